@@ -1,0 +1,37 @@
+//! The library functions whose result depends on their arguments alone.
+//!
+//! Some also set `errno` on a domain or range error. A region does not promise to preserve that.
+
+use crate::Scalar::{self, *};
+
+const ONE_ARGUMENT: &str = "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 exp10 expm1 fabs floor log \
+    log10 log1p log2 logb nearbyint rint round sin sinh sqrt tan tanh tgamma trunc";
+const TWO_ARGUMENTS: &str = "atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder";
+
+/// The result and parameter types of the pure function `name`.
+pub fn signature(name: &str) -> Option<(Scalar, Vec<Scalar>)> {
+    let name = name.strip_prefix("__builtin_").unwrap_or(name);
+    let integer =
+        [("abs", Int), ("labs", Long), ("llabs", LongLong)].into_iter().find(|(known, _)| *known == name);
+    integer.map(|(_, ty)| (ty, vec![ty])).or_else(|| {
+        [("", Double), ("f", Float), ("l", LongDouble)]
+            .into_iter()
+            .find_map(|(suffix, ty)| floating(name.strip_suffix(suffix)?, ty))
+    })
+}
+
+fn floating(stem: &str, ty: Scalar) -> Option<(Scalar, Vec<Scalar>)> {
+    let among = |names: &str| names.split_whitespace().any(|name| name == stem);
+    Some(match stem {
+        _ if among(ONE_ARGUMENT) => (ty, vec![ty]),
+        _ if among(TWO_ARGUMENTS) => (ty, vec![ty, ty]),
+        "fma" => (ty, vec![ty, ty, ty]),
+        "ldexp" | "scalbn" => (ty, vec![ty, Int]),
+        "ilogb" => (Int, vec![ty]),
+        "lrint" | "lround" => (Long, vec![ty]),
+        "llrint" | "llround" => (LongLong, vec![ty]),
+        // Behind `INFINITY` and `HUGE_VAL`.
+        "inf" | "huge_val" => (ty, Vec::new()),
+        _ => return None,
+    })
+}

@@ -1,0 +1,62 @@
+//! Hands lang-c a few tokens at a time.
+
+use std::ops::Range;
+
+use lang_c::ast::{BlockItem, ExternalDeclaration, Statement};
+use lang_c::driver::{Config, parse_preprocessed};
+use lang_c::span::Node;
+
+use crate::text::Unit;
+
+/// The text given to lang-c, and where each token lies in it.
+pub struct Fragment {
+    text: String,
+    first: usize,
+    starts: Vec<usize>,
+}
+
+impl Fragment {
+    /// The tokens that a lang-c node covers.
+    pub fn tokens(&self, span: lang_c::span::Span) -> Range<usize> {
+        let start = self.starts.partition_point(|&start| start <= span.start).saturating_sub(1);
+        let end = self.starts.partition_point(|&start| start < span.end).max(start + 1);
+        self.first + start..self.first + end
+    }
+
+    pub fn text(&self, span: lang_c::span::Span) -> &str {
+        self.text[span.start..span.end].trim()
+    }
+}
+
+/// Parses `tokens` and then `suffix` as the contents of a block in which `typedefs` name types.
+/// On failure, gives the token where the parser stopped.
+pub fn block(
+    unit: &Unit,
+    tokens: Range<usize>,
+    suffix: &str,
+    typedefs: &[&str],
+) -> Result<(Vec<Node<BlockItem>>, Fragment), usize> {
+    let mut text: String = typedefs.iter().map(|name| format!("typedef int {name};")).collect();
+    text += "void __region(void) {";
+    let mut starts = Vec::new();
+    for at in tokens.clone() {
+        let token = &unit.tokens[at];
+        if at == tokens.start || unit.tokens[at - 1].end() != token.start {
+            text.push(' ');
+        }
+        starts.push(text.len());
+        text += &String::from_utf8_lossy(token.text);
+    }
+    text = format!("{text} {suffix} }}");
+    let fragment = Fragment { text: text.clone(), first: tokens.start, starts };
+    let stopped = |offset| fragment.tokens(lang_c::span::Span::span(offset, offset)).start;
+    let mut parsed =
+        parse_preprocessed(&Config::with_clang(), text).map_err(|error| stopped(error.offset))?;
+    match parsed.unit.0.pop().map(|last| last.node) {
+        Some(ExternalDeclaration::FunctionDefinition(function)) => match function.node.statement.node {
+            Statement::Compound(items) => Ok((items, fragment)),
+            _ => Err(tokens.start),
+        },
+        _ => Err(tokens.start),
+    }
+}

@@ -1,0 +1,296 @@
+//! Names and what they stand for. A declaration outside the region is parsed when first needed.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::rc::Rc;
+
+use bumpalo::Bump;
+use lang_c::ast::BlockItem;
+
+use super::parse::{self, Fragment};
+use super::syntax::{Expr, ObjectId};
+use crate::text::{Kind, Site, Unit};
+use crate::{Definition, Diagnostic, Span, Storage, Type, TypeKind};
+
+/// A variable or function.
+#[derive(Clone, Debug)]
+pub struct Object {
+    pub name: String,
+    pub ty: Type,
+    pub storage: Storage,
+    pub in_system_header: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Binding {
+    Object(ObjectId),
+    Typedef(Type),
+    Enumerator(i128),
+    /// Declared in a way that scopc cannot read. It still hides outer declarations.
+    Unreadable,
+}
+
+pub type Bindings = HashMap<String, Binding>;
+
+/// Words that can start a declaration, beside typedef names.
+const DECLARATION_WORDS: &str = "void char short int long float double signed unsigned _Bool _Complex struct union enum \
+    const volatile restrict _Atomic typedef extern static auto register inline _Thread_local _Alignas _Noreturn typeof";
+
+/// The declarations that the region can see, numbered in order: the file's items up to the function,
+/// the function's parameters, and what precedes the region in its body.
+pub struct Scopes<'a> {
+    pub site: &'a Site<'a>,
+    pub(super) arena: &'a Bump,
+    pub objects: Vec<Object>,
+    /// The expression behind each [`crate::Extent::Variable`].
+    pub lengths: HashMap<String, &'a Expr<'a>>,
+    /// What the region took from outside, beside its variables.
+    pub definitions: Vec<Definition>,
+    /// The scalars that the region assigns, once for each assignment.
+    pub assigned: Vec<ObjectId>,
+    parsed: HashMap<usize, Bindings>,
+    pub(super) reading: Reading,
+}
+
+/// The state of reading one outer declaration, or the region.
+pub(super) struct Reading {
+    /// The number of that declaration. Only earlier ones are visible.
+    position: usize,
+    pub storage: Storage,
+    pub in_system_header: bool,
+    pub fragment: Option<Rc<Fragment>>,
+    pub blocks: Vec<Bindings>,
+}
+
+impl<'a> Scopes<'a> {
+    pub fn new(site: &'a Site<'a>, arena: &'a Bump) -> Scopes<'a> {
+        let position = site.function + 1 + site.parameters.len() + site.preceding.len();
+        Scopes {
+            site,
+            arena,
+            objects: Vec::new(),
+            lengths: HashMap::new(),
+            definitions: Vec::new(),
+            assigned: Vec::new(),
+            parsed: HashMap::new(),
+            reading: Reading {
+                position,
+                storage: Storage::Region,
+                in_system_header: false,
+                fragment: None,
+                blocks: vec![Bindings::new()],
+            },
+        }
+    }
+
+    pub(super) fn unit(&self) -> &'a Unit<'a> {
+        self.site.outline.unit
+    }
+
+    pub fn object(&self, id: ObjectId) -> &Object {
+        &self.objects[id.0]
+    }
+
+    pub(super) fn in_region(&self) -> bool {
+        self.reading.storage == Storage::Region
+    }
+
+    fn fragment(&self) -> &Fragment {
+        self.reading.fragment.as_ref().expect("nodes come from a fragment")
+    }
+
+    pub(super) fn span(&self, node: lang_c::span::Span) -> Span {
+        let tokens = self.fragment().tokens(node);
+        self.site.span(tokens.start).join(self.site.span(tokens.end - 1))
+    }
+
+    pub(super) fn text(&self, node: lang_c::span::Span) -> &'a str {
+        self.arena.alloc_str(self.fragment().text(node))
+    }
+
+    pub(super) fn unsupported<T>(&self, node: lang_c::span::Span, what: &str) -> Result<T, Diagnostic> {
+        Err(Diagnostic::unsupported(self.span(node), what))
+    }
+
+    pub(super) fn bind(&mut self, name: &str, binding: Binding) {
+        self.reading.blocks.last_mut().expect("a block is open").insert(name.to_owned(), binding);
+    }
+
+    /// What `name` means here. `enum X` is looked up under that text.
+    pub(super) fn lookup(&mut self, name: &str) -> Option<Binding> {
+        if let Some(binding) = self.reading.blocks.iter().rev().find_map(|block| block.get(name)) {
+            return Some(binding.clone());
+        }
+        let binding = self.lookup_outside(name)?;
+        match &binding {
+            Binding::Typedef(ty) => self.note(Definition::Typedef(name.to_owned(), ty.clone())),
+            Binding::Enumerator(value) => self.note(Definition::Enumerator(name.to_owned(), *value)),
+            Binding::Object(_) | Binding::Unreadable => {}
+        }
+        Some(binding)
+    }
+
+    pub(super) fn note(&mut self, definition: Definition) {
+        if self.in_region() && !self.definitions.contains(&definition) {
+            self.definitions.push(definition);
+        }
+    }
+
+    /// Whether its name means `object` at the start of the region.
+    pub fn is_visible(&mut self, object: ObjectId) -> bool {
+        let name = self.object(object).name.clone();
+        matches!(self.lookup_outside(&name), Some(Binding::Object(found)) if found == object)
+    }
+
+    /// The variables that the region declares at its top level.
+    pub fn is_top_level(&self, object: ObjectId) -> bool {
+        matches!(self.reading.blocks[0].get(&self.object(object).name), Some(Binding::Object(found)) if *found == object)
+    }
+
+    /// The function's parameters, if all can be read.
+    pub fn parameters(&mut self) -> Option<Vec<(String, Type)>> {
+        let mut parameters = Vec::new();
+        for (at, tokens) in self.site.parameters.iter().enumerate() {
+            if self.unit().tokens[tokens.clone()].iter().all(|token| token.is_any(&["void", "..."])) {
+                continue;
+            }
+            let id =
+                self.bindings(self.site.function + 1 + at).values().find_map(|binding| match binding {
+                    Binding::Object(id) => Some(*id),
+                    _ => None,
+                })?;
+            parameters.push((self.object(id).name.clone(), self.object(id).ty.clone()));
+        }
+        Some(parameters)
+    }
+
+    fn lookup_outside(&mut self, name: &str) -> Option<Binding> {
+        let word = name.rsplit(' ').next().unwrap_or(name);
+        let (position, first_local) = (self.reading.position, self.site.function + 1);
+        let locals = (first_local..position)
+            .rev()
+            .filter(|&at| self.unit().names(self.declaration(at).0).any(|name| name == word));
+        let in_file = self.site.outline.mentions.get(word).into_iter().flatten().rev();
+        let candidates: Vec<_> =
+            locals.chain(in_file.copied().filter(|&at| at < position.min(first_local))).collect();
+        candidates.into_iter().find_map(|at| self.bindings(at).get(name).cloned())
+    }
+
+    /// The tokens of outer declaration `at`, and where its variables live.
+    fn declaration(&self, at: usize) -> (Range<usize>, Storage) {
+        let site = self.site;
+        let Some(local) = at.checked_sub(site.function + 1) else {
+            return (site.outline.items[at].tokens.clone(), Storage::Global);
+        };
+        match site.parameters.get(local) {
+            Some(tokens) => (tokens.clone(), Storage::Argument),
+            None => (site.preceding[local - site.parameters.len()].clone(), Storage::Local),
+        }
+    }
+
+    /// What outer declaration `at` declares.
+    fn bindings(&mut self, at: usize) -> &Bindings {
+        if !self.parsed.contains_key(&at) {
+            let (tokens, storage) = self.declaration(at);
+            let in_system_header = self.unit().origins[tokens.start].in_system_header;
+            let reading = Reading {
+                position: at,
+                storage,
+                in_system_header,
+                fragment: None,
+                blocks: vec![Bindings::new()],
+            };
+            let outer = std::mem::replace(&mut self.reading, reading);
+            self.read_declaration(tokens);
+            let bindings = std::mem::replace(&mut self.reading, outer).blocks.swap_remove(0);
+            self.parsed.insert(at, bindings);
+        }
+        &self.parsed[&at]
+    }
+
+    fn read_declaration(&mut self, mut tokens: Range<usize>) {
+        let unit = self.unit();
+        while tokens.len() > 2 && unit.tokens[tokens.start + 1].is(":") {
+            tokens.start += 2;
+        }
+        if tokens.is_empty() || self.reading.storage == Storage::Local && !self.may_declare(tokens.clone()) {
+            return;
+        }
+        let suffix = if unit.tokens[tokens.end - 1].is(";") { "" } else { ";" };
+        let read = match self.parse(tokens.clone(), suffix).as_deref() {
+            Ok([item]) => match &item.node {
+                BlockItem::Declaration(declaration) => {
+                    self.declare(declaration, &mut |_, _, _| Ok(())).is_ok()
+                }
+                BlockItem::StaticAssert(_) => true,
+                // Among statements, `T * x;` with an unreadable `T` looks like a product.
+                BlockItem::Statement(_) => {
+                    unit.tokens[tokens.start..].get(1).is_some_and(|next| !next.is("*"))
+                        && self.reading.storage == Storage::Local
+                }
+            },
+            _ => false,
+        };
+        if !read {
+            for name in unit.declarable(tokens) {
+                self.bind(name, Binding::Unreadable);
+            }
+        }
+    }
+
+    /// Whether an item of a block could be a declaration.
+    fn may_declare(&mut self, tokens: Range<usize>) -> bool {
+        let tokens = &self.unit().tokens[tokens];
+        let Some(first) = tokens[0].name() else { return tokens[0].is("[") };
+        if ["if", "for", "while", "do", "switch", "return", "goto", "sizeof", "asm", "__asm__"]
+            .contains(&first)
+        {
+            return false;
+        }
+        DECLARATION_WORDS.split_whitespace().any(|word| word == first)
+            || first.starts_with("__")
+            || tokens.get(1).is_some_and(|next| next.kind == Kind::Identifier)
+            || matches!(self.lookup_outside(first), Some(Binding::Typedef(_) | Binding::Unreadable))
+    }
+
+    /// Parses `tokens` as the contents of a block, and makes them the fragment being read.
+    pub(super) fn parse(
+        &mut self,
+        tokens: Range<usize>,
+        suffix: &str,
+    ) -> Result<Vec<lang_c::span::Node<BlockItem>>, usize> {
+        let names: BTreeSet<_> = self.unit().names(tokens.clone()).collect();
+        let is_keyword = |name: &str| DECLARATION_WORDS.split_whitespace().any(|word| word == name);
+        let typedefs: Vec<_> = (names.into_iter())
+            .filter(|name| {
+                !is_keyword(name) && matches!(self.lookup_outside(name), Some(Binding::Typedef(_)))
+            })
+            .collect();
+        let (items, fragment) = parse::block(self.unit(), tokens, suffix, &typedefs)?;
+        self.reading.fragment = Some(Rc::new(fragment));
+        Ok(items)
+    }
+
+    pub(super) fn new_object(&mut self, name: &str, mut ty: Type, storage: Storage) -> ObjectId {
+        let private =
+            |pragma: &&crate::text::Pragma| pragma.words.iter().any(|word| word.is("threadprivate"));
+        if self
+            .unit()
+            .pragmas
+            .iter()
+            .filter(private)
+            .any(|pragma| pragma.words.iter().any(|word| word.is(name)))
+        {
+            ty = TypeKind::Opaque("a thread-local variable").into();
+        }
+        let id = ObjectId(self.objects.len());
+        self.objects.push(Object {
+            name: name.to_owned(),
+            ty,
+            storage,
+            in_system_header: self.reading.in_system_header,
+        });
+        self.bind(name, Binding::Object(id));
+        id
+    }
+}

@@ -1,0 +1,277 @@
+//! Statement bodies and expressions. They keep every type, conversion and spelling of the source.
+
+use scopc_isl::{Map, MultiPwAff, PwAff};
+
+use crate::{Span, Type, VarId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum UnaryOp {
+    Plus,
+    Minus,
+    Complement,
+    Not,
+    PreIncrement,
+    PreDecrement,
+    PostIncrement,
+    PostDecrement,
+}
+
+impl UnaryOp {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            UnaryOp::Plus => "+",
+            UnaryOp::Minus => "-",
+            UnaryOp::Complement => "~",
+            UnaryOp::Not => "!",
+            UnaryOp::PreIncrement | UnaryOp::PostIncrement => "++",
+            UnaryOp::PreDecrement | UnaryOp::PostDecrement => "--",
+        }
+    }
+
+    /// What the operator adds to its operand, if it changes it.
+    pub fn step(self) -> Option<i64> {
+        match self {
+            UnaryOp::PreIncrement | UnaryOp::PostIncrement => Some(1),
+            UnaryOp::PreDecrement | UnaryOp::PostDecrement => Some(-1),
+            _ => None,
+        }
+    }
+
+    pub fn is_postfix(self) -> bool {
+        matches!(self, UnaryOp::PostIncrement | UnaryOp::PostDecrement)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BinaryOp {
+    Mul,
+    Div,
+    Rem,
+    Add,
+    Sub,
+    Shl,
+    Shr,
+    Lt,
+    Gt,
+    Le,
+    Ge,
+    Eq,
+    Ne,
+    BitAnd,
+    BitXor,
+    BitOr,
+    And,
+    Or,
+    Comma,
+}
+
+impl BinaryOp {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            BinaryOp::Mul => "*",
+            BinaryOp::Div => "/",
+            BinaryOp::Rem => "%",
+            BinaryOp::Add => "+",
+            BinaryOp::Sub => "-",
+            BinaryOp::Shl => "<<",
+            BinaryOp::Shr => ">>",
+            BinaryOp::Lt => "<",
+            BinaryOp::Gt => ">",
+            BinaryOp::Le => "<=",
+            BinaryOp::Ge => ">=",
+            BinaryOp::Eq => "==",
+            BinaryOp::Ne => "!=",
+            BinaryOp::BitAnd => "&",
+            BinaryOp::BitXor => "^",
+            BinaryOp::BitOr => "|",
+            BinaryOp::And => "&&",
+            BinaryOp::Or => "||",
+            BinaryOp::Comma => ",",
+        }
+    }
+
+    pub fn is_comparison(self) -> bool {
+        use BinaryOp::*;
+        matches!(self, Lt | Gt | Le | Ge | Eq | Ne)
+    }
+}
+
+/// Numbers the references of a region, in source order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RefId(pub usize);
+
+impl std::fmt::Display for RefId {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "__pet_ref_{}", self.0)
+    }
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Subscript {
+    /// `{ Stmt[] -> [value] }`
+    Affine(PwAff),
+    /// Known only at run time.
+    Dynamic(Expr),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccessKind {
+    Read,
+    Write,
+    /// A read and then a write, as by `+=`.
+    Update,
+    /// The variable's value ends here, or has not begun.
+    Kill,
+}
+
+impl AccessKind {
+    pub fn reads(self) -> bool {
+        matches!(self, AccessKind::Read | AccessKind::Update)
+    }
+
+    pub fn writes(self) -> bool {
+        matches!(self, AccessKind::Write | AccessKind::Update)
+    }
+}
+
+/// A reference to a scalar or to an element of an array.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Access {
+    pub id: RefId,
+    pub variable: VarId,
+    pub kind: AccessKind,
+    pub subscripts: Vec<Subscript>,
+    /// `{ Stmt[] -> Array[] }` on all iterator values, if every subscript is affine.
+    pub index: Option<MultiPwAff>,
+    /// `{ Stmt[] -> Array[] }`: what each instance may touch. With a dynamic subscript that is any
+    /// element, even outside the row that the other subscripts name.
+    pub relation: Map,
+    /// Whether each instance touches all that `relation` gives it.
+    pub certain: bool,
+}
+
+impl Access {
+    pub fn may_read(&self) -> Option<&Map> {
+        self.kind.reads().then_some(&self.relation)
+    }
+
+    pub fn may_write(&self) -> Option<&Map> {
+        self.kind.writes().then_some(&self.relation)
+    }
+
+    pub fn must_write(&self) -> Option<&Map> {
+        self.may_write().filter(|_| self.certain)
+    }
+
+    pub fn killed(&self) -> Option<&Map> {
+        (self.kind == AccessKind::Kill).then_some(&self.relation)
+    }
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum ExprKind {
+    Access(Box<Access>),
+    /// The value of a loop counter, `{ Stmt[] -> [value] }`. It touches no memory.
+    Affine(RefId, PwAff),
+    /// An integer or character constant, an enumerator or a `sizeof`. The spelling is C text of the
+    /// same type and value. The value is absent where it depends on the target.
+    Integer {
+        value: Option<i128>,
+        spelling: String,
+    },
+    /// A floating constant, as it was spelled.
+    Float(String),
+    Unary(UnaryOp, Box<Expr>),
+    Binary(BinaryOp, Box<Expr>, Box<Expr>),
+    /// `=`, or the compound assignment with this operator.
+    Assign(Option<BinaryOp>, Box<Expr>, Box<Expr>),
+    Conditional(Box<Expr>, Box<Expr>, Box<Expr>),
+    /// A call of a library function whose result depends on its arguments alone.
+    Call(String, Vec<Expr>),
+    /// A cast to the expression's type.
+    Cast(Box<Expr>),
+    /// A conversion to the expression's type that C makes without a cast.
+    Convert(Box<Expr>),
+    Kill(Box<Expr>),
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub ty: Type,
+    pub span: Span,
+}
+
+impl Expr {
+    /// The direct subexpressions, dynamic subscripts included, from left to right.
+    pub fn operands(&self) -> Vec<&Expr> {
+        match &self.kind {
+            ExprKind::Access(access) => (access.subscripts.iter())
+                .filter_map(|subscript| match subscript {
+                    Subscript::Dynamic(expr) => Some(expr),
+                    Subscript::Affine(_) => None,
+                })
+                .collect(),
+            ExprKind::Affine(..) | ExprKind::Integer { .. } | ExprKind::Float(_) => Vec::new(),
+            ExprKind::Unary(_, a) | ExprKind::Cast(a) | ExprKind::Convert(a) | ExprKind::Kill(a) => vec![a],
+            ExprKind::Binary(_, a, b) | ExprKind::Assign(_, a, b) => vec![a, b],
+            ExprKind::Conditional(a, b, c) => vec![a, b, c],
+            ExprKind::Call(_, arguments) => arguments.iter().collect(),
+        }
+    }
+
+    /// Visits this expression and then all below it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        visit(self);
+        for operand in self.operands() {
+            operand.walk(visit);
+        }
+    }
+
+    pub fn as_access(&self) -> Option<&Access> {
+        match &self.kind {
+            ExprKind::Access(access) => Some(access),
+            _ => None,
+        }
+    }
+}
+
+/// What one instance of a statement runs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Body {
+    Expr(Expr),
+    /// A branch on data, kept whole inside one statement.
+    If {
+        condition: Expr,
+        then: Vec<Body>,
+        otherwise: Vec<Body>,
+    },
+}
+
+impl Body {
+    /// Visits every expression, each before its operands.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        match self {
+            Body::Expr(expr) => expr.walk(visit),
+            Body::If { condition, then, otherwise } => {
+                condition.walk(visit);
+                for body in then.iter().chain(otherwise) {
+                    body.walk(visit);
+                }
+            }
+        }
+    }
+
+    /// Every access, with its span.
+    pub fn accesses(&self) -> Vec<(&Access, Span)> {
+        let mut accesses = Vec::new();
+        self.walk(&mut |expr| accesses.extend(expr.as_access().map(|access| (access, expr.span))));
+        accesses
+    }
+}

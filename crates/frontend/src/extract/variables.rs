@@ -1,0 +1,131 @@
+//! The variables that a region uses.
+
+use scopc_isl::{Dim, PwAff, Set, Space};
+
+use super::{Extractor, Result};
+use crate::c::Object;
+use crate::c::syntax::{ExprKind, ObjectId};
+use crate::{Diagnostic, Extent, Span, Storage, VarId, Variable};
+
+impl Extractor<'_> {
+    /// The model's variable for `object`, which is used at `span`.
+    pub(super) fn variable(&mut self, object: ObjectId, span: Span) -> Result<VarId> {
+        if let Some(id) = self.ids.get(&object) {
+            return Ok(*id);
+        }
+        let Object { name, ty, storage, .. } = self.scopes.object(object).clone();
+        let site = self.scopes.site;
+        // The new code names the variable where the region starts, and is preprocessed again.
+        if storage != Storage::Region && site.outline.unit.macros.rewrites(&name, false, site.offset) {
+            return Err(Diagnostic::unsupported(
+                span,
+                &format!("the variable `{name}`, which is also a macro,"),
+            )
+            .into());
+        }
+        let (extents, element) = ty.shape();
+        let (rank, element) = (extents.len(), element.scalar().expect("accesses are to arithmetic elements"));
+        let is_array = rank > 0 && !ty.is_pointer();
+        let exposed = match storage {
+            Storage::Global | Storage::Static => true,
+            Storage::Region => false,
+            // Any mention of an array beside its declaration may make a pointer.
+            _ if is_array => site.mention_count(&name) > 1,
+            _ => site.may_take_address(&name),
+        };
+        let live_after = match storage {
+            Storage::Region => self.scopes.is_top_level(object) && site.is_mentioned_after(&name),
+            _ => exposed || ty.is_pointer() || site.may_mention_later(&name),
+        };
+        if storage == Storage::Region && live_after && is_array {
+            let message = format!("the array `{name}` is declared in the region and used after it");
+            return Err(Diagnostic::new(span, message).with_hint("declare it before `#pragma scop`").into());
+        }
+        let taken = |tuple: &String| self.variables.iter().any(|variable| variable.tuple == *tuple);
+        let mut tuples = std::iter::once(name.clone()).chain((0..).map(|number| format!("{name}_{number}")));
+        let tuple = tuples.find(|tuple| !taken(tuple)).expect("the candidates do not end");
+        let id = VarId(self.variables.len());
+        self.variables.push(Variable {
+            extent: Set::universe(&Space::named_set(&tuple, rank)?)?,
+            reassigned: site.may_assign(&name),
+            is_parameter: false,
+            name,
+            tuple,
+            ty,
+            element,
+            rank,
+            storage,
+            exposed,
+            live_after,
+            span,
+        });
+        self.ids.insert(object, id);
+        Ok(id)
+    }
+
+    /// The value of `object`, which the region does not change, as a function on `space`.
+    pub(super) fn parameter(&mut self, object: ObjectId, space: &Space, span: Span) -> Result<PwAff> {
+        let id = self.variable(object, span)?;
+        let variable = &mut self.variables[id.0];
+        if !std::mem::replace(&mut variable.is_parameter, true) {
+            let (unit, range) = (Space::unit()?, variable.element.widest_range());
+            let value = PwAff::parameter(&unit, &variable.tuple)?;
+            let low = value.ge_set(&PwAff::constant(&unit, *range.start())?)?;
+            let high = value.le_set(&PwAff::constant(&unit, *range.end())?)?;
+            self.context = self.context.intersect(&low)?.intersect(&high)?;
+        }
+        Ok(PwAff::parameter(space, &variable.tuple)?)
+    }
+
+    /// Gives each array the extent that its declaration states.
+    pub(super) fn bound_extents(&mut self) -> Result<()> {
+        for at in 0..self.variables.len() {
+            let Variable { ty, mut extent, .. } = self.variables[at].clone();
+            let space = extent.space()?;
+            for (dim, length) in ty.shape().0.into_iter().enumerate() {
+                let subscript = PwAff::variable(&space, dim)?;
+                // A pointer may point into the middle of an array.
+                if dim > 0 || !ty.is_pointer() || *length != Extent::Unknown {
+                    extent = extent.intersect(&subscript.ge_set(&PwAff::constant(&space, 0)?)?)?;
+                }
+                if let Some(length) = self.length(length, &space)? {
+                    extent = extent.intersect(&subscript.lt_set(&length)?)?;
+                }
+            }
+            self.variables[at].extent = extent;
+        }
+        Ok(())
+    }
+
+    fn length(&mut self, extent: &Extent, space: &Space) -> Result<Option<PwAff>> {
+        let expr = match extent {
+            Extent::Constant(length) => return Ok(Some(PwAff::constant(space, *length)?)),
+            Extent::Variable(text) => self.scopes.lengths.get(text).copied(),
+            Extent::Unknown => None,
+        };
+        // The length is the expression's value at the declaration, so its variables must keep theirs.
+        let mut pending = Vec::from_iter(expr);
+        while let Some(part) = pending.pop() {
+            match part.kind {
+                ExprKind::Element(object, _) => {
+                    let Object { name, storage, ty, .. } = self.scopes.object(object).clone();
+                    let fixed = ty.qualifiers.constant
+                        || storage == Storage::Argument && !self.scopes.site.may_assign(&name);
+                    if !fixed || !self.scopes.is_visible(object) {
+                        return Ok(None);
+                    }
+                }
+                ExprKind::Unary(_, a) | ExprKind::Cast(a) | ExprKind::Convert(a) => pending.push(a),
+                ExprKind::Binary(_, a, b) => pending.extend([a, b]),
+                ExprKind::Integer(..) => {}
+                _ => return Ok(None),
+            }
+        }
+        let Some(expr) = expr else { return Ok(None) };
+        let Ok(length) = self.affine(expr, &Space::set(0)?)? else { return Ok(None) };
+        let length =
+            length.value.project_domain_on_params()?.insert_domain(&Space::set(space.dim(Dim::Set)?)?)?;
+        let tuple = scopc_isl::Id::new(&space.tuple_name(Dim::Set)?.unwrap_or_default())?;
+        Ok(Some(length.set_tuple_id(Dim::In, &tuple)?))
+    }
+}

@@ -1,0 +1,161 @@
+//! The model of one region, as written.
+
+use scopc_isl::{Schedule, Set};
+
+use crate::{Body, Scalar, Span, Type};
+
+/// An index into [`Region::variables`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct VarId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Storage {
+    /// A parameter of the function.
+    Argument,
+    /// An automatic variable declared before the region.
+    Local,
+    /// A `static` variable of the function.
+    Static,
+    Global,
+    /// An automatic variable declared in the region.
+    Region,
+}
+
+/// A scalar, an array, or a pointer that is used as an array.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Variable {
+    /// The name in C.
+    pub name: String,
+    /// The name in relations. It differs where a region sees two variables of one name.
+    pub tuple: String,
+    pub ty: Type,
+    pub element: Scalar,
+    /// The number of subscripts.
+    pub rank: usize,
+    /// The elements that the declaration provides, as far as its sizes are affine.
+    pub extent: Set,
+    pub storage: Storage,
+    /// Whether the variable is a parameter of the model's sets: an integer that the region does not change.
+    pub is_parameter: bool,
+    /// Whether a pointer may point at the variable itself.
+    pub exposed: bool,
+    /// Whether the function may assign to the variable itself outside the region.
+    pub reassigned: bool,
+    /// Whether code after the region may read the elements.
+    pub live_after: bool,
+    /// The first use in the region.
+    pub span: Span,
+}
+
+/// Why a statement is in the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// The user wrote it.
+    Computation,
+    /// It keeps this counter's variable up to date. Inside the loop, the counter is an iterator.
+    Counter(VarId),
+    /// It marks where a variable has no value.
+    Kill,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Statement {
+    /// The name in relations.
+    pub name: String,
+    pub role: Role,
+    /// The counters of the loops around it, outermost first.
+    pub iterators: Vec<String>,
+    /// The iterator values for which it runs.
+    pub domain: Set,
+    pub body: Body,
+    pub span: Span,
+}
+
+/// A condition on the parameters without which the model is not the program.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Assumption {
+    pub holds: Set,
+    pub span: Span,
+    /// What happens otherwise.
+    pub otherwise: String,
+}
+
+/// Something outside the region whose meaning has been copied into the model.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Definition {
+    /// `parameters` holds the names of a function-like macro's parameters.
+    Macro {
+        name: String,
+        parameters: Option<Vec<String>>,
+        body: String,
+    },
+    /// A name that a conditional in the region found undefined.
+    NoMacro(String),
+    Typedef(String, Type),
+    Enumerator(String, i128),
+    /// An object whose type was used, but not its value.
+    Object(String, Type),
+}
+
+/// The function around a region.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Function {
+    pub name: String,
+    /// Absent if the function's header uses syntax that scopc cannot read.
+    pub parameters: Option<Vec<(String, Type)>>,
+}
+
+/// Where a region lies in the user's file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Place {
+    /// The opening pragma.
+    pub pragma: Span,
+    /// The region with both pragmas and their line ends.
+    pub whole: Span,
+    /// The text between the pragmas.
+    pub body: Span,
+    /// The line on which `body` starts.
+    pub body_line: usize,
+    /// The line on which the text after `whole` starts.
+    pub next_line: usize,
+    /// The white space before the first statement.
+    pub indent: String,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Region {
+    pub place: Place,
+    pub function: Function,
+    pub variables: Vec<Variable>,
+    pub statements: Vec<Statement>,
+    /// The order in which the source runs the statements' instances.
+    pub schedule: Schedule,
+    /// What the parameters' types say about their values.
+    pub context: Set,
+    pub assumptions: Vec<Assumption>,
+    pub definitions: Vec<Definition>,
+}
+
+impl Region {
+    pub fn variable(&self, id: VarId) -> &Variable {
+        &self.variables[id.0]
+    }
+
+    pub fn variable_ids(&self) -> impl Iterator<Item = VarId> + use<> {
+        (0..self.variables.len()).map(VarId)
+    }
+
+    /// The variable behind a parameter of the model's sets.
+    pub fn parameter(&self, name: &str) -> Option<&Variable> {
+        self.variables.iter().find(|variable| variable.is_parameter && variable.tuple == name)
+    }
+}

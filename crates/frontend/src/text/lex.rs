@@ -1,0 +1,211 @@
+//! Splits C text, preprocessed or not, into preprocessing tokens.
+
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Identifier,
+    /// A number, string, character constant or punctuator.
+    Other,
+    /// A whole directive, from `#` up to its line end.
+    Directive,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token<'a> {
+    pub kind: Kind,
+    pub text: &'a [u8],
+    pub start: usize,
+    pub line: usize,
+}
+
+impl<'a> Token<'a> {
+    pub fn end(&self) -> usize {
+        self.start + self.text.len()
+    }
+
+    pub fn is(&self, text: &str) -> bool {
+        self.text == text.as_bytes()
+    }
+
+    pub fn is_any(&self, texts: &[&str]) -> bool {
+        texts.iter().any(|text| self.is(text))
+    }
+
+    pub fn name(&self) -> Option<&'a str> {
+        str::from_utf8(self.text).ok().filter(|_| self.kind == Kind::Identifier)
+    }
+
+    /// The tokens of a directive after its `#`. Their positions count from there.
+    pub fn words(&self) -> Vec<Token<'a>> {
+        Lexer { text: &self.text[1..], at: 0, line: self.line }.tokens(false)
+    }
+
+    /// How the token changes the nesting of brackets.
+    pub fn nesting(&self) -> isize {
+        match self.text {
+            b"(" | b"[" | b"{" | b"<:" | b"<%" => 1,
+            b")" | b"]" | b"}" | b":>" | b"%>" => -1,
+            _ => 0,
+        }
+    }
+}
+
+/// The index after the bracket that closes the one at `open`.
+pub fn skip_group(tokens: &[Token], open: usize) -> usize {
+    let mut depth = 0;
+    let close = tokens[open..].iter().position(|token| {
+        depth += token.nesting();
+        depth <= 0
+    });
+    close.map_or(tokens.len(), |close| open + close + 1)
+}
+
+/// The indices of the tokens that start within `bytes`.
+pub fn within(tokens: &[Token], bytes: Range<usize>) -> Range<usize> {
+    tokens.partition_point(|token| token.start < bytes.start)
+        ..tokens.partition_point(|token| token.start < bytes.end)
+}
+
+pub fn lex(text: &[u8]) -> Vec<Token<'_>> {
+    let at = if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    Lexer { text, at, line: 1 }.tokens(true)
+}
+
+/// The length of the line end at the start of `text`, or 0.
+pub fn line_end(text: &[u8]) -> usize {
+    match text {
+        [b'\r', b'\n', ..] => 2,
+        [b'\r' | b'\n', ..] => 1,
+        _ => 0,
+    }
+}
+
+const PUNCTUATORS: [&str; 27] = [
+    "<<=", ">>=", "...", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "*=", "/=", "%=",
+    "+=", "-=", "&=", "^=", "|=", "##", "<:", ":>", "<%", "%>",
+];
+
+fn in_identifier(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
+}
+
+struct Lexer<'a> {
+    text: &'a [u8],
+    at: usize,
+    line: usize,
+}
+
+impl<'a> Lexer<'a> {
+    fn rest(&self) -> &'a [u8] {
+        &self.text[self.at..]
+    }
+
+    fn at_line_end(&self) -> bool {
+        self.rest().is_empty() || line_end(self.rest()) > 0
+    }
+
+    /// Steps over one byte or line end.
+    fn step(&mut self) {
+        let newline = line_end(self.rest());
+        self.line += usize::from(newline > 0);
+        self.at = (self.at + newline.max(1)).min(self.text.len());
+    }
+
+    /// Steps over a backslash that continues the line, if there is one.
+    fn splice(&mut self) -> bool {
+        let Some(after) = self.rest().strip_prefix(b"\\") else { return false };
+        let blanks = after.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+        let continues = line_end(&after[blanks..]) > 0;
+        if continues {
+            self.at += 1 + blanks;
+            self.step();
+        }
+        continues
+    }
+
+    /// Steps over white space and comments, up to the end of the logical line.
+    fn blanks(&mut self) {
+        loop {
+            match self.rest() {
+                [b' ' | b'\t' | 0x0b | 0x0c | 0, ..] => self.step(),
+                [b'/', b'/', ..] => {
+                    while !self.at_line_end() {
+                        if !self.splice() {
+                            self.step();
+                        }
+                    }
+                }
+                [b'/', b'*', ..] => {
+                    self.at += 2;
+                    while !matches!(self.rest(), [] | [b'*', b'/', ..]) {
+                        self.step();
+                    }
+                    self.at = (self.at + 2).min(self.text.len());
+                }
+                _ if self.splice() => {}
+                _ => return,
+            }
+        }
+    }
+
+    fn token(&mut self) -> Kind {
+        match *self.rest() {
+            [quote @ (b'"' | b'\''), ..] => {
+                self.step();
+                while !self.at_line_end() {
+                    let byte = self.rest()[0];
+                    self.step();
+                    match byte {
+                        b'\\' => self.step(),
+                        _ if byte == quote => break,
+                        _ => {}
+                    }
+                }
+            }
+            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => loop {
+                match *self.rest() {
+                    [b'e' | b'E' | b'p' | b'P', b'+' | b'-', ..] => self.at += 2,
+                    [byte, ..] if byte == b'.' || in_identifier(byte) => self.at += 1,
+                    _ => break,
+                }
+            },
+            [byte, ..] if in_identifier(byte) => {
+                self.at += self.rest().iter().take_while(|byte| in_identifier(**byte)).count();
+                return Kind::Identifier;
+            }
+            _ => {
+                let long = PUNCTUATORS.iter().find(|text| self.rest().starts_with(text.as_bytes()));
+                self.at += long.map_or(1, |text| text.len());
+            }
+        }
+        Kind::Other
+    }
+
+    fn tokens(mut self, directives: bool) -> Vec<Token<'a>> {
+        let mut tokens = Vec::new();
+        let mut line_start = directives;
+        loop {
+            self.blanks();
+            let (start, line) = (self.at, self.line);
+            let kind = match self.rest() {
+                [] => return tokens,
+                [b'\r' | b'\n', ..] => {
+                    self.step();
+                    line_start = directives;
+                    continue;
+                }
+                [b'#', ..] if line_start => {
+                    while !self.at_line_end() {
+                        self.token();
+                        self.blanks();
+                    }
+                    Kind::Directive
+                }
+                _ => self.token(),
+            };
+            line_start = false;
+            tokens.push(Token { kind, text: &self.text[start..self.at], start, line });
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! The file as tokens, before any parsing.
+
+mod lex;
+mod locate;
+mod macros;
+mod outline;
+mod site;
+mod unit;
+
+pub use lex::Kind;
+pub use outline::{Item, Outline};
+pub use site::Site;
+pub use unit::{Pragma, Unit};

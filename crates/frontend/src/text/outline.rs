@@ -1,0 +1,157 @@
+//! Cuts the translation unit into declarations and statements without parsing them.
+//!
+//! A region needs only the declarations that it reaches. The others may use any extension.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::Unit;
+use super::lex::{Kind, Token, skip_group};
+
+/// Words whose parenthesised operand is not part of a declarator.
+const DECORATIONS: [&str; 6] = ["__attribute__", "__attribute", "__asm__", "__asm", "asm", "_Alignas"];
+
+/// Words after which a parenthesis holds a declarator or a type, and not parameters.
+const TYPE_WORDS: [&str; 12] = [
+    "void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "_Bool", "const",
+    "volatile",
+];
+
+/// A declaration, a function definition or a statement.
+#[derive(Clone, Debug)]
+pub struct Item {
+    /// Its tokens. For a function definition, those before the body.
+    pub tokens: Range<usize>,
+    /// The body of a function definition.
+    pub body: Option<Range<usize>>,
+}
+
+pub struct Outline<'a> {
+    pub unit: &'a Unit<'a>,
+    /// The items at file scope.
+    pub items: Vec<Item>,
+    /// For each name, the items that may declare it.
+    pub mentions: HashMap<&'a str, Vec<usize>>,
+}
+
+impl<'a> Outline<'a> {
+    pub fn new(unit: &'a Unit<'a>) -> Outline<'a> {
+        let items = file_items(&unit.tokens);
+        let mut mentions: HashMap<_, Vec<_>> = HashMap::new();
+        for (at, item) in items.iter().enumerate() {
+            for name in unit.declarable(item.tokens.clone()) {
+                mentions.entry(name).or_default().push(at);
+            }
+        }
+        Outline { unit, items, mentions }
+    }
+
+    /// The name of the function that `item` defines.
+    pub fn function_name(&self, item: &Item) -> Option<&'a str> {
+        let tokens = &self.unit.tokens;
+        parameter_list(tokens, item.tokens.clone()).and_then(|open| tokens[open - 1].name())
+    }
+
+    pub fn defines(&self, function: &str) -> bool {
+        let mut items = self.mentions.get(function).into_iter().flatten().map(|&at| &self.items[at]);
+        items.any(|item| item.body.is_some() && self.function_name(item) == Some(function))
+    }
+}
+
+/// The index of the parenthesis that opens the parameters in a function's `header`.
+pub fn parameter_list(tokens: &[Token], header: Range<usize>) -> Option<usize> {
+    let mut at = header.start;
+    while at + 2 < header.end {
+        let (word, next) = (&tokens[at], &tokens[at + 1]);
+        if word.kind == Kind::Identifier && next.is("(") {
+            if word.is_any(&DECORATIONS) || word.is_any(&["typeof", "__typeof__", "__typeof", "_Atomic"]) {
+                at = skip_group(tokens, at + 1);
+                continue;
+            }
+            if !word.is_any(&TYPE_WORDS) && !tokens[at + 2].is("*") {
+                return Some(at + 1);
+            }
+        }
+        at += 1;
+    }
+    None
+}
+
+/// Whether the brace after `before` opens statements, and not members or initialisers.
+pub fn opens_block(before: &[Token]) -> bool {
+    let (mut at, mut tagged) = (0, false);
+    while let Some(token) = before.get(at) {
+        if token.is("=") {
+            return false;
+        }
+        let decorated = at > 0 && before[at - 1].is_any(&DECORATIONS);
+        if token.is_any(&["struct", "union", "enum"]) {
+            tagged = true;
+        } else if token.kind != Kind::Identifier && !decorated {
+            tagged = false;
+        }
+        at = if token.nesting() > 0 { skip_group(before, at) } else { at + 1 };
+    }
+    !tagged
+}
+
+fn file_items(tokens: &[Token]) -> Vec<Item> {
+    let mut items: Vec<Item> = Vec::new();
+    let (mut start, mut at) = (0, 0);
+    while let Some(token) = tokens.get(at) {
+        let next = if token.nesting() > 0 { skip_group(tokens, at) } else { at + 1 };
+        if token.is(";") {
+            items.push(Item { tokens: start..next, body: None });
+            start = next;
+        } else if token.is("{") && opens_block(&tokens[start..at]) {
+            // An old-style definition declares its parameters between the header and the body.
+            let mut old_style = start == at;
+            while let Some(item) = items.pop_if(|_| old_style) {
+                start = item.tokens.start;
+                let after = parameter_list(tokens, item.tokens).map(|open| &tokens[skip_group(tokens, open)]);
+                old_style =
+                    !after.is_some_and(|next| next.kind == Kind::Identifier && !next.is_any(&DECORATIONS));
+            }
+            items.push(Item { tokens: start..at, body: Some(at..next) });
+            start = next;
+        }
+        at = next;
+    }
+    items
+}
+
+impl<'a> Unit<'a> {
+    /// A superset of the names that the declaration in `range` declares, tags included.
+    pub fn declarable(&self, range: Range<usize>) -> Vec<&'a str> {
+        let tokens = &self.tokens[range];
+        let (mut names, mut at) = (Vec::new(), 0);
+        let has_enum = tokens.iter().any(|token| token.is("enum"));
+        while let Some(token) = tokens.get(at) {
+            let previous = at.checked_sub(1).map(|previous| &tokens[previous]);
+            // A parenthesis that is not the first thing after the specifiers holds parameters.
+            let parameters = token.is("(")
+                && previous.is_some_and(|previous| {
+                    previous.is(")")
+                        || previous.is_any(&DECORATIONS)
+                        || previous.kind == Kind::Identifier
+                            && !previous.is_any(&TYPE_WORDS)
+                            && tokens.get(at + 1).is_some_and(|next| !next.is_any(&["*", "("]))
+                            && !tokens.get(at + 2).is_some_and(|next| next.is_any(&[")", "["]))
+                });
+            if token.is("=") && !has_enum {
+                while tokens.get(at).is_some_and(|token| !token.is(",")) {
+                    at = if tokens[at].nesting() > 0 { skip_group(tokens, at) } else { at + 1 };
+                }
+            } else if parameters || token.is("[") || token.is("{") && !has_enum {
+                at = skip_group(tokens, at);
+            } else {
+                let specifier = tokens.get(at + 1).is_some_and(|next| {
+                    next.is("*") || next.kind == Kind::Identifier && !next.is_any(&DECORATIONS)
+                });
+                names.extend(token.name().filter(|_| !specifier));
+                at += 1;
+            }
+        }
+        names
+    }
+}

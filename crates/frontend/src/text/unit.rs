@@ -1,0 +1,91 @@
+//! The preprocessed translation unit beside the user's file.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::lex::{Kind, Token, lex};
+use super::macros::Macros;
+
+/// Where a preprocessed token came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    /// The line in the user's file: the token's own, or that of the `#include` that brought it.
+    pub line: usize,
+    pub in_main: bool,
+    pub in_system_header: bool,
+}
+
+pub struct Pragma<'a> {
+    /// The tokens after `pragma`.
+    pub words: Vec<Token<'a>>,
+    /// The index of the token that follows it.
+    pub before: usize,
+    /// Its offset in the preprocessed text.
+    pub offset: usize,
+    pub origin: Origin,
+}
+
+pub struct Unit<'a> {
+    pub source: &'a [u8],
+    /// The tokens of the user's file, directives and inactive lines included.
+    pub written: Vec<Token<'a>>,
+    /// The preprocessed tokens.
+    pub tokens: Vec<Token<'a>>,
+    pub origins: Vec<Origin>,
+    pub pragmas: Vec<Pragma<'a>>,
+    pub macros: Macros<'a>,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(source: &'a [u8], preprocessed: &'a [u8]) -> Unit<'a> {
+        let (mut tokens, mut origins, mut pragmas) = (Vec::new(), Vec::new(), Vec::new());
+        let mut macros = Macros::default();
+        let mut main_file = None;
+        let mut origin = Origin { line: 1, in_main: false, in_system_header: false };
+        // The last line marker: its own line, and the line that it gives the next one.
+        let mut marker = (0, 1);
+        for token in lex(preprocessed) {
+            if origin.in_main {
+                origin.line = marker.1 + (token.line - marker.0 - 1);
+            }
+            if token.kind != Kind::Directive {
+                tokens.push(token);
+                origins.push(origin);
+                continue;
+            }
+            let words = token.words();
+            let Some((first, rest)) = words.split_first() else { continue };
+            let number = str::from_utf8(first.text).ok().and_then(|text| text.parse().ok());
+            match (number, rest) {
+                (Some(line), [file, flags @ ..]) => {
+                    marker = (token.line, line);
+                    origin.in_main = *main_file.get_or_insert(file.text) == file.text;
+                    origin.in_system_header = !origin.in_main
+                        && (file.is("\"<built-in>\"") || flags.iter().any(|flag| flag.is("3")));
+                }
+                _ if first.is("pragma") => pragmas.push(Pragma {
+                    words: rest.to_vec(),
+                    before: tokens.len(),
+                    offset: token.start,
+                    origin,
+                }),
+                _ => macros.record(&token, &words, origin.in_system_header),
+            }
+        }
+        Unit { source, written: lex(source), tokens, origins, pragmas, macros }
+    }
+
+    pub fn identifiers(&self) -> HashSet<String> {
+        let written = self.written.iter().flat_map(|token| match token.kind {
+            Kind::Directive => token.words(),
+            _ => vec![*token],
+        });
+        let names = self.tokens.iter().copied().chain(written).filter_map(|token| token.name());
+        names.chain(self.macros.names()).collect::<HashSet<_>>().into_iter().map(str::to_owned).collect()
+    }
+
+    /// The identifiers among `tokens`.
+    pub fn names(&self, tokens: Range<usize>) -> impl Iterator<Item = &'a str> {
+        self.tokens[tokens].iter().filter_map(Token::name)
+    }
+}

@@ -1,0 +1,26 @@
+//! A safe layer over isl, the integer set library. This is the only crate of scopc with `unsafe`.
+//!
+//! It differs from the isl-rs bindings underneath in these ways:
+//!
+//! - There is no context to pass or to outlive. Each thread has its own, and objects are not `Send`.
+//! - Objects are `Clone` and `Display`, and methods borrow their arguments.
+//! - Every failure is one [`Error`], which tells an exhausted [budget](with_budget) from a fault.
+//! - There is an [AST builder](ast).
+//!
+//! Methods keep isl's names, so isl's manual describes them. To expose another, add its line to the
+//! table of its type.
+
+pub mod ast;
+mod context;
+mod function;
+mod schedule;
+mod set;
+mod space;
+mod wrap;
+
+pub use context::{Error, Result, version, with_budget};
+pub use function::{Aff, MultiPwAff, MultiUnionPwAff, PwAff, UnionPwAff};
+pub use isl_rs::{ASTLoopType as LoopType, DimType as Dim, ScheduleNodeType as NodeKind};
+pub use schedule::{Schedule, ScheduleConstraints, ScheduleNode, UnionAccessInfo, UnionFlow};
+pub use set::{Map, Set, UnionMap, UnionSet};
+pub use space::{Id, Space, Val};

@@ -1,0 +1,180 @@
+//! Sets and relations.
+
+use crate::wrap::{Take, constructors, lists, methods, object, parsed};
+use crate::{Dim, Id, MultiPwAff, MultiUnionPwAff, PwAff, Result, Space, UnionPwAff, Val};
+
+object!(
+    /// A set of integer tuples in one space.
+    Set, "isl_set"
+);
+object!(
+    /// A relation between the tuples of two spaces.
+    Map, "isl_map"
+);
+object!(
+    /// Sets in any number of spaces.
+    UnionSet, "isl_union_set"
+);
+object!(
+    /// Relations between any number of spaces.
+    UnionMap, "isl_union_map"
+);
+parsed!(Set, Map, UnionSet, UnionMap);
+
+/// What all four types have.
+macro_rules! algebra {
+    ($($name:ident),*) => {$(
+        methods!($name {
+            fn coalesce() -> $name;
+            fn gist(context: &$name) -> $name;
+            fn gist_params(context: &Set) -> $name;
+            fn intersect(other: &$name) -> $name;
+            fn intersect_params(params: &Set) -> $name;
+            fn is_empty() -> bool;
+            fn is_equal(other: &$name) -> bool;
+            fn is_subset(other: &$name) -> bool;
+            fn lexmax() -> $name;
+            fn lexmin() -> $name;
+            fn params() -> Set;
+            fn space = get_space() -> Space;
+            fn subtract(other: &$name) -> $name;
+            fn union(other: &$name) -> $name;
+        });
+    )*};
+}
+algebra!(Set, Map, UnionSet, UnionMap);
+
+constructors!(Set {
+    fn empty(space: &Space);
+    fn universe(space: &Space);
+});
+
+methods!(Set {
+    fn add_dims(dim: Dim, count: usize) -> Set;
+    fn align_params(model: &Space) -> Set;
+    fn apply(map: &Map) -> Set;
+    fn complement() -> Set;
+    fn compute_divs() -> Set;
+    fn dim(dim: Dim) -> usize;
+    fn dim_max(at: usize) -> PwAff;
+    fn dim_max_val(at: usize) -> Val;
+    fn dim_min(at: usize) -> PwAff;
+    fn dim_min_val(at: usize) -> Val;
+    fn eliminate(dim: Dim, first: usize, count: usize) -> Set;
+    fn fix_val(dim: Dim, at: usize, value: &Val) -> Set;
+    fn flat_product(other: &Set) -> Set;
+    fn from_params() -> Set;
+    fn involves_dims(dim: Dim, first: usize, count: usize) -> bool;
+    fn is_bounded() -> bool;
+    fn lower_bound_val(dim: Dim, at: usize, value: &Val) -> Set;
+    fn move_dims(to: Dim, to_at: usize, from: Dim, from_at: usize, count: usize) -> Set;
+    fn n_basic_set() -> usize;
+    fn project_out(dim: Dim, first: usize, count: usize) -> Set;
+    fn project_out_all_params() -> Set;
+    fn remove_divs() -> Set;
+    fn reset_tuple_id() -> Set;
+    fn set_dim_id(dim: Dim, at: usize, name: &Id) -> Set;
+    fn set_tuple_id(name: &Id) -> Set;
+    fn upper_bound_val(dim: Dim, at: usize, value: &Val) -> Set;
+});
+
+impl Set {
+    pub fn tuple_name(&self) -> Result<Option<String>> {
+        self.space()?.tuple_name(Dim::Set)
+    }
+
+    /// A convex superset made of this set's own constraints.
+    pub fn simple_hull(&self) -> Result<Set> {
+        Take::take(isl_rs::Set::from_basic_set(self.raw().simple_hull()?)?)
+    }
+
+    pub fn is_universe(&self) -> Result<bool> {
+        self.complement()?.is_empty()
+    }
+}
+
+constructors!(Map {
+    fn from_domain(domain: &Set);
+    fn from_domain_and_range(domain: &Set, range: &Set);
+    fn from_multi_pw_aff(function: &MultiPwAff);
+    fn from_pw_aff(function: &PwAff);
+    fn identity(space: &Space);
+    fn universe(space: &Space);
+});
+
+methods!(Map {
+    fn add_dims(dim: Dim, count: usize) -> Map;
+    fn apply_domain(other: &Map) -> Map;
+    fn apply_range(other: &Map) -> Map;
+    fn deltas() -> Set;
+    fn dim(dim: Dim) -> usize;
+    fn domain() -> Set;
+    fn equate(dim: Dim, at: usize, other: Dim, other_at: usize) -> Map;
+    fn flat_range_product(other: &Map) -> Map;
+    fn intersect_domain(domain: &Set) -> Map;
+    fn intersect_range(range: &Set) -> Map;
+    fn is_injective() -> bool;
+    fn is_single_valued() -> bool;
+    fn move_dims(to: Dim, to_at: usize, from: Dim, from_at: usize, count: usize) -> Map;
+    fn order_ge(dim: Dim, at: usize, other: Dim, other_at: usize) -> Map;
+    fn order_gt(dim: Dim, at: usize, other: Dim, other_at: usize) -> Map;
+    fn order_le(dim: Dim, at: usize, other: Dim, other_at: usize) -> Map;
+    fn order_lt(dim: Dim, at: usize, other: Dim, other_at: usize) -> Map;
+    fn range() -> Set;
+    fn reverse() -> Map;
+    fn set_tuple_id(dim: Dim, name: &Id) -> Map;
+    fn wrap() -> Set;
+});
+
+constructors!(UnionSet {
+    fn from_set(set: &Set);
+});
+
+methods!(UnionSet {
+    fn add_set(set: &Set) -> UnionSet;
+    fn apply(map: &UnionMap) -> UnionSet;
+    fn extract_set(space: &Space) -> Set;
+    fn universe() -> UnionSet;
+});
+
+lists!(UnionSet {
+    fn sets = get_set_list() -> Set;
+});
+
+impl UnionSet {
+    pub fn empty() -> Result<UnionSet> {
+        Take::take(isl_rs::UnionSet::empty_space(Space::unit()?.raw())?)
+    }
+}
+
+constructors!(UnionMap {
+    fn from_map(map: &Map);
+    fn from_multi_union_pw_aff(function: &MultiUnionPwAff);
+    fn from_union_pw_aff(function: &UnionPwAff);
+});
+
+methods!(UnionMap {
+    fn add_map(map: &Map) -> UnionMap;
+    fn apply_domain(other: &UnionMap) -> UnionMap;
+    fn apply_range(other: &UnionMap) -> UnionMap;
+    fn domain() -> UnionSet;
+    fn eq_at = eq_at_multi_union_pw_aff(function: &MultiUnionPwAff) -> UnionMap;
+    fn intersect_domain = intersect_domain_union_set(domain: &UnionSet) -> UnionMap;
+    fn intersect_range = intersect_range_union_set(range: &UnionSet) -> UnionMap;
+    fn lex_gt_at = lex_gt_at_multi_union_pw_aff(function: &MultiUnionPwAff) -> UnionMap;
+    fn lex_lt_at = lex_lt_at_multi_union_pw_aff(function: &MultiUnionPwAff) -> UnionMap;
+    fn range() -> UnionSet;
+    fn range_factor_range() -> UnionMap;
+    fn reverse() -> UnionMap;
+    fn uncurry() -> UnionMap;
+});
+
+lists!(UnionMap {
+    fn maps = get_map_list() -> Map;
+});
+
+impl UnionMap {
+    pub fn empty() -> Result<UnionMap> {
+        Take::take(isl_rs::UnionMap::empty_space(Space::unit()?.raw())?)
+    }
+}
