@@ -5,7 +5,6 @@ use scopc_isl::{Map, MultiPwAff, PwAff};
 use crate::{Span, Type, VarId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum UnaryOp {
     Plus,
     Minus,
@@ -108,7 +107,6 @@ impl std::fmt::Display for RefId {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Subscript {
     /// `{ Stmt[] -> [value] }`
     Affine(PwAff),
@@ -172,7 +170,6 @@ impl Access {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum ExprKind {
     Access(Box<Access>),
     /// The value of a loop counter, `{ Stmt[] -> [value] }`. It touches no memory.
@@ -243,7 +240,6 @@ impl Expr {
 
 /// What one instance of a statement runs.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Body {
     Expr(Expr),
     /// A branch on data, kept whole inside one statement.

@@ -9,7 +9,6 @@ use crate::{Body, Scalar, Span, Type};
 pub struct VarId(pub usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Storage {
     /// A parameter of the function.
     Argument,
@@ -51,7 +50,6 @@ pub struct Variable {
 
 /// Why a statement is in the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Role {
     /// The user wrote it.
     Computation,
@@ -87,7 +85,6 @@ pub struct Assumption {
 
 /// Something outside the region whose meaning has been copied into the model.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Definition {
     /// `parameters` holds the names of a function-like macro's parameters.
     Macro {

@@ -113,7 +113,6 @@ pub enum Extent {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum TypeKind {
     Void,
     Scalar(Scalar),

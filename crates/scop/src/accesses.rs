@@ -1,0 +1,41 @@
+//! Collects the access relations of statements.
+
+use scopc_frontend::{Access, AccessKind, Region, Span, VarId};
+use scopc_isl::{Map, Result, Set, UnionMap};
+
+use crate::Statement;
+
+/// `{ Stmt[] -> Array[] }`: the relations that `select` picks from the accesses of `statements`.
+pub fn relations(statements: &[Statement], select: impl Fn(&Access) -> Option<&Map>) -> Result<UnionMap> {
+    let mut all = UnionMap::empty()?;
+    for statement in statements {
+        for relation in statement.body.accesses().into_iter().filter_map(|(access, _)| select(access)) {
+            all = all.add_map(&relation.intersect_domain(&statement.domain)?)?;
+        }
+    }
+    all.coalesce()
+}
+
+/// Every read and write in the region as it is written.
+pub fn all(region: &Region) -> impl Iterator<Item = (&Access, Span)> {
+    let accesses = region.statements.iter().flat_map(|statement| statement.body.accesses());
+    accesses.filter(|(access, _)| access.kind != AccessKind::Kill)
+}
+
+pub fn of(region: &Region, variable: VarId) -> impl Iterator<Item = (&Access, Span)> {
+    all(region).filter(move |(access, _)| access.variable == variable)
+}
+
+pub fn is_written(region: &Region, variable: VarId) -> bool {
+    of(region, variable).any(|(access, _)| access.kind.writes())
+}
+
+/// The values that subscript `dim` of `access` takes, as a set of one dimension, if it is affine.
+pub fn subscript_values(access: &Access, dim: usize) -> Result<Option<Set>> {
+    match &access.subscripts[dim] {
+        scopc_frontend::Subscript::Affine(value) => {
+            Ok(Some(access.relation.domain()?.apply(&Map::from_pw_aff(value)?)?))
+        }
+        scopc_frontend::Subscript::Dynamic(_) => Ok(None),
+    }
+}

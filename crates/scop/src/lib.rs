@@ -1,0 +1,96 @@
+//! The model that scheduling works on: a region's live statements, their dependences, and the
+//! run-time test under which those are the whole truth.
+
+mod accesses;
+mod counters;
+mod dependences;
+mod guard;
+mod overlap;
+mod sizes;
+
+use scopc_frontend::{Body, Diagnostic, Region};
+use scopc_isl::{Schedule, Set, UnionSet};
+
+pub use dependences::Dependences;
+pub use guard::{Guard, PARAMETER_LIMIT, RowTest};
+pub use overlap::{Aliasing, Footprint, Rows};
+
+/// Why a region has no [`Scop`], or no new code.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}", .0.message)]
+    Refused(Diagnostic),
+    #[error(transparent)]
+    Isl(#[from] scopc_isl::Error),
+}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Error {
+        Error::Refused(diagnostic)
+    }
+}
+
+/// An index into [`Scop::statements`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StmtId(pub usize);
+
+/// A statement of the region that the new code has to run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Statement {
+    /// The name in relations.
+    pub name: String,
+    /// The counters of the loops around it in the source, outermost first.
+    pub iterators: Vec<String>,
+    /// The instances that the new code has to run.
+    pub domain: Set,
+    pub body: Body,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Scop {
+    pub region: Region,
+    /// In source order.
+    pub statements: Vec<Statement>,
+    /// The order in which the source runs them.
+    pub schedule: Schedule,
+    pub dependences: Dependences,
+    pub guard: Guard,
+    /// The parameter values that pass the guard. The rest of the model holds for these.
+    pub context: Set,
+    /// The parameter values that cost models should expect. Nothing may rely on them.
+    pub typical: Set,
+}
+
+impl Scop {
+    pub fn new(region: Region, aliasing: Aliasing) -> Result<Scop, Error> {
+        let (guard, context) = guard::guard(&region, aliasing)?;
+        let statements = counters::live_statements(&region, &context)?;
+        let schedule = region.schedule.intersect_domain(&domain(&statements)?)?;
+        let dependences = dependences::dependences(&region, &statements, &schedule)?;
+        let typical = sizes::typical(&region, &context)?;
+        Ok(Scop { region, statements, schedule, dependences, guard, context, typical })
+    }
+
+    pub fn statement(&self, id: StmtId) -> &Statement {
+        &self.statements[id.0]
+    }
+
+    pub fn statement_ids(&self) -> impl Iterator<Item = StmtId> + use<> {
+        (0..self.statements.len()).map(StmtId)
+    }
+
+    pub fn statement_named(&self, name: &str) -> Option<StmtId> {
+        self.statements.iter().position(|statement| statement.name == name).map(StmtId)
+    }
+
+    /// A value for each parameter, near `size`, at which the region does work and stays within its arrays.
+    pub fn sample_parameters(&self, size: i64) -> scopc_isl::Result<Vec<(String, i64)>> {
+        sizes::sample(&self.region, &self.context, size)
+    }
+}
+
+fn domain(statements: &[Statement]) -> scopc_isl::Result<UnionSet> {
+    statements.iter().try_fold(UnionSet::empty()?, |all, statement| all.add_set(&statement.domain))
+}

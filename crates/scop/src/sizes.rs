@@ -1,0 +1,67 @@
+//! Guesses at the parameters' values, for cost models and for test drivers.
+
+use scopc_frontend::{Region, Role};
+use scopc_isl::{Dim, Result, Set, Val};
+
+use crate::accesses;
+
+/// The size expected of a parameter that no declared extent bounds.
+const UNBOUNDED_SIZE: i64 = 1024;
+
+/// A bound above this comes from a type's range, and not from an array.
+const LARGEST_EXTENT: i64 = 1 << 28;
+
+/// Narrows `set` to `wish`, unless nothing would be left.
+fn prefer(set: &mut Set, wish: &Set) -> Result<()> {
+    let both = set.intersect(wish)?;
+    if !both.is_empty()? {
+        *set = both.coalesce()?;
+    }
+    Ok(())
+}
+
+/// The values in `context` at which accesses stay within the declared extents and statements run,
+/// as a set with one dimension for each parameter.
+fn plausible(region: &Region, context: &Set) -> Result<Set> {
+    let mut values = context.clone();
+    for statement in region.statements.iter().filter(|statement| statement.role == Role::Computation) {
+        prefer(&mut values, &statement.domain.params()?.remove_divs()?.simple_hull()?)?;
+    }
+    for (access, _) in accesses::all(region).filter(|(access, _)| !access.subscripts.is_empty()) {
+        if access.index.is_some() {
+            let outside = access.relation.range()?.subtract(&region.variable(access.variable).extent)?;
+            prefer(&mut values, &outside.params()?.complement()?)?;
+        }
+    }
+    values.from_params()?.move_dims(Dim::Set, 0, Dim::Param, 0, values.dim(Dim::Param)?)
+}
+
+fn between(values: &Set, at: usize, low: i64, high: i64) -> Result<Set> {
+    let above = Set::universe(&values.space()?)?.lower_bound_val(Dim::Set, at, &Val::int(low)?)?;
+    above.upper_bound_val(Dim::Set, at, &Val::int(high)?)
+}
+
+pub fn typical(region: &Region, context: &Set) -> Result<Set> {
+    let mut values = plausible(region, context)?;
+    let count = values.dim(Dim::Set)?;
+    for at in 0..count {
+        let declared = values.dim_max_val(at)?.to_i64()?.filter(|bound| *bound <= LARGEST_EXTENT);
+        let range = between(&values, at, 0, declared.unwrap_or(UNBOUNDED_SIZE))?;
+        prefer(&mut values, &range)?;
+    }
+    values.move_dims(Dim::Param, 0, Dim::Set, 0, count)?.params()
+}
+
+pub fn sample(region: &Region, context: &Set, size: i64) -> Result<Vec<(String, i64)>> {
+    let mut values = plausible(region, context)?;
+    let mut sample = Vec::new();
+    for at in 0..values.dim(Dim::Set)? {
+        // Different sizes show up swapped subscripts.
+        let range = between(&values, at, 0, size + 3 * at as i64)?;
+        let small = values.intersect(&range)?;
+        let value = if small.is_empty()? { values.dim_min_val(at)? } else { small.dim_max_val(at)? };
+        values = values.fix_val(Dim::Set, at, &value)?;
+        sample.extend(values.space()?.dim_name(Dim::Set, at)?.zip(value.to_i64()?));
+    }
+    Ok(sample)
+}
