@@ -152,6 +152,20 @@ pub struct Access {
 }
 
 impl Access {
+    /// Whether both accesses, which are in one statement, name the same element in every instance.
+    pub fn is_same_element(&self, other: &Access) -> scopc_isl::Result<bool> {
+        if self.variable != other.variable {
+            return Ok(false);
+        }
+        for pair in self.subscripts.iter().zip(&other.subscripts) {
+            match pair {
+                (Subscript::Affine(a), Subscript::Affine(b)) if a.sub(b)?.as_constant()? == Some(0) => {}
+                _ => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+
     pub fn may_read(&self) -> Option<&Map> {
         self.kind.reads().then_some(&self.relation)
     }

@@ -94,6 +94,7 @@ impl Set {
 }
 
 constructors!(Map {
+    fn empty(space: &Space);
     fn from_domain(domain: &Set);
     fn from_domain_and_range(domain: &Set, range: &Set);
     fn from_multi_pw_aff(function: &MultiPwAff);
@@ -159,6 +160,7 @@ methods!(UnionMap {
     fn apply_range(other: &UnionMap) -> UnionMap;
     fn domain() -> UnionSet;
     fn eq_at = eq_at_multi_union_pw_aff(function: &MultiUnionPwAff) -> UnionMap;
+    fn extract_map(space: &Space) -> Map;
     fn intersect_domain = intersect_domain_union_set(domain: &UnionSet) -> UnionMap;
     fn intersect_range = intersect_range_union_set(range: &UnionSet) -> UnionMap;
     fn lex_gt_at = lex_gt_at_multi_union_pw_aff(function: &MultiUnionPwAff) -> UnionMap;

@@ -8,7 +8,9 @@ mod guard;
 mod overlap;
 mod sizes;
 
-use scopc_frontend::{Body, Diagnostic, Region};
+use std::collections::HashMap;
+
+use scopc_frontend::{Body, Diagnostic, Region, VarId};
 use scopc_isl::{Schedule, Set, UnionSet};
 
 pub use dependences::Dependences;
@@ -85,9 +87,23 @@ impl Scop {
         self.statements.iter().position(|statement| statement.name == name).map(StmtId)
     }
 
+    /// The memory that the region writes and later code may read.
+    pub fn results(&self) -> Result<Vec<Footprint>, Error> {
+        overlap::results(&self.region, &self.context)
+    }
+
     /// A value for each parameter, near `size`, at which the region does work and stays within its arrays.
     pub fn sample_parameters(&self, size: i64) -> scopc_isl::Result<Vec<(String, i64)>> {
         sizes::sample(&self.region, &self.context, size)
+    }
+
+    /// The range of the affine first subscripts of `variable`, at these values of the parameters.
+    pub fn rows_at(
+        &self,
+        variable: VarId,
+        parameters: &HashMap<String, i64>,
+    ) -> scopc_isl::Result<Option<(i64, i64)>> {
+        sizes::rows_at(&self.region, variable, parameters)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Finds the pairs of variables that may share memory, and the bytes of each that the region touches.
 
 use scopc_frontend::{Diagnostic, Extent, Region, Storage, VarId, Variable};
-use scopc_isl::{PwAff, Set, Space};
+use scopc_isl::{Dim, PwAff, Set, Space};
 
 use crate::{Error, accesses};
 
@@ -70,6 +70,36 @@ pub fn tests(region: &Region, context: &Set, aliasing: Aliasing) -> Result<(Vec<
     Ok((footprints, pairs.into_iter().map(|(a, b)| (index(a), index(b))).collect()))
 }
 
+pub fn results(region: &Region, context: &Set) -> Result<Vec<Footprint>, Error> {
+    let mut results = Vec::new();
+    for id in region
+        .variable_ids()
+        .filter(|id| region.variable(*id).live_after && accesses::is_written(region, *id))
+    {
+        let variable = region.variable(id);
+        if !is_touched(region, id, context)? {
+            continue;
+        }
+        results.push(
+            match footprint(region, Memory { id, pointed: variable.ty.is_pointer(), written: true }, context)
+            {
+                Err(Error::Refused(reason)) => {
+                    let declared = variable.extent.project_out(Dim::Set, 1, variable.rank - 1)?;
+                    if !declared.is_bounded()? {
+                        let message = format!("cannot tell which elements of `{}` to compare", variable.name);
+                        return Err(Diagnostic::new(reason.span, message)
+                            .with_hint("declare it with its length")
+                            .into());
+                    }
+                    Footprint { variable: id, rows: Some(bounds(&declared, context)?) }
+                }
+                other => other?,
+            },
+        );
+    }
+    Ok(results)
+}
+
 fn is_touched(region: &Region, id: VarId, context: &Set) -> Result<bool, Error> {
     for (access, _) in accesses::of(region, id) {
         if !access.relation.intersect_params(context)?.is_empty()? {
@@ -112,8 +142,11 @@ fn footprint(region: &Region, memory: Memory, context: &Set) -> Result<Footprint
         };
         rows = rows.union(&values)?;
     }
+    Ok(Footprint { variable: id, rows: Some(bounds(&rows, context)?) })
+}
+
+fn bounds(rows: &Set, context: &Set) -> Result<Rows, Error> {
     let rows = rows.remove_divs()?.coalesce()?;
     let simplified = |bound: PwAff| bound.coalesce()?.gist_params(context)?.coalesce();
-    let rows = Rows { first: simplified(rows.dim_min(0)?)?, last: simplified(rows.dim_max(0)?)? };
-    Ok(Footprint { variable: id, rows: Some(rows) })
+    Ok(Rows { first: simplified(rows.dim_min(0)?)?, last: simplified(rows.dim_max(0)?)? })
 }

@@ -1,7 +1,9 @@
 //! Guesses at the parameters' values, for cost models and for test drivers.
 
-use scopc_frontend::{Region, Role};
-use scopc_isl::{Dim, Result, Set, Val};
+use std::collections::HashMap;
+
+use scopc_frontend::{Region, Role, VarId};
+use scopc_isl::{Dim, PwAff, Result, Set, Space, Val};
 
 use crate::accesses;
 
@@ -64,4 +66,23 @@ pub fn sample(region: &Region, context: &Set, size: i64) -> Result<Vec<(String, 
         sample.extend(values.space()?.dim_name(Dim::Set, at)?.zip(value.to_i64()?));
     }
     Ok(sample)
+}
+
+pub fn rows_at(
+    region: &Region,
+    variable: VarId,
+    parameters: &HashMap<String, i64>,
+) -> Result<Option<(i64, i64)>> {
+    let (unit, mut rows) = (Space::unit()?, Set::empty(&Space::set(1)?)?);
+    for (access, _) in accesses::of(region, variable) {
+        if let Some(values) = accesses::subscript_values(access, 0)? {
+            rows = rows.union(&values)?;
+        }
+    }
+    for (name, value) in parameters {
+        rows =
+            rows.intersect_params(&PwAff::parameter(&unit, name)?.eq_set(&PwAff::constant(&unit, *value)?)?)?;
+    }
+    let rows = rows.project_out_all_params()?;
+    Ok(rows.dim_min_val(0)?.to_i64()?.zip(rows.dim_max_val(0)?.to_i64()?))
 }

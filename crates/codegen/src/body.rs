@@ -1,0 +1,61 @@
+//! Turns a statement's body into nodes, with a slot for each of its iterators.
+
+use scopc_frontend::{Body, Expr, ExprKind, Region, Subscript};
+use scopc_isl::{Dim, Error, Id, PwAff, Result, Set, Space, ast};
+
+use crate::convert::{Converter, slot_name};
+use crate::{Element, Node, Value};
+
+pub fn template(region: &Region, body: &Body) -> Result<Node> {
+    let all = |bodies: &[Body]| bodies.iter().map(|body| template(region, body)).collect::<Result<_>>();
+    Ok(match body {
+        Body::Expr(expr) => Node::Do(value(region, expr)?),
+        Body::If { condition, then, otherwise } => {
+            Node::If { condition: value(region, condition)?, then: all(then)?, otherwise: all(otherwise)? }
+        }
+    })
+}
+
+/// `function` is `{ Stmt[] -> [value] }`.
+fn affine(region: &Region, function: &PwAff) -> Result<Value> {
+    // An operand that no instance evaluates has no value.
+    if function.n_piece()? == 0 {
+        return Ok(Value::Int(0.into()));
+    }
+    let (dims, mut function) = (function.dim(Dim::In)?, function.clone());
+    for at in 0..dims {
+        function = function.set_dim_id(Dim::In, at, &Id::new(&slot_name(at))?)?;
+    }
+    let function = function.move_dims(Dim::Param, 0, Dim::In, 0, dims)?.project_domain_on_params()?;
+    let expr = ast::value(&function, &Set::universe(&Space::unit()?)?)?;
+    Ok(Value::Int(Converter { region, depth: 0 }.int(&expr)?))
+}
+
+fn value(region: &Region, expr: &Expr) -> Result<Value> {
+    let boxed = |operand| value(region, operand).map(Box::new);
+    let scalar = || expr.ty.scalar().ok_or_else(|| Error::Failed(format!("a cast to `{}`", expr.ty)));
+    Ok(match &expr.kind {
+        ExprKind::Access(access) => {
+            let subscripts = access.subscripts.iter().map(|subscript| match subscript {
+                Subscript::Affine(function) => affine(region, function),
+                Subscript::Dynamic(index) => value(region, index),
+            });
+            Value::Element(Element {
+                variable: access.variable,
+                subscripts: subscripts.collect::<Result<_>>()?,
+            })
+        }
+        ExprKind::Affine(_, function) => Value::Cast(scalar()?, affine(region, function)?.into()),
+        ExprKind::Integer { spelling, .. } | ExprKind::Float(spelling) => Value::Literal(spelling.clone()),
+        ExprKind::Unary(op, a) => Value::Unary(*op, boxed(a)?),
+        ExprKind::Binary(op, a, b) => Value::Binary(*op, boxed(a)?, boxed(b)?),
+        ExprKind::Assign(op, a, b) => Value::Assign(*op, boxed(a)?, boxed(b)?),
+        ExprKind::Conditional(a, b, c) => Value::Conditional(boxed(a)?, boxed(b)?, boxed(c)?),
+        ExprKind::Call(name, arguments) => {
+            Value::Call(name.clone(), arguments.iter().map(|one| value(region, one)).collect::<Result<_>>()?)
+        }
+        ExprKind::Cast(a) => Value::Cast(scalar()?, boxed(a)?),
+        ExprKind::Convert(a) => value(region, a)?,
+        ExprKind::Kill(_) => return Err(Error::Failed("a kill has no code".into())),
+    })
+}

@@ -1,0 +1,163 @@
+//! Integer expressions of counters and parameters, kept as normalised sums.
+//!
+//! They are computed in `long`, and `range` shows that they fit.
+
+use std::collections::BTreeMap;
+use std::ops::{Add, Mul, Sub};
+
+use scopc_frontend::VarId;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Atom {
+    /// The counter of the loop at this depth.
+    Counter(usize),
+    /// Stands for a value that is substituted before the tree is finished.
+    Slot(usize),
+    Parameter(VarId),
+    Min(Vec<Int>),
+    Max(Vec<Int>),
+    /// Division that rounds down.
+    Floor(Int, i128),
+    /// C's `/`.
+    Quotient(Int, i128),
+    /// C's `%`.
+    Remainder(Int, i128),
+    Select(Box<Condition>, Int, Int),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Int {
+    /// No factor is zero.
+    pub(crate) terms: BTreeMap<Atom, i128>,
+    pub(crate) constant: i128,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Relation {
+    Less,
+    AtMost,
+    Equal,
+    AtLeast,
+    Greater,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Condition {
+    Always(bool),
+    Compare(Int, Relation, Int),
+    And(Box<Condition>, Box<Condition>),
+    Or(Box<Condition>, Box<Condition>),
+}
+
+impl From<i128> for Int {
+    fn from(constant: i128) -> Int {
+        Int { terms: BTreeMap::new(), constant }
+    }
+}
+
+impl From<Atom> for Int {
+    fn from(atom: Atom) -> Int {
+        let folded = match &atom {
+            Atom::Floor(a, b) => a.as_constant().map(|a| a.div_euclid(*b)),
+            Atom::Quotient(a, b) => a.as_constant().map(|a| a / b),
+            Atom::Remainder(a, b) => a.as_constant().map(|a| a % b),
+            _ => None,
+        };
+        folded.map_or_else(|| Int { terms: BTreeMap::from([(atom, 1)]), constant: 0 }, Int::from)
+    }
+}
+
+impl<T: Into<Int>> Add<T> for Int {
+    type Output = Int;
+
+    fn add(mut self, other: T) -> Int {
+        let other = other.into();
+        for (atom, factor) in other.terms {
+            *self.terms.entry(atom).or_default() += factor;
+        }
+        self.terms.retain(|_, factor| *factor != 0);
+        Int { constant: self.constant + other.constant, ..self }
+    }
+}
+
+impl<T: Into<Int>> Sub<T> for Int {
+    type Output = Int;
+
+    fn sub(self, other: T) -> Int {
+        self.add(other.into().mul(-1))
+    }
+}
+
+impl Mul<i128> for Int {
+    type Output = Int;
+
+    fn mul(self, by: i128) -> Int {
+        let terms = self.terms.into_iter().filter(|_| by != 0).map(|(atom, factor)| (atom, factor * by));
+        Int { terms: terms.collect(), constant: self.constant * by }
+    }
+}
+
+/// Gives the new value of a counter, slot or parameter, or `None` to keep it.
+pub type Substitution<'a> = &'a dyn Fn(&Atom) -> Option<Int>;
+
+impl Int {
+    pub fn as_constant(&self) -> Option<i128> {
+        self.terms.is_empty().then_some(self.constant)
+    }
+
+    pub fn substituted(&self, with: Substitution) -> Int {
+        let all = |parts: &[Int]| parts.iter().map(|part| part.substituted(with)).collect();
+        self.terms.iter().fold(self.constant.into(), |sum: Int, (atom, factor)| {
+            let value = match atom {
+                Atom::Min(parts) => Atom::Min(all(parts)).into(),
+                Atom::Max(parts) => Atom::Max(all(parts)).into(),
+                Atom::Floor(a, b) => Atom::Floor(a.substituted(with), *b).into(),
+                Atom::Quotient(a, b) => Atom::Quotient(a.substituted(with), *b).into(),
+                Atom::Remainder(a, b) => Atom::Remainder(a.substituted(with), *b).into(),
+                Atom::Select(test, a, b) => {
+                    Atom::Select(test.substituted(with).into(), a.substituted(with), b.substituted(with))
+                        .into()
+                }
+                plain => with(plain).unwrap_or_else(|| plain.clone().into()),
+            };
+            sum + value * *factor
+        })
+    }
+
+    pub fn mentions(&self, counter: usize) -> bool {
+        *self != self.substituted(&|atom| (*atom == Atom::Counter(counter)).then(Int::default))
+    }
+}
+
+impl Condition {
+    pub fn compare(a: Int, relation: Relation, b: Int) -> Condition {
+        match (a.clone() - b.clone()).as_constant() {
+            Some(difference) => Condition::Always(match relation {
+                Relation::Less => difference < 0,
+                Relation::AtMost => difference <= 0,
+                Relation::Equal => difference == 0,
+                Relation::AtLeast => difference >= 0,
+                Relation::Greater => difference > 0,
+            }),
+            None => Condition::Compare(a, relation, b),
+        }
+    }
+
+    pub fn and(self, other: Condition) -> Condition {
+        match (self, other) {
+            (Condition::Always(true), rest) | (rest, Condition::Always(true)) => rest,
+            (a, b) => Condition::And(a.into(), b.into()),
+        }
+    }
+
+    pub fn substituted(&self, with: Substitution) -> Condition {
+        match self {
+            Condition::Always(_) => self.clone(),
+            Condition::Compare(a, relation, b) => {
+                Condition::compare(a.substituted(with), *relation, b.substituted(with))
+            }
+            Condition::And(a, b) => a.substituted(with).and(b.substituted(with)),
+            Condition::Or(a, b) => Condition::Or(a.substituted(with).into(), b.substituted(with).into()),
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! Turns a checked schedule into a loop tree, and prints loop trees as C.
+
+mod body;
+mod conflict;
+mod convert;
+mod int;
+mod lower;
+mod names;
+mod print;
+mod range;
+mod tree;
+
+pub use convert::{condition, value};
+pub use int::{Atom, Condition, Int, Relation};
+pub use lower::lower;
+pub use print::Printer;
+pub use tree::{Element, For, Instance, Node, Value};

@@ -1,0 +1,209 @@
+//! Prints expressions, with the parentheses that C's grammar or a compiler's warnings ask for.
+
+use scopc_frontend::{BinaryOp, Scalar};
+
+use super::{Helper, Printer};
+use crate::names::Named;
+use crate::{Atom, Condition, Int, Relation, Value};
+
+/// How tightly an expression binds, loosest first.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Level {
+    Comma,
+    Assignment,
+    Conditional,
+    Or,
+    And,
+    Bitwise,
+    Comparison,
+    Shift,
+    Sum,
+    Product,
+    Unary,
+    Postfix,
+}
+
+struct Text(Level, String);
+
+impl Text {
+    fn at(self, least: Level) -> String {
+        if self.0 < least { format!("({})", self.1) } else { self.1 }
+    }
+}
+
+/// The level of `op`, and those that its operands need.
+fn levels(op: BinaryOp) -> (Level, Level, Level) {
+    use BinaryOp::*;
+    match op {
+        Mul | Div | Rem => (Level::Product, Level::Product, Level::Unary),
+        Add | Sub => (Level::Sum, Level::Sum, Level::Product),
+        Shl | Shr => (Level::Shift, Level::Product, Level::Product),
+        Lt | Gt | Le | Ge | Eq | Ne => (Level::Comparison, Level::Shift, Level::Shift),
+        BitAnd | BitXor | BitOr => (Level::Bitwise, Level::Product, Level::Product),
+        And => (Level::And, Level::And, Level::Bitwise),
+        Or => (Level::Or, Level::Bitwise, Level::Bitwise),
+        Comma => (Level::Comma, Level::Comma, Level::Assignment),
+    }
+}
+
+fn binary(op: BinaryOp, a: Text, b: Text) -> Text {
+    let (level, left, right) = levels(op);
+    let space = if op == BinaryOp::Comma { "" } else { " " };
+    Text(level, format!("{}{space}{} {}", a.at(left), op.symbol(), b.at(right)))
+}
+
+fn conditional(test: Text, a: Text, b: Text) -> Text {
+    Text(
+        Level::Conditional,
+        format!("{} ? {} : {}", test.at(Level::Or), a.at(Level::Or), b.at(Level::Conditional)),
+    )
+}
+
+fn number(value: i128) -> Text {
+    Text(if value < 0 { Level::Unary } else { Level::Postfix }, value.to_string())
+}
+
+fn cast(ty: Scalar, value: Text) -> Text {
+    Text(Level::Unary, format!("({}){}", ty.name(), value.at(Level::Unary)))
+}
+
+fn call(helper: &Helper, a: Text, b: Text) -> Text {
+    helper.used.set(true);
+    Text(Level::Postfix, format!("{}({}, {})", helper.name, a.1, b.1))
+}
+
+impl Printer<'_> {
+    pub fn value(&self, value: &Value) -> String {
+        self.value_text(value).1
+    }
+
+    /// The text of `int`, which can be an operand of a comparison.
+    pub fn int(&self, int: &Int) -> String {
+        self.whole(int).1
+    }
+
+    /// The text of `condition`, which can be an operand of `&&`.
+    pub fn condition(&self, condition: &Condition) -> String {
+        self.condition_text(condition).at(Level::And)
+    }
+
+    fn name(&self, what: Named) -> Text {
+        Text(Level::Postfix, self.names.get(what).expect("names are bound before their use").to_owned())
+    }
+
+    fn value_text(&self, value: &Value) -> Text {
+        let text = |operand: &Value| self.value_text(operand);
+        match value {
+            Value::Element(element) => {
+                let subscripts =
+                    element.subscripts.iter().map(|subscript| format!("[{}]", text(subscript).1));
+                Text(
+                    Level::Postfix,
+                    format!("{}{}", self.variable(element.variable), subscripts.collect::<String>()),
+                )
+            }
+            Value::Temporary(number) => self.name(Named::Temporary(*number)),
+            Value::Int(int) => self.whole(int),
+            Value::Test(condition) => self.condition_text(condition),
+            Value::Literal(spelling) => {
+                let is_token =
+                    spelling.starts_with(|first: char| first.is_ascii_alphanumeric() || ".'".contains(first));
+                Text(if is_token { Level::Postfix } else { Level::Unary }, spelling.clone())
+            }
+            Value::Unary(op, a) if op.is_postfix() => {
+                Text(Level::Postfix, text(a).at(Level::Postfix) + op.symbol())
+            }
+            Value::Unary(op, a) => Text(Level::Unary, op.symbol().to_owned() + &text(a).at(Level::Postfix)),
+            Value::Binary(op, a, b) => binary(*op, text(a), text(b)),
+            Value::Assign(op, a, b) => {
+                let op = op.map_or("", BinaryOp::symbol);
+                Text(
+                    Level::Assignment,
+                    format!("{} {op}= {}", text(a).at(Level::Unary), text(b).at(Level::Assignment)),
+                )
+            }
+            Value::Conditional(test, a, b) => conditional(text(test), text(a), text(b)),
+            Value::Call(name, arguments) => {
+                let arguments: Vec<_> =
+                    arguments.iter().map(|argument| text(argument).at(Level::Assignment)).collect();
+                Text(Level::Postfix, format!("{name}({})", arguments.join(", ")))
+            }
+            Value::Cast(ty, a) => cast(*ty, text(a)),
+        }
+    }
+
+    fn condition_text(&self, condition: &Condition) -> Text {
+        match condition {
+            Condition::Always(holds) => number((*holds).into()),
+            Condition::And(a, b) => binary(BinaryOp::And, self.condition_text(a), self.condition_text(b)),
+            Condition::Or(a, b) => binary(BinaryOp::Or, self.condition_text(a), self.condition_text(b)),
+            Condition::Compare(a, relation, b) => {
+                let op = match relation {
+                    Relation::Less => BinaryOp::Lt,
+                    Relation::AtMost => BinaryOp::Le,
+                    Relation::Equal => BinaryOp::Eq,
+                    Relation::AtLeast => BinaryOp::Ge,
+                    Relation::Greater => BinaryOp::Gt,
+                };
+                binary(op, self.whole(a), self.whole(b))
+            }
+        }
+    }
+
+    /// `int` where no arithmetic follows, so that a lone signed parameter needs no cast.
+    fn whole(&self, int: &Int) -> Text {
+        let is_alone = int.constant == 0 && int.terms.values().eq([&1]);
+        self.sum(int, !is_alone)
+    }
+
+    /// With `widen`, the first term is a `long`. The later ones then need a cast only to be multiplied.
+    fn sum(&self, int: &Int, widen: bool) -> Text {
+        let mut terms: Vec<_> = int.terms.iter().collect();
+        terms.sort_by_key(|(_, factor)| **factor < 0);
+        let mut all: Option<Text> = None;
+        for (atom, factor) in terms {
+            let atom = self.atom(atom, factor.abs() != 1 || all.is_none() && widen);
+            let term = match if all.is_none() { *factor } else { factor.abs() } {
+                1 => atom,
+                -1 => Text(Level::Unary, format!("-{}", atom.at(Level::Unary))),
+                factor => binary(BinaryOp::Mul, number(factor), atom),
+            };
+            all = Some(match all {
+                Some(all) => binary(if *factor < 0 { BinaryOp::Sub } else { BinaryOp::Add }, all, term),
+                None => term,
+            });
+        }
+        match (all, int.constant) {
+            (None, constant) => number(constant),
+            (Some(all), 0) => all,
+            (Some(all), constant @ ..0) => binary(BinaryOp::Sub, all, number(-constant)),
+            (Some(all), constant) => binary(BinaryOp::Add, all, number(constant)),
+        }
+    }
+
+    fn atom(&self, atom: &Atom, widen: bool) -> Text {
+        let long = |int: &Int| self.sum(int, true);
+        let extreme = |helper, all: &[Int]| {
+            let text =
+                all.iter().map(long).reduce(|a, b| call(helper, a, b)).expect("an extreme has operands");
+            if all.iter().all(|one| one.terms.is_empty()) { cast(Scalar::Long, text) } else { text }
+        };
+        match atom {
+            Atom::Counter(depth) => self.name(Named::Counter(*depth)),
+            Atom::Slot(_) => unreachable!("lowering fills every slot"),
+            Atom::Parameter(id) => {
+                let (name, ty) =
+                    (Text(Level::Postfix, self.variable(*id).to_owned()), self.region.variable(*id).element);
+                if ty.is_unsigned() || widen && ty != Scalar::Long { cast(Scalar::Long, name) } else { name }
+            }
+            Atom::Min(all) => extreme(&self.min, all),
+            Atom::Max(all) => extreme(&self.max, all),
+            Atom::Floor(a, by) => call(&self.floor, long(a), number(*by)),
+            Atom::Quotient(a, by) => binary(BinaryOp::Div, long(a), number(*by)),
+            Atom::Remainder(a, by) => binary(BinaryOp::Rem, long(a), number(*by)),
+            Atom::Select(test, a, b) => {
+                cast(Scalar::Long, conditional(self.condition_text(test), long(a), long(b)))
+            }
+        }
+    }
+}

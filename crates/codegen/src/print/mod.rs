@@ -1,0 +1,189 @@
+//! Prints loop trees as C.
+
+mod expr;
+
+use std::cell::Cell;
+use std::collections::HashSet;
+
+use scopc_frontend::{Region, VarId};
+
+use crate::names::{Named, Names};
+use crate::{For, Node};
+
+/// The pragma that a back end wants before a loop, without `#pragma`.
+pub type Pragmas<'a> = &'a dyn Fn(&Printer, &For) -> Option<String>;
+
+/// A macro for integer expressions, which is defined only if it is used.
+struct Helper {
+    name: String,
+    definition: &'static str,
+    used: Cell<bool>,
+}
+
+pub struct Printer<'a> {
+    region: &'a Region,
+    names: Names<'a>,
+    min: Helper,
+    max: Helper,
+    floor: Helper,
+    /// Each line, and its level of nesting.
+    lines: Vec<(usize, String)>,
+    /// The state of `names` at each open brace.
+    blocks: Vec<usize>,
+}
+
+impl<'a> Printer<'a> {
+    /// `taken` holds the names that new ones must avoid.
+    pub fn new(region: &'a Region, taken: &'a HashSet<String>) -> Printer<'a> {
+        let mut names = Names::new(taken);
+        let mut helper = |stem, definition| Helper {
+            name: names.bind(Named::Other, stem),
+            definition,
+            used: false.into(),
+        };
+        let min = helper("scopc_min", "(x, y) ((x) < (y) ? (x) : (y))");
+        let max = helper("scopc_max", "(x, y) ((x) > (y) ? (x) : (y))");
+        let floor = helper("scopc_floor", "(x, y) ((x) / (y) - ((x) % (y) < 0))");
+        Printer { region, names, min, max, floor, lines: Vec::new(), blocks: Vec::new() }
+    }
+
+    /// A new name, up to the end of the current block.
+    pub fn fresh(&mut self, stem: &str) -> String {
+        self.names.bind(Named::Other, stem)
+    }
+
+    /// Gives a variable a new name, up to the end of the current block.
+    pub fn rename(&mut self, id: VarId) -> String {
+        self.names.bind(Named::Variable(id), &self.region.variable(id).name)
+    }
+
+    /// Names the counter of a loop, up to the end of the current block.
+    pub fn counter(&mut self, inner: &For) -> String {
+        self.names.bind(Named::Counter(inner.depth), &inner.stem)
+    }
+
+    /// Names a temporary for an element of `variable`, up to the end of the current block.
+    pub fn temporary(&mut self, number: usize, variable: VarId) -> String {
+        self.names
+            .bind(Named::Temporary(number), &format!("{}_{number}", self.region.variable(variable).name))
+    }
+
+    pub fn variable(&self, id: VarId) -> &str {
+        self.names.get(Named::Variable(id)).unwrap_or(&self.region.variable(id).name)
+    }
+
+    pub fn line(&mut self, text: impl Into<String>) {
+        self.lines.push((self.blocks.len(), text.into()));
+    }
+
+    /// Starts a block after `header`, which may be empty.
+    pub fn open(&mut self, header: &str) {
+        self.line(format!("{header} {{").trim_start());
+        self.blocks.push(self.names.mark());
+    }
+
+    fn leave(&mut self) {
+        self.names.release(self.blocks.pop().expect("a block is open"));
+    }
+
+    pub fn close(&mut self) {
+        self.leave();
+        self.line("}");
+    }
+
+    /// Closes a block, and opens another after `header` on the same line.
+    pub fn reopen(&mut self, header: &str) {
+        self.leave();
+        self.open(&format!("}} {header}"));
+    }
+
+    /// The number of lines so far.
+    pub fn position(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// All lines, between the definitions of the macros that they use and their removal. The lines
+    /// from position `split` on are in the second list. Directives are not indented.
+    pub fn finish(self, split: usize) -> (Vec<String>, Vec<String>) {
+        let indent = &self.region.place.indent;
+        let mut head: Vec<_> =
+            (self.lines.into_iter())
+                .map(|(level, text)| {
+                    if text.starts_with('#') { text } else { format!("{indent}{}{text}", "  ".repeat(level)) }
+                })
+                .collect();
+        let mut tail = head.split_off(split);
+        let used = || [&self.min, &self.max, &self.floor].into_iter().filter(|helper| helper.used.get());
+        head.splice(0..0, used().map(|helper| format!("#define {}{}", helper.name, helper.definition)));
+        tail.extend(used().map(|helper| format!("#undef {}", helper.name)));
+        (head, tail)
+    }
+
+    pub fn nodes(&mut self, nodes: &[Node], pragmas: Pragmas) {
+        for node in nodes {
+            match node {
+                Node::For(inner) => self.for_loop(inner, pragmas),
+                Node::If { .. } => {
+                    self.branches(node, pragmas, |this, header| this.open(header));
+                    self.close();
+                }
+                Node::Instance(instance) => self.nodes(&instance.body, pragmas),
+                Node::Let { temporary, variable, value } => {
+                    let value =
+                        value.as_ref().map(|value| format!(" = {}", self.value(value))).unwrap_or_default();
+                    let name = self.temporary(*temporary, *variable);
+                    self.line(format!("{} {name}{value};", self.region.variable(*variable).element.name()));
+                }
+                Node::Do(value) => self.line(format!("{};", self.value(value))),
+                Node::Block(body) => {
+                    self.open("");
+                    self.nodes(body, pragmas);
+                    self.close();
+                }
+            }
+        }
+    }
+
+    /// Prints an `if` and the `else if`s after it, and leaves the last block open.
+    fn branches(&mut self, node: &Node, pragmas: Pragmas, start: fn(&mut Self, &str)) {
+        let Node::If { condition, then, otherwise } = node else { return };
+        start(self, &format!("if ({})", self.value(condition)));
+        self.body(then, pragmas);
+        match &otherwise[..] {
+            [] => {}
+            [next @ Node::If { .. }] => {
+                self.branches(next, pragmas, |this, header| this.reopen(&format!("else {header}")))
+            }
+            _ => {
+                self.reopen("else");
+                self.body(otherwise, pragmas);
+            }
+        }
+    }
+
+    /// Prints `nodes` as all of a block that is already open.
+    fn body(&mut self, nodes: &[Node], pragmas: Pragmas) {
+        match nodes {
+            [Node::Block(inner)] => self.nodes(inner, pragmas),
+            _ => self.nodes(nodes, pragmas),
+        }
+    }
+
+    fn for_loop(&mut self, inner: &For, pragmas: Pragmas) {
+        if let Some(pragma) = pragmas(self, inner) {
+            self.line(format!("#pragma {pragma}"));
+        }
+        let first = self.int(&inner.first);
+        let test = match inner.last.constant == -1 && !inner.last.terms.is_empty() {
+            true => format!("< {}", self.int(&(inner.last.clone() + 1))),
+            false => format!("<= {}", self.int(&inner.last)),
+        };
+        let mark = self.names.mark();
+        let name = self.counter(inner);
+        let step = if inner.step == 1 { "++".to_owned() } else { format!(" += {}", inner.step) };
+        self.open(&format!("for (long {name} = {first}; {name} {test}; {name}{step})"));
+        self.body(&inner.body, pragmas);
+        self.close();
+        self.names.release(mark);
+    }
+}

@@ -1,0 +1,77 @@
+//! Calls that let a test harness watch a region. The harness defines these functions:
+//!
+//! - `scopc_probe_enter(line, safe)` is called with the guard's result, and says whether to run the
+//!   new code.
+//! - `scopc_probe_value(name, base, first, last, size, element, is_floating)` is then called for each
+//!   variable that the region writes and later code may read. It names items `first` to `last` of
+//!   `size` bytes each from `base`, made of numbers of `element` bytes.
+//! - `scopc_probe_leave(line)` ends the region.
+//! - `scopc_probe_start()` and `scopc_probe_stop()` are for timing.
+
+use std::collections::HashSet;
+
+use scopc_codegen::Printer;
+use scopc_frontend::{Storage, VarId};
+use scopc_scop::{Error, Scop};
+
+use crate::guard::{Range, parameter_tests};
+use crate::region::{Replacement, exported};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Probe {
+    None,
+    Verify,
+}
+
+pub fn declare(printer: &mut Printer) {
+    printer.line("extern void scopc_probe_start(void), scopc_probe_stop(void), scopc_probe_leave(int);");
+    printer.line("extern int scopc_probe_enter(int, int);");
+    printer.line("extern void scopc_probe_value(const char *, const void *, long, long, long, int, int);");
+}
+
+/// Reports the live values. `exports` names the copies of those that the region declares.
+pub fn values(printer: &mut Printer, scop: &Scop, exports: &[(VarId, String)]) -> Result<(), Error> {
+    for footprint in scop.results()? {
+        let variable = scop.region.variable(footprint.variable);
+        let Range { touched, mut base, first, last, mut size } = Range::new(printer, scop, &footprint)?;
+        if variable.rank == 0 {
+            // A copy, since the variable may be `register`.
+            let export = exports.iter().find(|export| export.0 == footprint.variable);
+            let name = export
+                .filter(|_| variable.storage == Storage::Region)
+                .map_or(&variable.name, |export| &export.1);
+            (base, size) = (format!("({}[]){{{name}}}", variable.element.name()), format!("sizeof {name}"));
+        }
+        printer.line(format!(
+            "if ({}) scopc_probe_value(\"{}\", {base}, {first}, {last}, {size}, {}, {});",
+            touched.as_deref().unwrap_or("1"),
+            variable.name,
+            variable.element.size(),
+            u8::from(!variable.element.is_integer()),
+        ));
+    }
+    Ok(())
+}
+
+/// The lines that time the region as it is written, pragmas included, and report its live values.
+pub fn timed(scop: &Scop, taken: &HashSet<String>) -> Result<Replacement, Error> {
+    let mut printer = Printer::new(&scop.region, taken);
+    // Braces would hide what the region declares, and a region that declares is in a block already.
+    let needs_braces = exported(&scop.region).is_empty();
+    if needs_braces {
+        printer.open("");
+    }
+    declare(&mut printer);
+    printer.line("scopc_probe_start();");
+    let split = printer.position();
+    printer.line("scopc_probe_stop();");
+    let tests = [vec!["1".to_owned()], parameter_tests(&printer, scop)?].concat();
+    printer.open(&format!("if ({})", tests.join(" && ")));
+    values(&mut printer, scop, &[])?;
+    printer.close();
+    if needs_braces {
+        printer.close();
+    }
+    let (before, after) = printer.finish(split);
+    Ok(Replacement { before, after })
+}

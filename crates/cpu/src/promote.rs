@@ -1,0 +1,133 @@
+//! Keeps array elements in temporaries within innermost loops.
+//!
+//! The C compiler cannot do this itself: it does not know that the guard has ruled out overlaps, nor
+//! what the dependences say about two references to one array.
+
+use scopc_codegen::{Condition, Element, For, Int, Node, Relation, Value};
+use scopc_frontend::{BinaryOp, Region, VarId};
+
+pub fn run(region: &Region, nodes: Vec<Node>) -> Vec<Node> {
+    let each = |node| match node {
+        Node::For(inner) if inner.body.iter().all(|node| matches!(node, Node::Instance(_))) => {
+            promoted(region, inner)
+        }
+        Node::For(outer) => vec![Node::For(For { body: run(region, outer.body), ..outer })],
+        Node::If { condition, then, otherwise } => {
+            vec![Node::If { condition, then: run(region, then), otherwise: run(region, otherwise) }]
+        }
+        other => vec![other],
+    };
+    nodes.into_iter().flat_map(each).collect()
+}
+
+/// How one iteration uses one element.
+struct Use {
+    element: Element,
+    reads: usize,
+    writes: usize,
+    /// Whether it is touched whatever the data, so that it is safe to load.
+    certain: bool,
+}
+
+#[derive(Default)]
+struct Uses(Vec<Use>);
+
+impl Uses {
+    fn node(&mut self, node: &mut Node, certain: bool) {
+        let branches = matches!(node, Node::If { .. });
+        let (value, children) = node.parts_mut();
+        if let Some(value) = value {
+            self.value(value, certain, (1, 0));
+        }
+        for child in children {
+            self.node(child, certain && !branches);
+        }
+    }
+
+    fn value(&mut self, value: &mut Value, certain: bool, (reads, writes): (usize, usize)) {
+        if let Value::Element(element) = value {
+            let at = self.0.iter().position(|one| one.element == *element).unwrap_or_else(|| {
+                self.0.push(Use { element: element.clone(), reads: 0, writes: 0, certain: false });
+                self.0.len() - 1
+            });
+            let one = &mut self.0[at];
+            (one.reads, one.writes, one.certain) =
+                (one.reads + reads, one.writes + writes, one.certain || certain);
+        }
+        let first = match value {
+            Value::Assign(op, ..) => (usize::from(op.is_some()), 1),
+            Value::Unary(op, _) if op.step().is_some() => (1, 1),
+            _ => (1, 0),
+        };
+        let branches =
+            matches!(value, Value::Conditional(..) | Value::Binary(BinaryOp::And | BinaryOp::Or, ..));
+        for (at, operand) in value.operands_mut().into_iter().enumerate() {
+            self.value(operand, certain && (at == 0 || !branches), if at == 0 { first } else { (1, 0) });
+        }
+    }
+
+    /// Whether the written elements of `variable` lie at constant distances, and so are distinct.
+    fn writes_are_distinct(&self, variable: VarId) -> bool {
+        let written = self.0.iter().filter(|one| one.writes > 0 && one.element.variable == variable);
+        let Some(all) = written.map(|one| affine_subscripts(&one.element)).collect::<Option<Vec<_>>>() else {
+            return false;
+        };
+        all.iter()
+            .all(|one| one.iter().zip(&all[0]).all(|(a, b)| (a.clone() - b.clone()).as_constant().is_some()))
+    }
+}
+
+fn affine_subscripts(element: &Element) -> Option<Vec<Int>> {
+    let int = |subscript: &Value| if let Value::Int(int) = subscript { Some(int.clone()) } else { None };
+    element.subscripts.iter().map(int).collect()
+}
+
+fn promoted(region: &Region, mut inner: For) -> Vec<Node> {
+    let mut uses = Uses::default();
+    inner.body.iter_mut().for_each(|node| uses.node(node, true));
+    let is_unaliased = match &inner.body[..] {
+        [Node::Instance(only)] => only.unaliased_from.is_some_and(|depth| depth <= inner.depth),
+        _ => false,
+    };
+    let writes: usize = uses.0.iter().map(|one| one.writes).sum();
+
+    let (mut before, mut first, mut last, mut after) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut temporary = 0;
+    for one in uses.0.iter().filter(|one| one.certain) {
+        let (element, variable) = (Value::Element(one.element.clone()), one.element.variable);
+        let Some(subscripts) = affine_subscripts(&one.element) else { continue };
+        let is_written = uses.0.iter().any(|other| other.writes > 0 && other.element.variable == variable);
+        let is_safe = !is_written || is_unaliased && uses.writes_are_distinct(variable);
+        let is_invariant = !subscripts.iter().any(|subscript| subscript.mentions(inner.depth));
+        let is_in_memory = !subscripts.is_empty() || region.variable(variable).exposed;
+        let (loads, stores) = match (is_safe && is_in_memory, is_invariant) {
+            (true, true) => (&mut before, &mut after),
+            (true, false) if one.writes > 0 && writes > 1 => (&mut first, &mut last),
+            _ => continue,
+        };
+        // An element that the loop only writes is loaded too if it is stored after the loop.
+        let value = (one.reads > 0 || is_invariant).then(|| element.clone());
+        loads.push(Node::Let { temporary, variable, value });
+        if one.writes > 0 {
+            stores.push(Node::Do(Value::Assign(
+                None,
+                element.clone().into(),
+                Value::Temporary(temporary).into(),
+            )));
+        }
+        for node in &mut inner.body {
+            node.rewrite(&mut |value| {
+                if *value == element {
+                    *value = Value::Temporary(temporary);
+                }
+            });
+        }
+        temporary += 1;
+    }
+    inner.body = [first, inner.body, last].concat();
+    if before.is_empty() {
+        return vec![Node::For(inner)];
+    }
+    let runs = Condition::compare(inner.first.clone(), Relation::AtMost, inner.last.clone());
+    Node::guarded(runs, vec![Node::Block([before, vec![Node::For(inner)], after].concat())], Vec::new())
+}

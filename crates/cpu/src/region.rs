@@ -1,0 +1,138 @@
+//! Prints what replaces a region: checks, the guard, the new code, and a place for the original.
+
+use std::collections::HashSet;
+
+use scopc_codegen::{For, Node, Printer, Value};
+use scopc_frontend::{Diagnostic, Extent, Region, Storage, VarId};
+use scopc_sched::Run;
+use scopc_scop::{Error, Scop};
+
+use crate::{Probe, definitions, guard, probe};
+
+/// The lines that go around a region's original text.
+pub struct Replacement {
+    pub before: Vec<String>,
+    pub after: Vec<String>,
+}
+
+/// The scalars that the region declares and later code uses.
+pub fn exported(region: &Region) -> Vec<VarId> {
+    let is_exported =
+        |id: &VarId| region.variable(*id).storage == Storage::Region && region.variable(*id).live_after;
+    region.variable_ids().filter(is_exported).collect()
+}
+
+/// `taken` holds the names that new ones must avoid.
+pub fn replacement(
+    scop: &Scop,
+    loops: &[Node],
+    taken: &HashSet<String>,
+    probe: Probe,
+) -> Result<Replacement, Error> {
+    let (region, mut printer) = (&scop.region, Printer::new(&scop.region, taken));
+    let mut exports = Vec::new();
+    for id in exported(region) {
+        let copy = printer.fresh(&format!("{}_result", region.variable(id).name));
+        printer.line(format!("{} {copy};", region.variable(id).element.name()));
+        exports.push((id, copy));
+    }
+    let export = |printer: &mut Printer| {
+        for (id, copy) in &exports {
+            printer.line(format!("{copy} = {};", printer.variable(*id)));
+        }
+    };
+
+    printer.open("");
+    definitions::print(&mut printer, region);
+    let safe = guard::print(&mut printer, scop)?;
+    let line = region.place.body_line - 1;
+    match probe {
+        Probe::None => printer.open(&format!("if ({safe})")),
+        Probe::Verify => {
+            probe::declare(&mut printer);
+            printer.open(&format!("if (scopc_probe_enter({line}, {safe}))"));
+        }
+    }
+    new_code(&mut printer, region, loops)?;
+    export(&mut printer);
+    printer.reopen("else");
+    let split = printer.position();
+    export(&mut printer);
+    printer.close();
+    if probe == Probe::Verify {
+        printer.open(&format!("if ({safe})"));
+        probe::values(&mut printer, scop, &exports)?;
+        printer.line(format!("scopc_probe_leave({line});"));
+        printer.close();
+    }
+    printer.close();
+
+    for (id, copy) in &exports {
+        let variable = region.variable(*id);
+        printer.line(format!("{} = {copy};", variable.ty.declare(&variable.name)));
+    }
+    let (before, after) = printer.finish(split);
+    Ok(Replacement { before, after })
+}
+
+/// The new code alone.
+pub fn loops_text(region: &Region, loops: &[Node], taken: &HashSet<String>) -> Result<Vec<String>, Error> {
+    let mut printer = Printer::new(region, taken);
+    new_code(&mut printer, region, loops)?;
+    let end = printer.position();
+    Ok(printer.finish(end).0)
+}
+
+fn new_code(printer: &mut Printer, region: &Region, loops: &[Node]) -> Result<(), Error> {
+    for id in region.variable_ids().filter(|id| region.variable(*id).storage == Storage::Region) {
+        let variable = region.variable(id);
+        if variable.ty.shape().0.iter().any(|extent| !matches!(extent, Extent::Constant(_))) {
+            let message =
+                format!("`{}` is declared in the region with a length that is not constant", variable.name);
+            return Err(Diagnostic::new(variable.span, message)
+                .with_hint("declare it before `#pragma scop`")
+                .into());
+        }
+        let name = printer.rename(id);
+        printer.line(format!("{};", variable.ty.unqualified().declare(&name)));
+    }
+    printer.nodes(loops, &|printer, inner| pragma(printer, region, inner));
+    Ok(())
+}
+
+fn pragma(printer: &Printer, region: &Region, inner: &For) -> Option<String> {
+    let schedule = match inner.run {
+        Run::InOrder => return None,
+        Run::Simd => return Some("omp simd".into()),
+        Run::Threads => "static",
+        Run::UnevenThreads => "dynamic",
+    };
+    let copies: Vec<_> = read_only(region, inner).into_iter().map(|id| printer.variable(id)).collect();
+    let clause =
+        if copies.is_empty() { String::new() } else { format!(" firstprivate({})", copies.join(", ")) };
+    Some(format!("omp parallel for schedule({schedule}){clause}"))
+}
+
+/// The function's pointers and scalars that the loop uses and leaves alone. A thread that has its own
+/// copy of one need not load it again after each store.
+fn read_only(region: &Region, inner: &For) -> Vec<VarId> {
+    let (mut used, mut written) = (HashSet::new(), HashSet::new());
+    Node::For(inner.clone()).rewrite(&mut |value| match value {
+        Value::Element(element) => drop(used.insert(element.variable)),
+        Value::Assign(_, target, _) if let Value::Element(element) = &**target => {
+            drop(written.insert(element.variable))
+        }
+        Value::Unary(op, target) if let (Some(_), Value::Element(element)) = (op.step(), &**target) => {
+            written.insert(element.variable);
+        }
+        _ => {}
+    });
+    let is_copied = |id: &VarId| {
+        let variable = region.variable(*id);
+        let is_automatic = !matches!(variable.storage, Storage::Global | Storage::Static);
+        is_automatic
+            && used.contains(id)
+            && (variable.ty.is_pointer() || variable.rank == 0 && !written.contains(id))
+    };
+    region.variable_ids().filter(is_copied).collect()
+}

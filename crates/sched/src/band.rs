@@ -1,0 +1,111 @@
+//! Finds a permutable band for a strongly connected set of statements.
+
+use scopc_isl::{Error, NodeKind, Result, ScheduleConstraints, ScheduleNode, UnionMap, with_budget};
+use scopc_scop::{Scop, StmtId};
+
+use crate::machine::CACHE;
+use crate::nest::{Scheduler, Scope};
+use crate::{Row, graph};
+
+/// The isl operations that one search for a band may take.
+const SEARCH_BUDGET: u64 = 3_000_000;
+
+/// The loops of the source, each before those inside it.
+pub fn source_rows(scop: &Scop) -> Result<Vec<Row>> {
+    let (mut rows, mut pending) = (Vec::new(), vec![scop.schedule.root()?]);
+    while let Some(node) = pending.pop() {
+        if node.kind()? == NodeKind::Band {
+            rows.extend(members(scop, &node)?);
+        }
+        for at in (0..node.n_children()?).rev() {
+            pending.push(node.child(at)?);
+        }
+    }
+    Ok(rows)
+}
+
+fn members(scop: &Scop, band: &ScheduleNode) -> Result<Vec<Row>> {
+    let members = band.band_partial_schedule()?;
+    (0..members.size()?)
+        .filter_map(|at| members.at(at).and_then(|row| Row::new(scop, &row)).transpose())
+        .collect()
+}
+
+impl Scheduler<'_> {
+    pub fn band(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Vec<Row>> {
+        let source = self.source_band(statements, dependences, scope)?;
+        if statements.iter().all(|id| self.rank(*id, scope, &source) == 0) {
+            return Ok(source);
+        }
+        let other = if scope.tiles > 0 {
+            self.useful(&scope.inherited, statements, scope)
+        } else if self.is_worth_a_search(statements, scope) {
+            match with_budget(SEARCH_BUDGET, || self.search(statements, dependences)) {
+                Ok(rows) => self.useful(&rows, statements, scope),
+                Err(Error::Budget | Error::Failed(_)) => Vec::new(),
+            }
+        } else {
+            Vec::new()
+        };
+        Ok(if other.len() > source.len() { other } else { source })
+    }
+
+    /// The outermost loops that the source has around all of `statements`, while they are permutable.
+    ///
+    /// The dependences follow the source's order, and those of a cycle cannot all be ordered by its
+    /// sequences. So there is such a loop unless one statement is left, with nothing to order.
+    fn source_band(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Vec<Row>> {
+        let mut band = Vec::new();
+        for row in self.source_rows.iter().filter(|row| statements.iter().all(|id| row.covers(*id))) {
+            let row = row.only(statements);
+            if !row.respects(dependences)? {
+                break;
+            }
+            if self.is_new(&row, statements, scope, &band) || band.is_empty() && row.carries(dependences)? {
+                band.push(row);
+            }
+        }
+        Ok(band)
+    }
+
+    fn is_new(&self, row: &Row, statements: &[StmtId], scope: &Scope, before: &[Row]) -> bool {
+        let with = [before, std::slice::from_ref(row)].concat();
+        statements.iter().any(|id| self.rank(*id, scope, &with) < self.rank(*id, scope, before))
+    }
+
+    /// Those of `rows` that tell apart instances which the ones before do not.
+    fn useful(&self, rows: &[Row], statements: &[StmtId], scope: &Scope) -> Vec<Row> {
+        let mut band = Vec::new();
+        for row in rows.iter().filter(|row| statements.iter().all(|id| row.covers(*id))) {
+            if self.is_new(row, statements, scope, &band) {
+                band.push(row.only(statements));
+            }
+        }
+        band
+    }
+
+    /// A deeper band is for tiling, which data in the cache does not need and a scalar that is
+    /// written in the deepest loop does not allow.
+    fn is_worth_a_search(&self, statements: &[StmtId], scope: &Scope) -> bool {
+        let deepest = self.rank(self.lead(statements, scope), scope, &[]);
+        let serialises = |id: &StmtId| {
+            let mut references = self.shape(*id).references.iter();
+            self.rank(*id, scope, &[]) == deepest
+                && references.any(|one| one.writes && one.subscripts.is_empty())
+        };
+        (self.options.tile_size.is_some() || self.footprint(statements, scope) > CACHE)
+            && !statements.iter().any(serialises)
+    }
+
+    /// The outermost band of isl's scheduler, which skews, shifts and reverses as needed.
+    fn search(&self, statements: &[StmtId], dependences: &UnionMap) -> Result<Vec<Row>> {
+        let constraints = ScheduleConstraints::on_domain(&graph::domain(self.scop, statements)?)?
+            .set_validity(dependences)?
+            .set_proximity(dependences)?;
+        let top = constraints.compute_schedule()?.root()?.child(0)?;
+        if top.kind()? != NodeKind::Band || !top.band_is_permutable()? {
+            return Ok(Vec::new());
+        }
+        members(self.scop, &top)
+    }
+}

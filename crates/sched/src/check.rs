@@ -1,0 +1,133 @@
+//! Holds a schedule against the dependences.
+//!
+//! The walk keeps the pairs that the loops so far leave in the same iteration. Each must be put in
+//! order by a later loop or sequence, and none by a loop whose iterations run at once.
+
+use scopc_isl::{Dim, Map, MultiUnionPwAff, UnionMap, UnionSet};
+use scopc_scop::{Scop, StmtId};
+
+use crate::{Leaf, Run, Step, Tree};
+
+/// A schedule that runs every instance once and keeps every dependence.
+#[derive(Clone, Debug)]
+pub struct Checked<'a> {
+    scop: &'a Scop,
+    tree: Tree,
+}
+
+impl<'a> Checked<'a> {
+    pub fn scop(&self) -> &'a Scop {
+        self.scop
+    }
+
+    pub fn tree(&self) -> &Tree {
+        &self.tree
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Illegal {
+    #[error("the schedule does not run each statement once")]
+    Statements,
+    #[error("a loop of the schedule is not defined for all of {0}")]
+    Undefined(String),
+    #[error("the schedule {fault} {first} and {second}, which depends on it: {pairs}")]
+    Order { fault: &'static str, first: String, second: String, pairs: String },
+    #[error(transparent)]
+    Isl(#[from] scopc_isl::Error),
+}
+
+pub fn check(scop: &Scop, tree: Tree) -> Result<Checked<'_>, Illegal> {
+    let mut statements = tree.statements();
+    statements.sort();
+    if !statements.into_iter().eq(scop.statement_ids()) {
+        return Err(Illegal::Statements);
+    }
+    walk(scop, &tree, &scop.dependences.all()?, &[])?;
+    Ok(Checked { scop, tree })
+}
+
+/// A loop around the current node.
+#[derive(Clone)]
+struct Level {
+    counter: MultiUnionPwAff,
+    run: Run,
+    /// The pairs that were still tied outside it.
+    tied: UnionMap,
+}
+
+fn forbid(pairs: &UnionMap, fault: &'static str) -> Result<(), Illegal> {
+    for map in pairs.maps()? {
+        if !map.is_empty()? {
+            let name = |map: &Map, dim| Ok::<_, Illegal>(map.space()?.tuple_name(dim)?.unwrap_or_default());
+            let (first, second) = (name(&map, Dim::In)?, name(&map, Dim::Out)?);
+            return Err(Illegal::Order { fault, first, second, pairs: map.to_string() });
+        }
+    }
+    Ok(())
+}
+
+fn instances(scop: &Scop, statements: &[StmtId]) -> scopc_isl::Result<UnionSet> {
+    (statements.iter())
+        .try_fold(UnionSet::empty()?, |all, id| all.add_set(&scop.statement(*id).domain))?
+        .universe()
+}
+
+fn walk(scop: &Scop, tree: &Tree, tied: &UnionMap, levels: &[Level]) -> Result<(), Illegal> {
+    match tree {
+        Tree::Leaf(leaf) => {
+            forbid(tied, "does not order")?;
+            jam(scop, leaf, levels)
+        }
+        Tree::Tile(body) => walk(scop, body, tied, &[]),
+        Tree::Sequence(parts) => {
+            let mut earlier = UnionSet::empty()?;
+            for part in parts {
+                let own = instances(scop, &part.statements())?;
+                let leaving = tied.intersect_domain(&own)?;
+                forbid(&leaving.intersect_range(&earlier)?, "swaps")?;
+                walk(scop, part, &leaving.intersect_range(&own)?, levels)?;
+                earlier = earlier.union(&own)?;
+            }
+            Ok(())
+        }
+        Tree::Loop(inner) => {
+            if let Step::Point(row) | Step::Tile(row, _) = &inner.step {
+                for id in inner.body.statements() {
+                    let statement = scop.statement(id);
+                    if !row.covers(id) || !statement.domain.is_subset(&row.function(id).domain()?)? {
+                        return Err(Illegal::Undefined(statement.name.clone()));
+                    }
+                }
+            }
+            let counter = inner.counter()?;
+            forbid(&tied.lex_gt_at(&counter)?, "swaps")?;
+            if inner.run != Run::InOrder {
+                forbid(&tied.lex_lt_at(&counter)?, "runs in parallel")?;
+            }
+            let still = tied.eq_at(&counter)?;
+            let level = Level { counter, run: inner.run, tied: tied.clone() };
+            walk(scop, &inner.body, &still, &[levels, &[level]].concat())
+        }
+    }
+}
+
+/// Jamming tiles the loops from the outermost jammed one inwards, so they must be permutable. Where
+/// it applies they hold one statement, so only its dependences on itself can lie within them.
+fn jam(scop: &Scop, leaf: &Leaf, levels: &[Level]) -> Result<(), Illegal> {
+    if leaf.jam.is_empty() {
+        return Ok(());
+    }
+    let Some(first) = levels.len().checked_sub(leaf.jam.len() + 1) else {
+        return Err(Illegal::Undefined(scop.statement(leaf.statement).name.clone()));
+    };
+    let own = instances(scop, &[leaf.statement])?;
+    let tied = levels[first].tied.intersect_domain(&own)?.intersect_range(&own)?;
+    for level in &levels[first..] {
+        forbid(&tied.lex_gt_at(&level.counter)?, "swaps, by jamming,")?;
+        if level.run != Run::InOrder {
+            forbid(&tied.lex_lt_at(&level.counter)?, "runs in parallel, by jamming,")?;
+        }
+    }
+    Ok(())
+}

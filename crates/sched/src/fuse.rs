@@ -1,0 +1,125 @@
+//! Fuses groups that would each stream the same data through the cache.
+
+use scopc_frontend::VarId;
+use scopc_isl::{Result, UnionMap};
+
+use crate::Row;
+use crate::frame::{along, directions, is_zero};
+use crate::graph::{Graph, among};
+use crate::machine::{BANDWIDTH, CACHE};
+use crate::nest::{Group, Scheduler, Scope};
+
+/// The share of the two groups' time that fusion must save.
+const LEAST_GAIN: f64 = 0.05;
+
+/// How many iterations one group may lag behind the other.
+const LONGEST_SHIFT: i64 = 2;
+
+/// How many groups back a partner is sought.
+const REACH: usize = 8;
+
+impl Scheduler<'_> {
+    /// `groups` are in a legal order, and so is the result.
+    pub fn fuse(
+        &self,
+        groups: Vec<Group>,
+        graph: &Graph,
+        dependences: &UnionMap,
+        scope: &Scope,
+    ) -> Result<Vec<Group>> {
+        if scope.tiles > 0 {
+            return Ok(groups);
+        }
+        let mut done: Vec<Group> = Vec::new();
+        'groups: for group in groups {
+            for at in (0..done.len()).rev().take(REACH) {
+                // Of the groups between the two, those that follow from the first must stay behind it.
+                let mut behind = Vec::new();
+                for other in &done[at + 1..] {
+                    if graph.links(&done[at].statements, &other.statements)
+                        || graph.links(&behind, &other.statements)
+                    {
+                        behind.extend(&other.statements);
+                    }
+                }
+                if !graph.links(&behind, &group.statements)
+                    && let Some(fused) = self.fused(&done[at], &group, dependences, scope)?
+                {
+                    let (late, early): (Vec<_>, Vec<_>) =
+                        done.drain(at..).skip(1).partition(|other| behind.contains(&other.statements[0]));
+                    done.extend(early.into_iter().chain([fused]).chain(late));
+                    continue 'groups;
+                }
+            }
+            done.push(group);
+        }
+        Ok(done)
+    }
+
+    fn fused(
+        &self,
+        first: &Group,
+        second: &Group,
+        dependences: &UnionMap,
+        scope: &Scope,
+    ) -> Result<Option<Group>> {
+        let mut statements = [&first.statements[..], &second.statements].concat();
+        statements.sort();
+        let (ours, theirs) =
+            (self.footprints(&first.statements, scope), self.footprints(&second.statements, scope));
+        let shared: Vec<_> =
+            ours.iter().filter_map(|(id, bytes)| Some((*id, bytes.min(*theirs.get(id)?)))).collect();
+        let bytes: f64 = shared.iter().map(|(_, bytes)| bytes).sum();
+        let pays = bytes > CACHE && bytes / BANDWIDTH > LEAST_GAIN * self.work(&statements, scope);
+        let largest = shared.iter().max_by(|a, b| a.1.total_cmp(&b.1));
+        let Some((array, _)) = largest.filter(|_| pays || self.options.tile_size.is_some()) else {
+            return Ok(None);
+        };
+
+        let dependences = among(self.scop, dependences, &statements)?;
+        let (ours, theirs) = (self.walks(first, *array, scope), self.walks(second, *array, scope));
+        let mut band = Vec::new();
+        for (row, walk) in &ours {
+            let Some((other, _)) = theirs.iter().find(|(_, other)| other == walk) else { continue };
+            for shift in 0..=LONGEST_SHIFT {
+                let joined = row.joined(other, shift)?;
+                if joined.respects(&dependences)? {
+                    band.push(joined);
+                    break;
+                }
+            }
+        }
+        let group = Group { statements, dependences, band, fused: true };
+        // A loop that threads can share is worth more than the traffic saved. It is also the only
+        // kind that can be strip-mined to keep the reordering of the loops inside it.
+        Ok(has_parallel_row(&group)?.then_some(group))
+    }
+
+    /// The rows of `group` that move through `array`, and the step that each takes in its subscripts.
+    fn walks<'a>(&self, group: &'a Group, array: VarId, scope: &Scope) -> Vec<(&'a Row, Vec<f64>)> {
+        let references = group.statements.iter().flat_map(|id| {
+            let (frame, references) = (self.frame(*id, scope), self.shape(*id).references.iter());
+            references.filter(|one| one.variable == array).map(move |one| (*id, one, one.footprint(&frame)))
+        });
+        let Some((id, reference, _)) = references.max_by(|a, b| a.2.total_cmp(&b.2)) else {
+            return Vec::new();
+        };
+        let slopes = scope.fixed(id).chain(group.band.iter().map(|row| row.slope(id)));
+        let found = directions(self.shape(id).spans.len(), slopes).into_iter().skip(scope.fixed(id).count());
+        let walks = group.band.iter().zip(found).filter_map(|(row, direction)| {
+            let steps =
+                reference.subscripts.iter().map(|slope| Some(along(slope.as_ref()?, direction.as_ref()?)));
+            Some((row, steps.collect::<Option<Vec<_>>>()?))
+        });
+        walks.filter(|(_, steps)| !steps.iter().all(|step| is_zero(*step))).collect()
+    }
+}
+
+fn has_parallel_row(group: &Group) -> Result<bool> {
+    for row in &group.band {
+        if !row.carries(&group.dependences)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

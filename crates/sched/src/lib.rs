@@ -1,0 +1,22 @@
+//! Finds a faster order for a region's instances, and checks it.
+//!
+//! [`schedule`] proposes a [`Tree`]. [`check`] shares no code with it, and is the only source of the
+//! [`Checked`] that code generation takes.
+
+mod band;
+mod check;
+mod frame;
+mod fuse;
+mod graph;
+mod machine;
+mod nest;
+mod order;
+mod row;
+mod shape;
+mod tile;
+mod tree;
+
+pub use check::{Checked, Illegal, check};
+pub use nest::{Options, schedule};
+pub use row::Row;
+pub use tree::{Leaf, Loop, Run, Step, Tree};

@@ -1,0 +1,186 @@
+//! Builds the schedule from the outside in.
+//!
+//! At each level the statements are split as far as their dependences allow. Each part gets a
+//! permutable band, and parts that share much data are fused again. A band is then either tiled, or
+//! gives up one row as an ordinary loop. The next level sees only the dependences that are left.
+
+use std::collections::BTreeMap;
+
+use scopc_frontend::VarId;
+use scopc_isl::{Result, UnionMap};
+use scopc_scop::{Scop, StmtId};
+
+use crate::frame::{Frame, directions};
+use crate::graph::{Graph, among};
+use crate::shape::Shape;
+use crate::tile::Tiling;
+use crate::{Leaf, Loop, Row, Run, Step, Tree, band};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Tiles every band with this size and uses threads wherever it can, whatever the costs.
+    pub tile_size: Option<i64>,
+}
+
+pub(crate) struct Scheduler<'a> {
+    pub scop: &'a Scop,
+    pub options: Options,
+    pub shapes: Vec<Shape>,
+    /// The loops of the source, each before those inside it.
+    pub source_rows: Vec<Row>,
+}
+
+/// The loops around some statements.
+#[derive(Clone, Default)]
+pub(crate) struct Scope {
+    /// Each row, and how many of its values one iteration covers.
+    pub limits: Vec<(Row, i64)>,
+    /// How many of the last `limits` are ordinary loops inside the innermost tile.
+    pub points: usize,
+    /// The number of tiles around the statements.
+    pub tiles: usize,
+    /// Rows that the remaining dependences are known to respect.
+    pub inherited: Vec<Row>,
+    pub threaded: bool,
+    /// Whether the innermost loop is a SIMD loop.
+    pub simd: bool,
+}
+
+impl Scope {
+    /// The slopes of the rows that have one value here.
+    pub fn fixed(&self, id: StmtId) -> impl Iterator<Item = &[i64]> {
+        self.limits.iter().filter(|(_, size)| *size == 1).map(move |(row, _)| row.slope(id))
+    }
+
+    pub fn with(&self, limits: impl IntoIterator<Item = (Row, i64)>) -> Scope {
+        let mut scope = self.clone();
+        scope.limits.extend(limits);
+        scope
+    }
+}
+
+/// Statements that share their next loops.
+pub(crate) struct Group {
+    pub statements: Vec<StmtId>,
+    /// Those among them that the scope leaves unordered.
+    pub dependences: UnionMap,
+    /// Rows that all of `dependences` respect. Empty for one statement with no loop left.
+    pub band: Vec<Row>,
+    pub fused: bool,
+}
+
+/// A schedule for `scop`, chosen for speed on a CPU.
+pub fn schedule(scop: &Scop, options: Options) -> Result<Tree> {
+    let dependences = scop.dependences.all()?;
+    let source_rows = band::source_rows(scop)?;
+    let statements: Vec<_> = scop.statement_ids().collect();
+    let shapes = scop.statement_ids().map(|id| Shape::new(scop, id, &dependences)).collect::<Result<_>>()?;
+    Scheduler { scop, options, shapes, source_rows }.nest(&statements, &dependences, &Scope::default())
+}
+
+fn sequence(mut parts: Vec<Tree>) -> Tree {
+    if parts.len() == 1 { parts.remove(0) } else { Tree::Sequence(parts) }
+}
+
+impl Scheduler<'_> {
+    fn nest(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
+        let graph = Graph::new(self.scop, dependences)?;
+        let mut groups = Vec::new();
+        for statements in graph.components(statements) {
+            let dependences = among(self.scop, dependences, &statements)?;
+            let band = self.band(&statements, &dependences, scope)?;
+            groups.push(Group { statements, dependences, band, fused: false });
+        }
+        let groups = self.fuse(groups, &graph, dependences, scope)?;
+        let parts = groups.iter().map(|group| match group.band.is_empty() {
+            true => self.leaf(group.statements[0], scope),
+            false => match self.tiling(group, scope)? {
+                Some(tiling) => self.tiles(group, tiling, scope),
+                None => self.points(group, scope),
+            },
+        });
+        Ok(sequence(parts.collect::<Result<_>>()?))
+    }
+
+    fn leaf(&self, statement: StmtId, scope: &Scope) -> Result<Tree> {
+        Ok(Tree::Leaf(Leaf { statement, jam: self.jam(statement, scope)? }))
+    }
+
+    fn tiles(&self, group: &Group, tiling: Tiling, scope: &Scope) -> Result<Tree> {
+        let mut dependences = group.dependences.clone();
+        for (row, size) in &tiling.rows {
+            dependences = row.ties(&dependences, *size)?;
+        }
+        let inside = Scope {
+            points: 0,
+            tiles: scope.tiles + 1,
+            inherited: group.band.clone(),
+            threaded: scope.threaded || tiling.run != Run::InOrder,
+            ..scope.with(tiling.rows.iter().cloned())
+        };
+        let mut tree = Tree::Tile(self.nest(&group.statements, &dependences, &inside)?.into());
+        for (at, (row, size)) in tiling.rows.into_iter().enumerate().rev() {
+            let run = if at == 0 { tiling.run } else { Run::InOrder };
+            tree = Tree::Loop(Loop { step: Step::Tile(row, size), run, body: tree }.into());
+        }
+        if tiling.wavefront {
+            tree = Tree::Loop(Loop { step: Step::Wavefront, run: Run::InOrder, body: tree }.into());
+        }
+        Ok(tree)
+    }
+
+    fn points(&self, group: &Group, scope: &Scope) -> Result<Tree> {
+        let (row, rest) = self.outermost(group, scope)?;
+        let mut inside =
+            Scope { points: scope.points + 1, inherited: rest, ..scope.with([(row.clone(), 1)]) };
+        inside.simd = group.statements.iter().all(|id| self.rank(*id, &inside, &[]) == 0)
+            && !row.carries(&group.dependences)?
+            && group.statements.iter().all(|id| self.gains_from_simd(*id, &inside));
+        let body = self.nest(&group.statements, &row.ties(&group.dependences, 1)?, &inside)?;
+        let run = if inside.simd { Run::Simd } else { Run::InOrder };
+        Ok(Tree::Loop(Loop { step: Step::Point(row), run, body }.into()))
+    }
+
+    pub fn shape(&self, id: StmtId) -> &Shape {
+        &self.shapes[id.0]
+    }
+
+    /// The number of loops that the statement needs after those of `scope` and `rows`.
+    pub fn rank(&self, id: StmtId, scope: &Scope, rows: &[Row]) -> usize {
+        let dims = self.shape(id).spans.len();
+        let slopes = scope.fixed(id).chain(rows.iter().map(|row| row.slope(id)));
+        dims - directions(dims, slopes).iter().flatten().count()
+    }
+
+    pub fn frame(&self, id: StmtId, scope: &Scope) -> Frame {
+        let limits = scope.limits.iter().map(|(row, size)| (row.slope(id).to_vec(), *size as f64));
+        Frame::new(&self.shape(id).spans, limits.collect())
+    }
+
+    /// The bytes of each variable that `statements` touch in one iteration of `scope`.
+    pub fn footprints(&self, statements: &[StmtId], scope: &Scope) -> BTreeMap<VarId, f64> {
+        let mut bytes = BTreeMap::new();
+        for id in statements {
+            let frame = self.frame(*id, scope);
+            for reference in &self.shape(*id).references {
+                let most: &mut f64 = bytes.entry(reference.variable).or_default();
+                *most = most.max(reference.footprint(&frame));
+            }
+        }
+        bytes
+    }
+
+    pub fn footprint(&self, statements: &[StmtId], scope: &Scope) -> f64 {
+        self.footprints(statements, scope).values().sum()
+    }
+
+    pub fn work(&self, statements: &[StmtId], scope: &Scope) -> f64 {
+        statements.iter().map(|id| self.shape(*id).work(&self.frame(*id, scope))).sum()
+    }
+
+    /// The statement that decides the order of the loops: the deepest, and then the busiest.
+    pub fn lead(&self, statements: &[StmtId], scope: &Scope) -> StmtId {
+        let weight = |id: &StmtId| (self.rank(*id, scope, &[]), self.work(&[*id], scope) as u64);
+        statements.iter().copied().max_by_key(weight).expect("a group has a statement")
+    }
+}

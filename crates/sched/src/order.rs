@@ -1,0 +1,274 @@
+//! Orders the loops over single values, and picks unroll-and-jam factors.
+//!
+//! Both follow from one estimate: the cycles per instance of an innermost loop, with up to two
+//! other loops unrolled into it.
+
+use scopc_isl::Result;
+use scopc_scop::StmtId;
+
+use crate::Row;
+use crate::frame::{Direction, along, directions, is_zero, unit};
+use crate::machine::{LOOP_START, PORTS, REGISTERS, VECTOR_BYTES};
+use crate::nest::{Group, Scheduler, Scope};
+use crate::shape::{Distances, Reference, Shape};
+
+const FACTORS: [i64; 4] = [1, 2, 4, 8];
+
+/// The most operations in a jammed body.
+const LARGEST_BODY: f64 = 128.0;
+
+/// A dependence up to this long makes each iteration wait for an earlier one.
+const NEAR: i64 = 4;
+
+/// The best row of a band for the innermost loop.
+#[derive(Clone, Copy)]
+pub struct Innermost {
+    pub at: usize,
+    /// Whether some reference moves to another cache line in each iteration.
+    pub strided: bool,
+}
+
+/// A loop as one statement sees it.
+#[derive(Clone)]
+struct Axis {
+    direction: Direction,
+    span: f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Pace {
+    Vector,
+    Scalar,
+    /// Each iteration waits for the one before.
+    Chained,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stride {
+    None,
+    Unit,
+    Other,
+}
+
+fn stride(reference: &Reference, direction: &[f64]) -> Stride {
+    let steps: Vec<_> = (reference.subscripts.iter())
+        .map(|slope| slope.as_ref().map_or(f64::INFINITY, |slope| along(slope, direction).abs()))
+        .collect();
+    match steps.split_last() {
+        Some((_, outer)) if !outer.iter().all(|step| is_zero(*step)) => Stride::Other,
+        Some((last, _)) if *last > 2.0 => Stride::Other,
+        Some((last, _)) if !is_zero(*last) => Stride::Unit,
+        _ => Stride::None,
+    }
+}
+
+/// The cycles per instance of the loop along `inner`, with each of `jams` unrolled into it.
+fn cycles(shape: &Shape, inner: &Axis, pace: Pace, jams: &[(&Axis, i64)]) -> f64 {
+    let copies: f64 = jams.iter().map(|(_, factor)| *factor as f64).product();
+    let lanes =
+        if pace == Pace::Vector { (VECTOR_BYTES / shape.element_bytes()).min(inner.span) } else { 1.0 };
+    let (mut registers, mut memory, mut chains) = (0.0, 0.0, 1.0);
+    for reference in &shape.references {
+        let moves = |(axis, _): &&(&Axis, i64)| stride(reference, &axis.direction) != Stride::None;
+        let distinct: f64 = jams.iter().filter(moves).map(|(_, factor)| *factor as f64).product();
+        let touches = f64::from(reference.reads) + 2.0 * f64::from(reference.writes);
+        match stride(reference, &inner.direction) {
+            Stride::None if reference.subscripts.is_empty() => {}
+            Stride::None => registers += distinct,
+            Stride::Unit => memory += distinct * touches,
+            Stride::Other => memory += distinct * touches * lanes * 2.5,
+        }
+        if reference.writes {
+            chains = distinct;
+        }
+    }
+    if copies > 1.0 && (registers > 2.0 * REGISTERS || copies * shape.operations > LARGEST_BODY) {
+        return f64::INFINITY;
+    }
+    let spills = (registers - REGISTERS).max(0.0);
+    let mut iteration = (copies * shape.operations / 2.0 + memory + spills) / PORTS;
+    if pace == Pace::Chained {
+        iteration = iteration.max(shape.latency * copies / chains);
+    }
+    // A longer body has to earn its code.
+    (iteration / lanes + (LOOP_START + registers) / inner.span) / copies * (1.0 + 0.04 * copies.log2())
+}
+
+/// The cheapest choice of at most two of `outer` to unroll: its cycles, and a factor for each.
+fn best_jam(shape: &Shape, inner: &Axis, pace: Pace, outer: &[Option<Axis>]) -> (f64, Vec<i64>) {
+    let mut choices = vec![(0, None)];
+    for (at, axis) in outer.iter().enumerate() {
+        let Some(axis) = axis else { continue };
+        let factors = FACTORS[1..].iter().filter(|factor| **factor as f64 <= axis.span);
+        choices.extend(factors.map(|factor| (at, Some((axis, *factor)))));
+    }
+    let mut best = (cycles(shape, inner, pace, &[]), vec![1; outer.len()]);
+    for (index, a) in choices.iter().enumerate() {
+        for b in choices[index + 1..].iter().filter(|b| a.1.is_none() || a.0 != b.0) {
+            let jams: Vec<_> = a.1.into_iter().chain(b.1).collect();
+            let cost = cycles(shape, inner, pace, &jams);
+            if cost < best.0 {
+                best = (cost, vec![1; outer.len()]);
+                for (at, jam) in [a, b] {
+                    best.1[*at] *= jam.map_or(1, |(_, factor)| factor);
+                }
+            }
+        }
+    }
+    best
+}
+
+/// One way to finish a statement's loops.
+struct Plan {
+    cycles: f64,
+    inner: usize,
+    pace: Pace,
+    /// A factor for each candidate row.
+    jam: Vec<i64>,
+}
+
+impl Scheduler<'_> {
+    /// The axes of `slopes`, inside the fixed rows of `scope` but for its last `reopened`.
+    fn axes(&self, id: StmtId, slopes: &[&[i64]], scope: &Scope, reopened: usize) -> Vec<Option<Axis>> {
+        let mut outside = scope.clone();
+        outside.limits.truncate(scope.limits.len() - reopened);
+        let (frame, fixed) = (self.frame(id, &outside), outside.fixed(id).count());
+        let found = directions(self.shape(id).spans.len(), outside.fixed(id).chain(slopes.iter().copied()));
+        let axes = found.into_iter().skip(fixed).zip(slopes);
+        axes.map(|(direction, slope)| Some(Axis { direction: direction?, span: frame.span(slope) })).collect()
+    }
+
+    fn distances<'a>(&self, id: StmtId, fixed: impl IntoIterator<Item = &'a [i64]>) -> Result<Distances> {
+        fixed.into_iter().try_fold(self.shape(id).distances.clone(), |distances, slope| distances.tied(slope))
+    }
+
+    /// The cheapest plan in which one of `slopes` is innermost.
+    fn plan(&self, id: StmtId, slopes: &[&[i64]], scope: &Scope) -> Result<Option<Plan>> {
+        let (shape, reopened) = (self.shape(id), scope.points.min(2));
+        let around = scope.limits[scope.limits.len() - reopened..].iter().map(|(row, _)| row.slope(id));
+        let all: Vec<_> = around.chain(slopes.iter().copied()).collect();
+        let axes = self.axes(id, &all, scope, reopened);
+        let mut best: Option<Plan> = None;
+        for (inner, slope) in slopes.iter().enumerate() {
+            let mut outer = axes.clone();
+            let Some(axis) = outer[reopened + inner].take() else { continue };
+            let others = all.iter().zip(&outer).filter(|(_, axis)| axis.is_some()).map(|(slope, _)| *slope);
+            let distances = self.distances(id, scope.fixed(id).chain(others))?;
+            let paces: &[Pace] =
+                match (distances.any_longer_than(slope, 0)?, distances.any_longer_than(slope, NEAR)?) {
+                    (false, _) if shape.has_vectors => &[Pace::Scalar, Pace::Vector],
+                    (true, false) => &[Pace::Chained],
+                    _ => &[Pace::Scalar],
+                };
+            for pace in paces.iter().copied() {
+                let (cycles, jam) = best_jam(shape, &axis, pace, &outer);
+                if best.as_ref().is_none_or(|best| cycles <= best.cycles) {
+                    best = Some(Plan { cycles, inner, pace, jam: jam[reopened..].to_vec() });
+                }
+            }
+        }
+        Ok(best)
+    }
+
+    /// The row of `band` that will be the innermost loop of statement `id`, if one can be.
+    pub fn innermost(&self, id: StmtId, band: &[Row], scope: &Scope) -> Result<Option<Innermost>> {
+        let shape = self.shape(id);
+        let iterators: Vec<_> = (0..shape.spans.len()).map(|at| unit(shape.spans.len(), at)).collect();
+        let mut slopes: Vec<_> = band.iter().map(|row| row.slope(id)).collect();
+        slopes.extend(iterators.iter().map(Vec::as_slice));
+        let axes = self.axes(id, &slopes, scope, 0);
+        // The loops that the band lacks have to move outside the innermost one.
+        let distances = self.distances(id, scope.fixed(id))?;
+        for (slope, axis) in slopes.iter().zip(&axes).skip(band.len()) {
+            if axis.is_some() && distances.any_backwards(slope)? {
+                return Ok(None);
+            }
+        }
+        let Some(plan) = self.plan(id, &slopes, scope)?.filter(|plan| plan.inner < band.len()) else {
+            return Ok(None);
+        };
+        let is_strided =
+            |axis: &Axis| shape.references.iter().any(|one| stride(one, &axis.direction) == Stride::Other);
+        Ok(Some(Innermost { at: plan.inner, strided: axes[plan.inner].as_ref().is_some_and(is_strided) }))
+    }
+
+    /// The row for the next loop around `group`, and the rest of its band.
+    pub fn outermost(&self, group: &Group, scope: &Scope) -> Result<(Row, Vec<Row>)> {
+        let (mut band, id) = (group.band.clone(), self.lead(&group.statements, scope));
+        let slopes: Vec<_> = group.band.iter().map(|row| row.slope(id)).collect();
+        let plan = match band.len() > 1 && self.rank(id, scope, &band) == 0 {
+            true => self.plan(id, &slopes, scope)?,
+            false => None,
+        };
+        let Some(plan) = plan else { return Ok((band.remove(0), band)) };
+        if plan.pace == Pace::Chained && band.len() == 2 && scope.tiles > 0 {
+            // Both rows carry a recurrence, but the points of each diagonal are independent.
+            let diagonal = band[0].plus(&band[1])?;
+            let axes = self.axes(id, &[diagonal.slope(id), slopes[0]], scope, 0);
+            if axes[1]
+                .as_ref()
+                .is_some_and(|axis| cycles(self.shape(id), axis, Pace::Scalar, &[]) < plan.cycles)
+                && self.all_carry(id, &slopes, scope)?
+            {
+                return Ok((diagonal, band));
+            }
+        }
+        let first = (0..band.len()).min_by_key(|at| (*at == plan.inner, plan.jam[*at] > 1)).unwrap_or(0);
+        Ok((band.remove(first), band))
+    }
+
+    /// Whether each of two rows carries a dependence of the statement while the other stands still.
+    fn all_carry(&self, id: StmtId, slopes: &[&[i64]], scope: &Scope) -> Result<bool> {
+        let carries = |a: usize, b: usize| {
+            self.distances(id, scope.fixed(id).chain([slopes[b]]))?.any_longer_than(slopes[a], 0)
+        };
+        Ok(carries(0, 1)? && carries(1, 0)?)
+    }
+
+    /// The slopes and axes of the innermost loop of `scope` and up to two around it.
+    fn last_loops<'a>(&self, id: StmtId, scope: &'a Scope) -> (Vec<&'a [i64]>, Vec<Option<Axis>>) {
+        let count = scope.points.min(3);
+        let slopes: Vec<_> =
+            scope.limits[scope.limits.len() - count..].iter().map(|(row, _)| row.slope(id)).collect();
+        let axes = self.axes(id, &slopes, scope, count);
+        (slopes, axes)
+    }
+
+    /// Whether the innermost loop of `scope`, which is parallel, is faster with vectors.
+    pub fn gains_from_simd(&self, id: StmtId, scope: &Scope) -> bool {
+        let (shape, (_, mut axes)) = (self.shape(id), self.last_loops(id, scope));
+        let Some(inner) = axes.pop().flatten().filter(|_| shape.has_vectors) else { return false };
+        let cost = |pace| best_jam(shape, &inner, pace, &axes).0;
+        cost(Pace::Vector) < 0.8 * cost(Pace::Scalar)
+    }
+
+    /// The value of [`crate::Leaf::jam`] for a statement with all its loops in `scope`.
+    pub fn jam(&self, id: StmtId, scope: &Scope) -> Result<Vec<i64>> {
+        let (slopes, mut axes) = self.last_loops(id, scope);
+        let (Some(Some(inner)), Some(slope)) = (axes.pop(), slopes.last()) else { return Ok(Vec::new()) };
+        let fixed: Vec<_> = scope.fixed(id).collect();
+        let inside = |loops: usize| self.distances(id, fixed[..fixed.len() - loops].iter().copied());
+        for at in 0..axes.len() {
+            let distances = inside(slopes.len() - at)?;
+            let mut legal = !(scope.simd && distances.any_longer_than(slope, 0)?);
+            for slope in &slopes[at..] {
+                legal = legal && !distances.any_backwards(slope)?;
+            }
+            if !legal {
+                axes[at] = None;
+            }
+        }
+        let carried = inside(1)?;
+        let pace = match scope.simd {
+            true => Pace::Vector,
+            false if carried.any_longer_than(slope, 0)? && !carried.any_longer_than(slope, NEAR)? => {
+                Pace::Chained
+            }
+            false => Pace::Scalar,
+        };
+        let (_, factors) = best_jam(self.shape(id), &inner, pace, &axes);
+        let mut jam: Vec<_> = factors.into_iter().skip_while(|factor| *factor == 1).collect();
+        jam.reverse();
+        Ok(jam)
+    }
+}

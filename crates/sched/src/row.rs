@@ -1,0 +1,93 @@
+//! One dimension of a schedule.
+
+use std::collections::BTreeMap;
+
+use scopc_isl::{Dim, MultiUnionPwAff, PwAff, Result, UnionMap, UnionPwAff, Val};
+use scopc_scop::{Scop, StmtId};
+
+/// The coefficients of a statement's iterators in an affine function.
+pub type Slope = Vec<i64>;
+
+/// An affine function `{ Stmt[] -> [value] }` for each of some statements.
+#[derive(Clone, Debug, Default)]
+pub struct Row(BTreeMap<StmtId, (PwAff, Slope)>);
+
+/// The slope of `function`, without its divisions, if it has one piece.
+pub fn slope(function: &PwAff) -> Result<Option<Slope>> {
+    let Some(aff) = function.only_piece()? else { return Ok(None) };
+    (0..aff.dim(Dim::In)?).map(|at| aff.coefficient(Dim::In, at)?.to_i64()).collect()
+}
+
+impl Row {
+    /// The row that `function` is for the statements of `scop`, if it is plainly affine.
+    pub fn new(scop: &Scop, function: &UnionPwAff) -> Result<Option<Row>> {
+        let mut row = Row::default();
+        for part in function.parts()? {
+            let name = part.domain_space()?.tuple_name(Dim::Set)?;
+            let Some(id) = name.and_then(|name| scop.statement_named(&name)) else { continue };
+            match (part.only_piece()?, slope(&part)?) {
+                (Some(aff), Some(slope)) if !aff.involves_locals()? => {
+                    row.0.insert(id, (part.gist(&part.domain()?)?, slope))
+                }
+                _ => return Ok(None),
+            };
+        }
+        Ok(Some(row))
+    }
+
+    pub fn covers(&self, statement: StmtId) -> bool {
+        self.0.contains_key(&statement)
+    }
+
+    pub fn function(&self, statement: StmtId) -> &PwAff {
+        &self.0[&statement].0
+    }
+
+    pub fn slope(&self, statement: StmtId) -> &[i64] {
+        &self.0[&statement].1
+    }
+
+    pub(crate) fn only(&self, statements: &[StmtId]) -> Row {
+        Row(statements.iter().map(|id| (*id, self.0[id].clone())).collect())
+    }
+
+    /// This row together with `other`, on other statements, which is delayed by `shift`.
+    pub(crate) fn joined(&self, other: &Row, shift: i64) -> Result<Row> {
+        let mut row = self.clone();
+        for (id, (function, slope)) in &other.0 {
+            let shifted = function.add(&PwAff::constant(&function.domain_space()?, shift)?)?;
+            row.0.insert(*id, (shifted, slope.clone()));
+        }
+        Ok(row)
+    }
+
+    pub(crate) fn plus(&self, other: &Row) -> Result<Row> {
+        let sums = self.0.iter().map(|(id, (function, slope))| {
+            let slope = slope.iter().zip(other.slope(*id)).map(|(a, b)| a + b).collect();
+            Ok((*id, (function.add(other.function(*id))?, slope)))
+        });
+        Ok(Row(sums.collect::<Result<_>>()?))
+    }
+
+    fn tiles(&self, size: i64) -> Result<MultiUnionPwAff> {
+        let size = Val::int(size)?;
+        let parts: Result<Vec<_>> =
+            self.0.values().map(|(part, _)| part.scale_down(&size)?.floor()).collect();
+        MultiUnionPwAff::from_union_pw_aff(&UnionPwAff::from_parts(&parts?)?)
+    }
+
+    /// Whether no pair in `dependences`, `{ Source[] -> Sink[] }`, goes backwards along this row.
+    pub(crate) fn respects(&self, dependences: &UnionMap) -> Result<bool> {
+        dependences.lex_gt_at(&self.tiles(1)?)?.is_empty()
+    }
+
+    /// Whether some pair in `dependences` goes forwards along this row.
+    pub(crate) fn carries(&self, dependences: &UnionMap) -> Result<bool> {
+        Ok(!dependences.lex_lt_at(&self.tiles(1)?)?.is_empty()?)
+    }
+
+    /// The pairs in `dependences` that fall in one tile of `size` values.
+    pub(crate) fn ties(&self, dependences: &UnionMap, size: i64) -> Result<UnionMap> {
+        dependences.eq_at(&self.tiles(size)?)
+    }
+}

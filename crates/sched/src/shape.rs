@@ -1,0 +1,194 @@
+//! What the cost models know about one statement.
+
+use scopc_frontend::{Access, BinaryOp, Expr, ExprKind, Subscript, VarId};
+use scopc_isl::{Dim, PwAff, Result, Set, UnionMap, Val};
+use scopc_scop::{Scop, StmtId};
+
+use crate::frame::Frame;
+use crate::row::{Slope, slope};
+
+/// The span of a dimension that nothing bounds.
+const UNKNOWN_SPAN: f64 = 1024.0;
+
+/// The accesses of a statement to one element.
+pub struct Reference {
+    pub variable: VarId,
+    pub bytes: f64,
+    /// Absent for a subscript with no one slope.
+    pub subscripts: Vec<Option<Slope>>,
+    /// The lengths of the array.
+    lengths: Vec<f64>,
+    pub reads: bool,
+    pub writes: bool,
+}
+
+impl Reference {
+    /// The bytes touched by the instances in `frame`.
+    pub fn footprint(&self, frame: &Frame) -> f64 {
+        let spans = self.subscripts.iter().zip(&self.lengths).map(|(subscript, length)| match subscript {
+            Some(slope) => frame.span(slope).min(*length),
+            None => length.min(UNKNOWN_SPAN),
+        });
+        spans.product::<f64>().min(frame.volume()) * self.bytes
+    }
+}
+
+pub struct Shape {
+    /// The number of values that each iterator is expected to take.
+    pub spans: Vec<f64>,
+    /// Whether no iterator's bounds depend on another.
+    pub is_box: bool,
+    pub references: Vec<Reference>,
+    /// The arithmetic of one instance, counted in additions.
+    pub operations: f64,
+    /// The cycles from reading a variable that the statement writes to writing it.
+    pub latency: f64,
+    /// Whether the arithmetic has vector instructions.
+    pub has_vectors: bool,
+    pub distances: Distances,
+}
+
+impl Shape {
+    pub fn new(scop: &Scop, id: StmtId, dependences: &UnionMap) -> Result<Shape> {
+        let statement = scop.statement(id);
+        let accesses: Vec<_> = statement.body.accesses().into_iter().map(|(access, _)| access).collect();
+        let references = references(scop, &accesses)?;
+        let written: Vec<_> = references.iter().filter(|one| one.writes).map(|one| one.variable).collect();
+        let (mut operations, mut latency, mut has_vectors) = (0.0, 0.0_f64, true);
+        statement.body.walk(&mut |expr| {
+            operations += cost(expr).0;
+            latency = latency.max(chain(expr, &written).unwrap_or(0.0));
+            has_vectors &= !matches!(&expr.kind, ExprKind::Call(name, _) if !name.contains("abs"));
+            has_vectors &= expr.ty.size().is_some_and(|size| size <= 8);
+        });
+        let own = dependences.extract_map(&statement.domain.space()?.map_from_set()?)?.deltas()?;
+        Ok(Shape {
+            spans: spans(&statement.domain, &scop.typical, UNKNOWN_SPAN)?,
+            is_box: is_box(&statement.domain)?,
+            distances: Distances(own.project_out_all_params()?.coalesce()?),
+            references,
+            operations,
+            latency,
+            has_vectors,
+        })
+    }
+
+    /// A rough count of the cycles that the instances in `frame` take when they run well.
+    pub fn work(&self, frame: &Frame) -> f64 {
+        let filled = if self.is_box { 1.0 } else { 0.5 };
+        frame.volume() * filled * (self.operations + self.references.len() as f64) / 8.0
+    }
+
+    pub fn element_bytes(&self) -> f64 {
+        self.references
+            .iter()
+            .filter(|one| !one.subscripts.is_empty())
+            .map(|one| one.bytes)
+            .fold(1.0, f64::max)
+    }
+}
+
+fn spans(set: &Set, typical: &Set, unknown: f64) -> Result<Vec<f64>> {
+    let values = set.intersect_params(typical)?.project_out_all_params()?;
+    let span = |at| {
+        Ok(match (values.dim_min_val(at)?.to_i64()?, values.dim_max_val(at)?.to_i64()?) {
+            (Some(low), Some(high)) => high as f64 - low as f64 + 1.0,
+            _ => unknown,
+        })
+    };
+    (0..set.dim(Dim::Set)?).map(span).collect()
+}
+
+fn is_box(domain: &Set) -> Result<bool> {
+    let (dims, mut hull) = (domain.dim(Dim::Set)?, Set::universe(&domain.space()?)?);
+    for at in 0..dims {
+        hull = hull.intersect(&domain.eliminate(Dim::Set, 0, at)?.eliminate(
+            Dim::Set,
+            at + 1,
+            dims - at - 1,
+        )?)?;
+    }
+    Ok(dims == 0 || hull.is_subset(domain)?)
+}
+
+fn references(scop: &Scop, accesses: &[&Access]) -> Result<Vec<Reference>> {
+    let mut found: Vec<(&Access, Reference)> = Vec::new();
+    'accesses: for access in accesses {
+        let (reads, writes) = (access.kind.reads(), access.kind.writes());
+        for (other, reference) in &mut found {
+            if access.is_same_element(other)? {
+                (reference.reads, reference.writes) = (reference.reads || reads, reference.writes || writes);
+                continue 'accesses;
+            }
+        }
+        let variable = scop.region.variable(access.variable);
+        let subscripts = access.subscripts.iter().map(|subscript| match subscript {
+            Subscript::Affine(function) => slope(function),
+            Subscript::Dynamic(_) => Ok(None),
+        });
+        let reference = Reference {
+            variable: access.variable,
+            bytes: variable.element.size() as f64,
+            subscripts: subscripts.collect::<Result<_>>()?,
+            lengths: spans(&variable.extent, &scop.typical, f64::INFINITY)?,
+            reads,
+            writes,
+        };
+        found.push((access, reference));
+    }
+    Ok(found.into_iter().map(|(_, reference)| reference).collect())
+}
+
+/// The throughput cost of the operator at the top of `expr`, in additions, and its latency in cycles.
+fn cost(expr: &Expr) -> (f64, f64) {
+    let is_integer = expr.ty.scalar().is_some_and(|scalar| scalar.is_integer());
+    match &expr.kind {
+        ExprKind::Binary(op, ..) | ExprKind::Assign(Some(op), ..) => match op {
+            BinaryOp::Div | BinaryOp::Rem => (9.0, 14.0),
+            _ => (1.0, if is_integer { 1.0 } else { 4.0 }),
+        },
+        ExprKind::Unary(..) | ExprKind::Conditional(..) => (1.0, 1.0),
+        ExprKind::Call(..) => (20.0, 20.0),
+        _ => (0.0, 0.0),
+    }
+}
+
+/// The cycles from a read of one of `written` to the value of `expr`.
+fn chain(expr: &Expr, written: &[VarId]) -> Option<f64> {
+    if let Some(access) = expr.as_access() {
+        return (access.kind.reads() && written.contains(&access.variable)).then_some(0.0);
+    }
+    let longest = expr.operands().into_iter().filter_map(|operand| chain(operand, written)).reduce(f64::max);
+    longest.map(|cycles| cycles + cost(expr).1)
+}
+
+/// `{ Stmt[sink - source] }`: the distances of a statement's dependences on itself.
+#[derive(Clone)]
+pub struct Distances(Set);
+
+impl Distances {
+    fn function(&self, slope: &[i64]) -> Result<PwAff> {
+        let space = self.0.space()?;
+        slope.iter().enumerate().try_fold(PwAff::constant(&space, 0)?, |sum, (at, factor)| {
+            sum.add(&PwAff::variable(&space, at)?.scale(&Val::int(*factor)?)?)
+        })
+    }
+
+    fn any_beyond(&self, slope: &[i64], sign: i64, limit: i64) -> Result<bool> {
+        let signed = self.function(slope)?.scale(&Val::int(sign)?)?;
+        Ok(!self.0.intersect(&signed.gt_set(&PwAff::constant(&self.0.space()?, limit)?)?)?.is_empty()?)
+    }
+
+    /// Those along which the function with `slope` does not change.
+    pub fn tied(&self, slope: &[i64]) -> Result<Distances> {
+        Ok(Distances(self.0.intersect(&self.function(slope)?.zero_set()?)?))
+    }
+
+    pub fn any_backwards(&self, slope: &[i64]) -> Result<bool> {
+        self.any_beyond(slope, -1, 0)
+    }
+
+    pub fn any_longer_than(&self, slope: &[i64], length: i64) -> Result<bool> {
+        self.any_beyond(slope, 1, length)
+    }
+}

@@ -1,0 +1,112 @@
+//! The schedule of a region, with the marks that say how each loop may run.
+
+use scopc_isl::{Id, MultiUnionPwAff, PwAff, Result, Schedule, UnionPwAff, UnionSet, Val};
+use scopc_scop::{Scop, StmtId};
+
+use crate::Row;
+
+#[derive(Clone, Debug)]
+pub enum Tree {
+    Leaf(Leaf),
+    Sequence(Vec<Tree>),
+    Loop(Box<Loop>),
+    /// The inside of one tile. It changes no order.
+    Tile(Box<Tree>),
+}
+
+/// All instances of one statement.
+#[derive(Clone, Debug)]
+pub struct Leaf {
+    pub statement: StmtId,
+    /// Unroll-and-jam factors for the loops around the innermost one, from the inside out. They
+    /// apply wherever those loops hold no other statement.
+    pub jam: Vec<i64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub step: Step,
+    pub run: Run,
+    pub body: Tree,
+}
+
+/// What one iteration of a loop covers.
+#[derive(Clone, Debug)]
+pub enum Step {
+    /// One value of the row.
+    Point(Row),
+    /// This many consecutive values of the row, from a multiple of that number.
+    Tile(Row, i64),
+    /// One value of the sum of the counters of the next two loops.
+    Wavefront,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Run {
+    InOrder,
+    Simd,
+    /// On threads, with about the same work in each iteration.
+    Threads,
+    UnevenThreads,
+}
+
+impl Tree {
+    pub fn statements(&self) -> Vec<StmtId> {
+        match self {
+            Tree::Leaf(leaf) => vec![leaf.statement],
+            Tree::Sequence(parts) => parts.iter().flat_map(Tree::statements).collect(),
+            Tree::Loop(inner) => inner.body.statements(),
+            Tree::Tile(body) => body.statements(),
+        }
+    }
+
+    /// The same order as an isl schedule tree, with a mark above each loop that is not run in order.
+    pub fn to_isl(&self, scop: &Scop) -> Result<Schedule> {
+        let marked = |schedule: Schedule, mark: &str| {
+            schedule.root()?.child(0)?.insert_mark(&Id::new(mark)?)?.schedule()
+        };
+        match self {
+            Tree::Leaf(leaf) => {
+                Schedule::from_domain(&UnionSet::from_set(&scop.statement(leaf.statement).domain)?)
+            }
+            Tree::Sequence(parts) => match parts.split_first() {
+                Some((first, rest)) => {
+                    rest.iter().try_fold(first.to_isl(scop)?, |all, part| all.sequence(&part.to_isl(scop)?))
+                }
+                None => Schedule::from_domain(&UnionSet::empty()?),
+            },
+            Tree::Tile(body) => marked(body.to_isl(scop)?, "tile"),
+            Tree::Loop(inner) => {
+                let schedule = inner.body.to_isl(scop)?.insert_partial_schedule(&inner.counter()?)?;
+                match inner.run {
+                    Run::InOrder => Ok(schedule),
+                    Run::Simd => marked(schedule, "simd"),
+                    Run::Threads | Run::UnevenThreads => marked(schedule, "parallel"),
+                }
+            }
+        }
+    }
+}
+
+impl Loop {
+    /// `{ Stmt[] -> [iteration] }` for one statement in the loop.
+    pub fn counter_of(&self, statement: StmtId) -> Result<PwAff> {
+        match &self.step {
+            Step::Point(row) => Ok(row.function(statement).clone()),
+            Step::Tile(row, size) => row.function(statement).scale_down(&Val::int(*size)?)?.floor(),
+            Step::Wavefront => match &self.body {
+                Tree::Loop(first) if let Tree::Loop(second) = &first.body => {
+                    first.counter_of(statement)?.add(&second.counter_of(statement)?)
+                }
+                _ => Err(scopc_isl::Error::Failed("a wavefront needs two loops inside it".into())),
+            },
+        }
+    }
+
+    /// `{ Stmt[] -> [iteration] }` for all statements in the loop.
+    pub fn counter(&self) -> Result<MultiUnionPwAff> {
+        let parts: Result<Vec<_>> =
+            self.body.statements().into_iter().map(|id| self.counter_of(id)).collect();
+        MultiUnionPwAff::from_union_pw_aff(&UnionPwAff::from_parts(&parts?)?)
+    }
+}

@@ -1,0 +1,51 @@
+/* The probes of `scopc bench`. At exit, the file that SCOPC_REPORT names gets the seconds spent in
+   regions and a hash of their live values. */
+#define _POSIX_C_SOURCE 200809L
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static double seconds;
+static unsigned long hash = 0xcbf29ce484222325u;
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static double started;
+
+void scopc_probe_start(void) { started = now(); }
+
+void scopc_probe_stop(void) { seconds += now() - started; }
+
+void scopc_probe_value(const char *name, const void *base, long first, long last, long size, int element,
+                       int is_floating) {
+  (void)name;
+  for (long at = first * size; at < (last + 1) * size; at += element) {
+    union {
+      unsigned long bits;
+      float f;
+      double d;
+      long double e;
+    } as = {0};
+    memcpy(&as, (const char *)base + at, (size_t)element);
+    if (is_floating) {
+      double value = element == 4 ? as.f : element == 8 ? as.d : (double)as.e;
+      as.d = isnan(value) ? NAN : value;
+    }
+    hash = (hash ^ as.bits) * 0x9e3779b97f4a7c15u;
+    hash ^= hash >> 32;
+  }
+}
+
+__attribute__((destructor)) static void write_report(void) {
+  FILE *report = fopen(getenv("SCOPC_REPORT"), "w");
+  if (report) {
+    fprintf(report, "%.0f %lx\n", seconds * 1e9, hash);
+    fclose(report);
+  }
+}

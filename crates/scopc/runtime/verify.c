@@ -1,0 +1,93 @@
+/* The probes of `scopc verify`. At each entry to a region the process forks. The child runs the
+   original code and sends its live values down a pipe; the parent runs the new code and compares.
+   Each event is a line in the file that SCOPC_REPORT names. */
+#define _POSIX_C_SOURCE 200809L
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static int report;
+static __thread pid_t child;
+static __thread FILE *channel;
+static __thread int region;
+
+__attribute__((constructor)) static void open_report(void) {
+  report = open(getenv("SCOPC_REPORT"), O_WRONLY | O_APPEND | O_CREAT, 0600);
+}
+
+int scopc_probe_enter(int line, int safe) {
+  int ends[2];
+  if (!safe) {
+    dprintf(report, "%d fallback\n", line);
+    return 0;
+  }
+  if (pipe(ends) != 0 || (child = fork()) < 0) {
+    perror("scopc verify");
+    abort();
+  }
+  region = line;
+  close(ends[child ? 1 : 0]);
+  channel = child ? fdopen(ends[0], "r") : fdopen(ends[1], "w");
+  return child != 0;
+}
+
+static long double number(const char *bytes, int size, int is_floating) {
+  union {
+    signed char c;
+    short s;
+    int i;
+    long l;
+    float f;
+    double d;
+    long double e;
+  } as;
+  memcpy(&as, bytes, (size_t)size);
+  if (is_floating)
+    return size == 4 ? as.f : size == 8 ? as.d : as.e;
+  return size == 1 ? as.c : size == 2 ? as.s : size == 4 ? as.i : as.l;
+}
+
+/* C leaves the sign and payload of a NaN to the compiler, and the padding of a long double too. */
+static int same(long double a, long double b) {
+  return (isnan(a) && isnan(b)) || (a == b && !signbit(a) == !signbit(b));
+}
+
+void scopc_probe_value(const char *name, const void *base, long first, long last, long size, int element,
+                       int is_floating) {
+  const char *ours = (const char *)base + first * size;
+  long bytes = (last - first + 1) * size, wrong = 0;
+  if (!child) {
+    fwrite(ours, 1, (size_t)bytes, channel);
+    return;
+  }
+  for (long at = 0; at < bytes; at += element) {
+    char theirs[sizeof(long double)];
+    if (fread(theirs, (size_t)element, 1, channel) != 1)
+      return;
+    long double expected = number(theirs, element, is_floating), got = number(ours + at, element, is_floating);
+    if (!same(expected, got) && !wrong++)
+      dprintf(report, "%d wrong `%s` differs first at element %ld: the original gives %.21Lg, the new code %.21Lg\n",
+              region, name, (first * size + at) / element, expected, got);
+  }
+  dprintf(report, "%d compared %ld\n", region, bytes / element);
+}
+
+void scopc_probe_leave(int line) {
+  int status = 0;
+  fclose(channel);
+  if (!child)
+    _exit(0);
+  waitpid(child, &status, 0);
+  dprintf(report, status ? "%d wrong the original code crashed\n" : "%d new\n", line);
+}
+
+/* Uniform in [1, 8): a usable divisor and subscript once it is an integer. */
+double scopc_probe_random(void) {
+  static unsigned long state = 1;
+  state = state * 6364136223846793005u + 1442695040888963407u;
+  return 1 + 7 * (double)(state >> 40) / (1 << 24);
+}

@@ -1,0 +1,159 @@
+//! `scopc bench`. Every tool gets the same copy of a kernel, with timers around its regions.
+
+mod inputs;
+mod results;
+mod tools;
+
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::cli::args::Bench;
+use crate::pipeline::Unit;
+use crate::toolchain::Workshop;
+use crate::{Options, cli, splice};
+use inputs::Inputs;
+use results::{Agreement, Entry, Kernel, Results};
+use tools::{Builder, Rounding, Tool};
+
+const RUNTIME: &str = include_str!("../../runtime/bench.c");
+
+pub fn bench(arguments: &Bench, options: &Options) -> Result<()> {
+    let inputs = Inputs::find(&arguments.inputs, options)?;
+    let tools = if arguments.no_peers { vec![Tool::Plain, Tool::Scopc] } else { Tool::installed() };
+    let threads =
+        arguments.threads.map_or(std::thread::available_parallelism()?.get(), |count| count.get().into());
+    let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {elapsed} {wide_msg}")?;
+    let progress = ProgressBar::new(inputs.kernels.len() as u64).with_style(style);
+    progress.enable_steady_tick(Duration::from_secs(1));
+
+    let names = tools.iter().map(|tool| tool.name(options)).collect();
+    let mut results = Results::new(names, threads, &inputs.kernels);
+    progress.suspend(|| cli::print(results.header().as_bytes()))?;
+    let race = Race { arguments, inputs: &inputs, tools: &tools, threads, progress: &progress };
+    for path in &inputs.kernels {
+        let line = match race.kernel(path) {
+            Ok(entries) => results.add(Kernel::new(path, entries)),
+            Err(error) => {
+                progress.suspend(|| {
+                    eprintln!("warning: {} is left out: {}", path.display(), format!("{error:#}").trim_end())
+                });
+                String::new()
+            }
+        };
+        progress.suspend(|| cli::print(line.as_bytes()))?;
+        progress.inc(1);
+    }
+    progress.finish_and_clear();
+    ensure!(!results.is_empty(), "no kernel could be timed");
+    cli::print(results.footer().as_bytes())?;
+    if let Some(path) = &arguments.json {
+        cli::write_file(path, results.json()?.as_bytes(), &inputs.kernels)?;
+    }
+    ensure!(results.last_tool_passed(), "scopc failed or gave a wrong result on some kernel");
+    Ok(())
+}
+
+struct Race<'a> {
+    arguments: &'a Bench,
+    inputs: &'a Inputs,
+    tools: &'a [Tool],
+    threads: usize,
+    progress: &'a ProgressBar,
+}
+
+/// The seconds that a run spent in regions, and the hash of their results.
+struct Run {
+    seconds: f64,
+    hash: String,
+}
+
+impl Race<'_> {
+    fn kernel(&self, path: &Path) -> Result<Vec<Entry>> {
+        let (options, workshop) = (&self.inputs.options, Workshop::new(path)?);
+        let unit = Unit::read(path, options)?;
+        let (edits, warnings) = unit.each_region(|region| {
+            let lines = scopc_cpu::timed(&unit.model(region)?, &unit.file.identifiers)?;
+            Ok(splice::Edit::surrounding(&region.place, &unit.file.text, lines))
+        })?;
+        self.progress.suspend(|| cli::warn(&warnings));
+        ensure!(!edits.is_empty(), "it has no region that scopc can model");
+        let builder = Builder {
+            source: workshop.write("kernel.c", splice::apply(&unit.file.text, &edits))?,
+            others: [&[workshop.write("probes.c", RUNTIME)?], &self.inputs.helpers[..]].concat(),
+            limit: Duration::from_secs(self.arguments.timeout.into()),
+            workshop: &workshop,
+            options,
+        };
+        let step = |tool: Tool, doing: &str| {
+            self.progress.set_message(format!("{}: {doing} {}", path.display(), tool.name(options)))
+        };
+        let run = |tool, program: &Path| {
+            step(tool, "running");
+            self.run(&builder, program)
+        };
+        let build = |tool, rounding| {
+            step(tool, "building with");
+            builder.build(tool, rounding)
+        };
+
+        let mut lanes: Vec<_> =
+            self.tools.iter().map(|tool| Ok((build(*tool, Rounding::Fused)?, Vec::new()))).collect();
+        let start = Instant::now();
+        // One run of each tool in turn, so that a slow spell of the machine hits them all.
+        for _ in 0..self.arguments.runs.get() {
+            for (tool, lane) in self.tools.iter().zip(&mut lanes) {
+                if let Ok((program, runs)) = lane
+                    && let Err(error) = run(*tool, program).map(|result| runs.push(result))
+                {
+                    *lane = Err(error);
+                }
+            }
+            if lanes[0].is_err() || start.elapsed().as_secs() >= self.arguments.budget.into() {
+                break;
+            }
+        }
+        let lanes: Vec<Result<Vec<Run>>> = lanes.into_iter().map(|lane| lane.map(|(_, runs)| runs)).collect();
+        let expected = match &lanes[0] {
+            Ok(runs) => runs[0].hash.clone(),
+            Err(error) => anyhow::bail!("{error:#}"),
+        };
+
+        let exact = |tool| {
+            build(tool, Rounding::Exact).and_then(|program| run(tool, &program)).ok().map(|run| run.hash)
+        };
+        let reference = std::cell::LazyCell::new(|| exact(Tool::Plain));
+        let entries = self.tools.iter().zip(lanes).map(|(tool, lane)| {
+            let runs = match lane {
+                Ok(runs) => runs,
+                Err(error) => return Entry::failed(&error),
+            };
+            let agreement = if runs.iter().all(|run| run.hash == expected) {
+                Agreement::Identical
+            } else if runs.iter().all(|run| run.hash == runs[0].hash)
+                && reference.is_some()
+                && exact(*tool) == *reference
+            {
+                Agreement::IdenticalWithoutContraction
+            } else {
+                Agreement::Wrong
+            };
+            Entry::timed(runs.iter().map(|run| run.seconds).collect(), agreement)
+        });
+        Ok(entries.collect())
+    }
+
+    fn run(&self, builder: &Builder, program: &Path) -> Result<Run> {
+        let mut command = Command::new(program);
+        command.env("OMP_NUM_THREADS", self.threads.to_string()).env("OMP_PROC_BIND", "true");
+        let (outcome, report) = builder.workshop.probe(&mut command, Some(builder.limit))?;
+        outcome.success().context("the run failed")?;
+        let (nanoseconds, hash) = report.split_once(' ').context("the program did not exit normally")?;
+        let seconds = nanoseconds.parse::<f64>()? / 1e9;
+        ensure!(seconds > 0.0, "the program never reached a region");
+        Ok(Run { seconds, hash: hash.to_owned() })
+    }
+}

@@ -1,0 +1,163 @@
+//! The command line's grammar.
+
+use std::ffi::OsString;
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::Options;
+use crate::dump::{Format, Stage};
+
+/// A polyhedral compiler for C. It rewrites the loops between `#pragma scop` and `#pragma endscop`.
+#[derive(Parser)]
+#[command(name = "scopc")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write the file with its regions as tiled, parallel C
+    Compile {
+        file: PathBuf,
+        /// Where to write it [default: standard output]
+        #[arg(short, value_name = "OUT")]
+        output: Option<PathBuf>,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Print one stage of the compiler
+    Dump {
+        stage: Stage,
+        file: PathBuf,
+        #[arg(long, default_value = "text")]
+        format: Format,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Transform the file, build it and run it
+    Run(Program),
+    /// Run the original and the new code on the same data, and compare every live value
+    Verify {
+        #[command(flatten)]
+        program: Program,
+        /// The numbers of threads to try
+        #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1,5")]
+        threads: Vec<NonZeroU16>,
+    },
+    /// Time the new code beside the plain compiler and the peers that are installed
+    Bench(Bench),
+}
+
+#[derive(Args)]
+pub struct Program {
+    pub file: PathBuf,
+    /// Other files of the program, which are built as they are
+    #[arg(value_name = "MORE.c")]
+    pub more: Vec<PathBuf>,
+    /// The program's arguments
+    #[arg(last = true, value_name = "ARGS")]
+    pub arguments: Vec<OsString>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    /// Programs with regions. C files with neither a region nor `main` are linked into each
+    #[arg(required = true, value_name = "FILE_OR_FOLDER")]
+    pub inputs: Vec<PathBuf>,
+    /// The most runs of each program; the fastest counts
+    #[arg(long, value_name = "N", default_value = "5")]
+    pub runs: NonZeroU16,
+    /// Start no further round of runs of a kernel after this long
+    #[arg(long, value_name = "SECONDS", default_value = "30")]
+    pub budget: u32,
+    /// Give up on a build or a run after this long
+    #[arg(long, value_name = "SECONDS", default_value = "120")]
+    pub timeout: u32,
+    /// The number of threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroU16>,
+    /// Leave out Polly, Pluto and PPCG
+    #[arg(long)]
+    pub no_peers: bool,
+    /// Also write the results to this file as JSON
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Target {
+    /// C with OpenMP
+    C,
+}
+
+#[derive(Args)]
+pub struct Common {
+    /// Search this folder for headers
+    #[arg(short = 'I', value_name = "FOLDER")]
+    folders: Vec<OsString>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defined: Vec<OsString>,
+    /// Undefine a macro
+    #[arg(short = 'U', value_name = "NAME")]
+    undefined: Vec<OsString>,
+    /// Read this file first; also spelled -include
+    #[arg(long, value_name = "FILE")]
+    include: Vec<OsString>,
+    /// The C standard; also spelled -std=
+    #[arg(long, value_name = "STANDARD")]
+    std: Vec<OsString>,
+    /// What to generate
+    #[arg(long, default_value = "c")]
+    target: Target,
+    /// Fail if a region has to stay as written
+    #[arg(long)]
+    strict: bool,
+    /// Leave out the run-time test that different arrays do not overlap
+    #[arg(long)]
+    assume_no_alias: bool,
+    /// Tile with this size and use threads wherever that is legal, whatever the cost model says
+    #[arg(long, value_name = "N")]
+    tile_size: Option<NonZeroU16>,
+}
+
+impl Common {
+    /// `matches` gives the order of the compiler's flags, which matters for `-D` and `-U`.
+    pub fn options(&self, matches: &clap::ArgMatches) -> Options {
+        let kinds = [
+            ("folders", "-I", &self.folders),
+            ("defined", "-D", &self.defined),
+            ("undefined", "-U", &self.undefined),
+            ("include", "-include", &self.include),
+            ("std", "-std=", &self.std),
+        ];
+        let mut flags = Vec::new();
+        for (id, flag, values) in kinds {
+            for (at, value) in matches.indices_of(id).into_iter().flatten().zip(values) {
+                flags.push((at, OsString::from_iter([flag.as_ref(), value.as_os_str()])));
+            }
+        }
+        flags.sort();
+        let Common { target: Target::C, strict, assume_no_alias, tile_size, .. } = *self;
+        let flags = flags.into_iter().map(|(_, flag)| flag).collect();
+        Options { compiler: None, flags, strict, assume_no_alias, tile_size }
+    }
+}
+
+/// Gives the C compiler's long flags, which have one dash, the two that clap expects.
+pub fn respelled(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut is_ours = true;
+    let respell = |argument: OsString| {
+        is_ours &= argument != "--";
+        let is_long = argument == "-include" || argument.as_encoded_bytes().starts_with(b"-std=");
+        if is_ours && is_long { OsString::from_iter(["-".as_ref(), argument.as_os_str()]) } else { argument }
+    };
+    arguments.map(respell).collect()
+}

@@ -1,0 +1,87 @@
+//! Schedule trees and loop trees as data.
+
+use std::collections::HashSet;
+
+use scopc_codegen::{Node, Printer};
+use scopc_frontend::Storage;
+use scopc_isl::Result;
+use scopc_sched::{Run, Step, Tree};
+use scopc_scop::Scop;
+use serde_json::{Value, json};
+
+fn run(run: Run) -> &'static str {
+    match run {
+        Run::InOrder => "sequential",
+        Run::Simd => "simd",
+        Run::Threads | Run::UnevenThreads => "parallel",
+    }
+}
+
+pub fn schedule(scop: &Scop, tree: &Tree) -> Result<Value> {
+    Ok(match tree {
+        Tree::Leaf(leaf) => {
+            let statement = scop.statement(leaf.statement);
+            json!({ "kind": "statement", "name": statement.name, "domain": statement.domain.to_string(), "jam": leaf.jam })
+        }
+        Tree::Sequence(parts) => {
+            json!({ "kind": "sequence", "children": parts.iter().map(|part| schedule(scop, part)).collect::<Result<Vec<_>>>()? })
+        }
+        Tree::Tile(body) => json!({ "kind": "tile", "children": [schedule(scop, body)?] }),
+        Tree::Loop(inner) => {
+            let kind = match inner.step {
+                Step::Point(_) => "loop",
+                Step::Tile(..) => "tile_loop",
+                Step::Wavefront => "wavefront",
+            };
+            let (counter, body) = (inner.counter()?.to_string(), schedule(scop, &inner.body)?);
+            json!({ "kind": kind, "schedule": counter, "run": run(inner.run), "children": [body] })
+        }
+    })
+}
+
+pub fn ast(scop: &Scop, nodes: &[Node], taken: &HashSet<String>) -> Value {
+    let mut printer = Printer::new(&scop.region, taken);
+    for id in scop.region.variable_ids().filter(|id| scop.region.variable(*id).storage == Storage::Region) {
+        printer.rename(id);
+    }
+    list(&mut printer, scop, nodes)
+}
+
+fn list(printer: &mut Printer, scop: &Scop, nodes: &[Node]) -> Value {
+    printer.open("");
+    let all = nodes.iter().map(|one| node(printer, scop, one)).collect();
+    printer.close();
+    all
+}
+
+fn node(printer: &mut Printer, scop: &Scop, node: &Node) -> Value {
+    match node {
+        Node::For(inner) => json!({
+            "kind": "for",
+            "first": printer.int(&inner.first),
+            "last": printer.int(&inner.last),
+            "step": inner.step,
+            "run": run(inner.run),
+            "counter": printer.counter(inner),
+            "body": list(printer, scop, &inner.body),
+        }),
+        Node::If { condition, then, otherwise } => json!({
+            "kind": "if",
+            "condition": printer.value(condition),
+            "then": list(printer, scop, then),
+            "else": list(printer, scop, otherwise),
+        }),
+        Node::Instance(instance) => json!({
+            "kind": "statement",
+            "name": scop.statement(instance.statement).name,
+            "body": list(printer, scop, &instance.body),
+        }),
+        Node::Let { temporary, variable, value } => json!({
+            "kind": "temporary",
+            "value": value.as_ref().map(|value| printer.value(value)),
+            "name": printer.temporary(*temporary, *variable),
+        }),
+        Node::Do(value) => json!({ "kind": "expression", "text": printer.value(value) }),
+        Node::Block(body) => json!({ "kind": "block", "body": list(printer, scop, body) }),
+    }
+}

@@ -1,0 +1,69 @@
+//! scopc, a polyhedral compiler for C, as a library.
+//!
+//! ```no_run
+//! let mut options = scopc::Options::default();
+//! options.flags.push("-DN=2000".into());
+//! let compiled = scopc::compile("gemm.c".as_ref(), &options)?;
+//! for warning in &compiled.warnings {
+//!     eprint!("{warning}");
+//! }
+//! std::fs::write("gemm.fast.c", compiled.text)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod bench;
+#[doc(hidden)]
+pub mod cli;
+mod dump;
+mod pipeline;
+mod report;
+mod splice;
+mod toolchain;
+mod verify;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use scopc_cpu::Probe;
+use scopc_frontend::Compiler;
+
+/// How to read and transform a file.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The command that runs the C compiler. By default it is `$CC`, or `cc`.
+    pub compiler: Option<String>,
+    /// The compiler flags that the file needs, such as `-I` and `-D`.
+    pub flags: Vec<OsString>,
+    /// Makes a region that stays as written an error.
+    pub strict: bool,
+    /// Leaves out the run-time test that different arrays do not overlap.
+    pub assume_no_alias: bool,
+    /// Tiles with this size and uses threads wherever that is legal, whatever the cost model says.
+    pub tile_size: Option<std::num::NonZeroU16>,
+}
+
+impl Options {
+    fn c_compiler(&self) -> Compiler {
+        self.compiler.as_deref().map_or_else(Compiler::from_env, Compiler::new).with_flags(&self.flags)
+    }
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Compiled {
+    /// The whole file, with its regions rewritten.
+    pub text: Vec<u8>,
+    /// A located message for each region that stays as written.
+    pub warnings: Vec<String>,
+}
+
+/// Why a file has no output. It displays as a message for the user.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+/// Rewrites the regions of the C file at `path` as C with OpenMP.
+pub fn compile(path: &Path, options: &Options) -> Result<Compiled, Error> {
+    pipeline::with_large_stack(|| pipeline::Unit::read(path, options)?.compile(Probe::None))
+}

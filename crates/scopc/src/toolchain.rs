@@ -1,0 +1,107 @@
+//! Builds and runs programs in a temporary folder.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use scopc_frontend::Compiler;
+use wait_timeout::ChildExt;
+
+/// The flags that scopc's output is meant for.
+pub const FAST: [&str; 3] = ["-O3", "-march=native", "-fopenmp"];
+
+/// Keeps the compiler from fusing a product with a sum, which changes the rounding.
+pub const EXACT: &str = "-ffp-contract=off";
+
+/// A folder for variants of one source file.
+pub struct Workshop {
+    folder: tempfile::TempDir,
+    source: PathBuf,
+}
+
+/// How a command ended, unless it ran out of time, and what it wrote to stderr.
+pub struct Outcome {
+    pub status: Option<ExitStatus>,
+    pub messages: String,
+}
+
+impl Outcome {
+    pub fn success(&self) -> Result<()> {
+        match self.status {
+            Some(status) if status.success() => Ok(()),
+            Some(status) => bail!("{status}\n{}", self.messages.trim_end()),
+            None => bail!("timed out"),
+        }
+    }
+}
+
+impl Workshop {
+    pub fn new(source: &Path) -> Result<Workshop> {
+        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+        Ok(Workshop { folder, source: std::path::absolute(source)? })
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, text: impl AsRef<[u8]>) -> Result<PathBuf> {
+        fs::write(self.path(name), text)
+            .with_context(|| format!("cannot write {}", self.path(name).display()))?;
+        Ok(self.path(name))
+    }
+
+    /// The folder in which the source's own headers are.
+    pub fn headers(&self) -> &Path {
+        self.source.parent().expect("an absolute path of a file has a parent")
+    }
+
+    /// The flags that let a copy of the source in this folder find its headers.
+    pub fn include_flags(&self) -> [OsString; 2] {
+        ["-iquote".into(), self.headers().into()]
+    }
+
+    /// The command that builds the program `name` in this folder.
+    pub fn build(
+        &self,
+        compiler: &Compiler,
+        flags: &[&str],
+        sources: &[PathBuf],
+        name: &str,
+    ) -> Result<Command> {
+        let mut command = compiler.command();
+        command.args(flags).args(self.include_flags()).arg("-o").arg(self.path(name));
+        for source in sources {
+            command.arg(std::path::absolute(source)?);
+        }
+        command.arg("-lm");
+        Ok(command)
+    }
+
+    /// Runs `command` with no input, and discards its standard output.
+    pub fn finish(&self, command: &mut Command, limit: Option<Duration>) -> Result<Outcome> {
+        let log = self.path("stderr");
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log)?);
+        let mut child =
+            command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        let status = match limit {
+            Some(limit) => child.wait_timeout(limit)?,
+            None => Some(child.wait()?),
+        };
+        if status.is_none() {
+            child.kill()?;
+            child.wait()?;
+        }
+        Ok(Outcome { status, messages: String::from_utf8_lossy(&fs::read(log)?).into_owned() })
+    }
+
+    /// Runs a program that has probes, and returns their report too.
+    pub fn probe(&self, command: &mut Command, limit: Option<Duration>) -> Result<(Outcome, String)> {
+        let report = self.write("report", "")?;
+        let outcome = self.finish(command.env("SCOPC_REPORT", &report), limit)?;
+        Ok((outcome, String::from_utf8_lossy(&fs::read(report)?).into_owned()))
+    }
+}

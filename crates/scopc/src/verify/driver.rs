@@ -1,0 +1,121 @@
+//! Writes a `main` that calls each function with a region, for a file that has none.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Context, Result};
+use scopc_codegen::Printer;
+use scopc_frontend::{Extent, Storage, Type, Variable};
+use scopc_scop::Scop;
+
+/// About how many instances the deepest statement gets in the larger of the two calls.
+const INSTANCES: f64 = 4e6;
+
+const LARGEST_SIZE: f64 = 300.0;
+const SMALL_SIZE: i64 = 3;
+
+/// Every pointer gets at least this many rows, so that the random integers are valid subscripts.
+const FEWEST_ROWS: i64 = 64;
+
+pub fn main(scops: &[Scop], taken: &HashSet<String>) -> Result<String> {
+    let mut printer = Printer::new(&scops[0].region, taken);
+    printer.line("extern double scopc_probe_random(void);");
+    printer.open("int main(void)");
+    for scops in scops.chunk_by(|a, b| a.region.function.name == b.region.function.name) {
+        let statements = scops.iter().flat_map(|scop| &scop.statements);
+        let depth = statements.map(|statement| statement.iterators.len()).max().unwrap_or(1);
+        let name = &scops[0].region.function.name;
+        for size in [SMALL_SIZE, INSTANCES.powf(1.0 / depth as f64).min(LARGEST_SIZE) as i64] {
+            call(&mut printer, scops, size).with_context(|| {
+                format!("cannot make arguments for `{name}`; give the program a `main` that calls it")
+            })?;
+        }
+    }
+    printer.line("return 0;");
+    printer.close();
+    let end = printer.position();
+    Ok(format!("\n{}\n", printer.finish(end).0.join("\n")))
+}
+
+/// Calls the function that holds `scops`, with sizes near `size`.
+fn call(printer: &mut Printer, scops: &[Scop], size: i64) -> Result<()> {
+    let function = &scops[0].region.function;
+    let mut sizes = HashMap::new();
+    for scop in scops {
+        for (name, value) in scop.sample_parameters(size)? {
+            sizes.entry(name).and_modify(|known| *known = value.min(*known)).or_insert(value);
+        }
+    }
+    let data = Data { scops, size, sizes };
+    printer.open("");
+    let mut seen = HashSet::new();
+    let variables = scops.iter().flat_map(|scop| &scop.region.variables);
+    for Variable { name, ty, .. } in
+        variables.filter(|one| one.storage == Storage::Global && seen.insert(&one.name))
+    {
+        let is_fixed =
+            if ty.is_pointer() { ty.qualifiers.constant } else { ty.shape().1.qualifiers.constant };
+        if !is_fixed {
+            data.initialise(printer, name, ty)?;
+        }
+    }
+    let parameters = function.parameters.as_ref().context("its parameters are not understood")?;
+    for (name, ty) in parameters {
+        printer.line(format!("{};", ty.unqualified().declare(name)));
+        data.initialise(printer, name, ty)?;
+    }
+    let names: Vec<_> = parameters.iter().map(|(name, _)| &name[..]).collect();
+    printer.line(format!("{}({});", function.name, names.join(", ")));
+    printer.close();
+    Ok(())
+}
+
+struct Data<'a> {
+    scops: &'a [Scop],
+    size: i64,
+    /// The values of the models' parameters.
+    sizes: HashMap<String, i64>,
+}
+
+impl Data<'_> {
+    fn initialise(&self, printer: &mut Printer, name: &str, ty: &Type) -> Result<()> {
+        let (extents, element) = ty.shape();
+        let element =
+            element.scalar().with_context(|| format!("`{name}` is not a number or an array of numbers"))?;
+        let (start, bytes) = match extents.first() {
+            None if element.is_integer() => {
+                printer.line(format!("{name} = {};", self.sizes.get(name).unwrap_or(&self.size)));
+                return Ok(());
+            }
+            Some(extent) if ty.is_pointer() => {
+                let (first, last) = self.rows(name)?;
+                let declared = match extent {
+                    Extent::Constant(length) => length.to_string(),
+                    Extent::Variable(length) => format!("({length})"),
+                    Extent::Unknown => "0".into(),
+                };
+                let bytes = format!("({declared} + {}UL) * sizeof *{name}", last - first + 1);
+                printer.line(format!("{name} = __builtin_malloc({bytes});"));
+                printer.line(format!("{name} += {};", -first));
+                (format!("({name} - {})", -first), bytes)
+            }
+            _ => (format!("&{name}"), format!("sizeof {name}")),
+        };
+        let (at, element) = (printer.fresh("at"), element.name());
+        printer.line(format!("for (unsigned long {at} = 0; {at} < {bytes} / sizeof({element}); {at}++)"));
+        printer.line(format!("  (({element} *){start})[{at}] = ({element})scopc_probe_random();"));
+        Ok(())
+    }
+
+    /// Bounds on the first subscript of the pointer `name`.
+    fn rows(&self, name: &str) -> Result<(i64, i64)> {
+        let (mut first, mut last) = (0, FEWEST_ROWS.max(2 * self.size));
+        for scop in self.scops {
+            for id in scop.region.variable_ids().filter(|id| scop.region.variable(*id).name == name) {
+                if let Some((low, high)) = scop.rows_at(id, &self.sizes)? {
+                    (first, last) = (first.min(low), last.max(high));
+                }
+            }
+        }
+        Ok((first, last))
+    }
+}

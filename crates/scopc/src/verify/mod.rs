@@ -1,0 +1,151 @@
+//! `scopc verify`. The comparison itself is in `runtime/verify.c`.
+
+mod driver;
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU16;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use scopc_cpu::Probe;
+
+use crate::cli::args::Program;
+use crate::pipeline::Unit;
+use crate::toolchain::{EXACT, FAST, Workshop};
+use crate::{Options, cli, splice};
+
+const RUNTIME: &str = include_str!("../../runtime/verify.c");
+
+/// What happened at one region in one run.
+#[derive(Default)]
+struct Tally {
+    new: u64,
+    fallback: u64,
+    compared: u64,
+    /// The first difference.
+    wrong: Option<String>,
+}
+
+pub fn verify(program: &Program, options: &Options, threads: &[NonZeroU16]) -> Result<()> {
+    let unit = Unit::read(&program.file, options)?;
+    let (regions, warnings) = unit.each_region(|region| {
+        let scop = unit.model(region)?;
+        Ok((unit.edit(&scop, &unit.loops(&scop)?, Probe::Verify)?, scop))
+    })?;
+    cli::warn(&warnings);
+    let (edits, scops): (Vec<_>, Vec<_>) = regions.into_iter().unzip();
+    ensure!(!scops.is_empty(), "{}: there is no new code to verify", program.file.display());
+
+    let mut text = splice::apply(&unit.file.text, &edits);
+    let mut has_main = unit.file.defines_main;
+    for path in &program.more {
+        has_main = has_main
+            || path.extension().is_some_and(|end| end == "c") && Unit::read(path, options)?.file.defines_main;
+    }
+    if !has_main {
+        text.extend(driver::main(&scops, &unit.file.identifiers)?.bytes());
+    }
+    let lines: Vec<_> = scops.iter().map(|scop| scop.region.place.body_line - 1).collect();
+    compare(program, options, &text, &lines, threads)
+}
+
+/// Builds and runs `text`, which has probes in the regions at `lines`.
+fn compare(
+    program: &Program,
+    options: &Options,
+    text: &[u8],
+    lines: &[usize],
+    threads: &[NonZeroU16],
+) -> Result<()> {
+    let (workshop, file) = (Workshop::new(&program.file)?, program.file.display());
+    let ours = [workshop.write("program.c", text)?, workshop.write("probes.c", RUNTIME)?];
+    let flags = [&FAST[..], &[EXACT]].concat();
+    let mut build =
+        workshop.build(&options.c_compiler(), &flags, &[&ours, &program.more[..]].concat(), "program")?;
+    workshop.finish(&mut build, None)?.success().context("cannot build the program")?;
+
+    for count in threads {
+        let mut run = Command::new(workshop.path("program"));
+        run.args(&program.arguments).env("OMP_NUM_THREADS", count.to_string());
+        let (outcome, report) = workshop.probe(&mut run, None)?;
+        let with = format!("with {count} thread{}", if count.get() == 1 { "" } else { "s" });
+        let tallies = tallies(&report, lines);
+        for (line, tally) in &tallies {
+            if let Some(difference) = &tally.wrong {
+                bail!("{file}:{line}: {with}, {difference}");
+            }
+        }
+        if outcome.status.is_some_and(|status| status.code().is_none()) {
+            outcome.success().with_context(|| format!("{file}: {with}, the program crashed"))?;
+        }
+        for (line, Tally { new, fallback, compared, .. }) in &tallies {
+            let runs = format!("the new code ran {}, the fallback {}", times(*new), times(*fallback));
+            let verdict = if *new > 0 {
+                format!("{compared} values are identical")
+            } else {
+                "nothing was compared".into()
+            };
+            cli::print(format!("{file}:{line}: {with}, {verdict}; {runs}\n").as_bytes())?;
+        }
+        ensure!(tallies.values().any(|tally| tally.new > 0), "{file}: the new code never ran");
+    }
+    Ok(())
+}
+
+fn times(count: u64) -> String {
+    format!("{count} time{}", if count == 1 { "" } else { "s" })
+}
+
+fn tallies(report: &str, lines: &[usize]) -> BTreeMap<usize, Tally> {
+    let mut tallies: BTreeMap<_, _> = lines.iter().map(|line| (*line, Tally::default())).collect();
+    for event in report.lines() {
+        let mut words = event.splitn(3, ' ');
+        let Some(tally) = words.next().and_then(|line| tallies.get_mut(&line.parse().ok()?)) else {
+            continue;
+        };
+        match (words.next(), words.next().unwrap_or_default()) {
+            (Some("new"), _) => tally.new += 1,
+            (Some("fallback"), _) => tally.fallback += 1,
+            (Some("compared"), count) => tally.compared += count.parse().unwrap_or(0),
+            (_, difference) => drop(tally.wrong.get_or_insert(difference.to_owned())),
+        }
+    }
+    tallies
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+    use scopc_isl::UnionMap;
+
+    use super::*;
+    use crate::cli::args::{Cli, Command};
+
+    /// Tiling this stencil without skewing it is wrong. Hiding its dependences gets such a schedule.
+    #[test]
+    fn a_wrong_schedule_fails_the_check_and_the_comparison() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/programs/stencil_in_place.c");
+        let Command::Verify { program, .. } = Cli::parse_from(["scopc", "verify", path]).command else {
+            unreachable!()
+        };
+        let options = Options { tile_size: NonZeroU16::new(4), ..Options::default() };
+        let unit = Unit::read(&program.file, &options).unwrap();
+        let scop = unit.model(unit.file.regions[0].as_ref().unwrap()).unwrap();
+        let (mut blind, none) = (scop.clone(), UnionMap::empty().unwrap());
+        (blind.dependences.flow, blind.dependences.anti, blind.dependences.output) =
+            (none.clone(), none.clone(), none);
+
+        let wrong = unit.schedule(&blind).unwrap().tree().clone();
+        let refusal = scopc_sched::check(&scop, wrong).unwrap_err().to_string();
+        assert!(refusal.contains("which depends on it"), "{refusal}");
+
+        let verdict = |scop| {
+            let edit = unit.edit(scop, &unit.loops(scop).unwrap(), Probe::Verify).unwrap();
+            let (text, line) = (splice::apply(&unit.file.text, &[edit]), scop.region.place.body_line - 1);
+            compare(&program, &options, &text, &[line], &[NonZeroU16::MIN])
+        };
+        verdict(&scop).unwrap();
+        let failure = verdict(&blind).unwrap_err().to_string();
+        assert!(failure.contains("`grid` differs first at element"), "{failure}");
+    }
+}
