@@ -117,15 +117,12 @@ fn pragma(printer: &Printer, region: &Region, inner: &For) -> Option<String> {
 /// copy of one need not load it again after each store.
 fn read_only(region: &Region, inner: &For) -> Vec<VarId> {
     let (mut used, mut written) = (HashSet::new(), HashSet::new());
+    let variable =
+        |value: &Value| if let Value::Element(element) = value { Some(element.variable) } else { None };
     Node::For(inner.clone()).rewrite(&mut |value| match value {
-        Value::Element(element) => drop(used.insert(element.variable)),
-        Value::Assign(_, target, _) if let Value::Element(element) = &**target => {
-            drop(written.insert(element.variable))
-        }
-        Value::Unary(op, target) if let (Some(_), Value::Element(element)) = (op.step(), &**target) => {
-            written.insert(element.variable);
-        }
-        _ => {}
+        Value::Assign(_, target, _) => written.extend(variable(target)),
+        Value::Unary(op, target) if op.step().is_some() => written.extend(variable(target)),
+        _ => used.extend(variable(value)),
     });
     let is_copied = |id: &VarId| {
         let variable = region.variable(*id);

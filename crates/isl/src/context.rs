@@ -34,6 +34,8 @@ fn new_context() -> Context {
         // Large coefficients give loops with large strides and long bounds.
         Options::set_schedule_max_coefficient(&ctx, 4),
         Options::set_schedule_max_constant_term(&ctx, 20),
+        // The bound on coefficients already keeps one loop from standing in for two.
+        Options::set_schedule_treat_coalescing(&ctx, 0),
         // The caller decides what to fuse, and passes one component at a time.
         Options::set_schedule_whole_component(&ctx, 1),
     ];

@@ -72,6 +72,10 @@ impl PwAff {
     }
 }
 
+constructors!(PwAff {
+    fn from_aff(function: &Aff);
+});
+
 methods!(PwAff {
     fn add(other: &PwAff) -> PwAff;
     fn add_dims(dim: Dim, count: usize) -> PwAff;
@@ -80,6 +84,7 @@ methods!(PwAff {
     fn dim(dim: Dim) -> usize;
     fn domain() -> Set;
     fn domain_space = get_domain_space() -> Space;
+    fn drop_unused_params() -> PwAff;
     fn eq_set(other: &PwAff) -> Set;
     fn floor() -> PwAff;
     fn ge_set(other: &PwAff) -> Set;
@@ -89,6 +94,7 @@ methods!(PwAff {
     fn insert_domain(space: &Space) -> PwAff;
     fn intersect_domain(domain: &Set) -> PwAff;
     fn involves_dims(dim: Dim, first: usize, count: usize) -> bool;
+    fn involves_param_id(name: &Id) -> bool;
     fn is_equal(other: &PwAff) -> bool;
     fn le_set(other: &PwAff) -> Set;
     fn lt_set(other: &PwAff) -> Set;

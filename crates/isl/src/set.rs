@@ -1,7 +1,7 @@
 //! Sets and relations.
 
 use crate::wrap::{Take, constructors, lists, methods, object, parsed};
-use crate::{Dim, Id, MultiPwAff, MultiUnionPwAff, PwAff, Result, Space, UnionPwAff, Val};
+use crate::{Aff, Dim, Id, MultiPwAff, MultiUnionPwAff, PwAff, Result, Space, UnionPwAff, Val};
 
 object!(
     /// A set of integer tuples in one space.
@@ -75,6 +75,7 @@ methods!(Set {
     fn reset_tuple_id() -> Set;
     fn set_dim_id(dim: Dim, at: usize, name: &Id) -> Set;
     fn set_tuple_id(name: &Id) -> Set;
+    fn unwrap() -> Map;
     fn upper_bound_val(dim: Dim, at: usize, value: &Val) -> Set;
 });
 
@@ -86,6 +87,23 @@ impl Set {
     /// A convex superset made of this set's own constraints.
     pub fn simple_hull(&self) -> Result<Set> {
         Take::take(isl_rs::Set::from_basic_set(self.raw().simple_hull()?)?)
+    }
+
+    /// For each convex piece, without its divisions, functions that are all non-negative exactly there.
+    pub fn inequalities(&self) -> Result<Vec<Vec<Aff>>> {
+        let (pieces, mut all) = (self.raw().remove_divs()?.get_basic_set_list()?, Vec::new());
+        for piece in 0..pieces.size()? {
+            let (constraints, mut functions) = (pieces.get_at(piece)?.get_constraint_list()?, Vec::new());
+            for at in 0..constraints.size()? {
+                let constraint = constraints.get_at(at)?;
+                functions.push(Aff::take(constraint.get_aff()?)?);
+                if constraint.is_equality()? {
+                    functions.push(Aff::take(constraint.get_aff()?.neg()?)?);
+                }
+            }
+            all.push(functions);
+        }
+        Ok(all)
     }
 
     pub fn is_universe(&self) -> Result<bool> {

@@ -1,34 +1,24 @@
 //! Finds a permutable band for a strongly connected set of statements.
 
-use scopc_isl::{Error, NodeKind, Result, ScheduleConstraints, ScheduleNode, UnionMap, with_budget};
+use scopc_isl::{NodeKind, Result, UnionMap};
 use scopc_scop::{Scop, StmtId};
 
 use crate::machine::CACHE;
 use crate::nest::{Scheduler, Scope};
-use crate::{Row, graph};
-
-/// The isl operations that one search for a band may take.
-const SEARCH_BUDGET: u64 = 3_000_000;
+use crate::{Row, search};
 
 /// The loops of the source, each before those inside it.
 pub fn source_rows(scop: &Scop) -> Result<Vec<Row>> {
     let (mut rows, mut pending) = (Vec::new(), vec![scop.schedule.root()?]);
     while let Some(node) = pending.pop() {
         if node.kind()? == NodeKind::Band {
-            rows.extend(members(scop, &node)?);
+            rows.extend(Row::of_band(scop, &node)?);
         }
         for at in (0..node.n_children()?).rev() {
             pending.push(node.child(at)?);
         }
     }
     Ok(rows)
-}
-
-fn members(scop: &Scop, band: &ScheduleNode) -> Result<Vec<Row>> {
-    let members = band.band_partial_schedule()?;
-    (0..members.size()?)
-        .filter_map(|at| members.at(at).and_then(|row| Row::new(scop, &row)).transpose())
-        .collect()
 }
 
 impl Scheduler<'_> {
@@ -40,10 +30,7 @@ impl Scheduler<'_> {
         let other = if scope.tiles > 0 {
             self.useful(&scope.inherited, statements, scope)
         } else if self.is_worth_a_search(statements, scope) {
-            match with_budget(SEARCH_BUDGET, || self.search(statements, dependences)) {
-                Ok(rows) => self.useful(&rows, statements, scope),
-                Err(Error::Budget | Error::Failed(_)) => Vec::new(),
-            }
+            self.useful(&search::band(self.scop, statements, dependences), statements, scope)
         } else {
             Vec::new()
         };
@@ -95,17 +82,5 @@ impl Scheduler<'_> {
         };
         (self.options.tile_size.is_some() || self.footprint(statements, scope) > CACHE)
             && !statements.iter().any(serialises)
-    }
-
-    /// The outermost band of isl's scheduler, which skews, shifts and reverses as needed.
-    fn search(&self, statements: &[StmtId], dependences: &UnionMap) -> Result<Vec<Row>> {
-        let constraints = ScheduleConstraints::on_domain(&graph::domain(self.scop, statements)?)?
-            .set_validity(dependences)?
-            .set_proximity(dependences)?;
-        let top = constraints.compute_schedule()?.root()?.child(0)?;
-        if top.kind()? != NodeKind::Band || !top.band_is_permutable()? {
-            return Ok(Vec::new());
-        }
-        members(self.scop, &top)
     }
 }

@@ -12,6 +12,7 @@ mod machine;
 mod nest;
 mod order;
 mod row;
+mod search;
 mod shape;
 mod tile;
 mod tree;

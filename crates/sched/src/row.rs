@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use scopc_isl::{Dim, MultiUnionPwAff, PwAff, Result, UnionMap, UnionPwAff, Val};
+use scopc_isl::{Dim, MultiUnionPwAff, PwAff, Result, ScheduleNode, UnionMap, UnionPwAff, Val};
 use scopc_scop::{Scop, StmtId};
 
 /// The coefficients of a statement's iterators in an affine function.
@@ -27,12 +27,20 @@ impl Row {
             let Some(id) = name.and_then(|name| scop.statement_named(&name)) else { continue };
             match (part.only_piece()?, slope(&part)?) {
                 (Some(aff), Some(slope)) if !aff.involves_locals()? => {
-                    row.0.insert(id, (part.gist(&part.domain()?)?, slope))
+                    row.0.insert(id, (part.gist(&part.domain()?)?.drop_unused_params()?, slope))
                 }
                 _ => return Ok(None),
             };
         }
         Ok(Some(row))
+    }
+
+    /// The members of a band node that are plainly affine.
+    pub(crate) fn of_band(scop: &Scop, band: &ScheduleNode) -> Result<Vec<Row>> {
+        let members = band.band_partial_schedule()?;
+        (0..members.size()?)
+            .filter_map(|at| members.at(at).and_then(|row| Row::new(scop, &row)).transpose())
+            .collect()
     }
 
     pub fn covers(&self, statement: StmtId) -> bool {

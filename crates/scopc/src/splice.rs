@@ -5,49 +5,41 @@ use scopc_frontend::{Place, Span};
 
 pub struct Edit {
     whole: Span,
-    /// The part of `whole` that stays, between the lines, and the line on which it starts.
+    /// The part of `whole` that stays, between the lines.
     kept: Span,
-    kept_line: usize,
-    next_line: usize,
     lines: Replacement,
 }
 
 impl Edit {
-    /// Puts `lines` in place of the pragmas.
-    pub fn replacing(place: &Place, lines: Replacement) -> Edit {
-        Edit {
-            whole: place.whole,
-            kept: place.body,
-            kept_line: place.body_line,
-            next_line: place.next_line,
-            lines,
-        }
+    /// Puts `lines` in place of the pragmas. `#line` keeps `__LINE__` and messages as they were.
+    pub fn replacing(place: &Place, mut lines: Replacement) -> Edit {
+        lines.before.push(format!("#line {}", place.body_line));
+        lines.after.push(format!("#line {}", place.next_line));
+        Edit { whole: place.whole, kept: place.body, lines }
     }
 
     /// Puts `lines` outside the pragmas.
-    pub fn surrounding(place: &Place, text: &[u8], lines: Replacement) -> Edit {
-        let pragma_lines =
-            text[place.whole.start..place.body.start].iter().filter(|byte| **byte == b'\n').count();
-        Edit { kept: place.whole, kept_line: place.body_line - pragma_lines, ..Edit::replacing(place, lines) }
+    pub fn surrounding(place: &Place, lines: Replacement) -> Edit {
+        Edit { whole: place.whole, kept: place.whole, lines }
     }
 }
 
-/// `edits` are in the order of the file. `#line` keeps `__LINE__` and messages as they were.
+/// `edits` are in the order of the file.
 pub fn apply(text: &[u8], edits: &[Edit]) -> Vec<u8> {
     let (mut output, mut done) = (Vec::new(), 0);
     for edit in edits {
         let end = if text[edit.whole.range()].ends_with(b"\r\n") { "\r\n" } else { "\n" };
-        let mut put = |original: &[u8], lines: &[String], next: usize| {
+        let mut put = |original: &[u8], lines: &[String]| {
             output.extend(original);
             if !output.ends_with(b"\n") {
                 output.extend(end.bytes());
             }
-            for line in lines.iter().chain([&format!("#line {next}")]) {
+            for line in lines {
                 output.extend(line.bytes().chain(end.bytes()));
             }
         };
-        put(&text[done..edit.whole.start], &edit.lines.before, edit.kept_line);
-        put(&text[edit.kept.range()], &edit.lines.after, edit.next_line);
+        put(&text[done..edit.whole.start], &edit.lines.before);
+        put(&text[edit.kept.range()], &edit.lines.after);
         done = edit.whole.end;
     }
     output.extend(&text[done..]);

@@ -77,7 +77,7 @@ impl Race<'_> {
         let unit = Unit::read(path, options)?;
         let (edits, warnings) = unit.each_region(|region| {
             let lines = scopc_cpu::timed(&unit.model(region)?, &unit.file.identifiers)?;
-            Ok(splice::Edit::surrounding(&region.place, &unit.file.text, lines))
+            Ok(splice::Edit::surrounding(&region.place, lines))
         })?;
         self.progress.suspend(|| cli::warn(&warnings));
         ensure!(!edits.is_empty(), "it has no region that scopc can model");
