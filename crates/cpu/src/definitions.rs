@@ -3,62 +3,53 @@
 use scopc_codegen::Printer;
 use scopc_frontend::{Definition, Extent, Region, Storage, Type, TypeKind};
 
-fn complaint(name: &str) -> String {
-    format!(
-        "\"scopc generated this code for another {name}: build with the same -D flags, or run scopc again\""
-    )
-}
+const ADVICE: &str = "has changed since scopc generated this code: use the same -D flags, or run scopc again";
 
 pub fn print(printer: &mut Printer, region: &Region) {
-    let (text, expanded, expected) =
-        (printer.fresh("scopc_text"), printer.fresh("scopc_expanded"), printer.fresh("scopc_was"));
-    let has_macros = region.definitions.iter().any(|one| matches!(one, Definition::Macro { .. }));
-    if has_macros {
-        printer.line(format!("#define {text}(...) #__VA_ARGS__"));
-        printer.line(format!("#define {expanded}(...) {text}(__VA_ARGS__)"));
-    }
+    let [need, ty, text, same, was] =
+        ["scopc_need", "scopc_type", "scopc_text", "scopc_same", "scopc_was"].map(|stem| printer.fresh(stem));
+    let type_check = |name: &str, found| Some(format!("{ty}({name}, {});", comparable(found)?.declare("*")));
+    let mut checks = Vec::new();
     for definition in &region.definitions {
         match definition {
+            // A copy of a macro that mentions itself would expand one step further than it does.
+            Definition::Macro { name, body, .. } if words(body).any(|word| word == name) => {}
             Definition::Macro { name, parameters, body } => {
                 let list = parameters.as_ref().map(|all| format!("({})", all.join(", "))).unwrap_or_default();
                 let arguments = list.replace("...", "0");
-                printer.line(format!("#define {expected}{list} {body}"));
-                let same = format!(
-                    "!__builtin_strcmp({expanded}({name}{arguments}), {expanded}({expected}{arguments}))"
-                );
-                assert(printer, &same, name);
-                printer.line(format!("#undef {expected}"));
+                checks.push(format!("#define {was}{list} {body}"));
+                checks.push(format!("{same}({name}{arguments}, {was}{arguments});"));
+                checks.push(format!("#undef {was}"));
             }
             Definition::NoMacro(name) => {
-                printer.line(format!("#ifdef {name}"));
-                printer.line(format!("#error {}", complaint(name)));
-                printer.line("#endif");
+                checks.extend([
+                    format!("#ifdef {name}"),
+                    format!("#error \"{name} {ADVICE}\""),
+                    "#endif".into(),
+                ]);
             }
-            Definition::Enumerator(name, value) => assert(printer, &format!("{name} == {value}"), name),
-            Definition::Typedef(name, ty) | Definition::Object(name, ty) => has_type(printer, name, ty),
+            Definition::Enumerator(name, value) => {
+                checks.push(format!("{need}(\"{name}\", {name} == {value});"))
+            }
+            Definition::Typedef(name, found) | Definition::Object(name, found) => {
+                checks.extend(type_check(name, found))
+            }
         }
     }
-    if has_macros {
-        printer.line(format!("#undef {text}"));
-        printer.line(format!("#undef {expanded}"));
-    }
-    for variable in region.variables.iter().filter(|variable| variable.storage != Storage::Region) {
-        has_type(printer, &variable.name, &variable.ty);
-    }
+    let outside = region.variables.iter().filter(|variable| variable.storage != Storage::Region);
+    checks.extend(outside.filter_map(|variable| type_check(&variable.name, &variable.ty)));
+
+    printer.line("/* The new code is right only for these macros and types. */");
+    printer.line(format!("#define {need}(x, y) __extension__ _Static_assert(y, x \" {ADVICE}\")"));
+    printer.line(format!("#define {ty}(x, y) {need}(#x, __builtin_types_compatible_p(__typeof__(x) *, y))"));
+    printer.line(format!("#define {text}(...) #__VA_ARGS__"));
+    printer.line(format!("#define {same}(x, y) {need}(#x, !__builtin_strcmp({text}(x), {text}(y)))"));
+    checks.into_iter().for_each(|line| printer.line(line));
+    [need, ty, text, same].iter().for_each(|name| printer.line(format!("#undef {name}")));
 }
 
-fn assert(printer: &mut Printer, test: &str, name: &str) {
-    printer.line(format!("__extension__ _Static_assert({test}, {});", complaint(name)));
-}
-
-fn has_type(printer: &mut Printer, name: &str, ty: &Type) {
-    if let Some(ty) = comparable(ty) {
-        assert(
-            printer,
-            &format!("__builtin_types_compatible_p(__typeof__({name}) *, {})", ty.declare("*")),
-            name,
-        );
-    }
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|next: char| !next.is_alphanumeric() && next != '_')
 }
 
 /// A type without names in it that is compatible with `ty`. An array of variable length is

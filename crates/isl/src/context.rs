@@ -49,11 +49,12 @@ pub(crate) fn with<T>(f: impl FnOnce(&Context) -> T) -> T {
     CONTEXT.with(f)
 }
 
-/// isl's version and the integer library it was built with, such as `isl-0.27-IMath-32`.
+/// The integer library that isl was built with, such as `IMath-32`.
 pub fn version() -> String {
     // SAFETY: isl returns a static string.
     let text = unsafe { CStr::from_ptr(isl_version()) };
-    text.to_string_lossy().trim().to_owned()
+    // The sources that isl-rs bundles do not know their own version.
+    text.to_string_lossy().trim().trim_start_matches("UNKNOWN-").to_owned()
 }
 
 /// Whether isl refuses to allocate. Its last error does not tell: a later one may have replaced it.

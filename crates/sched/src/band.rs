@@ -24,17 +24,20 @@ pub fn source_rows(scop: &Scop) -> Result<Vec<Row>> {
 impl Scheduler<'_> {
     pub fn band(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Vec<Row>> {
         let source = self.source_band(statements, dependences, scope)?;
-        if statements.iter().all(|id| self.rank(*id, scope, &source) == 0) {
+        if scope.tiles > 0 {
+            // The tile's own rows are permutable with the loops outside as well, which jamming needs
+            // where dependences are left.
+            let inherited = self.useful(&scope.inherited, statements, scope);
+            let needed = source.len() + usize::from(source.is_empty() || dependences.is_empty()?);
+            return Ok(if inherited.len() >= needed { inherited } else { source });
+        }
+        if statements.iter().all(|id| self.rank(*id, scope, &source) == 0)
+            || !self.is_worth_a_search(statements, scope)
+        {
             return Ok(source);
         }
-        let other = if scope.tiles > 0 {
-            self.useful(&scope.inherited, statements, scope)
-        } else if self.is_worth_a_search(statements, scope) {
-            self.useful(&search::band(self.scop, statements, dependences), statements, scope)
-        } else {
-            Vec::new()
-        };
-        Ok(if other.len() > source.len() { other } else { source })
+        let found = self.useful(&search::band(self.scop, statements, dependences), statements, scope);
+        Ok(if found.len() > source.len() { found } else { source })
     }
 
     /// The outermost loops that the source has around all of `statements`, while they are permutable.

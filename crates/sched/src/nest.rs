@@ -85,8 +85,12 @@ fn sequence(mut parts: Vec<Tree>) -> Tree {
 impl Scheduler<'_> {
     fn nest(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
         let graph = Graph::new(self.scop, dependences)?;
+        let components = graph.components(statements);
+        // Loops that hold several statements cannot be jammed, unless a full tile has only one of them.
+        let is_split = components.len() > 1 && scope.tiles == 0;
+        let scope = &Scope { points: if is_split { 0 } else { scope.points }, ..scope.clone() };
         let mut groups = Vec::new();
-        for statements in graph.components(statements) {
+        for statements in components {
             let dependences = among(self.scop, dependences, &statements)?;
             let band = self.band(&statements, &dependences, scope)?;
             groups.push(Group { statements, dependences, band, fused: false });

@@ -26,6 +26,8 @@ pub struct Innermost {
     pub at: usize,
     /// Whether some reference moves to another cache line in each iteration.
     pub strided: bool,
+    /// Its iterations while the other rows stand still.
+    pub length: f64,
 }
 
 /// A loop as one statement sees it.
@@ -187,9 +189,14 @@ impl Scheduler<'_> {
         let Some(plan) = self.plan(id, &slopes, scope)?.filter(|plan| plan.inner < band.len()) else {
             return Ok(None);
         };
-        let is_strided =
-            |axis: &Axis| shape.references.iter().any(|one| stride(one, &axis.direction) == Stride::Other);
-        Ok(Some(Innermost { at: plan.inner, strided: axes[plan.inner].as_ref().is_some_and(is_strided) }))
+        Ok(axes[plan.inner].as_ref().map(|Axis { direction, .. }| {
+            let steps = direction.iter().zip(&shape.spans).filter(|(step, _)| !is_zero(**step));
+            Innermost {
+                at: plan.inner,
+                strided: shape.references.iter().any(|one| stride(one, direction) == Stride::Other),
+                length: steps.map(|(step, span)| span / step.abs()).fold(f64::INFINITY, f64::min),
+            }
+        }))
     }
 
     /// The row for the next loop around `group`, and the rest of its band.
@@ -259,11 +266,13 @@ impl Scheduler<'_> {
             }
         }
         let carried = inside(1)?;
+        // The write then meets some other reference, so that copies could share no register.
+        if carried.any_longer_than(slope, NEAR)? {
+            return Ok(Vec::new());
+        }
         let pace = match scope.simd {
             true => Pace::Vector,
-            false if carried.any_longer_than(slope, 0)? && !carried.any_longer_than(slope, NEAR)? => {
-                Pace::Chained
-            }
+            false if carried.any_longer_than(slope, 0)? => Pace::Chained,
             false => Pace::Scalar,
         };
         let (_, factors) = best_jam(self.shape(id), &inner, pace, &axes);

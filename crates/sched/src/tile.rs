@@ -33,9 +33,13 @@ pub struct Tiling {
 
 /// One row of the band.
 struct Side {
-    at: usize,
+    row: Row,
     span: f64,
     size: f64,
+    /// Whether it will be the innermost loop.
+    is_inner: bool,
+    /// Whether each run along it fits one strip. Tiles on a skewed row would only cut the runs in two.
+    is_short: bool,
 }
 
 impl Side {
@@ -43,9 +47,9 @@ impl Side {
         (self.span / self.size).ceil()
     }
 
-    /// Shrinks the size until there are `count` tiles, but not below `least`.
-    fn divide(&mut self, count: f64, least: f64) {
-        while self.tiles() < count && self.size / 2.0 >= least {
+    /// Shrinks the size until threads have enough tiles to share, but not below `least`.
+    fn divide(&mut self, least: f64) {
+        while self.tiles() < SHARES && self.size / 2.0 >= least {
             self.size /= 2.0;
         }
     }
@@ -53,98 +57,104 @@ impl Side {
 
 impl Scheduler<'_> {
     pub fn tiling(&self, group: &Group, scope: &Scope) -> Result<Option<Tiling>> {
-        let Group { statements, band, dependences, fused } = group;
         let forced = self.options.tile_size.filter(|_| scope.tiles == 0);
-        let footprint = self.footprint(statements, scope);
-        let work = self.work(statements, scope) + footprint / BANDWIDTH;
+        let footprint = self.footprint(&group.statements, scope);
+        let work = self.work(&group.statements, scope) + footprint / BANDWIDTH;
         let wants_threads = !scope.threaded && (forced.is_some() || work > THREAD_WORK);
-        let wants_locality = *fused || band.len() > 1 && (forced.is_some() || footprint > CACHE);
+        let wants_locality = group.fused || group.band.len() > 1 && (forced.is_some() || footprint > CACHE);
         if scope.tiles == MOST_LEVELS || !wants_threads && !wants_locality {
             return Ok(None);
         }
 
-        let lead = self.lead(statements, scope);
-        let inner = self.innermost(lead, band, scope)?;
-        let is_inner = |side: &Side| inner.is_some_and(|inner| inner.at == side.at);
-        let mut sides = self.sides(group, scope);
-        let bytes = self.shape(lead).element_bytes();
-        for side in sides.iter_mut().filter(|side| is_inner(side)) {
-            side.size = match inner.is_some_and(|inner| inner.strided) {
+        let mut sides = self.sides(group, scope)?;
+        // The number of rows whose tiles run on threads: one if it is parallel, two in a wavefront.
+        let mut shared = if wants_threads { share(&mut sides, group)? } else { 0 };
+        if shared != 1 && !wants_locality {
+            return Ok(None);
+        }
+        if let Some(size) = forced {
+            sides.iter_mut().for_each(|side| side.size = size as f64);
+        } else {
+            let rest = sides.split_off(shared);
+            sides.extend(rest.into_iter().filter(|side| !side.is_short));
+            self.fit(group, &mut sides, scope);
+            if shared == 2 && !wavefront_pays(&sides[0], &sides[1], work) {
+                shared = 0;
+            }
+            let rest = sides.split_off(shared);
+            sides.extend(rest.into_iter().filter(|side| side.tiles() > 1.0));
+        }
+
+        let run = match shared {
+            0 => Run::InOrder,
+            1 if self.shape(self.lead(&group.statements, scope)).is_box => Run::Threads,
+            _ => Run::UnevenThreads,
+        };
+        let rows: Vec<_> = sides.into_iter().map(|side| (side.row, side.size as i64)).collect();
+        Ok((!rows.is_empty()).then_some(Tiling { rows, run, wavefront: shared == 2 }))
+    }
+
+    /// The rows of the band, with the sizes that they would like.
+    fn sides(&self, group: &Group, scope: &Scope) -> Result<Vec<Side>> {
+        let frames: Vec<_> = group.statements.iter().map(|id| (*id, self.frame(*id, scope))).collect();
+        let side = |row: &Row| {
+            let span = frames.iter().map(|(id, frame)| frame.span(row.slope(*id))).fold(1.0, f64::max);
+            Side { row: row.clone(), span, size: SIZE, is_inner: false, is_short: false }
+        };
+        let mut sides: Vec<_> = group.band.iter().map(side).collect();
+        let lead = self.lead(&group.statements, scope);
+        if let Some(inner) = self.innermost(lead, &group.band, scope)? {
+            let (side, bytes) = (&mut sides[inner.at], self.shape(lead).element_bytes());
+            side.size = match inner.strided {
                 true => 2.0 * SIZE,
                 false if self.rank(lead, scope, &[]) > 2 => STRIP / bytes,
                 false => STREAM / bytes,
             };
+            (side.is_inner, side.is_short) = (true, inner.length <= side.size.min(STRIP / bytes));
         }
-
-        let mut parallel = Vec::new();
-        for side in sides.iter().filter(|side| wants_threads && side.span > 1.0) {
-            if !band[side.at].carries(dependences)? {
-                parallel.push(side);
-            }
-        }
-        let roomy = parallel.iter().find(|side| !is_inner(side) && side.span >= SHARES * SMALLEST_SIZE);
-        let parallel = roomy.or(parallel.iter().max_by(|a, b| a.span.total_cmp(&b.span))).map(|side| side.at);
-        if let Some(at) = parallel {
-            sides[..=at].rotate_right(1);
-            let least = if is_inner(&sides[0]) { SIZE } else { 1.0 };
-            sides[0].divide(SHARES, least);
-        } else if !wants_locality {
-            return Ok(None);
-        }
-
-        let mut wavefront = wants_threads && parallel.is_none() && sides.len() > 1;
-        if wavefront {
-            for side in &mut sides[..2] {
-                side.divide(SHARES, if is_inner(side) { 2.0 * SIZE } else { SMALLEST_SIZE });
-            }
-        }
-        self.fit(group, &mut sides, scope, is_inner);
-        if let Some(size) = forced {
-            sides.iter_mut().for_each(|side| side.size = size as f64);
-        } else if wavefront {
-            let (first, second) = (sides[0].tiles(), sides[1].tiles());
-            wavefront = first.min(second) >= SHARES / 2.0 && work / (first + second) > THREAD_WORK / 2.0;
-        }
-
-        let shared = if wavefront { 2 } else { usize::from(parallel.is_some()) };
-        let kept = sides
-            .iter()
-            .enumerate()
-            .filter(|(at, side)| *at < shared || forced.is_some() || side.tiles() > 1.0);
-        let rows: Vec<_> = kept.map(|(_, side)| (band[side.at].clone(), side.size as i64)).collect();
-        let run = match shared {
-            0 => Run::InOrder,
-            1 if self.shape(lead).is_box => Run::Threads,
-            _ => Run::UnevenThreads,
-        };
-        Ok((!rows.is_empty()).then_some(Tiling { rows, run, wavefront }))
-    }
-
-    fn sides(&self, group: &Group, scope: &Scope) -> Vec<Side> {
-        let frames: Vec<_> = group.statements.iter().map(|id| (*id, self.frame(*id, scope))).collect();
-        let span =
-            |row: &Row| frames.iter().map(|(id, frame)| frame.span(row.slope(*id))).fold(1.0, f64::max);
-        group.band.iter().enumerate().map(|(at, row)| Side { at, span: span(row), size: SIZE }).collect()
+        Ok(sides)
     }
 
     /// Shrinks the tile until its data fits the cache, and evens out the tiles along the innermost row.
-    fn fit(&self, group: &Group, sides: &mut [Side], scope: &Scope, is_inner: impl Fn(&Side) -> bool) {
+    fn fit(&self, group: &Group, sides: &mut [Side], scope: &Scope) {
+        let slack = |side: &Side| side.size / if side.is_inner { 4.0 * SIZE } else { SMALLEST_SIZE };
         loop {
-            let tile = scope.with(sides.iter().map(|side| (group.band[side.at].clone(), side.size as i64)));
-            let slack = |side: &Side| {
-                side.size / if is_inner(side) { 8.0 * SMALLEST_SIZE } else { SMALLEST_SIZE / 2.0 }
-            };
-            let largest = sides
-                .iter_mut()
-                .filter(|side| slack(side) > 2.0)
-                .max_by(|a, b| slack(a).total_cmp(&slack(b)));
-            match largest {
-                Some(side) if self.footprint(&group.statements, &tile) > CACHE => side.size /= 2.0,
+            let tile = scope.with(sides.iter().map(|side| (side.row.clone(), side.size as i64)));
+            match sides.iter_mut().max_by(|a, b| slack(a).total_cmp(&slack(b))) {
+                Some(side) if slack(side) > 1.0 && self.footprint(&group.statements, &tile) > CACHE => {
+                    side.size /= 2.0
+                }
                 _ => break,
             }
         }
-        for side in sides.iter_mut().filter(|side| is_inner(side) && side.tiles() > 1.0) {
+        for side in sides.iter_mut().filter(|side| side.is_inner && side.tiles() > 1.0) {
             side.size = (side.span / side.tiles() / 16.0).ceil() * 16.0;
         }
     }
+}
+
+/// Moves the rows that threads will share to the front, and returns their number.
+fn share(sides: &mut [Side], group: &Group) -> Result<usize> {
+    let mut parallel = Vec::new();
+    for (at, side) in sides.iter().enumerate() {
+        if side.span > 1.0 && !side.row.carries(&group.dependences)? {
+            parallel.push((at, side));
+        }
+    }
+    let roomy = parallel.iter().find(|(_, side)| !side.is_inner && side.span >= SHARES * SMALLEST_SIZE);
+    let longest = parallel.iter().max_by(|a, b| a.1.span.total_cmp(&b.1.span));
+    if let Some(at) = roomy.or(longest).map(|(at, _)| *at) {
+        sides[..=at].rotate_right(1);
+        sides[0].divide(if sides[0].is_inner { SIZE } else { 1.0 });
+        return Ok(1);
+    }
+    let Some(pair) = sides.get_mut(..2) else { return Ok(0) };
+    pair.iter_mut().for_each(|side| side.divide(if side.is_inner { 2.0 * SIZE } else { SMALLEST_SIZE }));
+    Ok(2)
+}
+
+/// Whether each front has several tiles, and enough of the `work` to pay for its barrier.
+fn wavefront_pays(first: &Side, second: &Side, work: f64) -> bool {
+    let (first, second) = (first.tiles(), second.tiles());
+    first.min(second) >= SHARES / 2.0 && work / (first + second) > THREAD_WORK / 2.0
 }

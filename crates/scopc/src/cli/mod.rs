@@ -18,7 +18,7 @@ use crate::{Options, bench, dump, verify};
 use args::{Cli, Command, Program};
 
 pub fn main() -> ExitCode {
-    let version = format!("{} ({})", env!("CARGO_PKG_VERSION"), scopc_isl::version());
+    let version = format!("{} (isl with {})", env!("CARGO_PKG_VERSION"), scopc_isl::version());
     let matches =
         Cli::command().version(&*version.leak()).get_matches_from(args::respelled(std::env::args_os()));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());

@@ -1,0 +1,107 @@
+//! One test for each C file. A line with `expect: TEXT` in the file names text that scopc must print.
+
+use std::path::Path;
+
+use libtest_mimic::Trial;
+
+use crate::support::{Folder, c_files, command, path, reference, run, scopc, trial};
+
+pub fn trials() -> Vec<Trial> {
+    let folders: [(&str, fn(&Path)); 7] = [
+        ("tests/programs", program),
+        ("tests/refused", refused),
+        ("tests/malformed", malformed),
+        ("examples", example),
+        ("polybench", kernel),
+        ("../shared/cases/programs", shared_program),
+        ("../shared/cases/malformed", shared_malformed),
+    ];
+    let mut trials = Vec::new();
+    for (folder, check) in folders {
+        if folder.starts_with("..") && !path(folder).exists() {
+            trials.push(
+                Trial::test(format!("{folder} (skipped: the folder is absent)"), || Ok(()))
+                    .with_ignored_flag(true),
+            );
+            continue;
+        }
+        for file in c_files(&path(folder)) {
+            trials.push(trial(format!("{folder}/{}", file.file_name().unwrap().display()), move || {
+                check(&file)
+            }));
+        }
+    }
+    trials
+}
+
+fn expectations(file: &Path) -> Vec<String> {
+    let text = String::from_utf8_lossy(&std::fs::read(file).unwrap()).into_owned();
+    let found = text.lines().filter_map(|line| line.split_once("expect: "));
+    found.map(|(_, rest)| rest.trim_end_matches("*/").trim().to_owned()).collect()
+}
+
+fn expect(file: &Path, ran: crate::support::Ran) {
+    expectations(file).iter().fold(ran, |ran, text| ran.says(text));
+}
+
+/// The cost model's choice, and then tiles and threads wherever they are legal.
+const MODES: [&str; 2] = ["", "--tile-size 4"];
+
+fn prints_the_same(file: &Path, flags: &str) {
+    let expected = reference("", file);
+    for mode in MODES {
+        let ran = run(command(&format!("run {flags} {mode}"), file).env("OMP_NUM_THREADS", "3"));
+        assert_eq!(ran.exits(0).stdout, expected, "with `{mode}`");
+    }
+}
+
+fn program(file: &Path) {
+    prints_the_same(file, "--strict");
+    expect(file, scopc("verify --strict --tile-size 8", file).exits(0));
+}
+
+fn refused(file: &Path) {
+    let kept = scopc("compile", file).exits(0).says("warning").says("stays as written");
+    assert_eq!(kept.bytes, std::fs::read(file).unwrap());
+    expect(file, kept);
+    expect(file, fails_without_output("--strict", file));
+}
+
+fn fails_without_output(flags: &str, file: &Path) -> crate::support::Ran {
+    let folder = Folder::new();
+    let ran = run(command(&format!("compile {flags}"), file).arg("-o").arg(folder.path("out.c"))).exits(1);
+    assert_eq!(folder.path("").read_dir().unwrap().count(), 0);
+    ran
+}
+
+fn malformed(file: &Path) {
+    expect(file, fails_without_output("", file));
+}
+
+fn example(file: &Path) {
+    scopc("verify --strict", file).exits(0).says("the new code ran 2 times, the fallback 0 times");
+}
+
+fn kernel(file: &Path) {
+    let sizes = ["-DMINI_DATASET", "-DMEDIUM_DATASET"];
+    let plain =
+        sizes.into_iter().flat_map(|size| [size.to_owned(), format!("{size} -DPOLYBENCH_USE_C99_PROTO")]);
+    let tiled = "-DSMALL_DATASET -DPOLYBENCH_USE_SCALAR_LB -DPOLYBENCH_USE_RESTRICT --tile-size 8".to_owned();
+    for flags in plain.chain([tiled]) {
+        let ran = scopc(&format!("verify --strict --threads 1,5 {flags}"), file).exits(0);
+        assert_eq!(ran.stdout.matches("the new code ran 1 time, the fallback 0 times").count(), 2, "{flags}");
+        assert!(!ran.stdout.contains(" 0 values"), "{flags}");
+    }
+}
+
+/// Some of these are beyond the model. None may change its output.
+fn shared_program(file: &Path) {
+    prints_the_same(file, "");
+}
+
+fn shared_malformed(file: &Path) {
+    let ran = fails_without_output("--strict", file);
+    let expected = expectations(file).concat();
+    let mut lines = expected.split(|next: char| !next.is_ascii_digit()).filter(|number| !number.is_empty());
+    assert!(lines.any(|line| ran.stderr.contains(&format!(".c:{line}:"))), "{expected}\n{}", ran.stderr);
+}

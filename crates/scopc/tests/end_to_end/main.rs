@@ -1,0 +1,17 @@
+//! Runs the `scopc` binary as users do, and builds and runs what it writes.
+
+mod cases;
+mod commands;
+mod random;
+mod schedules;
+mod support;
+
+use libtest_mimic::{Arguments, Trial};
+
+fn main() {
+    let trials: Vec<Trial> = [cases::trials(), commands::trials(), random::trials(), schedules::trials()]
+        .into_iter()
+        .flatten()
+        .collect();
+    libtest_mimic::run(&Arguments::from_args(), trials).exit()
+}

@@ -1,0 +1,112 @@
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use libtest_mimic::Trial;
+
+/// A trial for each of some functions, named after it.
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => {
+        vec![$($crate::support::trial(format!("{}::{}", module_path!().rsplit("::").next().unwrap(), stringify!($test)), $test)),*]
+    };
+}
+pub(crate) use trials;
+
+pub fn trial(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
+    Trial::test(name, || {
+        test();
+        Ok(())
+    })
+}
+
+/// A path from the root of the repository.
+pub fn path(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(relative)
+}
+
+pub fn c_files(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = entries.filter(|file| file.extension() == Some("c".as_ref())).collect();
+    files.sort();
+    assert!(!files.is_empty(), "no C files in {}", folder.display());
+    files
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub status: Option<i32>,
+    pub bytes: Vec<u8>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Ran {
+        assert_eq!(self.status, Some(status), "\n{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Ran {
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no `{text}` in:\n{}{}",
+            self.stdout,
+            self.stderr
+        );
+        self
+    }
+}
+
+pub fn run(command: &mut Command) -> Ran {
+    // Tests use more threads than there are cores, where spinning only wastes time.
+    let output = command.env("OMP_WAIT_POLICY", "passive").output().unwrap();
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Ran {
+        status: output.status.code(),
+        stdout: text(&output.stdout),
+        stderr: text(&output.stderr),
+        bytes: output.stdout,
+    }
+}
+
+/// The binary with `words`, which are split at spaces, and then `file`.
+pub fn command(words: &str, file: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_scopc"));
+    command.args(words.split_whitespace()).arg(file);
+    command
+}
+
+pub fn scopc(words: &str, file: impl AsRef<OsStr>) -> Ran {
+    run(&mut command(words, file))
+}
+
+pub fn cc(words: &str, file: &Path, output: &Path) -> Ran {
+    run(Command::new("cc").args(words.split_whitespace()).arg(file).arg("-o").arg(output).arg("-lm"))
+}
+
+/// What the program prints when the C compiler builds it as it is.
+pub fn reference(flags: &str, file: &Path) -> String {
+    let folder = Folder::new();
+    cc(&format!("-w -fopenmp -ffp-contract=off {flags}"), file, &folder.path("plain")).exits(0);
+    run(&mut Command::new(folder.path("plain"))).exits(0).stdout
+}
+
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn new() -> Folder {
+        Folder(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, text: impl AsRef<[u8]>) -> PathBuf {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), text).unwrap();
+        self.path(name)
+    }
+}

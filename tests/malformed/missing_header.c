@@ -1,0 +1,3 @@
+/* expect: absent.h
+   expect: missing_header.c:3: */
+#include "absent.h"
