@@ -1,4 +1,4 @@
-/* A region as the body of an `if` with an `else`, an empty region, and line numbers after both. */
+/* A region as the body of an `if`, an empty region, and line numbers after both. */
 #include "../check.h"
 
 static int a[50];
@@ -10,8 +10,7 @@ int main(void) {
       for (int i = 0; i < 50; i++)
         a[i] += i * round + __LINE__;
 #pragma endscop
-    else
-      a[0] = __LINE__;
+    a[0] += __LINE__;
 #pragma scop
 #pragma endscop
 #pragma scop

@@ -1,4 +1,4 @@
-/* expect: a length that is not constant
+/* expect: an array without a constant size
    expect: variable_length_temporary.c:5 */
 void f(int n, double *a) {
 #pragma scop

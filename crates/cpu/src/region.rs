@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use scopc_codegen::{For, Node, Printer, Value};
-use scopc_frontend::{Diagnostic, Extent, Region, Storage, VarId};
+use scopc_frontend::{Region, Storage, VarId};
 use scopc_sched::Run;
 use scopc_scop::{Error, Scop};
 
@@ -53,7 +53,7 @@ pub fn replacement(
             printer.open(&format!("if (scopc_probe_enter({line}, {safe}))"));
         }
     }
-    new_code(&mut printer, region, loops)?;
+    new_code(&mut printer, region, loops);
     export(&mut printer);
     printer.reopen("else");
     let split = printer.position();
@@ -76,28 +76,20 @@ pub fn replacement(
 }
 
 /// The new code alone.
-pub fn loops_text(region: &Region, loops: &[Node], taken: &HashSet<String>) -> Result<Vec<String>, Error> {
+pub fn loops_text(region: &Region, loops: &[Node], taken: &HashSet<String>) -> Vec<String> {
     let mut printer = Printer::new(region, taken);
-    new_code(&mut printer, region, loops)?;
+    new_code(&mut printer, region, loops);
     let end = printer.position();
-    Ok(printer.finish(end).0)
+    printer.finish(end).0
 }
 
-fn new_code(printer: &mut Printer, region: &Region, loops: &[Node]) -> Result<(), Error> {
+fn new_code(printer: &mut Printer, region: &Region, loops: &[Node]) {
     for id in region.variable_ids().filter(|id| region.variable(*id).storage == Storage::Region) {
         let variable = region.variable(id);
-        if variable.ty.shape().0.iter().any(|extent| !matches!(extent, Extent::Constant(_))) {
-            let message =
-                format!("`{}` is declared in the region with a length that is not constant", variable.name);
-            return Err(Diagnostic::new(variable.span, message)
-                .with_hint("declare it before `#pragma scop`")
-                .into());
-        }
         let name = printer.rename(id);
         printer.line(format!("{};", variable.ty.unqualified().declare(&name)));
     }
     printer.nodes(loops, &|printer, inner| pragma(printer, region, inner));
-    Ok(())
 }
 
 fn pragma(printer: &Printer, region: &Region, inner: &For) -> Option<String> {

@@ -1,7 +1,7 @@
 //! Sets and relations.
 
 use crate::wrap::{Take, constructors, lists, methods, object, parsed};
-use crate::{Aff, Dim, Id, MultiPwAff, MultiUnionPwAff, PwAff, Result, Space, UnionPwAff, Val};
+use crate::{Aff, Dim, Error, Id, MultiPwAff, MultiUnionPwAff, PwAff, Result, Space, UnionPwAff, Val};
 
 object!(
     /// A set of integer tuples in one space.
@@ -25,7 +25,6 @@ parsed!(Set, Map, UnionSet, UnionMap);
 macro_rules! algebra {
     ($($name:ident),*) => {$(
         methods!($name {
-            fn coalesce() -> $name;
             fn gist(context: &$name) -> $name;
             fn gist_params(context: &Set) -> $name;
             fn intersect(other: &$name) -> $name;
@@ -43,6 +42,31 @@ macro_rules! algebra {
     )*};
 }
 algebra!(Set, Map, UnionSet, UnionMap);
+
+/// isl fails to coalesce some relations with strides. Coalescing only simplifies, so those stay as
+/// they are, and a union is coalesced one space at a time.
+macro_rules! coalescing {
+    ($($name:ident in $union:ident: $parts:ident, $add:ident;)*) => {$(
+        impl $name {
+            pub fn coalesce(&self) -> Result<$name> {
+                match self.raw().coalesce().map_err(Error::from) {
+                    Err(Error::Failed(_)) => Ok(self.clone()),
+                    result => Take::take(result?),
+                }
+            }
+        }
+
+        impl $union {
+            pub fn coalesce(&self) -> Result<$union> {
+                self.$parts()?.iter().try_fold($union::empty()?, |all, part| all.$add(&part.coalesce()?))
+            }
+        }
+    )*};
+}
+coalescing! {
+    Set in UnionSet: sets, add_set;
+    Map in UnionMap: maps, add_map;
+}
 
 constructors!(Set {
     fn empty(space: &Space);

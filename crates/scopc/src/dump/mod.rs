@@ -71,7 +71,7 @@ fn one(unit: &Unit, region: &Region, stage: Stage) -> Staged<(Value, String)> {
         Stage::Ast => {
             let scop = unit.model(region)?;
             let nodes = unit.loops(&scop)?;
-            let lines = scopc_cpu::loops_text(region, &nodes, &file.identifiers)?;
+            let lines = scopc_cpu::loops_text(region, &nodes, &file.identifiers);
             (loops::ast(&scop, &nodes, &file.identifiers), lines.join("\n") + "\n")
         }
     })

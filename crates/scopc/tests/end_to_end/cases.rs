@@ -6,8 +6,10 @@ use libtest_mimic::Trial;
 
 use crate::support::{Folder, c_files, command, path, reference, run, scopc, trial};
 
+type Check = fn(&Path);
+
 pub fn trials() -> Vec<Trial> {
-    let folders: [(&str, fn(&Path)); 7] = [
+    let folders: [(&str, Check); 7] = [
         ("tests/programs", program),
         ("tests/refused", refused),
         ("tests/malformed", malformed),

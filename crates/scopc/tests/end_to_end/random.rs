@@ -21,7 +21,7 @@ fn check(seed: u64) {
         int main(void) {{
           for (unsigned at = 0; at < 250000; at++)
             x[at % 500] += at, y[at % 500] ^= at * 77, a[at / 500][at % 500] = at * 2654435761u, b[at % 500][at / 500] = at * 31;
-          kernel(0, 3), kernel(5, 1), kernel(19, 33), kernel(34, 18);
+          kernel(0, 3), kernel(5, 1), kernel(19, 33), kernel(90, 70);
         }}\n"
     );
     let mode = ["", "--tile-size 3", "--tile-size 8"][seed as usize % 3];

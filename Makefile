@@ -1,0 +1,33 @@
+# Everything uses the release profile, because each profile builds its own copy of isl.
+export CONFIG_SITE := $(CURDIR)/.cargo/isl.site
+
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+SCOPC := $(TARGET)/release/scopc
+# The flags under which the benchmark compares every compiler.
+BENCH_FLAGS := -DPOLYBENCH_USE_SCALAR_LB -DPOLYBENCH_USE_RESTRICT
+KERNEL := polybench/2mm.c
+
+.PHONY: build install demo test bench tools
+
+build: tools
+	cargo build --release --locked
+
+install: tools
+	cargo install --locked --path crates/scopc --target-dir "$(TARGET)"
+
+demo: build
+	mkdir -p "$(TARGET)/demo"
+	"$(SCOPC)" compile --strict $(KERNEL) -o "$(TARGET)/demo/fast.c"
+	"$(SCOPC)" verify --strict $(KERNEL)
+	"$(SCOPC)" bench --strict --no-peers $(KERNEL)
+	$(CC) -O3 -march=native -fopenmp -I polybench "$(TARGET)/demo/fast.c" -o "$(TARGET)/demo/fast" -lm
+	"$(TARGET)/demo/fast"
+
+test: tools
+	cargo test --release --locked
+
+bench: build
+	"$(SCOPC)" bench --strict $(BENCH_FLAGS) polybench --json "$(TARGET)/bench.json"
+
+tools:
+	@scripts/need autoconf:autoconf automake:automake libtoolize:libtool
