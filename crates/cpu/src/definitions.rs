@@ -9,32 +9,42 @@ pub fn print(printer: &mut Printer, region: &Region) {
     let [need, ty, text, same, was] =
         ["scopc_need", "scopc_type", "scopc_text", "scopc_same", "scopc_was"].map(|stem| printer.fresh(stem));
     let type_check = |name: &str, found| Some(format!("{ty}({name}, {});", comparable(found)?.declare("*")));
+    // A macro may have the name of the enumerator or object that it stands for.
+    let unexpanded = |name: &str, check: Option<String>| {
+        let is_macro =
+            |one: &Definition| matches!(one, Definition::Macro { name: other, .. } if other == name);
+        match region.definitions.iter().any(is_macro) {
+            true => keeping(name, [format!("#undef {name}")].into_iter().chain(check)),
+            false => Vec::from_iter(check),
+        }
+    };
     let mut checks = Vec::new();
     for definition in &region.definitions {
-        match definition {
-            // A copy of a macro that mentions itself would expand one step further than it does.
-            Definition::Macro { name, body, .. } if words(body).any(|word| word == name) => {}
-            Definition::Macro { name, parameters, body } => {
+        checks.extend(match definition {
+            Definition::Macro { name, parameters, body, stands_alone } => {
                 let list = parameters.as_ref().map(|all| format!("({})", all.join(", "))).unwrap_or_default();
-                let arguments = list.replace("...", "0");
-                checks.push(format!("#define {was}{list} {body}"));
-                checks.push(format!("{same}({name}{arguments}, {was}{arguments});"));
-                checks.push(format!("#undef {was}"));
+                match stands_alone {
+                    true => vec![
+                        format!("#define {was}{list} {body}"),
+                        format!("{same}({name}{list}, {was}{list});"),
+                        format!("#undef {was}"),
+                    ],
+                    // The preprocessor has changed the spaces around `##`, which count in a definition.
+                    false if body.contains('#') => Vec::new(),
+                    // Compilers warn about a second definition unless it is the same.
+                    false => keeping(name, [format!("#define {name}{list} {body}")]),
+                }
             }
             Definition::NoMacro(name) => {
-                checks.extend([
-                    format!("#ifdef {name}"),
-                    format!("#error \"{name} {ADVICE}\""),
-                    "#endif".into(),
-                ]);
+                vec![format!("#ifdef {name}"), format!("#error \"{name} {ADVICE}\""), "#endif".into()]
             }
             Definition::Enumerator(name, value) => {
-                checks.push(format!("{need}(\"{name}\", {name} == {value});"))
+                unexpanded(name, Some(format!("{need}(\"{name}\", {name} == {value});")))
             }
             Definition::Typedef(name, found) | Definition::Object(name, found) => {
-                checks.extend(type_check(name, found))
+                unexpanded(name, type_check(name, found))
             }
-        }
+        });
     }
     let outside = region.variables.iter().filter(|variable| variable.storage != Storage::Region);
     checks.extend(outside.filter_map(|variable| type_check(&variable.name, &variable.ty)));
@@ -48,8 +58,10 @@ pub fn print(printer: &mut Printer, region: &Region) {
     [need, ty, text, same].iter().for_each(|name| printer.line(format!("#undef {name}")));
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|next: char| !next.is_alphanumeric() && next != '_')
+/// `lines`, after which the macro `name` is as it was.
+fn keeping(name: &str, lines: impl IntoIterator<Item = String>) -> Vec<String> {
+    let pragma = |verb| [format!("#pragma {verb}_macro(\"{name}\")")];
+    pragma("push").into_iter().chain(lines).chain(pragma("pop")).collect()
 }
 
 /// A type without names in it that is compatible with `ty`. An array of variable length is

@@ -91,6 +91,8 @@ pub enum Definition {
         name: String,
         parameters: Option<Vec<String>>,
         body: String,
+        /// Whether it can be expanded on its own, with its parameters' names as arguments.
+        stands_alone: bool,
     },
     /// A name that a conditional in the region found undefined.
     NoMacro(String),

@@ -4,6 +4,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include <fcntl.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,9 +12,11 @@
 #include <unistd.h>
 
 static int report;
-static __thread pid_t child;
-static __thread FILE *channel;
-static __thread int region;
+/* The program's own threads take turns, so that none changes what another is comparing. */
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+static pid_t child;
+static FILE *channel;
+static int region;
 
 __attribute__((constructor)) static void open_report(void) {
   report = open(getenv("SCOPC_REPORT"), O_WRONLY | O_APPEND | O_CREAT, 0600);
@@ -25,6 +28,7 @@ int scopc_probe_enter(int line, int safe) {
     dprintf(report, "%d fallback\n", line);
     return 0;
   }
+  pthread_mutex_lock(&turn);
   if (pipe(ends) != 0 || (child = fork()) < 0) {
     perror("scopc verify");
     abort();
@@ -83,6 +87,7 @@ void scopc_probe_leave(int line) {
     _exit(0);
   waitpid(child, &status, 0);
   dprintf(report, status ? "%d wrong the original code crashed\n" : "%d new\n", line);
+  pthread_mutex_unlock(&turn);
 }
 
 /* Uniform in [1, 8): a usable divisor and subscript once it is an integer. */

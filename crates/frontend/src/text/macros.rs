@@ -56,6 +56,45 @@ impl<'a> Macros<'a> {
         })
     }
 
+    /// Whether `name` surely expands without error when its parameters' names are its arguments,
+    /// and never to itself. `open` holds the macros that are being expanded.
+    fn stands_alone(&self, name: &'a str, offset: usize, open: &mut Vec<&'a str>) -> bool {
+        let Some(Macro { parameters, body, .. }) = self.get(name, offset).filter(|found| !found.system)
+        else {
+            return true;
+        };
+        let parameters = parameters.as_deref().unwrap_or_default();
+        let mut depth = 0;
+        let is_balanced = body.iter().all(|token| {
+            depth += token.nesting();
+            depth >= 0
+        }) && depth == 0;
+        let is_word =
+            |token: &Token| token.text.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+        let pastes_words =
+            body.windows(3).all(|three| !three[1].is("##") || is_word(&three[0]) && is_word(&three[2]));
+        if open.contains(&name)
+            || !is_balanced
+            || !pastes_words
+            || parameters.iter().any(|one| one.ends_with("..."))
+        {
+            return false;
+        }
+        open.push(name);
+        let all = body.iter().enumerate().all(|(at, token)| {
+            let Some(word) = token.name().filter(|word| !parameters.iter().any(|one| one == word)) else {
+                return true;
+            };
+            let expected = self.get(word, offset).and_then(|callee| callee.parameters.as_ref());
+            let fits = expected
+                .zip(argument_count(&body[at + 1..]))
+                .is_none_or(|(all, count)| all.len().max(1) == count);
+            fits && self.stands_alone(word, offset, open)
+        });
+        open.pop();
+        all
+    }
+
     /// The macros, as defined at `offset`, that decide what the user's `text` expands to.
     ///
     /// The system's macros differ between compilers without changing their meaning, so they count
@@ -84,7 +123,9 @@ impl<'a> Macros<'a> {
                     let words = found.body.iter().filter_map(Token::name).filter(|word| !is_parameter(word));
                     pending.extend(words.map(|word| (word, tested)));
                     let body = String::from_utf8_lossy(found.body_text).trim_end().to_owned();
-                    Definition::Macro { name: name.to_owned(), parameters: found.parameters.clone(), body }
+                    let (parameters, stands_alone) =
+                        (found.parameters.clone(), self.stands_alone(name, offset, &mut Vec::new()));
+                    Definition::Macro { name: name.to_owned(), parameters, body, stands_alone }
                 }
                 None if tested && name != "defined" && !name.starts_with("__has_") => {
                     Definition::NoMacro(name.to_owned())
@@ -97,4 +138,18 @@ impl<'a> Macros<'a> {
         }
         definitions
     }
+}
+
+/// The number of arguments in the list that `tokens` starts with, if it starts with one.
+fn argument_count(tokens: &[Token]) -> Option<usize> {
+    tokens.first().filter(|open| open.is("("))?;
+    let (mut depth, mut count) = (0, 1);
+    for token in tokens {
+        depth += i32::from(token.is("(")) - i32::from(token.is(")"));
+        count += usize::from(depth == 1 && token.is(","));
+        if depth == 0 {
+            break;
+        }
+    }
+    Some(count)
 }

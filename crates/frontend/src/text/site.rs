@@ -277,6 +277,17 @@ impl Unit<'_> {
 
     /// Refuses what the parser would not see, or could not bear.
     fn check_contents(&self, start: &Pragma, end: &Pragma, spans: &[Span]) -> Result<(), Diagnostic> {
+        let loop_words =
+            ["for", "simd", "loop", "taskloop", "distribute", "atomic", "unroll", "nounroll", "ivdep"];
+        let reaches_in = |pragma: &&Pragma| {
+            pragma.before == start.before
+                && pragma.offset < start.offset
+                && pragma.words.iter().any(|word| word.is_any(&loop_words))
+        };
+        if let Some(pragma) = self.pragmas.iter().find(reaches_in) {
+            let message = "this pragma applies to the region's first statement, which the new code replaces";
+            return Err(Diagnostic::new(self.line_span(pragma.origin.line), message).with_hint("remove it"));
+        }
         let mut inside =
             self.pragmas.iter().filter(|pragma| start.offset < pragma.offset && pragma.offset < end.offset);
         // pet's pragmas promise things that scopc does not need to rely on.
