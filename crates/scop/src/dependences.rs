@@ -1,11 +1,11 @@
 //! Dataflow analysis.
 
-use scopc_frontend::{Access, Region};
+use scopc_frontend::Access;
 use scopc_isl::{Result, Schedule, UnionAccessInfo, UnionMap};
 
-use crate::{Statement, accesses};
+use crate::{Scop, Statement, accesses};
 
-/// The pairs of instances whose order matters, and the values that enter and leave the region.
+/// The pairs of instances whose order matters, and the values that enter the region.
 ///
 /// A pair with a certain write of the same element in between is left out: it follows from the
 /// others. So the relations are exact where every subscript and condition is affine.
@@ -20,8 +20,6 @@ pub struct Dependences {
     pub output: UnionMap,
     /// `{ Reader[] -> Array[] }`: the reads that may see a value from before the region.
     pub live_in: UnionMap,
-    /// `{ Writer[] -> Array[] }`: the writes whose value code after the region may see.
-    pub live_out: UnionMap,
 }
 
 impl Dependences {
@@ -31,7 +29,7 @@ impl Dependences {
     }
 }
 
-pub fn dependences(region: &Region, statements: &[Statement], schedule: &Schedule) -> Result<Dependences> {
+pub fn dependences(statements: &[Statement], schedule: &Schedule) -> Result<Dependences> {
     let reads = accesses::relations(statements, Access::may_read)?;
     let may = accesses::relations(statements, Access::may_write)?;
     let must = accesses::relations(statements, Access::must_write)?;
@@ -41,16 +39,19 @@ pub fn dependences(region: &Region, statements: &[Statement], schedule: &Schedul
     let anti = into(&may)?.set_kill(&must)?.set_may_source(&reads)?.compute_flow()?;
     let output = into(&may)?.set_must_source(&must)?.set_may_source(&may)?.compute_flow()?;
 
-    let visible = accesses::relations(statements, |access| {
-        access.may_write().filter(|_| region.variable(access.variable).live_after)
-    })?;
     Ok(Dependences {
         flow: flow.may_dependence()?.coalesce()?,
         anti: anti.may_dependence()?.coalesce()?,
         output: output.may_dependence()?.coalesce()?,
         live_in: flow.may_no_source()?.coalesce()?,
-        live_out: last_writes(&visible, &must, schedule)?,
     })
+}
+
+pub fn live_out(scop: &Scop) -> Result<UnionMap> {
+    let visible = accesses::relations(&scop.statements, |access| {
+        access.may_write().filter(|_| scop.region.variable(access.variable).live_after)
+    })?;
+    last_writes(&visible, &accesses::relations(&scop.statements, Access::must_write)?, &scop.schedule)
 }
 
 /// Those of `writes` that no later one of `certain` overwrites. All are `{ Stmt[] -> Array[] }`.

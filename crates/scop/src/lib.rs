@@ -11,7 +11,7 @@ mod sizes;
 use std::collections::HashMap;
 
 use scopc_frontend::{Body, Diagnostic, Region, VarId};
-use scopc_isl::{Schedule, Set, UnionSet};
+use scopc_isl::{Schedule, Set, UnionMap, UnionSet};
 
 pub use dependences::Dependences;
 pub use guard::{Guard, PARAMETER_LIMIT, RowTest};
@@ -70,7 +70,7 @@ impl Scop {
         let (guard, context) = guard::guard(&region, aliasing)?;
         let statements = counters::live_statements(&region, &context)?;
         let schedule = region.schedule.intersect_domain(&domain(&statements)?)?;
-        let dependences = dependences::dependences(&region, &statements, &schedule)?;
+        let dependences = dependences::dependences(&statements, &schedule)?;
         let typical = sizes::typical(&region, &context)?;
         Ok(Scop { region, statements, schedule, dependences, guard, context, typical })
     }
@@ -85,6 +85,12 @@ impl Scop {
 
     pub fn statement_named(&self, name: &str) -> Option<StmtId> {
         self.statements.iter().position(|statement| statement.name == name).map(StmtId)
+    }
+
+    /// `{ Writer[] -> Array[] }`: the writes whose value code after the region may see. It can cost
+    /// far more than the dependences, so it is computed only on request.
+    pub fn live_out(&self) -> scopc_isl::Result<UnionMap> {
+        dependences::live_out(self)
     }
 
     /// The memory that the region writes and later code may read.

@@ -12,7 +12,7 @@ use crate::report::{self, Severity};
 use crate::{Compiled, Error, Options, splice};
 
 /// The isl operations that one region may take after the frontend.
-const BUDGET: u64 = 200_000_000;
+const BUDGET: u64 = 40_000_000;
 
 /// Parsing and isl both recurse as deep as the input nests.
 const STACK_BYTES: usize = 512 << 20;

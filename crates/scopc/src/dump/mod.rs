@@ -54,13 +54,14 @@ fn one(unit: &Unit, region: &Region, stage: Stage) -> Staged<(Value, String)> {
         Stage::Scop => with_yaml(pet::region(region, &file.text)?),
         Stage::Expr => expr::region(region, &file.text),
         Stage::Deps => {
-            let found = unit.model(region)?.dependences;
+            let scop = unit.model(region)?;
+            let found = &scop.dependences;
             with_yaml(json!({
                 "flow": found.flow.to_string(),
                 "anti": found.anti.to_string(),
                 "output": found.output.to_string(),
                 "live_in": found.live_in.to_string(),
-                "live_out": found.live_out.to_string(),
+                "live_out": scop.live_out()?.to_string(),
             }))
         }
         Stage::Schedule => {
