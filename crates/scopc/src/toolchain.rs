@@ -10,6 +10,8 @@ use anyhow::{Context, Result, bail};
 use scopc_frontend::Compiler;
 use wait_timeout::ChildExt;
 
+use crate::Options;
+
 /// The flags that scopc's output is meant for.
 pub const FAST: [&str; 3] = ["-O3", "-march=native", "-fopenmp"];
 
@@ -79,6 +81,14 @@ impl Workshop {
         }
         command.arg("-lm");
         Ok(command)
+    }
+
+    /// Compiles the probes in `text` to an object file, out of reach of the user's macros.
+    pub fn probes(&self, options: &Options, text: &str) -> Result<PathBuf> {
+        let mut command = Options { flags: Vec::new(), ..options.clone() }.c_compiler().command();
+        command.args(["-O2", "-c", "-o"]).arg(self.path("probes.o")).arg(self.write("probes.c", text)?);
+        self.finish(&mut command, None)?.success().context("cannot build the probes")?;
+        Ok(self.path("probes.o"))
     }
 
     /// Runs `command` with no input, and discards its standard output.

@@ -38,10 +38,10 @@ pub fn bench(arguments: &Bench, options: &Options) -> Result<()> {
         let line = match race.kernel(path) {
             Ok(entries) => results.add(Kernel::new(path, entries)),
             Err(error) => {
-                progress.suspend(|| {
-                    eprintln!("warning: {} is left out: {}", path.display(), format!("{error:#}").trim_end())
-                });
-                String::new()
+                let reason = format!("{error:#}");
+                progress
+                    .suspend(|| eprintln!("warning: cannot time {}: {}", path.display(), reason.trim_end()));
+                results.leave_out(path)
             }
         };
         progress.suspend(|| cli::print(line.as_bytes()))?;
@@ -52,6 +52,9 @@ pub fn bench(arguments: &Bench, options: &Options) -> Result<()> {
     cli::print(results.footer().as_bytes())?;
     if let Some(path) = &arguments.json {
         cli::write_file(path, results.json()?.as_bytes(), &inputs.kernels)?;
+    }
+    if let Some(path) = results.left_out().iter().find(|path| arguments.inputs.contains(path)) {
+        anyhow::bail!("{} could not be timed", path.display());
     }
     ensure!(results.last_tool_passed(), "scopc failed or gave a wrong result on some kernel");
     Ok(())
@@ -83,7 +86,7 @@ impl Race<'_> {
         ensure!(!edits.is_empty(), "it has no region that scopc can model");
         let builder = Builder {
             source: workshop.write("kernel.c", splice::apply(&unit.file.text, &edits))?,
-            others: [&[workshop.write("probes.c", RUNTIME)?], &self.inputs.helpers[..]].concat(),
+            others: [&[workshop.probes(options, RUNTIME)?], &self.inputs.helpers[..]].concat(),
             limit: Duration::from_secs(self.arguments.timeout.into()),
             workshop: &workshop,
             options,

@@ -73,6 +73,7 @@ pub struct Results {
     tools: Vec<String>,
     threads: usize,
     kernels: Vec<Kernel>,
+    left_out: Vec<PathBuf>,
     /// Of the first column.
     width: usize,
 }
@@ -80,7 +81,7 @@ pub struct Results {
 impl Results {
     pub fn new(tools: Vec<String>, threads: usize, paths: &[PathBuf]) -> Results {
         let width = paths.iter().map(|path| name(path).chars().count()).fold(MEAN.len(), usize::max);
-        Results { tools, threads, kernels: Vec::new(), width }
+        Results { tools, threads, kernels: Vec::new(), left_out: Vec::new(), width }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -114,6 +115,16 @@ impl Results {
         line
     }
 
+    /// Records a kernel that has no time, and returns its line of the table.
+    pub fn leave_out(&mut self, path: &Path) -> String {
+        self.left_out.push(path.to_owned());
+        self.line(&name(path), "left out", std::iter::empty())
+    }
+
+    pub fn left_out(&self) -> &[PathBuf] {
+        &self.left_out
+    }
+
     fn mean(&self, tool: usize) -> f64 {
         let logarithms: f64 = self.kernels.iter().map(|kernel| kernel.entries[tool].ratio.ln()).sum();
         (logarithms / self.kernels.len() as f64).exp()
@@ -143,6 +154,7 @@ impl Results {
             "baseline": self.tools[0],
             "threads": self.threads,
             "kernels": kernels.collect::<Vec<_>>(),
+            "left_out": self.left_out.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
             "geometric_mean": means,
         });
         Ok(serde_json::to_string_pretty(&all)? + "\n")

@@ -58,7 +58,7 @@ fn compare(
     threads: &[NonZeroU16],
 ) -> Result<()> {
     let (workshop, file) = (Workshop::new(&program.file)?, program.file.display());
-    let ours = [workshop.write("program.c", text)?, workshop.write("probes.c", RUNTIME)?];
+    let ours = [workshop.write("program.c", text)?, workshop.probes(options, RUNTIME)?];
     let flags = [&FAST[..], &[EXACT]].concat();
     let mut build =
         workshop.build(&options.c_compiler(), &flags, &[&ours, &program.more[..]].concat(), "program")?;

@@ -123,6 +123,7 @@ fn compiler_flags_apply_in_order() {
         run(command("run", &file).env("CC", "cc -DTWICE")).exits(0).stdout,
         reference("-DTWICE", &file)
     );
+    scopc("verify -Dsize=9 -Dline=9", &file).exits(0);
     run(command("compile", &file).env("CC", "no-such-compiler")).exits(1).says("no-such-compiler");
 }
 
@@ -215,6 +216,9 @@ fn bench_times_checks_and_averages() {
         "suite/deep/two.c",
         SCALE.replace("#include <stdio.h>", "#include <say.h>").replace("printf", "say"),
     );
+    let broken = folder.write("suite/broken.c", SCALE.replace("main(void)", "main(void"));
+    let both = [broken, folder.path("suite/one.c")];
+    run(command("bench --no-peers --runs", "1").args(both)).exits(1).says("broken.c could not be timed");
     folder.write("suite/common/say.h", "void say(const char *, ...);\n");
     folder.write("suite/common/say.c", "void say(const char *format, ...) { (void)format; }\n");
     let scripts = [
@@ -245,6 +249,7 @@ fn bench_times_checks_and_averages() {
         kernels.iter().map(|kernel| kernel["tools"]["scopc"]["ratio"].as_f64().unwrap()).product();
     assert!((results["geometric_mean"]["scopc"].as_f64().unwrap() / product.sqrt() - 1.0).abs() < 1e-9);
     assert_eq!(results["geometric_mean"]["Pluto"], 1.0);
+    assert!(results["left_out"][0].as_str().unwrap().ends_with("broken.c"));
 }
 
 fn the_library_compiles_like_the_command() {
