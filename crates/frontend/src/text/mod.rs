@@ -3,8 +3,11 @@
 mod lex;
 mod locate;
 mod macros;
+mod mentions;
 mod outline;
+mod place;
 mod site;
+mod surroundings;
 mod unit;
 
 pub use lex::Kind;

@@ -1,0 +1,118 @@
+//! A region as it stands in the user's file: its pragmas, and the text between them.
+
+use std::ops::Range;
+
+use super::lex::{Kind, Token, line_end};
+use super::{Pragma, Unit};
+use crate::{Diagnostic, Place, Span};
+
+/// Deeper expressions and blocks would take the parser too much time and stack.
+const MAX_NESTING: isize = 256;
+
+impl Unit<'_> {
+    /// The user's tokens, from index `from` on, that spell `pragma`.
+    pub(super) fn written_pragma(&self, pragma: &Pragma, from: usize) -> Result<Range<usize>, Diagnostic> {
+        let line = pragma.origin.line;
+        let refuse =
+            |what| Err(Diagnostic::new(self.line_span(line), format!("a region {what} is not supported")));
+        if !pragma.origin.in_main {
+            return refuse("in an included file");
+        }
+        let mut directives = self.written.iter().filter(|token| token.kind == Kind::Directive);
+        let renumbers = |token: &Token| {
+            token.words().first().is_some_and(|word| word.is("line") || word.text[0].is_ascii_digit())
+        };
+        if directives.any(renumbers) {
+            return refuse("in a file with `#line` directives");
+        }
+        let word = pragma.words[0].text;
+        // A directive that is continued is reported at its first or its last line.
+        let first = self.written.partition_point(|token| token.line < line).saturating_sub(1).max(from);
+        let on_line = (first..self.written.len()).take_while(|&at| self.written[at].line <= line);
+        let found = on_line.filter_map(|at| match &self.written[at..] {
+            [token, ..] if token.kind == Kind::Directive => {
+                let words = token.words();
+                let spelled = matches!(&words[..], [keyword, name, ..] if keyword.is("pragma") && name.text == word && name.line >= line);
+                spelled.then_some(at..at + 1)
+            }
+            [keyword, _, string, _, ..] if keyword.is("_Pragma") && keyword.line == line => {
+                let inside = string.text.get(1..string.text.len() - 1)?;
+                (inside.trim_ascii() == word).then_some(at..at + 4)
+            }
+            _ => None,
+        });
+        found.min_by_key(|range| range.start).map_or_else(|| refuse("whose pragma comes from a macro"), Ok)
+    }
+
+    pub(super) fn place(&self, opening: Range<usize>, closing: Range<usize>) -> Place {
+        let blanks_before = |at: usize| {
+            at - self.source[..at].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
+        };
+        // The offset after the pragma and its line end, and the line there.
+        let after = |pragma: &Range<usize>| {
+            let last = &self.written[pragma.end - 1];
+            let end = last.end() + line_end(&self.source[last.end()..]);
+            let ends = (last.start..end).filter(|&at| line_end(&self.source[at..]) == 1).count();
+            (end, last.line + ends)
+        };
+        let ((body_start, body_line), (end, next_line)) = (after(&opening), after(&closing));
+        let start = self.written[opening.start].start;
+        let first =
+            self.written[opening.end..closing.start].iter().find(|token| token.kind != Kind::Directive);
+        let indent = first.map_or(&[][..], |first| &self.source[blanks_before(first.start)..first.start]);
+        Place {
+            pragma: Span { start, end: self.written[opening.end - 1].end() },
+            whole: Span { start: blanks_before(start), end },
+            body: Span {
+                start: body_start,
+                end: blanks_before(self.written[closing.start].start).max(body_start),
+            },
+            body_line,
+            next_line,
+            indent: String::from_utf8_lossy(indent).into_owned(),
+        }
+    }
+
+    /// Refuses what the parser would not see, or could not bear.
+    pub(super) fn check_contents(
+        &self,
+        start: &Pragma,
+        end: &Pragma,
+        spans: &[Span],
+    ) -> Result<(), Diagnostic> {
+        let loop_words =
+            ["for", "simd", "loop", "taskloop", "distribute", "atomic", "unroll", "nounroll", "ivdep"];
+        let reaches_in = |pragma: &&Pragma| {
+            pragma.before == start.before
+                && pragma.offset < start.offset
+                && pragma.words.iter().any(|word| word.is_any(&loop_words))
+        };
+        if let Some(pragma) = self.pragmas.iter().find(reaches_in) {
+            let message = "this pragma applies to the region's first statement, which the new code replaces";
+            return Err(Diagnostic::new(self.line_span(pragma.origin.line), message).with_hint("remove it"));
+        }
+        let mut inside =
+            self.pragmas.iter().filter(|pragma| start.offset < pragma.offset && pragma.offset < end.offset);
+        // pet's pragmas promise things that scopc does not need to rely on.
+        let known = |pragma: &Pragma| {
+            pragma
+                .words
+                .first()
+                .is_none_or(|word| word.is_any(&["live", "pencil", "parameter", "value_bounds"]))
+        };
+        if let Some(pragma) = inside.find(|pragma| !known(pragma)) {
+            return Err(Diagnostic::unsupported(self.line_span(pragma.origin.line), "this pragma"));
+        }
+        let mut depth = 0;
+        for (at, span) in (start.before..end.before).zip(spans) {
+            depth += self.tokens[at].nesting();
+            if depth > MAX_NESTING {
+                return Err(Diagnostic::unsupported(*span, &format!("nesting deeper than {MAX_NESTING}")));
+            }
+            if !self.origins[at].in_main {
+                return Err(Diagnostic::unsupported(self.span(at), "`#include`"));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,65 @@
+//! The blocks and loops that are open where a region starts.
+
+use std::ops::Range;
+
+use super::lex::{Token, skip_group};
+use super::outline::opens_block;
+
+pub struct Surroundings {
+    pub preceding: Vec<Range<usize>>,
+    pub unbraced: bool,
+    pub in_loop: bool,
+}
+
+impl Surroundings {
+    /// Walks a function's body up to the end of `range`, entering the blocks that are open there.
+    pub fn of(tokens: &[Token], range: Range<usize>) -> Option<Surroundings> {
+        let mut found = Surroundings { preceding: Vec::new(), unbraced: false, in_loop: false };
+        let (mut start, mut at) = (range.start, range.start);
+        // The `for` headers and `do`s of the statement being read.
+        let mut headers = Vec::new();
+        while at < range.end {
+            let token = &tokens[at];
+            let mut next = if token.nesting() > 0 { skip_group(tokens, at) } else { at + 1 };
+            let block = token.is("{") && opens_block(&tokens[start..at]);
+            if next > range.end {
+                let statement = at == start
+                    || tokens[start].is_any(&CONTROL)
+                    || tokens[at - 1].is(":")
+                    || tokens[start + 1].is(":");
+                if !block || !statement {
+                    return None;
+                }
+                found.enter(tokens, start..at, &mut headers)?;
+                next = at + 1;
+                start = next;
+            } else if token.is("for") {
+                let end = (at..range.end).find(|&end| tokens[end].is(";"))?;
+                headers.push(at + 2..end + 1);
+            } else if (token.is(";") || block) && !tokens[next].is("else") {
+                found.preceding.push(start..next);
+                headers.clear();
+                start = next;
+            }
+            at = next;
+        }
+        found.unbraced = tokens[start..range.end].iter().any(|token| token.is_any(&CONTROL));
+        found.enter(tokens, start..range.end, &mut headers)?;
+        Some(found)
+    }
+
+    /// Takes note of `header`, the start of a statement that holds the region.
+    fn enter(&mut self, tokens: &[Token], header: Range<usize>, loops: &mut Vec<Range<usize>>) -> Option<()> {
+        let header = &tokens[header];
+        // Only a parser could tell whether a loop before an `else` is still open.
+        let last_else = header.iter().rfind(|token| token.is("else")).map_or(0, |token| token.start);
+        if loops.iter().any(|init| tokens[init.start].start < last_else && !tokens[init.start + 1].is("=")) {
+            return None;
+        }
+        self.in_loop |= header.iter().any(|token| token.is_any(&["for", "while", "do"]));
+        self.preceding.append(loops);
+        Some(())
+    }
+}
+
+const CONTROL: [&str; 6] = ["if", "else", "for", "while", "do", "switch"];
