@@ -4,11 +4,24 @@ use scopc_frontend::{Body, Expr, ExprKind, Region, Subscript};
 use scopc_isl::{Dim, Error, Id, PwAff, Result, Set, Space, ast};
 
 use crate::convert::{Converter, slot_name};
-use crate::{Element, Node, Value};
+use crate::{Element, Node, Value, While};
 
 pub fn template(region: &Region, body: &Body) -> Result<Node> {
     let all = |bodies: &[Body]| bodies.iter().map(|body| template(region, body)).collect::<Result<_>>();
+    let optional = |expr: &Option<Expr>| expr.as_ref().map(|expr| value(region, expr)).transpose();
     Ok(match body {
+        Body::Block(inner) => Node::Block(all(inner)?),
+        Body::Declare(variable, lengths) => {
+            Node::Declare(*variable, lengths.iter().map(|one| value(region, one)).collect::<Result<_>>()?)
+        }
+        Body::Loop { condition, step, body, tests_first } => Node::While(While {
+            condition: optional(condition)?,
+            step: optional(step)?,
+            body: all(body)?,
+            tests_first: *tests_first,
+        }),
+        Body::Break => Node::Jump("break"),
+        Body::Continue => Node::Jump("continue"),
         Body::Expr(expr) => Node::Do(value(region, expr)?),
         Body::If { condition, then, otherwise } => {
             Node::If { condition: value(region, condition)?, then: all(then)?, otherwise: all(otherwise)? }
@@ -33,7 +46,6 @@ fn affine(region: &Region, function: &PwAff) -> Result<Value> {
 
 fn value(region: &Region, expr: &Expr) -> Result<Value> {
     let boxed = |operand| value(region, operand).map(Box::new);
-    let scalar = || expr.ty.scalar().ok_or_else(|| Error::Failed(format!("a cast to `{}`", expr.ty)));
     Ok(match &expr.kind {
         ExprKind::Access(access) => {
             let subscripts = access.subscripts.iter().map(|subscript| match subscript {
@@ -45,8 +57,14 @@ fn value(region: &Region, expr: &Expr) -> Result<Value> {
                 subscripts: subscripts.collect::<Result<_>>()?,
             })
         }
-        ExprKind::Affine(_, function) => Value::Cast(scalar()?, affine(region, function)?.into()),
-        ExprKind::Integer { spelling, .. } | ExprKind::Float(spelling) => Value::Literal(spelling.clone()),
+        ExprKind::Affine(_, function) => Value::Cast(expr.ty.clone(), affine(region, function)?.into()),
+        ExprKind::Integer { spelling, .. } | ExprKind::Float(spelling) | ExprKind::Text(spelling) => {
+            Value::Literal(spelling.clone())
+        }
+        ExprKind::Variable(id) => Value::Variable(*id),
+        ExprKind::Member(a, name) => Value::Member(boxed(a)?, name.clone()),
+        ExprKind::Index(a, b) => Value::Index(boxed(a)?, boxed(b)?),
+        ExprKind::Address(a) => Value::Address(boxed(a)?),
         ExprKind::Unary(op, a) => Value::Unary(*op, boxed(a)?),
         ExprKind::Binary(op, a, b) => Value::Binary(*op, boxed(a)?, boxed(b)?),
         ExprKind::Assign(op, a, b) => Value::Assign(*op, boxed(a)?, boxed(b)?),
@@ -54,7 +72,7 @@ fn value(region: &Region, expr: &Expr) -> Result<Value> {
         ExprKind::Call(name, arguments) => {
             Value::Call(name.clone(), arguments.iter().map(|one| value(region, one)).collect::<Result<_>>()?)
         }
-        ExprKind::Cast(a) => Value::Cast(scalar()?, boxed(a)?),
+        ExprKind::Cast(a) => Value::Cast(expr.ty.clone(), boxed(a)?),
         ExprKind::Convert(a) => value(region, a)?,
         ExprKind::Kill(_) => return Err(Error::Failed("a kill has no code".into())),
     })

@@ -14,4 +14,4 @@ pub use convert::{condition, value};
 pub use int::{Atom, Condition, Int, Relation};
 pub use lower::lower;
 pub use print::Printer;
-pub use tree::{Element, For, Instance, Node, Value};
+pub use tree::{Element, For, Instance, Node, Value, While};

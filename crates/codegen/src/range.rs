@@ -34,7 +34,7 @@ impl Magnitudes<'_> {
             }
             Atom::Slot(_) => f64::INFINITY,
             Atom::Parameter(id) => {
-                let largest = *self.region.variable(*id).element.widest_range().end() + 1;
+                let largest = *self.region.variable(*id).integer().widest_range().end() + 1;
                 largest.min(PARAMETER_LIMIT.into()) as f64
             }
             Atom::Min(all) | Atom::Max(all) => {
@@ -63,9 +63,9 @@ impl Magnitudes<'_> {
             let most = self.int(&inner.first)?.max(self.int(&inner.last)?) + inner.step as f64;
             self.counters.push((inner.depth, most));
         }
-        let (value, children) = node.parts_mut();
+        let (values, children) = node.parts_mut();
         let mut results = Vec::new();
-        if let Some(value) = value {
+        for value in values {
             value.rewrite(&mut |value| match value {
                 Value::Int(int) => results.push(self.int(int).map(drop)),
                 Value::Test(test) => results.push(self.condition(test)),

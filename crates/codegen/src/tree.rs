@@ -1,6 +1,6 @@
 //! The loop tree that back ends transform and print.
 
-use scopc_frontend::{BinaryOp, Scalar, UnaryOp, VarId};
+use scopc_frontend::{BinaryOp, Type, UnaryOp, VarId};
 use scopc_sched::Run;
 use scopc_scop::StmtId;
 
@@ -24,6 +24,20 @@ pub enum Node {
     },
     Do(Value),
     Block(Vec<Node>),
+    /// Declares a variable of one statement, with the value of each of its variable lengths.
+    Declare(VarId, Vec<Value>),
+    While(While),
+    /// `break` or `continue`, in a `While`.
+    Jump(&'static str),
+}
+
+/// A loop inside a statement: `for (; condition; step)`, or `do ... while` unless it `tests_first`.
+#[derive(Clone, Debug)]
+pub struct While {
+    pub condition: Option<Value>,
+    pub step: Option<Value>,
+    pub body: Vec<Node>,
+    pub tests_first: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -45,6 +59,8 @@ pub struct For {
 #[derive(Clone, Debug)]
 pub struct Instance {
     pub statement: StmtId,
+    /// Whether it may touch any memory, and must run on the thread that reached the region.
+    pub is_barrier: bool,
     pub body: Vec<Node>,
     /// The depths of loops that may be unrolled and jammed, with their factors.
     pub jam: Vec<(usize, i128)>,
@@ -64,6 +80,11 @@ pub struct Element {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Element(Element),
+    /// A variable that no pass follows: it is local to its statement, or that is a barrier.
+    Variable(VarId),
+    Member(Box<Value>, String),
+    Index(Box<Value>, Box<Value>),
+    Address(Box<Value>),
     Temporary(usize),
     Int(Int),
     Test(Condition),
@@ -73,16 +94,18 @@ pub enum Value {
     Assign(Option<BinaryOp>, Box<Value>, Box<Value>),
     Conditional(Box<Value>, Box<Value>, Box<Value>),
     Call(String, Vec<Value>),
-    Cast(Scalar, Box<Value>),
+    Cast(Type, Box<Value>),
 }
 
 impl Value {
     pub fn operands_mut(&mut self) -> Vec<&mut Value> {
         match self {
-            Value::Temporary(_) | Value::Int(_) | Value::Test(_) | Value::Literal(_) => Vec::new(),
+            Value::Variable(_) | Value::Temporary(_) | Value::Int(_) | Value::Test(_) | Value::Literal(_) => {
+                Vec::new()
+            }
             Value::Element(Element { subscripts: all, .. }) | Value::Call(_, all) => all.iter_mut().collect(),
-            Value::Unary(_, a) | Value::Cast(_, a) => vec![a],
-            Value::Binary(_, a, b) | Value::Assign(_, a, b) => vec![a, b],
+            Value::Unary(_, a) | Value::Cast(_, a) | Value::Member(a, _) | Value::Address(a) => vec![a],
+            Value::Binary(_, a, b) | Value::Assign(_, a, b) | Value::Index(a, b) => vec![a, b],
             Value::Conditional(a, b, c) => vec![a, b, c],
         }
     }
@@ -96,6 +119,20 @@ impl Value {
     }
 }
 
+impl For {
+    pub fn has_barrier(&self) -> bool {
+        fn any(nodes: &[Node]) -> bool {
+            nodes.iter().any(|node| match node {
+                Node::Instance(instance) => instance.is_barrier,
+                Node::For(For { body, .. }) | Node::Block(body) => any(body),
+                Node::If { then, otherwise, .. } => any(then) || any(otherwise),
+                _ => false,
+            })
+        }
+        any(&self.body)
+    }
+}
+
 impl Node {
     /// `body`, where `condition` holds.
     pub fn guarded(condition: Condition, body: Vec<Node>, otherwise: Vec<Node>) -> Vec<Node> {
@@ -106,24 +143,29 @@ impl Node {
         }
     }
 
-    /// The node's own expression, and the nodes directly below it.
-    pub fn parts_mut(&mut self) -> (Option<&mut Value>, Vec<&mut Node>) {
+    /// The node's own expressions, and the nodes directly below it.
+    pub fn parts_mut(&mut self) -> (Vec<&mut Value>, Vec<&mut Node>) {
         match self {
             Node::For(For { body, .. }) | Node::Instance(Instance { body, .. }) | Node::Block(body) => {
-                (None, body.iter_mut().collect())
+                (Vec::new(), body.iter_mut().collect())
             }
             Node::If { condition, then, otherwise } => {
-                (Some(condition), then.iter_mut().chain(otherwise).collect())
+                (vec![condition], then.iter_mut().chain(otherwise).collect())
             }
-            Node::Let { value, .. } => (value.as_mut(), Vec::new()),
-            Node::Do(value) => (Some(value), Vec::new()),
+            Node::Let { value, .. } => (Vec::from_iter(value), Vec::new()),
+            Node::Do(value) => (vec![value], Vec::new()),
+            Node::Declare(_, lengths) => (Vec::from_iter(lengths), Vec::new()),
+            Node::While(While { condition, step, body, .. }) => {
+                (condition.iter_mut().chain(step).collect(), Vec::from_iter(body))
+            }
+            Node::Jump(_) => Default::default(),
         }
     }
 
     /// Visits every value at or below this node, each after its operands.
     pub fn rewrite(&mut self, visit: &mut dyn FnMut(&mut Value)) {
-        let (value, children) = self.parts_mut();
-        value.into_iter().for_each(|value| value.rewrite(visit));
+        let (values, children) = self.parts_mut();
+        values.into_iter().for_each(|value| value.rewrite(visit));
         children.into_iter().for_each(|child| child.rewrite(visit));
     }
 
@@ -131,8 +173,8 @@ impl Node {
         if let Node::For(For { first, last, .. }) = self {
             (*first, *last) = (first.substituted(with), last.substituted(with));
         }
-        let (value, children) = self.parts_mut();
-        if let Some(value) = value {
+        let (values, children) = self.parts_mut();
+        for value in values {
             value.rewrite(&mut |value| match value {
                 Value::Int(int) => *int = int.substituted(with),
                 Value::Test(test) => *test = test.substituted(with),

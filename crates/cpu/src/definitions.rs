@@ -1,14 +1,22 @@
 //! Stops the build if a macro or type that the new code has absorbed is defined differently.
 
 use scopc_codegen::Printer;
-use scopc_frontend::{Definition, Extent, Region, Storage, Type, TypeKind};
+use scopc_frontend::{Definition, Extent, Region, Type, TypeKind};
 
 const ADVICE: &str = "has changed since scopc generated this code: use the same -D flags, or run scopc again";
 
 pub fn print(printer: &mut Printer, region: &Region) {
     let [need, ty, text, same, was] =
         ["scopc_need", "scopc_type", "scopc_text", "scopc_same", "scopc_was"].map(|stem| printer.fresh(stem));
-    let type_check = |name: &str, found| Some(format!("{ty}({name}, {});", comparable(found)?.declare("*")));
+    let type_check = |name: &str, found| {
+        // The C compiler finds the members of a record by itself, and the record may have no name.
+        let element =
+            format!("__typeof__((*(__typeof__({name}) *)0){})", "[0]".repeat(Type::layers(found).0.len()));
+        Some(format!(
+            "{ty}({name}, {});",
+            comparable(found)?.declare_with("*", &|part| part.record().map(|_| element.clone()))
+        ))
+    };
     // A macro may have the name of the enumerator or object that it stands for.
     let unexpanded = |name: &str, check: Option<String>| {
         let is_macro =
@@ -35,6 +43,7 @@ pub fn print(printer: &mut Printer, region: &Region) {
                     false => keeping(name, [format!("#define {name}{list} {body}")]),
                 }
             }
+            Definition::Promise(_) => Vec::new(),
             Definition::NoMacro(name) => {
                 vec![format!("#ifdef {name}"), format!("#error \"{name} {ADVICE}\""), "#endif".into()]
             }
@@ -46,7 +55,7 @@ pub fn print(printer: &mut Printer, region: &Region) {
             }
         });
     }
-    let outside = region.variables.iter().filter(|variable| variable.storage != Storage::Region);
+    let outside = region.variables.iter().filter(|variable| variable.is_from_outside());
     checks.extend(outside.filter_map(|variable| type_check(&variable.name, &variable.ty)));
 
     printer.line("/* The new code is right only for these macros and types. */");
@@ -68,13 +77,14 @@ fn keeping(name: &str, lines: impl IntoIterator<Item = String>) -> Vec<String> {
 /// compatible with one of any length, and the guard tests the lengths that matter.
 fn comparable(ty: &Type) -> Option<Type> {
     let kind = match &ty.kind {
-        TypeKind::Scalar(_) => ty.kind.clone(),
+        TypeKind::Record(record) if record.members.get().is_none() => return None,
+        TypeKind::Scalar(_) | TypeKind::Record(_) => ty.kind.clone(),
         TypeKind::Pointer(target, _) => TypeKind::Pointer(comparable(target)?.into(), Extent::Unknown),
-        TypeKind::Array(element, Extent::Variable(_)) => {
+        TypeKind::Array(element, Extent::Variable(..)) => {
             TypeKind::Array(comparable(element)?.into(), Extent::Constant(1))
         }
         TypeKind::Array(element, extent) => TypeKind::Array(comparable(element)?.into(), extent.clone()),
-        TypeKind::Void | TypeKind::Function(_) | TypeKind::Opaque(_) => return None,
+        TypeKind::Void | TypeKind::Function(..) | TypeKind::Opaque(_) => return None,
     };
-    Some(Type { kind, qualifiers: ty.qualifiers })
+    Some(Type { kind, ..ty.clone() })
 }

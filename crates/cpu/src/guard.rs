@@ -11,7 +11,7 @@ pub fn parameter_tests(printer: &Printer, scop: &Scop) -> Result<Vec<String>> {
     for id in &guard.wide {
         let name = printer.variable(*id);
         tests.push(format!("{name} <= {PARAMETER_LIMIT}"));
-        if !region.variable(*id).element.is_unsigned() {
+        if !region.variable(*id).integer().is_unsigned() {
             let limit = i128::from(-PARAMETER_LIMIT).into();
             tests.push(printer.condition(&Condition::compare(
                 Atom::Parameter(*id).into(),

@@ -11,7 +11,7 @@
 use std::collections::HashSet;
 
 use scopc_codegen::Printer;
-use scopc_frontend::{Storage, VarId};
+use scopc_frontend::{Scalar, VarId};
 use scopc_scop::{Error, Scop};
 
 use crate::guard::{Range, parameter_tests};
@@ -34,20 +34,26 @@ pub fn values(printer: &mut Printer, scop: &Scop, exports: &[(VarId, String)]) -
     for footprint in scop.results()? {
         let variable = scop.region.variable(footprint.variable);
         let Range { touched, mut base, first, last, mut size } = Range::new(printer, scop, &footprint)?;
-        if variable.rank == 0 {
-            // A copy, since the variable may be `register`.
-            let export = exports.iter().find(|export| export.0 == footprint.variable);
-            let name = export
-                .filter(|_| variable.storage == Storage::Region)
+        if footprint.rows.is_none() {
+            let name = exports
+                .iter()
+                .find(|export| export.0 == footprint.variable)
                 .map_or(&variable.name, |export| &export.1);
-            (base, size) = (format!("({}[]){{{name}}}", variable.element.name()), format!("sizeof {name}"));
+            // A copy of a scalar, since it may be `register`.
+            base = variable
+                .ty
+                .scalar()
+                .map_or(format!("(const void *)&{name}"), |ty| format!("({}[]){{{name}}}", ty.name()));
+            size = format!("sizeof {name}");
         }
+        // Records are compared as bytes.
+        let element = variable.element.scalar().unwrap_or(Scalar::UnsignedChar);
         printer.line(format!(
             "if ({}) scopc_probe_value(\"{}\", {base}, {first}, {last}, {size}, {}, {});",
             touched.as_deref().unwrap_or("1"),
             variable.name,
-            variable.element.size(),
-            u8::from(!variable.element.is_integer()),
+            element.size(),
+            u8::from(!element.is_integer()),
         ));
     }
     Ok(())

@@ -8,7 +8,9 @@ use scopc_frontend::{BinaryOp, Region, VarId};
 
 pub fn run(region: &Region, nodes: Vec<Node>) -> Vec<Node> {
     let each = |node| match node {
-        Node::For(inner) if inner.body.iter().all(|node| matches!(node, Node::Instance(_))) => {
+        Node::For(inner)
+            if inner.body.iter().all(|node| matches!(node, Node::Instance(one) if !one.is_barrier)) =>
+        {
             promoted(region, inner)
         }
         Node::For(outer) => vec![Node::For(For { body: run(region, outer.body), ..outer })],
@@ -34,10 +36,11 @@ struct Uses(Vec<Use>);
 
 impl Uses {
     fn node(&mut self, node: &mut Node, certain: bool) {
-        let branches = matches!(node, Node::If { .. });
-        let (value, children) = node.parts_mut();
-        if let Some(value) = value {
-            self.value(value, certain, (1, 0));
+        let branches = matches!(node, Node::If { .. } | Node::While(_));
+        let is_tested = !matches!(node, Node::While(_));
+        let (values, children) = node.parts_mut();
+        for value in values {
+            self.value(value, certain && is_tested, (1, 0));
         }
         for child in children {
             self.node(child, certain && !branches);
@@ -93,7 +96,11 @@ fn promoted(region: &Region, mut inner: For) -> Vec<Node> {
 
     let (mut before, mut first, mut last, mut after) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let mut temporary = 0;
-    for one in uses.0.iter().filter(|one| one.certain) {
+    for one in uses
+        .0
+        .iter()
+        .filter(|one| one.certain && region.variable(one.element.variable).element.scalar().is_some())
+    {
         let (element, variable) = (Value::Element(one.element.clone()), one.element.variable);
         let Some(subscripts) = affine_subscripts(&one.element) else { continue };
         let is_written = uses.0.iter().any(|other| other.writes > 0 && other.element.variable == variable);

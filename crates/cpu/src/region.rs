@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use scopc_codegen::{For, Node, Printer, Value};
-use scopc_frontend::{Region, Storage, VarId};
+use scopc_frontend::{Definition, Region, Storage, TypeKind, VarId, Variable};
 use scopc_sched::Run;
 use scopc_scop::{Error, Scop};
 
@@ -15,11 +15,19 @@ pub struct Replacement {
     pub after: Vec<String>,
 }
 
-/// The scalars that the region declares and later code uses.
+/// The variables that the region declares and later code uses.
 pub fn exported(region: &Region) -> Vec<VarId> {
     let is_exported =
         |id: &VarId| region.variable(*id).storage == Storage::Region && region.variable(*id).live_after;
     region.variable_ids().filter(is_exported).collect()
+}
+
+/// The statement that copies a value of the type of `variable`.
+fn assignment(variable: &Variable, to: &str, from: &str) -> String {
+    match variable.ty.kind {
+        TypeKind::Array(..) => format!("__builtin_memcpy({to}, {from}, sizeof {to});"),
+        _ => format!("{to} = {from};"),
+    }
 }
 
 /// `taken` holds the names that new ones must avoid.
@@ -33,12 +41,12 @@ pub fn replacement(
     let mut exports = Vec::new();
     for id in exported(region) {
         let copy = printer.fresh(&format!("{}_result", region.variable(id).name));
-        printer.line(format!("{} {copy};", region.variable(id).element.name()));
+        printer.line(format!("{};", region.variable(id).ty.writable().declare(&copy)));
         exports.push((id, copy));
     }
     let export = |printer: &mut Printer| {
         for (id, copy) in &exports {
-            printer.line(format!("{copy} = {};", printer.variable(*id)));
+            printer.line(assignment(region.variable(*id), copy, printer.variable(*id)));
         }
     };
 
@@ -56,7 +64,15 @@ pub fn replacement(
     new_code(&mut printer, region, loops);
     export(&mut printer);
     printer.reopen("else");
+    let promises = || {
+        region
+            .definitions
+            .iter()
+            .filter_map(|one| if let Definition::Promise(name) = one { Some(name) } else { None })
+    };
+    promises().for_each(|name| printer.line(format!("#define {name}(...) ((void)0)")));
     let split = printer.position();
+    promises().for_each(|name| printer.line(format!("#undef {name}")));
     export(&mut printer);
     printer.close();
     if probe == Probe::Verify {
@@ -69,7 +85,12 @@ pub fn replacement(
 
     for (id, copy) in &exports {
         let variable = region.variable(*id);
-        printer.line(format!("{} = {copy};", variable.ty.declare(&variable.name)));
+        if let TypeKind::Array(..) = variable.ty.kind {
+            printer.line(format!("{};", variable.ty.writable().declare(&variable.name)));
+            printer.line(assignment(variable, &variable.name, copy));
+        } else {
+            printer.line(format!("{} = {copy};", variable.ty.declare(&variable.name)));
+        }
     }
     let (before, after) = printer.finish(split);
     Ok(Replacement { before, after })
@@ -87,13 +108,14 @@ fn new_code(printer: &mut Printer, region: &Region, loops: &[Node]) {
     for id in region.variable_ids().filter(|id| region.variable(*id).storage == Storage::Region) {
         let variable = region.variable(id);
         let name = printer.rename(id);
-        printer.line(format!("{};", variable.ty.unqualified().declare(&name)));
+        printer.line(format!("{};", variable.ty.writable().declare(&name)));
     }
     printer.nodes(loops, &|printer, inner| pragma(printer, region, inner));
 }
 
 fn pragma(printer: &Printer, region: &Region, inner: &For) -> Option<String> {
     let schedule = match inner.run {
+        _ if inner.has_barrier() => return None,
         Run::InOrder => return None,
         Run::Simd => return Some("omp simd".into()),
         Run::Threads => "static",
@@ -121,7 +143,7 @@ fn read_only(region: &Region, inner: &For) -> Vec<VarId> {
         let is_automatic = !matches!(variable.storage, Storage::Global | Storage::Static);
         is_automatic
             && used.contains(id)
-            && (variable.ty.is_pointer() || variable.rank == 0 && !written.contains(id))
+            && (variable.ty.is_pointer() || variable.ty.scalar().is_some() && !written.contains(id))
     };
     region.variable_ids().filter(is_copied).collect()
 }

@@ -58,15 +58,21 @@ impl Compiler {
         Ok(stdout)
     }
 
-    /// The preprocessed file, with its macro definitions kept in place.
+    /// Runs `work` on the preprocessed file, with its macro definitions kept in place.
     ///
     /// The compiler is the judge of what is valid C. Later stages can then take anything that they
     /// do not understand for an extension, and not for a mistake.
-    pub(crate) fn check_and_preprocess(&self, path: &Path) -> Result<Vec<u8>, Error> {
-        std::thread::scope(|scope| {
-            let check = scope.spawn(|| self.run(&["-fsyntax-only"], path));
+    pub(crate) fn with_preprocessed<T>(
+        &self,
+        path: &Path,
+        work: impl FnOnce(&[u8]) -> T,
+    ) -> Result<T, Error> {
+        let preprocessed = std::thread::scope(|scope| {
+            let check = scope
+                .spawn(|| self.run(&["-fsyntax-only", "-Wno-error=implicit-function-declaration"], path));
             let preprocessed = self.run(&["-E", "-dD"], path);
             check.join().expect("running a command does not panic").and(preprocessed)
-        })
+        });
+        Ok(work(&preprocessed?))
     }
 }

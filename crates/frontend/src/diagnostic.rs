@@ -15,6 +15,10 @@ impl Span {
         self.start..self.end
     }
 
+    pub fn contains(self, other: Span) -> bool {
+        self.join(other) == self
+    }
+
     /// The smallest span that holds both.
     pub fn join(self, other: Span) -> Span {
         Span { start: self.start.min(other.start), end: self.end.max(other.end) }

@@ -1,4 +1,4 @@
-//! Statement bodies and expressions. They keep every type, conversion and spelling of the source.
+//! Expressions. They keep every type, conversion and spelling of the source.
 
 use scopc_isl::{Map, MultiPwAff, PwAff};
 
@@ -186,6 +186,13 @@ impl Access {
 #[derive(Clone, Debug)]
 pub enum ExprKind {
     Access(Box<Access>),
+    /// A variable whose use has no relation. It is local to its statement, or that is a barrier.
+    Variable(VarId),
+    /// A write of a member counts as an update of the whole struct or union.
+    Member(Box<Expr>, String),
+    /// A subscript that is not part of an access.
+    Index(Box<Expr>, Box<Expr>),
+    Address(Box<Expr>),
     /// The value of a loop counter, `{ Stmt[] -> [value] }`. It touches no memory.
     Affine(RefId, PwAff),
     /// An integer or character constant, an enumerator or a `sizeof`. The spelling is C text of the
@@ -196,12 +203,14 @@ pub enum ExprKind {
     },
     /// A floating constant, as it was spelled.
     Float(String),
+    /// A string, as it was spelled.
+    Text(String),
     Unary(UnaryOp, Box<Expr>),
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
     /// `=`, or the compound assignment with this operator.
     Assign(Option<BinaryOp>, Box<Expr>, Box<Expr>),
     Conditional(Box<Expr>, Box<Expr>, Box<Expr>),
-    /// A call of a library function whose result depends on its arguments alone.
+    /// Outside a barrier, the function's result depends on its arguments alone.
     Call(String, Vec<Expr>),
     /// A cast to the expression's type.
     Cast(Box<Expr>),
@@ -228,9 +237,11 @@ impl Expr {
                     Subscript::Affine(_) => None,
                 })
                 .collect(),
-            ExprKind::Affine(..) | ExprKind::Integer { .. } | ExprKind::Float(_) => Vec::new(),
+            ExprKind::Variable(_) | ExprKind::Affine(..) => Vec::new(),
+            ExprKind::Integer { .. } | ExprKind::Float(_) | ExprKind::Text(_) => Vec::new(),
+            ExprKind::Member(a, _) | ExprKind::Address(a) => vec![a],
             ExprKind::Unary(_, a) | ExprKind::Cast(a) | ExprKind::Convert(a) | ExprKind::Kill(a) => vec![a],
-            ExprKind::Binary(_, a, b) | ExprKind::Assign(_, a, b) => vec![a, b],
+            ExprKind::Binary(_, a, b) | ExprKind::Assign(_, a, b) | ExprKind::Index(a, b) => vec![a, b],
             ExprKind::Conditional(a, b, c) => vec![a, b, c],
             ExprKind::Call(_, arguments) => arguments.iter().collect(),
         }
@@ -249,39 +260,5 @@ impl Expr {
             ExprKind::Access(access) => Some(access),
             _ => None,
         }
-    }
-}
-
-/// What one instance of a statement runs.
-#[derive(Clone, Debug)]
-pub enum Body {
-    Expr(Expr),
-    /// A branch on data, kept whole inside one statement.
-    If {
-        condition: Expr,
-        then: Vec<Body>,
-        otherwise: Vec<Body>,
-    },
-}
-
-impl Body {
-    /// Visits every expression, each before its operands.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
-        match self {
-            Body::Expr(expr) => expr.walk(visit),
-            Body::If { condition, then, otherwise } => {
-                condition.walk(visit);
-                for body in then.iter().chain(otherwise) {
-                    body.walk(visit);
-                }
-            }
-        }
-    }
-
-    /// Every access, with its span.
-    pub fn accesses(&self) -> Vec<(&Access, Span)> {
-        let mut accesses = Vec::new();
-        self.walk(&mut |expr| accesses.extend(expr.as_access().map(|access| (access, expr.span))));
-        accesses
     }
 }

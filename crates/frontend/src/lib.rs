@@ -3,12 +3,17 @@
 //! 1. `text` runs the C preprocessor, finds the regions, and maps tokens back to the user's file.
 //! 2. `c` parses a region and the declarations that it reaches, and types its expressions.
 //! 3. `extract` finds loop domains, access relations and the original schedule.
+//!    [`pet`] does the same in the way of the tool of that name.
 
+mod body;
 mod c;
 mod compiler;
+mod counting;
 mod diagnostic;
 mod expr;
 mod extract;
+pub mod pet;
+mod record;
 mod region;
 mod text;
 mod types;
@@ -16,13 +21,15 @@ mod types;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+pub use body::Body;
 pub use compiler::Compiler;
 pub use diagnostic::{Diagnostic, Error, Span};
-pub use expr::{Access, AccessKind, BinaryOp, Body, Expr, ExprKind, RefId, Subscript, UnaryOp};
+pub use expr::{Access, AccessKind, BinaryOp, Expr, ExprKind, RefId, Subscript, UnaryOp};
+pub use record::{Member, Record};
 pub use region::{
     Assumption, Definition, Function, Place, Region, Role, Statement, Storage, VarId, Variable,
 };
-pub use types::{Extent, Qualifiers, Scalar, Type, TypeKind};
+pub use types::{Alias, Extent, Qualifiers, Scalar, Type, TypeKind};
 
 /// The isl operations that modelling one region may take.
 const BUDGET: u64 = 30_000_000;
@@ -30,31 +37,69 @@ const BUDGET: u64 = 30_000_000;
 /// A C file and what was found in it.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct SourceFile {
+pub struct SourceFile<Model = Region> {
     pub path: PathBuf,
     /// The file's bytes, which every [`Span`] refers to.
     pub text: Vec<u8>,
     /// Each region in order: its model, or the reason why it has none.
-    pub regions: Vec<Result<Region, Diagnostic>>,
-    /// Every identifier and macro name of the translation unit.
+    pub regions: Vec<Result<Model, Diagnostic>>,
+    /// Every identifier and macro name of the translation unit. It is empty beside pet's models.
     pub identifiers: HashSet<String>,
     pub defines_main: bool,
 }
 
-/// Reads the file at `path` and models its regions.
-pub fn read(path: &Path, compiler: &Compiler) -> Result<SourceFile, Error> {
-    let text = std::fs::read(path).map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
-    let preprocessed = compiler.check_and_preprocess(path)?;
-    let unit = text::Unit::new(&text, &preprocessed);
-    let outline = text::Outline::new(&unit);
-    let sites = match outline.sites() {
-        Ok(sites) => sites,
-        Err(diagnostic) => return Err(Error::Malformed { path: path.to_owned(), text, diagnostic }),
-    };
-    let regions = sites
-        .into_iter()
-        .map(|site| scopc_isl::with_budget(BUDGET, || extract::region(&unit, &site?)))
-        .collect();
-    let (identifiers, defines_main) = (unit.identifiers(), outline.defines("main"));
+/// Runs `work` on the outline of the file at `path`, whose bytes are `text`.
+fn with_outline<T>(
+    path: &Path,
+    text: &[u8],
+    compiler: &Compiler,
+    work: impl for<'a> FnOnce(&'a text::Outline<'a>) -> Result<T, Diagnostic>,
+) -> Result<T, Error> {
+    let result = compiler.with_preprocessed(path, |preprocessed| {
+        let unit = text::Unit::new(text, preprocessed);
+        work(&text::Outline::new(&unit))
+    });
+    result?.map_err(|diagnostic| Error::Malformed {
+        path: path.to_owned(),
+        text: text.to_owned(),
+        diagnostic,
+    })
+}
+
+fn bytes(path: &Path) -> Result<Vec<u8>, Error> {
+    std::fs::read(path).map_err(|cause| Error::Read { path: path.to_owned(), cause })
+}
+
+/// Reads the file at `path` and models its regions. With `function`, only those in it.
+pub fn read(path: &Path, compiler: &Compiler, function: Option<&str>) -> Result<SourceFile, Error> {
+    let text = bytes(path)?;
+    let (regions, identifiers, defines_main) = with_outline(path, &text, compiler, |outline| {
+        let model =
+            |site: Result<_, _>| scopc_isl::with_budget(BUDGET, || extract::region(outline.unit, &site?));
+        let regions = outline.sites(function)?.into_iter().map(model).collect();
+        Ok((regions, outline.unit.identifiers(), outline.defines("main")))
+    })?;
     Ok(SourceFile { path: path.to_owned(), text, regions, identifiers, defines_main })
+}
+
+/// As [`read`], but gives pet's models.
+pub fn read_as_pet(
+    path: &Path,
+    compiler: &Compiler,
+    function: Option<&str>,
+    options: &pet::Options,
+) -> Result<SourceFile<pet::Scop>, Error> {
+    let text = bytes(path)?;
+    let (regions, defines_main) = with_outline(path, &text, compiler, |outline| {
+        let sites =
+            if options.autodetect { outline.body_sites(function) } else { outline.sites(function)? };
+        let model = |site: Result<_, _>| match options.autodetect {
+            true => pet::detected(&site?, options),
+            false => pet::marked(&site?, options).map(Some),
+        };
+        let regions =
+            sites.into_iter().filter_map(|site| scopc_isl::with_budget(BUDGET, || model(site)).transpose());
+        Ok((regions.collect(), outline.defines("main")))
+    })?;
+    Ok(SourceFile { path: path.to_owned(), text, regions, identifiers: HashSet::new(), defines_main })
 }

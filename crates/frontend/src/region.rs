@@ -19,9 +19,11 @@ pub enum Storage {
     Global,
     /// An automatic variable declared in the region.
     Region,
+    /// An automatic variable declared inside one statement of the model.
+    Statement,
 }
 
-/// A scalar, an array, or a pointer that is used as an array.
+/// A pointer counts as the array that it points into.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Variable {
@@ -30,7 +32,7 @@ pub struct Variable {
     /// The name in relations. It differs where a region sees two variables of one name.
     pub tuple: String,
     pub ty: Type,
-    pub element: Scalar,
+    pub element: Type,
     /// The number of subscripts.
     pub rank: usize,
     /// The elements that the declaration provides, as far as its sizes are affine.
@@ -46,6 +48,17 @@ pub struct Variable {
     pub live_after: bool,
     /// The first use in the region.
     pub span: Span,
+}
+
+impl Variable {
+    /// The type of a parameter.
+    pub fn integer(&self) -> Scalar {
+        self.ty.scalar().expect("a parameter is an integer")
+    }
+
+    pub fn is_from_outside(&self) -> bool {
+        !matches!(self.storage, Storage::Region | Storage::Statement)
+    }
 }
 
 /// Why a statement is in the model.
@@ -70,6 +83,9 @@ pub struct Statement {
     /// The iterator values for which it runs.
     pub domain: Set,
     pub body: Body,
+    /// Whether it may have effects that its accesses do not show. Each of its instances keeps its
+    /// place among all others.
+    pub is_barrier: bool,
     pub span: Span,
 }
 
@@ -96,6 +112,8 @@ pub enum Definition {
     },
     /// A name that a conditional in the region found undefined.
     NoMacro(String),
+    /// A function that only promises something to a compiler, and that nothing defines.
+    Promise(String),
     Typedef(String, Type),
     Enumerator(String, i128),
     /// An object whose type was used, but not its value.

@@ -1,6 +1,9 @@
 //! C's types, on an LP64 target.
 
 use std::ops::RangeInclusive;
+use std::rc::Rc;
+
+use crate::Record;
 
 /// An arithmetic type. Integer types come first, in order of rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -101,14 +104,17 @@ pub struct Qualifiers {
     pub volatile: bool,
     pub restrict: bool,
     pub atomic: bool,
+    /// A parameter's `[static N]`: callers pass at least that many elements.
+    pub at_least: bool,
 }
 
 /// The length of an array.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Extent {
     Constant(u64),
-    /// Given by this C expression when the declaration is reached.
-    Variable(String),
+    /// Given by this C expression when the declaration is reached. The number tells apart those with
+    /// the same text.
+    Variable(String, usize),
     Unknown,
 }
 
@@ -119,21 +125,40 @@ pub enum TypeKind {
     /// The extent is that of a parameter declared as an array. C does not hold callers to it.
     Pointer(Box<Type>, Extent),
     Array(Box<Type>, Extent),
-    /// A function with this result.
-    Function(Box<Type>),
+    Record(Rc<Record>),
+    /// A function with this result, and the parameters that its prototype lists.
+    Function(Box<Type>, Vec<Type>),
     /// A type that regions cannot use, described for a message.
     Opaque(&'static str),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A typedef name or an enumeration's tag, and the type that it stands for.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Alias {
+    pub name: String,
+    pub meaning: Type,
+}
+
+#[derive(Clone, Debug)]
 pub struct Type {
     pub kind: TypeKind,
     pub qualifiers: Qualifiers,
+    /// The name by which it was written. It does not count in comparisons.
+    pub alias: Option<Rc<Alias>>,
 }
+
+impl PartialEq for Type {
+    fn eq(&self, other: &Type) -> bool {
+        self.kind == other.kind && self.qualifiers == other.qualifiers
+    }
+}
+
+impl Eq for Type {}
 
 impl From<TypeKind> for Type {
     fn from(kind: TypeKind) -> Type {
-        Type { kind, qualifiers: Qualifiers::default() }
+        Type { kind, qualifiers: Qualifiers::default(), alias: None }
     }
 }
 
@@ -149,6 +174,18 @@ impl Type {
             TypeKind::Scalar(scalar) => Some(scalar),
             _ => None,
         }
+    }
+
+    pub fn record(&self) -> Option<&Record> {
+        match &self.kind {
+            TypeKind::Record(record) => Some(record),
+            _ => None,
+        }
+    }
+
+    /// This type under another name.
+    pub(crate) fn called(&self, name: &str) -> Type {
+        Type { alias: Some(Alias { name: name.to_owned(), meaning: self.clone() }.into()), ..self.clone() }
     }
 
     pub fn is_pointer(&self) -> bool {
@@ -169,7 +206,7 @@ impl Type {
         (extents, element)
     }
 
-    /// The size in bytes, if it is a constant.
+    /// The size in bytes, if it is a constant and the type holds no record.
     pub fn size(&self) -> Option<u64> {
         match &self.kind {
             TypeKind::Scalar(scalar) => Some(scalar.size()),
@@ -179,9 +216,20 @@ impl Type {
         }
     }
 
-    /// The C declaration of `declarator` with this type, or the type's name if that is empty.
+    /// The C declaration of `declarator` with this type, or the type's name if that is empty. The
+    /// only names of the user's in it are those of records.
     pub fn declare(&self, declarator: &str) -> String {
-        let Qualifiers { constant, volatile, restrict, atomic } = self.qualifiers;
+        self.declare_with(declarator, &|_| None)
+    }
+
+    /// As [`Type::declare`], but a type that has an alias goes by it.
+    pub fn spell(&self, declarator: &str) -> String {
+        self.declare_with(declarator, &|ty| ty.alias.as_ref().map(|alias| alias.name.clone()))
+    }
+
+    /// `name` gives the text of any part of the type that is not to be spelled out.
+    pub fn declare_with(&self, declarator: &str, name: &dyn Fn(&Type) -> Option<String>) -> String {
+        let Qualifiers { constant, volatile, restrict, atomic, .. } = self.qualifiers;
         let words =
             [(constant, "const "), (volatile, "volatile "), (restrict, "__restrict "), (atomic, "_Atomic ")];
         let qualifiers: String = words.iter().filter(|(set, _)| *set).map(|(_, word)| *word).collect();
@@ -190,17 +238,81 @@ impl Type {
             false => declarator.to_owned(),
         };
         let base = |name: &str| format!("{qualifiers}{name} {declarator}").trim_end().to_owned();
+        let (inner, declarator) = match &self.kind {
+            _ if let Some(name) = name(self) => return base(&name),
+            TypeKind::Void => return base("void"),
+            TypeKind::Scalar(scalar) => return base(scalar.name()),
+            TypeKind::Opaque(description) => return base(description),
+            TypeKind::Record(record) => {
+                return base(&record.name().unwrap_or_else(|| format!("{} (anonymous)", record.keyword())));
+            }
+            TypeKind::Pointer(target, _) => (target, format!("*{qualifiers}{declarator}")),
+            TypeKind::Function(result, _) => (result, format!("{}()", grouped())),
+            TypeKind::Array(element, Extent::Constant(length)) => {
+                (element, format!("{}[{length}]", grouped()))
+            }
+            TypeKind::Array(element, Extent::Variable(length, _)) => {
+                (element, format!("{}[{length}]", grouped()))
+            }
+            TypeKind::Array(element, Extent::Unknown) => (element, format!("{}[]", grouped())),
+        };
+        inner.declare_with(&declarator, name)
+    }
+
+    /// This type, for a variable that gets its value by assignment.
+    pub fn writable(&self) -> Type {
         match &self.kind {
-            TypeKind::Void => base("void"),
-            TypeKind::Scalar(scalar) => base(scalar.name()),
-            TypeKind::Opaque(description) => base(description),
-            TypeKind::Pointer(target, _) => target.declare(&format!("*{qualifiers}{declarator}")),
-            TypeKind::Function(result) => result.declare(&format!("{}()", grouped())),
-            TypeKind::Array(element, extent) => element.declare(&match extent {
-                Extent::Constant(length) => format!("{}[{length}]", grouped()),
-                Extent::Variable(length) => format!("{}[{length}]", grouped()),
-                Extent::Unknown => format!("{}[]", grouped()),
-            }),
+            TypeKind::Array(element, extent) => {
+                TypeKind::Array(element.writable().into(), extent.clone()).into()
+            }
+            _ => Type {
+                qualifiers: Qualifiers { constant: false, restrict: false, ..self.qualifiers },
+                ..self.clone()
+            },
+        }
+    }
+
+    /// The arrays and pointers that this type is made of, outermost first, and what remains.
+    pub fn layers(&self) -> (Vec<&Type>, &Type) {
+        let (mut layers, mut ty) = (Vec::new(), self);
+        while let TypeKind::Array(inner, _) | TypeKind::Pointer(inner, _) = &ty.kind {
+            layers.push(ty);
+            ty = inner;
+        }
+        (layers, ty)
+    }
+
+    /// The text and the number of each [`Extent::Variable`] of its layers, outermost first.
+    pub(crate) fn variable_lengths(&self) -> Vec<(&str, usize)> {
+        let lengths = self.layers().0.into_iter().filter_map(|layer| match &layer.kind {
+            TypeKind::Array(_, Extent::Variable(text, at))
+            | TypeKind::Pointer(_, Extent::Variable(text, at)) => Some((&text[..], *at)),
+            _ => None,
+        });
+        lengths.collect()
+    }
+
+    /// This type with the next of `texts` for each of its variable lengths.
+    pub fn with_lengths(&self, texts: &mut impl Iterator<Item = String>) -> Type {
+        let mut ty = self.clone();
+        if let TypeKind::Array(inner, extent) | TypeKind::Pointer(inner, extent) = &mut ty.kind {
+            if let Extent::Variable(text, _) = extent {
+                *text = texts.next().unwrap_or_default();
+            }
+            **inner = inner.with_lengths(texts);
+        }
+        ty
+    }
+
+    /// Whether `test` holds for the qualifiers of its elements, or of any member of those.
+    pub(crate) fn has_part(&self, test: fn(Qualifiers) -> bool) -> bool {
+        match &self.kind {
+            TypeKind::Array(element, _) => element.has_part(test),
+            TypeKind::Record(record) => {
+                test(self.qualifiers)
+                    || record.members.get().into_iter().flatten().any(|member| member.ty.has_part(test))
+            }
+            _ => test(self.qualifiers),
         }
     }
 

@@ -8,6 +8,10 @@ object!(
     Aff, "isl_aff"
 );
 object!(
+    /// A tuple of [`Aff`].
+    MultiAff, "isl_multi_aff"
+);
+object!(
     /// A piecewise quasi-affine function.
     PwAff, "isl_pw_aff"
 );
@@ -23,13 +27,41 @@ object!(
     /// A tuple of [`UnionPwAff`].
     MultiUnionPwAff, "isl_multi_union_pw_aff"
 );
-parsed!(PwAff, MultiUnionPwAff);
+parsed!(MultiAff, PwAff, MultiPwAff, MultiUnionPwAff);
 
 methods!(Aff {
     fn coefficient = get_coefficient_val(dim: Dim, at: usize) -> Val;
     fn constant = get_constant_val() -> Val;
     fn dim(dim: Dim) -> usize;
     fn involves_locals() -> bool;
+});
+
+impl MultiAff {
+    /// The function from `domain` to `range` whose results are the dimensions at `positions`.
+    /// Positions count through nested tuples, so this also wraps, flattens and renames.
+    pub fn picking(
+        domain: &Space,
+        range: &Space,
+        positions: impl IntoIterator<Item = usize>,
+    ) -> Result<MultiAff> {
+        let space = domain.to(range)?;
+        let local = isl_rs::LocalSpace::from_space(space.domain()?.raw())?;
+        let mut function = isl_rs::MultiAff::zero(space.raw())?;
+        for (at, position) in positions.into_iter().enumerate() {
+            let dimension = isl_rs::Aff::var_on_domain(local.copy()?, Dim::Set, position.pass())?;
+            function = function.set_at(at.pass(), dimension)?;
+        }
+        Take::take(function)
+    }
+
+    /// The function that keeps as many leading dimensions of `domain` as `range` has.
+    pub fn prefix(domain: &Space, range: &Space) -> Result<MultiAff> {
+        MultiAff::picking(domain, range, 0..range.dim(Dim::Set)?)
+    }
+}
+
+methods!(MultiAff {
+    fn product(other: &MultiAff) -> MultiAff;
 });
 
 impl PwAff {
@@ -79,6 +111,8 @@ constructors!(PwAff {
 methods!(PwAff {
     fn add(other: &PwAff) -> PwAff;
     fn add_dims(dim: Dim, count: usize) -> PwAff;
+    fn align_params(model: &Space) -> PwAff;
+    fn ceil() -> PwAff;
     fn coalesce() -> PwAff;
     fn cond(then: &PwAff, otherwise: &PwAff) -> PwAff;
     fn dim(dim: Dim) -> usize;
@@ -106,7 +140,10 @@ methods!(PwAff {
     fn ne_set(other: &PwAff) -> Set;
     fn neg() -> PwAff;
     fn non_zero_set() -> Set;
+    fn nonneg_set() -> Set;
     fn project_domain_on_params() -> PwAff;
+    fn pullback = pullback_multi_aff(function: &MultiAff) -> PwAff;
+    fn pullback_piecewise = pullback_multi_pw_aff(function: &MultiPwAff) -> PwAff;
     fn scale = scale_val(factor: &Val) -> PwAff;
     fn scale_down = scale_down_val(divisor: &Val) -> PwAff;
     fn set_dim_id(dim: Dim, at: usize, name: &Id) -> PwAff;
@@ -134,6 +171,17 @@ impl MultiPwAff {
         Take::take(function)
     }
 }
+
+methods!(MultiPwAff {
+    fn align_params(model: &Space) -> MultiPwAff;
+    fn at = get_at(at: usize) -> PwAff;
+    fn domain() -> Set;
+    fn gist(context: &Set) -> MultiPwAff;
+    fn is_equal(other: &MultiPwAff) -> bool;
+    fn pullback = pullback_multi_aff(function: &MultiAff) -> MultiPwAff;
+    fn size() -> usize;
+    fn space = get_space() -> Space;
+});
 
 constructors!(UnionPwAff {
     fn from_pw_aff(function: &PwAff);
@@ -167,4 +215,5 @@ methods!(MultiUnionPwAff {
     fn flat_range_product(other: &MultiUnionPwAff) -> MultiUnionPwAff;
     fn set_tuple_id(dim: Dim, name: &Id) -> MultiUnionPwAff;
     fn size() -> usize;
+    fn space = get_space() -> Space;
 });

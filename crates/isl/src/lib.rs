@@ -19,7 +19,7 @@ mod space;
 mod wrap;
 
 pub use context::{Error, Result, version, with_budget};
-pub use function::{Aff, MultiPwAff, MultiUnionPwAff, PwAff, UnionPwAff};
+pub use function::{Aff, MultiAff, MultiPwAff, MultiUnionPwAff, PwAff, UnionPwAff};
 pub use isl_rs::{ASTLoopType as LoopType, DimType as Dim, ScheduleNodeType as NodeKind};
 pub use schedule::{Schedule, ScheduleConstraints, ScheduleNode, UnionAccessInfo, UnionFlow};
 pub use set::{Map, Set, UnionMap, UnionSet};

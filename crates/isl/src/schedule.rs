@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int};
 
 use crate::wrap::{constructors, methods, object, parsed, take_string};
-use crate::{Id, LoopType, MultiUnionPwAff, NodeKind, Set, UnionMap, UnionSet, context};
+use crate::{Id, LoopType, MultiUnionPwAff, NodeKind, Set, Space, UnionMap, UnionSet, context};
 
 object!(
     /// A schedule tree.
@@ -32,7 +32,9 @@ constructors!(Schedule {
 });
 
 methods!(Schedule {
+    fn align_params(model: &Space) -> Schedule;
     fn domain = get_domain() -> UnionSet;
+    fn gist_domain_params(context: &Set) -> Schedule;
     fn insert_partial_schedule(band: &MultiUnionPwAff) -> Schedule;
     fn intersect_domain(domain: &UnionSet) -> Schedule;
     fn map = get_map() -> UnionMap;

@@ -1,7 +1,9 @@
 //! Sets and relations.
 
 use crate::wrap::{Take, constructors, lists, methods, object, parsed};
-use crate::{Aff, Dim, Error, Id, MultiPwAff, MultiUnionPwAff, PwAff, Result, Space, UnionPwAff, Val};
+use crate::{
+    Aff, Dim, Error, Id, MultiAff, MultiPwAff, MultiUnionPwAff, PwAff, Result, Space, UnionPwAff, Val,
+};
 
 object!(
     /// A set of integer tuples in one space.
@@ -25,6 +27,7 @@ parsed!(Set, Map, UnionSet, UnionMap);
 macro_rules! algebra {
     ($($name:ident),*) => {$(
         methods!($name {
+            fn align_params(model: &Space) -> $name;
             fn gist(context: &$name) -> $name;
             fn gist_params(context: &Set) -> $name;
             fn intersect(other: &$name) -> $name;
@@ -75,7 +78,6 @@ constructors!(Set {
 
 methods!(Set {
     fn add_dims(dim: Dim, count: usize) -> Set;
-    fn align_params(model: &Space) -> Set;
     fn apply(map: &Map) -> Set;
     fn complement() -> Set;
     fn compute_divs() -> Set;
@@ -93,6 +95,9 @@ methods!(Set {
     fn lower_bound_val(dim: Dim, at: usize, value: &Val) -> Set;
     fn move_dims(to: Dim, to_at: usize, from: Dim, from_at: usize, count: usize) -> Set;
     fn n_basic_set() -> usize;
+    fn plain_is_universe() -> bool;
+    fn preimage = preimage_multi_aff(function: &MultiAff) -> Set;
+    fn preimage_piecewise = preimage_multi_pw_aff(function: &MultiPwAff) -> Set;
     fn project_out(dim: Dim, first: usize, count: usize) -> Set;
     fn project_out_all_params() -> Set;
     fn remove_divs() -> Set;
@@ -139,6 +144,7 @@ constructors!(Map {
     fn empty(space: &Space);
     fn from_domain(domain: &Set);
     fn from_domain_and_range(domain: &Set, range: &Set);
+    fn from_multi_aff(function: &MultiAff);
     fn from_multi_pw_aff(function: &MultiPwAff);
     fn from_pw_aff(function: &PwAff);
     fn identity(space: &Space);
@@ -163,6 +169,7 @@ methods!(Map {
     fn order_gt(dim: Dim, at: usize, other: Dim, other_at: usize) -> Map;
     fn order_le(dim: Dim, at: usize, other: Dim, other_at: usize) -> Map;
     fn order_lt(dim: Dim, at: usize, other: Dim, other_at: usize) -> Map;
+    fn project_out(dim: Dim, first: usize, count: usize) -> Map;
     fn range() -> Set;
     fn reverse() -> Map;
     fn set_tuple_id(dim: Dim, name: &Id) -> Map;
@@ -203,10 +210,12 @@ methods!(UnionMap {
     fn domain() -> UnionSet;
     fn eq_at = eq_at_multi_union_pw_aff(function: &MultiUnionPwAff) -> UnionMap;
     fn extract_map(space: &Space) -> Map;
+    fn gist_domain(context: &UnionSet) -> UnionMap;
     fn intersect_domain = intersect_domain_union_set(domain: &UnionSet) -> UnionMap;
     fn intersect_range = intersect_range_union_set(range: &UnionSet) -> UnionMap;
     fn lex_gt_at = lex_gt_at_multi_union_pw_aff(function: &MultiUnionPwAff) -> UnionMap;
     fn lex_lt_at = lex_lt_at_multi_union_pw_aff(function: &MultiUnionPwAff) -> UnionMap;
+    fn preimage_domain = preimage_domain_multi_aff(function: &MultiAff) -> UnionMap;
     fn range() -> UnionSet;
     fn range_factor_range() -> UnionMap;
     fn reverse() -> UnionMap;

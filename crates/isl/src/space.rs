@@ -67,6 +67,11 @@ impl Space {
         Space::unit()?.add_named_tuple(&Id::new(name)?, dims)
     }
 
+    /// The space of relations from this space to `range`, without parameters.
+    pub fn to(&self, range: &Space) -> Result<Space> {
+        Take::take(self.drop_all_params()?.raw().map_from_domain_and_range(range.drop_all_params()?.raw())?)
+    }
+
     pub fn tuple_name(&self, dim: Dim) -> Result<Option<String>> {
         if self.0.is_params()? || !self.0.has_tuple_name(dim)? {
             return Ok(None);
@@ -86,11 +91,19 @@ methods!(Space {
     fn add_named_tuple = add_named_tuple_id_ui(name: &Id, dims: usize) -> Space;
     fn add_param = add_param_id(name: &Id) -> Space;
     fn add_unnamed_tuple = add_unnamed_tuple_ui(dims: usize) -> Space;
+    fn align_params(model: &Space) -> Space;
     fn dim(dim: Dim) -> usize;
     fn dim_id = get_dim_id(dim: Dim, at: usize) -> Id;
     fn domain() -> Space;
+    fn drop_all_params() -> Space;
     fn has_dim_id(dim: Dim, at: usize) -> bool;
+    fn has_equal_tuples(other: &Space) -> bool;
+    fn is_wrapping() -> bool;
     fn map_from_set() -> Space;
     fn params() -> Space;
     fn range() -> Space;
+    fn set_dim_id(dim: Dim, at: usize, name: &Id) -> Space;
+    fn set_tuple_id(dim: Dim, name: &Id) -> Space;
+    fn unwrap() -> Space;
+    fn wrap() -> Space;
 });

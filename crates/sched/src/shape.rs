@@ -54,7 +54,8 @@ impl Shape {
         let accesses: Vec<_> = statement.body.accesses().into_iter().map(|(access, _)| access).collect();
         let references = references(scop, &accesses)?;
         let written: Vec<_> = references.iter().filter(|one| one.writes).map(|one| one.variable).collect();
-        let (mut operations, mut latency, mut has_vectors) = (0.0, 0.0_f64, true);
+        let (mut operations, mut latency, mut has_vectors) =
+            (0.0, 0.0_f64, !statement.is_barrier && !statement.body.has_loop());
         statement.body.walk(&mut |expr| {
             operations += cost(expr).0;
             latency = latency.max(chain(expr, &written).unwrap_or(0.0));
@@ -128,7 +129,7 @@ fn references(scop: &Scop, accesses: &[&Access]) -> Result<Vec<Reference>> {
         });
         let reference = Reference {
             variable: access.variable,
-            bytes: variable.element.size() as f64,
+            bytes: variable.element.natural_size().unwrap_or(8) as f64,
             subscripts: subscripts.collect::<Result<_>>()?,
             lengths: spans(&variable.extent, &scop.typical, f64::INFINITY)?,
             reads,

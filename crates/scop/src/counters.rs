@@ -17,6 +17,7 @@ pub fn live_statements(region: &Region, context: &Set) -> Result<Vec<Statement>>
             iterators: statement.iterators.clone(),
             domain: statement.domain.clone(),
             body: statement.body.clone(),
+            is_barrier: statement.is_barrier,
         })
         .collect();
     let mut needed = UnionSet::empty()?;

@@ -1,7 +1,7 @@
 //! Dataflow analysis.
 
 use scopc_frontend::Access;
-use scopc_isl::{Result, Schedule, UnionAccessInfo, UnionMap};
+use scopc_isl::{Map, Result, Schedule, UnionAccessInfo, UnionMap};
 
 use crate::{Scop, Statement, accesses};
 
@@ -23,6 +23,25 @@ pub struct Dependences {
 }
 
 impl Dependences {
+    /// From `{ Stmt[] -> Array[] }` for the reads, the writes, and those of them that are certain.
+    pub fn new(
+        reads: &UnionMap,
+        may: &UnionMap,
+        must: &UnionMap,
+        schedule: &Schedule,
+    ) -> Result<Dependences> {
+        let into = |sinks| UnionAccessInfo::from_sink(sinks)?.set_schedule(schedule);
+        let flow = into(reads)?.set_must_source(must)?.set_may_source(may)?.compute_flow()?;
+        let anti = into(may)?.set_kill(must)?.set_may_source(reads)?.compute_flow()?;
+        let output = into(may)?.set_must_source(must)?.set_may_source(may)?.compute_flow()?;
+        Ok(Dependences {
+            flow: flow.may_dependence()?.coalesce()?,
+            anti: anti.may_dependence()?.coalesce()?,
+            output: output.may_dependence()?.coalesce()?,
+            live_in: flow.may_no_source()?.coalesce()?,
+        })
+    }
+
     /// `{ Source[] -> Sink[] }`: the pairs of all three kinds.
     pub fn all(&self) -> Result<UnionMap> {
         self.flow.union(&self.anti)?.union(&self.output)?.coalesce()
@@ -30,21 +49,20 @@ impl Dependences {
 }
 
 pub fn dependences(statements: &[Statement], schedule: &Schedule) -> Result<Dependences> {
-    let reads = accesses::relations(statements, Access::may_read)?;
-    let may = accesses::relations(statements, Access::may_write)?;
-    let must = accesses::relations(statements, Access::must_write)?;
-
-    let into = |sinks| UnionAccessInfo::from_sink(sinks)?.set_schedule(schedule);
-    let flow = into(&reads)?.set_must_source(&must)?.set_may_source(&may)?.compute_flow()?;
-    let anti = into(&may)?.set_kill(&must)?.set_may_source(&reads)?.compute_flow()?;
-    let output = into(&may)?.set_must_source(&must)?.set_may_source(&may)?.compute_flow()?;
-
-    Ok(Dependences {
-        flow: flow.may_dependence()?.coalesce()?,
-        anti: anti.may_dependence()?.coalesce()?,
-        output: output.may_dependence()?.coalesce()?,
-        live_in: flow.may_no_source()?.coalesce()?,
-    })
+    let mut reads = accesses::relations(statements, Access::may_read)?;
+    let mut may = accesses::relations(statements, Access::may_write)?;
+    let mut must = accesses::relations(statements, Access::must_write)?;
+    // Barriers write a location without a name, which all other statements read.
+    if statements.iter().any(|statement| statement.is_barrier) {
+        for statement in statements {
+            let everything = Map::from_domain(&statement.domain)?;
+            match statement.is_barrier {
+                true => (may, must) = (may.add_map(&everything)?, must.add_map(&everything)?),
+                false => reads = reads.add_map(&everything)?,
+            }
+        }
+    }
+    Dependences::new(&reads, &may, &must, schedule)
 }
 
 pub fn live_out(scop: &Scop) -> Result<UnionMap> {

@@ -3,7 +3,7 @@
 use scopc_frontend::{Diagnostic, Extent, Region, Span, VarId};
 use scopc_isl::{Dim, PwAff, Set, Space, Val};
 
-use crate::{Aliasing, Error, Footprint, accesses, overlap};
+use crate::{Error, Footprint, accesses};
 
 /// The largest magnitude of a parameter at which new code runs. It leaves 64-bit loop bounds room
 /// for skewing and tiling.
@@ -36,10 +36,10 @@ pub struct Guard {
     pub disjoint: Vec<(usize, usize)>,
 }
 
-/// The guard of `region`, and the parameter values that pass it.
-pub fn guard(region: &Region, aliasing: Aliasing) -> Result<(Guard, Set), Error> {
+/// The guard of `region` without its overlap tests, and the parameter values that pass it.
+pub fn guard(region: &Region) -> Result<(Guard, Set), Error> {
     let wide: Vec<_> = (region.variable_ids())
-        .filter(|id| region.variable(*id).is_parameter && region.variable(*id).element.size() == 8)
+        .filter(|id| region.variable(*id).is_parameter && region.variable(*id).integer().size() == 8)
         .collect();
     let (unit, mut known) = (Space::unit()?, region.context.clone());
     for id in &wide {
@@ -59,9 +59,8 @@ pub fn guard(region: &Region, aliasing: Aliasing) -> Result<(Guard, Set), Error>
         }
     }
     let context = required.context;
-    let (footprints, disjoint) = overlap::tests(region, &context, aliasing)?;
     let parameters = context.gist(&known)?.coalesce()?;
-    Ok((Guard { wide, known, parameters, rows, footprints, disjoint }, context))
+    Ok((Guard { wide, known, parameters, rows, footprints: Vec::new(), disjoint: Vec::new() }, context))
 }
 
 struct Requirements {

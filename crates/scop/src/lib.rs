@@ -13,7 +13,7 @@ use std::collections::HashMap;
 use scopc_frontend::{Body, Diagnostic, Region, VarId};
 use scopc_isl::{Schedule, Set, UnionMap, UnionSet};
 
-pub use dependences::Dependences;
+pub use dependences::{Dependences, last_writes};
 pub use guard::{Guard, PARAMETER_LIMIT, RowTest};
 pub use overlap::{Aliasing, Footprint, Rows};
 
@@ -47,6 +47,8 @@ pub struct Statement {
     /// The instances that the new code has to run.
     pub domain: Set,
     pub body: Body,
+    /// Whether each instance keeps its place among all others.
+    pub is_barrier: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -63,16 +65,23 @@ pub struct Scop {
     pub context: Set,
     /// The parameter values that cost models should expect. Nothing may rely on them.
     pub typical: Set,
+    /// What the user could change to let more of the region be reordered.
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Scop {
-    pub fn new(region: Region, aliasing: Aliasing) -> Result<Scop, Error> {
-        let (guard, context) = guard::guard(&region, aliasing)?;
+    pub fn new(mut region: Region, aliasing: Aliasing) -> Result<Scop, Error> {
+        let (mut guard, context) = guard::guard(&region)?;
+        let mut warnings = Vec::new();
+        if aliasing == Aliasing::Tested {
+            warnings = overlap::order_the_untestable(&mut region, &context)?;
+            (guard.footprints, guard.disjoint) = overlap::tests(&region, &context)?;
+        }
         let statements = counters::live_statements(&region, &context)?;
         let schedule = region.schedule.intersect_domain(&domain(&statements)?)?;
         let dependences = dependences::dependences(&statements, &schedule)?;
         let typical = sizes::typical(&region, &context)?;
-        Ok(Scop { region, statements, schedule, dependences, guard, context, typical })
+        Ok(Scop { region, statements, schedule, dependences, guard, context, typical, warnings })
     }
 
     pub fn statement(&self, id: StmtId) -> &Statement {

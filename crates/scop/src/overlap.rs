@@ -1,6 +1,10 @@
 //! Finds the pairs of variables that may share memory, and the bytes of each that the region touches.
 
-use scopc_frontend::{Diagnostic, Extent, Region, Storage, VarId, Variable};
+use std::collections::HashSet;
+
+use scopc_frontend::{
+    Access, Diagnostic, Extent, Region, Role, Span, Storage, Subscript, TypeKind, VarId, Variable,
+};
 use scopc_isl::{Dim, PwAff, Set, Space};
 
 use crate::{Error, accesses};
@@ -44,10 +48,8 @@ struct Memory {
 
 type Pairs = Vec<(usize, usize)>;
 
-pub fn tests(region: &Region, context: &Set, aliasing: Aliasing) -> Result<(Vec<Footprint>, Pairs), Error> {
-    if aliasing == Aliasing::AssumedAbsent {
-        return Ok(Default::default());
-    }
+/// The pairs that may overlap, and of which at least one is written.
+fn conflicts(region: &Region, context: &Set) -> Result<Vec<(Memory, Memory)>, Error> {
     let mut memory = Vec::new();
     for id in region.variable_ids() {
         let (variable, written) = (region.variable(id), accesses::is_written(region, id));
@@ -55,7 +57,8 @@ pub fn tests(region: &Region, context: &Set, aliasing: Aliasing) -> Result<(Vec<
         if pointed && is_touched(region, id, context)? {
             memory.push(Memory { id, pointed, written });
         }
-        if variable.exposed {
+        // One that only barriers name needs no test, and may have no size.
+        if variable.exposed && (variable.is_parameter || accesses::of(region, id).next().is_some()) {
             memory.push(Memory { id, pointed: false, written: written && !pointed });
         }
     }
@@ -64,38 +67,101 @@ pub fn tests(region: &Region, context: &Set, aliasing: Aliasing) -> Result<(Vec<
         let conflicts = |b: &&Memory| (a.written || b.written) && may_overlap(region, *a, **b);
         pairs.extend(memory[at + 1..].iter().filter(conflicts).map(|b| (*a, *b)));
     }
-    memory.retain(|one| pairs.iter().any(|(a, b)| a == one || b == one));
-    let index = |one: Memory| memory.iter().position(|other| *other == one).expect("paired memory is kept");
-    let footprints = memory.iter().map(|one| footprint(region, *one, context)).collect::<Result<_, _>>()?;
-    Ok((footprints, pairs.into_iter().map(|(a, b)| (index(a), index(b))).collect()))
+    Ok(pairs)
+}
+
+/// Whether the bytes of `memory` are known from its declaration.
+fn is_whole(region: &Region, memory: Memory) -> bool {
+    !memory.pointed && !matches!(region.variable(memory.id).ty.kind, TypeKind::Array(_, Extent::Unknown))
+}
+
+/// Makes a barrier of each statement with an access that may overlap other data and that no test can
+/// bound. Returns a warning for each such variable.
+pub fn order_the_untestable(region: &mut Region, context: &Set) -> Result<Vec<Diagnostic>, Error> {
+    let (mut warnings, mut warned) = (Vec::new(), HashSet::new());
+    for (one, other) in conflicts(region, context)?.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]) {
+        let is_unbounded = |(access, _): &(&Access, Span)| {
+            access.variable == one.id && matches!(access.subscripts.first(), Some(Subscript::Dynamic(_)))
+        };
+        let Some((_, span)) = accesses::all(region).find(is_unbounded).filter(|_| !is_whole(region, one))
+        else {
+            continue;
+        };
+        let (name, target) = (&region.variable(one.id).name, region.variable(other.id));
+        let because = |what: &str| {
+            Diagnostic::new(
+                span,
+                format!("`{name}` may overlap {what}, and this subscript has no known range"),
+            )
+            .with_hint("declare the pointers `restrict`, or pass --assume-no-alias")
+        };
+        // The new code does not keep these in memory as the original does.
+        let is_counter = region.statements.iter().any(|statement| statement.role == Role::Counter(other.id));
+        if is_counter || !other.pointed && one.written && (target.is_parameter || target.ty.is_pointer()) {
+            return Err(because(&format!("`{}`", target.name)).into());
+        }
+        let mut warning = because("other data");
+        warning.message += ", so the statement keeps its order";
+        for statement in &mut region.statements {
+            if !statement.is_barrier && statement.body.accesses().iter().any(is_unbounded) {
+                statement.is_barrier = true;
+                warnings.extend(warned.insert(one.id).then(|| warning.clone()));
+            }
+        }
+    }
+    Ok(warnings)
+}
+
+/// The tests that the statements need, after [`order_the_untestable`].
+pub fn tests(region: &Region, context: &Set) -> Result<(Vec<Footprint>, Pairs), Error> {
+    let (mut footprints, mut pairs, mut known) = (Vec::new(), Vec::new(), Vec::new());
+    for (a, b) in conflicts(region, context)? {
+        let rows = [affine_rows(region, a)?, affine_rows(region, b)?];
+        if rows.iter().flatten().try_fold(false, |any, rows| rows.is_empty().map(|empty| any || empty))? {
+            continue;
+        }
+        for (memory, rows) in [a, b].into_iter().zip(rows) {
+            if !known.contains(&memory) {
+                known.push(memory);
+                footprints.push(Footprint {
+                    variable: memory.id,
+                    rows: rows.map(|rows| bounds(&rows, context)).transpose()?,
+                });
+            }
+        }
+        let index = |one| known.iter().position(|other| *other == one).expect("it was just added");
+        pairs.push((index(a), index(b)));
+    }
+    Ok((footprints, pairs))
 }
 
 pub fn results(region: &Region, context: &Set) -> Result<Vec<Footprint>, Error> {
-    let mut results = Vec::new();
-    for id in region
-        .variable_ids()
-        .filter(|id| region.variable(*id).live_after && accesses::is_written(region, *id))
-    {
+    let (mut results, has_barriers) =
+        (Vec::new(), region.statements.iter().any(|statement| statement.is_barrier));
+    for id in region.variable_ids().filter(|id| region.variable(*id).live_after) {
         let variable = region.variable(id);
-        if !is_touched(region, id, context)? {
+        let memory = Memory { id, pointed: variable.ty.is_pointer(), written: true };
+        let is_written = accesses::is_written(region, id) && is_touched(region, id, context)?
+            || has_barriers
+                && variable.exposed
+                && is_whole(region, memory)
+                && !variable.element.qualifiers.constant;
+        // Addresses may differ from run to run.
+        let has_members = variable.element.record().is_some_and(|record| record.members.get().is_some());
+        if !is_written || variable.element.scalar().is_none() && !has_members {
             continue;
         }
-        results.push(
-            match footprint(region, Memory { id, pointed: variable.ty.is_pointer(), written: true }, context)
-            {
-                Err(Error::Refused(reason)) => {
-                    let declared = variable.extent.project_out(Dim::Set, 1, variable.rank - 1)?;
-                    if !declared.is_bounded()? {
-                        let message = format!("cannot tell which elements of `{}` to compare", variable.name);
-                        return Err(Diagnostic::new(reason.span, message)
-                            .with_hint("declare it with its length")
-                            .into());
-                    }
-                    Footprint { variable: id, rows: Some(bounds(&declared, context)?) }
-                }
-                other => other?,
-            },
-        );
+        let mut rows = affine_rows(region, memory)?;
+        let dynamic = accesses::of(region, id)
+            .find(|(access, _)| matches!(access.subscripts.first(), Some(Subscript::Dynamic(_))));
+        if let Some((rows, (_, span))) = rows.as_mut().zip(dynamic) {
+            *rows = variable.extent.project_out(Dim::Set, 1, variable.rank - 1)?;
+            if !rows.is_bounded()? {
+                let message = format!("cannot tell which elements of `{}` to compare", variable.name);
+                return Err(Diagnostic::new(span, message).with_hint("declare it with its length").into());
+            }
+        }
+        results.push(Footprint { variable: id, rows: rows.map(|rows| bounds(&rows, context)).transpose()? });
     }
     Ok(results)
 }
@@ -126,23 +192,18 @@ fn may_overlap(region: &Region, a: Memory, b: Memory) -> bool {
     (a.pointed || b.pointed) && !(a.pointed && excludes(a, b)) && !(b.pointed && excludes(b, a))
 }
 
-fn footprint(region: &Region, memory: Memory, context: &Set) -> Result<Footprint, Error> {
-    let (id, variable) = (memory.id, region.variable(memory.id));
-    let has_size = variable.ty.is_pointer() || variable.ty.shape().0.first() != Some(&&Extent::Unknown);
-    if !memory.pointed && has_size {
-        return Ok(Footprint { variable: id, rows: None });
+/// The values of the first subscripts that are affine, or `None` if the memory is known whole.
+fn affine_rows(region: &Region, memory: Memory) -> Result<Option<Set>, Error> {
+    if is_whole(region, memory) {
+        return Ok(None);
     }
     let mut rows = Set::empty(&Space::set(1)?)?;
-    for (access, span) in accesses::of(region, id) {
-        let Some(values) = accesses::subscript_values(access, 0)? else {
-            let message =
-                format!("`{}` may overlap other data, and this subscript has no known range", variable.name);
-            let hint = "declare the pointers `restrict`, or pass --assume-no-alias";
-            return Err(Diagnostic::new(span, message).with_hint(hint).into());
-        };
-        rows = rows.union(&values)?;
+    for (access, _) in accesses::of(region, memory.id) {
+        if let Some(values) = accesses::subscript_values(access, 0)? {
+            rows = rows.union(&values)?;
+        }
     }
-    Ok(Footprint { variable: id, rows: Some(bounds(&rows, context)?) })
+    Ok(Some(rows))
 }
 
 fn bounds(rows: &Set, context: &Set) -> Result<Rows, Error> {

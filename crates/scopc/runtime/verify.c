@@ -17,6 +17,7 @@ static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static pid_t child;
 static FILE *channel;
 static int region;
+static _Thread_local int is_inside, nested;
 
 __attribute__((constructor)) static void open_report(void) {
   report = open(getenv("SCOPC_REPORT"), O_WRONLY | O_APPEND | O_CREAT, 0600);
@@ -24,14 +25,26 @@ __attribute__((constructor)) static void open_report(void) {
 
 int scopc_probe_enter(int line, int safe) {
   int ends[2];
+  /* A region that a call in another region reaches is compared as a part of that one. */
+  if (safe && is_inside) {
+    nested++;
+    return child != 0;
+  }
   if (!safe) {
     dprintf(report, "%d fallback\n", line);
     return 0;
   }
   pthread_mutex_lock(&turn);
+  is_inside = 1;
   if (pipe(ends) != 0 || (child = fork()) < 0) {
     perror("scopc verify");
     abort();
+  }
+  /* What the region's calls print is printed once. */
+  if (!child) {
+    int nowhere = open("/dev/null", O_WRONLY);
+    dup2(nowhere, STDOUT_FILENO);
+    dup2(nowhere, STDERR_FILENO);
   }
   region = line;
   close(ends[child ? 1 : 0]);
@@ -64,6 +77,8 @@ void scopc_probe_value(const char *name, const void *base, long first, long last
                        int is_floating) {
   const char *ours = (const char *)base + first * size;
   long bytes = (last - first + 1) * size, wrong = 0;
+  if (nested)
+    return;
   if (!child) {
     fwrite(ours, 1, (size_t)bytes, channel);
     return;
@@ -82,6 +97,13 @@ void scopc_probe_value(const char *name, const void *base, long first, long last
 
 void scopc_probe_leave(int line) {
   int status = 0;
+  if (nested) {
+    nested--;
+    if (child)
+      dprintf(report, "%d new\n", line);
+    return;
+  }
+  is_inside = 0;
   fclose(channel);
   if (!child)
     _exit(0);

@@ -10,11 +10,14 @@
 //! std::fs::write("gemm.fast.c", compiled.text)?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! [`pet`] gives the polyhedral model of a file's regions.
 
 mod bench;
 #[doc(hidden)]
 pub mod cli;
 mod dump;
+pub mod pet;
 mod pipeline;
 mod report;
 mod splice;
@@ -27,6 +30,17 @@ use std::path::Path;
 use scopc_cpu::Probe;
 use scopc_frontend::Compiler;
 
+/// The sets, relations and functions of isl, the integer set library, that [`pet`] uses.
+///
+/// Methods have isl's names, so isl's manual describes them. They borrow their arguments. Objects
+/// print in isl's notation, parse from it with [`str::parse`], and stay on the thread that made them.
+pub mod isl {
+    pub use scopc_isl::{
+        Dim, Error, Id, Map, MultiAff, MultiPwAff, MultiUnionPwAff, NodeKind, PwAff, Result, Schedule,
+        ScheduleNode, Set, Space, UnionMap, UnionSet, Val,
+    };
+}
+
 /// How to read and transform a file.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -35,6 +49,8 @@ pub struct Options {
     pub compiler: Option<String>,
     /// The compiler flags that the file needs, such as `-I` and `-D`.
     pub flags: Vec<OsString>,
+    /// Leaves alone the regions in all functions but this one.
+    pub function: Option<String>,
     /// Makes a region that stays as written an error.
     pub strict: bool,
     /// Leaves out the run-time test that different arrays do not overlap.
@@ -54,7 +70,7 @@ impl Options {
 pub struct Compiled {
     /// The whole file, with its regions rewritten.
     pub text: Vec<u8>,
-    /// A located message for each region that stays as written.
+    /// A located message for each region that stays as written, or that could be reordered further.
     pub warnings: Vec<String>,
 }
 

@@ -1,5 +1,6 @@
 //! Takes each region of a file through the stages, and turns whatever stops one into a reason.
 
+use std::cell::RefCell;
 use std::path::Path;
 
 use scopc_codegen::Node;
@@ -12,59 +13,59 @@ use crate::report::{self, Severity};
 use crate::{Compiled, Error, Options, splice};
 
 /// The isl operations that one region may take after the frontend.
-const BUDGET: u64 = 40_000_000;
+pub const BUDGET: u64 = 40_000_000;
 
 /// Parsing and isl both recurse as deep as the input nests.
 const STACK_BYTES: usize = 512 << 20;
 
 pub type Staged<T> = Result<T, scopc_scop::Error>;
 
-pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        thread.expect("cannot start a thread").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+pub fn with_large_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::grow(STACK_BYTES, work)
 }
 
-pub struct Unit<'a> {
-    pub file: SourceFile,
+/// A file with its regions, as the optimiser models them or as pet does.
+pub struct Unit<'a, Model = Region> {
+    pub file: SourceFile<Model>,
     pub options: &'a Options,
+    /// The warnings about regions that do pass a stage.
+    remarks: RefCell<Vec<Diagnostic>>,
 }
 
-impl<'a> Unit<'a> {
-    pub fn read(path: &Path, options: &'a Options) -> Result<Unit<'a>, Error> {
-        match scopc_frontend::read(path, &options.c_compiler()) {
-            Ok(file) => Ok(Unit { file, options }),
-            Err(scopc_frontend::Error::Malformed { path, text, diagnostic }) => {
+impl<'a, Model> Unit<'a, Model> {
+    pub fn new(
+        file: Result<SourceFile<Model>, scopc_frontend::Error>,
+        options: &'a Options,
+    ) -> Result<Self, Error> {
+        match (file, &options.function) {
+            (Ok(file), Some(name)) if file.regions.is_empty() => {
+                Err(Error(format!("error: {}: no function `{name}` has a region\n", file.path.display())))
+            }
+            (Ok(file), _) => Ok(Unit { file, options, remarks: RefCell::default() }),
+            (Err(scopc_frontend::Error::Malformed { path, text, diagnostic }), _) => {
                 Err(Error(report::render(Severity::Error, &path, &text, &diagnostic)))
             }
-            Err(other) => Err(Error(format!("error: {other}\n"))),
+            (Err(other), _) => Err(Error(format!("error: {other}\n"))),
         }
     }
 
-    /// The results of `stage` on the regions that pass it, and a warning for each of the others.
-    pub fn each_region<T>(
+    /// The `results` that there are, and a warning of this `severity` for each of the others.
+    pub fn sorted<T>(
         &self,
-        stage: impl Fn(&Region) -> Staged<T>,
+        results: impl Iterator<Item = Result<T, Diagnostic>>,
+        severity: Severity,
     ) -> Result<(Vec<T>, Vec<String>), Error> {
-        let (mut results, mut reasons) = (Vec::new(), Vec::new());
-        for region in &self.file.regions {
-            let result = region.as_ref().map_err(Diagnostic::clone).and_then(|region| {
-                scopc_isl::with_budget(BUDGET, || stage(region)).map_err(|error| match error {
-                    scopc_scop::Error::Refused(reason) => reason,
-                    scopc_scop::Error::Isl(error) => Diagnostic::new(region.place.pragma, error.to_string()),
-                })
-            });
-            match result {
-                Ok(result) => results.push(result),
-                Err(reason) => reasons.push(reason),
-            }
-        }
-        let severity = if self.options.strict { Severity::Error } else { Severity::Kept };
         let render = |severity, reason: &Diagnostic| {
             report::render(severity, &self.file.path, &self.file.text, reason)
         };
-        let mut messages: Vec<_> = reasons.iter().map(|reason| render(severity, reason)).collect();
+        let (mut passed, mut messages) = (Vec::new(), Vec::new());
+        for result in results {
+            match result {
+                Ok(result) => passed.push(result),
+                Err(reason) => messages
+                    .push(render(if self.options.strict { Severity::Error } else { severity }, &reason)),
+            }
+        }
         if self.file.regions.is_empty() {
             let reason = Diagnostic::new(Span::default(), "this file has no region")
                 .with_hint("put `#pragma scop` before the loops and `#pragma endscop` after them");
@@ -72,12 +73,36 @@ impl<'a> Unit<'a> {
         } else if self.options.strict && !messages.is_empty() {
             return Err(Error(messages.concat()));
         }
-        Ok((results, messages))
+        messages.extend(self.remarks.take().iter().map(|remark| render(Severity::Warning, remark)));
+        Ok((passed, messages))
+    }
+}
+
+impl<'a> Unit<'a> {
+    pub fn read(path: &Path, options: &'a Options) -> Result<Unit<'a>, Error> {
+        Unit::new(scopc_frontend::read(path, &options.c_compiler(), options.function.as_deref()), options)
+    }
+
+    /// The results of `stage` on the regions that pass it, and a warning for each of the others.
+    pub fn each_region<T>(
+        &self,
+        stage: impl Fn(&Region) -> Staged<T>,
+    ) -> Result<(Vec<T>, Vec<String>), Error> {
+        let results = self.file.regions.iter().map(|region| {
+            let region = region.as_ref().map_err(Diagnostic::clone)?;
+            scopc_isl::with_budget(BUDGET, || stage(region)).map_err(|error| match error {
+                scopc_scop::Error::Refused(reason) => reason,
+                scopc_scop::Error::Isl(error) => Diagnostic::new(region.place.pragma, error.to_string()),
+            })
+        });
+        self.sorted(results, Severity::Kept)
     }
 
     pub fn model(&self, region: &Region) -> Staged<Scop> {
         let aliasing = if self.options.assume_no_alias { Aliasing::AssumedAbsent } else { Aliasing::Tested };
-        Scop::new(region.clone(), aliasing)
+        let scop = Scop::new(region.clone(), aliasing)?;
+        self.remarks.borrow_mut().extend_from_slice(&scop.warnings);
+        Ok(scop)
     }
 
     pub fn schedule<'s>(&self, scop: &'s Scop) -> Staged<Checked<'s>> {

@@ -178,8 +178,13 @@ impl Lowering<'_> {
             .zip(&leaf.jam)
             .filter(|(_, factor)| **factor > 1)
             .map(|(depth, factor)| (depth, (*factor).into()));
-        let instance =
-            Instance { statement: id, body: vec![body.clone()], jam: jam.collect(), unaliased_from };
+        let instance = Instance {
+            statement: id,
+            is_barrier: self.scop.statement(id).is_barrier,
+            body: vec![body.clone()],
+            jam: jam.collect(),
+            unaliased_from,
+        };
         Ok(Some(Unit {
             domain: domain.clone(),
             statement: Some(id),

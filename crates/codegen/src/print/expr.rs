@@ -1,6 +1,6 @@
 //! Prints expressions, with the parentheses that C's grammar or a compiler's warnings ask for.
 
-use scopc_frontend::{BinaryOp, Scalar};
+use scopc_frontend::{BinaryOp, Scalar, Type};
 
 use super::{Helper, Printer};
 use crate::names::Named;
@@ -63,8 +63,8 @@ fn number(value: i128) -> Text {
     Text(if value < 0 { Level::Unary } else { Level::Postfix }, value.to_string())
 }
 
-fn cast(ty: Scalar, value: Text) -> Text {
-    Text(Level::Unary, format!("({}){}", ty.name(), value.at(Level::Unary)))
+fn cast(ty: impl Into<Type>, value: Text) -> Text {
+    Text(Level::Unary, format!("({}){}", ty.into(), value.at(Level::Unary)))
 }
 
 fn call(helper: &Helper, a: Text, b: Text) -> Text {
@@ -102,12 +102,18 @@ impl Printer<'_> {
                     format!("{}{}", self.variable(element.variable), subscripts.collect::<String>()),
                 )
             }
+            Value::Variable(id) => Text(Level::Postfix, self.variable(*id).to_owned()),
+            Value::Member(a, name) => Text(Level::Postfix, format!("{}.{name}", text(a).at(Level::Postfix))),
+            Value::Index(a, b) => {
+                Text(Level::Postfix, format!("{}[{}]", text(a).at(Level::Postfix), text(b).1))
+            }
+            Value::Address(a) => Text(Level::Unary, format!("&{}", text(a).at(Level::Postfix))),
             Value::Temporary(number) => self.name(Named::Temporary(*number)),
             Value::Int(int) => self.whole(int),
             Value::Test(condition) => self.condition_text(condition),
             Value::Literal(spelling) => {
-                let is_token =
-                    spelling.starts_with(|first: char| first.is_ascii_alphanumeric() || ".'".contains(first));
+                let is_token = spelling
+                    .starts_with(|first: char| first.is_ascii_alphanumeric() || ".'\"".contains(first));
                 Text(if is_token { Level::Postfix } else { Level::Unary }, spelling.clone())
             }
             Value::Unary(op, a) if op.is_postfix() => {
@@ -128,7 +134,7 @@ impl Printer<'_> {
                     arguments.iter().map(|argument| text(argument).at(Level::Assignment)).collect();
                 Text(Level::Postfix, format!("{name}({})", arguments.join(", ")))
             }
-            Value::Cast(ty, a) => cast(*ty, text(a)),
+            Value::Cast(ty, a) => cast(ty.clone(), text(a)),
         }
     }
 
@@ -192,8 +198,10 @@ impl Printer<'_> {
             Atom::Counter(depth) => self.name(Named::Counter(*depth)),
             Atom::Slot(_) => unreachable!("lowering fills every slot"),
             Atom::Parameter(id) => {
-                let (name, ty) =
-                    (Text(Level::Postfix, self.variable(*id).to_owned()), self.region.variable(*id).element);
+                let (name, ty) = (
+                    Text(Level::Postfix, self.variable(*id).to_owned()),
+                    self.region.variable(*id).integer(),
+                );
                 if ty.is_unsigned() || widen && ty != Scalar::Long { cast(Scalar::Long, name) } else { name }
             }
             Atom::Min(all) => extreme(&self.min, all),

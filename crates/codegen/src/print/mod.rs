@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use scopc_frontend::{Region, VarId};
 
 use crate::names::{Named, Names};
-use crate::{For, Node};
+use crate::{For, Node, Value, While};
 
 /// The pragma that a back end wants before a loop, without `#pragma`.
 pub type Pragmas<'a> = &'a dyn Fn(&Printer, &For) -> Option<String>;
@@ -132,9 +132,18 @@ impl<'a> Printer<'a> {
                     let value =
                         value.as_ref().map(|value| format!(" = {}", self.value(value))).unwrap_or_default();
                     let name = self.temporary(*temporary, *variable);
-                    self.line(format!("{} {name}{value};", self.region.variable(*variable).element.name()));
+                    self.line(format!(
+                        "{} {name}{value};",
+                        self.region.variable(*variable).element.unqualified()
+                    ));
                 }
                 Node::Do(value) => self.line(format!("{};", self.value(value))),
+                Node::Declare(variable, lengths) => {
+                    let text = self.declaration(*variable, lengths);
+                    self.line(format!("{text};"));
+                }
+                Node::While(inner) => self.while_loop(inner, pragmas),
+                Node::Jump(keyword) => self.line(format!("{keyword};")),
                 Node::Block(body) => {
                     self.open("");
                     self.nodes(body, pragmas);
@@ -167,6 +176,30 @@ impl<'a> Printer<'a> {
             [Node::Block(inner)] => self.nodes(inner, pragmas),
             _ => self.nodes(nodes, pragmas),
         }
+    }
+
+    /// Renames a variable of one statement, and returns its declaration.
+    pub fn declaration(&mut self, id: VarId, lengths: &[Value]) -> String {
+        let ty = self
+            .region
+            .variable(id)
+            .ty
+            .with_lengths(&mut lengths.iter().map(|length| format!("({})", self.value(length))));
+        ty.writable().declare(&self.rename(id))
+    }
+
+    fn while_loop(&mut self, inner: &While, pragmas: Pragmas) {
+        let text =
+            |clause: &Option<Value>| clause.as_ref().map(|value| self.value(value)).unwrap_or_default();
+        let (condition, step) = (text(&inner.condition), text(&inner.step));
+        self.open(&match inner {
+            While { tests_first: false, .. } => "do".to_owned(),
+            While { condition: Some(_), step: None, .. } => format!("while ({condition})"),
+            _ => format!("for (; {condition}; {step})"),
+        });
+        self.body(&inner.body, pragmas);
+        self.leave();
+        self.line(if inner.tests_first { "}".to_owned() } else { format!("}} while ({condition});") });
     }
 
     fn for_loop(&mut self, inner: &For, pragmas: Pragmas) {

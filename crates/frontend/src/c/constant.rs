@@ -5,15 +5,13 @@ use crate::{BinaryOp, Scalar, UnaryOp};
 
 /// The value of `expr`, if it is an integer constant with the same value on every target.
 pub fn evaluate(expr: &Expr) -> Option<i128> {
-    if !expr.ty.is_integer() {
-        return None;
-    }
+    let ty = expr.ty.integer()?;
     let exact = match expr.kind {
         ExprKind::Integer(value, _) => value?,
-        ExprKind::Cast(operand) | ExprKind::Convert(operand) if expr.ty == Scalar::Bool => {
+        ExprKind::Cast(operand, _) | ExprKind::Convert(operand) if ty == Scalar::Bool => {
             (evaluate(operand)? != 0).into()
         }
-        ExprKind::Cast(operand) | ExprKind::Convert(operand) | ExprKind::Unary(UnaryOp::Plus, operand) => {
+        ExprKind::Cast(operand, _) | ExprKind::Convert(operand) | ExprKind::Unary(UnaryOp::Plus, operand) => {
             evaluate(operand)?
         }
         ExprKind::Unary(UnaryOp::Minus, operand) => -evaluate(operand)?,
@@ -22,11 +20,11 @@ pub fn evaluate(expr: &Expr) -> Option<i128> {
         ExprKind::Conditional(condition, then, otherwise) => {
             evaluate(if evaluate(condition)? != 0 { then } else { otherwise })?
         }
-        ExprKind::Binary(op, left, right) => binary(op, evaluate(left)?, evaluate(right)?, expr.ty)?,
+        ExprKind::Binary(op, left, right) => binary(op, evaluate(left)?, evaluate(right)?, ty)?,
         _ => return None,
     };
-    let range = expr.ty.range();
-    let wrapped = if expr.ty.is_unsigned() { exact & range.end() } else { exact };
+    let range = ty.range();
+    let wrapped = if ty.is_unsigned() { exact & range.end() } else { exact };
     range.contains(&wrapped).then_some(wrapped)
 }
 

@@ -1,30 +1,44 @@
 //! Declarations: specifiers and declarators become types.
 
 use lang_c::ast::{
-    ArraySize, Declaration, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator, EnumType,
-    Extension, InitDeclarator, PointerQualifier, SpecifierQualifier, StorageClassSpecifier,
-    StructDeclaration, TypeName, TypeOf, TypeQualifier, TypeSpecifier,
+    ArraySize, Declaration, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator, Extension,
+    InitDeclarator, ParameterDeclaration, PointerQualifier, SpecifierQualifier, StorageClassSpecifier,
+    TypeName, TypeOf, TypeQualifier, TypeSpecifier,
 };
 use lang_c::span::Node;
 
 use super::evaluate;
 use super::scope::{Binding, Scopes};
 use super::syntax::ObjectId;
-use crate::{Diagnostic, Extent, Scalar, Storage, Type, TypeKind};
+use crate::{Extent, Scalar, Storage, Type, TypeKind};
 
 /// Called for each object declared, while later declarators are still out of scope.
-pub type OnObject<'f, 'a> =
-    dyn FnMut(&mut Scopes<'a>, ObjectId, &Node<InitDeclarator>) -> Result<(), Diagnostic> + 'f;
+pub type OnObject<'f, 'a> = dyn FnMut(&mut Scopes<'a>, ObjectId, &Node<InitDeclarator>) + 'f;
 
 #[derive(Default)]
-struct Specifiers<'n> {
+pub struct Specifiers<'n> {
+    classes: Vec<StorageClassSpecifier>,
     types: Vec<&'n Node<TypeSpecifier>>,
     qualifiers: Vec<&'n TypeQualifier>,
     extensions: Vec<&'n Node<Extension>>,
 }
 
 impl<'n> Specifiers<'n> {
-    fn of_type_name(specifiers: &'n [Node<SpecifierQualifier>]) -> Self {
+    fn of_declaration(specifiers: &'n [Node<DeclarationSpecifier>]) -> Self {
+        let mut found = Specifiers::default();
+        for specifier in specifiers {
+            match &specifier.node {
+                DeclarationSpecifier::StorageClass(class) => found.classes.push(class.node.clone()),
+                DeclarationSpecifier::TypeSpecifier(ty) => found.types.push(ty),
+                DeclarationSpecifier::TypeQualifier(qualifier) => found.qualifiers.push(&qualifier.node),
+                DeclarationSpecifier::Extension(extensions) => found.extensions.extend(extensions),
+                DeclarationSpecifier::Function(_) | DeclarationSpecifier::Alignment(_) => {}
+            }
+        }
+        found
+    }
+
+    pub fn of_type_name(specifiers: &'n [Node<SpecifierQualifier>]) -> Self {
         let mut found = Specifiers::default();
         for specifier in specifiers {
             match &specifier.node {
@@ -50,7 +64,7 @@ fn changes_meaning(extension: &Node<Extension>) -> bool {
     }
 }
 
-fn opaque(description: &'static str) -> Type {
+pub fn opaque(description: &'static str) -> Type {
     TypeKind::Opaque(description).into()
 }
 
@@ -89,22 +103,10 @@ fn keyword_type(words: &[&Node<TypeSpecifier>]) -> Type {
 
 impl<'a> Scopes<'a> {
     /// Binds the names that `declaration` declares.
-    pub(super) fn declare(
-        &mut self,
-        declaration: &Node<Declaration>,
-        on_object: &mut OnObject<'_, 'a>,
-    ) -> Result<(), Diagnostic> {
+    pub(super) fn declare(&mut self, declaration: &Node<Declaration>, on_object: &mut OnObject<'_, 'a>) {
         use StorageClassSpecifier as Class;
-        let (mut specifiers, mut classes) = (Specifiers::default(), Vec::new());
-        for specifier in &declaration.node.specifiers {
-            match &specifier.node {
-                DeclarationSpecifier::StorageClass(class) => classes.push(class.node.clone()),
-                DeclarationSpecifier::TypeSpecifier(ty) => specifiers.types.push(ty),
-                DeclarationSpecifier::TypeQualifier(qualifier) => specifiers.qualifiers.push(&qualifier.node),
-                DeclarationSpecifier::Extension(extensions) => specifiers.extensions.extend(extensions),
-                DeclarationSpecifier::Function(_) | DeclarationSpecifier::Alignment(_) => {}
-            }
-        }
+        let specifiers = Specifiers::of_declaration(&declaration.node.specifiers);
+        let classes = &specifiers.classes;
         let storage = match self.reading.storage {
             _ if classes.contains(&Class::Extern) => Storage::Global,
             Storage::Local | Storage::Region if classes.contains(&Class::Static) => Storage::Static,
@@ -115,7 +117,7 @@ impl<'a> Scopes<'a> {
             let declarator = &item.node.declarator.node;
             let (name, mut ty) = self.derive(base.clone(), declarator, storage == Storage::Argument);
             let Some(name) = name else { continue };
-            if declarator.extensions.iter().any(changes_meaning) && !matches!(ty.kind, TypeKind::Function(_))
+            if declarator.extensions.iter().any(changes_meaning) && !matches!(ty.kind, TypeKind::Function(..))
             {
                 ty = opaque("a variable with this attribute");
             }
@@ -123,13 +125,18 @@ impl<'a> Scopes<'a> {
                 ty = opaque("a thread-local variable");
             }
             if classes.contains(&Class::Typedef) {
-                self.bind(name, Binding::Typedef(ty));
+                if let Some(record) = ty.record().filter(|record| record.tag.is_none()) {
+                    record.typedef.get_or_init(|| name.to_owned());
+                }
+                self.bind(name, Binding::Typedef(ty.called(name)));
             } else {
-                let object = self.new_object(name, ty, storage);
-                on_object(self, object, item)?;
+                let tokens = self.fragment().tokens(item.span);
+                let token =
+                    tokens.clone().find(|at| self.unit().tokens[*at].is(name)).unwrap_or(tokens.start);
+                let object = self.new_object(name, ty, storage, token);
+                on_object(self, object, item);
             }
         }
-        Ok(())
     }
 
     pub(super) fn type_name(&mut self, name: &TypeName) -> Type {
@@ -140,7 +147,7 @@ impl<'a> Scopes<'a> {
         }
     }
 
-    fn specified_type(&mut self, specifiers: &Specifiers) -> Type {
+    pub(super) fn specified_type(&mut self, specifiers: &Specifiers) -> Type {
         let mut ty = specifiers.types.iter().find_map(|specifier| self.named_type(&specifier.node));
         if specifiers.extensions.iter().any(|extension| changes_meaning(extension)) {
             ty = Some(opaque("a variable with this attribute"));
@@ -160,15 +167,7 @@ impl<'a> Scopes<'a> {
                 _ => opaque("a variable of this type"),
             },
             TypeSpecifier::Enum(definition) => self.enumeration(&definition.node),
-            TypeSpecifier::Struct(record) => {
-                // Enumerators declared among the members belong to the scope around them.
-                for member in record.node.declarations.iter().flatten() {
-                    if let StructDeclaration::Field(field) = &member.node {
-                        self.specified_type(&Specifiers::of_type_name(&field.node.specifiers));
-                    }
-                }
-                opaque("a struct or union")
-            }
+            TypeSpecifier::Struct(record) => self.record(&record.node),
             TypeSpecifier::TypeOf(operand) => match &operand.node {
                 TypeOf::Type(name) => self.type_name(&name.node),
                 TypeOf::Expression(expr) => {
@@ -181,45 +180,22 @@ impl<'a> Scopes<'a> {
         })
     }
 
-    fn enumeration(&mut self, definition: &EnumType) -> Type {
-        let tag = definition.identifier.as_ref().map(|tag| format!("enum {}", tag.node.name));
-        if definition.enumerators.is_empty() {
-            return match tag.and_then(|tag| self.lookup(&tag)) {
-                Some(Binding::Typedef(ty)) => ty,
-                _ => opaque("a variable of this type"),
-            };
-        }
-        let (mut next, mut values) = (Some(0), Vec::new());
-        for enumerator in &definition.enumerators {
-            let given =
-                enumerator.node.expression.as_ref().map(|expr| self.expression(expr).ok().and_then(evaluate));
-            let value = given.unwrap_or(next).filter(|value| Scalar::Int.range().contains(value));
-            self.bind(
-                &enumerator.node.identifier.node.name,
-                value.map_or(Binding::Unreadable, Binding::Enumerator),
-            );
-            next = value.map(|value| value + 1);
-            values.push(value);
-        }
-        let ty: Type = match values.into_iter().min().flatten() {
-            Some(0..) => Scalar::UnsignedInt.into(),
-            Some(_) => Scalar::Int.into(),
-            None => opaque("a variable of this type"),
-        };
-        if let Some(tag) = tag {
-            self.bind(&tag, Binding::Typedef(ty.clone()));
-        }
-        ty
+    fn parameter_type(&mut self, parameter: &ParameterDeclaration) -> Type {
+        let base = self.specified_type(&Specifiers::of_declaration(&parameter.specifiers));
+        parameter
+            .declarator
+            .as_ref()
+            .map_or(base.clone(), |declarator| self.derive(base, &declarator.node, true).1)
     }
 
     /// Applies `declarator` to `ty`. The array type of a parameter becomes a pointer.
-    fn derive<'n>(
+    pub(super) fn derive<'n>(
         &mut self,
         mut ty: Type,
         mut declarator: &'n Declarator,
         parameter: bool,
     ) -> (Option<&'n str>, Type) {
-        let mut array_qualifiers: &[Node<TypeQualifier>] = &[];
+        let mut outermost_array = None;
         let name = loop {
             let is_prefix = |part: &&Node<DerivedDeclarator>| {
                 matches!(part.node, DerivedDeclarator::Pointer(_) | DerivedDeclarator::Block(_))
@@ -239,12 +215,16 @@ impl<'a> Scopes<'a> {
                         pointer
                     }
                     DerivedDeclarator::Array(array) => {
-                        array_qualifiers = &array.node.qualifiers;
+                        outermost_array = Some(&array.node);
                         TypeKind::Array(ty.into(), self.extent(&array.node.size)).into()
                     }
-                    DerivedDeclarator::Function(_) | DerivedDeclarator::KRFunction(_) => {
-                        TypeKind::Function(ty.into()).into()
+                    DerivedDeclarator::Function(function) => {
+                        let listed = function.node.parameters.iter();
+                        let parameters = self
+                            .in_block(|scopes| listed.map(|one| scopes.parameter_type(&one.node)).collect());
+                        TypeKind::Function(ty.into(), parameters).into()
                     }
+                    DerivedDeclarator::KRFunction(_) => TypeKind::Function(ty.into(), Vec::new()).into(),
                     DerivedDeclarator::Block(_) => opaque("a block"),
                 };
             }
@@ -256,8 +236,9 @@ impl<'a> Scopes<'a> {
         };
         if let (true, TypeKind::Array(element, extent)) = (parameter, &ty.kind) {
             ty = TypeKind::Pointer(element.clone(), extent.clone()).into();
-            for qualifier in array_qualifiers {
-                qualify(&mut ty, &qualifier.node);
+            if let Some(array) = outermost_array {
+                array.qualifiers.iter().for_each(|qualifier| qualify(&mut ty, &qualifier.node));
+                ty.qualifiers.at_least = matches!(array.size, ArraySize::StaticExpression(_));
             }
         }
         (name, ty)
@@ -271,8 +252,7 @@ impl<'a> Scopes<'a> {
         if let Some(value) = length.and_then(evaluate).and_then(|value| value.try_into().ok()) {
             return Extent::Constant(value);
         }
-        let text = self.text(node.span).to_owned();
-        self.lengths.extend(length.map(|length| (text.clone(), length)));
-        Extent::Variable(text)
+        self.lengths.push((length, self.span(node.span)));
+        Extent::Variable(self.text(node.span).to_owned(), self.lengths.len() - 1)
     }
 }

@@ -3,12 +3,12 @@
 use lang_c::ast::{self, BinaryOperator, Expression, UnaryOperator};
 use lang_c::span::Node;
 
-use super::scope::{Binding, Scopes};
-use super::syntax::{Expr, ExprKind, ObjectId};
-use super::{library, literal};
-use crate::{BinaryOp, Definition, Diagnostic, Scalar, Span, Storage, Type, TypeKind, UnaryOp};
+use super::literal;
+use super::scope::Scopes;
+use super::syntax::{Expr, ExprKind, Ty};
+use crate::{BinaryOp, Definition, Diagnostic, Extent, Scalar, Span, Storage, Type, TypeKind, UnaryOp};
 
-type Lowered<'a> = Result<&'a Expr<'a>, Diagnostic>;
+pub type Lowered<'a> = Result<&'a Expr<'a>, Diagnostic>;
 
 /// The operator, and whether it assigns. Plain assignment and indexing have none.
 fn binary_operator(operator: &BinaryOperator) -> Option<(BinaryOp, bool)> {
@@ -46,40 +46,24 @@ fn binary_operator(operator: &BinaryOperator) -> Option<(BinaryOp, bool)> {
     })
 }
 
-/// A variable with some of its subscripts, and the type of what they select.
-struct Selection<'a> {
-    object: ObjectId,
-    subscripts: Vec<&'a Expr<'a>>,
-    ty: Type,
-}
-
 impl<'a> Scopes<'a> {
-    fn node(&self, kind: ExprKind<'a>, ty: Scalar, span: Span) -> &'a Expr<'a> {
-        self.arena.alloc(Expr { kind, ty, span })
+    pub(super) fn node(&self, kind: ExprKind<'a>, ty: impl Into<Ty>, span: Span) -> &'a Expr<'a> {
+        self.arena.alloc(Expr { kind, ty: ty.into(), span })
     }
 
-    fn convert(&self, expr: &'a Expr<'a>, ty: Scalar) -> &'a Expr<'a> {
-        if expr.ty == ty { expr } else { self.node(ExprKind::Convert(expr), ty, expr.span) }
+    /// Only conversions between arithmetic types are written out.
+    pub(super) fn convert(&self, expr: &'a Expr<'a>, ty: Scalar) -> &'a Expr<'a> {
+        if expr.ty.scalar().is_none_or(|own| own == ty) {
+            expr
+        } else {
+            self.node(ExprKind::Convert(expr), ty, expr.span)
+        }
     }
 
     pub(super) fn expression(&mut self, node: &Node<Expression>) -> Lowered<'a> {
         let span = self.span(node.span);
         match &node.node {
-            Expression::Identifier(name) => match self.lookup(&name.node.name) {
-                Some(Binding::Enumerator(value)) => {
-                    let text = if value == i32::MIN.into() {
-                        "(-2147483647 - 1)".to_owned()
-                    } else {
-                        value.to_string()
-                    };
-                    Ok(self.node(
-                        ExprKind::Integer(Some(value), self.arena.alloc_str(&text)),
-                        Scalar::Int,
-                        span,
-                    ))
-                }
-                _ => self.element(node),
-            },
+            Expression::Identifier(name) => self.identifier(&name.node.name, span),
             Expression::Constant(constant) => match (literal::read(&constant.node), self.text(constant.span))
             {
                 (Some((ty, value)), text) if ty.is_integer() => {
@@ -88,27 +72,36 @@ impl<'a> Scopes<'a> {
                 (Some((ty, _)), text) => Ok(self.node(ExprKind::Float(text), ty, span)),
                 (None, _) => self.unsupported(node.span, "this kind of constant"),
             },
-            Expression::UnaryOperator(unary) => self.unary(node, &unary.node),
-            Expression::BinaryOperator(binary) if binary.node.operator.node == BinaryOperator::Index => {
-                self.element(node)
-            }
+            Expression::StringLiteral(_) => match self.text(node.span) {
+                text if text.starts_with('"') && !text.contains(char::REPLACEMENT_CHARACTER) => {
+                    let ty = self
+                        .intern(&TypeKind::Array(Type::from(Scalar::Char).into(), Extent::Unknown).into());
+                    Ok(self.node(ExprKind::Text(text), ty, span))
+                }
+                _ => self.unsupported(node.span, "a string that is wide or not in UTF-8"),
+            },
+            Expression::UnaryOperator(unary) => self.unary(&unary.node, span),
             Expression::BinaryOperator(binary) => {
                 let (left, right) = (self.expression(&binary.node.lhs)?, self.expression(&binary.node.rhs)?);
-                Ok(match binary_operator(&binary.node.operator.node) {
-                    Some((op, false)) => self.binary(op, left, right, span),
-                    compound => self.assign(compound.map(|(op, _)| op), left, right, span),
-                })
+                match binary_operator(&binary.node.operator.node) {
+                    _ if binary.node.operator.node == BinaryOperator::Index => self.index(left, right, span),
+                    Some((op, false)) => Ok(self.binary(op, left, right, span)),
+                    compound => Ok(self.assign(compound.map(|(op, _)| op), left, right, span)),
+                }
             }
             Expression::Conditional(conditional) => {
                 let condition = self.expression(&conditional.node.condition)?;
                 let then = self.expression(&conditional.node.then_expression)?;
                 let otherwise = self.expression(&conditional.node.else_expression)?;
-                let ty = then.ty.common(otherwise.ty);
-                Ok(self.node(
-                    ExprKind::Conditional(condition, self.convert(then, ty), self.convert(otherwise, ty)),
-                    ty,
-                    span,
-                ))
+                let (then, otherwise, ty) = match (then.ty, otherwise.ty) {
+                    (Ty::Scalar(a), Ty::Scalar(b)) => (
+                        self.convert(then, a.common(b)),
+                        self.convert(otherwise, a.common(b)),
+                        a.common(b).into(),
+                    ),
+                    (Ty::Scalar(_), ty) | (ty, _) => (then, otherwise, self.decayed(ty)),
+                };
+                Ok(self.node(ExprKind::Conditional(condition, then, otherwise), ty, span))
             }
             Expression::Comma(parts) => {
                 let first = self.expression(&parts[0])?;
@@ -117,13 +110,18 @@ impl<'a> Scopes<'a> {
                     Ok(self.binary(BinaryOp::Comma, left, right, left.span.join(right.span)))
                 })
             }
-            Expression::Cast(cast) => match self.type_name(&cast.node.type_name.node).scalar() {
-                Some(ty) => {
-                    let operand = self.expression(&cast.node.expression)?;
-                    Ok(self.node(ExprKind::Cast(operand), ty, span))
+            Expression::Cast(cast) => {
+                let ty = self.type_name(&cast.node.type_name.node);
+                if let TypeKind::Opaque(what) = ty.shape().1.kind {
+                    return Err(Diagnostic::unsupported(span, what));
                 }
-                None => self.unsupported(node.span, "a cast to a type that is not arithmetic"),
-            },
+                let kind = ExprKind::Cast(
+                    self.expression(&cast.node.expression)?,
+                    self.arena.alloc_str(&ty.spell("")),
+                );
+                let ty = self.intern(&ty);
+                Ok(self.node(kind, ty, span))
+            }
             Expression::Call(call) => self.call(&call.node, span),
             Expression::SizeOfTy(operand) => {
                 let ty = self.type_name(&operand.node.0.node);
@@ -133,26 +131,26 @@ impl<'a> Scopes<'a> {
                 let ty = self.type_of(&operand.node.0)?;
                 self.size_of(&ty, span)
             }
-            Expression::Member(_) => self.unsupported(node.span, "a struct or union"),
-            Expression::StringLiteral(_) => self.unsupported(node.span, "a string"),
+            Expression::Member(member) => self.member(&member.node, span),
             _ => self.unsupported(node.span, "this kind of expression"),
         }
     }
 
     /// The type of an expression that is not evaluated.
     pub(super) fn type_of(&mut self, node: &Node<Expression>) -> Result<Type, Diagnostic> {
-        let assignments = self.assigned.len();
-        let ty = match self.selection(node) {
-            Ok(selection) => {
-                let object = self.object(selection.object);
-                if object.storage != Storage::Region {
-                    self.note(Definition::Object(object.name.clone(), object.ty.clone()));
-                }
-                selection.ty
+        let expr = self.expression(node)?;
+        for part in expr.walk() {
+            if let ExprKind::Element(object, _) = part.kind
+                && self.object(object).storage != Storage::Region
+            {
+                self.note(Definition::Object(
+                    self.object(object).name.clone(),
+                    self.object(object).ty.clone(),
+                ));
             }
-            Err(_) => self.expression(node)?.ty.into(),
-        };
-        self.assigned.truncate(assignments);
+        }
+        let mut ty = self.ty(expr.ty);
+        ty.qualifiers.volatile |= self.is_watched(expr);
         Ok(ty)
     }
 
@@ -162,10 +160,23 @@ impl<'a> Scopes<'a> {
         Ok(self.node(ExprKind::Integer(Some(size.into()), text), Scalar::UnsignedLong, span))
     }
 
-    fn unary(&mut self, node: &Node<Expression>, unary: &ast::UnaryOperatorExpression) -> Lowered<'a> {
+    fn pointer_to(&mut self, target: Type) -> Ty {
+        self.intern(&TypeKind::Pointer(target.into(), Extent::Unknown).into())
+    }
+
+    /// The type of an operand of this type: an array stands for a pointer to its first element.
+    fn decayed(&mut self, ty: Ty) -> Ty {
+        if let TypeKind::Array(element, _) = self.ty(ty).kind { self.pointer_to(*element) } else { ty }
+    }
+
+    fn unary(&mut self, unary: &ast::UnaryOperatorExpression, span: Span) -> Lowered<'a> {
         let op = match unary.operator.node {
-            UnaryOperator::Indirection => return self.element(node),
-            UnaryOperator::Address => return self.unsupported(node.span, "taking an address"),
+            UnaryOperator::Indirection => return self.indirection(&unary.operand, span),
+            UnaryOperator::Address => {
+                let operand = self.expression(&unary.operand)?;
+                let ty = self.pointer_to(self.ty(operand.ty));
+                return Ok(self.node(ExprKind::Address(operand), ty, span));
+            }
             UnaryOperator::Plus => UnaryOp::Plus,
             UnaryOperator::Minus => UnaryOp::Minus,
             UnaryOperator::Complement => UnaryOp::Complement,
@@ -176,154 +187,54 @@ impl<'a> Scopes<'a> {
             UnaryOperator::PostDecrement => UnaryOp::PostDecrement,
         };
         let mut operand = self.expression(&unary.operand)?;
-        if op.step().is_some() {
-            self.note_assignment(operand);
-        } else if op != UnaryOp::Not {
-            operand = self.convert(operand, operand.ty.promoted());
+        if let Some(ty) = operand.ty.scalar().filter(|_| op.step().is_none() && op != UnaryOp::Not) {
+            operand = self.convert(operand, ty.promoted());
         }
-        let ty = if op == UnaryOp::Not { Scalar::Int } else { operand.ty };
-        Ok(self.node(ExprKind::Unary(op, operand), ty, self.span(node.span)))
+        let ty = if op == UnaryOp::Not { Scalar::Int.into() } else { operand.ty };
+        Ok(self.node(ExprKind::Unary(op, operand), ty, span))
     }
 
-    /// The types to which `op` converts its operands.
-    fn operand_types(op: BinaryOp, left: Scalar, right: Scalar) -> (Scalar, Scalar) {
+    /// The types to which `op` converts its operands, if it converts them.
+    fn operand_types(op: BinaryOp, left: Ty, right: Ty) -> Option<(Scalar, Scalar)> {
+        let (left, right) = (left.scalar()?, right.scalar()?);
         match op {
-            BinaryOp::And | BinaryOp::Or | BinaryOp::Comma => (left, right),
-            BinaryOp::Shl | BinaryOp::Shr => (left.promoted(), right.promoted()),
-            _ => (left.common(right), left.common(right)),
+            BinaryOp::And | BinaryOp::Or | BinaryOp::Comma => None,
+            BinaryOp::Shl | BinaryOp::Shr => Some((left.promoted(), right.promoted())),
+            _ => Some((left.common(right), left.common(right))),
         }
     }
 
-    fn binary(&self, op: BinaryOp, left: &'a Expr<'a>, right: &'a Expr<'a>, span: Span) -> &'a Expr<'a> {
-        let (left_type, right_type) = Self::operand_types(op, left.ty, right.ty);
-        let ty = match op {
-            BinaryOp::Comma => right_type,
-            BinaryOp::And | BinaryOp::Or => Scalar::Int,
-            _ if op.is_comparison() => Scalar::Int,
-            _ => left_type,
+    fn binary(
+        &mut self,
+        op: BinaryOp,
+        mut left: &'a Expr<'a>,
+        mut right: &'a Expr<'a>,
+        span: Span,
+    ) -> &'a Expr<'a> {
+        if let Some((left_type, right_type)) = Self::operand_types(op, left.ty, right.ty) {
+            (left, right) = (self.convert(left, left_type), self.convert(right, right_type));
+        }
+        let ty = match (op, left.ty, right.ty) {
+            (BinaryOp::And | BinaryOp::Or, ..) => Scalar::Int.into(),
+            _ if op.is_comparison() => Scalar::Int.into(),
+            (BinaryOp::Sub, Ty::Other(_), Ty::Other(_)) => Scalar::Long.into(),
+            (BinaryOp::Comma, _, ty) | (_, _, ty @ Ty::Other(_)) | (_, ty, _) => self.decayed(ty),
         };
-        self.node(
-            ExprKind::Binary(op, self.convert(left, left_type), self.convert(right, right_type)),
-            ty,
-            span,
-        )
-    }
-
-    fn note_assignment(&mut self, target: &Expr) {
-        if self.in_region() {
-            self.assigned.extend(target.as_scalar());
-        }
+        self.node(ExprKind::Binary(op, left, right), ty, span)
     }
 
     pub(super) fn assign(
-        &mut self,
+        &self,
         op: Option<BinaryOp>,
         target: &'a Expr<'a>,
         value: &'a Expr<'a>,
         span: Span,
     ) -> &'a Expr<'a> {
-        self.note_assignment(target);
-        let ty = op.map_or(target.ty, |op| Self::operand_types(op, target.ty, value.ty).1);
-        self.node(ExprKind::Assign(op, target, self.convert(value, ty)), target.ty, span)
-    }
-
-    fn call(&mut self, call: &ast::CallExpression, span: Span) -> Lowered<'a> {
-        let Expression::Identifier(callee) = &call.callee.node else {
-            return Err(Diagnostic::unsupported(span, "a call through a pointer"));
-        };
-        let name = callee.node.name.as_str();
-        let from_library = match self.lookup(name) {
-            Some(Binding::Object(id)) => self.object(id).in_system_header && !self.site.outline.defines(name),
-            _ => name.starts_with("__builtin_"),
-        };
-        let signature =
-            library::signature(name).filter(|(_, parameters)| parameters.len() == call.arguments.len());
-        let Some((result, parameters)) = signature.filter(|_| from_library) else {
-            return Err(Diagnostic::unsupported(span, &format!("a call of `{name}`"))
-                .with_hint("a region can call the pure functions of <math.h>, and `abs`"));
-        };
-        if self.unit().macros.rewrites(name, true, self.site.offset) {
-            return Err(Diagnostic::unsupported(
-                span,
-                &format!("a call of `{name}`, which is also a macro,"),
-            ));
-        }
-        let mut arguments = Vec::new();
-        for (argument, ty) in call.arguments.iter().zip(parameters) {
-            let argument = self.expression(argument)?;
-            arguments.push(self.convert(argument, ty));
-        }
-        Ok(self.node(
-            ExprKind::Call(self.arena.alloc_str(name), self.arena.alloc_slice_copy(&arguments)),
-            result,
+        let ty = op.map_or(target.ty.scalar(), |op| Some(Self::operand_types(op, target.ty, value.ty)?.1));
+        self.node(
+            ExprKind::Assign(op, target, ty.map_or(value, |ty| self.convert(value, ty))),
+            target.ty,
             span,
-        ))
-    }
-
-    /// A scalar, or an array with all of its subscripts.
-    fn element(&mut self, node: &Node<Expression>) -> Lowered<'a> {
-        let Selection { object, subscripts, ty } = self.selection(node)?;
-        self.whole_element(object, &subscripts, &ty, self.span(node.span))
-    }
-
-    pub(super) fn whole_element(
-        &self,
-        object: ObjectId,
-        subscripts: &[&'a Expr<'a>],
-        ty: &Type,
-        span: Span,
-    ) -> Lowered<'a> {
-        let qualifiers = [ty.qualifiers, self.object(object).ty.qualifiers];
-        match ty.kind {
-            _ if qualifiers.iter().any(|found| found.volatile || found.atomic) => {
-                Err(Diagnostic::unsupported(span, "a volatile or atomic variable"))
-            }
-            TypeKind::Scalar(ty) => {
-                Ok(self.node(ExprKind::Element(object, self.arena.alloc_slice_copy(subscripts)), ty, span))
-            }
-            TypeKind::Opaque(what) => Err(Diagnostic::unsupported(span, what)),
-            _ => Err(Diagnostic::unsupported(span, "the value of a pointer")),
-        }
-    }
-
-    fn selection(&mut self, node: &Node<Expression>) -> Result<Selection<'a>, Diagnostic> {
-        let span = self.span(node.span);
-        let (base, subscript) = match &node.node {
-            Expression::Identifier(name) => {
-                let name = &name.node.name;
-                let Some(Binding::Object(object)) = self.lookup(name) else {
-                    return Err(Diagnostic::new(
-                        span,
-                        format!("scopc cannot read the declaration of `{name}`"),
-                    ));
-                };
-                return Ok(Selection { object, subscripts: Vec::new(), ty: self.object(object).ty.clone() });
-            }
-            Expression::BinaryOperator(index) if index.node.operator.node == BinaryOperator::Index => {
-                (&*index.node.lhs, self.expression(&index.node.rhs)?)
-            }
-            Expression::UnaryOperator(unary) if unary.node.operator.node == UnaryOperator::Indirection => {
-                match &unary.node.operand.node {
-                    Expression::BinaryOperator(sum) if sum.node.operator.node == BinaryOperator::Plus => {
-                        (&*sum.node.lhs, self.expression(&sum.node.rhs)?)
-                    }
-                    _ => {
-                        (&*unary.node.operand, self.node(ExprKind::Integer(Some(0), "0"), Scalar::Int, span))
-                    }
-                }
-            }
-            Expression::Member(_) => return Err(Diagnostic::unsupported(span, "a struct or union")),
-            _ => return Err(Diagnostic::unsupported(span, "pointer arithmetic")),
-        };
-        let mut selection = self.selection(base)?;
-        selection.ty = match selection.ty.kind {
-            TypeKind::Array(element, _) => *element,
-            TypeKind::Pointer(element, _) if selection.subscripts.is_empty() => *element,
-            TypeKind::Pointer(..) => return Err(Diagnostic::unsupported(span, "an array of pointers")),
-            TypeKind::Opaque(what) => return Err(Diagnostic::unsupported(span, what)),
-            _ => return Err(Diagnostic::unsupported(span, "pointer arithmetic")),
-        };
-        selection.subscripts.push(subscript);
-        Ok(selection)
+        )
     }
 }

@@ -21,6 +21,14 @@ pub fn read(constant: &Constant) -> Option<(Scalar, Option<i128>)> {
     }
 }
 
+/// The value of a floating constant, rounded to a `double` unless it is a `float`.
+pub fn float_value(spelling: &str) -> f64 {
+    let digits = spelling.trim_end_matches(['f', 'F', 'l', 'L']);
+    let value =
+        digits.parse().ok().or_else(|| hexf_parse::parse_hexf64(digits, false).ok()).unwrap_or(f64::NAN);
+    if spelling.ends_with(['f', 'F']) { (value as f32).into() } else { value }
+}
+
 fn read_integer(integer: &Integer) -> Option<(Scalar, Option<i128>)> {
     let radix = match integer.base {
         IntegerBase::Decimal => 10,

@@ -3,12 +3,16 @@
 mod constant;
 mod declare;
 mod expression;
+mod function;
 mod library;
 mod literal;
 mod parse;
 mod scope;
+mod selection;
 mod statement;
 pub mod syntax;
+mod tagged;
 
 pub use constant::evaluate;
+pub use literal::float_value;
 pub use scope::{Object, Scopes};

@@ -1,6 +1,6 @@
 //! Names and what they stand for. A declaration outside the region is parsed when first needed.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -8,9 +8,9 @@ use bumpalo::Bump;
 use lang_c::ast::BlockItem;
 
 use super::parse::{self, Fragment};
-use super::syntax::{Expr, ObjectId};
+use super::syntax::{Expr, ObjectId, Ty};
 use crate::text::{Kind, Site, Unit};
-use crate::{Definition, Diagnostic, Span, Storage, Type, TypeKind};
+use crate::{Definition, Diagnostic, Record, Span, Storage, Type, TypeKind};
 
 /// A variable or function.
 #[derive(Clone, Debug)]
@@ -19,12 +19,16 @@ pub struct Object {
     pub ty: Type,
     pub storage: Storage,
     pub in_system_header: bool,
+    /// The preprocessed token of its name, in its declaration.
+    pub token: usize,
 }
 
 #[derive(Clone, Debug)]
 pub enum Binding {
     Object(ObjectId),
     Typedef(Type),
+    /// A struct or union, and whether it was declared at file scope.
+    Tag(Type, bool),
     Enumerator(i128),
     /// Declared in a way that scopc cannot read. It still hides outer declarations.
     Unreadable,
@@ -42,12 +46,17 @@ pub struct Scopes<'a> {
     pub site: &'a Site<'a>,
     pub(super) arena: &'a Bump,
     pub objects: Vec<Object>,
-    /// The expression behind each [`crate::Extent::Variable`].
-    pub lengths: HashMap<String, &'a Expr<'a>>,
+    /// The expression behind each [`crate::Extent::Variable`] if it can be read, and its place.
+    pub lengths: Vec<(Option<&'a Expr<'a>>, Span)>,
+    /// Whether calls that only promise something to a compiler are read as `(void)0`.
+    pub drops_promises: bool,
     /// What the region took from outside, beside its variables.
     pub definitions: Vec<Definition>,
-    /// The scalars that the region assigns, once for each assignment.
-    pub assigned: Vec<ObjectId>,
+    /// Why each unsupported statement could not be read.
+    pub refusals: Vec<Diagnostic>,
+    /// The addresses of the expressions that name `volatile` or `_Atomic` objects.
+    pub(super) watched: HashSet<usize>,
+    types: Vec<Type>,
     parsed: HashMap<usize, Bindings>,
     pub(super) reading: Reading,
 }
@@ -62,6 +71,12 @@ pub(super) struct Reading {
     pub blocks: Vec<Bindings>,
 }
 
+impl Reading {
+    pub fn new(position: usize, storage: Storage, in_system_header: bool) -> Reading {
+        Reading { position, storage, in_system_header, fragment: None, blocks: vec![Bindings::new()] }
+    }
+}
+
 impl<'a> Scopes<'a> {
     pub fn new(site: &'a Site<'a>, arena: &'a Bump) -> Scopes<'a> {
         let position = site.function + 1 + site.parameters.len() + site.preceding.len();
@@ -69,17 +84,14 @@ impl<'a> Scopes<'a> {
             site,
             arena,
             objects: Vec::new(),
-            lengths: HashMap::new(),
+            lengths: Vec::new(),
+            drops_promises: false,
             definitions: Vec::new(),
-            assigned: Vec::new(),
+            refusals: Vec::new(),
+            watched: HashSet::new(),
+            types: Vec::new(),
             parsed: HashMap::new(),
-            reading: Reading {
-                position,
-                storage: Storage::Region,
-                in_system_header: false,
-                fragment: None,
-                blocks: vec![Bindings::new()],
-            },
+            reading: Reading::new(position, Storage::Region, false),
         }
     }
 
@@ -91,11 +103,25 @@ impl<'a> Scopes<'a> {
         &self.objects[id.0]
     }
 
+    pub fn ty(&self, ty: Ty) -> Type {
+        match ty {
+            Ty::Scalar(scalar) => scalar.into(),
+            Ty::Other(at) => self.types[at].clone(),
+        }
+    }
+
+    pub(super) fn intern(&mut self, ty: &Type) -> Ty {
+        ty.scalar().map(Ty::Scalar).unwrap_or_else(|| {
+            self.types.push(ty.clone());
+            Ty::Other(self.types.len() - 1)
+        })
+    }
+
     pub(super) fn in_region(&self) -> bool {
         self.reading.storage == Storage::Region
     }
 
-    fn fragment(&self) -> &Fragment {
+    pub(super) fn fragment(&self) -> &Fragment {
         self.reading.fragment.as_ref().expect("nodes come from a fragment")
     }
 
@@ -116,7 +142,7 @@ impl<'a> Scopes<'a> {
         self.reading.blocks.last_mut().expect("a block is open").insert(name.to_owned(), binding);
     }
 
-    /// What `name` means here. `enum X` is looked up under that text.
+    /// What `name` means here. A tag is looked up with its keyword, as in `enum X`.
     pub(super) fn lookup(&mut self, name: &str) -> Option<Binding> {
         if let Some(binding) = self.reading.blocks.iter().rev().find_map(|block| block.get(name)) {
             return Some(binding.clone());
@@ -125,7 +151,7 @@ impl<'a> Scopes<'a> {
         match &binding {
             Binding::Typedef(ty) => self.note(Definition::Typedef(name.to_owned(), ty.clone())),
             Binding::Enumerator(value) => self.note(Definition::Enumerator(name.to_owned(), *value)),
-            Binding::Object(_) | Binding::Unreadable => {}
+            Binding::Object(_) | Binding::Tag(..) | Binding::Unreadable => {}
         }
         Some(binding)
     }
@@ -136,10 +162,15 @@ impl<'a> Scopes<'a> {
         }
     }
 
-    /// Whether its name means `object` at the start of the region.
-    pub fn is_visible(&mut self, object: ObjectId) -> bool {
-        let name = self.object(object).name.clone();
-        matches!(self.lookup_outside(&name), Some(Binding::Object(found)) if found == object)
+    /// The variable or function that `name` means at the start of the region.
+    pub fn visible(&mut self, name: &str) -> Option<ObjectId> {
+        if let Some(Binding::Object(found)) = self.lookup_outside(name) { Some(found) } else { None }
+    }
+
+    /// Whether the record's name means the record at the start of the region.
+    pub fn can_name(&mut self, record: &Record) -> bool {
+        let binding = record.name().and_then(|name| self.lookup_outside(&name));
+        matches!(binding, Some(Binding::Tag(ty, _) | Binding::Typedef(ty)) if ty.record() == Some(record))
     }
 
     /// The variables that the region declares at its top level.
@@ -150,10 +181,7 @@ impl<'a> Scopes<'a> {
     /// The function's parameters, if all can be read.
     pub fn parameters(&mut self) -> Option<Vec<(String, Type)>> {
         let mut parameters = Vec::new();
-        for (at, tokens) in self.site.parameters.iter().enumerate() {
-            if self.unit().tokens[tokens.clone()].iter().all(|token| token.is_any(&["void", "..."])) {
-                continue;
-            }
+        for at in 0..self.site.parameters.len() {
             let id =
                 self.bindings(self.site.function + 1 + at).values().find_map(|binding| match binding {
                     Binding::Object(id) => Some(*id),
@@ -193,13 +221,7 @@ impl<'a> Scopes<'a> {
         if !self.parsed.contains_key(&at) {
             let (tokens, storage) = self.declaration(at);
             let in_system_header = self.unit().origins[tokens.start].in_system_header;
-            let reading = Reading {
-                position: at,
-                storage,
-                in_system_header,
-                fragment: None,
-                blocks: vec![Bindings::new()],
-            };
+            let reading = Reading::new(at, storage, in_system_header);
             let outer = std::mem::replace(&mut self.reading, reading);
             self.read_declaration(tokens);
             let bindings = std::mem::replace(&mut self.reading, outer).blocks.swap_remove(0);
@@ -220,7 +242,8 @@ impl<'a> Scopes<'a> {
         let read = match self.parse(tokens.clone(), suffix).as_deref() {
             Ok([item]) => match &item.node {
                 BlockItem::Declaration(declaration) => {
-                    self.declare(declaration, &mut |_, _, _| Ok(())).is_ok()
+                    self.declare(declaration, &mut |_, _, _| {});
+                    true
                 }
                 BlockItem::StaticAssert(_) => true,
                 // Among statements, `T * x;` with an unreadable `T` looks like a product.
@@ -271,7 +294,13 @@ impl<'a> Scopes<'a> {
         Ok(items)
     }
 
-    pub(super) fn new_object(&mut self, name: &str, mut ty: Type, storage: Storage) -> ObjectId {
+    pub(super) fn new_object(
+        &mut self,
+        name: &str,
+        mut ty: Type,
+        storage: Storage,
+        token: usize,
+    ) -> ObjectId {
         let private =
             |pragma: &&crate::text::Pragma| pragma.words.iter().any(|word| word.is("threadprivate"));
         if self
@@ -289,6 +318,7 @@ impl<'a> Scopes<'a> {
             ty,
             storage,
             in_system_header: self.reading.in_system_header,
+            token,
         });
         self.bind(name, Binding::Object(id));
         id

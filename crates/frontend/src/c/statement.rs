@@ -1,15 +1,19 @@
 //! Turns lang-c's statements into the region's syntax tree.
+//!
+//! What cannot be read becomes an unsupported statement, so that the rest stays usable.
 
 use lang_c::ast::{BlockItem, Declaration, ForInitializer, ForStatement, Initializer, Label, Statement};
-use lang_c::span::Node;
+use lang_c::span::{Node, Span};
 
 use super::scope::{Binding, Bindings, Scopes};
-use super::syntax::{ExprKind, Loop, Stmt, StmtKind};
-use crate::{Diagnostic, Span, Storage, TypeKind};
+use super::syntax::{Loop, Stmt, StmtKind};
+use crate::{Diagnostic, Storage, TypeKind};
+
+type Read<T> = Result<T, Diagnostic>;
 
 impl<'a> Scopes<'a> {
-    /// Parses and types the region.
-    pub fn region(&mut self) -> Result<&'a [Stmt<'a>], Diagnostic> {
+    /// Parses and types the site's statements.
+    pub fn statements(&mut self) -> Read<&'a [Stmt<'a>]> {
         let site = self.site;
         let items = (self.parse(site.tokens.clone(), ""))
             .map_err(|token| Diagnostic::unsupported(site.span(token), "this syntax"))?;
@@ -20,140 +24,170 @@ impl<'a> Scopes<'a> {
             )
             .with_hint("put braces around the body of the statement before it"));
         }
-        let statements = self.items(&items)?;
+        Ok(self.items(&items))
+    }
+
+    /// As [`Scopes::statements`], but all must be supported and none may jump out.
+    pub fn region(&mut self) -> Read<&'a [Stmt<'a>]> {
+        let statements = self.statements()?;
+        statements.iter().try_for_each(|statement| self.check(statement))?;
         let is_variable = |binding: &Binding| matches!(binding, Binding::Object(_));
         if !self.reading.blocks[0].values().all(is_variable) {
             return Err(Diagnostic::new(
-                site.place.pragma,
+                self.site.place.pragma,
                 "a type declared at the top level of a region is not supported",
             ));
         }
         Ok(statements)
     }
 
-    fn items(&mut self, items: &[Node<BlockItem>]) -> Result<&'a [Stmt<'a>], Diagnostic> {
+    /// Fails if `statement` has a part that could not be read, or jumps out.
+    pub fn check(&self, statement: &'a Stmt<'a>) -> Read<()> {
+        for part in statement.walk() {
+            match part.kind {
+                StmtKind::Unsupported(at, _) => return Err(self.refusals[at].clone()),
+                StmtKind::Return(_) => return Err(Diagnostic::unsupported(part.span, "`return`")),
+                _ => {}
+            }
+        }
+        statement.jump().map_or(Ok(()), |jump| Err(Diagnostic::new(jump.span, "this jump leaves the region")))
+    }
+
+    pub(super) fn items(&mut self, items: &[Node<BlockItem>]) -> &'a [Stmt<'a>] {
         let mut statements = Vec::new();
         for item in items {
             match &item.node {
                 BlockItem::Declaration(declaration) => {
-                    statements.extend(self.declaration_statements(declaration)?)
+                    statements.push(self.declaration_statement(declaration))
                 }
-                BlockItem::Statement(statement) => statements.push(self.statement(statement)?),
+                BlockItem::Statement(statement) => statements.push(*self.statement(statement)),
                 BlockItem::StaticAssert(_) => {}
             }
         }
-        Ok(self.arena.alloc_slice_copy(&statements))
+        self.arena.alloc_slice_copy(&statements)
     }
 
-    fn in_block<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn in_block<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
         self.reading.blocks.push(Bindings::new());
         let result = read(self);
         self.reading.blocks.pop();
         result
     }
 
-    fn declaration_statements(
-        &mut self,
-        declaration: &Node<Declaration>,
-    ) -> Result<Vec<Stmt<'a>>, Diagnostic> {
-        let mut statements = Vec::new();
+    /// The statement at `span`. `inside` is kept if it has no `kind`.
+    fn located(&mut self, kind: Read<StmtKind<'a>>, inside: &[Stmt<'a>], span: Span) -> Stmt<'a> {
+        let kind = kind.unwrap_or_else(|reason| {
+            self.refusals.push(reason);
+            StmtKind::Unsupported(self.refusals.len() - 1, self.arena.alloc_slice_copy(inside))
+        });
+        let tokens = self.fragment().tokens(span);
+        Stmt { kind, span: self.span(span), label: None, tokens: (tokens.start, tokens.end - 1) }
+    }
+
+    fn declaration_statement(&mut self, declaration: &Node<Declaration>) -> Stmt<'a> {
+        let (mut declared, mut refusal) = (Vec::new(), None);
+        let tokens = self.fragment().tokens(declaration.span);
+        let defines_type = self.unit().tokens[tokens].iter().any(|token| token.is_any(&["{", "typedef"]));
         self.declare(declaration, &mut |scopes, id, declarator| {
             let (object, span) = (scopes.object(id).clone(), scopes.span(declarator.span));
             let refuse = |what| Err(Diagnostic::unsupported(span, what));
-            match object.ty.shape().1.kind {
-                _ if object.storage != Storage::Region => {
-                    return refuse("a `static` or `extern` declaration");
+            let initial = match (
+                &object.ty.shape().1.kind,
+                declarator.node.initializer.as_ref().map(|one| &one.node),
+            ) {
+                _ if object.storage != Storage::Region => refuse("a `static` or `extern` declaration"),
+                (TypeKind::Opaque(what), _) => refuse(what),
+                (TypeKind::Function(..), _) => refuse("declaring a function"),
+                (_, None) => Ok(None),
+                (_, Some(Initializer::Expression(value)))
+                    if !matches!(object.ty.kind, TypeKind::Array(..)) =>
+                {
+                    scopes.expression(value).and_then(|value| {
+                        let target = scopes.variable(id, scopes.span(declarator.node.declarator.span))?;
+                        Ok(Some(scopes.assign(None, target, value, span)))
+                    })
                 }
-                TypeKind::Opaque(what) => return refuse(what),
-                TypeKind::Scalar(_) if !object.ty.is_pointer() => {}
-                _ => return refuse("declaring a pointer or a function"),
-            }
-            if object.ty.size().is_none() {
-                return refuse("declaring an array without a constant size");
-            }
-            let initial = match declarator.node.initializer.as_ref().map(|initializer| &initializer.node) {
-                Some(Initializer::Expression(value)) => {
-                    let value = scopes.expression(value)?;
-                    let target = scopes.whole_element(
-                        id,
-                        &[],
-                        &object.ty,
-                        scopes.span(declarator.node.declarator.span),
-                    )?;
-                    Some(scopes.assign(None, target, value, span))
-                }
-                Some(Initializer::List(_)) => return refuse("an initialiser list"),
-                None => None,
+                _ => refuse("an initialiser list"),
             };
-            // Even without a value here, the variable has none before the region.
-            if initial.is_none() {
-                scopes.assigned.push(id);
+            match initial {
+                Ok(initial) => {
+                    declared.push(scopes.located(Ok(StmtKind::Declare(id, initial)), &[], declarator.span))
+                }
+                Err(reason) => _ = refusal.get_or_insert(reason),
             }
-            statements.push(Stmt { kind: StmtKind::Declare(id, initial), span });
-            Ok(())
-        })?;
-        Ok(statements)
+        });
+        let kind = StmtKind::Declaration(self.arena.alloc_slice_copy(&declared), defines_type);
+        self.located(refusal.map_or(Ok(kind), Err), &[], declaration.span)
     }
 
-    fn statement(&mut self, node: &Node<Statement>) -> Result<Stmt<'a>, Diagnostic> {
-        let span = self.span(node.span);
-        let refuse = |what| Err(Diagnostic::unsupported(span, what));
-        let kind = match &node.node {
+    fn statement(&mut self, node: &Node<Statement>) -> &'a Stmt<'a> {
+        // A jump to the label lands in the original text, which the output keeps.
+        if let Statement::Labeled(labeled) = &node.node
+            && let Label::Identifier(name) = &labeled.node.label.node
+        {
+            let label = Some(&*self.arena.alloc_str(&name.node.name));
+            return self.arena.alloc(Stmt { label, ..*self.statement(&labeled.node.statement) });
+        }
+        let mut inside = Vec::new();
+        let kind = self.statement_kind(node, &mut inside);
+        self.arena.alloc(self.located(kind, &inside, node.span))
+    }
+
+    fn child(&mut self, node: &Node<Statement>, inside: &mut Vec<Stmt<'a>>) -> &'a Stmt<'a> {
+        let child = self.statement(node);
+        inside.push(*child);
+        child
+    }
+
+    fn statement_kind(&mut self, node: &Node<Statement>, inside: &mut Vec<Stmt<'a>>) -> Read<StmtKind<'a>> {
+        Ok(match &node.node {
             Statement::Expression(Some(expr)) => StmtKind::Expr(self.expression(expr)?),
             Statement::Expression(None) => StmtKind::Block(&[]),
-            Statement::Compound(items) => StmtKind::Block(self.in_block(|scopes| scopes.items(items))?),
-            // A jump to the label lands in the original text, which the output keeps.
-            Statement::Labeled(labeled) if matches!(labeled.node.label.node, Label::Identifier(_)) => {
-                return self.statement(&labeled.node.statement);
-            }
+            Statement::Compound(items) => StmtKind::Block(self.in_block(|scopes| scopes.items(items))),
             Statement::If(branch) => {
-                let condition = self.expression(&branch.node.condition)?;
-                let then = self.arena.alloc(self.statement(&branch.node.then_statement)?);
-                let otherwise =
-                    branch.node.else_statement.as_ref().map(|other| self.statement(other)).transpose()?;
-                StmtKind::If(condition, then, otherwise.map(|other| &*self.arena.alloc(other)))
+                let (condition, then) = (
+                    self.expression(&branch.node.condition),
+                    self.child(&branch.node.then_statement, inside),
+                );
+                let otherwise = branch.node.else_statement.as_ref().map(|other| self.child(other, inside));
+                StmtKind::If(condition?, then, otherwise)
             }
             Statement::For(header) => {
-                StmtKind::For(self.in_block(|scopes| scopes.for_loop(&header.node, span))?)
+                StmtKind::For(self.in_block(|scopes| scopes.for_loop(&header.node, inside))?)
             }
-            Statement::While(_) | Statement::DoWhile(_) => return refuse("a `while` loop"),
-            Statement::Switch(_) | Statement::Labeled(_) => return refuse("`switch`"),
-            Statement::Goto(_) => return refuse("`goto`"),
-            Statement::Continue => return refuse("`continue`"),
-            Statement::Break => return refuse("`break`"),
-            Statement::Return(_) => return refuse("`return`"),
-            Statement::Asm(_) => return refuse("`asm`"),
-        };
-        Ok(Stmt { kind, span })
+            Statement::While(header) => {
+                let (condition, body) =
+                    (self.expression(&header.node.expression), self.child(&header.node.statement, inside));
+                StmtKind::While(condition?, body)
+            }
+            Statement::DoWhile(header) => StmtKind::Do(
+                self.child(&header.node.statement, inside),
+                self.expression(&header.node.expression)?,
+            ),
+            Statement::Continue => StmtKind::Continue,
+            Statement::Break => StmtKind::Break,
+            Statement::Return(value) => {
+                StmtKind::Return(value.as_ref().map(|value| self.expression(value)).transpose()?)
+            }
+            Statement::Switch(_) | Statement::Labeled(_) => return self.unsupported(node.span, "`switch`"),
+            Statement::Goto(_) => return self.unsupported(node.span, "`goto`"),
+            Statement::Asm(_) => return self.unsupported(node.span, "`asm`"),
+        })
     }
 
-    fn for_loop(&mut self, header: &ForStatement, span: Span) -> Result<&'a Loop<'a>, Diagnostic> {
-        let (init, declares) = match &header.initializer.node {
-            ForInitializer::Expression(expr) => (Some(self.expression(expr)?), false),
-            ForInitializer::Declaration(declaration) => match self.declaration_statements(declaration)?[..] {
-                [Stmt { kind: StmtKind::Declare(_, init), .. }] => (init, true),
-                _ => (None, true),
-            },
-            _ => (None, false),
+    fn for_loop(&mut self, header: &ForStatement, inside: &mut Vec<Stmt<'a>>) -> Read<&'a Loop<'a>> {
+        let init = match &header.initializer.node {
+            ForInitializer::Expression(expr) => {
+                let kind = self.expression(expr).map(StmtKind::Expr);
+                Some(self.located(kind, &[], expr.span))
+            }
+            ForInitializer::Declaration(declaration) => Some(self.declaration_statement(declaration)),
+            ForInitializer::Empty | ForInitializer::StaticAssert(_) => None,
         };
-        let counter = init.and_then(|init| match init.kind {
-            ExprKind::Assign(None, target, _) if target.ty.is_integer() => target.as_scalar(),
-            _ => None,
-        });
-        let (Some(init), Some(counter), Some(condition), Some(step)) =
-            (init, counter, &header.condition, &header.step)
-        else {
-            return Err(Diagnostic::unsupported(span, "a loop of this form")
-                .with_hint("write it as `for (i = FIRST; CONDITION; i += STEP)`, with one integer counter"));
-        };
-        let (condition, step) = (self.expression(condition)?, self.expression(step)?);
-        let before = self.assigned.len();
-        let body = self.statement(&header.statement)?;
-        if self.assigned[before..].contains(&counter) {
-            let message =
-                format!("the body of this loop changes its counter `{}`", self.object(counter).name);
-            return Err(Diagnostic::new(init.span, message));
-        }
-        Ok(self.arena.alloc(Loop { counter, declares, init, condition, step, body }))
+        let [condition, step] = [&header.condition, &header.step]
+            .map(|clause| clause.as_ref().map(|expr| self.expression(expr)).transpose());
+        let (init, body) =
+            (init.map(|init| &*self.arena.alloc(init)), *self.child(&header.statement, inside));
+        Ok(self.arena.alloc(Loop { init, condition: condition?, step: step?, body }))
     }
 }

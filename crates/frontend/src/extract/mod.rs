@@ -3,6 +3,11 @@
 mod affine;
 mod body;
 mod control;
+mod declare;
+mod effects;
+mod expression;
+mod jumps;
+mod loops;
 mod variables;
 
 use std::collections::HashMap;
@@ -11,7 +16,7 @@ use bumpalo::Bump;
 use scopc_isl::{Schedule, Set, Space, UnionSet};
 
 use crate::c::Scopes;
-use crate::c::syntax::ObjectId;
+use crate::c::syntax::{ObjectId, Stmt, StmtKind};
 use crate::text::{Site, Unit};
 use crate::{Assumption, Diagnostic, Function, Region, Span, Statement, VarId, Variable};
 
@@ -39,6 +44,7 @@ struct Extractor<'a> {
     scopes: Scopes<'a>,
     /// The counters of the loops around the current statement.
     counters: Vec<ObjectId>,
+    effects: effects::Effects,
     variables: Vec<Variable>,
     ids: HashMap<ObjectId, VarId>,
     statements: Vec<Statement>,
@@ -66,10 +72,12 @@ pub fn region(unit: &Unit, site: &Site) -> std::result::Result<Region, Diagnosti
 
 fn extract<'a>(site: &'a Site<'a>, arena: &'a Bump) -> Result<Region> {
     let mut scopes = Scopes::new(site, arena);
+    scopes.drops_promises = true;
     let statements = scopes.region()?;
     let mut extractor = Extractor {
         scopes,
         counters: Vec::new(),
+        effects: Default::default(),
         variables: Vec::new(),
         ids: HashMap::new(),
         statements: Vec::new(),
@@ -78,6 +86,10 @@ fn extract<'a>(site: &'a Site<'a>, arena: &'a Bump) -> Result<Region> {
         references: 0,
         loops: 0,
     };
+    let region =
+        Stmt { kind: StmtKind::Block(statements), span: site.place.body, label: None, tokens: (0, 0) };
+    extractor.survey(&region);
+    extractor.check_lengths()?;
     let everywhere = Set::universe(&Space::set(0)?)?;
     let body = extractor.block(statements, &everywhere)?;
     let kills = extractor.final_kills(&everywhere)?;
@@ -88,7 +100,7 @@ fn extract<'a>(site: &'a Site<'a>, arena: &'a Bump) -> Result<Region> {
     extractor.bound_extents()?;
 
     let Extractor { mut scopes, variables, statements, assumptions, context, .. } = extractor;
-    let name = site.outline.function_name(&site.outline.items[site.function]).unwrap_or_default().to_owned();
+    let name = site.function_name().to_owned();
     let function = Function { name, parameters: scopes.parameters() };
     let definitions = site.macros().into_iter().chain(scopes.definitions).collect();
     Ok(Region {
@@ -104,13 +116,24 @@ fn extract<'a>(site: &'a Site<'a>, arena: &'a Bump) -> Result<Region> {
 }
 
 impl Extractor<'_> {
-    /// Records that the model is right only for parameters at which `instances` is empty.
-    fn assume_empty(&mut self, instances: &Set, span: Span, otherwise: &str) -> Result<()> {
-        let fails = instances.params()?;
-        if !fails.intersect(&self.context)?.is_empty()? {
-            let holds = fails.complement()?.coalesce()?;
-            self.assumptions.push(Assumption { holds, span, otherwise: otherwise.to_owned() });
+    /// Records that the model is right only for parameters at which `faulty` is empty. Returns false
+    /// instead if that would leave none at which `all` of the instances are not empty too.
+    fn assume_empty(&mut self, faulty: &Set, all: &Set, span: Span, otherwise: &str) -> Result<bool> {
+        let fails = faulty.params()?;
+        if fails.intersect(&self.context)?.is_empty()? {
+            return Ok(true);
         }
-        Ok(())
+        let holds = fails.complement()?.coalesce()?;
+        let useful = holds.intersect(&self.context)?.intersect(&all.params()?)?;
+        if self
+            .assumptions
+            .iter()
+            .try_fold(useful, |left, earlier| left.intersect(&earlier.holds))?
+            .is_empty()?
+        {
+            return Ok(false);
+        }
+        self.assumptions.push(Assumption { holds, span, otherwise: otherwise.to_owned() });
+        Ok(true)
     }
 }

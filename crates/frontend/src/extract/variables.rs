@@ -8,6 +8,18 @@ use crate::c::syntax::{ExprKind, ObjectId};
 use crate::{Diagnostic, Extent, Span, Storage, VarId, Variable};
 
 impl Extractor<'_> {
+    /// The new code has `name` in it where the region starts, and is preprocessed again.
+    pub(super) fn check_name(&self, name: &str, is_called: bool, span: Span) -> Result<()> {
+        let site = self.scopes.site;
+        match site.outline.unit.macros.rewrites(name, is_called, site.offset) {
+            true => {
+                Err(Diagnostic::unsupported(span, &format!("the name `{name}`, which is also a macro,"))
+                    .into())
+            }
+            false => Ok(()),
+        }
+    }
+
     /// The model's variable for `object`, which is used at `span`.
     pub(super) fn variable(&mut self, object: ObjectId, span: Span) -> Result<VarId> {
         if let Some(id) = self.ids.get(&object) {
@@ -15,32 +27,16 @@ impl Extractor<'_> {
         }
         let Object { name, ty, storage, .. } = self.scopes.object(object).clone();
         let site = self.scopes.site;
-        // The new code names the variable where the region starts, and is preprocessed again.
-        if storage != Storage::Region && site.outline.unit.macros.rewrites(&name, false, site.offset) {
-            return Err(Diagnostic::unsupported(
-                span,
-                &format!("the variable `{name}`, which is also a macro,"),
-            )
-            .into());
+        if storage != Storage::Region {
+            self.check_name(&name, false, span)?;
         }
         let (extents, element) = ty.shape();
-        let (rank, element) = (extents.len(), element.scalar().expect("accesses are to arithmetic elements"));
-        let is_array = rank > 0 && !ty.is_pointer();
-        let exposed = match storage {
-            Storage::Global | Storage::Static => true,
-            Storage::Region => false,
-            // Any mention of an array beside its declaration may make a pointer.
-            _ if is_array => site.mention_count(&name) > 1,
-            _ => site.may_take_address(&name),
-        };
+        let (rank, element) = (extents.len(), element.clone());
+        let exposed = storage != Storage::Region && self.is_exposed(object);
         let live_after = match storage {
             Storage::Region => self.scopes.is_top_level(object) && site.is_mentioned_after(&name),
             _ => exposed || ty.is_pointer() || site.may_mention_later(&name),
         };
-        if storage == Storage::Region && live_after && is_array {
-            let message = format!("the array `{name}` is declared in the region and used after it");
-            return Err(Diagnostic::new(span, message).with_hint("declare it before `#pragma scop`").into());
-        }
         let taken = |tuple: &String| self.variables.iter().any(|variable| variable.tuple == *tuple);
         let mut tuples = std::iter::once(name.clone()).chain((0..).map(|number| format!("{name}_{number}")));
         let tuple = tuples.find(|tuple| !taken(tuple)).expect("the candidates do not end");
@@ -68,7 +64,7 @@ impl Extractor<'_> {
         let id = self.variable(object, span)?;
         let variable = &mut self.variables[id.0];
         if !std::mem::replace(&mut variable.is_parameter, true) {
-            let (unit, range) = (Space::unit()?, variable.element.widest_range());
+            let (unit, range) = (Space::unit()?, variable.integer().widest_range());
             let value = PwAff::parameter(&unit, &variable.tuple)?;
             let low = value.ge_set(&PwAff::constant(&unit, *range.start())?)?;
             let high = value.le_set(&PwAff::constant(&unit, *range.end())?)?;
@@ -100,7 +96,7 @@ impl Extractor<'_> {
     fn length(&mut self, extent: &Extent, space: &Space) -> Result<Option<PwAff>> {
         let expr = match extent {
             Extent::Constant(length) => return Ok(Some(PwAff::constant(space, *length)?)),
-            Extent::Variable(text) => self.scopes.lengths.get(text).copied(),
+            Extent::Variable(_, at) => self.scopes.lengths[*at].0,
             Extent::Unknown => None,
         };
         // The length is the expression's value at the declaration, so its variables must keep theirs.
@@ -111,18 +107,18 @@ impl Extractor<'_> {
                     let Object { name, storage, ty, .. } = self.scopes.object(object).clone();
                     let fixed = ty.qualifiers.constant
                         || storage == Storage::Argument && !self.scopes.site.may_assign(&name);
-                    if !fixed || !self.scopes.is_visible(object) {
+                    if !fixed || self.scopes.visible(&name) != Some(object) {
                         return Ok(None);
                     }
                 }
-                ExprKind::Unary(_, a) | ExprKind::Cast(a) | ExprKind::Convert(a) => pending.push(a),
+                ExprKind::Unary(_, a) | ExprKind::Cast(a, _) | ExprKind::Convert(a) => pending.push(a),
                 ExprKind::Binary(_, a, b) => pending.extend([a, b]),
                 ExprKind::Integer(..) => {}
                 _ => return Ok(None),
             }
         }
         let Some(expr) = expr else { return Ok(None) };
-        let Ok(length) = self.affine(expr, &Space::set(0)?)? else { return Ok(None) };
+        let Some(length) = self.affine(expr, &Space::set(0)?)? else { return Ok(None) };
         let length =
             length.value.project_domain_on_params()?.insert_domain(&Space::set(space.dim(Dim::Set)?)?)?;
         let tuple = scopc_isl::Id::new(&space.tuple_name(Dim::Set)?.unwrap_or_default())?;

@@ -6,7 +6,8 @@ use super::Site;
 use super::lex::{Kind, Token};
 
 impl<'a> Site<'a> {
-    fn body(&self) -> Range<usize> {
+    /// The tokens of the function's body.
+    pub fn body(&self) -> Range<usize> {
         self.outline.items[self.function].body.clone().expect("a function has a body")
     }
 

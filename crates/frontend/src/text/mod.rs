@@ -10,7 +10,7 @@ mod site;
 mod surroundings;
 mod unit;
 
-pub use lex::Kind;
+pub use lex::{Kind, Token, skip_group};
 pub use outline::{Item, Outline};
 pub use site::Site;
 pub use unit::{Pragma, Unit};

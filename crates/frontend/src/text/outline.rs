@@ -52,14 +52,48 @@ impl<'a> Outline<'a> {
         parameter_list(tokens, item.tokens.clone()).and_then(|open| tokens[open - 1].name())
     }
 
+    /// The items that declare or define `function`.
+    fn headers(&self, function: &str) -> impl Iterator<Item = usize> {
+        let items = self.mentions.get(function).into_iter().flatten().copied();
+        items.filter(move |at| self.function_name(&self.items[*at]) == Some(function))
+    }
+
+    /// The item that defines `function`.
+    pub fn definition(&self, function: &str) -> Option<usize> {
+        self.headers(function).find(|at| self.items[*at].body.is_some())
+    }
+
     pub fn defines(&self, function: &str) -> bool {
-        let mut items = self.mentions.get(function).into_iter().flatten().map(|&at| &self.items[at]);
-        items.any(|item| item.body.is_some() && self.function_name(item) == Some(function))
+        self.definition(function).is_some()
+    }
+
+    /// The tokens from one of `words` on, in any header of `function`.
+    pub fn in_header(&self, function: &str, words: &[&str]) -> Option<&'a [Token<'a>]> {
+        let mut tokens = self.headers(function).flat_map(|at| self.items[at].tokens.clone());
+        tokens.find(|at| self.unit.tokens[*at].is_any(words)).map(|at| &self.unit.tokens[at..])
+    }
+
+    /// The declaration of each parameter of the function that `item` defines, if it has a prototype.
+    pub fn parameters(&self, item: &Item) -> Option<Vec<Range<usize>>> {
+        let tokens = &self.unit.tokens;
+        let open =
+            parameter_list(tokens, item.tokens.clone()).filter(|_| !tokens[item.tokens.end - 1].is(";"))?;
+        let (close, mut parts, mut start, mut depth) =
+            (skip_group(tokens, open) - 1, Vec::new(), open + 1, 0);
+        for at in open + 1..=close {
+            if at == close || depth == 0 && tokens[at].is(",") {
+                parts.push(start..at);
+                start = at + 1;
+            }
+            depth += tokens[at].nesting();
+        }
+        parts.retain(|part| !tokens[part.clone()].iter().all(|token| token.is_any(&["void", "..."])));
+        Some(parts)
     }
 }
 
 /// The index of the parenthesis that opens the parameters in a function's `header`.
-pub fn parameter_list(tokens: &[Token], header: Range<usize>) -> Option<usize> {
+fn parameter_list(tokens: &[Token], header: Range<usize>) -> Option<usize> {
     let mut at = header.start;
     while at + 2 < header.end {
         let (word, next) = (&tokens[at], &tokens[at + 1]);
@@ -143,12 +177,18 @@ impl<'a> Unit<'a> {
                     at = if tokens[at].nesting() > 0 { skip_group(tokens, at) } else { at + 1 };
                 }
             } else if parameters || token.is("[") || token.is("{") && !has_enum {
-                at = skip_group(tokens, at);
+                let end = skip_group(tokens, at);
+                let tags = tokens[at..end]
+                    .windows(2)
+                    .filter(|pair| token.is("{") && pair[0].is_any(&["struct", "union"]));
+                names.extend(tags.filter_map(|pair| pair[1].name()));
+                at = end;
             } else {
+                let is_tag = previous.is_some_and(|previous| previous.is_any(&["struct", "union"]));
                 let specifier = tokens.get(at + 1).is_some_and(|next| {
                     next.is("*") || next.kind == Kind::Identifier && !next.is_any(&DECORATIONS)
                 });
-                names.extend(token.name().filter(|_| !specifier));
+                names.extend(token.name().filter(|_| is_tag || !specifier));
                 at += 1;
             }
         }

@@ -44,10 +44,30 @@ impl Unit<'_> {
         found.min_by_key(|range| range.start).map_or_else(|| refuse("whose pragma comes from a macro"), Ok)
     }
 
+    fn blanks_before(&self, at: usize) -> usize {
+        at - self.source[..at].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
+    }
+
+    /// The place of the statements at `span`, which have no pragmas around them.
+    pub fn unmarked_place(&self, span: Span) -> Place {
+        let start = self.blanks_before(span.start);
+        // As in pet, a semicolon takes its line end along and a brace does not.
+        let ending =
+            if self.source[..span.end].ends_with(b";") { line_end(&self.source[span.end..]) } else { 0 };
+        let line = |offset| 1 + (0..offset).filter(|&at| line_end(&self.source[at..]) == 1).count();
+        let whole = Span { start, end: span.end + ending };
+        Place {
+            pragma: Span { start: span.start, end: span.start },
+            whole,
+            body: whole,
+            body_line: line(whole.start),
+            next_line: line(whole.end),
+            indent: String::from_utf8_lossy(&self.source[start..span.start]).into_owned(),
+        }
+    }
+
     pub(super) fn place(&self, opening: Range<usize>, closing: Range<usize>) -> Place {
-        let blanks_before = |at: usize| {
-            at - self.source[..at].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
-        };
+        let blanks_before = |at| self.blanks_before(at);
         // The offset after the pragma and its line end, and the line there.
         let after = |pragma: &Range<usize>| {
             let last = &self.written[pragma.end - 1];
@@ -73,13 +93,8 @@ impl Unit<'_> {
         }
     }
 
-    /// Refuses what the parser would not see, or could not bear.
-    pub(super) fn check_contents(
-        &self,
-        start: &Pragma,
-        end: &Pragma,
-        spans: &[Span],
-    ) -> Result<(), Diagnostic> {
+    /// Refuses pragmas that give the region a meaning, since the parser would not see them.
+    pub(super) fn check_pragmas(&self, start: &Pragma, end: &Pragma) -> Result<(), Diagnostic> {
         let loop_words =
             ["for", "simd", "loop", "taskloop", "distribute", "atomic", "unroll", "nounroll", "ivdep"];
         let reaches_in = |pragma: &&Pragma| {
@@ -103,8 +118,13 @@ impl Unit<'_> {
         if let Some(pragma) = inside.find(|pragma| !known(pragma)) {
             return Err(Diagnostic::unsupported(self.line_span(pragma.origin.line), "this pragma"));
         }
+        Ok(())
+    }
+
+    /// Refuses what the parser could not bear, and what is not in the user's file.
+    pub(super) fn check_tokens(&self, tokens: Range<usize>, spans: &[Span]) -> Result<(), Diagnostic> {
         let mut depth = 0;
-        for (at, span) in (start.before..end.before).zip(spans) {
+        for (at, span) in tokens.zip(spans) {
             depth += self.tokens[at].nesting();
             if depth > MAX_NESTING {
                 return Err(Diagnostic::unsupported(*span, &format!("nesting deeper than {MAX_NESTING}")));

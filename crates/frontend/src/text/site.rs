@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::lex::{Token, skip_group, within};
-use super::outline::parameter_list;
+use super::lex::{Token, within};
 use super::surroundings::Surroundings;
 use super::unit::Pragma;
 use super::{Item, Outline, Unit};
@@ -22,6 +21,8 @@ pub struct Site<'a> {
     pub parameters: Vec<Range<usize>>,
     /// What precedes the region in the blocks around it, in order. Some of it declares names.
     pub preceding: Vec<Range<usize>>,
+    /// The first token in the block that holds the region.
+    pub block: usize,
     /// Whether the region is the body of an `if`, `else` or loop that has no braces.
     pub unbraced: bool,
     /// The offset of the opening pragma in the preprocessed text.
@@ -34,7 +35,7 @@ pub struct Site<'a> {
 
 impl<'a> Outline<'a> {
     /// Each region, or the reason why it cannot be rewritten. Fails if the pragmas are malformed.
-    pub fn sites(&'a self) -> Result<Vec<Result<Site<'a>, Diagnostic>>, Diagnostic> {
+    pub fn sites(&'a self, only: Option<&str>) -> Result<Vec<Result<Site<'a>, Diagnostic>>, Diagnostic> {
         let unit = self.unit;
         let (mut sites, mut open) = (Vec::new(), None::<&Pragma>);
         for pragma in &unit.pragmas {
@@ -51,7 +52,8 @@ impl<'a> Outline<'a> {
                     return Err(Diagnostic::new(here(), "`#pragma endscop` without a `#pragma scop`"));
                 }
                 (Some("endscop"), Some(start)) => {
-                    sites.push(self.site(start, pragma, self.enclosing_function(start, pragma)?));
+                    let function = self.enclosing_function(start, pragma)?;
+                    sites.extend(self.is_wanted(function, only).then(|| self.site(start, pragma, function)));
                     open = None;
                 }
                 _ => {}
@@ -90,21 +92,56 @@ impl<'a> Outline<'a> {
 
     fn site(&'a self, start: &Pragma, end: &Pragma, function: usize) -> Result<Site<'a>, Diagnostic> {
         let unit = self.unit;
-        let tokens = start.before..end.before;
         let (opening, closing) = (unit.written_pragma(start, 0)?, unit.written_pragma(end, 0)?);
         let closing =
             if closing.start < opening.end { unit.written_pragma(end, opening.end)? } else { closing };
         let place = unit.place(opening.clone(), closing.clone());
-        let spans = unit.align(tokens.clone(), opening.end..closing.start);
-        unit.check_contents(start, end, &spans)?;
+        let spans = unit.align(start.before..end.before, opening.end..closing.start);
+        unit.check_pragmas(start, end)?;
+        self.located(function, start.before..end.before, place, spans, start.offset)
+    }
 
-        let item = &self.items[function];
+    fn is_wanted(&self, function: usize, only: Option<&str>) -> bool {
+        only.is_none() || self.function_name(&self.items[function]) == only
+    }
+
+    /// All of the body of each function in the user's file.
+    pub fn body_sites(&'a self, only: Option<&str>) -> Vec<Result<Site<'a>, Diagnostic>> {
+        let is_users = |at: &usize| {
+            self.items[*at].body.as_ref().is_some_and(|body| self.unit.origins[body.start].in_main)
+        };
+        (0..self.items.len())
+            .filter(|at| is_users(at) && self.is_wanted(*at, only))
+            .map(|at| self.body_site(at))
+            .collect()
+    }
+
+    fn body_site(&'a self, function: usize) -> Result<Site<'a>, Diagnostic> {
+        let (unit, item) = (self.unit, &self.items[function]);
         let body = item.body.clone().expect("a function has a body");
-        let list = parameter_list(&unit.tokens, item.tokens.clone())
-            .filter(|_| !unit.tokens[item.tokens.end - 1].is(";"))
-            .ok_or_else(|| {
-                Diagnostic::new(place.pragma, "a region in a function without a prototype is not supported")
-            })?;
+        let first = unit.written.partition_point(|token| token.line < unit.origins[body.start].line);
+        let on_line =
+            (0..body.start).rev().take_while(|at| unit.origins[*at] == unit.origins[body.start]).count();
+        let spans = unit.align(body.start - on_line..body.end, first..unit.written.len());
+        let place = unit.unmarked_place(spans[on_line].join(spans[spans.len() - 1]));
+        let inside = spans[on_line + 1..spans.len() - 1].to_vec();
+        self.located(function, body.start + 1..body.end - 1, place, inside, unit.tokens[body.start].start)
+    }
+
+    fn located(
+        &'a self,
+        function: usize,
+        tokens: Range<usize>,
+        place: Place,
+        spans: Vec<Span>,
+        offset: usize,
+    ) -> Result<Site<'a>, Diagnostic> {
+        let (unit, item) = (self.unit, &self.items[function]);
+        unit.check_tokens(tokens.clone(), &spans)?;
+        let body = item.body.clone().expect("a function has a body");
+        let parameters = self.parameters(item).ok_or_else(|| {
+            Diagnostic::new(place.pragma, "a region in a function without a prototype is not supported")
+        })?;
         let surroundings = Surroundings::of(&unit.tokens, body.start + 1..tokens.start).ok_or_else(|| {
             Diagnostic::new(
                 place.pragma,
@@ -117,42 +154,33 @@ impl<'a> Outline<'a> {
         let jumps = unit.names(body.clone()).any(|name| name == "goto" || name.contains("setjmp"));
         let repeats = surroundings.in_loop || jumps;
         let lines = unit.origins[body.start].line..=unit.origins[body.end - 1].line;
-        let later = (unit.written.iter().enumerate())
-            .filter(|(at, token)| lines.contains(&token.line) && *at >= closing.end)
-            .map(|(_, token)| *token)
-            .collect();
+        let is_later = |token: &&Token| lines.contains(&token.line) && token.start >= place.whole.end;
+        let later = unit.written.iter().filter(is_later).copied().collect();
+        let Surroundings { preceding, block, unbraced, .. } = surroundings;
         Ok(Site {
             outline: self,
             place,
             tokens,
             spans,
             function,
-            parameters: split_at_commas(&unit.tokens, list + 1..skip_group(&unit.tokens, list) - 1),
-            preceding: surroundings.preceding,
-            unbraced: surroundings.unbraced,
-            offset: start.offset,
+            parameters,
+            preceding,
+            block,
+            unbraced,
+            offset,
             repeats,
             later,
         })
     }
 }
 
-fn split_at_commas(tokens: &[Token], range: Range<usize>) -> Vec<Range<usize>> {
-    let (mut parts, mut start, mut depth) = (Vec::new(), range.start, 0);
-    for at in range.clone() {
-        depth += tokens[at].nesting();
-        if depth == 0 && tokens[at].is(",") {
-            parts.push(start..at);
-            start = at + 1;
-        }
-    }
-    parts.push(start..range.end);
-    parts
-}
-
 impl<'a> Site<'a> {
     pub(super) fn unit(&self) -> &'a Unit<'a> {
         self.outline.unit
+    }
+
+    pub fn function_name(&self) -> &'a str {
+        self.outline.function_name(&self.outline.items[self.function]).unwrap_or_default()
     }
 
     pub fn span(&self, token: usize) -> Span {

@@ -7,6 +7,8 @@ use super::outline::opens_block;
 
 pub struct Surroundings {
     pub preceding: Vec<Range<usize>>,
+    /// The first token in the innermost of the blocks.
+    pub block: usize,
     pub unbraced: bool,
     pub in_loop: bool,
 }
@@ -14,7 +16,8 @@ pub struct Surroundings {
 impl Surroundings {
     /// Walks a function's body up to the end of `range`, entering the blocks that are open there.
     pub fn of(tokens: &[Token], range: Range<usize>) -> Option<Surroundings> {
-        let mut found = Surroundings { preceding: Vec::new(), unbraced: false, in_loop: false };
+        let mut found =
+            Surroundings { preceding: Vec::new(), block: range.start, unbraced: false, in_loop: false };
         let (mut start, mut at) = (range.start, range.start);
         // The `for` headers and `do`s of the statement being read.
         let mut headers = Vec::new();
@@ -32,7 +35,7 @@ impl Surroundings {
                 }
                 found.enter(tokens, start..at, &mut headers)?;
                 next = at + 1;
-                start = next;
+                (start, found.block) = (next, next);
             } else if token.is("for") {
                 let end = (at..range.end).find(|&end| tokens[end].is(";"))?;
                 headers.push(at + 2..end + 1);

@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroU16;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::Options;
 use crate::dump::{Format, Stage};
+use crate::{Options, pet};
 
 /// A polyhedral compiler for C. It rewrites the loops between `#pragma scop` and `#pragma endscop`.
 #[derive(Parser)]
@@ -31,11 +31,22 @@ pub enum Command {
     /// Print one stage of the compiler
     Dump {
         stage: Stage,
+        /// A C file, or pet's YAML in a file that ends in .scop or .yaml
         file: PathBuf,
         #[arg(long, default_value = "text")]
         format: Format,
         #[command(flatten)]
         common: Common,
+        #[command(flatten)]
+        model: Model,
+    },
+    /// Print the first region's model, as pet does
+    Pet {
+        file: PathBuf,
+        #[command(flatten)]
+        reading: Reading,
+        #[command(flatten)]
+        model: Model,
     },
     /// Transform the file, build it and run it
     Run(Program),
@@ -97,10 +108,59 @@ enum Target {
     C,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Overflow {
+    /// Leave the parameter values at which it happens out of the context
+    Avoid,
+    Ignore,
+}
+
+/// pet's flags. As in pet, each has an opposite, and the last one counts.
 #[derive(Args)]
-pub struct Common {
+#[command(next_help_heading = "pet's model")]
+pub struct Model {
+    /// Ignore the pragmas, and take the first run of supported statements in each function
+    #[arg(long, overrides_with_all = ["autodetect", "no_autodetect"])]
+    autodetect: bool,
+    /// Make one statement of each piece of control that depends on data
+    #[arg(long, overrides_with_all = ["encapsulate_dynamic_control", "no_encapsulate_dynamic_control"])]
+    encapsulate_dynamic_control: bool,
+    /// Do not read `if (c) x = a; else x = b;` as `x = c ? a : b`
+    #[arg(long, overrides_with_all = ["no_detect_conditional_assignment", "detect_conditional_assignment"])]
+    no_detect_conditional_assignment: bool,
+    /// Ignore PENCIL's builtins, pragmas and attributes
+    #[arg(long, overrides_with_all = ["no_pencil", "pencil"])]
+    no_pencil: bool,
+    /// What to do about signed overflow
+    #[arg(long, value_name = "HOW", default_value = "avoid", overrides_with = "signed_overflow")]
+    signed_overflow: Overflow,
+    #[arg(long, hide = true)]
+    no_autodetect: bool,
+    #[arg(long, hide = true)]
+    no_encapsulate_dynamic_control: bool,
+    #[arg(long, hide = true)]
+    detect_conditional_assignment: bool,
+    #[arg(long, hide = true)]
+    pencil: bool,
+}
+
+impl Model {
+    pub fn options(&self) -> pet::Options {
+        let mut options = pet::Options::default();
+        options.autodetect = self.autodetect;
+        options.encapsulate_dynamic_control = self.encapsulate_dynamic_control;
+        options.detect_conditional_assignment = !self.no_detect_conditional_assignment;
+        options.pencil = !self.no_pencil;
+        options.avoid_signed_overflow = self.signed_overflow == Overflow::Avoid;
+        options
+    }
+}
+
+/// How to read a C file.
+#[derive(Args)]
+pub struct Reading {
     /// Search this folder for headers
-    #[arg(short = 'I', value_name = "FOLDER")]
+    #[arg(short = 'I', alias = "include-path", value_name = "FOLDER")]
     folders: Vec<OsString>,
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
@@ -114,6 +174,15 @@ pub struct Common {
     /// The C standard; also spelled -std=
     #[arg(long, value_name = "STANDARD")]
     std: Vec<OsString>,
+    /// Take only the regions in this function
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Common {
+    #[command(flatten)]
+    reading: Reading,
     /// What to generate
     #[arg(long, default_value = "c")]
     target: Target,
@@ -129,6 +198,13 @@ pub struct Common {
 }
 
 impl Common {
+    pub fn options(&self, matches: &clap::ArgMatches) -> Options {
+        let Common { target: Target::C, strict, assume_no_alias, tile_size, .. } = *self;
+        Options { strict, assume_no_alias, tile_size, ..self.reading.options(matches) }
+    }
+}
+
+impl Reading {
     /// `matches` gives the order of the compiler's flags, which matters for `-D` and `-U`.
     pub fn options(&self, matches: &clap::ArgMatches) -> Options {
         let kinds = [
@@ -145,13 +221,13 @@ impl Common {
             }
         }
         flags.sort();
-        let Common { target: Target::C, strict, assume_no_alias, tile_size, .. } = *self;
         let flags = flags.into_iter().map(|(_, flag)| flag).collect();
-        Options { compiler: None, flags, strict, assume_no_alias, tile_size }
+        Options { flags, function: self.function.clone(), ..Options::default() }
     }
 }
 
-/// Gives the C compiler's long flags, which have one dash, the two that clap expects.
+/// Gives the C compiler's long flags, which have one dash, the two that clap expects. A binary that is
+/// called `pet` runs that command.
 pub fn respelled(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
     let mut is_ours = true;
     let respell = |argument: OsString| {
@@ -159,5 +235,9 @@ pub fn respelled(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
         let is_long = argument == "-include" || argument.as_encoded_bytes().starts_with(b"-std=");
         if is_ours && is_long { OsString::from_iter(["-".as_ref(), argument.as_os_str()]) } else { argument }
     };
-    arguments.map(respell).collect()
+    let mut all: Vec<_> = arguments.map(respell).collect();
+    if all.first().is_some_and(|program| Path::new(program).file_name() == Some("pet".as_ref())) {
+        all.splice(..1, ["scopc".into(), "pet".into()]);
+    }
+    all
 }

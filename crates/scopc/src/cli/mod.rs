@@ -14,7 +14,7 @@ use scopc_cpu::Probe;
 
 use crate::pipeline::{Unit, with_large_stack};
 use crate::toolchain::{EXACT, FAST, Workshop};
-use crate::{Options, bench, dump, verify};
+use crate::{Options, bench, dump, pet, verify};
 use args::{Cli, Command, Program};
 
 pub fn main() -> ExitCode {
@@ -41,8 +41,11 @@ fn dispatch(command: &Command, matches: &clap::ArgMatches) -> Result<ExitCode> {
                 None => print(&text)?,
             }
         }
-        Command::Dump { stage, file, format, common } => {
-            print(dump::dump(&Unit::read(file, &common.options(matches))?, *stage, *format)?.as_bytes())?;
+        Command::Dump { stage, file, format, common, model } => {
+            print(dump::dump(file, &common.options(matches), &model.options(), *stage, *format)?.as_bytes())?;
+        }
+        Command::Pet { file, reading, model } => {
+            first_scop(file, &reading.options(matches), &model.options())?
         }
         Command::Run(program) => return run(program, &program.common.options(matches)),
         Command::Verify { program, threads } => {
@@ -61,6 +64,16 @@ fn compiled(file: &Path, options: &Options) -> Result<Vec<u8>> {
     let compiled = Unit::read(file, options)?.compile(Probe::None)?;
     warn(&compiled.warnings);
     Ok(compiled.text)
+}
+
+fn first_scop(file: &Path, options: &Options, model: &pet::Options) -> Result<()> {
+    let pet::Extracted { scops, warnings, .. } = pet::extract(file, options, model)?;
+    warn(&warnings);
+    let first = scops.first().with_context(|| format!("{}: no region has a model", file.display()))?;
+    if scops.len() > 1 {
+        eprintln!("warning: this is the first of {} regions; `scopc dump scop` prints all", scops.len());
+    }
+    print(pet::to_yaml(first)?.as_bytes())
 }
 
 /// Writes to standard output, whose reader may stop early.

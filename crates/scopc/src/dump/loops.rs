@@ -81,6 +81,16 @@ fn node(printer: &mut Printer, scop: &Scop, node: &Node) -> Value {
             "value": value.as_ref().map(|value| printer.value(value)),
             "name": printer.temporary(*temporary, *variable),
         }),
+        Node::Declare(variable, lengths) => {
+            json!({ "kind": "declaration", "text": printer.declaration(*variable, lengths) })
+        }
+        Node::While(inner) => json!({
+            "kind": if inner.tests_first { "while" } else { "do" },
+            "condition": inner.condition.as_ref().map(|value| printer.value(value)),
+            "step": inner.step.as_ref().map(|value| printer.value(value)),
+            "body": list(printer, scop, &inner.body),
+        }),
+        Node::Jump(keyword) => json!({ "kind": keyword }),
         Node::Do(value) => json!({ "kind": "expression", "text": printer.value(value) }),
         Node::Block(body) => json!({ "kind": "block", "body": list(printer, scop, body) }),
     }

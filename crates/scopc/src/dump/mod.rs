@@ -2,22 +2,31 @@
 
 mod expr;
 mod loops;
-mod pet;
+mod outline;
+mod typed;
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use scopc_frontend::Region;
+use scopc_frontend::pet::Document;
+use scopc_isl::UnionMap;
+use scopc_scop::Dependences;
 use serde_json::{Value, json};
 
-use crate::cli;
-use crate::pipeline::{Staged, Unit};
+use crate::pet::{self, Relation};
+use crate::pipeline::{BUDGET, Staged, Unit};
+use crate::{Options, cli};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Stage {
-    /// The model, in the shape of pet's YAML
+    /// pet's model, as pet's YAML
     Scop,
-    /// The typed expression trees, with their access relations
+    /// The expression trees of pet's model, with their access relations
     Expr,
+    /// The optimiser's own trees, with every type and conversion
+    Typed,
     /// The dependences, and the live values
     Deps,
     /// The new schedule tree
@@ -33,9 +42,34 @@ pub enum Format {
     Json,
 }
 
-pub fn dump(unit: &Unit, stage: Stage, format: Format) -> Result<String> {
-    let (regions, warnings) = unit.each_region(|region| one(unit, region, stage))?;
-    cli::warn(&warnings);
+type Forms = (Value, String);
+
+pub fn dump(
+    path: &Path,
+    options: &Options,
+    model: &pet::Options,
+    stage: Stage,
+    format: Format,
+) -> Result<String> {
+    let is_stored = path.extension().is_some_and(|end| end == "scop" || end == "yaml");
+    let each = |scops: &[pet::Scop], text: &[u8]| {
+        let forms = scops.iter().map(|scop| scopc_isl::with_budget(BUDGET, || of_scop(scop, text, stage)));
+        forms.collect::<Result<Vec<_>>>().with_context(|| path.display().to_string())
+    };
+    let regions = if is_stored {
+        ensure!(options.function.is_none(), "{}: pet's YAML names no function", path.display());
+        each(&stored(path).with_context(|| path.display().to_string())?, &[])?
+    } else if let Stage::Scop | Stage::Expr = stage {
+        let extracted = pet::extract(path, options, model)?;
+        cli::warn(&extracted.warnings);
+        each(&extracted.scops, &extracted.text)?
+    } else {
+        ensure!(*model == pet::Options::default(), "pet's flags apply only to `dump scop` and `dump expr`");
+        let unit = Unit::read(path, options)?;
+        let (regions, warnings) = unit.each_region(|region| of_region(&unit, region, stage))?;
+        cli::warn(&warnings);
+        regions
+    };
     let (data, texts): (Vec<_>, Vec<_>) = regions.into_iter().unzip();
     Ok(match format {
         Format::Text => texts.join("---\n"),
@@ -43,26 +77,49 @@ pub fn dump(unit: &Unit, stage: Stage, format: Format) -> Result<String> {
     })
 }
 
-fn with_yaml(data: Value) -> (Value, String) {
+fn stored(path: &Path) -> Result<Vec<pet::Scop>> {
+    pet::from_yaml(&String::from_utf8_lossy(&std::fs::read(path)?)).map_err(|fault| anyhow!("{fault}"))
+}
+
+fn dependences(found: &Dependences, live_out: &UnionMap) -> Forms {
+    let data = json!({
+        "flow": found.flow.to_string(),
+        "anti": found.anti.to_string(),
+        "output": found.output.to_string(),
+        "live_in": found.live_in.to_string(),
+        "live_out": live_out.to_string(),
+    });
     let text = serde_yaml_ng::to_string(&data).expect("JSON data has a YAML form");
     (data, text)
 }
 
-fn one(unit: &Unit, region: &Region, stage: Stage) -> Staged<(Value, String)> {
+fn of_scop(scop: &pet::Scop, text: &[u8], stage: Stage) -> Result<Forms> {
+    Ok(match stage {
+        Stage::Scop => (serde_json::to_value(Document::new(scop)?)?, pet::to_yaml(scop)?),
+        Stage::Expr => outline::both_forms(&expr::statements(scop, text)?),
+        Stage::Deps => {
+            let (may, must) = (scop.relation(Relation::MayWrite)?, scop.relation(Relation::MustWrite)?);
+            let found = Dependences::new(&scop.relation(Relation::MayRead)?, &may, &must, &scop.schedule)?;
+            let ends = must.union(&scop.relation(Relation::Killed)?)?;
+            dependences(&found, &scopc_scop::last_writes(&may, &ends, &scop.schedule)?)
+        }
+        Stage::Typed | Stage::Schedule | Stage::Ast => {
+            bail!(
+                "pet's YAML lacks the types that this stage needs; dump the C file, or `scop`, `expr` or `deps`"
+            )
+        }
+    })
+}
+
+fn of_region(unit: &Unit, region: &Region, stage: Stage) -> Staged<Forms> {
     let file = &unit.file;
     Ok(match stage {
-        Stage::Scop => with_yaml(pet::region(region, &file.text)?),
-        Stage::Expr => expr::region(region, &file.text),
+        Stage::Scop | Stage::Expr | Stage::Typed => {
+            outline::both_forms(&typed::statements(region, &file.text))
+        }
         Stage::Deps => {
             let scop = unit.model(region)?;
-            let found = &scop.dependences;
-            with_yaml(json!({
-                "flow": found.flow.to_string(),
-                "anti": found.anti.to_string(),
-                "output": found.output.to_string(),
-                "live_in": found.live_in.to_string(),
-                "live_out": scop.live_out()?.to_string(),
-            }))
+            dependences(&scop.dependences, &scop.live_out()?)
         }
         Stage::Schedule => {
             let scop = unit.model(region)?;
@@ -76,10 +133,4 @@ fn one(unit: &Unit, region: &Region, stage: Stage) -> Staged<(Value, String)> {
             (loops::ast(&scop, &nodes, &file.identifiers), lines.join("\n") + "\n")
         }
     })
-}
-
-/// The line and column, from 1, of the byte at `offset`.
-fn position(text: &[u8], offset: usize) -> (usize, usize) {
-    let before = String::from_utf8_lossy(&text[..offset]);
-    (before.split('\n').count(), before.chars().rev().take_while(|next| *next != '\n').count() + 1)
 }

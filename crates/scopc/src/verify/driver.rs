@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 use scopc_codegen::Printer;
-use scopc_frontend::{Extent, Storage, Type, Variable};
+use scopc_frontend::{Extent, Storage, Type, TypeKind, Variable};
 use scopc_scop::Scop;
 
 /// About how many instances the deepest statement gets in the larger of the two calls.
@@ -54,7 +54,7 @@ fn call(printer: &mut Printer, scops: &[Scop], size: i64) -> Result<()> {
     {
         let is_fixed =
             if ty.is_pointer() { ty.qualifiers.constant } else { ty.shape().1.qualifiers.constant };
-        if !is_fixed {
+        if !is_fixed && !matches!(ty.kind, TypeKind::Function(..)) {
             data.initialise(printer, name, ty)?;
         }
     }
@@ -79,10 +79,8 @@ struct Data<'a> {
 impl Data<'_> {
     fn initialise(&self, printer: &mut Printer, name: &str, ty: &Type) -> Result<()> {
         let (extents, element) = ty.shape();
-        let element =
-            element.scalar().with_context(|| format!("`{name}` is not a number or an array of numbers"))?;
         let (start, bytes) = match extents.first() {
-            None if element.is_integer() => {
+            None if element.scalar().is_some_and(|scalar| scalar.is_integer()) => {
                 printer.line(format!("{name} = {};", self.sizes.get(name).unwrap_or(&self.size)));
                 return Ok(());
             }
@@ -90,7 +88,7 @@ impl Data<'_> {
                 let (first, last) = self.rows(name)?;
                 let declared = match extent {
                     Extent::Constant(length) => length.to_string(),
-                    Extent::Variable(length) => format!("({length})"),
+                    Extent::Variable(length, _) => format!("({length})"),
                     Extent::Unknown => "0".into(),
                 };
                 let bytes = format!("({declared} + {}UL) * sizeof *{name}", last - first + 1);
@@ -100,9 +98,10 @@ impl Data<'_> {
             }
             _ => (format!("&{name}"), format!("sizeof {name}")),
         };
-        let (at, element) = (printer.fresh("at"), element.name());
-        printer.line(format!("for (unsigned long {at} = 0; {at} < {bytes} / sizeof({element}); {at}++)"));
-        printer.line(format!("  (({element} *){start})[{at}] = ({element})scopc_probe_random();"));
+        printer.open("");
+        fill(printer, &start, &bytes, element)
+            .with_context(|| format!("`{name}` holds other things than numbers"))?;
+        printer.close();
         Ok(())
     }
 
@@ -118,4 +117,33 @@ impl Data<'_> {
         }
         Ok((first, last))
     }
+}
+
+/// Gives random values to the elements in the `bytes` bytes at `start`, if they are made of numbers.
+fn fill(printer: &mut Printer, start: &str, bytes: &str, element: &Type) -> Option<()> {
+    let (at, ty) = (printer.fresh("at"), element.unqualified());
+    let members = match &ty.kind {
+        TypeKind::Scalar(_) => None,
+        TypeKind::Record(record) => Some(record.name().map(|_| record.named_members())?),
+        _ => return None,
+    };
+    let one = format!("(({ty} *){start})[{at}]");
+    printer.open(&format!("for (unsigned long {at} = 0; {at} < {bytes} / sizeof({ty}); {at}++)"));
+    if members.is_none() {
+        printer.line(format!("{one} = ({ty})scopc_probe_random();"));
+    }
+    for (name, member) in members.into_iter().flatten() {
+        match member.bits {
+            Some(_) => printer.line(format!("{one}.{name} = 1;")),
+            None if member.ty.is_pointer() => return None,
+            None => fill(
+                printer,
+                &format!("&{one}.{name}"),
+                &format!("sizeof {one}.{name}"),
+                member.ty.shape().1,
+            )?,
+        }
+    }
+    printer.close();
+    Some(())
 }

@@ -40,7 +40,8 @@ pub fn verify(program: &Program, options: &Options, threads: &[NonZeroU16]) -> R
     let mut has_main = unit.file.defines_main;
     for path in &program.more {
         has_main = has_main
-            || path.extension().is_some_and(|end| end == "c") && Unit::read(path, options)?.file.defines_main;
+            || path.extension().is_some_and(|end| end == "c")
+                && Unit::read(path, &Options { function: None, ..options.clone() })?.file.defines_main;
     }
     if !has_main {
         text.extend(driver::main(&scops, &unit.file.identifiers)?.bytes());

@@ -1,10 +1,10 @@
 //! One test for each C file. A line with `expect: TEXT` in the file names text that scopc must print.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use libtest_mimic::Trial;
 
-use crate::support::{Folder, c_files, command, path, reference, run, scopc, trial};
+use crate::support::{Folder, c_files, command, path, reference, run, scopc, shared, trial};
 
 type Check = fn(&Path);
 
@@ -18,22 +18,13 @@ pub fn trials() -> Vec<Trial> {
         ("../shared/cases/programs", shared_program),
         ("../shared/cases/malformed", shared_malformed),
     ];
-    let mut trials = Vec::new();
-    for (folder, check) in folders {
-        if folder.starts_with("..") && !path(folder).exists() {
-            trials.push(
-                Trial::test(format!("{folder} (skipped: the folder is absent)"), || Ok(()))
-                    .with_ignored_flag(true),
-            );
-            continue;
-        }
-        for file in c_files(&path(folder)) {
-            trials.push(trial(format!("{folder}/{}", file.file_name().unwrap().display()), move || {
-                check(&file)
-            }));
-        }
-    }
-    trials
+    let each = |(folder, check): (&str, Check)| {
+        let case = |file: PathBuf| {
+            trial(format!("{folder}/{}", file.file_name().unwrap().display()), move || check(&file))
+        };
+        shared(folder, |folder| c_files(&path(folder)).into_iter().map(case).collect())
+    };
+    folders.into_iter().flat_map(each).collect()
 }
 
 fn expectations(file: &Path) -> Vec<String> {

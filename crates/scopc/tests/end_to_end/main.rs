@@ -2,6 +2,7 @@
 
 mod cases;
 mod commands;
+mod pet_suite;
 mod random;
 mod schedules;
 mod support;
@@ -9,9 +10,10 @@ mod support;
 use libtest_mimic::{Arguments, Trial};
 
 fn main() {
-    let trials: Vec<Trial> = [cases::trials(), commands::trials(), random::trials(), schedules::trials()]
-        .into_iter()
-        .flatten()
-        .collect();
+    let trials: Vec<Trial> =
+        [cases::trials(), commands::trials(), pet_suite::trials(), random::trials(), schedules::trials()]
+            .into_iter()
+            .flatten()
+            .collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }

@@ -19,6 +19,17 @@ pub fn trial(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
     })
 }
 
+/// The trials that `make` finds in `folder`, or one that says that they are skipped.
+pub fn shared(folder: &str, make: impl FnOnce(&str) -> Vec<Trial>) -> Vec<Trial> {
+    if folder.starts_with("..") && !path(folder).exists() {
+        return vec![
+            Trial::test(format!("{folder} (skipped: the folder is absent)"), || Ok(()))
+                .with_ignored_flag(true),
+        ];
+    }
+    make(folder)
+}
+
 /// A path from the root of the repository.
 pub fn path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(relative)

@@ -1,0 +1,97 @@
+//! The region's own declarations. The new code has to repeat them, and so to spell their types.
+
+use scopc_isl::Space;
+
+use super::{Extractor, Result};
+use crate::c::Object;
+use crate::c::syntax::{ExprKind, ObjectId, Stmt, StmtKind};
+use crate::{Diagnostic, Span, Storage, Type, TypeKind, VarId};
+
+impl Extractor<'_> {
+    /// Refuses lengths that cannot be evaluated at another time, or another number of times.
+    pub(super) fn check_lengths(&self) -> Result<()> {
+        for (length, span) in
+            self.scopes.lengths.iter().filter(|(_, span)| self.scopes.site.place.body.contains(*span))
+        {
+            let has_effects = length.is_none_or(|length| {
+                let statement =
+                    Stmt { kind: StmtKind::Expr(length), span: *span, label: None, tokens: (0, 0) };
+                let assigns = |kind| {
+                    matches!(kind, ExprKind::Assign(..))
+                        || matches!(kind, ExprKind::Unary(op, _) if op.step().is_some())
+                };
+                self.is_barrier(&statement) || statement.expressions().any(|part| assigns(part.kind))
+            });
+            if has_effects {
+                return Err(
+                    Diagnostic::unsupported(*span, "an array length that may have side effects").into()
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a type that cannot be written where the region starts. `span` holds its variable lengths.
+    pub(super) fn check_type(&mut self, ty: &Type, span: Span) -> Result<()> {
+        let is_elsewhere = |(_, at): &(&str, usize)| !span.contains(self.scopes.lengths[*at].1);
+        let what = match &ty.layers().1.kind {
+            _ if ty.variable_lengths().iter().any(is_elsewhere) => "this type with a variable length",
+            TypeKind::Record(record) if !self.scopes.can_name(record) => {
+                "a struct or union that has no name outside"
+            }
+            TypeKind::Function(..) => "a pointer to a function",
+            TypeKind::Opaque(what) => what,
+            _ => return Ok(()),
+        };
+        Err(Diagnostic::unsupported(span, what).into())
+    }
+
+    /// Whether the variable can be declared where the region starts.
+    pub(super) fn can_hoist(&mut self, object: ObjectId) -> Result<bool> {
+        for (text, at) in self.scopes.object(object).ty.clone().variable_lengths() {
+            let words: Vec<_> = text.split(|next: char| !next.is_alphanumeric() && next != '_').collect();
+            let is_own = |one: &Object| one.storage == Storage::Region && words.contains(&&one.name[..]);
+            // A length that the original never reaches may be negative.
+            let is_reached =
+                self.scopes.is_top_level(object) && !self.statements.iter().any(|earlier| earlier.is_barrier);
+            let Some(length) = self.scopes.lengths[at].0.filter(|_| is_reached) else { return Ok(false) };
+            if self.scopes.objects.iter().any(is_own) || self.affine(length, &Space::set(0)?)?.is_none() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The variable that `statement` declares.
+    pub(super) fn declare(&mut self, object: ObjectId, statement: &Stmt, storage: Storage) -> Result<VarId> {
+        let (Object { name, ty, .. }, span, site) =
+            (self.scopes.object(object).clone(), statement.span, self.scopes.site);
+        self.check_type(&ty, span)?;
+        let id = self.variable(object, span)?;
+        self.variables[id.0].storage = storage;
+
+        let (tokens, escapes) = (&site.outline.unit.tokens, self.effects.escaped.contains(&object));
+        let start = tokens[..statement.tokens.0]
+            .iter()
+            .rposition(|token| token.is_any(&[";", "{", "}"]))
+            .unwrap_or(0);
+        let is_aligned = tokens[start..=statement.tokens.1]
+            .iter()
+            .any(|token| token.is_any(&["_Alignas", "aligned", "__aligned__"]));
+        if escapes && is_aligned {
+            return Err(
+                Diagnostic::unsupported(span, "a pointer to a variable with its own alignment").into()
+            );
+        }
+        if ty.record().is_some() && ty.writable().has_part(|qualifiers| qualifiers.constant) {
+            return Err(Diagnostic::unsupported(span, "declaring a struct with a `const` member").into());
+        }
+        // Later code gets a copy, which no earlier pointer reaches.
+        let is_reachable = escapes && self.scopes.is_top_level(object) && !tokens[site.tokens.end].is("}");
+        if is_reachable || storage == Storage::Statement && self.variables[id.0].live_after {
+            let message = format!("`{name}` is declared in the region and may be used after it");
+            return Err(Diagnostic::new(span, message).with_hint("declare it before `#pragma scop`").into());
+        }
+        Ok(id)
+    }
+}
