@@ -1,5 +1,7 @@
 //! Quasi-affine functions.
 
+use std::ffi::c_int;
+
 use crate::wrap::{Pass, Take, constructors, lists, methods, object, parsed};
 use crate::{Dim, Id, Result, Set, Space, UnionSet, Val};
 
@@ -81,6 +83,25 @@ impl PwAff {
     pub fn parameter(space: &Space, name: &str) -> Result<PwAff> {
         let (domain, name) = (Set::universe(space)?, Id::new(name)?);
         Take::take(isl_rs::PwAff::param_on_domain_id(domain.raw(), name.raw())?)
+    }
+
+    /// The domain of each piece.
+    pub fn cells(&self) -> Result<Vec<Set>> {
+        type Visit = extern "C" fn(usize, usize, &mut Vec<isl_rs::Set>) -> c_int;
+        #[expect(improper_ctypes, reason = "isl only passes the list on")]
+        unsafe extern "C" {
+            fn isl_pw_aff_foreach_piece(function: usize, visit: Visit, found: &mut Vec<isl_rs::Set>)
+            -> c_int;
+        }
+        extern "C" fn keep(set: usize, aff: usize, found: &mut Vec<isl_rs::Set>) -> c_int {
+            drop(isl_rs::Aff { ptr: aff, should_free_on_drop: true });
+            found.push(isl_rs::Set { ptr: set, should_free_on_drop: true });
+            0
+        }
+        let mut found = Vec::new();
+        // SAFETY: the function is live, and isl hands each piece and `found` to `keep`.
+        unsafe { isl_pw_aff_foreach_piece(self.0.ptr, keep, &mut found) };
+        found.into_iter().map(Take::take).collect()
     }
 
     /// The function's one expression, if it has only one piece.

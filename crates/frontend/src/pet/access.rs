@@ -213,9 +213,25 @@ impl Access {
 
     pub(super) fn gist(&mut self, instances: &Set, bounds: &ValueBounds) -> Result<()> {
         let context = bounded(instances, &self.arguments, bounds)?;
-        // isl would give an index without subscripts a domain of its own.
-        let index =
-            |index: &MultiPwAff| if index.size()? == 0 { Ok(index.clone()) } else { index.gist(&context) };
+        // As in pet, the pieces that remain are simplified only by what is convex in the context.
+        let simplified = |subscript: PwAff| {
+            let mut used = Set::empty(&subscript.domain_space()?)?;
+            for cell in subscript.cells()? {
+                if !cell.intersect(&context)?.is_empty()? {
+                    used = used.union(&cell)?;
+                }
+            }
+            subscript.intersect_domain(&used)?.gist(&context.simple_hull()?)
+        };
+        let index = |index: &MultiPwAff| match index.size()? {
+            // isl would give an index without subscripts a domain of its own.
+            0 => Ok(index.clone()),
+            _ if context.n_basic_set()? < 2 => index.gist(&context),
+            count => {
+                let parts = (0..count).map(|at| simplified(index.at(at)?)).collect::<Result<Vec<_>>>()?;
+                MultiPwAff::from_parts(&index.space()?.domain()?, &index.space()?.range()?, &parts)
+            }
+        };
         self.change(index, |relation| relation.gist_domain(&UnionSet::from_set(&context)?))
     }
 

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use libtest_mimic::Trial;
 use serde_json::Value;
 
-use crate::support::{Folder, cc, command, path, reference, run, scopc, trials};
+use crate::support::{Folder, assert_equal, cc, command, path, reference, run, scopc, trials};
 
 pub fn trials() -> Vec<Trial> {
     trials![
@@ -181,18 +181,14 @@ fn dumps_of_a_running_sum() {
                 .unwrap();
         regions[0].clone()
     };
-    let equals = |found: &Value, expected: &str| {
-        let [found, expected] =
-            [found.as_str().unwrap(), expected].map(|text| text.parse::<scopc_isl::UnionMap>().unwrap());
-        assert!(found.is_equal(&expected).unwrap(), "{found} is not {expected}");
-    };
+    let equals = |found: &Value, expected| assert_equal(found.as_str().unwrap(), expected);
     let scop = data("scop");
     assert_eq!(scop, serde_yaml_ng::from_str::<Value>(&scopc("dump scop", &file).stdout).unwrap());
     assert_eq!(scop["statements"][0]["line"], 5);
     assert_eq!(scop["statements"][0]["body"]["expr"]["operation"], "+=");
     assert_eq!(scop["arrays"][0]["element_type"], "float");
 
-    let read = &data("expr")[0]["children"][0]["children"][1];
+    let read = &data("typed")[0]["children"][0]["children"][1];
     assert_eq!((&read["type"], &read["column"]), (&"float".into(), &13.into()));
     equals(&read["may_read"], "[n] -> { S_0[i] -> a[i - 1] : 0 < i < n }");
 
@@ -253,10 +249,10 @@ fn bench_times_checks_and_averages() {
 }
 
 fn the_library_compiles_like_the_command() {
-    let (file, mut options) = (path("tests/refused/while_loop.c"), scopc::Options::default());
+    let (file, mut options) = (path("tests/refused/goto.c"), scopc::Options::default());
     assert_eq!(scopc::compile(&file, &options).unwrap().warnings.concat(), scopc("compile", &file).stderr);
     options.strict = true;
-    assert!(scopc::compile(&file, &options).unwrap_err().to_string().contains("while_loop.c:5:3"));
+    assert!(scopc::compile(&file, &options).unwrap_err().to_string().contains("goto.c:7:7"));
     let file = path("examples/matmul.c");
     assert_eq!(scopc::compile(&file, &options).unwrap().text, scopc("compile", &file).bytes);
 }

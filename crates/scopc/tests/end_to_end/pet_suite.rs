@@ -32,11 +32,9 @@ fn has_pets_model(file: &Path, flags: &str) {
     if let Some(difference) = ours.difference(&pets).unwrap() {
         panic!("{difference}");
     }
-    // Some of the stored files are older than these keys.
-    if stored.starts_with("start:") {
-        assert_eq!(ours.bytes, pets.bytes);
-    }
-    if stored.contains("\nindent:") {
+    assert_eq!(ours.bytes, pets.bytes);
+    // pet's is empty where the first statement is an inlined call.
+    if !pets.indent.is_empty() {
         assert_eq!(ours.indent, pets.indent);
     }
 }

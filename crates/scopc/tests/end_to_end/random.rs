@@ -9,14 +9,21 @@ pub fn trials() -> Vec<Trial> {
     let range = std::env::var("SCOPC_SEEDS").unwrap_or("0..40".into());
     let (first, end) = range.split_once("..").expect("SCOPC_SEEDS is FIRST..END");
     let seeds = first.parse::<u64>().unwrap()..end.parse().unwrap();
-    seeds.map(|seed| trial(format!("random::seed_{seed}"), move || check(seed))).collect()
+    let each = |seed| {
+        [("seed", false), ("dynamic", true)].map(|(name, is_dynamic)| {
+            trial(format!("random::{name}_{seed}"), move || check(seed, is_dynamic))
+        })
+    };
+    seeds.flat_map(each).collect()
 }
 
-fn check(seed: u64) {
-    let (mut writer, folder) = (Writer { rng: Rng::with_seed(seed), counters: Vec::new() }, Folder::new());
+fn check(seed: u64, is_dynamic: bool) {
+    let (mut writer, folder) =
+        (Writer { rng: Rng::with_seed(seed), counters: Vec::new(), is_dynamic }, Folder::new());
     let region = writer.block(3);
     let source = format!(
         "unsigned s, x[500], y[500], a[500][500], b[500][500];
+        unsigned mix(unsigned *p) {{ return *p = *p * 3 + (s += x[101] + a[102][101]); }}
         void kernel(int n, int m) {{\nint i = 0, j = 0, k = 0;\n#pragma scop\n{region}#pragma endscop\ns += i + j + k;\n}}
         int main(void) {{
           for (unsigned at = 0; at < 250000; at++)
@@ -38,6 +45,8 @@ fn check(seed: u64) {
 struct Writer {
     rng: Rng,
     counters: Vec<&'static str>,
+    /// Whether to write jumps, loops on data and calls.
+    is_dynamic: bool,
 }
 
 impl Writer {
@@ -60,6 +69,17 @@ impl Writer {
         }
         let (target, first, second) = (self.element(), self.element(), self.element());
         let (i, j) = (self.counter(), self.counter());
+        if self.is_dynamic && depth > 0 && self.rng.bool() {
+            return match self.rng.usize(..7) {
+                0 => format!("if ({first} % 5 == 1) break;\n"),
+                1 => format!("if ({i} == {j} + 1) continue;\n"),
+                2 => format!("if ({first} & 2) {{ {target} += 7; continue; }}\n"),
+                3 => format!("while ({target} % 4) {target} += 1;\n"),
+                4 => format!("if ({first} & 8) {{\n{}}}\n", self.block(2)),
+                5 => format!("for (int t = 0; t < ({first} & 3) && t < 2; t++) {target} += {second};\n"),
+                _ => format!("mix(&{target});\n"),
+            };
+        }
         match self.rng.usize(..12) {
             0 => format!("if ({i} + 2 < m) {target} = {first} + 1;\n"),
             1 => format!("if ({i} == {j} || {i} % 3 == 1) {target} ^= {first};\n"),

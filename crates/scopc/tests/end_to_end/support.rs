@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use libtest_mimic::Trial;
+use scopc::isl::{UnionMap, UnionSet};
 
 /// A trial for each of some functions, named after it.
 macro_rules! trials {
@@ -102,6 +103,17 @@ pub fn reference(flags: &str, file: &Path) -> String {
     let folder = Folder::new();
     cc(&format!("-w -fopenmp -ffp-contract=off {flags}"), file, &folder.path("plain")).exits(0);
     run(&mut Command::new(folder.path("plain"))).exits(0).stdout
+}
+
+/// Asserts that two sets, or two relations, in isl's notation have the same elements.
+#[track_caller]
+pub fn assert_equal(found: impl ToString, expected: &str) {
+    let found = found.to_string();
+    let is_equal = match (found.parse::<UnionMap>(), expected.parse::<UnionMap>()) {
+        (Ok(found), Ok(expected)) => found.is_equal(&expected),
+        _ => found.parse::<UnionSet>().unwrap().is_equal(&expected.parse().unwrap()),
+    };
+    assert!(is_equal.unwrap(), "{found} is not {expected}");
 }
 
 pub struct Folder(tempfile::TempDir);

@@ -28,7 +28,7 @@ fn shaped(space: &Space, ty: &Type, mut length: impl FnMut(usize) -> Result<Opti
             _ => continue,
         };
         array.context = array.context.intersect(&length.nonneg_set()?.params()?)?;
-        let length = length.pullback(&MultiAff::prefix(space, &Space::set(0)?)?)?;
+        let length = length.gist(&length.domain()?)?.pullback(&MultiAff::prefix(space, &Space::set(0)?)?)?;
         array.extent = array.extent.intersect(&PwAff::variable(space, at)?.lt_set(&length)?)?;
     }
     Ok(array)

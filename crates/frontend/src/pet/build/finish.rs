@@ -50,16 +50,15 @@ fn statement(pending: Pending, references: &mut usize) -> Result<Statement> {
 
 /// Leaves out of each set what the context, and out of each access what its statement, implies.
 fn simplify(scop: &mut Scop) -> Result<()> {
-    let (bounds, mut all) = (scop.value_bounds()?, UnionSet::empty()?);
+    let bounds = scop.value_bounds()?;
     for statement in &mut scop.statements {
         let instances = statement.instances()?;
-        all = all.add_set(&instances)?;
         let possible = instances.intersect_params(&scop.context)?;
         statement.expressions_mut().into_iter().try_for_each(|expr| expr.gist(&possible, &bounds))?;
         let known = Set::universe(&instances.space()?)?.intersect_params(&scop.context)?;
         statement.domain = statement.domain.gist(&bounded(&known, &statement.arguments, &bounds)?)?;
     }
-    scop.schedule = scop.schedule.intersect_domain(&all)?.gist_domain_params(&scop.context)?;
+    scop.schedule = scop.schedule.gist_domain_params(&scop.context)?;
     Ok(())
 }
 

@@ -1,6 +1,8 @@
 //! The model of a part of a region, and the ways to combine and limit parts.
 
-use scopc_isl::{Dim, Id, MultiAff, MultiUnionPwAff, PwAff, Result, Schedule, Set, Space, UnionPwAff};
+use scopc_isl::{
+    Dim, Id, MultiAff, MultiUnionPwAff, PwAff, Result, Schedule, Set, Space, UnionPwAff, UnionSet,
+};
 
 use super::skip::Skip;
 use crate::pet::access::{Dependent, merge};
@@ -20,7 +22,7 @@ pub struct Pending {
 #[derive(Default)]
 pub struct Part {
     pub statements: Vec<Pending>,
-    /// On all values of the counters. Absent if there are no statements.
+    /// Absent if there are no statements.
     pub order: Option<Schedule>,
     /// Sets of parameter values at which its behaviour is undefined.
     pub invalid: Vec<Set>,
@@ -123,9 +125,12 @@ impl Part {
     /// Takes the `iterations` of an enclosing loop away from the statements and the tests.
     pub fn remove(&mut self, iterations: &Set) -> Result<()> {
         let without = |set: &Set| set.subtract(&lifted(iterations, &set.space()?)?)?.coalesce();
+        let mut left = UnionSet::empty()?;
         for statement in &mut self.statements {
             statement.domain.value = without(&statement.domain.value)?;
+            left = left.add_set(&without(&Set::universe(&statement.space)?)?)?;
         }
+        self.order = self.order.take().map(|order| order.intersect_domain(&left)).transpose()?;
         for array in self.arrays.iter_mut().filter(|array| array.uniquely_defined) {
             array.extent = without(&array.extent)?;
         }
@@ -139,10 +144,15 @@ impl Part {
     /// Puts the loop `name`, over the counter at `depth`, around the statements.
     pub fn repeat(&mut self, depth: usize, step: i64, name: &str) -> Result<()> {
         let Some(order) = &mut self.order else { return Ok(()) };
-        let time = |statement: &Pending| {
-            PwAff::variable(&statement.space, depth).and_then(|up| if step > 0 { Ok(up) } else { up.neg() })
+        let domain = order.domain()?;
+        if domain.is_empty()? {
+            return Ok(());
+        }
+        let time = |instances: &Set| {
+            PwAff::variable(&instances.space()?, depth)
+                .and_then(|up| if step > 0 { Ok(up) } else { up.neg() })
         };
-        let times = UnionPwAff::from_parts(&self.statements.iter().map(time).collect::<Result<Vec<_>>>()?)?;
+        let times = UnionPwAff::from_parts(&domain.sets()?.iter().map(time).collect::<Result<Vec<_>>>()?)?;
         *order = order.insert_partial_schedule(
             &MultiUnionPwAff::from_union_pw_aff(&times)?.set_tuple_id(Dim::Out, &Id::new(name)?)?,
         )?;

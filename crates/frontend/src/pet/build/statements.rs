@@ -3,7 +3,7 @@
 use scopc_isl::{Result, Schedule, Set, UnionMap, UnionSet};
 
 use super::evaluate::validity;
-use super::part::{Part, Pending};
+use super::part::{Part, Pending, lifted};
 use super::skip::{NOW, Skip};
 use super::{Builder, Env};
 use crate::pet::term::{Mode, Node, NodeKind, Term, TermKind, VarId};
@@ -15,7 +15,7 @@ impl Builder<'_> {
         let space = env.named_space(label.unwrap_or(&format!("S_{}", self.statements)))?;
         self.statements += 1;
         let mut part = Part {
-            order: Some(Schedule::from_domain(&UnionSet::from_set(&Set::universe(&space)?)?)?),
+            order: Some(Schedule::from_domain(&UnionSet::from_set(&lifted(&env.domain, &space)?)?)?),
             ..Part::default()
         };
         if let Tree::Expression(expr) = &body {

@@ -41,13 +41,6 @@ impl Reader<'_> {
         let (site, rank) = (self.scopes.site, object.ty.shape().0.len());
         let tokens = &site.outline.unit.tokens;
         let is_mention = |at: &usize| tokens[*at].is(&object.name) && !tokens[at - 1].is_any(&[".", "->"]);
-        let is_killed = |at: usize| {
-            tokens[..at]
-                .iter()
-                .rev()
-                .take_while(|token| !token.is_any(&[";", "{", "}"]))
-                .any(|token| token.is("__pencil_kill"))
-        };
         (object.token + 1..site.body().end).filter(is_mention).any(|at| {
             let mut before = tokens[..at].iter().rev().skip_while(|token| token.is("("));
             let is_operand = |token: &Token| {
@@ -59,7 +52,7 @@ impl Reader<'_> {
                 before.next().is_some_and(|token| token.is("&")) && !before.next().is_some_and(is_operand);
             let subscripts =
                 (0..rank).try_fold(at + 1, |next, _| tokens[next].is("[").then(|| skip_group(tokens, next)));
-            at >= end || is_address || subscripts.is_none() && !is_killed(at)
+            at >= end || is_address || subscripts.is_none()
         })
     }
 
