@@ -60,19 +60,18 @@ impl Compiler {
 
     /// Runs `work` on the preprocessed file, with its macro definitions kept in place.
     ///
-    /// The compiler is the judge of what is valid C. Later stages can then take anything that they
-    /// do not understand for an extension, and not for a mistake.
+    /// The compiler is the judge of what is valid C, and judges meanwhile. So `work` can take anything
+    /// that it does not understand for an extension, and not for a mistake.
     pub(crate) fn with_preprocessed<T>(
         &self,
         path: &Path,
         work: impl FnOnce(&[u8]) -> T,
     ) -> Result<T, Error> {
-        let preprocessed = std::thread::scope(|scope| {
+        std::thread::scope(|scope| {
             let check = scope
                 .spawn(|| self.run(&["-fsyntax-only", "-Wno-error=implicit-function-declaration"], path));
-            let preprocessed = self.run(&["-E", "-dD"], path);
-            check.join().expect("running a command does not panic").and(preprocessed)
-        });
-        Ok(work(&preprocessed?))
+            let result = self.run(&["-E", "-dD"], path).map(|preprocessed| work(&preprocessed));
+            check.join().expect("running a command does not panic").and(result)
+        })
     }
 }

@@ -81,10 +81,15 @@ pub fn line_end(text: &[u8]) -> usize {
     }
 }
 
-const PUNCTUATORS: [&str; 27] = [
-    "<<=", ">>=", "...", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "*=", "/=", "%=",
-    "+=", "-=", "&=", "^=", "|=", "##", "<:", ":>", "<%", "%>",
-];
+fn punctuator_length(text: &[u8]) -> usize {
+    match text {
+        [b'<', b'<', b'=', ..] | [b'>', b'>', b'=', ..] | [b'.', b'.', b'.', ..] => 3,
+        [b'<' | b'>' | b'=' | b'!' | b'*' | b'/' | b'%' | b'+' | b'-' | b'&' | b'^' | b'|', b'=', ..] => 2,
+        [first @ (b'+' | b'-' | b'<' | b'>' | b'&' | b'|' | b'#'), second, ..] if first == second => 2,
+        [b'-' | b':' | b'%', b'>', ..] | [b'<', b':' | b'%', ..] => 2,
+        _ => 1,
+    }
+}
 
 fn in_identifier(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
@@ -174,10 +179,7 @@ impl<'a> Lexer<'a> {
                 self.at += self.rest().iter().take_while(|byte| in_identifier(**byte)).count();
                 return Kind::Identifier;
             }
-            _ => {
-                let long = PUNCTUATORS.iter().find(|text| self.rest().starts_with(text.as_bytes()));
-                self.at += long.map_or(1, |text| text.len());
-            }
+            _ => self.at += punctuator_length(self.rest()),
         }
         Kind::Other
     }

@@ -161,7 +161,7 @@ fn trees_stand_beside_their_lines() {
     );
     assert_equal(write["must_write"].as_str().unwrap(), "{ S_1[i] -> out[i] }");
     assert_eq!((&read["reference"], &read["children"][0]["text"]), (&json!("__pet_ref_5"), &json!("shift")));
-    let near = "{ S_1[i] -> in[k] : k >= 0 and i - 2 <= k <= i + 4 and (k < 2^31 or k <= i + 1) }";
+    let near = "{ S_1[i] -> in[k] : i - 2 <= k <= i + 4 and (0 <= k <= i + 1 or i < k < 2^31) }";
     assert_equal(read["may_read"].as_str().unwrap(), near);
 }
 
