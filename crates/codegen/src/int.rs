@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::ops::{Add, Mul, Sub};
 
-use scopc_frontend::VarId;
+use scopc_frontend::{Linear, VarId};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Atom {
@@ -52,6 +52,13 @@ pub enum Condition {
 impl From<i128> for Int {
     fn from(constant: i128) -> Int {
         Int { terms: BTreeMap::new(), constant }
+    }
+}
+
+impl From<&Linear> for Int {
+    fn from(linear: &Linear) -> Int {
+        let terms = linear.terms.iter().map(|(id, factor)| (Atom::Parameter(*id), (*factor).into()));
+        Int { terms: terms.collect(), constant: linear.constant.into() }
     }
 }
 

@@ -8,10 +8,12 @@ mod lower;
 mod names;
 mod print;
 mod range;
+mod rows;
 mod tree;
 
 pub use convert::{condition, value};
 pub use int::{Atom, Condition, Int, Relation};
 pub use lower::lower;
 pub use print::Printer;
+pub use rows::each_row;
 pub use tree::{Element, For, Instance, Node, Value, While};

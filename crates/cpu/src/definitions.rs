@@ -12,10 +12,17 @@ pub fn print(printer: &mut Printer, region: &Region) {
         // The C compiler finds the members of a record by itself, and the record may have no name.
         let element =
             format!("__typeof__((*(__typeof__({name}) *)0){})", "[0]".repeat(Type::layers(found).0.len()));
-        Some(format!(
-            "{ty}({name}, {});",
-            comparable(found)?.declare_with("*", &|part| part.record().map(|_| element.clone()))
-        ))
+        let spelled = |declarator| {
+            Some(comparable(found)?.declare_with(declarator, &|part| part.record().map(|_| element.clone())))
+        };
+        Some(match name.contains(['.', '>']) {
+            // A member is `const` where its struct is.
+            true => format!(
+                "{need}(\"{name}\", __builtin_types_compatible_p(const __typeof__({name}) *, const __typeof__({}) *));",
+                spelled("")?
+            ),
+            false => format!("{ty}({name}, {});", spelled("*")?),
+        })
     };
     // A macro may have the name of the enumerator or object that it stands for.
     let unexpanded = |name: &str, check: Option<String>| {

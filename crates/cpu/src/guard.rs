@@ -1,23 +1,30 @@
 //! Prints the run-time test that chooses between the new code and the original.
 
-use scopc_codegen::{Atom, Condition, Printer, Relation, condition, value};
-use scopc_frontend::VarId;
-use scopc_isl::Result;
-use scopc_scop::{Footprint, PARAMETER_LIMIT, Scop};
+use scopc_codegen::{Atom, Condition, Int, Printer, Relation, Value, condition, value};
+use scopc_frontend::{Layout, VarId};
+use scopc_isl::{PwAff, Result, Set};
+use scopc_scop::{Bounds, Footprint, PARAMETER_LIMIT, Scop};
+
+use crate::tables;
 
 /// The tests of the parameters, each of which may rely on those before it.
 pub fn parameter_tests(printer: &Printer, scop: &Scop) -> Result<Vec<String>> {
     let (region, guard, mut tests) = (&scop.region, &scop.guard, Vec::new());
-    for id in &guard.wide {
-        let name = printer.variable(*id);
-        tests.push(format!("{name} <= {PARAMETER_LIMIT}"));
-        if !region.variable(*id).integer().is_unsigned() {
-            let limit = i128::from(-PARAMETER_LIMIT).into();
-            tests.push(printer.condition(&Condition::compare(
-                Atom::Parameter(*id).into(),
-                Relation::AtLeast,
-                limit,
-            )));
+    let holders = region.holders.iter().map(|(name, readable)| (Some(name), Some(readable)));
+    for (holder, readable) in [(None, None)].into_iter().chain(holders) {
+        if let Some(readable) = readable.filter(|set| set.is_universe() != Ok(true)) {
+            tests.push(printer.condition(&condition(region, readable, &Set::universe(&readable.space()?)?)?));
+        }
+        for id in guard.wide.iter().filter(|id| region.variable(**id).holder.as_ref() == holder) {
+            tests.push(format!("{} <= {PARAMETER_LIMIT}", printer.variable(*id)));
+            if !region.variable(*id).integer().is_unsigned() {
+                let limit = i128::from(-PARAMETER_LIMIT).into();
+                tests.push(printer.condition(&Condition::compare(
+                    Atom::Parameter(*id).into(),
+                    Relation::AtLeast,
+                    limit,
+                )));
+            }
         }
     }
     let holds = condition(region, &guard.parameters, &guard.known)?;
@@ -33,7 +40,36 @@ pub fn parameter_tests(printer: &Printer, scop: &Scop) -> Result<Vec<String>> {
             touched => format!("({} ? {fits} : 1)", printer.condition(&touched)),
         });
     }
+    for footprint in &guard.offsets {
+        tests.push(offsets_fit(printer, scop, footprint)?);
+    }
     Ok(tests)
+}
+
+/// The test that no offset in `footprint` overflows in the new code, or wraps around in the original.
+fn offsets_fit(printer: &Printer, scop: &Scop, footprint: &Footprint) -> Result<String> {
+    let Layout::Flat { pitches, wraps } = &scop.region.variable(footprint.variable).layout else {
+        return Ok("1".into());
+    };
+    // In `double`, which cannot overflow. Adding 1 to each pitch makes this a bound on the partial sums too.
+    let mut largest = String::new();
+    for (at, bounds) in footprint.subscripts.iter().enumerate() {
+        let magnitude = printer.int(&value(
+            &scop.region,
+            &bounds.last.max(&bounds.first.neg()?)?.gist_params(&scop.context)?.coalesce()?,
+            &scop.context,
+        )?);
+        largest = match at.checked_sub(1) {
+            None => format!("(double)({magnitude})"),
+            Some(at) => {
+                format!("({largest} * ({}) + ({magnitude}))", printer.int(&(Int::from(&pitches[at]) + 1)))
+            }
+        };
+    }
+    let Range { touched, first, .. } = Range::new(printer, scop, footprint)?;
+    let fits =
+        if *wraps { format!("{largest} < 0x1p32 && {first} >= 0") } else { format!("{largest} < 0x1p52") };
+    Ok(touched.map_or(fits.clone(), |touched| format!("({touched} ? {fits} : 1)")))
 }
 
 fn first_element(printer: &Printer, variable: VarId, subscripts: usize) -> String {
@@ -55,17 +91,23 @@ pub struct Range {
 impl Range {
     pub fn new(printer: &Printer, scop: &Scop, footprint: &Footprint) -> Result<Range> {
         let name = printer.variable(footprint.variable);
-        let Some(rows) = &footprint.rows else {
+        let Some(rows) = footprint.subscripts.first() else {
             let (base, size) = (format!("&{name}"), format!("sizeof {name}"));
             return Ok(Range { touched: None, base, first: "0".into(), last: "0".into(), size });
         };
-        let bound = |bound| value(&scop.region, bound, &scop.context).map(|bound| printer.int(&bound));
+        let bound = |end: fn(&Bounds) -> &PwAff| {
+            let all = footprint
+                .subscripts
+                .iter()
+                .map(|one| value(&scop.region, end(one), &scop.context).map(Value::Int));
+            all.collect::<Result<Vec<_>>>().map(|all| printer.offset(footprint.variable, &all))
+        };
         let touched = condition(&scop.region, &rows.first.domain()?, &scop.context)?;
         Ok(Range {
             touched: (touched != Condition::Always(true)).then(|| printer.condition(&touched)),
             base: name.to_owned(),
-            first: bound(&rows.first)?,
-            last: bound(&rows.last)?,
+            first: bound(|one| &one.first)?,
+            last: bound(|one| &one.last)?,
             size: format!("sizeof {name}[0]"),
         })
     }
@@ -83,7 +125,8 @@ fn conjunction(printer: &mut Printer, prefix: &str, tests: &[String]) {
 /// Prints the guard, and returns the expression that holds its result.
 pub fn print(printer: &mut Printer, scop: &Scop) -> Result<String> {
     let mut tests = parameter_tests(printer, scop)?;
-    if tests.is_empty() && scop.guard.disjoint.is_empty() {
+    let has_ranges = !scop.guard.disjoint.is_empty() || !scop.guard.tables.is_empty();
+    if tests.is_empty() && !has_ranges {
         return Ok("1".into());
     }
     if tests.is_empty() {
@@ -91,7 +134,7 @@ pub fn print(printer: &mut Printer, scop: &Scop) -> Result<String> {
     }
     let safe = printer.fresh("safe");
     conjunction(printer, &format!("int {safe} = "), &tests);
-    if scop.guard.disjoint.is_empty() {
+    if !has_ranges {
         return Ok(safe);
     }
 
@@ -100,7 +143,7 @@ pub fn print(printer: &mut Printer, scop: &Scop) -> Result<String> {
     let mut ends = Vec::new();
     for footprint in &scop.guard.footprints {
         let Range { touched, base, first, last, size } = Range::new(printer, scop, footprint)?;
-        let name = printer.variable(footprint.variable).to_owned();
+        let name = scop.region.variable(footprint.variable).stem();
         let (start, end) = (printer.fresh(&format!("{name}_start")), printer.fresh(&format!("{name}_end")));
         // In 128 bits, since a subscript that the data never reaches may be far outside the array.
         let address = |row: &str| match row {
@@ -120,6 +163,9 @@ pub fn print(printer: &mut Printer, scop: &Scop) -> Result<String> {
         format!("({} <= {} || {} <= {})", ends[*a].1, ends[*b].0, ends[*b].1, ends[*a].0)
     };
     conjunction(printer, &format!("{safe} = "), &scop.guard.disjoint.iter().map(apart).collect::<Vec<_>>());
+    if !scop.guard.tables.is_empty() {
+        tables::print(printer, scop, &safe, &ends)?;
+    }
     printer.close();
     Ok(safe)
 }

@@ -6,6 +6,7 @@ mod jam;
 mod probe;
 mod promote;
 mod region;
+mod tables;
 
 use scopc_codegen::Node;
 use scopc_isl::Result;

@@ -10,12 +10,13 @@
 
 use std::collections::HashSet;
 
-use scopc_codegen::Printer;
+use scopc_codegen::{Printer, Value};
 use scopc_frontend::{Scalar, VarId};
 use scopc_scop::{Error, Scop};
 
 use crate::guard::{Range, parameter_tests};
 use crate::region::{Replacement, exported};
+use crate::tables::for_each_row;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Probe {
@@ -34,7 +35,7 @@ pub fn values(printer: &mut Printer, scop: &Scop, exports: &[(VarId, String)]) -
     for footprint in scop.results()? {
         let variable = scop.region.variable(footprint.variable);
         let Range { touched, mut base, first, last, mut size } = Range::new(printer, scop, &footprint)?;
-        if footprint.rows.is_none() {
+        if footprint.subscripts.is_empty() {
             let name = exports
                 .iter()
                 .find(|export| export.0 == footprint.variable)
@@ -55,6 +56,20 @@ pub fn values(printer: &mut Printer, scop: &Scop, exports: &[(VarId, String)]) -
             element.size(),
             u8::from(!element.is_integer()),
         ));
+    }
+    for table in scop.guard.tables.iter().filter(|table| table.is_written) {
+        let variable = scop.region.variable(table.variable);
+        let element = variable.element.scalar().unwrap_or(Scalar::UnsignedChar);
+        let name = Value::Literal(format!("\"{}\"", variable.name));
+        let rest = [
+            format!("sizeof {}[0][0]", variable.name),
+            element.size().to_string(),
+            u8::from(!element.is_integer()).to_string(),
+        ]
+        .map(Value::Literal);
+        for_each_row(printer, scop, table, |row| {
+            Value::Call("scopc_probe_value".into(), [&[name.clone()], &row[..], &rest].concat())
+        })?;
     }
     Ok(())
 }

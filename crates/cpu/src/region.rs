@@ -53,7 +53,7 @@ pub fn replacement(
     printer.open("");
     definitions::print(&mut printer, region);
     let safe = guard::print(&mut printer, scop)?;
-    let line = region.place.body_line - 1;
+    let line = region.place.line;
     match probe {
         Probe::None => printer.open(&format!("if ({safe})")),
         Probe::Verify => {

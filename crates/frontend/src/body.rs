@@ -53,6 +53,24 @@ impl Body {
         below.into_iter().for_each(|body| body.walk(visit));
     }
 
+    /// Visits every expression, each after its operands.
+    pub fn rewrite(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
+        let (own, below): (Vec<&mut Expr>, Vec<&mut Body>) = match self {
+            Body::Expr(expr) => (vec![expr], Vec::new()),
+            Body::Block(inner) => (Vec::new(), Vec::from_iter(inner)),
+            Body::Declare(_, lengths) => (Vec::from_iter(lengths), Vec::new()),
+            Body::If { condition, then, otherwise } => {
+                (vec![condition], then.iter_mut().chain(otherwise).collect())
+            }
+            Body::Loop { condition, step, body, .. } => {
+                (condition.iter_mut().chain(step).collect(), Vec::from_iter(body))
+            }
+            Body::Break | Body::Continue => Default::default(),
+        };
+        own.into_iter().for_each(|expr| expr.rewrite(visit));
+        below.into_iter().for_each(|body| body.rewrite(visit));
+    }
+
     /// Every access, with its span.
     pub fn accesses(&self) -> Vec<(&Access, Span)> {
         let mut accesses = Vec::new();

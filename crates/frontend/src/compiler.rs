@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 use crate::Error;
+use crate::limits::MAX_PREPROCESSED;
 
 /// A C compiler and the flags (`-I`, `-D`, ...) that the user's files need.
 #[derive(Clone, Debug)]
@@ -54,6 +55,13 @@ impl Compiler {
         if !status.success() {
             let messages = String::from_utf8_lossy(&stderr).trim_end().to_owned();
             return Err(Error::Rejected { path: path.to_owned(), messages });
+        }
+        if stdout.len() as u64 > MAX_PREPROCESSED {
+            return Err(Error::TooLarge {
+                path: path.to_owned(),
+                what: "a preprocessed file",
+                most: MAX_PREPROCESSED,
+            });
         }
         Ok(stdout)
     }

@@ -55,6 +55,8 @@ impl Diagnostic {
 pub enum Error {
     #[error("{}: {cause}", path.display())]
     Read { path: PathBuf, cause: io::Error },
+    #[error("{}: {what} can have {} MiB; move the regions to a smaller file", path.display(), most >> 20)]
+    TooLarge { path: PathBuf, what: &'static str, most: u64 },
     #[error("cannot run the C compiler `{program}`: {cause}; install gcc, or set CC")]
     NoCompiler { program: String, cause: io::Error },
     /// The C compiler rejected the file with these messages.

@@ -255,6 +255,26 @@ impl Expr {
         }
     }
 
+    /// Visits all below this expression, and then itself.
+    pub fn rewrite(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
+        let operands: Vec<&mut Expr> = match &mut self.kind {
+            ExprKind::Access(access) => (access.subscripts.iter_mut())
+                .filter_map(
+                    |subscript| if let Subscript::Dynamic(expr) = subscript { Some(expr) } else { None },
+                )
+                .collect(),
+            ExprKind::Variable(_) | ExprKind::Affine(..) => Vec::new(),
+            ExprKind::Integer { .. } | ExprKind::Float(_) | ExprKind::Text(_) => Vec::new(),
+            ExprKind::Member(a, _) | ExprKind::Address(a) => vec![a],
+            ExprKind::Unary(_, a) | ExprKind::Cast(a) | ExprKind::Convert(a) | ExprKind::Kill(a) => vec![a],
+            ExprKind::Binary(_, a, b) | ExprKind::Assign(_, a, b) | ExprKind::Index(a, b) => vec![a, b],
+            ExprKind::Conditional(a, b, c) => vec![a, b, c],
+            ExprKind::Call(_, arguments) => arguments.iter_mut().collect(),
+        };
+        operands.into_iter().for_each(|operand| operand.rewrite(visit));
+        visit(self);
+    }
+
     pub fn as_access(&self) -> Option<&Access> {
         match &self.kind {
             ExprKind::Access(access) => Some(access),

@@ -9,9 +9,11 @@ mod body;
 mod c;
 mod compiler;
 mod counting;
+mod detect;
 mod diagnostic;
 mod expr;
 mod extract;
+mod limits;
 pub mod pet;
 mod record;
 mod region;
@@ -19,6 +21,8 @@ mod text;
 mod types;
 
 use std::collections::HashSet;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 pub use body::Body;
@@ -27,11 +31,12 @@ pub use diagnostic::{Diagnostic, Error, Span};
 pub use expr::{Access, AccessKind, BinaryOp, Expr, ExprKind, RefId, Subscript, UnaryOp};
 pub use record::{Member, Record};
 pub use region::{
-    Assumption, Definition, Function, Place, Region, Role, Statement, Storage, VarId, Variable,
+    Assumption, Definition, Function, Layout, Linear, Place, Region, Role, Statement, Storage, VarId,
+    Variable,
 };
 pub use types::{Alias, Extent, Qualifiers, Scalar, Type, TypeKind};
 
-/// The isl operations that modelling one region may take.
+/// The isl operations that pet's model of one region may take.
 const BUDGET: u64 = 30_000_000;
 
 /// A C file and what was found in it.
@@ -67,16 +72,32 @@ fn with_outline<T>(
 }
 
 fn bytes(path: &Path) -> Result<Vec<u8>, Error> {
-    std::fs::read(path).map_err(|cause| Error::Read { path: path.to_owned(), cause })
+    let mut text = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(limits::MAX_FILE + 1).read_to_end(&mut text));
+    match read.map_err(|cause| Error::Read { path: path.to_owned(), cause })? as u64 {
+        ..=limits::MAX_FILE => Ok(text),
+        _ => Err(Error::TooLarge { path: path.to_owned(), what: "a file", most: limits::MAX_FILE }),
+    }
 }
 
-/// Reads the file at `path` and models its regions. With `function`, only those in it.
-pub fn read(path: &Path, compiler: &Compiler, function: Option<&str>) -> Result<SourceFile, Error> {
+/// Reads the file at `path` and models its regions. With `function`, only those in it. With
+/// `autodetect`, the regions are the loops that can be modelled, whatever the pragmas.
+pub fn read(
+    path: &Path,
+    compiler: &Compiler,
+    function: Option<&str>,
+    autodetect: bool,
+) -> Result<SourceFile, Error> {
     let text = bytes(path)?;
     let (regions, identifiers, defines_main) = with_outline(path, &text, compiler, |outline| {
-        let model =
-            |site: Result<_, _>| scopc_isl::with_budget(BUDGET, || extract::region(outline.unit, &site?));
-        let regions = outline.sites(function)?.into_iter().map(model).collect();
+        let regions = match autodetect {
+            true => outline.body_sites(function).iter().flatten().flat_map(detect::regions).map(Ok).collect(),
+            false => outline
+                .sites(function)?
+                .into_iter()
+                .map(|site| extract::region(outline.unit, &site?))
+                .collect(),
+        };
         Ok((regions, outline.unit.identifiers(), outline.defines("main")))
     })?;
     Ok(SourceFile { path: path.to_owned(), text, regions, identifiers, defines_main })

@@ -1,6 +1,6 @@
 //! The model of one region, as written.
 
-use scopc_isl::{Schedule, Set};
+use scopc_isl::{PwAff, Schedule, Set, Space, Val};
 
 use crate::{Body, Scalar, Span, Type};
 
@@ -23,11 +23,42 @@ pub enum Storage {
     Statement,
 }
 
+/// A sum of parameters, each with its factor, and a constant.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Linear {
+    pub terms: Vec<(VarId, i64)>,
+    pub constant: i64,
+}
+
+impl Linear {
+    /// This sum as a function on `space`.
+    pub fn function(&self, variables: &[Variable], space: &Space) -> scopc_isl::Result<PwAff> {
+        self.terms.iter().try_fold(PwAff::constant(space, self.constant)?, |sum, (id, factor)| {
+            sum.add(&PwAff::parameter(space, &variables[id.0].tuple)?.scale(&Val::int(*factor)?)?)
+        })
+    }
+}
+
+/// How a variable's subscripts in the model lead to an element.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// As they are in C.
+    Declared,
+    /// C has one subscript, `(s0 * pitches[0] + s1) * pitches[1] + s2` and so on.
+    Flat {
+        pitches: Vec<Linear>,
+        /// Whether the source computes it in `unsigned`, where it wraps around.
+        wraps: bool,
+    },
+    /// The first of two subscripts selects a pointer.
+    Table,
+}
+
 /// A pointer counts as the array that it points into.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Variable {
-    /// The name in C.
+    /// The name in C, or the text that selects a member, such as `p->a`.
     pub name: String,
     /// The name in relations. It differs where a region sees two variables of one name.
     pub tuple: String,
@@ -35,6 +66,9 @@ pub struct Variable {
     pub element: Type,
     /// The number of subscripts.
     pub rank: usize,
+    pub layout: Layout,
+    /// For a member such as `p->a`, the pointer that leads to it.
+    pub holder: Option<String>,
     /// The elements that the declaration provides, as far as its sizes are affine.
     pub extent: Set,
     pub storage: Storage,
@@ -50,7 +84,16 @@ pub struct Variable {
     pub span: Span,
 }
 
+pub(crate) fn stem(name: &str) -> String {
+    name.replace("->", "_").replace('.', "_")
+}
+
 impl Variable {
+    /// The name as an identifier.
+    pub fn stem(&self) -> String {
+        stem(&self.name)
+    }
+
     /// The type of a parameter.
     pub fn integer(&self) -> Scalar {
         self.ty.scalar().expect("a parameter is an integer")
@@ -139,6 +182,8 @@ pub struct Place {
     pub whole: Span,
     /// The text between the pragmas.
     pub body: Span,
+    /// The line by which messages name the region.
+    pub line: usize,
     /// The line on which `body` starts.
     pub body_line: usize,
     /// The line on which the text after `whole` starts.
@@ -160,6 +205,11 @@ pub struct Region {
     pub context: Set,
     pub assumptions: Vec<Assumption>,
     pub definitions: Vec<Definition>,
+    /// Each pointer to a struct with members among the variables, and the parameters at which those can
+    /// be read. A set depends only on the members behind the pointers before it.
+    pub holders: Vec<(String, Set)>,
+    /// A model of the same text that assumes less, for when this one leads to no code.
+    pub plainer: Option<Box<Region>>,
 }
 
 impl Region {

@@ -4,7 +4,7 @@
 //! order by a later loop or sequence, and none by a loop whose iterations run at once.
 
 use scopc_isl::{Dim, Map, MultiUnionPwAff, UnionMap, UnionSet};
-use scopc_scop::{Scop, StmtId};
+use scopc_scop::{Part, Scop, StmtId};
 
 use crate::{Leaf, Run, Step, Tree};
 
@@ -29,6 +29,8 @@ impl<'a> Checked<'a> {
 pub enum Illegal {
     #[error("the schedule does not run each statement once")]
     Statements,
+    #[error("the schedule does not keep the order between the parts of this large region")]
+    Parts,
     #[error("a loop of the schedule is not defined for all of {0}")]
     Undefined(String),
     #[error("the schedule {fault} {first} and {second}, which depends on it: {pairs}")]
@@ -43,8 +45,34 @@ pub fn check(scop: &Scop, tree: Tree) -> Result<Checked<'_>, Illegal> {
     if !statements.into_iter().eq(scop.statement_ids()) {
         return Err(Illegal::Statements);
     }
-    walk(scop, &tree, &scop.dependences.all()?, &[])?;
+    follow(scop, &scop.parts, &tree, &scop.dependences.all()?)?;
     Ok(Checked { scop, tree })
+}
+
+/// Between parts there are no dependences to go by, so the tree must keep the source's order.
+fn follow(scop: &Scop, part: &Part, tree: &Tree, tied: &UnionMap) -> Result<(), Illegal> {
+    match (part, tree) {
+        (Part::Free(statements), _) if tree.statements().iter().all(|id| statements.contains(id)) => {
+            let own = instances(scop, statements)?;
+            walk(scop, tree, &tied.intersect_domain(&own)?, &[])
+        }
+        (Part::Sequence(parts), Tree::Sequence(trees)) if parts.len() == trees.len() => {
+            parts.iter().zip(trees).try_for_each(|(part, tree)| follow(scop, part, tree, tied))
+        }
+        (Part::Loop(source, body), Tree::Loop(inner)) if inner.run == Run::InOrder => {
+            let (counter, mut all) = (inner.counter()?, UnionSet::empty()?);
+            for id in inner.body.statements() {
+                all = all.add_set(&scop.statement(id).domain)?;
+            }
+            let (ours, theirs) =
+                (UnionMap::from_multi_union_pw_aff(&counter)?, UnionMap::from_union_pw_aff(source)?);
+            if !ours.intersect_domain(&all)?.is_equal(&theirs.intersect_domain(&all)?)? {
+                return Err(Illegal::Parts);
+            }
+            follow(scop, body, &inner.body, &tied.eq_at(&counter)?)
+        }
+        _ => Err(Illegal::Parts),
+    }
 }
 
 /// A loop around the current node.

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use scopc_frontend::VarId;
 use scopc_isl::{Result, UnionMap};
-use scopc_scop::{Scop, StmtId};
+use scopc_scop::{Part, Scop, StmtId};
 
 use crate::frame::{Frame, directions};
 use crate::graph::{Graph, among};
@@ -73,9 +73,8 @@ pub(crate) struct Group {
 pub fn schedule(scop: &Scop, options: Options) -> Result<Tree> {
     let dependences = scop.dependences.all()?;
     let source_rows = band::source_rows(scop)?;
-    let statements: Vec<_> = scop.statement_ids().collect();
     let shapes = scop.statement_ids().map(|id| Shape::new(scop, id, &dependences)).collect::<Result<_>>()?;
-    Scheduler { scop, options, shapes, source_rows }.nest(&statements, &dependences, &Scope::default())
+    Scheduler { scop, options, shapes, source_rows }.part(&scop.parts, &dependences, &Scope::default())
 }
 
 fn sequence(mut parts: Vec<Tree>) -> Tree {
@@ -83,6 +82,24 @@ fn sequence(mut parts: Vec<Tree>) -> Tree {
 }
 
 impl Scheduler<'_> {
+    fn part(&self, part: &Part, dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
+        Ok(match part {
+            Part::Free(statements) => {
+                self.nest(statements, &among(self.scop, dependences, statements)?, scope)?
+            }
+            Part::Sequence(parts) => Tree::Sequence(
+                parts.iter().map(|part| self.part(part, dependences, scope)).collect::<Result<_>>()?,
+            ),
+            Part::Loop(counter, body) => {
+                let row = Row::new(self.scop, counter)?.expect("a counter of the source is plainly affine");
+                let row = row.only(&body.free().concat());
+                let left = row.ties(dependences, 1)?;
+                let body = self.part(body, &left, &scope.with([(row.clone(), 1)]))?;
+                Tree::Loop(Loop { step: Step::Point(row), run: Run::InOrder, body }.into())
+            }
+        })
+    }
+
     fn nest(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
         let graph = Graph::new(self.scop, dependences)?;
         let components = graph.components(statements);

@@ -12,9 +12,19 @@ pub type Slope = Vec<i64>;
 #[derive(Clone, Debug, Default)]
 pub struct Row(BTreeMap<StmtId, (PwAff, Slope)>);
 
-/// The slope of `function`, without its divisions, if it has one piece.
+/// The slope of `function`, without its divisions, if all its pieces that are not level have one.
 pub fn slope(function: &PwAff) -> Result<Option<Slope>> {
-    let Some(aff) = function.only_piece()? else { return Ok(None) };
+    let Some(aff) = function.only_piece()? else {
+        let cells = Some(function.cells()?).filter(|cells| cells.len() > 1).unwrap_or_default();
+        let mut slopes = Vec::new();
+        for cell in cells {
+            let piece = function.intersect_domain(&cell)?;
+            slopes.push(if piece.n_piece()? == 1 { slope(&piece)? } else { None });
+        }
+        slopes.retain(|slope| slope.as_ref().is_none_or(|slope| slope.iter().any(|factor| *factor != 0)));
+        slopes.dedup();
+        return Ok(slopes.pop().flatten().filter(|_| slopes.is_empty()));
+    };
     (0..aff.dim(Dim::In)?).map(|at| aff.coefficient(Dim::In, at)?.to_i64()).collect()
 }
 

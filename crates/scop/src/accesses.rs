@@ -1,7 +1,7 @@
 //! Collects the access relations of statements.
 
 use scopc_frontend::{Access, AccessKind, Region, Span, VarId};
-use scopc_isl::{Map, Result, Set, UnionMap};
+use scopc_isl::{Map, Result, Set, Space, UnionMap};
 
 use crate::Statement;
 
@@ -38,4 +38,17 @@ pub fn subscript_values(access: &Access, dim: usize) -> Result<Option<Set>> {
         }
         scopc_frontend::Subscript::Dynamic(_) => Ok(None),
     }
+}
+
+/// The values that subscript `dim` of `variable` takes in all accesses where it is affine.
+pub fn all_subscript_values(region: &Region, variable: VarId, dim: usize) -> Result<Set> {
+    let mut all = Set::empty(&Space::set(1)?)?;
+    for (access, _) in of(region, variable) {
+        if let Some(values) = subscript_values(access, dim)?
+            && !values.is_subset(&all)?
+        {
+            all = all.union(&values)?.coalesce()?;
+        }
+    }
+    Ok(all)
 }

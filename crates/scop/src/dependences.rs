@@ -3,7 +3,7 @@
 use scopc_frontend::Access;
 use scopc_isl::{Map, Result, Schedule, UnionAccessInfo, UnionMap};
 
-use crate::{Scop, Statement, accesses};
+use crate::{Part, Scop, Statement, accesses};
 
 /// The pairs of instances whose order matters, and the values that enter the region.
 ///
@@ -48,7 +48,23 @@ impl Dependences {
     }
 }
 
-pub fn dependences(statements: &[Statement], schedule: &Schedule) -> Result<Dependences> {
+pub fn dependences(statements: &[Statement], schedule: &Schedule, parts: &Part) -> Result<Dependences> {
+    let none = UnionMap::empty()?;
+    let mut all = Dependences { flow: none.clone(), anti: none.clone(), output: none.clone(), live_in: none };
+    for part in parts.free() {
+        let statements = Vec::from_iter(part.iter().map(|id| statements[id.0].clone()));
+        let found = among(&statements, &schedule.intersect_domain(&crate::domain(&statements)?)?)?;
+        all = Dependences {
+            flow: all.flow.union(&found.flow)?,
+            anti: all.anti.union(&found.anti)?,
+            output: all.output.union(&found.output)?,
+            live_in: all.live_in.union(&found.live_in)?,
+        };
+    }
+    Ok(all)
+}
+
+fn among(statements: &[Statement], schedule: &Schedule) -> Result<Dependences> {
     let mut reads = accesses::relations(statements, Access::may_read)?;
     let mut may = accesses::relations(statements, Access::may_write)?;
     let mut must = accesses::relations(statements, Access::must_write)?;

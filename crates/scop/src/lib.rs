@@ -4,8 +4,10 @@
 mod accesses;
 mod counters;
 mod dependences;
+mod footprint;
 mod guard;
 mod overlap;
+mod parts;
 mod sizes;
 
 use std::collections::HashMap;
@@ -14,8 +16,10 @@ use scopc_frontend::{Body, Diagnostic, Region, VarId};
 use scopc_isl::{Schedule, Set, UnionMap, UnionSet};
 
 pub use dependences::{Dependences, last_writes};
-pub use guard::{Guard, PARAMETER_LIMIT, RowTest};
-pub use overlap::{Aliasing, Footprint, Rows};
+pub use footprint::{Bounds, Footprint};
+pub use guard::{Guard, PARAMETER_LIMIT, RowTest, Table};
+pub use overlap::Aliasing;
+pub use parts::Part;
 
 /// Why a region has no [`Scop`], or no new code.
 #[derive(Debug, thiserror::Error)]
@@ -59,6 +63,8 @@ pub struct Scop {
     pub statements: Vec<Statement>,
     /// The order in which the source runs them.
     pub schedule: Schedule,
+    pub parts: Part,
+    /// Those within each of `parts`.
     pub dependences: Dependences,
     pub guard: Guard,
     /// The parameter values that pass the guard. The rest of the model holds for these.
@@ -70,18 +76,20 @@ pub struct Scop {
 }
 
 impl Scop {
-    pub fn new(mut region: Region, aliasing: Aliasing) -> Result<Scop, Error> {
+    /// No part has more than `largest_part` statements.
+    pub fn new(mut region: Region, aliasing: Aliasing, largest_part: usize) -> Result<Scop, Error> {
         let (mut guard, context) = guard::guard(&region)?;
         let mut warnings = Vec::new();
         if aliasing == Aliasing::Tested {
             warnings = overlap::order_the_untestable(&mut region, &context)?;
-            (guard.footprints, guard.disjoint) = overlap::tests(&region, &context)?;
+            overlap::add_tests(&region, &context, &mut guard)?;
         }
         let statements = counters::live_statements(&region, &context)?;
         let schedule = region.schedule.intersect_domain(&domain(&statements)?)?;
-        let dependences = dependences::dependences(&statements, &schedule)?;
+        let parts = Part::new(&statements, &schedule, largest_part)?;
+        let dependences = dependences::dependences(&statements, &schedule, &parts)?;
         let typical = sizes::typical(&region, &context)?;
-        Ok(Scop { region, statements, schedule, dependences, guard, context, typical, warnings })
+        Ok(Scop { region, statements, schedule, parts, dependences, guard, context, typical, warnings })
     }
 
     pub fn statement(&self, id: StmtId) -> &Statement {
@@ -112,13 +120,14 @@ impl Scop {
         sizes::sample(&self.region, &self.context, size)
     }
 
-    /// The range of the affine first subscripts of `variable`, at these values of the parameters.
-    pub fn rows_at(
+    /// The range of the affine subscripts `dim` of `variable`, at these values of the parameters.
+    pub fn subscripts_at(
         &self,
         variable: VarId,
+        dim: usize,
         parameters: &HashMap<String, i64>,
     ) -> scopc_isl::Result<Option<(i64, i64)>> {
-        sizes::rows_at(&self.region, variable, parameters)
+        sizes::subscripts_at(&self.region, variable, dim, parameters)
     }
 }
 

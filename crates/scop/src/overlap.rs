@@ -1,13 +1,14 @@
 //! Finds the pairs of variables that may share memory, and the bytes of each that the region touches.
 
-use std::collections::HashSet;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 
 use scopc_frontend::{
-    Access, Diagnostic, Extent, Region, Role, Span, Storage, Subscript, TypeKind, VarId, Variable,
+    Access, Diagnostic, Extent, Layout, Region, Role, Span, Storage, Subscript, TypeKind, VarId, Variable,
 };
-use scopc_isl::{Dim, PwAff, Set, Space};
+use scopc_isl::{Dim, Set};
 
-use crate::{Error, accesses};
+use crate::{Bounds, Error, Footprint, Guard, accesses};
 
 /// What may be assumed about pointers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,25 +21,7 @@ pub enum Aliasing {
     AssumedAbsent,
 }
 
-/// The first and last value of a variable's first subscript, as functions of the parameters. They
-/// are undefined where the region touches no element.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Rows {
-    pub first: PwAff,
-    pub last: PwAff,
-}
-
-/// A range of memory that holds all that the region touches through one variable.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Footprint {
-    pub variable: VarId,
-    /// Absent for the variable itself, whole: a scalar, an array, or the place where a pointer is kept.
-    pub rows: Option<Rows>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Memory {
     id: VarId,
     /// Whether this is what the variable points at.
@@ -46,14 +29,13 @@ struct Memory {
     written: bool,
 }
 
-type Pairs = Vec<(usize, usize)>;
-
-/// The pairs that may overlap, and of which at least one is written.
-fn conflicts(region: &Region, context: &Set) -> Result<Vec<(Memory, Memory)>, Error> {
+/// All that the region touches and that a pointer may reach, but for the rows of tables.
+fn memories(region: &Region, context: &Set) -> Result<Vec<Memory>, Error> {
     let mut memory = Vec::new();
     for id in region.variable_ids() {
-        let (variable, written) = (region.variable(id), accesses::is_written(region, id));
-        let pointed = variable.ty.is_pointer();
+        let variable = region.variable(id);
+        let (pointed, written) =
+            (variable.ty.is_pointer(), variable.layout != Layout::Table && accesses::is_written(region, id));
         if pointed && is_touched(region, id, context)? {
             memory.push(Memory { id, pointed, written });
         }
@@ -62,6 +44,12 @@ fn conflicts(region: &Region, context: &Set) -> Result<Vec<(Memory, Memory)>, Er
             memory.push(Memory { id, pointed: false, written: written && !pointed });
         }
     }
+    Ok(memory)
+}
+
+/// The pairs that may overlap, and of which at least one is written.
+fn conflicts(region: &Region, context: &Set) -> Result<Vec<(Memory, Memory)>, Error> {
+    let memory = memories(region, context)?;
     let mut pairs = Vec::new();
     for (at, a) in memory.iter().enumerate() {
         let conflicts = |b: &&Memory| (a.written || b.written) && may_overlap(region, *a, **b);
@@ -79,14 +67,12 @@ fn is_whole(region: &Region, memory: Memory) -> bool {
 /// bound. Returns a warning for each such variable.
 pub fn order_the_untestable(region: &mut Region, context: &Set) -> Result<Vec<Diagnostic>, Error> {
     let (mut warnings, mut warned) = (Vec::new(), HashSet::new());
+    let dynamic: Vec<_> = region.variable_ids().map(|id| dynamic_row(region, id)).collect();
     for (one, other) in conflicts(region, context)?.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]) {
         let is_unbounded = |(access, _): &(&Access, Span)| {
             access.variable == one.id && matches!(access.subscripts.first(), Some(Subscript::Dynamic(_)))
         };
-        let Some((_, span)) = accesses::all(region).find(is_unbounded).filter(|_| !is_whole(region, one))
-        else {
-            continue;
-        };
+        let Some(span) = dynamic[one.id.0].filter(|_| !is_whole(region, one)) else { continue };
         let (name, target) = (&region.variable(one.id).name, region.variable(other.id));
         let because = |what: &str| {
             Diagnostic::new(
@@ -112,27 +98,44 @@ pub fn order_the_untestable(region: &mut Region, context: &Set) -> Result<Vec<Di
     Ok(warnings)
 }
 
-/// The tests that the statements need, after [`order_the_untestable`].
-pub fn tests(region: &Region, context: &Set) -> Result<(Vec<Footprint>, Pairs), Error> {
-    let (mut footprints, mut pairs, mut known) = (Vec::new(), Vec::new(), Vec::new());
+/// Adds the overlap tests that the statements need, after [`order_the_untestable`].
+pub fn add_tests(region: &Region, context: &Set, guard: &mut Guard) -> Result<(), Error> {
+    let mut known = HashMap::new();
+    let mut index = |memory: Memory, all: &mut Vec<Footprint>| -> Result<Option<usize>, Error> {
+        if let Entry::Vacant(entry) = known.entry(memory) {
+            let found = footprint(region, memory, context)?;
+            entry.insert(found.is_some().then_some(all.len()));
+            all.extend(found);
+        }
+        Ok(known[&memory])
+    };
     for (a, b) in conflicts(region, context)? {
-        let rows = [affine_rows(region, a)?, affine_rows(region, b)?];
-        if rows.iter().flatten().try_fold(false, |any, rows| rows.is_empty().map(|empty| any || empty))? {
-            continue;
-        }
-        for (memory, rows) in [a, b].into_iter().zip(rows) {
-            if !known.contains(&memory) {
-                known.push(memory);
-                footprints.push(Footprint {
-                    variable: memory.id,
-                    rows: rows.map(|rows| bounds(&rows, context)).transpose()?,
-                });
-            }
-        }
-        let index = |one| known.iter().position(|other| *other == one).expect("it was just added");
-        pairs.push((index(a), index(b)));
+        guard.disjoint.extend(index(a, &mut guard.footprints)?.zip(index(b, &mut guard.footprints)?));
     }
-    Ok((footprints, pairs))
+    if !guard.tables.is_empty() {
+        for memory in memories(region, context)? {
+            if let Some(span) = dynamic_row(region, memory.id).filter(|_| !is_whole(region, memory)) {
+                return Err(Diagnostic::new(span, "this subscript may reach the rows of a table").into());
+            }
+            index(memory, &mut guard.footprints)?;
+        }
+    }
+    Ok(())
+}
+
+/// The first access to `id` whose first subscript is not affine.
+fn dynamic_row(region: &Region, id: VarId) -> Option<Span> {
+    accesses::of(region, id)
+        .find(|(access, _)| matches!(access.subscripts.first(), Some(Subscript::Dynamic(_))))
+        .map(|one| one.1)
+}
+
+fn footprint(region: &Region, memory: Memory, context: &Set) -> Result<Option<Footprint>, Error> {
+    let found = match is_whole(region, memory) {
+        true => Some(Footprint::whole(memory.id)),
+        false => Footprint::of_elements(region, memory.id, context)?,
+    };
+    Ok(found.map(|found| Footprint { is_written: memory.written, ..found }))
 }
 
 pub fn results(region: &Region, context: &Set) -> Result<Vec<Footprint>, Error> {
@@ -148,20 +151,22 @@ pub fn results(region: &Region, context: &Set) -> Result<Vec<Footprint>, Error> 
                 && !variable.element.qualifiers.constant;
         // Addresses may differ from run to run.
         let has_members = variable.element.record().is_some_and(|record| record.members.get().is_some());
-        if !is_written || variable.element.scalar().is_none() && !has_members {
+        if !is_written
+            || variable.layout == Layout::Table
+            || variable.element.scalar().is_none() && !has_members
+        {
             continue;
         }
-        let mut rows = affine_rows(region, memory)?;
-        let dynamic = accesses::of(region, id)
-            .find(|(access, _)| matches!(access.subscripts.first(), Some(Subscript::Dynamic(_))));
-        if let Some((rows, (_, span))) = rows.as_mut().zip(dynamic) {
-            *rows = variable.extent.project_out(Dim::Set, 1, variable.rank - 1)?;
-            if !rows.is_bounded()? {
-                let message = format!("cannot tell which elements of `{}` to compare", variable.name);
-                return Err(Diagnostic::new(span, message).with_hint("declare it with its length").into());
-            }
+        let Some(span) = dynamic_row(region, id).filter(|_| !is_whole(region, memory)) else {
+            results.extend(footprint(region, memory, context)?);
+            continue;
+        };
+        let rows = variable.extent.project_out(Dim::Set, 1, variable.rank - 1)?;
+        if !rows.is_bounded()? {
+            let message = format!("cannot tell which elements of `{}` to compare", variable.name);
+            return Err(Diagnostic::new(span, message).with_hint("declare it with its length").into());
         }
-        results.push(Footprint { variable: id, rows: rows.map(|rows| bounds(&rows, context)).transpose()? });
+        results.push(Footprint { subscripts: vec![Bounds::of(&rows, context)?], ..Footprint::whole(id) });
     }
     Ok(results)
 }
@@ -189,25 +194,9 @@ fn may_overlap(region: &Region, a: Memory, b: Memory) -> bool {
             false => restricted || is_callers(pointer) && is_automatic(target),
         }
     };
-    (a.pointed || b.pointed) && !(a.pointed && excludes(a, b)) && !(b.pointed && excludes(b, a))
-}
-
-/// The values of the first subscripts that are affine, or `None` if the memory is known whole.
-fn affine_rows(region: &Region, memory: Memory) -> Result<Option<Set>, Error> {
-    if is_whole(region, memory) {
-        return Ok(None);
-    }
-    let mut rows = Set::empty(&Space::set(1)?)?;
-    for (access, _) in accesses::of(region, memory.id) {
-        if let Some(values) = accesses::subscript_values(access, 0)? {
-            rows = rows.union(&values)?;
-        }
-    }
-    Ok(Some(rows))
-}
-
-fn bounds(rows: &Set, context: &Set) -> Result<Rows, Error> {
-    let rows = rows.remove_divs()?.coalesce()?;
-    let simplified = |bound: PwAff| bound.coalesce()?.gist_params(context)?.coalesce();
-    Ok(Rows { first: simplified(rows.dim_min(0)?)?, last: simplified(rows.dim_max(0)?)? })
+    // Members behind different pointers may be those of one struct.
+    let are_members = region.variable(a.id).holder != region.variable(b.id).holder;
+    (a.pointed || b.pointed || are_members)
+        && !(a.pointed && excludes(a, b))
+        && !(b.pointed && excludes(b, a))
 }

@@ -68,17 +68,13 @@ pub fn sample(region: &Region, context: &Set, size: i64) -> Result<Vec<(String, 
     Ok(sample)
 }
 
-pub fn rows_at(
+pub fn subscripts_at(
     region: &Region,
     variable: VarId,
+    dim: usize,
     parameters: &HashMap<String, i64>,
 ) -> Result<Option<(i64, i64)>> {
-    let (unit, mut rows) = (Space::unit()?, Set::empty(&Space::set(1)?)?);
-    for (access, _) in accesses::of(region, variable) {
-        if let Some(values) = accesses::subscript_values(access, 0)? {
-            rows = rows.union(&values)?;
-        }
-    }
+    let (unit, mut rows) = (Space::unit()?, accesses::all_subscript_values(region, variable, dim)?);
     for (name, value) in parameters {
         rows =
             rows.intersect_params(&PwAff::parameter(&unit, name)?.eq_set(&PwAff::constant(&unit, *value)?)?)?;

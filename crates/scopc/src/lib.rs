@@ -51,6 +51,8 @@ pub struct Options {
     pub flags: Vec<OsString>,
     /// Leaves alone the regions in all functions but this one.
     pub function: Option<String>,
+    /// Takes the loops that can be modelled as the regions, whatever the pragmas.
+    pub autodetect: bool,
     /// Makes a region that stays as written an error.
     pub strict: bool,
     /// Leaves out the run-time test that different arrays do not overlap.

@@ -12,8 +12,14 @@ use scopc_scop::{Aliasing, Scop};
 use crate::report::{self, Severity};
 use crate::{Compiled, Error, Options, splice};
 
-/// The isl operations that one region may take after the frontend.
+/// The isl operations that one attempt at a region may take after the frontend.
 pub const BUDGET: u64 = 40_000_000;
+
+/// Those added for each of its statements.
+const STATEMENT_BUDGET: u64 = 100_000;
+
+/// The most statements that are scheduled together.
+const LARGEST_PART: usize = 48;
 
 /// Parsing and isl both recurse as deep as the input nests.
 const STACK_BYTES: usize = 512 << 20;
@@ -22,6 +28,17 @@ pub type Staged<T> = Result<T, scopc_scop::Error>;
 
 pub fn with_large_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::grow(STACK_BYTES, work)
+}
+
+fn attempt<T>(region: &Region, work: impl FnOnce() -> T) -> T {
+    scopc_isl::with_budget(BUDGET + STATEMENT_BUDGET * region.statements.len() as u64, work)
+}
+
+fn reason(region: &Region, error: scopc_scop::Error) -> Diagnostic {
+    match error {
+        scopc_scop::Error::Refused(reason) => reason,
+        scopc_scop::Error::Isl(error) => Diagnostic::new(region.place.pragma, error.to_string()),
+    }
 }
 
 /// A file with its regions, as the optimiser models them or as pet does.
@@ -67,7 +84,12 @@ impl<'a, Model> Unit<'a, Model> {
             }
         }
         if self.file.regions.is_empty() {
-            let reason = Diagnostic::new(Span::default(), "this file has no region")
+            let message = if self.options.autodetect {
+                "no region was detected in this file"
+            } else {
+                "this file has no region"
+            };
+            let reason = Diagnostic::new(Span::default(), message)
                 .with_hint("put `#pragma scop` before the loops and `#pragma endscop` after them");
             messages.push(render(Severity::Warning, &reason));
         } else if self.options.strict && !messages.is_empty() {
@@ -80,7 +102,15 @@ impl<'a, Model> Unit<'a, Model> {
 
 impl<'a> Unit<'a> {
     pub fn read(path: &Path, options: &'a Options) -> Result<Unit<'a>, Error> {
-        Unit::new(scopc_frontend::read(path, &options.c_compiler(), options.function.as_deref()), options)
+        Unit::new(
+            scopc_frontend::read(
+                path,
+                &options.c_compiler(),
+                options.function.as_deref(),
+                options.autodetect,
+            ),
+            options,
+        )
     }
 
     /// The results of `stage` on the regions that pass it, and a warning for each of the others.
@@ -88,21 +118,52 @@ impl<'a> Unit<'a> {
         &self,
         stage: impl Fn(&Region) -> Staged<T>,
     ) -> Result<(Vec<T>, Vec<String>), Error> {
-        let results = self.file.regions.iter().map(|region| {
-            let region = region.as_ref().map_err(Diagnostic::clone)?;
-            scopc_isl::with_budget(BUDGET, || stage(region)).map_err(|error| match error {
-                scopc_scop::Error::Refused(reason) => reason,
-                scopc_scop::Error::Isl(error) => Diagnostic::new(region.place.pragma, error.to_string()),
-            })
-        });
-        self.sorted(results, Severity::Kept)
+        self.each(|region| attempt(region, || stage(region)).map_err(|error| reason(region, error)))
     }
 
-    pub fn model(&self, region: &Region) -> Staged<Scop> {
+    fn each<T>(
+        &self,
+        work: impl Fn(&Region) -> Result<T, Diagnostic>,
+    ) -> Result<(Vec<T>, Vec<String>), Error> {
+        self.sorted(
+            self.file.regions.iter().map(|region| work(region.as_ref().map_err(Diagnostic::clone)?)),
+            Severity::Kept,
+        )
+    }
+
+    /// As [`Unit::each_region`]. Where `stage` fails it is tried on a cheaper model, and then on a plainer one.
+    pub fn each_scop<T>(&self, stage: impl Fn(&Scop) -> Staged<T>) -> Result<(Vec<T>, Vec<String>), Error> {
+        self.each(|first| {
+            let (mut region, mut largest_part, mut remark) = (first, LARGEST_PART, None);
+            loop {
+                let failure = match attempt(region, || {
+                    self.model(region, largest_part).and_then(|scop| Ok((stage(&scop)?, scop.warnings)))
+                }) {
+                    Ok((result, warnings)) => {
+                        self.remarks.borrow_mut().extend(remark.into_iter().chain(warnings));
+                        return Ok(result);
+                    }
+                    Err(failure) => failure,
+                };
+                let is_costly = matches!(failure, scopc_scop::Error::Isl(_));
+                let mut why = reason(region, failure);
+                match region.plainer.as_deref() {
+                    _ if is_costly && largest_part > 1 => largest_part = 1,
+                    Some(plainer) => region = plainer,
+                    None => return Err(why),
+                }
+                if is_costly && remark.is_none() {
+                    why.message += ", so loops that hold several statements keep their order";
+                    remark = Some(why.with_hint("split the region, or simplify its bounds and subscripts"));
+                }
+            }
+        })
+    }
+
+    /// No more than `largest_part` statements are analysed together.
+    pub fn model(&self, region: &Region, largest_part: usize) -> Staged<Scop> {
         let aliasing = if self.options.assume_no_alias { Aliasing::AssumedAbsent } else { Aliasing::Tested };
-        let scop = Scop::new(region.clone(), aliasing)?;
-        self.remarks.borrow_mut().extend_from_slice(&scop.warnings);
-        Ok(scop)
+        Scop::new(region.clone(), aliasing, largest_part)
     }
 
     pub fn schedule<'s>(&self, scop: &'s Scop) -> Staged<Checked<'s>> {
@@ -127,10 +188,7 @@ impl<'a> Unit<'a> {
     }
 
     pub fn compile(&self, probe: Probe) -> Result<Compiled, Error> {
-        let (edits, warnings) = self.each_region(|region| {
-            let scop = self.model(region)?;
-            self.edit(&scop, &self.loops(&scop)?, probe)
-        })?;
+        let (edits, warnings) = self.each_scop(|scop| self.edit(scop, &self.loops(scop)?, probe))?;
         Ok(Compiled { text: splice::apply(&self.file.text, &edits), warnings })
     }
 }

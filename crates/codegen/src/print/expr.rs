@@ -1,6 +1,6 @@
 //! Prints expressions, with the parentheses that C's grammar or a compiler's warnings ask for.
 
-use scopc_frontend::{BinaryOp, Scalar, Type};
+use scopc_frontend::{BinaryOp, Layout, Scalar, Type, VarId};
 
 use super::{Helper, Printer};
 use crate::names::Named;
@@ -87,6 +87,30 @@ impl Printer<'_> {
         self.condition_text(condition).at(Level::And)
     }
 
+    /// The one subscript in C that stands for `subscripts` of a flat array, or else the first.
+    pub fn offset(&self, variable: VarId, subscripts: &[Value]) -> String {
+        self.offset_text(variable, subscripts).1
+    }
+
+    fn offset_text(&self, variable: VarId, subscripts: &[Value]) -> Text {
+        let (Layout::Flat { pitches, .. }, [outer @ .., Value::Int(last)]) =
+            (&self.region.variable(variable).layout, subscripts)
+        else {
+            return self.value_text(&subscripts[subscripts.len() - 1]);
+        };
+        let is_zero = |one: &Value| *one == Value::Int(0.into());
+        if outer.iter().all(is_zero) {
+            return self.sum(last, true);
+        }
+        let (mut row, pitch) =
+            (self.offset_text(variable, outer), self.whole(&(&pitches[outer.len() - 1]).into()));
+        if outer.iter().all(|one| matches!(one, Value::Int(int) if int.terms.is_empty())) {
+            row = cast(Scalar::Long, row);
+        }
+        let start = binary(BinaryOp::Mul, row, pitch);
+        if *last == 0.into() { start } else { binary(BinaryOp::Add, start, self.whole(last)) }
+    }
+
     fn name(&self, what: Named) -> Text {
         Text(Level::Postfix, self.names.get(what).expect("names are bound before their use").to_owned())
     }
@@ -94,6 +118,12 @@ impl Printer<'_> {
     fn value_text(&self, value: &Value) -> Text {
         let text = |operand: &Value| self.value_text(operand);
         match value {
+            Value::Element(element)
+                if let Layout::Flat { .. } = self.region.variable(element.variable).layout =>
+            {
+                let offset = self.offset_text(element.variable, &element.subscripts).1;
+                Text(Level::Postfix, format!("{}[{offset}]", self.variable(element.variable)))
+            }
             Value::Element(element) => {
                 let subscripts =
                     element.subscripts.iter().map(|subscript| format!("[{}]", text(subscript).1));

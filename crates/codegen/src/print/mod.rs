@@ -65,7 +65,7 @@ impl<'a> Printer<'a> {
     /// Names a temporary for an element of `variable`, up to the end of the current block.
     pub fn temporary(&mut self, number: usize, variable: VarId) -> String {
         self.names
-            .bind(Named::Temporary(number), &format!("{}_{number}", self.region.variable(variable).name))
+            .bind(Named::Temporary(number), &format!("{}_{number}", self.region.variable(variable).stem()))
     }
 
     pub fn variable(&self, id: VarId) -> &str {

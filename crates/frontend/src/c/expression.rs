@@ -6,6 +6,7 @@ use lang_c::span::Node;
 use super::literal;
 use super::scope::Scopes;
 use super::syntax::{Expr, ExprKind, Ty};
+use crate::limits::MAX_OPERATORS;
 use crate::{BinaryOp, Definition, Diagnostic, Extent, Scalar, Span, Storage, Type, TypeKind, UnaryOp};
 
 pub type Lowered<'a> = Result<&'a Expr<'a>, Diagnostic>;
@@ -102,6 +103,9 @@ impl<'a> Scopes<'a> {
                     (Ty::Scalar(_), ty) | (ty, _) => (then, otherwise, self.decayed(ty)),
                 };
                 Ok(self.node(ExprKind::Conditional(condition, then, otherwise), ty, span))
+            }
+            Expression::Comma(parts) if parts.len() > MAX_OPERATORS => {
+                self.unsupported(node.span, "a list this long")
             }
             Expression::Comma(parts) => {
                 let first = self.expression(&parts[0])?;
@@ -204,7 +208,7 @@ impl<'a> Scopes<'a> {
         }
     }
 
-    fn binary(
+    pub(super) fn binary(
         &mut self,
         op: BinaryOp,
         mut left: &'a Expr<'a>,

@@ -61,11 +61,22 @@ impl<'a> Scopes<'a> {
     /// A fresh reading of the function `name`, if it is defined before the site's own. Its variables
     /// count as declared in the region.
     pub fn function(&mut self, name: &str) -> Option<Function<'a>> {
+        self.site.outline.definition(name).filter(|at| *at < self.site.function)?;
+        self.function_anywhere(name)
+    }
+
+    /// As [`Scopes::function`], but it may come later if it needs no declaration that does.
+    pub(super) fn function_anywhere(&mut self, name: &str) -> Option<Function<'a>> {
         let outline = self.site.outline;
-        let at = outline.definition(name).filter(|at| *at < self.site.function)?;
+        let at = outline.definition(name)?;
         let item = &outline.items[at];
-        let reading =
-            Reading::new(at + 1, Storage::Argument, self.unit().origins[item.tokens.start].in_system_header);
+        let is_later =
+            |name| outline.mentions.get(name).is_some_and(|all| all[0] > self.site.function && all[0] < at);
+        if self.unit().names(item.tokens.start..item.body.as_ref()?.end).any(is_later) {
+            return None;
+        }
+        let in_system_header = self.unit().origins[item.tokens.start].in_system_header;
+        let reading = Reading::new(at.min(self.site.function) + 1, Storage::Argument, in_system_header);
         let outer = std::mem::replace(&mut self.reading, reading);
         let mut read = || {
             let mut parameters = Vec::new();

@@ -36,6 +36,9 @@ pub fn block(
     suffix: &str,
     typedefs: &[&str],
 ) -> Result<(Vec<Node<BlockItem>>, Fragment), usize> {
+    if let Some(at) = unit.too_deep(tokens.clone()) {
+        return Err(at);
+    }
     let mut text: String = typedefs.iter().map(|name| format!("typedef int {name};")).collect();
     text += "void __region(void) {";
     let mut starts = Vec::new();

@@ -21,6 +21,8 @@ pub struct Object {
     pub in_system_header: bool,
     /// The preprocessed token of its name, in its declaration.
     pub token: usize,
+    /// For a member that counts as a variable, such as `p->a`, the pointer that leads to it.
+    pub holder: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -192,7 +194,7 @@ impl<'a> Scopes<'a> {
         Some(parameters)
     }
 
-    fn lookup_outside(&mut self, name: &str) -> Option<Binding> {
+    pub(super) fn lookup_outside(&mut self, name: &str) -> Option<Binding> {
         let word = name.rsplit(' ').next().unwrap_or(name);
         let (position, first_local) = (self.reading.position, self.site.function + 1);
         let locals = (first_local..position)
@@ -319,6 +321,7 @@ impl<'a> Scopes<'a> {
             storage,
             in_system_header: self.reading.in_system_header,
             token,
+            holder: None,
         });
         self.bind(name, Binding::Object(id));
         id

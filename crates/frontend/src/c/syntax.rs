@@ -77,12 +77,38 @@ impl<'a> Expr<'a> {
         }
     }
 
+    /// The memory that this expression's own operator writes.
+    pub fn target(&self) -> Option<&'a Expr<'a>> {
+        match self.kind {
+            ExprKind::Assign(_, target, _) => Some(target),
+            ExprKind::Unary(op, target) => op.step().map(|_| target),
+            _ => None,
+        }
+    }
+
+    /// The variable that this expression names, with or without subscripts.
+    pub fn object(&self) -> Option<ObjectId> {
+        if let ExprKind::Element(object, _) = self.kind { Some(object) } else { None }
+    }
+
+    pub fn is_impure_call(&self) -> bool {
+        matches!(self.kind, ExprKind::Call(callee, _) if !callee.is_pure)
+    }
+
+    /// This expression and those below it that are evaluated whenever it is, in no fixed order.
+    pub fn unconditional(&'a self) -> Vec<&'a Expr<'a>> {
+        preorder(self, |expr| match expr.kind {
+            ExprKind::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Comma, first, _)
+            | ExprKind::Conditional(first, ..) => vec![first],
+            _ => expr.operands(),
+        })
+    }
+
     /// The variable that this expression changes or gives the address of.
     pub fn changed(&self) -> Option<ObjectId> {
         match self.kind {
-            ExprKind::Assign(_, target, _) | ExprKind::Address(target) => target.as_variable(),
-            ExprKind::Unary(op, target) if op.step().is_some() => target.as_variable(),
-            _ => None,
+            ExprKind::Address(target) => target.as_variable(),
+            _ => self.target()?.as_variable(),
         }
     }
 

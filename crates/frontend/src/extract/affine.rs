@@ -3,7 +3,7 @@
 //! They are modelled over the integers. Signed overflow is undefined, so that is exact for signed
 //! arithmetic. For unsigned arithmetic and narrowing conversions, each result says where it is not.
 
-use scopc_isl::{PwAff, Set, Space};
+use scopc_isl::{PwAff, Set, Space, Val};
 
 use super::{Extractor, Result};
 use crate::c::evaluate;
@@ -13,6 +13,9 @@ use crate::{BinaryOp, Scalar, UnaryOp};
 
 /// More pieces than this make every later step slow.
 const MAX_PIECES: usize = 64;
+
+/// A remainder by a parameter is modelled for all divisors from this one on, or for none.
+const LARGE_MODULUS: i64 = 64;
 
 pub struct Affine<T> {
     pub value: T,
@@ -76,8 +79,15 @@ impl Extractor<'_> {
             ExprKind::Binary(op, ..) if op.is_comparison() => return self.truth(expr, space),
             ExprKind::Binary(op, left, right) => {
                 let (left, right) = (attempt!(self.affine(left, space)), attempt!(self.affine(right, space)));
-                let value = attempt!(arithmetic(op, &left.value, &right.value));
-                (value, left.wraps.union(&right.wraps)?, ty.is_unsigned() || op == BinaryOp::Shl)
+                let wraps = left.wraps.union(&right.wraps)?;
+                match arithmetic(op, &left.value, &right.value)? {
+                    Some(value) => (value, wraps, ty.is_unsigned() || op == BinaryOp::Shl),
+                    None if op == BinaryOp::Rem => {
+                        let value = attempt!(self.near_remainder(&left.value, &right.value));
+                        (value.value, value.wraps.union(&wraps)?, false)
+                    }
+                    None => return Ok(None),
+                }
             }
             ExprKind::Conditional(condition, then, otherwise) => {
                 let condition = attempt!(self.condition(condition, space));
@@ -98,6 +108,29 @@ impl Extractor<'_> {
         }
         let wraps = if may_wrap { wraps.union(&outside(&value, ty)?)?.coalesce()? } else { wraps };
         Ok(Some(Affine { value, wraps }))
+    }
+
+    /// `a % b`, if `a` is within a few multiples of `b` whenever `b` is large, as in `(i + 1) % n`.
+    fn near_remainder(&self, a: &PwAff, b: &PwAff) -> Result<Attempt<PwAff>> {
+        let Some(instances) = &self.instances else { return Ok(None) };
+        let (instances, space) = (instances.intersect_params(&self.context)?, a.domain_space()?);
+        let large = instances.intersect(&b.ge_set(&PwAff::constant(&space, LARGE_MODULUS)?)?)?;
+        let mut value = a.intersect_domain(&Set::empty(&space)?)?;
+        for multiple in 0..3 {
+            let rest = a.sub(&b.scale(&Val::int(multiple)?)?)?;
+            // C's remainder has the sign of `a`.
+            let low = if multiple == 0 { rest.gt_set(&b.neg()?)? } else { rest.nonneg_set()? };
+            let piece = low.intersect(&rest.lt_set(b)?)?;
+            if !piece.intersect(&large)?.is_empty()? {
+                value = value.union_add(&rest.intersect_domain(&piece)?)?;
+            }
+        }
+        let wraps = value.domain()?.complement()?;
+        if large.is_empty()? || !wraps.intersect(&large)?.is_empty()? {
+            return Ok(None);
+        }
+        // Any value will do where the guard fails.
+        Ok(Some(Affine { value: value.union_add(&a.intersect_domain(&wraps)?)?, wraps }))
     }
 
     /// 1 where `expr` holds, and 0 elsewhere.
@@ -155,7 +188,9 @@ impl Extractor<'_> {
         expr: &Expr,
         domain: &Set,
     ) -> Result<Option<T>> {
-        let affine = attempt!(recognise(self, expr, &domain.space()?));
-        self.without_wrapping(affine, domain, expr)
+        self.instances = Some(domain.clone());
+        let found = recognise(self, expr, &domain.space()?);
+        self.instances = None;
+        self.without_wrapping(attempt!(found), domain, expr)
     }
 }

@@ -1,5 +1,6 @@
 //! Branches and blocks become statement domains and a schedule tree.
 
+use bumpalo::Bump;
 use scopc_isl::{Id, Schedule, Set, UnionSet};
 
 use super::body::Instances;
@@ -14,8 +15,14 @@ fn combine(
     parts: impl IntoIterator<Item = Order>,
     join: fn(&Schedule, &Schedule) -> scopc_isl::Result<Schedule>,
 ) -> Result<Order> {
-    let mut parts = parts.into_iter().flatten();
-    Ok(parts.next().map(|first| parts.try_fold(first, |all, next| join(&all, &next))).transpose()?)
+    // In pairs, since each join takes time for all statements of both sides.
+    let mut parts = Vec::from_iter(parts.into_iter().flatten());
+    while parts.len() > 1 {
+        let pairs =
+            parts.chunks(2).map(|pair| pair.get(1).map_or(Ok(pair[0].clone()), |next| join(&pair[0], next)));
+        parts = pairs.collect::<scopc_isl::Result<_>>()?;
+    }
+    Ok(parts.pop())
 }
 
 pub fn sequence(parts: impl IntoIterator<Item = Order>) -> Result<Order> {
@@ -71,15 +78,40 @@ impl Extractor<'_> {
         Ok(order)
     }
 
+    /// Whether `statement` does something, and has no loop and no barrier.
+    fn is_plain(&self, statement: &Stmt) -> bool {
+        let is_loop =
+            |part: &&Stmt| matches!(part.kind, StmtKind::For(_) | StmtKind::While(..) | StmtKind::Do(..));
+        statement.expressions().next().is_some()
+            && !statement.walk().iter().any(is_loop)
+            && !self.is_barrier(statement)
+    }
+
+    /// `statements` with each run of plain ones as a block.
+    fn grouped<'s>(&self, statements: &[Stmt<'s>], arena: &'s Bump) -> Vec<Stmt<'s>> {
+        let can_join = |one: &Stmt| !matches!(one.kind, StmtKind::Declare(..)) && self.is_plain(one);
+        let runs = statements.chunk_by(|a, b| can_join(a) && can_join(b)).map(|run| match run {
+            [first, .., last] => Stmt {
+                kind: StmtKind::Block(arena.alloc_slice_copy(run)),
+                span: first.span.join(last.span),
+                ..*first
+            },
+            _ => run[0],
+        });
+        runs.collect()
+    }
+
     pub(super) fn block(&mut self, written: &[Stmt], domain: &Set) -> Result<Order> {
         let separate = written.iter().flat_map(|statement| match statement.kind {
             StmtKind::Declaration(all, _) => all,
             _ => std::slice::from_ref(statement),
         });
-        let statements = Vec::from_iter(separate.copied());
+        let (statements, arena) = (Vec::from_iter(separate.copied()), Bump::new());
+        let statements = if self.groups { self.grouped(&statements, &arena) } else { statements };
         let (mut parts, mut ends) = (Vec::new(), Vec::new());
         for (at, statement) in statements.iter().enumerate() {
             let span = statement.span;
+            self.note_holders(statement, domain)?;
             match statement.kind {
                 StmtKind::Declare(object, _) if !self.can_hoist(object)? => {
                     parts.push(self.add_whole(
@@ -99,6 +131,9 @@ impl Extractor<'_> {
                     if !self.variables[id.0].live_after {
                         ends.push(self.add_kill(object, domain, span)?);
                     }
+                }
+                StmtKind::Block(_) if self.groups && self.is_plain(statement) => {
+                    parts.push(self.add_whole(statement, domain)?)
                 }
                 StmtKind::Block(inner) => parts.push(self.block(inner, domain)?),
                 StmtKind::For(header)

@@ -4,7 +4,7 @@ use scopc_isl::Space;
 
 use super::{Extractor, Result};
 use crate::c::Object;
-use crate::c::syntax::{ExprKind, ObjectId, Stmt, StmtKind};
+use crate::c::syntax::{ObjectId, Stmt, StmtKind};
 use crate::{Diagnostic, Span, Storage, Type, TypeKind, VarId};
 
 impl Extractor<'_> {
@@ -16,11 +16,7 @@ impl Extractor<'_> {
             let has_effects = length.is_none_or(|length| {
                 let statement =
                     Stmt { kind: StmtKind::Expr(length), span: *span, label: None, tokens: (0, 0) };
-                let assigns = |kind| {
-                    matches!(kind, ExprKind::Assign(..))
-                        || matches!(kind, ExprKind::Unary(op, _) if op.step().is_some())
-                };
-                self.is_barrier(&statement) || statement.expressions().any(|part| assigns(part.kind))
+                self.is_barrier(&statement) || self.scopes.has_effects(length)
             });
             if has_effects {
                 return Err(

@@ -13,7 +13,7 @@ pub struct Effects {
     changed: HashSet<ObjectId>,
     /// The variables to which the region makes a pointer.
     pub escaped: HashSet<ObjectId>,
-    has_barriers: bool,
+    pub has_barriers: bool,
 }
 
 impl Extractor<'_> {

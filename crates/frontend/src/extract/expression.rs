@@ -11,7 +11,7 @@ use crate::{
 };
 
 impl Extractor<'_> {
-    fn reference(&mut self) -> RefId {
+    pub(super) fn reference(&mut self) -> RefId {
         self.references += 1;
         RefId(self.references - 1)
     }
@@ -159,6 +159,9 @@ impl Extractor<'_> {
                 }
                 None => subscripts.push(Subscript::Dynamic(self.expr(subscript, instances)?)),
             }
+        }
+        if let ([written], [subscript]) = (written, &subscripts[..]) {
+            self.note_sum(id, variable, written, subscript, instances)?;
         }
         let domain = instances.domain.set_tuple_id(&instances.statement)?;
         let elements = self.variables[variable.0].extent.space()?;

@@ -5,10 +5,12 @@ use scopc_isl::{Dim, Id, MultiUnionPwAff, PwAff, Set, Space, UnionPwAff, Val};
 
 use super::affine::{Affine, Attempt, attempt, outside};
 use super::control::{Order, sequence};
-use super::{Extractor, Result, jumps};
+use super::{Extractor, Result};
+use crate::c::jumps;
 use crate::c::syntax::{Counted, ExprKind};
 use crate::counting::Counter;
-use crate::{BinaryOp, Body, Role};
+use crate::limits::MAX_LOOPS;
+use crate::{BinaryOp, Body, Diagnostic, Role};
 
 impl Extractor<'_> {
     /// The order of the loop's instances, or `None` if the loop has to be kept whole.
@@ -20,6 +22,12 @@ impl Extractor<'_> {
             || jumps::has_break(header.body)
         {
             return Ok(None);
+        }
+        if self.counters.len() == MAX_LOOPS {
+            let message = format!("a region can nest {MAX_LOOPS} loops");
+            return Err(Diagnostic::new(header.init.span, message)
+                .with_hint("put the pragmas around the inner loops")
+                .into());
         }
         let assumed = self.assumptions.len();
         let Some(first) = self.exactly(Self::affine, header.first, outer)? else { return Ok(None) };

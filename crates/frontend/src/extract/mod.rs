@@ -6,19 +6,39 @@ mod control;
 mod declare;
 mod effects;
 mod expression;
-mod jumps;
+mod flat;
+mod holders;
 mod loops;
+mod terms;
 mod variables;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bumpalo::Bump;
 use scopc_isl::{Schedule, Set, Space, UnionSet};
 
 use crate::c::Scopes;
+use crate::c::simplify::{Relies, simplify};
 use crate::c::syntax::{ObjectId, Stmt, StmtKind};
+use crate::limits::MAX_STATEMENTS;
 use crate::text::{Site, Unit};
-use crate::{Assumption, Diagnostic, Function, Region, Span, Statement, VarId, Variable};
+use crate::{Assumption, Diagnostic, Function, Layout, Region, Span, Statement, VarId, Variable};
+
+/// The isl operations that one model may take, and those added for each token.
+const BUDGET: (u64, u64) = (30_000_000, 2_000);
+
+/// In a region with more expression statements than this, neighbouring ones become one.
+const MOST_UNGROUPED: usize = 64;
+
+/// How far a model departs from the text.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Reading {
+    Literal,
+    /// Helpers are inlined, named indices forwarded, and members are variables.
+    Simplified,
+    /// Flat arrays and tables of rows also have their dimensions.
+    Reshaped,
+}
 
 /// Why extraction stopped.
 enum Stop {
@@ -50,6 +70,16 @@ struct Extractor<'a> {
     statements: Vec<Statement>,
     assumptions: Vec<Assumption>,
     context: Set,
+    relies: Relies,
+    /// Whether neighbouring statements become one.
+    groups: bool,
+    /// The subscripts of arrays that have only one, if they are to be taken apart.
+    flat: Option<Vec<terms::Sum>>,
+    /// The instances for which an expression is being recognised, if they are known yet.
+    instances: Option<Set>,
+    /// For each pointer to a struct, the parameters at which the region is certain to go through it.
+    holders: BTreeMap<String, Set>,
+    tuples: HashSet<String>,
     references: usize,
     loops: usize,
 }
@@ -63,17 +93,47 @@ pub fn region(unit: &Unit, site: &Site) -> std::result::Result<Region, Diagnosti
             "targets whose `long` is not 64 bits wide are not supported",
         ));
     }
-    let arena = Bump::new();
-    extract(site, &arena).map_err(|stop| match stop {
-        Stop::Refused(diagnostic) => diagnostic,
-        Stop::Isl(error) => Diagnostic::new(site.place.pragma, error.to_string()),
-    })
+    let (mut models, mut reading, mut refusal) = (Vec::new(), Some(Reading::Reshaped), None);
+    while let Some(now) = reading {
+        let (arena, mut needed) = (Bump::new(), Reading::Literal);
+        let budget = BUDGET.0 + BUDGET.1 * site.tokens.len() as u64;
+        match scopc_isl::with_budget(budget, || extract(site, &arena, now, &mut needed)) {
+            Ok(region) => models.push(region),
+            Err(Stop::Refused(diagnostic)) => refusal = Some(diagnostic),
+            Err(Stop::Isl(error)) => refusal = Some(Diagnostic::new(site.place.pragma, error.to_string())),
+        }
+        reading = [Reading::Simplified, Reading::Literal].into_iter().find(|plainer| *plainer < needed);
+    }
+    let chained =
+        models.into_iter().rev().reduce(|plainer, model| Region { plainer: Some(plainer.into()), ..model });
+    chained.ok_or_else(|| refusal.expect("each reading gives a model or a refusal"))
 }
 
-fn extract<'a>(site: &'a Site<'a>, arena: &'a Bump) -> Result<Region> {
+/// `needed` is set to the plainest reading that would have come as far.
+fn extract<'a>(
+    site: &'a Site<'a>,
+    arena: &'a Bump,
+    reading: Reading,
+    needed: &mut Reading,
+) -> Result<Region> {
     let mut scopes = Scopes::new(site, arena);
     scopes.drops_promises = true;
-    let statements = scopes.region()?;
+    let kind = StmtKind::Block(scopes.region()?);
+    let region = &*arena.alloc(Stmt { kind, span: site.place.body, label: None, tokens: (0, 0) });
+    let (region, relies) = match reading {
+        Reading::Literal => (region, Relies::default()),
+        _ => simplify(&mut scopes, region, reading == Reading::Reshaped),
+    };
+    if !relies.tables.is_empty() {
+        *needed = Reading::Reshaped;
+    } else if relies.is_changed {
+        *needed = Reading::Simplified;
+    }
+    let all = region.walk();
+    if let Some(excess) = all.get(MAX_STATEMENTS + 1) {
+        let message = format!("a region can hold {MAX_STATEMENTS} statements");
+        return Err(Diagnostic::new(excess.span, message).with_hint("split it into several").into());
+    }
     let mut extractor = Extractor {
         scopes,
         counters: Vec::new(),
@@ -83,13 +143,19 @@ fn extract<'a>(site: &'a Site<'a>, arena: &'a Bump) -> Result<Region> {
         statements: Vec::new(),
         assumptions: Vec::new(),
         context: Set::universe(&Space::unit()?)?,
+        relies,
+        groups: all.iter().filter(|one| matches!(one.kind, StmtKind::Expr(_))).count() > MOST_UNGROUPED,
+        flat: (reading == Reading::Reshaped).then(Vec::new),
+        instances: None,
+        holders: BTreeMap::new(),
+        tuples: HashSet::new(),
         references: 0,
         loops: 0,
     };
-    let region =
-        Stmt { kind: StmtKind::Block(statements), span: site.place.body, label: None, tokens: (0, 0) };
-    extractor.survey(&region);
+    extractor.survey(region);
     extractor.check_lengths()?;
+    extractor.check_reliance()?;
+    let StmtKind::Block(statements) = region.kind else { unreachable!("passes keep the outermost block") };
     let everywhere = Set::universe(&Space::set(0)?)?;
     let body = extractor.block(statements, &everywhere)?;
     let kills = extractor.final_kills(&everywhere)?;
@@ -98,6 +164,12 @@ fn extract<'a>(site: &'a Site<'a>, arena: &'a Bump) -> Result<Region> {
         None => Schedule::from_domain(&UnionSet::empty()?)?,
     };
     extractor.bound_extents()?;
+    let holders = extractor.ordered_holders()?;
+    let reshaped = extractor.reshape_flat_arrays();
+    if reshaped.is_err() || extractor.variables.iter().any(|variable| variable.layout != Layout::Declared) {
+        *needed = Reading::Reshaped;
+    }
+    reshaped?;
 
     let Extractor { mut scopes, variables, statements, assumptions, context, .. } = extractor;
     let name = site.function_name().to_owned();
@@ -112,10 +184,32 @@ fn extract<'a>(site: &'a Site<'a>, arena: &'a Bump) -> Result<Region> {
         context,
         assumptions,
         definitions,
+        holders,
+        plainer: None,
     })
 }
 
 impl Extractor<'_> {
+    /// Checks what the simplified tree relies on.
+    fn check_reliance(&mut self) -> Result<()> {
+        let (Relies { fixed, unchanged_tables, tables, .. }, span) =
+            (&self.relies, self.scopes.site.place.pragma);
+        if !fixed.iter().chain(tables).all(|object| self.is_fixed(*object))
+            || !unchanged_tables.iter().all(|table| tables.contains(table))
+            || !tables.is_empty() && self.effects.has_barriers
+        {
+            return Err(Diagnostic::new(span, "a size or a pointer may change in the region").into());
+        }
+        // The guard tests that no pointer writes to a parameter, or to a pointer in use.
+        for object in fixed.clone() {
+            match self.scopes.object(object).ty.is_pointer() {
+                true => drop(self.variable(object, span)?),
+                false => drop(self.parameter(object, &Space::set(0)?, span)?),
+            }
+        }
+        Ok(())
+    }
+
     /// Records that the model is right only for parameters at which `faulty` is empty. Returns false
     /// instead if that would leave none at which `all` of the instances are not empty too.
     fn assume_empty(&mut self, faulty: &Set, all: &Set, span: Span, otherwise: &str) -> Result<bool> {

@@ -5,7 +5,7 @@ use scopc_isl::{Dim, PwAff, Set, Space};
 use super::{Extractor, Result};
 use crate::c::Object;
 use crate::c::syntax::{ExprKind, ObjectId};
-use crate::{Diagnostic, Extent, Span, Storage, VarId, Variable};
+use crate::{Diagnostic, Extent, Layout, Span, Storage, TypeKind, VarId, Variable};
 
 impl Extractor<'_> {
     /// The new code has `name` in it where the region starts, and is preprocessed again.
@@ -25,21 +25,27 @@ impl Extractor<'_> {
         if let Some(id) = self.ids.get(&object) {
             return Ok(*id);
         }
-        let Object { name, ty, storage, .. } = self.scopes.object(object).clone();
+        let Object { name, ty, storage, holder, .. } = self.scopes.object(object).clone();
         let site = self.scopes.site;
         if storage != Storage::Region {
             self.check_name(&name, false, span)?;
         }
         let (extents, element) = ty.shape();
-        let (rank, element) = (extents.len(), element.clone());
+        let (rank, element, layout) = match &element.kind {
+            TypeKind::Pointer(target, _) if self.relies.tables.contains(&object) => {
+                (2, (**target).clone(), Layout::Table)
+            }
+            _ => (extents.len(), element.clone(), Layout::Declared),
+        };
         let exposed = storage != Storage::Region && self.is_exposed(object);
         let live_after = match storage {
             Storage::Region => self.scopes.is_top_level(object) && site.is_mentioned_after(&name),
-            _ => exposed || ty.is_pointer() || site.may_mention_later(&name),
+            _ => exposed || ty.is_pointer() || layout == Layout::Table || site.may_mention_later(&name),
         };
-        let taken = |tuple: &String| self.variables.iter().any(|variable| variable.tuple == *tuple);
-        let mut tuples = std::iter::once(name.clone()).chain((0..).map(|number| format!("{name}_{number}")));
-        let tuple = tuples.find(|tuple| !taken(tuple)).expect("the candidates do not end");
+        let stem = crate::region::stem(&name);
+        let mut tuples = std::iter::once(stem.clone()).chain((0..).map(|number| format!("{stem}_{number}")));
+        let tuple = tuples.find(|tuple| !self.tuples.contains(tuple)).expect("the candidates do not end");
+        self.tuples.insert(tuple.clone());
         let id = VarId(self.variables.len());
         self.variables.push(Variable {
             extent: Set::universe(&Space::named_set(&tuple, rank)?)?,
@@ -50,6 +56,8 @@ impl Extractor<'_> {
             ty,
             element,
             rank,
+            layout,
+            holder,
             storage,
             exposed,
             live_after,

@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use super::lex::{Kind, Token, line_end};
+use super::lex::{Kind, line_end};
 use super::{Pragma, Unit};
+use crate::limits::{MAX_NESTING, MAX_OPERATORS};
 use crate::{Diagnostic, Place, Span};
-
-/// Deeper expressions and blocks would take the parser too much time and stack.
-const MAX_NESTING: isize = 256;
 
 impl Unit<'_> {
     /// The user's tokens, from index `from` on, that spell `pragma`.
@@ -18,11 +16,7 @@ impl Unit<'_> {
         if !pragma.origin.in_main {
             return refuse("in an included file");
         }
-        let mut directives = self.written.iter().filter(|token| token.kind == Kind::Directive);
-        let renumbers = |token: &Token| {
-            token.words().first().is_some_and(|word| word.is("line") || word.text[0].is_ascii_digit())
-        };
-        if directives.any(renumbers) {
+        if self.is_renumbered {
             return refuse("in a file with `#line` directives");
         }
         let word = pragma.words[0].text;
@@ -54,12 +48,17 @@ impl Unit<'_> {
         // As in pet, a semicolon takes its line end along and a brace does not.
         let ending =
             if self.source[..span.end].ends_with(b";") { line_end(&self.source[span.end..]) } else { 0 };
-        let line = |offset| 1 + (0..offset).filter(|&at| line_end(&self.source[at..]) == 1).count();
+        let line = |offset| {
+            let earlier = self.written[..self.written.partition_point(|token| token.start <= offset)].last();
+            let (from, line) = earlier.map_or((0, 1), |token| (token.start, token.line));
+            line + (from..offset).filter(|&at| line_end(&self.source[at..]) == 1).count()
+        };
         let whole = Span { start, end: span.end + ending };
         Place {
             pragma: Span { start: span.start, end: span.start },
             whole,
             body: whole,
+            line: line(whole.start),
             body_line: line(whole.start),
             next_line: line(whole.end),
             indent: String::from_utf8_lossy(&self.source[start..span.start]).into_owned(),
@@ -87,6 +86,7 @@ impl Unit<'_> {
                 start: body_start,
                 end: blanks_before(self.written[closing.start].start).max(body_start),
             },
+            line: self.written[opening.start].line,
             body_line,
             next_line,
             indent: String::from_utf8_lossy(indent).into_owned(),
@@ -95,6 +95,7 @@ impl Unit<'_> {
 
     /// Refuses pragmas that give the region a meaning, since the parser would not see them.
     pub(super) fn check_pragmas(&self, start: &Pragma, end: &Pragma) -> Result<(), Diagnostic> {
+        let near = self.pragmas_before(start.before..end.before + 1);
         let loop_words =
             ["for", "simd", "loop", "taskloop", "distribute", "atomic", "unroll", "nounroll", "ivdep"];
         let reaches_in = |pragma: &&Pragma| {
@@ -102,12 +103,12 @@ impl Unit<'_> {
                 && pragma.offset < start.offset
                 && pragma.words.iter().any(|word| word.is_any(&loop_words))
         };
-        if let Some(pragma) = self.pragmas.iter().find(reaches_in) {
+        if let Some(pragma) = near.iter().find(reaches_in) {
             let message = "this pragma applies to the region's first statement, which the new code replaces";
             return Err(Diagnostic::new(self.line_span(pragma.origin.line), message).with_hint("remove it"));
         }
         let mut inside =
-            self.pragmas.iter().filter(|pragma| start.offset < pragma.offset && pragma.offset < end.offset);
+            near.iter().filter(|pragma| start.offset < pragma.offset && pragma.offset < end.offset);
         // pet's pragmas promise things that scopc does not need to rely on.
         let known = |pragma: &Pragma| {
             pragma
@@ -121,18 +122,45 @@ impl Unit<'_> {
         Ok(())
     }
 
+    /// The first of `tokens` that nests deeper than the parser can bear.
+    ///
+    /// Each operator of an expression counts, and each link of a chain of `else if`s, since the tree
+    /// gets a level for it.
+    pub fn too_deep(&self, tokens: Range<usize>) -> Option<usize> {
+        // The levels that are open in each bracket.
+        let (mut chains, mut levels) = (vec![0], 0);
+        tokens.into_iter().find(|at| {
+            let (token, next) = (&self.tokens[*at], self.tokens.get(at + 1));
+            match token.nesting() {
+                1.. => chains.push(0),
+                -1 if chains.len() > 1 => levels -= chains.pop().unwrap_or(0),
+                _ => {}
+            }
+            let depth = chains.len() - 1;
+            if token.is_any(&[";", ",", "}"]) && !next.is_some_and(|next| next.is("else")) {
+                levels -= std::mem::take(&mut chains[depth]);
+            } else if token.kind != Kind::Identifier
+                && token.nesting() <= 0
+                && !token.text[0].is_ascii_digit()
+                || token.is_any(&["sizeof", "do", "else"])
+            {
+                (chains[depth], levels) = (chains[depth] + 1, levels + 1);
+            }
+            depth > MAX_NESTING || levels > MAX_OPERATORS
+        })
+    }
+
     /// Refuses what the parser could not bear, and what is not in the user's file.
     pub(super) fn check_tokens(&self, tokens: Range<usize>, spans: &[Span]) -> Result<(), Diagnostic> {
-        let mut depth = 0;
-        for (at, span) in tokens.zip(spans) {
-            depth += self.tokens[at].nesting();
-            if depth > MAX_NESTING {
-                return Err(Diagnostic::unsupported(*span, &format!("nesting deeper than {MAX_NESTING}")));
-            }
-            if !self.origins[at].in_main {
-                return Err(Diagnostic::unsupported(self.span(at), "`#include`"));
-            }
+        if let Some(at) = self.too_deep(tokens.clone()) {
+            let message = format!(
+                "a region can nest {MAX_NESTING} brackets, and {MAX_OPERATORS} operators in one statement"
+            );
+            return Err(Diagnostic::new(spans[at - tokens.start], message).with_hint("split this statement"));
         }
-        Ok(())
+        match tokens.into_iter().find(|at| !self.origins[*at].in_main) {
+            Some(at) => Err(Diagnostic::unsupported(self.span(at), "`#include`")),
+            None => Ok(()),
+        }
     }
 }

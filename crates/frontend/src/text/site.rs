@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::lex::{Token, within};
+use super::lex::{Kind, Token, within};
 use super::surroundings::Surroundings;
 use super::unit::Pragma;
 use super::{Item, Outline, Unit};
@@ -181,6 +181,32 @@ impl<'a> Site<'a> {
 
     pub fn function_name(&self) -> &'a str {
         self.outline.function_name(&self.outline.items[self.function]).unwrap_or_default()
+    }
+
+    /// The site of some whole statements in this one, if they are a piece of the user's text.
+    pub fn part(&self, tokens: Range<usize>) -> Option<Site<'a>> {
+        let (unit, span) = (self.unit(), self.span(tokens.start).join(self.span(tokens.end - 1)));
+        let written = &unit.written[within(&unit.written, span.range())];
+        let is_outside = |at: usize| {
+            let other = self.span(at);
+            !self.tokens.contains(&at) || other.end <= span.start || span.end <= other.start
+        };
+        let is_whole = is_outside(tokens.start - 1)
+            && is_outside(tokens.end)
+            && written.last()?.is_any(&[";", "}"])
+            && written.iter().map(Token::nesting).sum::<isize>() == 0
+            && written.iter().all(|token| token.kind != Kind::Directive);
+        let is_marker = |pragma: &Pragma| {
+            pragma.before == tokens.start
+                && pragma.words.first().is_some_and(|word| word.is_any(&["scop", "endscop"]))
+        };
+        if !is_whole || !unit.pragmas_before(tokens.clone()).iter().all(is_marker) {
+            return None;
+        }
+        let (spans, offset) =
+            (tokens.clone().map(|at| self.span(at)).collect(), unit.tokens[tokens.start].start);
+        let place = Place { pragma: self.span(tokens.start), ..unit.unmarked_place(span) };
+        self.outline.located(self.function, tokens, place, spans, offset).ok()
     }
 
     pub fn span(&self, token: usize) -> Span {

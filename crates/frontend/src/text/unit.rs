@@ -25,6 +25,13 @@ pub struct Pragma<'a> {
     pub origin: Origin,
 }
 
+/// The preprocessor's note that the text after its own `line` is from `next_line` of `file`.
+struct Marker<'a> {
+    line: usize,
+    file: &'a [u8],
+    next_line: usize,
+}
+
 pub struct Unit<'a> {
     pub source: &'a [u8],
     /// The tokens of the user's file, directives and inactive lines included.
@@ -34,19 +41,22 @@ pub struct Unit<'a> {
     pub origins: Vec<Origin>,
     pub pragmas: Vec<Pragma<'a>>,
     pub macros: Macros<'a>,
+    markers: Vec<Marker<'a>>,
+    /// Whether the user's file has `#line` directives, after which lines cannot be found again.
+    pub is_renumbered: bool,
 }
 
 impl<'a> Unit<'a> {
     pub fn new(source: &'a [u8], preprocessed: &'a [u8]) -> Unit<'a> {
         let (mut tokens, mut origins, mut pragmas) = (Vec::new(), Vec::new(), Vec::new());
-        let mut macros = Macros::default();
+        let (mut macros, mut markers) = (Macros::default(), Vec::new());
         let mut main_file = None;
         let mut origin = Origin { line: 1, in_main: false, in_system_header: false };
         // The last line marker: its own line, and the line that it gives the next one.
         let mut marker = (0, 1);
         for token in lex(preprocessed) {
             if origin.in_main {
-                origin.line = marker.1 + (token.line - marker.0 - 1);
+                origin.line = usize::saturating_add(marker.1, token.line.saturating_sub(marker.0 + 1));
             }
             if token.kind != Kind::Directive {
                 tokens.push(token);
@@ -59,6 +69,7 @@ impl<'a> Unit<'a> {
             match (number, rest) {
                 (Some(line), [file, flags @ ..]) => {
                     marker = (token.line, line);
+                    markers.push(Marker { line: token.line, file: file.text, next_line: line });
                     origin.in_main = *main_file.get_or_insert(file.text) == file.text;
                     origin.in_system_header = !origin.in_main
                         && (file.is("\"<built-in>\"") || flags.iter().any(|flag| flag.is("3")));
@@ -72,7 +83,28 @@ impl<'a> Unit<'a> {
                 _ => macros.record(&token, &words, origin.in_system_header),
             }
         }
-        Unit { source, written: lex(source), tokens, origins, pragmas, macros }
+        let written = lex(source);
+        let renumbers = |token: &Token| {
+            token.words().first().is_some_and(|word| word.is("line") || word.text[0].is_ascii_digit())
+        };
+        let is_renumbered = written.iter().filter(|token| token.kind == Kind::Directive).any(renumbers);
+        Unit { source, written, tokens, origins, pragmas, macros, markers, is_renumbered }
+    }
+
+    /// The quoted name of the file in which a preprocessed token was written, and its line there.
+    pub(super) fn file_and_line(&self, token: usize) -> (&'a [u8], usize) {
+        let line = self.tokens[token].line;
+        let before = &self.markers[..self.markers.partition_point(|marker| marker.line < line)];
+        before.last().map_or((&[], line), |marker| {
+            (marker.file, marker.next_line.saturating_add(line - marker.line - 1))
+        })
+    }
+
+    /// The pragmas that are followed by one of `tokens`.
+    pub fn pragmas_before(&self, tokens: Range<usize>) -> &[Pragma<'a>] {
+        let [start, end] =
+            [tokens.start, tokens.end].map(|at| self.pragmas.partition_point(|one| one.before < at));
+        &self.pragmas[start..end]
     }
 
     pub fn identifiers(&self) -> HashSet<String> {

@@ -78,9 +78,9 @@ impl Race<'_> {
     fn kernel(&self, path: &Path) -> Result<Vec<Entry>> {
         let (options, workshop) = (&self.inputs.options, Workshop::new(path)?);
         let unit = Unit::read(path, options)?;
-        let (edits, warnings) = unit.each_region(|region| {
-            let lines = scopc_cpu::timed(&unit.model(region)?, &unit.file.identifiers)?;
-            Ok(splice::Edit::surrounding(&region.place, lines))
+        let (edits, warnings) = unit.each_scop(|scop| {
+            let lines = scopc_cpu::timed(scop, &unit.file.identifiers)?;
+            Ok(splice::Edit::surrounding(&scop.region.place, lines))
         })?;
         self.progress.suspend(|| cli::warn(&warnings));
         ensure!(!edits.is_empty(), "it has no region that scopc can model");

@@ -119,9 +119,6 @@ enum Overflow {
 #[derive(Args)]
 #[command(next_help_heading = "pet's model")]
 pub struct Model {
-    /// Ignore the pragmas, and take the first run of supported statements in each function
-    #[arg(long, overrides_with_all = ["autodetect", "no_autodetect"])]
-    autodetect: bool,
     /// Make one statement of each piece of control that depends on data
     #[arg(long, overrides_with_all = ["encapsulate_dynamic_control", "no_encapsulate_dynamic_control"])]
     encapsulate_dynamic_control: bool,
@@ -135,8 +132,6 @@ pub struct Model {
     #[arg(long, value_name = "HOW", default_value = "avoid", overrides_with = "signed_overflow")]
     signed_overflow: Overflow,
     #[arg(long, hide = true)]
-    no_autodetect: bool,
-    #[arg(long, hide = true)]
     no_encapsulate_dynamic_control: bool,
     #[arg(long, hide = true)]
     detect_conditional_assignment: bool,
@@ -145,9 +140,9 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn options(&self) -> pet::Options {
+    pub fn options(&self, reading: &Options) -> pet::Options {
         let mut options = pet::Options::default();
-        options.autodetect = self.autodetect;
+        options.autodetect = reading.autodetect;
         options.encapsulate_dynamic_control = self.encapsulate_dynamic_control;
         options.detect_conditional_assignment = !self.no_detect_conditional_assignment;
         options.pencil = !self.no_pencil;
@@ -177,6 +172,11 @@ pub struct Reading {
     /// Take only the regions in this function
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
+    /// Ignore the pragmas, and take the statements that can be modelled as regions
+    #[arg(long, overrides_with_all = ["autodetect", "no_autodetect"])]
+    autodetect: bool,
+    #[arg(long, hide = true)]
+    no_autodetect: bool,
 }
 
 #[derive(Args)]
@@ -222,7 +222,7 @@ impl Reading {
         }
         flags.sort();
         let flags = flags.into_iter().map(|(_, flag)| flag).collect();
-        Options { flags, function: self.function.clone(), ..Options::default() }
+        Options { flags, function: self.function.clone(), autodetect: self.autodetect, ..Options::default() }
     }
 }
 

@@ -42,10 +42,12 @@ fn dispatch(command: &Command, matches: &clap::ArgMatches) -> Result<ExitCode> {
             }
         }
         Command::Dump { stage, file, format, common, model } => {
-            print(dump::dump(file, &common.options(matches), &model.options(), *stage, *format)?.as_bytes())?;
+            let options = common.options(matches);
+            print(dump::dump(file, &options, &model.options(&options), *stage, *format)?.as_bytes())?;
         }
         Command::Pet { file, reading, model } => {
-            first_scop(file, &reading.options(matches), &model.options())?
+            let options = reading.options(matches);
+            first_scop(file, &options, &model.options(&options))?
         }
         Command::Run(program) => return run(program, &program.common.options(matches)),
         Command::Verify { program, threads } => {

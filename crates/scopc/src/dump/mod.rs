@@ -9,10 +9,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
-use scopc_frontend::Region;
 use scopc_frontend::pet::Document;
 use scopc_isl::UnionMap;
-use scopc_scop::Dependences;
+use scopc_scop::{Dependences, Scop};
 use serde_json::{Value, json};
 
 use crate::pet::{self, Relation};
@@ -64,9 +63,20 @@ pub fn dump(
         cli::warn(&extracted.warnings);
         each(&extracted.scops, &extracted.text)?
     } else {
-        ensure!(*model == pet::Options::default(), "pet's flags apply only to `dump scop` and `dump expr`");
+        let mut plain = pet::Options::default();
+        plain.autodetect = model.autodetect;
+        ensure!(*model == plain, "pet's flags apply only to `dump scop` and `dump expr`");
         let unit = Unit::read(path, options)?;
-        let (regions, warnings) = unit.each_region(|region| of_region(&unit, region, stage))?;
+        let (regions, warnings) = match stage {
+            Stage::Schedule => unit.each_scop(|scop| schedule(&unit, scop)),
+            Stage::Ast => unit.each_scop(|scop| ast(&unit, scop)),
+            Stage::Deps => unit.each_region(|region| {
+                let scop = unit.model(region, usize::MAX)?;
+                Ok(dependences(&scop.dependences, &scop.live_out()?))
+            }),
+            _ => unit
+                .each_region(|region| Ok(outline::both_forms(&typed::statements(region, &unit.file.text)))),
+        }?;
         cli::warn(&warnings);
         regions
     };
@@ -111,26 +121,15 @@ fn of_scop(scop: &pet::Scop, text: &[u8], stage: Stage) -> Result<Forms> {
     })
 }
 
-fn of_region(unit: &Unit, region: &Region, stage: Stage) -> Staged<Forms> {
-    let file = &unit.file;
-    Ok(match stage {
-        Stage::Scop | Stage::Expr | Stage::Typed => {
-            outline::both_forms(&typed::statements(region, &file.text))
-        }
-        Stage::Deps => {
-            let scop = unit.model(region)?;
-            dependences(&scop.dependences, &scop.live_out()?)
-        }
-        Stage::Schedule => {
-            let scop = unit.model(region)?;
-            let checked = unit.schedule(&scop)?;
-            (loops::schedule(&scop, checked.tree())?, checked.tree().to_isl(&scop)?.to_yaml())
-        }
-        Stage::Ast => {
-            let scop = unit.model(region)?;
-            let nodes = unit.loops(&scop)?;
-            let lines = scopc_cpu::loops_text(region, &nodes, &file.identifiers);
-            (loops::ast(&scop, &nodes, &file.identifiers), lines.join("\n") + "\n")
-        }
-    })
+fn schedule(unit: &Unit, scop: &Scop) -> Staged<Forms> {
+    let checked = unit.schedule(scop)?;
+    Ok((loops::schedule(scop, checked.tree())?, checked.tree().to_isl(scop)?.to_yaml()))
+}
+
+fn ast(unit: &Unit, scop: &Scop) -> Staged<Forms> {
+    let (nodes, taken) = (unit.loops(scop)?, &unit.file.identifiers);
+    Ok((
+        loops::ast(scop, &nodes, taken),
+        scopc_cpu::loops_text(&scop.region, &nodes, taken).join("\n") + "\n",
+    ))
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 use scopc_codegen::Printer;
-use scopc_frontend::{Extent, Storage, Type, TypeKind, Variable};
+use scopc_frontend::{Extent, Layout, Storage, Type, TypeKind, Variable};
 use scopc_scop::Scop;
 
 /// About how many instances the deepest statement gets in the larger of the two calls.
@@ -85,7 +85,7 @@ impl Data<'_> {
                 return Ok(());
             }
             Some(extent) if ty.is_pointer() => {
-                let (first, last) = self.rows(name)?;
+                let (first, last) = self.subscripts(name, 0)?;
                 let declared = match extent {
                     Extent::Constant(length) => length.to_string(),
                     Extent::Variable(length, _) => format!("({length})"),
@@ -98,21 +98,49 @@ impl Data<'_> {
             }
             _ => (format!("&{name}"), format!("sizeof {name}")),
         };
+        let is_table = |scop: &Scop| {
+            scop.region.variables.iter().any(|one| one.name == name && one.layout == Layout::Table)
+        };
         printer.open("");
-        fill(printer, &start, &bytes, element)
-            .with_context(|| format!("`{name}` holds other things than numbers"))?;
+        let filled = match &element.kind {
+            TypeKind::Pointer(target, _) if self.scops.iter().any(is_table) => {
+                let (first, last) = self.subscripts(name, 1)?;
+                let (at, length) =
+                    (printer.fresh("row"), format!("{}UL * sizeof **{name}", last - first + 1));
+                printer
+                    .open(&format!("for (unsigned long {at} = 0; {at} < {bytes} / sizeof(void *); {at}++)"));
+                let row = format!("(({} **){start})[{at}]", target.unqualified());
+                printer.line(format!("{row} = __builtin_malloc({length});"));
+                let filled = fill(printer, &row, &length, target);
+                printer.line(format!("{row} += {};", -first));
+                printer.close();
+                filled
+            }
+            _ => fill(printer, &start, &bytes, element),
+        };
+        filled.with_context(|| format!("`{name}` holds other things than numbers"))?;
         printer.close();
         Ok(())
     }
 
-    /// Bounds on the first subscript of the pointer `name`.
-    fn rows(&self, name: &str) -> Result<(i64, i64)> {
+    /// Bounds on subscript `dim` of `name`, as C has it.
+    fn subscripts(&self, name: &str, dim: usize) -> Result<(i64, i64)> {
         let (mut first, mut last) = (0, FEWEST_ROWS.max(2 * self.size));
         for scop in self.scops {
             for id in scop.region.variable_ids().filter(|id| scop.region.variable(*id).name == name) {
-                if let Some((low, high)) = scop.rows_at(id, &self.sizes)? {
-                    (first, last) = (first.min(low), last.max(high));
+                let (mut low, mut high) = scop.subscripts_at(id, dim, &self.sizes)?.unwrap_or_default();
+                if let Layout::Flat { pitches, .. } = &scop.region.variable(id).layout {
+                    for (at, pitch) in pitches.iter().enumerate() {
+                        let size = |id| self.sizes.get(&scop.region.variable(id).tuple).unwrap_or(&self.size);
+                        let pitch = pitch
+                            .terms
+                            .iter()
+                            .fold(pitch.constant, |sum, (id, factor)| sum + factor * size(*id));
+                        let inner = scop.subscripts_at(id, at + 1, &self.sizes)?.unwrap_or_default();
+                        (low, high) = (low * pitch + inner.0, high * pitch + inner.1);
+                    }
                 }
+                (first, last) = (first.min(low), last.max(high));
             }
         }
         Ok((first, last))

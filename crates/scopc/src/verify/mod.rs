@@ -28,10 +28,8 @@ struct Tally {
 
 pub fn verify(program: &Program, options: &Options, threads: &[NonZeroU16]) -> Result<()> {
     let unit = Unit::read(&program.file, options)?;
-    let (regions, warnings) = unit.each_region(|region| {
-        let scop = unit.model(region)?;
-        Ok((unit.edit(&scop, &unit.loops(&scop)?, Probe::Verify)?, scop))
-    })?;
+    let (regions, warnings) =
+        unit.each_scop(|scop| Ok((unit.edit(scop, &unit.loops(scop)?, Probe::Verify)?, scop.clone())))?;
     cli::warn(&warnings);
     let (edits, scops): (Vec<_>, Vec<_>) = regions.into_iter().unzip();
     ensure!(!scops.is_empty(), "{}: there is no new code to verify", program.file.display());
@@ -46,7 +44,7 @@ pub fn verify(program: &Program, options: &Options, threads: &[NonZeroU16]) -> R
     if !has_main {
         text.extend(driver::main(&scops, &unit.file.identifiers)?.bytes());
     }
-    let lines: Vec<_> = scops.iter().map(|scop| scop.region.place.body_line - 1).collect();
+    let lines: Vec<_> = scops.iter().map(|scop| scop.region.place.line).collect();
     compare(program, options, &text, &lines, threads)
 }
 
@@ -131,7 +129,7 @@ mod tests {
         };
         let options = Options { tile_size: NonZeroU16::new(4), ..Options::default() };
         let unit = Unit::read(&program.file, &options).unwrap();
-        let scop = unit.model(unit.file.regions[0].as_ref().unwrap()).unwrap();
+        let scop = unit.model(unit.file.regions[0].as_ref().unwrap(), usize::MAX).unwrap();
         let (mut blind, none) = (scop.clone(), UnionMap::empty().unwrap());
         (blind.dependences.flow, blind.dependences.anti, blind.dependences.output) =
             (none.clone(), none.clone(), none);
@@ -142,7 +140,7 @@ mod tests {
 
         let verdict = |scop| {
             let edit = unit.edit(scop, &unit.loops(scop).unwrap(), Probe::Verify).unwrap();
-            let (text, line) = (splice::apply(&unit.file.text, &[edit]), scop.region.place.body_line - 1);
+            let (text, line) = (splice::apply(&unit.file.text, &[edit]), scop.region.place.line);
             compare(&program, &options, &text, &[line], &[NonZeroU16::MIN])
         };
         verdict(&scop).unwrap();

@@ -1,0 +1,47 @@
+//! The macros behind text outside the region, such as a helper in a header.
+
+use std::ops::Range;
+
+use bumpalo::Bump;
+
+use super::Site;
+use super::lex::{Kind, Token, lex};
+use crate::Definition;
+
+impl<'a> Site<'a> {
+    /// The macros that decide what `tokens` are, if they are still the same in the region.
+    pub fn macros_of(&self, tokens: Range<usize>, arena: &'a Bump) -> Option<Vec<Definition>> {
+        let unit = self.unit();
+        let [(file, first), (last_file, last)] =
+            [tokens.start, tokens.end - 1].map(|at| unit.file_and_line(at));
+        let header;
+        let written = if unit.origins[tokens.start].in_main {
+            &unit.written
+        } else {
+            let name = str::from_utf8(file.strip_prefix(b"\"")?.strip_suffix(b"\"")?).ok()?;
+            header = lex(arena.alloc_slice_copy(&std::fs::read(name).ok()?));
+            &header
+        };
+        let (start, end) = (
+            written.partition_point(|one| one.line < first),
+            written.partition_point(|one| one.line <= last),
+        );
+        let text = [&open_conditionals(&written[..start]), written.get(start..end)?].concat();
+        let found = unit.macros.reached(&text, unit.tokens[tokens.start].start);
+        (file == last_file && found == unit.macros.reached(&text, self.offset)).then_some(found)
+    }
+}
+
+/// The directives of the conditionals that are open at the end of `tokens`.
+fn open_conditionals<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
+    let mut open: Vec<Vec<Token>> = Vec::new();
+    for token in tokens.iter().filter(|token| token.kind == Kind::Directive) {
+        match token.words().first().and_then(Token::name).unwrap_or_default() {
+            "if" | "ifdef" | "ifndef" => open.push(vec![*token]),
+            "elif" | "elifdef" | "elifndef" => open.last_mut().into_iter().for_each(|all| all.push(*token)),
+            "endif" => drop(open.pop()),
+            _ => {}
+        }
+    }
+    open.concat()
+}
