@@ -7,7 +7,7 @@ SCOPC := $(TARGET)/release/scopc
 BENCH_FLAGS := -DPOLYBENCH_USE_SCALAR_LB -DPOLYBENCH_USE_RESTRICT
 KERNEL := polybench/2mm.c
 
-.PHONY: build install demo test bench tools
+.PHONY: build install demo test bench scale fuzz tools
 
 build: tools
 	cargo build --release --locked
@@ -28,6 +28,13 @@ test: tools
 
 bench: build
 	"$(SCOPC)" bench --strict $(BENCH_FLAGS) polybench --json "$(TARGET)/bench.json"
+
+scale: build
+	@scripts/need time:time
+	scripts/scale "$(SCOPC)" "$(TARGET)/scale"
+
+fuzz: build
+	scripts/fuzz "$(SCOPC)" "$(abspath $(TARGET))/fuzz" $(or $(SECONDS),1200)
 
 tools:
 	@scripts/need autoconf:autoconf automake:automake libtoolize:libtool

@@ -46,6 +46,7 @@ impl Diagnostic {
 
     pub(crate) fn unsupported(span: Span, what: &str) -> Diagnostic {
         Diagnostic::new(span, format!("{what} in a region is not supported"))
+            .with_hint("rewrite it, or put the pragmas around the loops that do without it")
     }
 }
 

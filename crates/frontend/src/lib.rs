@@ -61,14 +61,50 @@ fn with_outline<T>(
     work: impl for<'a> FnOnce(&'a text::Outline<'a>) -> Result<T, Diagnostic>,
 ) -> Result<T, Error> {
     let result = compiler.with_preprocessed(path, |preprocessed| {
-        let unit = text::Unit::new(text, preprocessed);
-        work(&text::Outline::new(&unit))
+        work(&text::Outline::new(&text::Unit::new(text, preprocessed)))
     });
     result?.map_err(|diagnostic| Error::Malformed {
         path: path.to_owned(),
         text: text.to_owned(),
         diagnostic,
     })
+}
+
+type Models<T> = Result<Vec<Result<T, Diagnostic>>, Diagnostic>;
+
+fn regions<'a>(outline: &'a text::Outline<'a>, function: Option<&str>, autodetect: bool) -> Models<Region> {
+    Ok(match autodetect {
+        true => outline.body_sites(function).iter().flatten().flat_map(detect::regions).map(Ok).collect(),
+        false => outline.sites(function)?.map(|site| extract::region(outline.unit, &site?)).collect(),
+    })
+}
+
+fn scops<'a>(
+    outline: &'a text::Outline<'a>,
+    function: Option<&str>,
+    options: &pet::Options,
+) -> Models<pet::Scop> {
+    let sites =
+        if options.autodetect { outline.body_sites(function) } else { outline.sites(function)?.collect() };
+    let model = |site: Result<_, _>| match options.autodetect {
+        true => pet::detected(&site?, options),
+        false => pet::marked(&site?, options).map(Some),
+    };
+    Ok(sites
+        .into_iter()
+        .filter_map(|site| scopc_isl::with_budget(BUDGET, || model(site)).transpose())
+        .collect())
+}
+
+/// Builds both models of `text`, which needs no preprocessing and need not be valid C. It is for fuzzing.
+pub fn read_unchecked(text: &[u8], autodetect: bool) -> (Models<Region>, Models<pet::Scop>) {
+    let preprocessed = [b"# 1 \"input.c\"\n", text].concat();
+    let unit = text::Unit::new(text, &preprocessed);
+    let outline = text::Outline::new(&unit);
+    (
+        regions(&outline, None, autodetect),
+        scops(&outline, None, &pet::Options { autodetect, ..Default::default() }),
+    )
 }
 
 fn bytes(path: &Path) -> Result<Vec<u8>, Error> {
@@ -90,15 +126,7 @@ pub fn read(
 ) -> Result<SourceFile, Error> {
     let text = bytes(path)?;
     let (regions, identifiers, defines_main) = with_outline(path, &text, compiler, |outline| {
-        let regions = match autodetect {
-            true => outline.body_sites(function).iter().flatten().flat_map(detect::regions).map(Ok).collect(),
-            false => outline
-                .sites(function)?
-                .into_iter()
-                .map(|site| extract::region(outline.unit, &site?))
-                .collect(),
-        };
-        Ok((regions, outline.unit.identifiers(), outline.defines("main")))
+        Ok((regions(outline, function, autodetect)?, outline.unit.identifiers(), outline.defines("main")))
     })?;
     Ok(SourceFile { path: path.to_owned(), text, regions, identifiers, defines_main })
 }
@@ -112,15 +140,7 @@ pub fn read_as_pet(
 ) -> Result<SourceFile<pet::Scop>, Error> {
     let text = bytes(path)?;
     let (regions, defines_main) = with_outline(path, &text, compiler, |outline| {
-        let sites =
-            if options.autodetect { outline.body_sites(function) } else { outline.sites(function)? };
-        let model = |site: Result<_, _>| match options.autodetect {
-            true => pet::detected(&site?, options),
-            false => pet::marked(&site?, options).map(Some),
-        };
-        let regions =
-            sites.into_iter().filter_map(|site| scopc_isl::with_budget(BUDGET, || model(site)).transpose());
-        Ok((regions.collect(), outline.defines("main")))
+        Ok((scops(outline, function, options)?, outline.defines("main")))
     })?;
     Ok(SourceFile { path: path.to_owned(), text, regions, identifiers: HashSet::new(), defines_main })
 }

@@ -197,9 +197,8 @@ impl<'a> Scopes<'a> {
     pub(super) fn lookup_outside(&mut self, name: &str) -> Option<Binding> {
         let word = name.rsplit(' ').next().unwrap_or(name);
         let (position, first_local) = (self.reading.position, self.site.function + 1);
-        let locals = (first_local..position)
-            .rev()
-            .filter(|&at| self.unit().names(self.declaration(at).0).any(|name| name == word));
+        let is_named = |at: &usize| !self.unit().uses(word, self.declaration(*at).0).is_empty();
+        let locals = (first_local..position).rev().filter(is_named);
         let in_file = self.site.outline.mentions.get(word).into_iter().flatten().rev();
         let candidates: Vec<_> =
             locals.chain(in_file.copied().filter(|&at| at < position.min(first_local))).collect();

@@ -50,7 +50,10 @@ impl<'a> Scopes<'a> {
                 _ => {}
             }
         }
-        statement.jump().map_or(Ok(()), |jump| Err(Diagnostic::new(jump.span, "this jump leaves the region")))
+        statement.jump().map_or(Ok(()), |jump| {
+            Err(Diagnostic::new(jump.span, "this jump leaves the region")
+                .with_hint("put the pragmas around the whole loop"))
+        })
     }
 
     pub(super) fn items(&mut self, items: &[Node<BlockItem>]) -> &'a [Stmt<'a>] {

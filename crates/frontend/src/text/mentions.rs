@@ -1,9 +1,20 @@
 //! What the rest of a function may do with a name, judged from its tokens alone.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Site;
-use super::lex::{Kind, Token};
+use super::lex::Token;
+use super::unit::among;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Mention {
+    Address,
+    Assignment,
+}
+
+/// The mentions of each kind, by function and name. A function's regions share them.
+pub(super) type Changes = HashMap<(usize, String, Mention), Vec<usize>>;
 
 impl<'a> Site<'a> {
     /// The tokens of the function's body.
@@ -11,9 +22,20 @@ impl<'a> Site<'a> {
         self.outline.items[self.function].body.clone().expect("a function has a body")
     }
 
-    /// Where the function's body mentions `name` outside the region.
-    fn mentions(&self, name: &str) -> impl Iterator<Item = usize> {
-        self.body().filter(move |at| !self.tokens.contains(at) && self.unit().tokens[*at].is(name))
+    /// The mentions of `name` before the region, and after it.
+    fn around(&self, name: &str) -> [&'a [usize]; 2] {
+        let body = self.body();
+        [body.start..self.tokens.start, self.tokens.end..body.end]
+            .map(|tokens| self.unit().uses(name, tokens))
+    }
+
+    /// Whether `test` holds for a mention of `name` outside the region. `kind` tells the tests apart.
+    fn any_mention(&self, name: &str, kind: Mention, test: impl Fn(usize) -> bool) -> bool {
+        let mut known = self.outline.changes.borrow_mut();
+        let all = known.entry((self.function, name.to_owned(), kind)).or_insert_with(|| {
+            self.unit().uses(name, self.body()).iter().copied().filter(|at| test(*at)).collect()
+        });
+        among(all, self.tokens.clone()).len() < all.len()
     }
 
     /// The tokens on either side of `at`, looking past parentheses.
@@ -26,16 +48,18 @@ impl<'a> Site<'a> {
     }
 
     pub fn may_take_address(&self, name: &str) -> bool {
-        self.mentions(name).any(|at| self.neighbours(at).0.is_some_and(|before| before.is("&")))
+        self.any_mention(name, Mention::Address, |at| {
+            self.neighbours(at).0.is_some_and(|before| before.is("&"))
+        })
     }
 
     /// How often the function's body mentions `name` outside the region.
     pub fn mention_count(&self, name: &str) -> usize {
-        self.mentions(name).count()
+        self.around(name).iter().map(|all| all.len()).sum()
     }
 
     pub fn may_assign(&self, name: &str) -> bool {
-        self.mentions(name).any(|at| {
+        self.any_mention(name, Mention::Assignment, |at| {
             let (before, after) = self.neighbours(at);
             let subscripted = self.unit().tokens[at + 1].is("[");
             !subscripted && before.is_some_and(|before| before.is_any(&["&", "++", "--"]))
@@ -48,15 +72,13 @@ impl<'a> Site<'a> {
 
     /// Whether the text after the region mentions `name`, in active lines or not.
     pub fn is_mentioned_after(&self, name: &str) -> bool {
-        self.mentions(name).any(|at| at >= self.tokens.end) || self.later.iter().any(|token| token.is(name))
+        !self.around(name)[1].is_empty() || self.unit().is_written(name, self.later.clone())
     }
 
     /// Whether code that runs after the region may mention `name`, under any `-D` flags.
     pub fn may_mention_later(&self, name: &str) -> bool {
-        let hides = |token: &Token| {
-            let is_users = |word| self.unit().macros.get(word, usize::MAX).is_some_and(|found| !found.system);
-            token.kind == Kind::Directive || token.name().is_some_and(is_users)
-        };
-        self.repeats || self.is_mentioned_after(name) || self.later.iter().any(hides)
+        self.repeats
+            || self.is_mentioned_after(name)
+            || !among(&self.unit().variable_text, self.later.clone()).is_empty()
     }
 }

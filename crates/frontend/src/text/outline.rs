@@ -2,11 +2,14 @@
 //!
 //! A region needs only the declarations that it reaches. The others may use any extension.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Unit;
 use super::lex::{Kind, Token, skip_group};
+use super::mentions::Changes;
+use super::surroundings::Walk;
 
 /// Words whose parenthesised operand is not part of a declarator.
 const DECORATIONS: [&str; 6] = ["__attribute__", "__attribute", "__asm__", "__asm", "asm", "_Alignas"];
@@ -32,6 +35,8 @@ pub struct Outline<'a> {
     pub items: Vec<Item>,
     /// For each name, the items that may declare it.
     pub mentions: HashMap<&'a str, Vec<usize>>,
+    pub(super) changes: RefCell<Changes>,
+    pub(super) walk: RefCell<Walk>,
 }
 
 impl<'a> Outline<'a> {
@@ -43,7 +48,7 @@ impl<'a> Outline<'a> {
                 mentions.entry(name).or_default().push(at);
             }
         }
-        Outline { unit, items, mentions }
+        Outline { unit, items, mentions, changes: RefCell::default(), walk: RefCell::default() }
     }
 
     /// The name of the function that `item` defines.

@@ -8,6 +8,9 @@ use super::unit::Pragma;
 use super::{Item, Outline, Unit};
 use crate::{Definition, Diagnostic, Place, Span};
 
+/// The words with which control may return to an earlier statement, beside loops.
+const JUMPS: [&str; 6] = ["goto", "setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "__builtin_setjmp"];
+
 /// One region and its surroundings. Ranges index the preprocessed tokens.
 pub struct Site<'a> {
     pub outline: &'a Outline<'a>,
@@ -30,12 +33,15 @@ pub struct Site<'a> {
     /// Whether control may pass from the end of the region to code before it.
     pub(super) repeats: bool,
     /// The user's tokens from the region's end to the function's.
-    pub(super) later: Vec<Token<'a>>,
+    pub(super) later: Range<usize>,
 }
 
 impl<'a> Outline<'a> {
     /// Each region, or the reason why it cannot be rewritten. Fails if the pragmas are malformed.
-    pub fn sites(&'a self, only: Option<&str>) -> Result<Vec<Result<Site<'a>, Diagnostic>>, Diagnostic> {
+    pub fn sites(
+        &'a self,
+        only: Option<&str>,
+    ) -> Result<impl Iterator<Item = Result<Site<'a>, Diagnostic>>, Diagnostic> {
         let unit = self.unit;
         let (mut sites, mut open) = (Vec::new(), None::<&Pragma>);
         for pragma in &unit.pragmas {
@@ -49,11 +55,12 @@ impl<'a> Outline<'a> {
                     );
                 }
                 (Some("endscop"), None) => {
-                    return Err(Diagnostic::new(here(), "`#pragma endscop` without a `#pragma scop`"));
+                    return Err(Diagnostic::new(here(), "`#pragma endscop` without a `#pragma scop`")
+                        .with_hint("put `#pragma scop` before the first statement of the region"));
                 }
                 (Some("endscop"), Some(start)) => {
                     let function = self.enclosing_function(start, pragma)?;
-                    sites.extend(self.is_wanted(function, only).then(|| self.site(start, pragma, function)));
+                    sites.extend(self.is_wanted(function, only).then_some((start, pragma, function)));
                     open = None;
                 }
                 _ => {}
@@ -64,7 +71,7 @@ impl<'a> Outline<'a> {
                 Err(Diagnostic::new(unit.line_span(start.origin.line), "this region is never closed")
                     .with_hint("add `#pragma endscop` after its last statement"))
             }
-            None => Ok(sites),
+            None => Ok(sites.into_iter().map(|(start, end, function)| self.site(start, end, function))),
         }
     }
 
@@ -73,7 +80,8 @@ impl<'a> Outline<'a> {
         let inside = |item: &Item| {
             item.body.as_ref().is_some_and(|body| body.start < start.before && start.before < body.end)
         };
-        let Some(function) = self.items.iter().position(inside) else {
+        let function = self.items.partition_point(|item| item.tokens.start < start.before).checked_sub(1);
+        let Some(function) = function.filter(|at| inside(&self.items[*at])) else {
             return Err(error("this region is not inside a function")
                 .with_hint("put the pragmas around statements in a function's body"));
         };
@@ -142,20 +150,20 @@ impl<'a> Outline<'a> {
         let parameters = self.parameters(item).ok_or_else(|| {
             Diagnostic::new(place.pragma, "a region in a function without a prototype is not supported")
         })?;
-        let surroundings = Surroundings::of(&unit.tokens, body.start + 1..tokens.start).ok_or_else(|| {
-            Diagnostic::new(
-                place.pragma,
-                "a region inside an expression or a nested function is not supported",
-            )
-        })?;
+        let surroundings =
+            self.walk.borrow_mut().to(&unit.tokens, body.start + 1..tokens.start).ok_or_else(|| {
+                Diagnostic::new(
+                    place.pragma,
+                    "a region inside an expression or a nested function is not supported",
+                )
+            })?;
         if unit.tokens[tokens.end].is("else") {
             return Err(Diagnostic::new(place.pragma, "this region ends between an `if` and its `else`"));
         }
-        let jumps = unit.names(body.clone()).any(|name| name == "goto" || name.contains("setjmp"));
+        let jumps = JUMPS.iter().any(|name| !unit.uses(name, body.clone()).is_empty());
         let repeats = surroundings.in_loop || jumps;
-        let lines = unit.origins[body.start].line..=unit.origins[body.end - 1].line;
-        let is_later = |token: &&Token| lines.contains(&token.line) && token.start >= place.whole.end;
-        let later = unit.written.iter().filter(is_later).copied().collect();
+        let later = unit.written.partition_point(|token| token.start < place.whole.end)
+            ..unit.written.partition_point(|token| token.line <= unit.origins[body.end - 1].line);
         let Surroundings { preceding, block, unbraced, .. } = surroundings;
         Ok(Site {
             outline: self,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::lex::{Token, skip_group};
 use super::outline::opens_block;
 
+#[derive(Clone, Default)]
 pub struct Surroundings {
     pub preceding: Vec<Range<usize>>,
     /// The first token in the innermost of the blocks.
@@ -13,12 +14,31 @@ pub struct Surroundings {
     pub in_loop: bool,
 }
 
-impl Surroundings {
+/// The last walk, up to the start of a statement. The next region of the same block goes on from there.
+#[derive(Default)]
+pub struct Walk {
+    range: Range<usize>,
+    found: Surroundings,
+}
+
+impl Walk {
     /// Walks a function's body up to the end of `range`, entering the blocks that are open there.
-    pub fn of(tokens: &[Token], range: Range<usize>) -> Option<Surroundings> {
-        let mut found =
-            Surroundings { preceding: Vec::new(), block: range.start, unbraced: false, in_loop: false };
-        let (mut start, mut at) = (range.start, range.start);
+    pub fn to(&mut self, tokens: &[Token], range: Range<usize>) -> Option<Surroundings> {
+        let mut depth = 0;
+        let stays_in_block = |token: &Token| {
+            depth += token.nesting();
+            depth >= 0
+        };
+        let goes_on = self.range.start == range.start
+            && tokens
+                .get(self.range.end..range.end)
+                .is_some_and(|between| between.iter().all(stays_in_block));
+        let last = std::mem::take(self);
+        let (mut found, mut start) = match goes_on {
+            true => (last.found, last.range.end),
+            false => (Surroundings { block: range.start, ..Surroundings::default() }, range.start),
+        };
+        let mut at = start;
         // The `for` headers and `do`s of the statement being read.
         let mut headers = Vec::new();
         while at < range.end {
@@ -40,17 +60,21 @@ impl Surroundings {
                 let end = (at..range.end).find(|&end| tokens[end].is(";"))?;
                 headers.push(at + 2..end + 1);
             } else if (token.is(";") || block) && !tokens[next].is("else") {
-                found.preceding.push(start..next);
+                // A loop or a branch declares nothing for what follows it.
+                found.preceding.extend((!tokens[start].is_any(&CONTROL)).then_some(start..next));
                 headers.clear();
                 start = next;
             }
             at = next;
         }
+        *self = Walk { range: range.start..start, found: found.clone() };
         found.unbraced = tokens[start..range.end].iter().any(|token| token.is_any(&CONTROL));
         found.enter(tokens, start..range.end, &mut headers)?;
         Some(found)
     }
+}
 
+impl Surroundings {
     /// Takes note of `header`, the start of a statement that holds the region.
     fn enter(&mut self, tokens: &[Token], header: Range<usize>, loops: &mut Vec<Range<usize>>) -> Option<()> {
         let header = &tokens[header];

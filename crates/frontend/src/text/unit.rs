@@ -1,6 +1,6 @@
 //! The preprocessed translation unit beside the user's file.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::lex::{Kind, Token, lex};
@@ -42,8 +42,18 @@ pub struct Unit<'a> {
     pub pragmas: Vec<Pragma<'a>>,
     pub macros: Macros<'a>,
     markers: Vec<Marker<'a>>,
+    /// For each name, its indices in `tokens` from the user's first token on, and in `written`.
+    index: HashMap<&'a str, [Vec<usize>; 2]>,
+    /// The indices in `written` of the directives and the uses of the user's macros.
+    pub(super) variable_text: Vec<usize>,
     /// Whether the user's file has `#line` directives, after which lines cannot be found again.
     pub is_renumbered: bool,
+}
+
+/// Those of the sorted `indices` that lie in `range`.
+pub(super) fn among(indices: &[usize], range: Range<usize>) -> &[usize] {
+    let from = &indices[indices.partition_point(|at| *at < range.start)..];
+    &from[..from.partition_point(|at| *at < range.end)]
 }
 
 impl<'a> Unit<'a> {
@@ -88,7 +98,39 @@ impl<'a> Unit<'a> {
             token.words().first().is_some_and(|word| word.is("line") || word.text[0].is_ascii_digit())
         };
         let is_renumbered = written.iter().filter(|token| token.kind == Kind::Directive).any(renumbers);
-        Unit { source, written, tokens, origins, pragmas, macros, markers, is_renumbered }
+        let mut index: HashMap<_, [Vec<_>; 2]> = HashMap::new();
+        let first = origins.iter().position(|origin| origin.in_main).unwrap_or(tokens.len());
+        for (side, all, first) in [(0, &tokens, first), (1, &written, 0)] {
+            for (at, token) in all.iter().enumerate().skip(first) {
+                token.name().into_iter().for_each(|name| index.entry(name).or_default()[side].push(at));
+            }
+        }
+        let is_users = |word| macros.get(word, usize::MAX).is_some_and(|found| !found.system);
+        let may_vary =
+            |at: &usize| written[*at].kind == Kind::Directive || written[*at].name().is_some_and(is_users);
+        let variable_text = (0..written.len()).filter(may_vary).collect();
+        Unit {
+            source,
+            written,
+            tokens,
+            origins,
+            pragmas,
+            macros,
+            markers,
+            index,
+            variable_text,
+            is_renumbered,
+        }
+    }
+
+    /// Where `name` is among `tokens`, which are in a function of the user's.
+    pub fn uses(&self, name: &str, tokens: Range<usize>) -> &[usize] {
+        self.index.get(name).map_or(&[], |all| among(&all[0], tokens))
+    }
+
+    /// Whether `name` is among these of the `written` tokens.
+    pub(super) fn is_written(&self, name: &str, written: Range<usize>) -> bool {
+        self.index.get(name).is_some_and(|all| !among(&all[1], written).is_empty())
     }
 
     /// The quoted name of the file in which a preprocessed token was written, and its line there.

@@ -93,7 +93,8 @@ pub(crate) fn write_file(path: &Path, text: &[u8], inputs: &[impl AsRef<Path>]) 
         .is_some_and(|output| inputs.iter().any(|input| identity(input.as_ref()) == Some(output)));
     ensure!(!is_input, "{} is an input file; choose another name for the output", path.display());
     let write = || {
-        // Renaming would put a plain file in the place of a device, a pipe or a link.
+        let path = &path.canonicalize().unwrap_or(path.to_owned());
+        // Renaming would put a plain file in the place of a device, a pipe or a dangling link.
         if path.symlink_metadata().is_ok_and(|file| !file.is_file()) {
             return std::fs::write(path, text);
         }

@@ -4,18 +4,16 @@ use std::path::{Path, PathBuf};
 
 use libtest_mimic::Trial;
 
-use crate::support::{Folder, c_files, command, path, reference, run, scopc, shared, trial};
+use crate::support::{Folder, c_files, command, path, run, scopc, shared, trial};
 
 type Check = fn(&Path);
 
 pub fn trials() -> Vec<Trial> {
-    let folders: [(&str, Check); 7] = [
-        ("tests/programs", program),
+    let folders: [(&str, Check); 5] = [
         ("tests/refused", refused),
         ("tests/malformed", malformed),
         ("examples", example),
         ("polybench", kernel),
-        ("../shared/cases/programs", shared_program),
         ("../shared/cases/malformed", shared_malformed),
     ];
     let each = |(folder, check): (&str, Check)| {
@@ -33,24 +31,8 @@ fn expectations(file: &Path) -> Vec<String> {
     found.map(|(_, rest)| rest.trim_end_matches("*/").trim().to_owned()).collect()
 }
 
-fn expect(file: &Path, ran: crate::support::Ran) {
-    expectations(file).iter().fold(ran, |ran, text| ran.says(text));
-}
-
-/// The cost model's choice, and then tiles and threads wherever they are legal.
-const MODES: [&str; 2] = ["", "--tile-size 4"];
-
-fn prints_the_same(file: &Path, flags: &str) {
-    let expected = reference("", file);
-    for mode in MODES {
-        let ran = run(command(&format!("run {flags} {mode}"), file).env("OMP_NUM_THREADS", "3"));
-        assert_eq!(ran.exits(0).stdout, expected, "with `{mode}`");
-    }
-}
-
-fn program(file: &Path) {
-    prints_the_same(file, "--strict");
-    expect(file, scopc("verify --strict --tile-size 8", file).exits(0));
+pub fn expect(file: &Path, ran: crate::support::Ran) -> crate::support::Ran {
+    expectations(file).iter().fold(ran, |ran, text| ran.says(text))
 }
 
 fn refused(file: &Path) {
@@ -87,14 +69,13 @@ fn kernel(file: &Path) {
     }
 }
 
-/// Some of these are beyond the model. None may change its output.
-fn shared_program(file: &Path) {
-    prints_the_same(file, "");
-}
-
 fn shared_malformed(file: &Path) {
-    let ran = fails_without_output("--strict", file);
     let expected = expectations(file).concat();
+    let needs_strict = expected.contains("--strict");
+    let ran = fails_without_output(if needs_strict { "--strict" } else { "" }, file);
+    if needs_strict {
+        scopc("compile", file).exits(0).says("warning").says("hint:");
+    }
     let mut lines = expected.split(|next: char| !next.is_ascii_digit()).filter(|number| !number.is_empty());
     assert!(lines.any(|line| ran.stderr.contains(&format!(".c:{line}:"))), "{expected}\n{}", ran.stderr);
 }

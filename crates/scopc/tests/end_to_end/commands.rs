@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
 use libtest_mimic::Trial;
 use serde_json::Value;
@@ -15,6 +16,9 @@ pub fn trials() -> Vec<Trial> {
         output_never_replaces_the_input,
         other_definitions_stop_the_build,
         files_as_people_save_them,
+        autodetect_takes_the_loops_that_it_can_model,
+        a_helper_pins_its_macros,
+        a_failed_run_keeps_the_old_output,
         compiler_flags_apply_in_order,
         bad_usage_and_missing_files,
         run_passes_on_arguments_and_status,
@@ -99,6 +103,13 @@ fn files_as_people_save_them() {
         ("crlf.c", SCALE.replace('\n', "\r\n").into_bytes()),
         ("mark.c", format!("\u{feff}{SCALE}").into_bytes()),
         ("latin1.c", latin1),
+        (
+            "operator.c",
+            SCALE
+                .replace("#pragma scop", "_Pragma(\"scop\")")
+                .replace("#pragma endscop", "_Pragma(\"endscop\")")
+                .into(),
+        ),
         ("no final newline.c", SCALE.trim_end().into()),
         ("my \"best\" files; $(x)/é.c", SCALE.into()),
     ];
@@ -107,6 +118,60 @@ fn files_as_people_save_them() {
         assert_eq!(scopc("run --strict --tile-size 4", &file).exits(0).stdout, expected, "{name}");
         scopc("verify --strict", &file).exits(0).says(":14: with 5 threads, 4096 values are identical");
     }
+}
+
+fn autodetect_takes_the_loops_that_it_can_model() {
+    let source = r#"#include <stdio.h>
+#define EACH(v) for (int v = 0; v < 90; v++)
+#define THEN_COUNT(x) x; count++;
+double a[90][90], b[90][90];
+int main(void) {
+  int count = 0, i;
+  for (i = 0; i < 90; i++) EACH(j) a[i][j] = i + 0.5 * j; EACH(k) b[k][k] = 1;
+  for (int t = 0; t < 3; t++) {
+    if (t != 1)
+      EACH(i) EACH(j) b[i][j] += a[j][i];
+    else
+      EACH(i) a[i][0] = b[7][i];
+    printf("%d %a %d\n", i, b[80][t], __LINE__);
+  }
+  EACH(k) THEN_COUNT(a[k][1] = 2)
+  printf("%d %a\n", count, a[3][1]);
+}
+"#;
+    let folder = Folder::new();
+    let file = folder.write("plain.c", source);
+    assert_eq!(scopc("run --strict --autodetect --tile-size 8", &file).exits(0).stdout, reference("", &file));
+    let report = scopc("verify --autodetect --threads 3", &file).exits(0).stdout;
+    let lines: Vec<_> = report.lines().map(|line| line.split(':').nth(1).unwrap()).collect();
+    assert_eq!(lines, ["7", "10", "12"]);
+}
+
+fn a_helper_pins_its_macros() {
+    let (folder, source) = (Folder::new(), path("tests/programs/helpers.c"));
+    let file = folder.write("out.c", scopc("compile --strict", &source).exits(0).bytes);
+    let build = |flag| {
+        run(Command::new("cc")
+            .args(["-fsyntax-only", flag, "-iquote"])
+            .arg(source.parent().unwrap())
+            .arg(&file))
+    };
+    build("-DGAIN=3").exits(0);
+    build("-DGAIN=4").exits(1).says("GAIN has changed");
+}
+
+fn a_failed_run_keeps_the_old_output() {
+    let folder = Folder::new();
+    let (old, link) = (folder.write("out.c", "old"), folder.path("link.c"));
+    std::os::unix::fs::symlink(&old, &link).unwrap();
+    run(command("compile --strict", path("tests/refused/goto.c")).arg("-o").arg(&old)).exits(1);
+    // The limit on file sizes kills it while it writes.
+    let mut limited = Command::new("sh");
+    limited.args(["-c", "ulimit -f 1; exec \"$@\"", "sh", env!("CARGO_BIN_EXE_scopc"), "compile"]);
+    assert_ne!(run(limited.arg(path("examples/matmul.c")).arg("-o").arg(&link)).status, Some(0));
+    assert_eq!(fs::read_to_string(&old).unwrap(), "old");
+    run(command("compile", path("examples/matmul.c")).arg("-o").arg(&link)).exits(0);
+    assert!(link.is_symlink() && fs::read_to_string(&old).unwrap().contains("omp"));
 }
 
 fn compiler_flags_apply_in_order() {

@@ -2,9 +2,11 @@
 
 mod cases;
 mod commands;
+mod limits;
 mod pet;
 mod pet_library;
 mod pet_suite;
+mod programs;
 mod random;
 mod schedules;
 mod support;
@@ -15,14 +17,18 @@ fn main() {
     let trials: Vec<Trial> = [
         cases::trials(),
         commands::trials(),
+        limits::trials(),
         pet::trials(),
         pet_library::trials(),
         pet_suite::trials(),
+        programs::trials(),
         random::trials(),
         schedules::trials(),
     ]
     .into_iter()
     .flatten()
     .collect();
-    libtest_mimic::run(&Arguments::from_args(), trials).exit()
+    let conclusion = libtest_mimic::run(&Arguments::from_args(), trials);
+    random::report();
+    conclusion.exit()
 }

@@ -1,0 +1,104 @@
+//! Whole programs print what the original prints, and get the loops that `tests/programs.yaml` lists.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use libtest_mimic::Trial;
+use serde_json::Value;
+
+use crate::cases::expect;
+use crate::support::{Folder, c_files, command, path, reference, run, scopc, shared, trial};
+
+const SANITIZED: &str = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all";
+
+pub fn trials() -> Vec<Trial> {
+    let probe = Command::new("sh")
+        .arg("-c")
+        .arg("echo 'int main(){}' | clang -fopenmp -fsanitize=address -xc - -o /dev/null")
+        .output();
+    let has_clang = probe.is_ok_and(|output| output.status.success());
+    let each = |folder: &str| {
+        let three = |file: PathBuf| {
+            let name = format!("{folder}/{}", file.file_name().unwrap().display());
+            let (a, b) = (file.clone(), file.clone());
+            let skipped = if has_clang { "" } else { " (skipped: clang or its libraries are absent)" };
+            [
+                trial(format!("{name}::loops"), move || has_its_loops(&file)),
+                trial(format!("{name}::gcc"), move || prints_the_same(&a, "gcc")),
+                trial(format!("{name}::clang{skipped}"), move || prints_the_same(&b, "clang"))
+                    .with_ignored_flag(!has_clang),
+            ]
+        };
+        c_files(&path(folder)).into_iter().flat_map(three).collect()
+    };
+    ["tests/programs", "../shared/cases/programs"]
+        .into_iter()
+        .flat_map(|folder| shared(folder, each))
+        .collect()
+}
+
+/// With the cost model's choice at full speed, and then with tiles and threads wherever they are legal.
+fn prints_the_same(file: &Path, compiler: &str) {
+    let (folder, expected) = (Folder::new(), reference("", file));
+    for (mode, flags) in [("", "-O3 -march=native"), ("--tile-size 4", SANITIZED)] {
+        run(command(&format!("compile --strict {mode}"), file)
+            .arg("-o")
+            .arg(folder.path("new.c"))
+            .env("CC", compiler))
+        .exits(0);
+        let mut build = Command::new(compiler);
+        build
+            .args(flags.split(' '))
+            .args(["-fopenmp", "-ffp-contract=off", "-iquote"])
+            .arg(file.parent().unwrap());
+        run(build.arg(folder.path("new.c")).arg("-o").arg(folder.path("new")).arg("-lm")).exits(0);
+        for threads in ["1", "5"] {
+            let ran = run(Command::new(folder.path("new")).env("OMP_NUM_THREADS", threads)).exits(0);
+            assert_eq!(ran.stdout, expected, "`{mode}` with {threads} threads");
+        }
+    }
+}
+
+/// The outermost tile loops in `nodes`, with a `*` on those that threads share.
+fn tiles(nodes: &Value) -> Vec<String> {
+    let mut found = Vec::new();
+    for node in nodes.as_array().into_iter().flatten() {
+        let mut inside: Vec<_> = ["body", "then", "else"].iter().flat_map(|key| tiles(&node[key])).collect();
+        inside.dedup();
+        let name =
+            node["counter"].as_str().unwrap_or_default().trim_end_matches(|last: char| last.is_ascii_digit());
+        match name.strip_suffix("_tile").or((name == "wave").then_some(name)) {
+            Some(name) => {
+                let mark = if node["run"] == "parallel" { "*" } else { "" };
+                found.push(format!("{name}{mark} {}", inside.join(" ")).trim_end().to_owned());
+            }
+            None => found.extend(inside),
+        }
+    }
+    found
+}
+
+fn has_its_loops(file: &Path) {
+    let verified = scopc("verify --strict --threads 5 --tile-size 8", file).exits(0);
+    // The shared programs use `expect:` in another sense.
+    let verified = if file.starts_with(path("tests")) { expect(file, verified) } else { verified }.stdout;
+    let regions: Vec<Value> =
+        serde_json::from_str(&scopc("dump ast --format json --tile-size 8", file).exits(0).stdout).unwrap();
+    let describe = |(line, region): (&str, &Value)| {
+        let counts: Vec<_> = line
+            .rsplit_once(" ran ")
+            .unwrap()
+            .1
+            .split(' ')
+            .filter(|word| word.parse::<u64>().is_ok())
+            .collect();
+        let loops = Some(tiles(region).join(", ")).filter(|all| !all.is_empty()).unwrap_or("no tiles".into());
+        format!("{} new, {} fallback; {loops}", counts[0], counts[1])
+    };
+    let found: Vec<_> = verified.lines().zip(&regions).map(describe).collect();
+    let listed = std::fs::read_to_string(path("tests/programs.yaml")).unwrap();
+    let (listed, name): (BTreeMap<String, Vec<String>>, _) =
+        (serde_yaml_ng::from_str(&listed).unwrap(), file.file_stem().unwrap().to_str().unwrap());
+    assert!(listed.get(name) == Some(&found), "found:\n{name}:\n  - {}\n", found.join("\n  - "));
+}

@@ -1,0 +1,76 @@
+//! Seeded random programs must verify on every back end. `SCOPC_SEEDS=FIRST..END` tries others.
+
+mod program;
+mod writer;
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use libtest_mimic::Trial;
+
+use crate::support::{Folder, scopc, trial};
+use program::Program;
+
+/// A back end joins the test with a line here: its name, and the flags that seeds take in turn.
+const TARGETS: [(&str, &[&str]); 1] = [("c", &["", "--tile-size 3", "--tile-size 8"])];
+
+/// The programs tried, those whose new code ran, and those with tiles or threads among them.
+static COUNTS: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
+
+pub fn trials() -> Vec<Trial> {
+    let others = std::env::var("SCOPC_SEEDS").ok();
+    let (first, end) =
+        others.as_deref().unwrap_or("0..80").split_once("..").expect("SCOPC_SEEDS is FIRST..END");
+    let must_run = others.is_none();
+    let each = |seed: u64| {
+        TARGETS.map(|(target, modes)| {
+            let flags = format!("--target {target} {}", modes[seed as usize % modes.len()]);
+            trial(format!("random::{target}_{seed}"), move || check(seed, &flags, must_run))
+        })
+    };
+    let shrinking = trial("random::a_failure_shrinks".into(), a_failure_shrinks);
+    (first.parse().unwrap()..end.parse().unwrap()).flat_map(each).chain([shrinking]).collect()
+}
+
+pub fn report() {
+    if let [all @ (1..), ran, reordered] = COUNTS.each_ref().map(|count| count.load(Relaxed)) {
+        println!("{all} random programs: the new code ran in {ran}, with tiles or threads in {reordered}");
+    }
+}
+
+/// Whether the new code ran, or what went wrong.
+fn outcome(program: &Program, flags: &str) -> Result<bool, String> {
+    let folder = Folder::new();
+    let ran = scopc(&format!("verify --threads 1,2,5 {flags}"), folder.write("random.c", program.text()));
+    let is_declined =
+        ["the new code never ran", "there is no new code"].iter().any(|text| ran.stderr.contains(text));
+    match ran.status {
+        Some(0) if !ran.stderr.contains("please report") => Ok(true),
+        Some(1) if is_declined && !ran.stderr.contains("please report") => Ok(false),
+        _ => Err(ran.stdout + &ran.stderr),
+    }
+}
+
+fn check(seed: u64, flags: &str, must_run: bool) {
+    let (program, folder) = (writer::program(seed), Folder::new());
+    COUNTS[0].fetch_add(1, Relaxed);
+    let Ok(has_run) = outcome(&program, flags) else {
+        let small = program.shrunk(|smaller| outcome(smaller, flags).is_err());
+        let file = format!("{}/random_{seed}.c", env!("CARGO_TARGET_TMPDIR"));
+        std::fs::write(&file, small.text()).unwrap();
+        panic!("scopc verify {flags} {file}\n{}{:?}", small.region(), outcome(&small, flags));
+    };
+    assert!(has_run || !must_run, "the new code did not run:\n{}", program.region());
+    let schedule =
+        scopc(&format!("dump schedule {flags}"), folder.write("random.c", program.text())).exits(0).stdout;
+    COUNTS[1].fetch_add(has_run.into(), Relaxed);
+    COUNTS[2].fetch_add((has_run && schedule.contains("mark: \"tile\"")).into(), Relaxed);
+}
+
+/// A false promise about overlap stands in for a fault.
+fn a_failure_shrinks() {
+    let fails = |program: &Program| outcome(program, "--assume-no-alias --tile-size 3").is_err();
+    let large =
+        (0..200).map(writer::program).filter(|one| one.region().lines().count() > 12).find(fails).unwrap();
+    let small = large.shrunk(fails);
+    assert!(fails(&small) && small.region().lines().count() <= 8, "{}", small.region());
+}

@@ -1,0 +1,141 @@
+# For each region of each whole program, under `--tile-size 8`: how often the new code and the fallback
+# run, and its nests of tile loops. Threads share a loop marked `*`, and `wave` is a wavefront.
+awkward_macros:
+  - 1 new, 0 fallback; i*
+bounds_near_the_limits:
+  - 2 new, 1 fallback; wave i*
+called_from_threads:
+  - 8 new, 0 fallback; i*
+calls_keep_their_order:
+  - 1 new, 0 fallback; q* p, wave
+casts_float_literals:
+  - 8 new, 0 fallback; i*
+continue:
+  - 3 new, 0 fallback; i*, i*
+convolution_7_deep:
+  - 6 new, 0 fallback; y* b k x c
+counters_after_loops:
+  - 56 new, 0 fallback; j* i, j*, k*
+data_dependent_if_ternary:
+  - 8 new, 0 fallback; i* j
+declarations:
+  - 2 new, 0 fallback; no tiles
+declarations_shadowing:
+  - 8 new, 0 fallback; no tiles
+everyday_operators:
+  - 2 new, 0 fallback; i*
+  - 2 new, 0 fallback; no tiles
+flat_arrays:
+  - 2 new, 1 fallback; i* j k
+  - 2 new, 0 fallback; i* j k
+  - 2 new, 0 fallback; j* i
+  - 1 new, 0 fallback; i* j
+  - 1 new, 1 fallback; j* i
+  - 1 new, 0 fallback; i* j
+  - 1 new, 0 fallback; i* j
+generated_name_clash:
+  - 8 new, 0 fallback; c1* t2, wave t2*
+guarded_reads:
+  - 2 new, 0 fallback; j* i, j* i
+helpers:
+  - 1 new, 0 fallback; j* i, j* i
+  - 1 new, 0 fallback; i* i, i* j
+  - 1 new, 0 fallback; no tiles
+host_code_extensions:
+  - 2 new, 0 fallback; i* j
+imperfect_nest_chain:
+  - 8 new, 0 fallback; i* j, k* j
+increment_in_subscript:
+  - 8 new, 0 fallback; no tiles
+indirect_gather_histogram:
+  - 8 new, 0 fallback; no tiles
+indirect_subscripts:
+  - 1 new, 0 fallback; no tiles
+inline_helper_calls:
+  - 8 new, 0 fallback; i* i
+inplace_stencil_skewing:
+  - 7 new, 0 fallback; wave t* j
+iterator_live_after_loop:
+  - 8 new, 0 fallback; i* j, k*
+iterator_types:
+  - 8 new, 0 fallback; j* i, k*, i*
+libm_calls:
+  - 8 new, 0 fallback; i* j, i* j
+linearised_subscripts:
+  - 7 new, 1 fallback; i* j
+loops_on_data:
+  - 2 new, 0 fallback; j* i, i*
+many_statements:
+  - 7 new, 0 fallback; wave i*
+members:
+  - 1 new, 2 fallback; i* j
+  - 1 new, 0 fallback; i* j
+  - 1 new, 1 fallback; j* i
+  - 1 new, 0 fallback; j* i
+  - 1 new, 1 fallback; no tiles
+min_max_macro_bounds:
+  - 8 new, 0 fallback; i*
+modulo_time_buffer:
+  - 8 new, 0 fallback; wave t*
+multiple_regions:
+  - 24 new, 0 fallback; i*
+  - 8 new, 0 fallback; i* j
+  - 8 new, 0 fallback; no tiles
+  - 24 new, 0 fallback; i* j
+names_like_ours:
+  - 1 new, 0 fallback; wave i*
+non_ascii_comments:
+  - 8 new, 0 fallback; i* j
+nonaffine_bounds_and_steps:
+  - 6 new, 0 fallback; no tiles
+overlapping_arguments:
+  - 2 new, 2 fallback; i*
+overlapping_pointer_arguments:
+  - 19 new, 30 fallback; i*
+pointer_to_a_bound:
+  - 1 new, 1 fallback; i*
+pointers_that_move:
+  - 1 new, 0 fallback; j*
+  - 1 new, 0 fallback; no tiles
+preprocessor_in_region:
+  - 8 new, 0 fallback; i* j
+reduction_sum_max:
+  - 8 new, 0 fallback; j* i
+row_pointers:
+  - 8 new, 4 fallback; i* j
+scalar_privatisation:
+  - 8 new, 0 fallback; no tiles
+side_effect_calls:
+  - 8 new, 0 fallback; no tiles
+stencil_in_place:
+  - 3 new, 0 fallback; wave t* j
+structs:
+  - 1 new, 1 fallback; i*
+subscript_leaves_its_row:
+  - 1 new, 1 fallback; j* i
+tables_of_rows:
+  - 2 new, 3 fallback; i* j
+  - 1 new, 0 fallback; j* i
+  - 1 new, 0 fallback; no tiles
+triangular_empty_domains:
+  - 10 new, 0 fallback; wave i*, i*, i*
+types_and_literals:
+  - 1 new, 0 fallback; i*, i*, i*
+unbraced_and_several:
+  - 2 new, 0 fallback; i*
+  - 3 new, 0 fallback; no tiles
+  - 3 new, 0 fallback; no tiles
+unsigned_wraparound:
+  - 3 new, 5 fallback; i*
+variable_length_temporaries:
+  - 1 new, 0 fallback; i*, i*
+vla_parameters:
+  - 6 new, 0 fallback; j*
+while_break_continue:
+  - 8 new, 0 fallback; no tiles
+wrap_around:
+  - 4 new, 0 fallback; j* i
+  - 3 new, 0 fallback; no tiles
+  - 1 new, 1 fallback; no tiles
+write_meets_read:
+  - 1 new, 0 fallback; wave i*, j* i, j* i
