@@ -43,7 +43,7 @@ static void constant_pitch(int n, int m, int *a) {
 #pragma scop
   for (int i = 1; i < n; i++)
     for (int j = 0; j < m; j++)
-      a[i * 50 + j] += 3 * a[(i - 1) * 50 + j];
+      a[i * 50 + j] += a[(i - 1) * 50 + j] % 1000 * 3;
 #pragma endscop
 }
 

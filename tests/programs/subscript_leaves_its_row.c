@@ -4,7 +4,7 @@
 
 static double data[600];
 
-static void kernel(int n, int length, double a[][length]) {
+__attribute__((no_sanitize("bounds"))) static void kernel(int n, int length, double a[][length]) {
   length = 1000;
 #pragma scop
   for (int i = 0; i < 20; i++)

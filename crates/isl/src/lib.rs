@@ -11,6 +11,7 @@
 //! table of its type.
 
 pub mod ast;
+mod bignum;
 mod context;
 mod function;
 mod schedule;

@@ -31,7 +31,8 @@ fn plausible(region: &Region, context: &Set) -> Result<Set> {
     }
     for (access, _) in accesses::all(region).filter(|(access, _)| !access.subscripts.is_empty()) {
         if access.index.is_some() {
-            let outside = access.relation.range()?.subtract(&region.variable(access.variable).extent)?;
+            let outside =
+                access.relation.range()?.remove_divs()?.subtract(&region.variable(access.variable).extent)?;
             prefer(&mut values, &outside.params()?.complement()?)?;
         }
     }

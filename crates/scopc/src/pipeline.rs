@@ -37,7 +37,8 @@ fn attempt<T>(region: &Region, work: impl FnOnce() -> T) -> T {
 fn reason(region: &Region, error: scopc_scop::Error) -> Diagnostic {
     match error {
         scopc_scop::Error::Refused(reason) => reason,
-        scopc_scop::Error::Isl(error) => Diagnostic::new(region.place.pragma, error.to_string()),
+        scopc_scop::Error::Isl(error) => Diagnostic::new(region.place.pragma, error.to_string())
+            .with_hint("split the region, or simplify its bounds and subscripts"),
     }
 }
 
@@ -154,7 +155,7 @@ impl<'a> Unit<'a> {
                 }
                 if is_costly && remark.is_none() {
                     why.message += ", so loops that hold several statements keep their order";
-                    remark = Some(why.with_hint("split the region, or simplify its bounds and subscripts"));
+                    remark = Some(why);
                 }
             }
         })

@@ -106,6 +106,9 @@ impl<'a> Outline<'a> {
         let place = unit.place(opening.clone(), closing.clone());
         let spans = unit.align(start.before..end.before, opening.end..closing.start);
         unit.check_pragmas(start, end)?;
+        if unit.tokens[end.before].is("else") {
+            return Err(Diagnostic::new(place.pragma, "this region ends between an `if` and its `else`"));
+        }
         self.located(function, start.before..end.before, place, spans, start.offset)
     }
 
@@ -157,9 +160,6 @@ impl<'a> Outline<'a> {
                     "a region inside an expression or a nested function is not supported",
                 )
             })?;
-        if unit.tokens[tokens.end].is("else") {
-            return Err(Diagnostic::new(place.pragma, "this region ends between an `if` and its `else`"));
-        }
         let jumps = JUMPS.iter().any(|name| !unit.uses(name, body.clone()).is_empty());
         let repeats = surroundings.in_loop || jumps;
         let later = unit.written.partition_point(|token| token.start < place.whole.end)

@@ -39,8 +39,8 @@ impl Walk {
             false => (Surroundings { block: range.start, ..Surroundings::default() }, range.start),
         };
         let mut at = start;
-        // The `for` headers and `do`s of the statement being read.
-        let mut headers = Vec::new();
+        // The `for` headers of the statement being read, and how many came before each open `if`.
+        let (mut headers, mut branches) = (Vec::new(), Vec::new());
         while at < range.end {
             let token = &tokens[at];
             let mut next = if token.nesting() > 0 { skip_group(tokens, at) } else { at + 1 };
@@ -53,12 +53,16 @@ impl Walk {
                 if !block || !statement {
                     return None;
                 }
-                found.enter(tokens, start..at, &mut headers)?;
+                found.enter(&tokens[start..at], &mut headers);
                 next = at + 1;
                 (start, found.block) = (next, next);
             } else if token.is("for") {
                 let end = (at..range.end).find(|&end| tokens[end].is(";"))?;
                 headers.push(at + 2..end + 1);
+            } else if token.is("if") {
+                branches.push(headers.len());
+            } else if token.is("else") {
+                headers.truncate(branches.pop().unwrap_or(0));
             } else if (token.is(";") || block) && !tokens[next].is("else") {
                 // A loop or a branch declares nothing for what follows it.
                 found.preceding.extend((!tokens[start].is_any(&CONTROL)).then_some(start..next));
@@ -69,23 +73,16 @@ impl Walk {
         }
         *self = Walk { range: range.start..start, found: found.clone() };
         found.unbraced = tokens[start..range.end].iter().any(|token| token.is_any(&CONTROL));
-        found.enter(tokens, start..range.end, &mut headers)?;
+        found.enter(&tokens[start..range.end], &mut headers);
         Some(found)
     }
 }
 
 impl Surroundings {
     /// Takes note of `header`, the start of a statement that holds the region.
-    fn enter(&mut self, tokens: &[Token], header: Range<usize>, loops: &mut Vec<Range<usize>>) -> Option<()> {
-        let header = &tokens[header];
-        // Only a parser could tell whether a loop before an `else` is still open.
-        let last_else = header.iter().rfind(|token| token.is("else")).map_or(0, |token| token.start);
-        if loops.iter().any(|init| tokens[init.start].start < last_else && !tokens[init.start + 1].is("=")) {
-            return None;
-        }
+    fn enter(&mut self, header: &[Token], loops: &mut Vec<Range<usize>>) {
         self.in_loop |= header.iter().any(|token| token.is_any(&["for", "while", "do"]));
         self.preceding.append(loops);
-        Some(())
     }
 }
 

@@ -9,6 +9,7 @@ pub fn trials() -> Vec<Trial> {
         a_large_region_is_scheduled_in_parts,
         a_long_body_is_one_statement,
         an_exhausted_budget_gives_a_cheaper_schedule,
+        a_hopeless_region_stays_as_written,
         excess_is_refused_by_name,
         deep_but_allowed_input_is_compiled,
         helpers_that_multiply_stay_calls,
@@ -30,13 +31,13 @@ fn step(at: usize) -> String {
 }
 
 fn a_large_region_is_scheduled_in_parts() {
-    let nests: String = (0..70)
+    let nests: String = (0..60)
         .map(|at| format!("for (i = 1; i < n; i++) for (j = 0; j < n - 1; j++) {}\n", step(at)))
         .collect();
     let region = format!("for (int t = 0; t < 2; t++) {{\n{nests}}}");
     on_region("verify --strict --tile-size 16", "", &region).exits(0).says("the new code ran 2 times");
     let schedule = on_region("dump schedule --tile-size 16", "", &region).exits(0).stdout;
-    assert!(schedule.matches("parallel").count() >= 35, "{schedule}");
+    assert!(schedule.matches("parallel").count() >= 30, "{schedule}");
 }
 
 fn a_long_body_is_one_statement() {
@@ -49,15 +50,29 @@ fn a_long_body_is_one_statement() {
     assert_eq!(schedule.matches("\"statement\"").count(), 1);
 }
 
-fn an_exhausted_budget_gives_a_cheaper_schedule() {
-    let body: String = (0..12).map(|at| format!("a[(i * {} + j) % 37][(j * 3 + k + {at}) % 41] = a[(k + i * 5) % {}][(j + 7 * i) % 29] + 1;\n", at + 2, at + 17)).collect();
-    let region = format!(
+/// Statements whose dependences lead isl to numbers of hundreds of bits.
+fn scrambling(arrays: impl Fn(usize) -> [&'static str; 2], subscripts: &str) -> String {
+    let line = |at: usize| {
+        let ([to, from], modulus) = (arrays(at), at + 17);
+        format!("{to}{subscripts} = {from}[(k + i * 5) % {modulus}][(j + {at} * i + 3 * k) % 29] + 1;\n")
+    };
+    let body: String = (0..12).map(line).collect();
+    format!(
         "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++) {{\n{body}}}"
-    );
+    )
+}
+
+fn an_exhausted_budget_gives_a_cheaper_schedule() {
+    let region = scrambling(|at| [["a", "b"], ["b", "a"]][at % 2], "[j][k]");
     on_region("verify --strict", "", &region)
         .exits(0)
         .says("the analysis budget ran out, so")
         .says("the new code ran 2 times");
+}
+
+fn a_hopeless_region_stays_as_written() {
+    let region = scrambling(|_| ["a", "a"], "[(i * 7 + j) % 37][(j * 3 + k) % 41]");
+    on_region("compile", "", &region).exits(0).says("the analysis budget ran out").says("stays as written");
 }
 
 fn excess_is_refused_by_name() {

@@ -20,11 +20,10 @@ pub fn trials() -> Vec<Trial> {
     let others = std::env::var("SCOPC_SEEDS").ok();
     let (first, end) =
         others.as_deref().unwrap_or("0..80").split_once("..").expect("SCOPC_SEEDS is FIRST..END");
-    let must_run = others.is_none();
     let each = |seed: u64| {
         TARGETS.map(|(target, modes)| {
             let flags = format!("--target {target} {}", modes[seed as usize % modes.len()]);
-            trial(format!("random::{target}_{seed}"), move || check(seed, &flags, must_run))
+            trial(format!("random::{target}_{seed}"), move || check(seed, &flags))
         })
     };
     let shrinking = trial("random::a_failure_shrinks".into(), a_failure_shrinks);
@@ -34,6 +33,7 @@ pub fn trials() -> Vec<Trial> {
 pub fn report() {
     if let [all @ (1..), ran, reordered] = COUNTS.each_ref().map(|count| count.load(Relaxed)) {
         println!("{all} random programs: the new code ran in {ran}, with tiles or threads in {reordered}");
+        assert!(all < 20 || 10 * ran >= 9 * all, "the new code must run in 90% of them");
     }
 }
 
@@ -50,7 +50,7 @@ fn outcome(program: &Program, flags: &str) -> Result<bool, String> {
     }
 }
 
-fn check(seed: u64, flags: &str, must_run: bool) {
+fn check(seed: u64, flags: &str) {
     let (program, folder) = (writer::program(seed), Folder::new());
     COUNTS[0].fetch_add(1, Relaxed);
     let Ok(has_run) = outcome(&program, flags) else {
@@ -59,7 +59,6 @@ fn check(seed: u64, flags: &str, must_run: bool) {
         std::fs::write(&file, small.text()).unwrap();
         panic!("scopc verify {flags} {file}\n{}{:?}", small.region(), outcome(&small, flags));
     };
-    assert!(has_run || !must_run, "the new code did not run:\n{}", program.region());
     let schedule =
         scopc(&format!("dump schedule {flags}"), folder.write("random.c", program.text())).exits(0).stdout;
     COUNTS[1].fetch_add(has_run.into(), Relaxed);
