@@ -2,9 +2,10 @@
 
 use scopc_frontend::{Body, Expr, ExprKind, Region, Subscript};
 use scopc_isl::{Dim, Error, Id, PwAff, Result, Set, Space, ast};
+use scopc_scop::Statement;
 
 use crate::convert::{Converter, slot_name};
-use crate::{Element, Node, Value, While};
+use crate::{Atom, Element, Node, Printer, Value, While};
 
 pub fn template(region: &Region, body: &Body) -> Result<Node> {
     let all = |bodies: &[Body]| bodies.iter().map(|body| template(region, body)).collect::<Result<_>>();
@@ -76,4 +77,24 @@ fn value(region: &Region, expr: &Expr) -> Result<Value> {
         ExprKind::Convert(a) => value(region, a)?,
         ExprKind::Kill(_) => return Err(Error::Failed("a kill has no code".into())),
     })
+}
+
+/// `statement` as C, with the source's counters, and with variables under their names in relations.
+pub fn statement_text(region: &Region, statement: &Statement) -> Result<String> {
+    let (mut region, taken) = (region.clone(), Default::default());
+    region
+        .variables
+        .iter_mut()
+        .filter(|one| !one.is_from_outside())
+        .for_each(|one| one.name = one.tuple.clone());
+    let mut printer = Printer::new(&region, &taken);
+    for (depth, stem) in statement.iterators.iter().enumerate() {
+        printer.counter(depth, stem);
+    }
+    let counter =
+        |atom: &Atom| if let Atom::Slot(slot) = atom { Some(Atom::Counter(*slot).into()) } else { None };
+    printer.nodes(&Node::substituted(&[template(&region, &statement.body)?], &counter), &());
+    let lines = printer.position();
+    let lines = printer.finish(lines).0;
+    Ok(Vec::from_iter(lines.iter().map(|line| line.trim()).filter(|line| !line.starts_with('#'))).join(" "))
 }

@@ -3,6 +3,8 @@
 mod definitions;
 mod guard;
 mod jam;
+mod memory;
+mod openmp;
 mod probe;
 mod promote;
 mod region;

@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 
-use scopc_codegen::{For, Node, Printer, Value};
-use scopc_frontend::{Definition, Region, Storage, TypeKind, VarId, Variable};
-use scopc_sched::Run;
+use scopc_codegen::{Node, Printer};
+use scopc_frontend::{Definition, ExprKind, Region, Storage, TypeKind, VarId, Variable};
+use scopc_sched::Checked;
 use scopc_scop::{Error, Scop};
 
+use crate::memory::Memory;
+use crate::openmp::OpenMp;
 use crate::{Probe, definitions, guard, probe};
 
 /// The lines that go around a region's original text.
@@ -32,11 +34,12 @@ fn assignment(variable: &Variable, to: &str, from: &str) -> String {
 
 /// `taken` holds the names that new ones must avoid.
 pub fn replacement(
-    scop: &Scop,
+    checked: &Checked,
     loops: &[Node],
     taken: &HashSet<String>,
     probe: Probe,
 ) -> Result<Replacement, Error> {
+    let scop = checked.scop();
     let (region, mut printer) = (&scop.region, Printer::new(&scop.region, taken));
     let mut exports = Vec::new();
     for id in exported(region) {
@@ -52,7 +55,8 @@ pub fn replacement(
 
     printer.open("");
     definitions::print(&mut printer, region);
-    let safe = guard::print(&mut printer, scop)?;
+    let mut safe = guard::print(&mut printer, scop)?;
+    let memory = Memory::allocate(&mut printer, checked, &mut safe)?;
     let line = region.place.line;
     match probe {
         Probe::None => printer.open(&format!("if ({safe})")),
@@ -61,7 +65,7 @@ pub fn replacement(
             printer.open(&format!("if (scopc_probe_enter({line}, {safe}))"));
         }
     }
-    new_code(&mut printer, region, loops);
+    new_code(&mut printer, scop, &memory, loops);
     export(&mut printer);
     printer.reopen("else");
     let promises = || {
@@ -75,6 +79,7 @@ pub fn replacement(
     promises().for_each(|name| printer.line(format!("#undef {name}")));
     export(&mut printer);
     printer.close();
+    memory.free(&mut printer);
     if probe == Probe::Verify {
         printer.open(&format!("if ({safe})"));
         probe::values(&mut printer, scop, &exports)?;
@@ -97,53 +102,31 @@ pub fn replacement(
 }
 
 /// The new code alone.
-pub fn loops_text(region: &Region, loops: &[Node], taken: &HashSet<String>) -> Vec<String> {
-    let mut printer = Printer::new(region, taken);
-    new_code(&mut printer, region, loops);
+pub fn loops_text(checked: &Checked, loops: &[Node], taken: &HashSet<String>) -> Result<Vec<String>, Error> {
+    let mut printer = Printer::new(&checked.scop().region, taken);
+    let memory = Memory::allocate(&mut printer, checked, &mut "1".into())?;
+    new_code(&mut printer, checked.scop(), &memory, loops);
+    memory.free(&mut printer);
     let end = printer.position();
-    printer.finish(end).0
+    Ok(printer.finish(end).0)
 }
 
-fn new_code(printer: &mut Printer, region: &Region, loops: &[Node]) {
-    for id in region.variable_ids().filter(|id| region.variable(*id).storage == Storage::Region) {
-        let variable = region.variable(id);
-        let name = printer.rename(id);
-        printer.line(format!("{};", variable.ty.writable().declare(&name)));
+fn new_code(printer: &mut Printer, scop: &Scop, memory: &Memory, loops: &[Node]) {
+    let (region, mut used) = (&scop.region, HashSet::<_>::from_iter(exported(&scop.region)));
+    for statement in &scop.statements {
+        statement.body.walk(&mut |expr| match &expr.kind {
+            ExprKind::Access(access) => used.extend([access.variable]),
+            ExprKind::Variable(id) => used.extend([*id]),
+            _ => {}
+        });
     }
-    printer.nodes(loops, &|printer, inner| pragma(printer, region, inner));
-}
-
-fn pragma(printer: &Printer, region: &Region, inner: &For) -> Option<String> {
-    let schedule = match inner.run {
-        _ if inner.has_barrier() => return None,
-        Run::InOrder => return None,
-        Run::Simd => return Some("omp simd".into()),
-        Run::Threads => "static",
-        Run::UnevenThreads => "dynamic",
-    };
-    let copies: Vec<_> = read_only(region, inner).into_iter().map(|id| printer.variable(id)).collect();
-    let clause =
-        if copies.is_empty() { String::new() } else { format!(" firstprivate({})", copies.join(", ")) };
-    Some(format!("omp parallel for schedule({schedule}){clause}"))
-}
-
-/// The function's pointers and scalars that the loop uses and leaves alone. A thread that has its own
-/// copy of one need not load it again after each store.
-fn read_only(region: &Region, inner: &For) -> Vec<VarId> {
-    let (mut used, mut written) = (HashSet::new(), HashSet::new());
-    let variable =
-        |value: &Value| if let Value::Element(element) = value { Some(element.variable) } else { None };
-    Node::For(inner.clone()).rewrite(&mut |value| match value {
-        Value::Assign(_, target, _) => written.extend(variable(target)),
-        Value::Unary(op, target) if op.step().is_some() => written.extend(variable(target)),
-        _ => used.extend(variable(value)),
-    });
-    let is_copied = |id: &VarId| {
-        let variable = region.variable(*id);
-        let is_automatic = !matches!(variable.storage, Storage::Global | Storage::Static);
-        is_automatic
-            && used.contains(id)
-            && (variable.ty.is_pointer() || variable.ty.scalar().is_some() && !written.contains(id))
-    };
-    region.variable_ids().filter(is_copied).collect()
+    for id in region
+        .variable_ids()
+        .filter(|id| region.variable(*id).storage == Storage::Region && used.contains(id))
+    {
+        let name = printer.rename(id);
+        printer.line(format!("{};", region.variable(id).ty.writable().declare(&name)));
+    }
+    memory.declare(printer);
+    printer.nodes(loops, &OpenMp { scop, memory });
 }

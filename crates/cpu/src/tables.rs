@@ -17,7 +17,7 @@ pub fn for_each_row(
     let nodes = each_row(&scop.region, &table.elements, &scop.context, |[row, first, last]| {
         body([pointer(row), first, last])
     })?;
-    printer.nodes(&nodes, &|_, _| None);
+    printer.nodes(&nodes, &());
     Ok(())
 }
 

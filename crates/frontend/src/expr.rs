@@ -136,7 +136,6 @@ impl AccessKind {
 
 /// A reference to a scalar or to an element of an array.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Access {
     pub id: RefId,
     pub variable: VarId,
@@ -220,7 +219,6 @@ pub enum ExprKind {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Expr {
     pub kind: ExprKind,
     pub ty: Type,
@@ -273,6 +271,11 @@ impl Expr {
         };
         operands.into_iter().for_each(|operand| operand.rewrite(visit));
         visit(self);
+    }
+
+    /// This expression before C's implicit conversions.
+    pub fn unconverted(&self) -> &Expr {
+        if let ExprKind::Convert(operand) = &self.kind { operand.unconverted() } else { self }
     }
 
     pub fn as_access(&self) -> Option<&Access> {

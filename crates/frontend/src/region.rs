@@ -21,6 +21,8 @@ pub enum Storage {
     Region,
     /// An automatic variable declared inside one statement of the model.
     Statement,
+    /// A temporary that an optimisation added. Its type is that of its elements.
+    Added,
 }
 
 /// A sum of parameters, each with its factor, and a constant.
@@ -94,13 +96,33 @@ impl Variable {
         stem(&self.name)
     }
 
+    /// A temporary that is named after this variable, and is called `tuple` in relations.
+    pub fn temporary(&self, tuple: String, element: Scalar, rank: usize) -> scopc_isl::Result<Variable> {
+        Ok(Variable {
+            name: self.stem(),
+            extent: Set::universe(&Space::named_set(&tuple, rank)?)?,
+            tuple,
+            ty: element.into(),
+            element: element.into(),
+            rank,
+            layout: Layout::Declared,
+            holder: None,
+            storage: Storage::Added,
+            is_parameter: false,
+            exposed: false,
+            reassigned: false,
+            live_after: false,
+            span: self.span,
+        })
+    }
+
     /// The type of a parameter.
     pub fn integer(&self) -> Scalar {
         self.ty.scalar().expect("a parameter is an integer")
     }
 
     pub fn is_from_outside(&self) -> bool {
-        !matches!(self.storage, Storage::Region | Storage::Statement)
+        !matches!(self.storage, Storage::Region | Storage::Statement | Storage::Added)
     }
 }
 

@@ -135,6 +135,16 @@ impl Set {
         Ok(all)
     }
 
+    /// For each dimension, whether it can vary while the parameters and those before it stand still.
+    pub fn free_dims(&self) -> Result<Vec<bool>> {
+        let dims = self.dim(Dim::Set)?;
+        let is_free = |at| {
+            let prefix = Map::from_range(&self.project_out(Dim::Set, at + 1, dims - at - 1)?)?;
+            Ok(!prefix.move_dims(Dim::In, 0, Dim::Out, 0, at)?.is_single_valued()?)
+        };
+        (0..dims).map(is_free).collect()
+    }
+
     pub fn is_universe(&self) -> Result<bool> {
         self.complement()?.is_empty()
     }
@@ -147,7 +157,10 @@ constructors!(Map {
     fn from_multi_aff(function: &MultiAff);
     fn from_multi_pw_aff(function: &MultiPwAff);
     fn from_pw_aff(function: &PwAff);
+    fn from_range(range: &Set);
     fn identity(space: &Space);
+    fn lex_le(space: &Space);
+    fn lex_lt(space: &Space);
     fn universe(space: &Space);
 });
 
@@ -158,6 +171,8 @@ methods!(Map {
     fn deltas() -> Set;
     fn dim(dim: Dim) -> usize;
     fn domain() -> Set;
+    fn domain_map() -> Map;
+    fn domain_product(other: &Map) -> Map;
     fn equate(dim: Dim, at: usize, other: Dim, other_at: usize) -> Map;
     fn flat_range_product(other: &Map) -> Map;
     fn intersect_domain(domain: &Set) -> Map;
@@ -171,10 +186,22 @@ methods!(Map {
     fn order_lt(dim: Dim, at: usize, other: Dim, other_at: usize) -> Map;
     fn project_out(dim: Dim, first: usize, count: usize) -> Map;
     fn range() -> Set;
+    fn range_factor_domain() -> Map;
+    fn range_map() -> Map;
+    fn range_product(other: &Map) -> Map;
     fn reverse() -> Map;
     fn set_tuple_id(dim: Dim, name: &Id) -> Map;
+    fn uncurry() -> Map;
     fn wrap() -> Set;
 });
+
+impl Map {
+    /// The function that this relation is, which must be single-valued.
+    pub fn function(&self) -> Result<MultiPwAff> {
+        let function = isl_rs::PwMultiAff::from_map(self.raw())?;
+        Take::take(isl_rs::MultiPwAff::from_pw_multi_aff(function)?)
+    }
+}
 
 constructors!(UnionSet {
     fn from_set(set: &Set);

@@ -44,7 +44,12 @@ impl Scheduler<'_> {
     ///
     /// The dependences follow the source's order, and those of a cycle cannot all be ordered by its
     /// sequences. So there is such a loop unless one statement is left, with nothing to order.
-    fn source_band(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Vec<Row>> {
+    pub fn source_band(
+        &self,
+        statements: &[StmtId],
+        dependences: &UnionMap,
+        scope: &Scope,
+    ) -> Result<Vec<Row>> {
         let mut band = Vec::new();
         for row in self.source_rows.iter().filter(|row| statements.iter().all(|id| row.covers(*id))) {
             let row = row.only(statements);

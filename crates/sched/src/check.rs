@@ -6,13 +6,14 @@
 use scopc_isl::{Dim, Map, MultiUnionPwAff, UnionMap, UnionSet};
 use scopc_scop::{Part, Scop, StmtId};
 
-use crate::{Leaf, Run, Step, Tree};
+use crate::{Leaf, Run, Step, Store, Tree, store};
 
 /// A schedule that runs every instance once and keeps every dependence.
 #[derive(Clone, Debug)]
 pub struct Checked<'a> {
     scop: &'a Scop,
     tree: Tree,
+    stores: Vec<Store>,
 }
 
 impl<'a> Checked<'a> {
@@ -22,6 +23,11 @@ impl<'a> Checked<'a> {
 
     pub fn tree(&self) -> &Tree {
         &self.tree
+    }
+
+    /// The storage of each temporary that the passes added.
+    pub fn stores(&self) -> &[Store] {
+        &self.stores
     }
 }
 
@@ -46,7 +52,7 @@ pub fn check(scop: &Scop, tree: Tree) -> Result<Checked<'_>, Illegal> {
         return Err(Illegal::Statements);
     }
     follow(scop, &scop.parts, &tree, &scop.dependences.all()?)?;
-    Ok(Checked { scop, tree })
+    Ok(Checked { scop, stores: store::stores(scop, &tree)?, tree })
 }
 
 /// Between parts there are no dependences to go by, so the tree must keep the source's order.
@@ -130,7 +136,9 @@ fn walk(scop: &Scop, tree: &Tree, tied: &UnionMap, levels: &[Level]) -> Result<(
             }
             let counter = inner.counter()?;
             forbid(&tied.lex_gt_at(&counter)?, "swaps")?;
-            if inner.run != Run::InOrder {
+            let is_reduction =
+                matches!(&inner.body, Tree::Leaf(leaf) if scop.statement(leaf.statement).reduction.is_some());
+            if inner.run != Run::InOrder && !(inner.run == Run::SimdReduction && is_reduction) {
                 forbid(&tied.lex_lt_at(&counter)?, "runs in parallel")?;
             }
             let still = tied.eq_at(&counter)?;
@@ -153,7 +161,7 @@ fn jam(scop: &Scop, leaf: &Leaf, levels: &[Level]) -> Result<(), Illegal> {
     let tied = levels[first].tied.intersect_domain(&own)?.intersect_range(&own)?;
     for level in &levels[first..] {
         forbid(&tied.lex_gt_at(&level.counter)?, "swaps, by jamming,")?;
-        if level.run != Run::InOrder {
+        if !matches!(level.run, Run::InOrder | Run::SimdReduction) {
             forbid(&tied.lex_lt_at(&level.counter)?, "runs in parallel, by jamming,")?;
         }
     }

@@ -1,13 +1,15 @@
-//! Fuses groups that would each stream the same data through the cache.
+//! Fuses groups that would each stream the same data through the cache, or that share a temporary.
 
-use scopc_frontend::VarId;
+use scopc_frontend::{Storage, VarId};
 use scopc_isl::{Result, UnionMap};
 
-use crate::Row;
+use scopc_scop::StmtId;
+
 use crate::frame::{along, directions, is_zero};
 use crate::graph::{Graph, among};
 use crate::machine::{BANDWIDTH, CACHE};
 use crate::nest::{Group, Scheduler, Scope};
+use crate::{Row, store};
 
 /// The share of the two groups' time that fusion must save.
 const LEAST_GAIN: f64 = 0.05;
@@ -19,6 +21,40 @@ const LONGEST_SHIFT: i64 = 2;
 const REACH: usize = 8;
 
 impl Scheduler<'_> {
+    /// Joins in `graph` the users of each temporary that has a copy for each iteration, if they can then
+    /// share parallel tiles. Only one tile's copies need memory. Returns the groups that this makes.
+    pub fn keep_temporaries_local(
+        &self,
+        statements: &[StmtId],
+        graph: &mut Graph,
+        dependences: &UnionMap,
+        scope: &Scope,
+    ) -> Result<Vec<Group>> {
+        let (region, mut groups) = (&self.scop.region, Vec::new());
+        let is_expanded =
+            |id: &VarId| region.variable(*id).storage == Storage::Added && region.variable(*id).rank > 0;
+        for variable in region.variable_ids().filter(|id| scope.tiles == 0 && is_expanded(id)) {
+            let (users, mut joined) = (store::users(self.scop, variable), graph.clone());
+            if users.len() < 2 || !users.iter().all(|id| statements.contains(id)) {
+                continue;
+            }
+            joined.join(&users);
+            let Some(statements) =
+                joined.components(statements).into_iter().find(|one| one.contains(&users[0]))
+            else {
+                continue;
+            };
+            let dependences = among(self.scop, dependences, &statements)?;
+            let band = self.source_band(&statements, &dependences, scope)?;
+            let group = Group { statements, dependences, band, fused: true };
+            if has_parallel_row(&group)? && self.tiling(&group, scope)?.is_some() {
+                *graph = joined;
+                groups.push(group);
+            }
+        }
+        Ok(groups)
+    }
+
     /// `groups` are in a legal order, and so is the result.
     pub fn fuse(
         &self,

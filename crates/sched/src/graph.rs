@@ -7,6 +7,7 @@ use scopc_isl::{Dim, Result, UnionMap, UnionSet};
 use scopc_scop::{Scop, StmtId};
 
 /// The pairs of statements with a dependence from the first to the second.
+#[derive(Clone)]
 pub struct Graph(BTreeSet<(StmtId, StmtId)>);
 
 impl Graph {
@@ -20,6 +21,11 @@ impl Graph {
             }
         }
         Ok(Graph(edges))
+    }
+
+    /// Puts `statements` in one component.
+    pub fn join(&mut self, statements: &[StmtId]) {
+        self.0.extend(statements.windows(2).flat_map(|pair| [(pair[0], pair[1]), (pair[1], pair[0])]));
     }
 
     pub fn links(&self, sources: &[StmtId], sinks: &[StmtId]) -> bool {

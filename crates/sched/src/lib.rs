@@ -5,6 +5,7 @@
 
 mod band;
 mod check;
+mod estimate;
 mod frame;
 mod fuse;
 mod graph;
@@ -14,10 +15,13 @@ mod order;
 mod row;
 mod search;
 mod shape;
+mod store;
 mod tile;
 mod tree;
 
 pub use check::{Checked, Illegal, check};
+pub use estimate::estimate;
 pub use nest::{Options, schedule};
 pub use row::Row;
+pub use store::{STORE_LIMIT, Store, Window};
 pub use tree::{Leaf, Loop, Run, Step, Tree};

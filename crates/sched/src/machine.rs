@@ -19,3 +19,9 @@ pub const LOOP_START: f64 = 12.0;
 
 /// The cycles of work that pay for starting threads and waiting for them.
 pub const THREAD_WORK: f64 = 60_000.0;
+
+/// The threads that a transformation must already pay off with.
+pub const THREADS: f64 = 2.0;
+
+/// The cycles that it takes to get a byte of new memory from the system.
+pub const FRESH_BYTE: f64 = 1.0;

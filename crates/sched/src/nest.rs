@@ -60,6 +60,7 @@ impl Scope {
 }
 
 /// Statements that share their next loops.
+#[derive(Clone)]
 pub(crate) struct Group {
     pub statements: Vec<StmtId>,
     /// Those among them that the scope leaves unordered.
@@ -72,16 +73,20 @@ pub(crate) struct Group {
 /// A schedule for `scop`, chosen for speed on a CPU.
 pub fn schedule(scop: &Scop, options: Options) -> Result<Tree> {
     let dependences = scop.dependences.all()?;
-    let source_rows = band::source_rows(scop)?;
-    let shapes = scop.statement_ids().map(|id| Shape::new(scop, id, &dependences)).collect::<Result<_>>()?;
-    Scheduler { scop, options, shapes, source_rows }.part(&scop.parts, &dependences, &Scope::default())
+    Scheduler::new(scop, options, &dependences)?.part(&scop.parts, &dependences, &Scope::default())
 }
 
 fn sequence(mut parts: Vec<Tree>) -> Tree {
     if parts.len() == 1 { parts.remove(0) } else { Tree::Sequence(parts) }
 }
 
-impl Scheduler<'_> {
+impl<'a> Scheduler<'a> {
+    pub fn new(scop: &'a Scop, options: Options, dependences: &UnionMap) -> Result<Scheduler<'a>> {
+        let shapes =
+            scop.statement_ids().map(|id| Shape::new(scop, id, dependences)).collect::<Result<_>>()?;
+        Ok(Scheduler { scop, options, shapes, source_rows: band::source_rows(scop)? })
+    }
+
     fn part(&self, part: &Part, dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
         Ok(match part {
             Part::Free(statements) => {
@@ -101,13 +106,18 @@ impl Scheduler<'_> {
     }
 
     fn nest(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
-        let graph = Graph::new(self.scop, dependences)?;
+        let mut graph = Graph::new(self.scop, dependences)?;
+        let kept = self.keep_temporaries_local(statements, &mut graph, dependences, scope)?;
         let components = graph.components(statements);
         // Loops that hold several statements cannot be jammed, unless a full tile has only one of them.
         let is_split = components.len() > 1 && scope.tiles == 0;
         let scope = &Scope { points: if is_split { 0 } else { scope.points }, ..scope.clone() };
         let mut groups = Vec::new();
         for statements in components {
+            if let Some(group) = kept.iter().find(|group| group.statements == statements) {
+                groups.push(group.clone());
+                continue;
+            }
             let dependences = among(self.scop, dependences, &statements)?;
             let band = self.band(&statements, &dependences, scope)?;
             groups.push(Group { statements, dependences, band, fused: false });
@@ -154,11 +164,16 @@ impl Scheduler<'_> {
         let (row, rest) = self.outermost(group, scope)?;
         let mut inside =
             Scope { points: scope.points + 1, inherited: rest, ..scope.with([(row.clone(), 1)]) };
-        inside.simd = group.statements.iter().all(|id| self.rank(*id, &inside, &[]) == 0)
-            && !row.carries(&group.dependences)?
+        let is_worth_vectors = group.statements.iter().all(|id| self.rank(*id, &inside, &[]) == 0)
             && group.statements.iter().all(|id| self.gains_from_simd(*id, &inside));
+        let run = match group.statements[..] {
+            _ if !is_worth_vectors => Run::InOrder,
+            _ if !row.carries(&group.dependences)? => Run::Simd,
+            [only] if self.reduces(only, &inside) => Run::SimdReduction,
+            _ => Run::InOrder,
+        };
+        inside.simd = run != Run::InOrder;
         let body = self.nest(&group.statements, &row.ties(&group.dependences, 1)?, &inside)?;
-        let run = if inside.simd { Run::Simd } else { Run::InOrder };
         Ok(Tree::Loop(Loop { step: Step::Point(row), run, body }.into()))
     }
 

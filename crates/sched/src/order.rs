@@ -6,11 +6,11 @@
 use scopc_isl::Result;
 use scopc_scop::StmtId;
 
-use crate::Row;
 use crate::frame::{Direction, along, directions, is_zero, unit};
 use crate::machine::{LOOP_START, PORTS, REGISTERS, VECTOR_BYTES};
 use crate::nest::{Group, Scheduler, Scope};
 use crate::shape::{Distances, Reference, Shape};
+use crate::{Leaf, Row};
 
 const FACTORS: [i64; 4] = [1, 2, 4, 8];
 
@@ -120,6 +120,15 @@ fn best_jam(shape: &Shape, inner: &Axis, pace: Pace, outer: &[Option<Axis>]) -> 
     best
 }
 
+/// That of the innermost loop of `scope`, which goes along `slope` and carries these distances.
+fn pace(scope: &Scope, carried: &Distances, slope: &[i64]) -> Result<Pace> {
+    Ok(match scope.simd {
+        true => Pace::Vector,
+        false if carried.any_longer_than(slope, 0)? => Pace::Chained,
+        false => Pace::Scalar,
+    })
+}
+
 /// One way to finish a statement's loops.
 struct Plan {
     cycles: f64,
@@ -159,6 +168,9 @@ impl Scheduler<'_> {
             let paces: &[Pace] =
                 match (distances.any_longer_than(slope, 0)?, distances.any_longer_than(slope, NEAR)?) {
                     (false, _) if shape.has_vectors => &[Pace::Scalar, Pace::Vector],
+                    (true, false) if shape.has_vectors && self.reduces_along(id, &axis) => {
+                        &[Pace::Chained, Pace::Vector]
+                    }
                     (true, false) => &[Pace::Chained],
                     _ => &[Pace::Scalar],
                 };
@@ -241,6 +253,31 @@ impl Scheduler<'_> {
         (slopes, axes)
     }
 
+    /// Whether the statement is a reduction whose accumulator stands still along `axis`.
+    fn reduces_along(&self, id: StmtId, axis: &Axis) -> bool {
+        let mut writes = self.shape(id).references.iter().filter(|one| one.writes);
+        self.scop.statement(id).reduction.is_some()
+            && writes.all(|one| stride(one, &axis.direction) == Stride::None)
+    }
+
+    /// Whether it is one along the innermost loop of `scope`.
+    pub fn reduces(&self, id: StmtId, scope: &Scope) -> bool {
+        self.last_loops(id, scope).1.pop().flatten().is_some_and(|axis| self.reduces_along(id, &axis))
+    }
+
+    /// The cycles per instance of a statement with all its loops in `scope`.
+    pub fn instance_cycles(&self, leaf: &Leaf, scope: &Scope) -> Result<f64> {
+        let (id, shape) = (leaf.statement, self.shape(leaf.statement));
+        let (slopes, mut axes) = self.last_loops(id, scope);
+        let (Some(Some(inner)), Some(slope)) = (axes.pop(), slopes.last()) else {
+            return Ok((shape.operations + shape.references.len() as f64) / PORTS);
+        };
+        let carried = self.distances(id, scope.fixed(id).take(scope.fixed(id).count() - 1))?;
+        let jams =
+            axes.iter().rev().zip(&leaf.jam).filter_map(|(axis, factor)| Some((axis.as_ref()?, *factor)));
+        Ok(cycles(shape, &inner, pace(scope, &carried, slope)?, &Vec::from_iter(jams)))
+    }
+
     /// Whether the innermost loop of `scope`, which is parallel, is faster with vectors.
     pub fn gains_from_simd(&self, id: StmtId, scope: &Scope) -> bool {
         let (shape, (_, mut axes)) = (self.shape(id), self.last_loops(id, scope));
@@ -255,9 +292,11 @@ impl Scheduler<'_> {
         let (Some(Some(inner)), Some(slope)) = (axes.pop(), slopes.last()) else { return Ok(Vec::new()) };
         let fixed: Vec<_> = scope.fixed(id).collect();
         let inside = |loops: usize| self.distances(id, fixed[..fixed.len() - loops].iter().copied());
+        let carried = inside(1)?;
+        let is_reduced = self.reduces_along(id, &inner) && carried.any_longer_than(slope, 0)?;
         for at in 0..axes.len() {
             let distances = inside(slopes.len() - at)?;
-            let mut legal = !(scope.simd && distances.any_longer_than(slope, 0)?);
+            let mut legal = !(scope.simd && !is_reduced && distances.any_longer_than(slope, 0)?);
             for slope in &slopes[at..] {
                 legal = legal && !distances.any_backwards(slope)?;
             }
@@ -265,17 +304,11 @@ impl Scheduler<'_> {
                 axes[at] = None;
             }
         }
-        let carried = inside(1)?;
         // The write then meets some other reference, so that copies could share no register.
         if carried.any_longer_than(slope, NEAR)? {
             return Ok(Vec::new());
         }
-        let pace = match scope.simd {
-            true => Pace::Vector,
-            false if carried.any_longer_than(slope, 0)? => Pace::Chained,
-            false => Pace::Scalar,
-        };
-        let (_, factors) = best_jam(self.shape(id), &inner, pace, &axes);
+        let (_, factors) = best_jam(self.shape(id), &inner, pace(scope, &carried, slope)?, &axes);
         let mut jam: Vec<_> = factors.into_iter().skip_while(|factor| *factor == 1).collect();
         jam.reverse();
         Ok(jam)

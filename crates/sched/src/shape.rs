@@ -4,7 +4,7 @@ use scopc_frontend::{Access, BinaryOp, Expr, ExprKind, Subscript, VarId};
 use scopc_isl::{Dim, PwAff, Result, Set, UnionMap, Val};
 use scopc_scop::{Scop, StmtId};
 
-use crate::frame::Frame;
+use crate::frame::{Frame, unit};
 use crate::row::{Slope, slope};
 
 /// The span of a dimension that nothing bounds.
@@ -38,6 +38,8 @@ pub struct Shape {
     pub spans: Vec<f64>,
     /// Whether no iterator's bounds depend on another.
     pub is_box: bool,
+    /// The iterators whose value follows from the parameters and those before them.
+    tied: Vec<usize>,
     pub references: Vec<Reference>,
     /// The arithmetic of one instance, counted in additions.
     pub operations: f64,
@@ -66,6 +68,11 @@ impl Shape {
         Ok(Shape {
             spans: spans(&statement.domain, &scop.typical, UNKNOWN_SPAN)?,
             is_box: is_box(&statement.domain)?,
+            tied: (0..)
+                .zip(statement.domain.free_dims()?)
+                .filter(|(_, is_free)| !is_free)
+                .map(|one| one.0)
+                .collect(),
             distances: Distances(own.project_out_all_params()?.coalesce()?),
             references,
             operations,
@@ -76,8 +83,12 @@ impl Shape {
 
     /// A rough count of the cycles that the instances in `frame` take when they run well.
     pub fn work(&self, frame: &Frame) -> f64 {
-        let filled = if self.is_box { 1.0 } else { 0.5 };
-        frame.volume() * filled * (self.operations + self.references.len() as f64) / 8.0
+        self.instances(frame) * (self.operations + self.references.len() as f64) / 8.0
+    }
+
+    pub fn instances(&self, frame: &Frame) -> f64 {
+        let tied = self.tied.iter().map(|at| frame.span(&unit(self.spans.len(), *at)));
+        frame.volume() / tied.product::<f64>() * if self.is_box { 1.0 } else { 0.5 }
     }
 
     pub fn element_bytes(&self) -> f64 {

@@ -45,9 +45,17 @@ pub enum Step {
 pub enum Run {
     InOrder,
     Simd,
+    /// With vectors, each of whose lanes has its own part of the loop's one reduction.
+    SimdReduction,
     /// On threads, with about the same work in each iteration.
     Threads,
     UnevenThreads,
+}
+
+impl Run {
+    pub fn has_threads(self) -> bool {
+        matches!(self, Run::Threads | Run::UnevenThreads)
+    }
 }
 
 impl Tree {
@@ -80,7 +88,7 @@ impl Tree {
                 let schedule = inner.body.to_isl(scop)?.insert_partial_schedule(&inner.counter()?)?;
                 match inner.run {
                     Run::InOrder => Ok(schedule),
-                    Run::Simd => marked(schedule, "simd"),
+                    Run::Simd | Run::SimdReduction => marked(schedule, "simd"),
                     Run::Threads | Run::UnevenThreads => marked(schedule, "parallel"),
                 }
             }

@@ -20,6 +20,7 @@ pub fn live_statements(region: &Region, context: &Set) -> Result<Vec<Statement>>
             domain: statement.domain.clone(),
             body: statement.body.clone(),
             is_barrier: statement.is_barrier,
+            reduction: None,
         })
         .collect();
     let mut needed = UnionSet::empty()?;

@@ -78,7 +78,20 @@ fn among(statements: &[Statement], schedule: &Schedule) -> Result<Dependences> {
             }
         }
     }
-    Dependences::new(&reads, &may, &must, schedule)
+    // Any instance of a reduction may be the first or the last.
+    let (mut unordered, mut any) = (UnionMap::empty()?, scopc_isl::UnionSet::empty()?);
+    for statement in statements.iter().filter(|one| one.reduction.is_some_and(|one| one.is_scalar)) {
+        unordered = unordered.add_map(&Map::universe(&statement.domain.space()?.map_from_set()?)?)?;
+        any = any.add_set(&statement.domain)?;
+    }
+    let Dependences { flow, anti, output, live_in } =
+        Dependences::new(&reads, &may, &must.subtract(&must.intersect_domain(&any)?)?, schedule)?;
+    Ok(Dependences {
+        flow: flow.subtract(&unordered)?,
+        anti: anti.subtract(&unordered)?,
+        output: output.subtract(&unordered)?,
+        live_in,
+    })
 }
 
 pub fn live_out(scop: &Scop) -> Result<UnionMap> {

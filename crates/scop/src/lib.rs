@@ -8,7 +8,11 @@ mod footprint;
 mod guard;
 mod overlap;
 mod parts;
+pub mod passes;
+mod program;
 mod sizes;
+mod usage;
+pub mod zones;
 
 use std::collections::HashMap;
 
@@ -53,6 +57,17 @@ pub struct Statement {
     pub body: Body,
     /// Whether each instance keeps its place among all others.
     pub is_barrier: bool,
+    /// Present if all that it writes is an accumulator, whose terms may be taken in any order. The
+    /// dependences leave out that order if the accumulator is a scalar.
+    pub reduction: Option<Reduction>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reduction {
+    pub accumulator: VarId,
+    /// As OpenMP spells it.
+    pub operator: &'static str,
+    pub is_scalar: bool,
 }
 
 #[derive(Clone, Debug)]

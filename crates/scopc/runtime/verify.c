@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static int report;
+static int report, is_reassociated;
 /* The program's own threads take turns, so that none changes what another is comparing. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static pid_t child;
@@ -21,6 +21,7 @@ static _Thread_local int is_inside, nested;
 
 __attribute__((constructor)) static void open_report(void) {
   report = open(getenv("SCOPC_REPORT"), O_WRONLY | O_APPEND | O_CREAT, 0600);
+  is_reassociated = atoi(getenv("SCOPC_REASSOCIATED"));
 }
 
 int scopc_probe_enter(int line, int safe) {
@@ -73,6 +74,11 @@ static int same(long double a, long double b) {
   return (isnan(a) && isnan(b)) || (a == b && !signbit(a) == !signbit(b));
 }
 
+/* Regrouped sums may differ by a share of the original's magnitude, or of 1 if that is larger. */
+static int near(long double a, long double b, int size) {
+  return isfinite(a) && fabsl(a - b) <= (size == 4 ? 1e-3 : 1e-9) * fmaxl(fabsl(a), 1);
+}
+
 void scopc_probe_value(const char *name, const void *base, long first, long last, long size, int element,
                        int is_floating) {
   const char *ours = (const char *)base + first * size;
@@ -88,7 +94,7 @@ void scopc_probe_value(const char *name, const void *base, long first, long last
     if (fread(theirs, (size_t)element, 1, channel) != 1)
       return;
     long double expected = number(theirs, element, is_floating), got = number(ours + at, element, is_floating);
-    if (!same(expected, got) && !wrong++)
+    if (!same(expected, got) && !(is_reassociated && is_floating && near(expected, got, element)) && !wrong++)
       dprintf(report, "%d wrong `%s` differs first at element %ld: the original gives %.21Lg, the new code %.21Lg\n",
               region, name, (first * size + at) / element, expected, got);
   }

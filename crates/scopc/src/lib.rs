@@ -11,24 +11,27 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! [`pet`] gives the polyhedral model of a file's regions.
+//! [`pet`] gives the polyhedral model of a file's regions, and [`zones`] the values in their variables.
 
 mod bench;
 #[doc(hidden)]
 pub mod cli;
 mod dump;
+mod improve;
 pub mod pet;
 mod pipeline;
 mod report;
 mod splice;
 mod toolchain;
 mod verify;
+pub mod zones;
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use scopc_cpu::Probe;
 use scopc_frontend::Compiler;
+pub use scopc_scop::passes::Pass;
 
 /// The sets, relations and functions of isl, the integer set library, that [`pet`] uses.
 ///
@@ -59,6 +62,9 @@ pub struct Options {
     pub assume_no_alias: bool,
     /// Tiles with this size and uses threads wherever that is legal, whatever the cost model says.
     pub tile_size: Option<std::num::NonZeroU16>,
+    /// Lets floating-point sums, products and extremes be regrouped, which changes their rounding.
+    pub reassociate: bool,
+    pub disabled_passes: Vec<Pass>,
 }
 
 impl Options {

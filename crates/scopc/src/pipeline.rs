@@ -3,12 +3,13 @@
 use std::cell::RefCell;
 use std::path::Path;
 
-use scopc_codegen::Node;
 use scopc_cpu::Probe;
 use scopc_frontend::{Diagnostic, Region, SourceFile, Span};
-use scopc_sched::{Checked, Illegal};
+use scopc_sched::{Checked, Illegal, Tree};
+use scopc_scop::passes::Step;
 use scopc_scop::{Aliasing, Scop};
 
+use crate::improve::{Variant, improve};
 use crate::report::{self, Severity};
 use crate::{Compiled, Error, Options, splice};
 
@@ -17,6 +18,9 @@ pub const BUDGET: u64 = 40_000_000;
 
 /// Those added for each of its statements.
 const STATEMENT_BUDGET: u64 = 100_000;
+
+/// The part of those that the passes may take, with the schedule and the code that they lead to.
+const PASS_BUDGET: u64 = BUDGET / 2;
 
 /// The most statements that are scheduled together.
 const LARGEST_PART: usize = 48;
@@ -167,29 +171,53 @@ impl<'a> Unit<'a> {
         Scop::new(region.clone(), aliasing, largest_part)
     }
 
-    pub fn schedule<'s>(&self, scop: &'s Scop) -> Staged<Checked<'s>> {
-        let options =
-            scopc_sched::Options { tile_size: self.options.tile_size.map(|size| size.get().into()) };
-        scopc_sched::check(scop, scopc_sched::schedule(scop, options)?).map_err(|illegal| match illegal {
-            Illegal::Isl(error) => error.into(),
-            fault => Diagnostic::new(scop.region.place.pragma, fault.to_string())
-                .with_hint("this is a fault in scopc's scheduler; please report it")
-                .into(),
+    /// As [`Unit::each_scop`], on the best schedule. `stage` also gets the steps that the passes took.
+    pub fn each_schedule<T>(
+        &self,
+        stage: impl Fn(&Checked, &[Step]) -> Staged<T>,
+    ) -> Result<(Vec<T>, Vec<String>), Error> {
+        self.each_scop(|scop| {
+            let plain = schedule(scop, self.options)?;
+            let improved = scopc_isl::with_budget(PASS_BUDGET, || {
+                let staged = |one: Variant| stage(&checked(&one.scop, one.tree)?, &one.draft.steps);
+                improve(&plain, self.options)?.map(staged).transpose()
+            });
+            let failure = match improved {
+                Ok(Some(result)) => return Ok(result),
+                other => other.err(),
+            };
+            let result = stage(&plain, &[])?;
+            if let Some(mut why) = failure.map(|failure| reason(&scop.region, failure)) {
+                why.message += ", so temporaries and reductions keep their order";
+                self.remarks.borrow_mut().push(why);
+            }
+            Ok(result)
         })
     }
 
-    pub fn loops(&self, scop: &Scop) -> Staged<Vec<Node>> {
-        Ok(scopc_cpu::loops(&self.schedule(scop)?)?)
-    }
-
-    /// The file with `scop`'s region replaced by `loops`.
-    pub fn edit(&self, scop: &Scop, loops: &[Node], probe: Probe) -> Staged<splice::Edit> {
-        let lines = scopc_cpu::replacement(scop, loops, &self.file.identifiers, probe)?;
-        Ok(splice::Edit::replacing(&scop.region.place, lines))
+    /// The file with a region replaced by the loops of its schedule.
+    pub fn edit(&self, checked: &Checked, probe: Probe) -> Staged<splice::Edit> {
+        let lines =
+            scopc_cpu::replacement(checked, &scopc_cpu::loops(checked)?, &self.file.identifiers, probe)?;
+        Ok(splice::Edit::replacing(&checked.scop().region.place, lines))
     }
 
     pub fn compile(&self, probe: Probe) -> Result<Compiled, Error> {
-        let (edits, warnings) = self.each_scop(|scop| self.edit(scop, &self.loops(scop)?, probe))?;
+        let (edits, warnings) = self.each_schedule(|checked, _| self.edit(checked, probe))?;
         Ok(Compiled { text: splice::apply(&self.file.text, &edits), warnings })
     }
+}
+
+pub fn schedule<'s>(scop: &'s Scop, options: &Options) -> Staged<Checked<'s>> {
+    let options = scopc_sched::Options { tile_size: options.tile_size.map(|size| size.get().into()) };
+    checked(scop, scopc_sched::schedule(scop, options)?)
+}
+
+fn checked(scop: &Scop, tree: Tree) -> Staged<Checked<'_>> {
+    scopc_sched::check(scop, tree).map_err(|illegal| match illegal {
+        Illegal::Isl(error) => error.into(),
+        fault => Diagnostic::new(scop.region.place.pragma, fault.to_string())
+            .with_hint("this is a fault in scopc's scheduler; please report it")
+            .into(),
+    })
 }

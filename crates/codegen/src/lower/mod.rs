@@ -4,12 +4,13 @@
 //! whose iterators are the counters around it. Inside, those counters are parameters. That keeps the
 //! loops over tiles convex and the builder's problems small, and it lets a full tile have its own code.
 
+mod fold;
 mod tile;
 
 use std::collections::HashMap;
 
 use scopc_isl::{Error, Id, Map, MultiUnionPwAff, PwAff, Result, Schedule, Set, UnionPwAff, UnionSet, ast};
-use scopc_sched::{Checked, Leaf, Loop, Step, Tree};
+use scopc_sched::{Checked, Leaf, Loop, Step, Store, Tree};
 use scopc_scop::{Scop, StmtId};
 
 use crate::convert::Converter;
@@ -20,7 +21,8 @@ pub fn lower(checked: &Checked) -> Result<Vec<Node>> {
     let statements = scop.statements.iter().map(|statement| {
         Ok((body::template(&scop.region, &statement.body)?, conflict::conflicts(statement, &dependences)?))
     });
-    let lowering = Lowering { scop, statements: statements.collect::<Result<_>>()? };
+    let lowering =
+        Lowering { scop, stores: checked.stores(), statements: statements.collect::<Result<_>>()? };
     let place = Place {
         depth: 0,
         slots: 0,
@@ -28,12 +30,14 @@ pub fn lower(checked: &Checked) -> Result<Vec<Node>> {
         context: scop.context.simple_hull()?,
     };
     let mut nodes = lowering.nodes(checked.tree(), &place)?;
+    fold::finish(scop, checked.stores(), &mut nodes)?;
     range::check(&scop.region, &mut nodes)?;
     Ok(nodes)
 }
 
 struct Lowering<'a> {
     scop: &'a Scop,
+    stores: &'a [Store],
     /// Each statement's body, and its [`conflict::conflicts`].
     statements: Vec<(Node, Option<Map>)>,
 }

@@ -73,6 +73,7 @@ impl Lowering<'_> {
             let there = Place { context: inside.context.intersect(&full)?, ..inside.clone() };
             code = Node::guarded(condition, self.nodes(body, &there)?, code);
         }
+        super::fold::follow_tiles(self.stores, place.slots..inside.slots, &mut code);
         let name = Id::new(&format!("tile {number}"))?;
         let domain = slots_as_dims(&visited, place.slots, rows.len())?.set_tuple_id(&name)?;
         Ok(Some(Unit { domain, statement: None, first_slot: place.slots, code }))

@@ -10,8 +10,19 @@ use scopc_frontend::{Region, VarId};
 use crate::names::{Named, Names};
 use crate::{For, Node, Value, While};
 
-/// The pragma that a back end wants before a loop, without `#pragma`.
-pub type Pragmas<'a> = &'a dyn Fn(&Printer, &For) -> Option<String>;
+/// What a back end adds to loops.
+pub trait Dialect {
+    /// The pragma before a loop, without `#pragma`.
+    fn pragma(&self, _: &Printer, _: &For) -> Option<String> {
+        None
+    }
+
+    /// Prints the first lines in a loop that has a pragma.
+    fn enter(&self, _: &mut Printer, _: &For) {}
+}
+
+/// Plain C.
+impl Dialect for () {}
 
 /// A macro for integer expressions, which is defined only if it is used.
 struct Helper {
@@ -58,8 +69,8 @@ impl<'a> Printer<'a> {
     }
 
     /// Names the counter of a loop, up to the end of the current block.
-    pub fn counter(&mut self, inner: &For) -> String {
-        self.names.bind(Named::Counter(inner.depth), &inner.stem)
+    pub fn counter(&mut self, depth: usize, stem: &str) -> String {
+        self.names.bind(Named::Counter(depth), stem)
     }
 
     /// Names a temporary for an element of `variable`, up to the end of the current block.
@@ -119,15 +130,15 @@ impl<'a> Printer<'a> {
         (head, tail)
     }
 
-    pub fn nodes(&mut self, nodes: &[Node], pragmas: Pragmas) {
+    pub fn nodes(&mut self, nodes: &[Node], dialect: &dyn Dialect) {
         for node in nodes {
             match node {
-                Node::For(inner) => self.for_loop(inner, pragmas),
+                Node::For(inner) => self.for_loop(inner, dialect),
                 Node::If { .. } => {
-                    self.branches(node, pragmas, |this, header| this.open(header));
+                    self.branches(node, dialect, |this, header| this.open(header));
                     self.close();
                 }
-                Node::Instance(instance) => self.nodes(&instance.body, pragmas),
+                Node::Instance(instance) => self.nodes(&instance.body, dialect),
                 Node::Let { temporary, variable, value } => {
                     let value =
                         value.as_ref().map(|value| format!(" = {}", self.value(value))).unwrap_or_default();
@@ -142,11 +153,11 @@ impl<'a> Printer<'a> {
                     let text = self.declaration(*variable, lengths);
                     self.line(format!("{text};"));
                 }
-                Node::While(inner) => self.while_loop(inner, pragmas),
+                Node::While(inner) => self.while_loop(inner, dialect),
                 Node::Jump(keyword) => self.line(format!("{keyword};")),
                 Node::Block(body) => {
                     self.open("");
-                    self.nodes(body, pragmas);
+                    self.nodes(body, dialect);
                     self.close();
                 }
             }
@@ -154,27 +165,27 @@ impl<'a> Printer<'a> {
     }
 
     /// Prints an `if` and the `else if`s after it, and leaves the last block open.
-    fn branches(&mut self, node: &Node, pragmas: Pragmas, start: fn(&mut Self, &str)) {
+    fn branches(&mut self, node: &Node, dialect: &dyn Dialect, start: fn(&mut Self, &str)) {
         let Node::If { condition, then, otherwise } = node else { return };
         start(self, &format!("if ({})", self.value(condition)));
-        self.body(then, pragmas);
+        self.body(then, dialect);
         match &otherwise[..] {
             [] => {}
             [next @ Node::If { .. }] => {
-                self.branches(next, pragmas, |this, header| this.reopen(&format!("else {header}")))
+                self.branches(next, dialect, |this, header| this.reopen(&format!("else {header}")))
             }
             _ => {
                 self.reopen("else");
-                self.body(otherwise, pragmas);
+                self.body(otherwise, dialect);
             }
         }
     }
 
     /// Prints `nodes` as all of a block that is already open.
-    fn body(&mut self, nodes: &[Node], pragmas: Pragmas) {
+    fn body(&mut self, nodes: &[Node], dialect: &dyn Dialect) {
         match nodes {
-            [Node::Block(inner)] => self.nodes(inner, pragmas),
-            _ => self.nodes(nodes, pragmas),
+            [Node::Block(inner)] => self.nodes(inner, dialect),
+            _ => self.nodes(nodes, dialect),
         }
     }
 
@@ -188,7 +199,7 @@ impl<'a> Printer<'a> {
         ty.writable().declare(&self.rename(id))
     }
 
-    fn while_loop(&mut self, inner: &While, pragmas: Pragmas) {
+    fn while_loop(&mut self, inner: &While, dialect: &dyn Dialect) {
         let text =
             |clause: &Option<Value>| clause.as_ref().map(|value| self.value(value)).unwrap_or_default();
         let (condition, step) = (text(&inner.condition), text(&inner.step));
@@ -197,13 +208,14 @@ impl<'a> Printer<'a> {
             While { condition: Some(_), step: None, .. } => format!("while ({condition})"),
             _ => format!("for (; {condition}; {step})"),
         });
-        self.body(&inner.body, pragmas);
+        self.body(&inner.body, dialect);
         self.leave();
         self.line(if inner.tests_first { "}".to_owned() } else { format!("}} while ({condition});") });
     }
 
-    fn for_loop(&mut self, inner: &For, pragmas: Pragmas) {
-        if let Some(pragma) = pragmas(self, inner) {
+    fn for_loop(&mut self, inner: &For, dialect: &dyn Dialect) {
+        let pragma = dialect.pragma(self, inner);
+        if let Some(pragma) = &pragma {
             self.line(format!("#pragma {pragma}"));
         }
         let first = self.int(&inner.first);
@@ -212,10 +224,13 @@ impl<'a> Printer<'a> {
             false => format!("<= {}", self.int(&inner.last)),
         };
         let mark = self.names.mark();
-        let name = self.counter(inner);
+        let name = self.counter(inner.depth, &inner.stem);
         let step = if inner.step == 1 { "++".to_owned() } else { format!(" += {}", inner.step) };
         self.open(&format!("for (long {name} = {first}; {name} {test}; {name}{step})"));
-        self.body(&inner.body, pragmas);
+        if pragma.is_some() {
+            dialect.enter(self, inner);
+        }
+        self.body(&inner.body, dialect);
         self.close();
         self.names.release(mark);
     }

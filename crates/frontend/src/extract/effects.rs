@@ -59,7 +59,7 @@ impl Extractor<'_> {
         self.effects.escaped.contains(&object)
             || match (found.storage, &found.ty.kind) {
                 (Storage::Global | Storage::Static, _) => true,
-                (Storage::Region | Storage::Statement, _) => false,
+                (Storage::Region | Storage::Statement | Storage::Added, _) => false,
                 // Any mention beside the declaration may make a pointer.
                 (storage, TypeKind::Array(..) | TypeKind::Record(_)) => {
                     site.mention_count(&found.name) > usize::from(storage == Storage::Local)

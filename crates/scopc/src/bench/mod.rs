@@ -136,6 +136,12 @@ impl Race<'_> {
             };
             let agreement = if runs.iter().all(|run| run.hash == expected) {
                 Agreement::Identical
+            } else if options.reassociate
+                && matches!(tool, Tool::Scopc)
+                && reference.is_some()
+                && exact(*tool) == *reference
+            {
+                Agreement::IdenticalWithoutReassociation
             } else if runs.iter().all(|run| run.hash == runs[0].hash)
                 && reference.is_some()
                 && exact(*tool) == *reference

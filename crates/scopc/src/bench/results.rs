@@ -12,6 +12,8 @@ pub enum Agreement {
     Identical,
     /// Identical once both are built with `-ffp-contract=off`.
     IdenticalWithoutContraction,
+    /// Identical once scopc also keeps the order of floating-point sums.
+    IdenticalWithoutReassociation,
     Wrong,
     Failed,
 }
@@ -39,7 +41,7 @@ impl Entry {
     }
 
     fn passed(&self) -> bool {
-        matches!(self.result, Agreement::Identical | Agreement::IdenticalWithoutContraction)
+        !matches!(self.result, Agreement::Wrong | Agreement::Failed)
     }
 
     fn best(&self) -> f64 {

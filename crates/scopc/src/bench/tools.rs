@@ -81,8 +81,10 @@ impl Builder<'_> {
             _ => (self.options.c_compiler(), FAST.to_vec()),
         };
         flags.extend((rounding == Rounding::Exact).then_some(EXACT));
-        let (name, sources) =
-            (format!("{tool:?}-{rounding:?}"), [&[self.transformed(tool)?], &self.others[..]].concat());
+        let (name, sources) = (
+            format!("{tool:?}-{rounding:?}"),
+            [&[self.transformed(tool, rounding)?], &self.others[..]].concat(),
+        );
         let mut command = self.workshop.build(&compiler, &flags, &sources, &name)?;
         // A clang that crashes would leave its report in the temporary folder.
         command.args(
@@ -92,13 +94,14 @@ impl Builder<'_> {
         Ok(self.workshop.path(name))
     }
 
-    fn transformed(&self, tool: Tool) -> Result<PathBuf> {
+    fn transformed(&self, tool: Tool, rounding: Rounding) -> Result<PathBuf> {
         let name = format!("{tool:?}.c");
         let mut command = match tool {
             Tool::Plain | Tool::Polly => return Ok(self.source.clone()),
             Tool::Scopc => {
                 let mut options = self.options.clone();
                 options.flags.extend(self.workshop.include_flags());
+                options.reassociate &= rounding != Rounding::Exact;
                 return self
                     .workshop
                     .write(&name, Unit::read(&self.source, &options)?.compile(Probe::None)?.text);

@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
+use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::dump::{Format, Stage};
-use crate::{Options, pet};
+use crate::{Options, Pass, pet};
 
 /// A polyhedral compiler for C. It rewrites the loops between `#pragma scop` and `#pragma endscop`.
 #[derive(Parser)]
@@ -195,12 +196,31 @@ pub struct Common {
     /// Tile with this size and use threads wherever that is legal, whatever the cost model says
     #[arg(long, value_name = "N")]
     tile_size: Option<NonZeroU16>,
+    /// Regroup floating-point sums, products and extremes, which changes their rounding
+    #[arg(long)]
+    reassociate: bool,
+    /// Switch off these passes
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',', value_parser = pass_names())]
+    disable: Vec<String>,
+}
+
+fn pass_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(Pass::ALL.iter().map(|pass| pass.name()).chain(["all"]))
 }
 
 impl Common {
     pub fn options(&self, matches: &clap::ArgMatches) -> Options {
-        let Common { target: Target::C, strict, assume_no_alias, tile_size, .. } = *self;
-        Options { strict, assume_no_alias, tile_size, ..self.reading.options(matches) }
+        let Common { target: Target::C, strict, assume_no_alias, tile_size, reassociate, .. } = *self;
+        let is_named = |pass: &Pass| self.disable.iter().any(|name| name == "all" || name == pass.name());
+        let disabled_passes = Pass::ALL.iter().copied().filter(is_named).collect();
+        Options {
+            strict,
+            assume_no_alias,
+            tile_size,
+            reassociate,
+            disabled_passes,
+            ..self.reading.options(matches)
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 fn run(run: Run) -> &'static str {
     match run {
         Run::InOrder => "sequential",
-        Run::Simd => "simd",
+        Run::Simd | Run::SimdReduction => "simd",
         Run::Threads | Run::UnevenThreads => "parallel",
     }
 }
@@ -41,7 +41,11 @@ pub fn schedule(scop: &Scop, tree: &Tree) -> Result<Value> {
 
 pub fn ast(scop: &Scop, nodes: &[Node], taken: &HashSet<String>) -> Value {
     let mut printer = Printer::new(&scop.region, taken);
-    for id in scop.region.variable_ids().filter(|id| scop.region.variable(*id).storage == Storage::Region) {
+    for id in scop
+        .region
+        .variable_ids()
+        .filter(|id| matches!(scop.region.variable(*id).storage, Storage::Region | Storage::Added))
+    {
         printer.rename(id);
     }
     list(&mut printer, scop, nodes)
@@ -62,7 +66,7 @@ fn node(printer: &mut Printer, scop: &Scop, node: &Node) -> Value {
             "last": printer.int(&inner.last),
             "step": inner.step,
             "run": run(inner.run),
-            "counter": printer.counter(inner),
+            "counter": printer.counter(inner.depth, &inner.stem),
             "body": list(printer, scop, &inner.body),
         }),
         Node::If { condition, then, otherwise } => json!({

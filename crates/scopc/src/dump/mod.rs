@@ -4,6 +4,7 @@ mod expr;
 mod loops;
 mod outline;
 mod typed;
+mod values;
 
 use std::path::Path;
 
@@ -11,7 +12,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use scopc_frontend::pet::Document;
 use scopc_isl::UnionMap;
-use scopc_scop::{Dependences, Scop};
+use scopc_sched::Checked;
+use scopc_scop::Dependences;
 use serde_json::{Value, json};
 
 use crate::pet::{self, Relation};
@@ -28,6 +30,10 @@ pub enum Stage {
     Typed,
     /// The dependences, and the live values
     Deps,
+    /// Which value each element holds at each time
+    Zones,
+    /// What each pass did, and the statements after it
+    Passes,
     /// The new schedule tree
     Schedule,
     /// The new loops
@@ -68,8 +74,12 @@ pub fn dump(
         ensure!(*model == plain, "pet's flags apply only to `dump scop` and `dump expr`");
         let unit = Unit::read(path, options)?;
         let (regions, warnings) = match stage {
-            Stage::Schedule => unit.each_scop(|scop| schedule(&unit, scop)),
-            Stage::Ast => unit.each_scop(|scop| ast(&unit, scop)),
+            Stage::Zones => unit.each_scop(|scop| Ok(as_yaml(values::zones(scop)?))),
+            Stage::Passes => {
+                unit.each_schedule(|checked, steps| Ok(as_yaml(values::passes(checked.scop(), steps)?)))
+            }
+            Stage::Schedule => unit.each_schedule(|checked, _| schedule(checked)),
+            Stage::Ast => unit.each_schedule(|checked, _| ast(&unit, checked)),
             Stage::Deps => unit.each_region(|region| {
                 let scop = unit.model(region, usize::MAX)?;
                 Ok(dependences(&scop.dependences, &scop.live_out()?))
@@ -92,13 +102,16 @@ fn stored(path: &Path) -> Result<Vec<pet::Scop>> {
 }
 
 fn dependences(found: &Dependences, live_out: &UnionMap) -> Forms {
-    let data = json!({
+    as_yaml(json!({
         "flow": found.flow.to_string(),
         "anti": found.anti.to_string(),
         "output": found.output.to_string(),
         "live_in": found.live_in.to_string(),
         "live_out": live_out.to_string(),
-    });
+    }))
+}
+
+fn as_yaml(data: Value) -> Forms {
     let text = serde_yaml_ng::to_string(&data).expect("JSON data has a YAML form");
     (data, text)
 }
@@ -113,7 +126,7 @@ fn of_scop(scop: &pet::Scop, text: &[u8], stage: Stage) -> Result<Forms> {
             let ends = must.union(&scop.relation(Relation::Killed)?)?;
             dependences(&found, &scopc_scop::last_writes(&may, &ends, &scop.schedule)?)
         }
-        Stage::Typed | Stage::Schedule | Stage::Ast => {
+        Stage::Typed | Stage::Zones | Stage::Passes | Stage::Schedule | Stage::Ast => {
             bail!(
                 "pet's YAML lacks the types that this stage needs; dump the C file, or `scop`, `expr` or `deps`"
             )
@@ -121,15 +134,15 @@ fn of_scop(scop: &pet::Scop, text: &[u8], stage: Stage) -> Result<Forms> {
     })
 }
 
-fn schedule(unit: &Unit, scop: &Scop) -> Staged<Forms> {
-    let checked = unit.schedule(scop)?;
-    Ok((loops::schedule(scop, checked.tree())?, checked.tree().to_isl(scop)?.to_yaml()))
+fn schedule(checked: &Checked) -> Staged<Forms> {
+    let (scop, tree) = (checked.scop(), checked.tree());
+    Ok((loops::schedule(scop, tree)?, tree.to_isl(scop)?.to_yaml()))
 }
 
-fn ast(unit: &Unit, scop: &Scop) -> Staged<Forms> {
-    let (nodes, taken) = (unit.loops(scop)?, &unit.file.identifiers);
+fn ast(unit: &Unit, checked: &Checked) -> Staged<Forms> {
+    let (nodes, taken) = (scopc_cpu::loops(checked)?, &unit.file.identifiers);
     Ok((
-        loops::ast(scop, &nodes, taken),
-        scopc_cpu::loops_text(&scop.region, &nodes, taken).join("\n") + "\n",
+        loops::ast(checked.scop(), &nodes, taken),
+        scopc_cpu::loops_text(checked, &nodes, taken)?.join("\n") + "\n",
     ))
 }

@@ -29,7 +29,7 @@ struct Tally {
 pub fn verify(program: &Program, options: &Options, threads: &[NonZeroU16]) -> Result<()> {
     let unit = Unit::read(&program.file, options)?;
     let (regions, warnings) =
-        unit.each_scop(|scop| Ok((unit.edit(scop, &unit.loops(scop)?, Probe::Verify)?, scop.clone())))?;
+        unit.each_schedule(|checked, _| Ok((unit.edit(checked, Probe::Verify)?, checked.scop().clone())))?;
     cli::warn(&warnings);
     let (edits, scops): (Vec<_>, Vec<_>) = regions.into_iter().unzip();
     ensure!(!scops.is_empty(), "{}: there is no new code to verify", program.file.display());
@@ -66,6 +66,7 @@ fn compare(
     for count in threads {
         let mut run = Command::new(workshop.path("program"));
         run.args(&program.arguments).env("OMP_NUM_THREADS", count.to_string());
+        run.env("SCOPC_REASSOCIATED", u8::from(options.reassociate).to_string());
         let (outcome, report) = workshop.probe(&mut run, None)?;
         let with = format!("with {count} thread{}", if count.get() == 1 { "" } else { "s" });
         let tallies = tallies(&report, lines);
@@ -80,7 +81,10 @@ fn compare(
         for (line, Tally { new, fallback, compared, .. }) in &tallies {
             let runs = format!("the new code ran {}, the fallback {}", times(*new), times(*fallback));
             let verdict = if *new > 0 {
-                format!("{compared} values are identical")
+                format!(
+                    "{compared} values are {}",
+                    if options.reassociate { "within the tolerance" } else { "identical" }
+                )
             } else {
                 "nothing was compared".into()
             };
@@ -119,6 +123,7 @@ mod tests {
 
     use super::*;
     use crate::cli::args::{Cli, Command};
+    use crate::pipeline::schedule;
 
     /// Tiling this stencil without skewing it is wrong. Hiding its dependences gets such a schedule.
     #[test]
@@ -134,12 +139,12 @@ mod tests {
         (blind.dependences.flow, blind.dependences.anti, blind.dependences.output) =
             (none.clone(), none.clone(), none);
 
-        let wrong = unit.schedule(&blind).unwrap().tree().clone();
+        let wrong = schedule(&blind, &options).unwrap().tree().clone();
         let refusal = scopc_sched::check(&scop, wrong).unwrap_err().to_string();
         assert!(refusal.contains("which depends on it"), "{refusal}");
 
         let verdict = |scop| {
-            let edit = unit.edit(scop, &unit.loops(scop).unwrap(), Probe::Verify).unwrap();
+            let edit = unit.edit(&schedule(scop, &options).unwrap(), Probe::Verify).unwrap();
             let (text, line) = (splice::apply(&unit.file.text, &[edit]), scop.region.place.line);
             compare(&program, &options, &text, &[line], &[NonZeroU16::MIN])
         };

@@ -134,7 +134,7 @@ impl<'a> Scopes<'a> {
     pub(super) fn is_reachable(&self, object: ObjectId) -> bool {
         match self.object(object).storage {
             Storage::Global | Storage::Static => true,
-            Storage::Region | Storage::Statement => false,
+            Storage::Region | Storage::Statement | Storage::Added => false,
             Storage::Argument | Storage::Local => self.site.may_take_address(&self.object(object).name),
         }
     }

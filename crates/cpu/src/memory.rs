@@ -1,0 +1,155 @@
+//! The memory for the temporaries that passes add. Small ones are on the stack, and others on the heap.
+
+use std::collections::BTreeSet;
+
+use scopc_codegen::{Int, Printer, value};
+use scopc_frontend::{Type, VarId};
+use scopc_isl::Result;
+use scopc_sched::{Checked, STORE_LIMIT, Store};
+
+/// The most bytes of a temporary on the stack.
+const SMALL: i128 = 4096;
+
+/// Each copy on the heap starts a cache line of this many bytes.
+const LINE: u64 = 64;
+
+struct Temporary<'a> {
+    store: &'a Store,
+    element: &'a Type,
+    lengths: Vec<String>,
+    /// The names of its allocation and of the bytes for one copy, if it is on the heap.
+    heap: Option<(String, String)>,
+}
+
+pub struct Memory<'a> {
+    temporaries: Vec<Temporary<'a>>,
+    /// The names of the number of threads that have copies, and of the macro for this thread's number.
+    threads: Option<(String, String)>,
+}
+
+impl<'a> Memory<'a> {
+    /// Prints the allocations. `safe` is the guard's result, which a failure turns to false.
+    pub fn allocate(printer: &mut Printer, checked: &'a Checked, safe: &mut String) -> Result<Memory<'a>> {
+        let (scop, mut memory) = (checked.scop(), Memory { temporaries: Vec::new(), threads: None });
+        for store in checked.stores() {
+            let variable = scop.region.variable(store.variable);
+            let lengths =
+                store.windows.iter().flatten().map(|one| value(&scop.region, &one.length, &scop.context));
+            let lengths: Vec<Int> = lengths.collect::<Result<_>>()?;
+            let size = i128::from(variable.element.size().unwrap_or(16));
+            let bytes =
+                lengths.iter().try_fold(size, |bytes, length| bytes.checked_mul(length.as_constant()?));
+            let lengths: Vec<_> = lengths.iter().map(|length| printer.int(length)).collect();
+            let mut heap = None;
+            if bytes.is_none_or(|bytes| bytes > SMALL) {
+                let factors: String = lengths.iter().map(|length| format!(" * ({length})")).collect();
+                let bytes = format!("(double)sizeof({}){factors}", variable.element);
+                heap = Some(memory.block(printer, &variable.name, &bytes, store.is_private, safe));
+            }
+            memory.temporaries.push(Temporary { store, element: &variable.element, lengths, heap });
+        }
+        Ok(memory)
+    }
+
+    /// Prints the allocation of `bytes`, once or for each thread.
+    fn block(
+        &mut self,
+        printer: &mut Printer,
+        stem: &str,
+        bytes: &str,
+        is_private: bool,
+        safe: &mut String,
+    ) -> (String, String) {
+        let copies = match is_private {
+            true => format!("{} * ", self.threads.get_or_insert_with(|| count_threads(printer)).0),
+            false => String::new(),
+        };
+        let (block, size) =
+            (printer.fresh(&format!("{stem}_block")), printer.fresh(&format!("{stem}_bytes")));
+        let fits = format!("{copies}{bytes} <= {STORE_LIMIT}");
+        let test = if safe == "1" { fits } else { format!("{safe} && {fits}") };
+        printer.line(format!("long {size} = {test} ? ((long)({bytes}) + {}) & -{LINE} : 0;", LINE - 1));
+        printer.line(format!("void *{block} = {size} ? __builtin_malloc({copies}{size} + {LINE}) : 0;"));
+        if safe == "1" {
+            *safe = printer.fresh("safe");
+            printer.line(format!("int {safe} = {block} != 0;"));
+        } else {
+            printer.line(format!("{safe} = {block} != 0;"));
+        }
+        (block, size)
+    }
+
+    /// Declares the temporaries for the thread that reached the region.
+    pub fn declare(&self, printer: &mut Printer) {
+        self.temporaries.iter().for_each(|one| one.declare(printer, None));
+    }
+
+    /// Declares a thread's own copies of the temporaries among `used`.
+    pub fn declare_private(&self, printer: &mut Printer, used: &BTreeSet<VarId>) {
+        let thread = self.threads.as_ref().map(|(_, thread)| &thread[..]);
+        self.private(used).for_each(|one| one.declare(printer, thread));
+    }
+
+    fn private(&self, used: &BTreeSet<VarId>) -> impl Iterator<Item = &Temporary<'a>> {
+        self.temporaries.iter().filter(|one| one.store.is_private && used.contains(&one.store.variable))
+    }
+
+    /// The most threads that a loop can have which uses these variables.
+    pub fn team(&self, used: &BTreeSet<VarId>) -> Option<&str> {
+        self.threads
+            .as_ref()
+            .filter(|_| self.private(used).any(|one| one.heap.is_some()))
+            .map(|(count, _)| &count[..])
+    }
+
+    pub fn is_shared_pointer(&self, id: VarId) -> bool {
+        self.temporaries
+            .iter()
+            .any(|one| one.store.variable == id && !one.store.is_private && one.heap.is_some())
+    }
+
+    pub fn free(&self, printer: &mut Printer) {
+        for (block, _) in self.temporaries.iter().filter_map(|one| one.heap.as_ref()) {
+            printer.line(format!("__builtin_free({block});"));
+        }
+        if let Some((_, thread)) = &self.threads {
+            printer.line(format!("#undef {thread}"));
+        }
+    }
+}
+
+/// Prints and returns the names for [`Memory::threads`].
+fn count_threads(printer: &mut Printer) -> (String, String) {
+    let (count, thread) = (printer.fresh("threads"), printer.fresh("scopc_thread"));
+    printer.line("#ifdef _OPENMP");
+    printer.line("extern int omp_get_max_threads(void), omp_get_thread_num(void);");
+    printer.line(format!("int {count} = omp_get_max_threads();"));
+    printer.line(format!("#define {thread} omp_get_thread_num()"));
+    printer.line("#else");
+    printer.line(format!("int {count} = 1;"));
+    printer.line(format!("#define {thread} 0"));
+    printer.line("#endif");
+    (count, thread)
+}
+
+impl Temporary<'_> {
+    fn declare(&self, printer: &mut Printer, thread: Option<&str>) {
+        let (name, element) = (printer.rename(self.store.variable), self.element);
+        let extents =
+            |lengths: &[String]| lengths.iter().map(|length| format!("[{length}]")).collect::<String>();
+        // Where threads have their own, the first is only for loops that turn out to need no threads.
+        let unused =
+            if self.store.is_private && thread.is_none() { " __attribute__((__unused__))" } else { "" };
+        printer.line(match &self.heap {
+            None => format!("{element} {name}{}{unused};", extents(&self.lengths)),
+            Some((block, size)) => {
+                let offset = thread.map(|thread| format!(" + {thread} * {size}")).unwrap_or_default();
+                let start = format!("(((unsigned long){block} + {}) & -{LINE}){offset}", LINE - 1);
+                format!(
+                    "{element} (*__restrict {name}){}{unused} = (void *)({start});",
+                    extents(&self.lengths[1..])
+                )
+            }
+        });
+    }
+}

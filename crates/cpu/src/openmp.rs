@@ -1,0 +1,134 @@
+//! The pragmas of the loops that run on threads or with vectors.
+
+use std::collections::BTreeSet;
+
+use scopc_codegen::{Dialect, For, Instance, Node, Printer, Value};
+use scopc_frontend::{Storage, VarId};
+use scopc_sched::Run;
+use scopc_scop::Scop;
+
+use crate::memory::Memory;
+
+pub struct OpenMp<'a> {
+    pub scop: &'a Scop,
+    pub memory: &'a Memory<'a>,
+}
+
+/// The variables that some code uses, and the places that it writes.
+#[derive(Default)]
+struct Touched {
+    used: BTreeSet<VarId>,
+    targets: Vec<Value>,
+}
+
+impl Touched {
+    fn by(nodes: &[Node]) -> Touched {
+        let mut touched = Touched::default();
+        for mut node in nodes.iter().cloned() {
+            node.rewrite(&mut |value| match value {
+                Value::Assign(_, target, _) => touched.targets.push((**target).clone()),
+                Value::Unary(op, target) if op.step().is_some() => touched.targets.push((**target).clone()),
+                Value::Element(element) => touched.used.extend([element.variable]),
+                _ => {}
+            });
+        }
+        touched
+    }
+
+    fn writes(&self, id: VarId) -> bool {
+        self.targets.iter().any(|target| matches!(target, Value::Element(element) if element.variable == id))
+    }
+}
+
+fn instances(nodes: &[Node]) -> Vec<&Instance> {
+    let below = nodes.iter().flat_map(|node| match node {
+        Node::Instance(instance) => vec![instance],
+        Node::For(For { body, .. }) | Node::Block(body) => instances(body),
+        Node::If { then, otherwise, .. } => [instances(then), instances(otherwise)].concat(),
+        _ => Vec::new(),
+    });
+    below.collect()
+}
+
+fn clause(start: &str, names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let names: Vec<_> = names.into_iter().map(|name| name.as_ref().to_owned()).collect();
+    if names.is_empty() { String::new() } else { format!(" {start}{})", names.join(", ")) }
+}
+
+impl OpenMp<'_> {
+    /// The clauses for the accumulators in a loop, if OpenMP can express them.
+    fn reductions(&self, printer: &Printer, inner: &For) -> Option<String> {
+        let (all, mut clauses) = (instances(&inner.body), BTreeSet::new());
+        for instance in &all {
+            let Some(reduction) = self.scop.statement(instance.statement).reduction else { continue };
+            let is_shared = |other: &&Instance| {
+                other.statement != instance.statement
+                    && Touched::by(&other.body).used.contains(&reduction.accumulator)
+            };
+            let names = match inner.run {
+                _ if all.iter().any(is_shared) && reduction.is_scalar => return None,
+                _ if reduction.is_scalar => {
+                    BTreeSet::from([printer.variable(reduction.accumulator).to_owned()])
+                }
+                // Each element must be in a register for the whole loop.
+                Run::SimdReduction if inner.body.iter().all(|node| matches!(node, Node::Instance(_))) => {
+                    let name = |target: &Value| match target {
+                        Value::Temporary(_) => Some(printer.value(target)),
+                        Value::Element(element) if element.subscripts.is_empty() => {
+                            Some(printer.value(target))
+                        }
+                        _ => None,
+                    };
+                    let targets = Touched::by(&instance.body).targets;
+                    targets
+                        .iter()
+                        .filter(|one| !matches!(one, Value::Variable(_)))
+                        .map(name)
+                        .collect::<Option<_>>()?
+                }
+                Run::SimdReduction => return None,
+                _ => continue,
+            };
+            clauses.insert(clause(&format!("reduction({}: ", reduction.operator), names));
+        }
+        Some(clauses.into_iter().collect())
+    }
+
+    /// The function's pointers and scalars that the loop uses and leaves alone. A thread that has its own
+    /// copy of one need not load it again after each store.
+    fn is_copied(&self, id: VarId, touched: &Touched) -> bool {
+        let variable = self.scop.region.variable(id);
+        match variable.storage {
+            Storage::Global | Storage::Static => false,
+            Storage::Added if variable.rank > 0 => self.memory.is_shared_pointer(id),
+            _ => variable.ty.is_pointer() || variable.ty.scalar().is_some() && !touched.writes(id),
+        }
+    }
+}
+
+impl Dialect for OpenMp<'_> {
+    fn pragma(&self, printer: &Printer, inner: &For) -> Option<String> {
+        if inner.run == Run::InOrder || inner.has_barrier() {
+            return None;
+        }
+        let reductions = self.reductions(printer, inner)?;
+        if !inner.run.has_threads() {
+            return Some(format!("omp simd{reductions}"));
+        }
+        let touched = Touched::by(&inner.body);
+        let copies =
+            touched.used.iter().filter(|id| self.is_copied(**id, &touched)).map(|id| printer.variable(*id));
+        Some(format!(
+            "omp parallel for schedule({}){}{}{reductions}",
+            if inner.run == Run::Threads { "static" } else { "dynamic" },
+            self.memory.team(&touched.used).map(|size| format!(" num_threads({size})")).unwrap_or_default(),
+            clause("firstprivate(", copies),
+        ))
+    }
+
+    fn enter(&self, printer: &mut Printer, inner: &For) {
+        if inner.run.has_threads() {
+            self.memory.declare_private(printer, &Touched::by(&inner.body).used);
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Estimates the time that a schedule takes, so that schedules of different models can be compared.
+
+use scopc_isl::Result;
+
+use crate::machine::{BANDWIDTH, CACHE, FRESH_BYTE, THREADS};
+use crate::nest::{Options, Scheduler, Scope};
+use crate::{Checked, Leaf, Run, STORE_LIMIT, Step, Tree, store};
+
+/// The cycles that each statement takes, its temporaries included.
+pub fn estimate(checked: &Checked) -> Result<Vec<f64>> {
+    let (scop, tree) = (checked.scop(), checked.tree());
+    let scheduler = Scheduler::new(scop, Options::default(), &scop.dependences.all()?)?;
+    let mut cycles = vec![0.0; scop.statements.len()];
+    scheduler.visit(tree, &Scope::default(), None, &mut cycles)?;
+    for store in checked.stores() {
+        let (bytes, user) = (store.bytes(scop)?, store::users(scop, store.variable)[0]);
+        cycles[user.0] += if bytes > STORE_LIMIT { f64::INFINITY } else { bytes * FRESH_BYTE };
+    }
+    Ok(cycles)
+}
+
+impl Scheduler<'_> {
+    /// `cached` is the outermost scope so far whose data fits the cache.
+    fn visit(&self, tree: &Tree, scope: &Scope, cached: Option<&Scope>, cycles: &mut [f64]) -> Result<()> {
+        let cached = cached.or_else(|| (self.footprint(&tree.statements(), scope) <= CACHE).then_some(scope));
+        match tree {
+            Tree::Leaf(leaf) => {
+                cycles[leaf.statement.0] = self.cycles(leaf, scope, cached.unwrap_or(scope))?
+            }
+            Tree::Tile(body) => self.visit(body, &Scope { points: 0, ..scope.clone() }, cached, cycles)?,
+            Tree::Sequence(parts) => {
+                for part in parts {
+                    self.visit(part, scope, cached, cycles)?;
+                }
+            }
+            Tree::Loop(inner) => {
+                let mut inside = match &inner.step {
+                    Step::Point(row) => Scope { points: scope.points + 1, ..scope.with([(row.clone(), 1)]) },
+                    Step::Tile(row, size) => scope.with([(row.clone(), *size)]),
+                    Step::Wavefront => scope.clone(),
+                };
+                inside.threaded |= inner.run.has_threads();
+                inside.simd = matches!(inner.run, Run::Simd | Run::SimdReduction);
+                self.visit(&inner.body, &inside, cached, cycles)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn cycles(&self, leaf: &Leaf, scope: &Scope, cached: &Scope) -> Result<f64> {
+        let id = leaf.statement;
+        let instances = self.shape(id).instances(&self.frame(id, &Scope::default()));
+        let traffic = self.footprint(&[id], cached) / self.frame(id, cached).volume() / BANDWIDTH;
+        Ok(instances * (self.instance_cycles(leaf, scope)? + traffic)
+            / if scope.threaded { THREADS } else { 1.0 })
+    }
+}

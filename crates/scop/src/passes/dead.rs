@@ -1,0 +1,103 @@
+//! Removes the writes that nothing reads, and those that store what an element already holds.
+
+use scopc_frontend::VarId;
+use scopc_isl::{Result, Set, UnionMap, UnionSet};
+
+use super::{Licence, quoted};
+use crate::program::Program;
+use crate::zones::{Origin, Values};
+
+pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    for at in (0..program.statements.len()).rev() {
+        if licence.covers(&program.statements[at]) && is_redundant(program, at)? {
+            notes.push(format!("{} stores what is already there", program.statements.remove(at).name));
+        }
+    }
+    // A removed write can be the only reader of another.
+    let mut pending: Vec<_> = program.variable_ids().collect();
+    while let Some(id) = pending.pop() {
+        let (removed, inputs) = remove_dead(program, licence, id)?;
+        notes.extend(removed);
+        pending.retain(|id| !inputs.contains(id));
+        pending.extend(inputs);
+    }
+    Ok(notes)
+}
+
+fn is_redundant(program: &Program, at: usize) -> Result<bool> {
+    let statement = &program.statements[at];
+    let Some((write, _)) =
+        statement.definition().filter(|(write, _)| program.left_out(write.variable).is_none())
+    else {
+        return Ok(false);
+    };
+    if let Some(read) = statement.definition().and_then(|one| one.1.as_access())
+        && read.is_same_element(write)?
+    {
+        return Ok(true);
+    }
+    let (values, touched) = (Values::new(program), statement.touched(write)?);
+    let mut rest = touched.clone();
+    for value in values.written(at, write)? {
+        // Only another statement can have left a constant for the first instance.
+        let is_alone = program.writes(write.variable).len() == 1
+            && matches!(value.0, Origin::Constant(_) | Origin::Integer);
+        if value.0 == Origin::Computed(at) || is_alone {
+            return Ok(false);
+        }
+        rest = rest.subtract(&values.holders(at, &value, write.variable)?)?;
+    }
+    rest.is_empty()
+}
+
+/// The number of loops that it takes to run `instances`.
+fn loops(instances: &Set) -> Result<usize> {
+    Ok(instances.free_dims()?.into_iter().filter(|is_free| *is_free).count())
+}
+
+/// Removes the statements that write `id` in vain, and the dead instances of one whose others need
+/// fewer loops. Returns a note for each, and the variables that they read.
+pub fn remove_dead(program: &mut Program, licence: Licence, id: VarId) -> Result<(Vec<String>, Vec<VarId>)> {
+    let (mut notes, mut inputs) = (Vec::new(), Vec::new());
+    let is_removable = |at: &usize| {
+        licence.covers(&program.statements[*at]) && program.statements[*at].only_write().is_some()
+    };
+    let removable: Vec<_> = program.writes(id).into_iter().map(|one| one.0).filter(is_removable).collect();
+    if removable.is_empty() || program.is_counter(id) || !program.has_flow(id) {
+        return Ok((notes, inputs));
+    }
+    let ([reads, may, must], mut seen) = (program.relations(id)?, UnionSet::empty()?);
+    if program.variable(id).live_after {
+        // A write that reads its element first hands the earlier value on, so only the others end one.
+        if must.is_subset(&reads)? {
+            return Ok((notes, inputs));
+        }
+        let overwrites =
+            program.search(id, &must)?.set_must_source(&must)?.set_may_source(&may)?.compute_flow()?;
+        seen = may.subtract(&overwrites.full_may_dependence()?.range_factor_range()?)?.domain()?;
+    }
+    let flow = program.flow(id)?.may_dependence()?;
+    for at in removable.into_iter().rev() {
+        let statement = &program.statements[at];
+        let own = UnionMap::from_map(&scopc_isl::Map::universe(&statement.domain.space()?.map_from_set()?)?)?;
+        let needed = |flow: &UnionMap| {
+            flow.domain()?.union(&seen)?.extract_set(&statement.domain.space()?)?.coalesce()
+        };
+        let (name, variable, live) = (statement.name.clone(), quoted(program, id), needed(&flow)?);
+        let read: Vec<_> = statement.body.accesses().iter().map(|(access, _)| access.variable).collect();
+        if needed(&flow.subtract(&own)?)?.is_empty()? {
+            program.statements.remove(at);
+            notes.push(format!("nothing reads what {name} writes to {variable}"));
+        } else if !statement.domain.is_subset(&live)? && loops(&live)? < loops(&statement.domain)? {
+            program.statements[at] = program.piece(statement, &live)?;
+            notes.push(format!("few instances of {name} write a value of {variable} that is read"));
+        } else {
+            continue;
+        }
+        inputs.extend(read);
+    }
+    inputs.sort();
+    inputs.dedup();
+    Ok((notes, inputs))
+}

@@ -1,0 +1,169 @@
+//! Replaces the reads of a scalar by what it is known to hold: a constant, an element with the same
+//! value, or the expression that it got. Its writes are then dead.
+
+use scopc_frontend::{Access, AccessKind, Body, Expr, ExprKind, VarId};
+use scopc_isl::{Map, Result, Set};
+
+use super::{Licence, Pass, dead, quoted};
+use crate::program::{Placed, Program, Range, cast, subscripts};
+use crate::zones::{Origin, Values};
+
+/// The most statements that one reader is split into, each with its own source.
+const MOST_PIECES: usize = 4;
+
+/// An expression for the scalar, and the instances of a reader in which it holds.
+type Source = (Expr, Set);
+
+pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    for id in licence.temporaries(program) {
+        if program.variable(id).rank > 0 || program.left_out(id).is_some() {
+            continue;
+        }
+        let mut plans = Vec::new();
+        for range in program.ranges(id, true)? {
+            if range.writers.iter().any(|at| licence.covers(&program.statements[*at])) {
+                plans.extend(plan(program, id, &range)?.into_iter().flatten());
+            }
+        }
+        plans.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
+        for (at, sources) in &plans {
+            notes.push(format!("{} no longer reads {}", program.statements[*at].name, quoted(program, id)));
+            replace(program, *at, id, sources)?;
+        }
+        // Their writes would keep other scalars in use.
+        if !plans.is_empty() && !licence.disabled.contains(&Pass::DeadWrites) {
+            notes.extend(dead::remove_dead(program, licence, id)?.0);
+        }
+    }
+    Ok(notes)
+}
+
+/// The sources for each reader of `range`, if all have some.
+fn plan(program: &Program, id: VarId, range: &Range) -> Result<Option<Vec<(usize, Vec<Source>)>>> {
+    let reads = |at: &usize| program.statements[*at].accesses(id).into_iter().filter(|one| one.kind.reads());
+    let is_plain =
+        |at: &usize| !program.statements[*at].is_barrier && reads(at).all(|one| one.kind == AccessKind::Read);
+    if range.is_live_in || !range.readers.iter().all(is_plain) {
+        return Ok(None);
+    }
+    let (values, mut plans) = (Values::new(program), Vec::new());
+    let is_only_use = range.readers.iter().flat_map(reads).count() == 1;
+    for at in &range.readers {
+        let reader = &program.statements[*at];
+        let mut read = reads(at).next().expect("a reader reads").clone();
+        for other in reads(at) {
+            read.relation = read.relation.union(&other.relation)?;
+        }
+        let (named, mut sources) = (values.loaded(*at, &read)?, Vec::new());
+        if named.len() > MOST_PIECES || !reader.domain.is_subset(&read.relation.domain()?)? {
+            return Ok(None);
+        }
+        for value in &named {
+            let expr = match value.0 {
+                Origin::Constant(source) => program.statements[source].definition().map(|one| one.1.clone()),
+                origin => match (reloaded(program, &values, *at, id, value)?, origin) {
+                    (None, Origin::Computed(source)) if is_only_use && range.writers.contains(&source) => {
+                        recomputed(program, *at, source, &value.1.range_factor_domain()?)?
+                    }
+                    (found, _) => found,
+                },
+            };
+            let Some(expr) = expr else { return Ok(None) };
+            sources.push((cast(program.element_type(id), &expr), value.1.domain()?));
+        }
+        plans.push((*at, sources));
+    }
+    Ok(Some(plans))
+}
+
+/// Whether a read of `variable` anywhere in `reader` sees what was there when the instance started.
+fn is_readable(program: &Program, reader: &Placed, variable: VarId) -> bool {
+    match program.writes(variable).is_empty() {
+        true => !program.is_hidden(variable),
+        false => {
+            program.left_out(variable).is_none()
+                && (reader.only_write().is_some() || reader.usage(variable).writes == 0)
+        }
+    }
+}
+
+/// An element that holds `value` for statement `at`, and that is no temporary as `scalar` is.
+fn reloaded(
+    program: &Program,
+    values: &Values,
+    at: usize,
+    scalar: VarId,
+    value: &(Origin, Map),
+) -> Result<Option<Expr>> {
+    let instances = value.1.domain()?;
+    for id in program.variable_ids().filter(|id| *id != scalar && program.left_out(*id).is_none()) {
+        let is_steady = program.variable(id).rank > 0
+            || program.writes(id).iter().all(|one| program.statements[one.0].loops.is_empty());
+        if !is_steady
+            || program.element_type(id) != program.element_type(scalar)
+            || !is_readable(program, &program.statements[at], id)
+        {
+            continue;
+        }
+        let holders = values.holders(at, value, id)?;
+        if instances.is_subset(&holders.domain()?)? {
+            let index = subscripts(&holders.lexmin()?.function()?)?;
+            let index =
+                index.iter().map(|one| one.coalesce()?.gist(&instances)).collect::<Result<Vec<_>>>()?;
+            if index.iter().all(|one| one.n_piece() == Ok(1)) {
+                return program.element(id, AccessKind::Read, &index, &instances).map(Some);
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// The expression that `source` assigns, if statement `at` can evaluate it instead, and no more often.
+/// `to_source` is `{ Reader[] -> Source[] }`.
+fn recomputed(program: &Program, at: usize, source: usize, to_source: &Map) -> Result<Option<Expr>> {
+    let Some((_, expr)) = program.statements[source].definition() else { return Ok(None) };
+    if !to_source.is_injective()? {
+        return Ok(None);
+    }
+    let (old, function) = (Body::Expr(expr.clone()), to_source.function()?);
+    let new = program.transplanted(&old, &function)?;
+    for ((then, _), (now, _)) in old.accesses().into_iter().zip(new.accesses()) {
+        let is_unchanged = |then: &Access| {
+            program
+                .interval_of(at, now)?
+                .is_equal(&to_source.apply_range(&program.interval_of(source, then)?)?)
+        };
+        if !is_readable(program, &program.statements[at], now.variable)
+            || !program.writes(now.variable).is_empty() && !is_unchanged(then)?
+        {
+            return Ok(None);
+        }
+    }
+    Ok(new.parts().0.pop().cloned())
+}
+
+/// Replaces statement `at` by one for each of `sources`.
+fn replace(program: &mut Program, at: usize, scalar: VarId, sources: &[Source]) -> Result<()> {
+    let whole = program.statements[at].clone();
+    for (source, instances) in sources {
+        let mut reader = whole.clone();
+        reader.statement.body.rewrite(&mut |expr| {
+            let Some(read) = expr.as_access().filter(|one| one.variable == scalar && one.kind.reads()) else {
+                return;
+            };
+            let (certain, ty) = (read.certain, expr.ty.clone());
+            let is_everywhere = read.relation.domain().and_then(|reached| whole.domain.is_subset(&reached));
+            *expr = Expr { ty, ..source.clone() };
+            expr.rewrite(&mut |part| {
+                if let ExprKind::Access(access) = &mut part.kind {
+                    access.certain &= certain && is_everywhere == Ok(true);
+                }
+            });
+        });
+        let piece = if sources.len() == 1 { reader } else { program.piece(&reader, instances)? };
+        program.statements.insert(at + 1, piece);
+    }
+    program.statements.remove(at);
+    Ok(())
+}

@@ -1,0 +1,214 @@
+//! Transformations that remove false dependences. Each keeps every value that later code can read.
+
+mod dead;
+mod forward;
+mod map;
+mod privatise;
+mod reduce;
+
+use scopc_frontend::{Extent, Layout, VarId};
+use scopc_isl::Result;
+
+use crate::program::{Placed, Program};
+use crate::{Scop, Statement};
+
+/// The most elements of a temporary array with several dimensions.
+const SMALL_ARRAY: u64 = 4096;
+
+/// A transformation that removes false dependences.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Pass {
+    /// Removes writes that nothing reads, or that store what is already there.
+    DeadWrites,
+    /// Replaces the reads of a scalar by a reload or a recomputation of its value.
+    Forward,
+    /// Gives each live range of a reused temporary a variable of its own.
+    Split,
+    /// Keeps a scalar in an array element that is unused meanwhile.
+    Map,
+    /// Gives each iteration its own copy of a temporary.
+    Privatise,
+    /// Lets the terms of a sum, product, extreme or bit operation be taken in any order.
+    Reduce,
+}
+
+impl Pass {
+    pub const ALL: &[Pass] =
+        &[Pass::DeadWrites, Pass::Forward, Pass::Split, Pass::Map, Pass::Privatise, Pass::Reduce];
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Pass::DeadWrites => "dead-writes",
+            Pass::Forward => "forward",
+            Pass::Split => "split",
+            Pass::Map => "map",
+            Pass::Privatise => "privatise",
+            Pass::Reduce => "reduce",
+        }
+    }
+}
+
+/// The passes that change storage. Those that need no new memory come first.
+pub const STORAGE: &[Pass] =
+    &[Pass::DeadWrites, Pass::Forward, Pass::Split, Pass::Map, Pass::DeadWrites, Pass::Privatise];
+
+/// What one pass did.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub pass: Pass,
+    pub notes: Vec<String>,
+    /// The statements after it.
+    pub statements: Vec<Statement>,
+}
+
+/// A region on its way through the passes.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    program: Program,
+    pub steps: Vec<Step>,
+}
+
+/// What the passes may do.
+#[derive(Clone, Copy)]
+pub struct Licence<'a> {
+    pub disabled: &'a [Pass],
+    pub reassociate: bool,
+    /// The outermost loops in which they may act.
+    pub nests: &'a [usize],
+}
+
+impl Licence<'_> {
+    fn covers(&self, statement: &Placed) -> bool {
+        statement.loops.first().is_some_and(|outermost| self.nests.contains(&outermost.id))
+    }
+
+    /// Whether `id` is a scalar or a small array that a covered loop writes.
+    fn is_temporary(&self, program: &Program, id: VarId) -> bool {
+        let variable = program.variable(id);
+        let length =
+            |extent: &Extent| if let Extent::Constant(length) = extent { Some(*length) } else { None };
+        let size =
+            variable.ty.shape().0.into_iter().try_fold(1_u64, |all, one| all.checked_mul(length(one)?));
+        let is_small = variable.rank <= 1
+            || size.is_some_and(|size| size <= SMALL_ARRAY) && variable.layout == Layout::Declared;
+        let writers = || program.writes(id).into_iter().map(|(at, _)| &program.statements[at]);
+        is_small
+            && !program.is_counter(id)
+            && writers().any(|one| self.covers(one) && one.loops.len() > variable.rank)
+            && writers().all(|one| variable.rank == 0 || one.usage(id).writes == 1)
+            && program.has_flow(id)
+    }
+
+    fn temporaries(&self, program: &Program) -> Vec<VarId> {
+        program.variable_ids().filter(|id| self.is_temporary(program, *id)).collect()
+    }
+}
+
+impl Draft {
+    pub fn new(scop: &Scop) -> Result<Draft> {
+        Ok(Draft { program: Program::new(scop)?, steps: Vec::new() })
+    }
+
+    /// The outermost loop of the source around the statement with this name.
+    pub fn nest(&self, statement: &str) -> Option<usize> {
+        Some(self.program.statements.iter().find(|one| one.name == statement)?.loops.first()?.id)
+    }
+
+    /// Whether the two differ in the statements of `nest`, or in what those touch.
+    pub fn differs(&self, other: &Draft, nest: usize) -> bool {
+        let outline = |draft: &Draft| {
+            let inside = draft
+                .program
+                .statements
+                .iter()
+                .filter(|one| one.loops.first().is_some_and(|one| one.id == nest));
+            let touched =
+                |one: &Placed| Vec::from_iter(one.body.accesses().iter().map(|(access, _)| access.variable));
+            Vec::from_iter(inside.map(|one| (one.name.clone(), touched(one))))
+        };
+        outline(self) != outline(other)
+    }
+
+    /// This draft after `passes`, unless they find nothing to do.
+    pub fn after(&self, passes: &[Pass], licence: Licence) -> Result<Option<Draft>> {
+        let mut draft = self.clone();
+        for (at, pass) in passes.iter().copied().enumerate() {
+            let is_idle = passes[..at].contains(&pass) && draft.steps.len() == self.steps.len();
+            if is_idle || licence.disabled.contains(&pass) {
+                continue;
+            }
+            let run = match pass {
+                Pass::DeadWrites => dead::run,
+                Pass::Forward => forward::run,
+                Pass::Split => split,
+                Pass::Map => map::run,
+                Pass::Privatise => privatise::run,
+                Pass::Reduce => reduce::run,
+            };
+            let notes = run(&mut draft.program, licence)?;
+            if !notes.is_empty() {
+                let statements = draft.program.statements.iter().map(|one| one.statement.clone()).collect();
+                draft.steps.push(Step { pass, notes, statements });
+            }
+        }
+        Ok((draft.steps.len() > self.steps.len()).then_some(draft))
+    }
+
+    /// The model of this draft. `original` is the one that it started from.
+    pub fn scop(&self, original: &Scop) -> Result<Scop> {
+        self.program.scop(original)
+    }
+}
+
+fn split(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    for id in licence.temporaries(program) {
+        let ranges = program.ranges(id, true)?;
+        let mut is_reused = false;
+        for range in ranges.iter().filter(|range| !range.is_live_in) {
+            is_reused |= program.variable(id).rank == 0 || program.private_depth(range)? > 0;
+        }
+        if ranges.len() > 1 && is_reused {
+            let added = program.detach(id, true)?;
+            let names: Vec<_> = added.iter().map(|id| quoted(program, *id)).collect();
+            notes.extend(
+                (!added.is_empty())
+                    .then(|| format!("{} is split into {}", quoted(program, id), names.join(", "))),
+            );
+        }
+    }
+    Ok(notes)
+}
+
+fn quoted(program: &Program, id: VarId) -> String {
+    format!("`{}`", program.variable(id).tuple)
+}
+
+/// Tries `change` on each temporary, which first becomes one that neither earlier nor later code knows.
+/// `change` says what it did. If it says nothing, the program stays as it was.
+fn each_temporary(
+    program: &mut Program,
+    temporaries: Vec<VarId>,
+    change: impl Fn(&mut Program, VarId) -> Result<Option<String>>,
+) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    for id in temporaries {
+        let ranges = program.ranges(id, false)?;
+        let [range] = &ranges[..] else { continue };
+        if range.is_live_in || program.private_depth(range)? == 0 && program.variable(id).rank > 0 {
+            continue;
+        }
+        let mut trial = program.clone();
+        let own = match program.variable(id).live_after {
+            true => trial.detach(id, false)?.pop(),
+            false => Some(id),
+        };
+        if let Some(note) = own.map(|own| change(&mut trial, own)).transpose()?.flatten() {
+            notes.push(format!("{} {note}", quoted(program, id)));
+            *program = trial;
+        }
+    }
+    Ok(notes)
+}

@@ -1,0 +1,36 @@
+//! Value analysis: which write each element holds at each time, and which value that is.
+//!
+//! ```
+//! let file = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/accumulator.c");
+//! let region = scopc::zones::analyse(file.as_ref(), &Default::default())?.regions.remove(0);
+//! println!("{}", region.definitions_of_uses()?);
+//! assert!(region.left_out().is_empty() && !region.unused()?.is_empty()?);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`Zones`] defines the terms. Statements have the names that `scopc dump typed` shows. The analysis
+//! holds where the run-time tests of the generated code pass.
+
+use std::path::Path;
+
+pub use scopc_scop::zones::{Ends, LeftOut, Zones, timepoints_of_zones, zones_of_timepoints};
+
+use crate::pipeline::{Unit, with_large_stack};
+use crate::{Error, Options};
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Analysed {
+    /// In the order of the file.
+    pub regions: Vec<Zones>,
+    /// A located message for each region that has no model.
+    pub warnings: Vec<String>,
+}
+
+/// Analyses the regions of the C file at `path`.
+pub fn analyse(path: &Path, options: &Options) -> Result<Analysed, Error> {
+    with_large_stack(|| {
+        let (regions, warnings) = Unit::read(path, options)?.each_scop(|scop| Ok(Zones::new(scop)?))?;
+        Ok(Analysed { regions, warnings })
+    })
+}
