@@ -17,6 +17,7 @@ mod function;
 mod schedule;
 mod set;
 mod space;
+mod stored;
 mod wrap;
 
 pub use context::{Error, Result, version, with_budget};

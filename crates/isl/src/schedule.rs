@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int};
 
-use crate::wrap::{constructors, methods, object, parsed, take_string};
+use crate::wrap::{constructors, methods, object, take_string};
 use crate::{Id, LoopType, MultiUnionPwAff, NodeKind, Set, Space, UnionMap, UnionSet, context};
 
 object!(
@@ -25,7 +25,6 @@ object!(
     /// The result of dataflow analysis.
     UnionFlow, "isl_union_flow"
 );
-parsed!(Schedule);
 
 constructors!(Schedule {
     fn from_domain(domain: &UnionSet);
@@ -78,6 +77,8 @@ methods!(ScheduleNode {
     fn child(at: usize) -> ScheduleNode;
     fn domain = get_domain() -> UnionSet;
     fn filter = filter_get_filter() -> UnionSet;
+    fn insert_context(context: &Set) -> ScheduleNode;
+    fn insert_filter(filter: &UnionSet) -> ScheduleNode;
     fn insert_mark(name: &Id) -> ScheduleNode;
     fn insert_partial_schedule(band: &MultiUnionPwAff) -> ScheduleNode;
     fn kind = get_type() -> NodeKind;
@@ -89,13 +90,17 @@ methods!(ScheduleNode {
 });
 
 impl ScheduleNode {
-    /// Inserts a sequence with one child for each of `filters`.
-    pub fn insert_sequence(&self, filters: &[UnionSet]) -> crate::Result<ScheduleNode> {
+    /// Inserts a sequence, or a set unless it `is_ordered`, with one child for each of `filters`.
+    pub fn insert_children(&self, filters: &[UnionSet], is_ordered: bool) -> crate::Result<ScheduleNode> {
         let mut list = context::with(|ctx| isl_rs::UnionSetList::alloc(ctx, 0))?;
         for filter in filters {
             list = list.add(filter.raw())?;
         }
-        crate::wrap::Take::take(self.raw().insert_sequence(list)?)
+        crate::wrap::Take::take(if is_ordered {
+            self.raw().insert_sequence(list)
+        } else {
+            self.raw().insert_set(list)
+        }?)
     }
 }
 

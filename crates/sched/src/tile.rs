@@ -19,6 +19,9 @@ const STREAM: f64 = 32768.0;
 /// The number of tiles that threads should have to share.
 const SHARES: f64 = 8.0;
 
+/// The cycles of a share from which taking turns costs nothing. It evens out short tiles and slow cores.
+const LONG_SHARE: f64 = 100.0 * THREAD_WORK;
+
 /// Tiles nest when a fused or partly permutable band leaves rows that were not tiled.
 const MOST_LEVELS: usize = 2;
 
@@ -87,7 +90,11 @@ impl Scheduler<'_> {
 
         let run = match shared {
             0 => Run::InOrder,
-            1 if self.shape(self.lead(&group.statements, scope)).is_box => Run::Threads,
+            1 if self.shape(self.lead(&group.statements, scope)).is_box
+                && work / sides[0].tiles() < LONG_SHARE =>
+            {
+                Run::Threads
+            }
             _ => Run::UnevenThreads,
         };
         let rows: Vec<_> = sides.into_iter().map(|side| (side.row, side.size as i64)).collect();

@@ -53,8 +53,11 @@ pub fn improve(plain: &Checked, options: &Options) -> Staged<Option<Variant>> {
     for passes in [STORAGE, &[Pass::Reduce]] {
         let (draft, scop, tree) =
             best.as_ref().map_or((&start, original, plain.tree()), |one| (&one.draft, &one.scop, &one.tree));
-        let statements =
-            if passes == STORAGE { tree.statements() } else { slow_statements(tree, false, false) };
+        let statements = if passes == STORAGE || options.tile_size.is_some() {
+            tree.statements()
+        } else {
+            slow_statements(tree, false, false)
+        };
         let mut nests: Vec<_> =
             statements.iter().filter_map(|id| draft.nest(&scop.statement(*id).name)).collect();
         nests.sort();

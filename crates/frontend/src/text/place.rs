@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::lex::{Kind, line_end};
+use super::lex::{Kind, Token, line_end};
 use super::{Pragma, Unit};
 use crate::limits::{MAX_NESTING, MAX_OPERATORS};
 use crate::{Diagnostic, Place, Span};
@@ -144,7 +144,15 @@ impl Unit<'_> {
                 && !token.text[0].is_ascii_digit()
                 || token.is_any(&["sizeof", "do", "else"])
             {
-                (chains[depth], levels) = (chains[depth] + 1, levels + 1);
+                let is_operand = |one: &Token| {
+                    one.kind == Kind::Identifier && !one.is("sizeof") || one.is_any(&["]", ";"])
+                };
+                // Where parsing fails, each prefix `--` is also tried as two signs, which doubles the time.
+                let is_ambiguous = token.is_any(&["++", "--"])
+                    && !next.is_some_and(is_operand)
+                    && !self.tokens[..*at].last().is_some_and(is_operand);
+                let weight = if is_ambiguous { MAX_OPERATORS / 12 } else { 1 };
+                (chains[depth], levels) = (chains[depth] + weight, levels + weight);
             }
             depth > MAX_NESTING || levels > MAX_OPERATORS
         })

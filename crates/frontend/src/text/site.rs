@@ -135,7 +135,10 @@ impl<'a> Outline<'a> {
             (0..body.start).rev().take_while(|at| unit.origins[*at] == unit.origins[body.start]).count();
         let spans = unit.align(body.start - on_line..body.end, first..unit.written.len());
         let place = unit.unmarked_place(spans[on_line].join(spans[spans.len() - 1]));
-        let inside = spans[on_line + 1..spans.len() - 1].to_vec();
+        let inside = spans
+            .get(on_line + 1..spans.len() - 1)
+            .ok_or_else(|| Diagnostic::new(place.pragma, "this function does not end"))?
+            .to_vec();
         self.located(function, body.start + 1..body.end - 1, place, inside, unit.tokens[body.start].start)
     }
 

@@ -3,6 +3,7 @@
 mod cases;
 mod commands;
 mod limits;
+mod passes;
 mod pet;
 mod pet_library;
 mod pet_suite;
@@ -10,6 +11,7 @@ mod programs;
 mod random;
 mod schedules;
 mod support;
+mod zones;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -18,12 +20,14 @@ fn main() {
         cases::trials(),
         commands::trials(),
         limits::trials(),
+        passes::trials(),
         pet::trials(),
         pet_library::trials(),
         pet_suite::trials(),
         programs::trials(),
         random::trials(),
         schedules::trials(),
+        zones::trials(),
     ]
     .into_iter()
     .flatten()

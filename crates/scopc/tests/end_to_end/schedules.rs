@@ -16,7 +16,7 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// For each statement, its loops from the outside in, as `kind` or `kind run`.
-fn nests(flags: &str, file: &str) -> Vec<Vec<String>> {
+pub fn nests(flags: &str, file: &str) -> Vec<Vec<String>> {
     fn walk(node: &Value, mut around: Vec<String>, nests: &mut Vec<Vec<String>>) {
         let kind = node["kind"].as_str().unwrap();
         around.extend(node["run"].as_str().map(|run| format!("{kind} {run}").replace(" sequential", "")));

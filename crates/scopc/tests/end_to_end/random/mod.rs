@@ -3,11 +3,13 @@
 mod program;
 mod writer;
 
+use std::path::Path;
+use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use libtest_mimic::Trial;
 
-use crate::support::{Folder, scopc, trial};
+use crate::support::{Folder, cc, command, run, scopc, trial};
 use program::Program;
 
 /// A back end joins the test with a line here: its name, and the flags that seeds take in turn.
@@ -37,15 +39,27 @@ pub fn report() {
     }
 }
 
+fn runs_as_written(file: &Path, folder: &Folder) -> bool {
+    cc("-O3 -march=native", file, &folder.path("plain")).exits(0);
+    run(&mut Command::new(folder.path("plain"))).status == Some(0)
+}
+
 /// Whether the new code ran, or what went wrong.
 fn outcome(program: &Program, flags: &str) -> Result<bool, String> {
     let folder = Folder::new();
-    let ran = scopc(&format!("verify --threads 1,2,5 {flags}"), folder.write("random.c", program.text()));
+    let file = folder.write("random.c", program.text());
+    let mut verify = command(&format!("verify --threads 1,2,5 {flags}"), &file);
+    let mut ran = run(&mut verify);
+    // gcc 12 vectorises some of the originals wrongly. They then disagree with their unoptimised copies.
+    if ran.status != Some(0) && !runs_as_written(&file, &folder) {
+        ran = run(verify.env("CC", "cc -fno-tree-vectorize"));
+    }
     let is_declined =
         ["the new code never ran", "there is no new code"].iter().any(|text| ran.stderr.contains(text));
     match ran.status {
-        Some(0) if !ran.stderr.contains("please report") => Ok(true),
-        Some(1) if is_declined && !ran.stderr.contains("please report") => Ok(false),
+        _ if ["please report", "isl failed"].iter().any(|text| ran.stderr.contains(text)) => Err(ran.stderr),
+        Some(0) => Ok(true),
+        Some(1) if is_declined => Ok(false),
         _ => Err(ran.stdout + &ran.stderr),
     }
 }

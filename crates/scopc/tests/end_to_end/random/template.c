@@ -32,14 +32,14 @@ __attribute__((weak)) unsigned mix(unsigned *p) { return *p = *p * 3 + (s += x[2
 
 static unsigned kernel(PARAMETERS) {
   int i = 0, j = 0, k = 0, at = 25;
-  unsigned t = 1, u = 2, w[3] = {3, 4, 5};
+  unsigned t = 1, u = 2, w[3] = {3, 4, 5}, v[SIZE] = {6};
   /* marked */
   return ((i * 31u + j) * 31 + k) * 31 + t;
 }
 
 __attribute__((optimize("O0"))) static unsigned plain(PARAMETERS) {
   int i = 0, j = 0, k = 0, at = 25;
-  unsigned t = 1, u = 2, w[3] = {3, 4, 5};
+  unsigned t = 1, u = 2, w[3] = {3, 4, 5}, v[SIZE] = {6};
   /* plain */
   return ((i * 31u + j) * 31 + k) * 31 + t;
 }

@@ -19,7 +19,7 @@ pub fn program(seed: u64) -> Program {
     let mut rng = Rng::with_seed(seed);
     let all = ["a", "a", "b", "b", "c", "c", "d", "d", "flat", "flat", "rows", "box->cells"];
     let grids = (0..3).map(|_| all[rng.usize(..all.len())]).collect();
-    let (is_dynamic, scalars) = (rng.usize(..4) == 0, [0, 1, 1, 5][rng.usize(..4)]);
+    let (is_dynamic, scalars) = (rng.usize(..4) == 0, [0, 1, 3, 6][rng.usize(..4)]);
     Program(Writer { rng, counters: Vec::new(), grids, is_dynamic, scalars }.block(3))
 }
 
@@ -49,6 +49,9 @@ impl Writer {
                 self.statement()
             }];
         }
+        if depth < 3 && self.rng.usize(..3) == 0 {
+            return self.pattern();
+        }
         // A temporary gets a value, perhaps grows in a loop, and is used.
         let (name, first, target) = (self.pick(&["t", "u", "w[1]", "s"]), self.element(), self.element());
         let start = self.pick(&["0", &first, &target]);
@@ -72,6 +75,42 @@ impl Writer {
             return vec![Node { text: "if (1)".into(), body: Some(all) }];
         }
         all
+    }
+
+    /// A delay line, a temporary row, a value that is used twice, or a reduction.
+    fn pattern(&mut self) -> Vec<Node> {
+        let (name, row, start, kind) =
+            (self.pick(&["t", "u", "s"]), self.pick(&["y", "v"]), self.element(), self.rng.usize(..4));
+        let first = self.around(|this| {
+            let (a, b, at) = (this.element(), this.element(), this.counters[this.counters.len() - 1]);
+            let lines = match kind {
+                0 => vec![format!("{a} = {b} + 3 * {name};"), format!("{name} = {};", this.pick(&[&a, &b]))],
+                1 => vec![format!("{row}[25 + {at}] = {a} * 3 + {b};")],
+                2 => vec![
+                    format!("{name} = {a} + 1;"),
+                    format!("{b} += {name};"),
+                    format!("{a} = {name} * 3;"),
+                ],
+                _ => vec![this.pick(&[
+                    format!("{name} -= {a};"),
+                    format!("{start} = {a} + {start};"),
+                    format!("if ({a} < {name}) {name} = {a};"),
+                    format!("if ({a} & 1) {name}++;"),
+                ])],
+            };
+            lines.into_iter().map(line).collect()
+        });
+        match kind {
+            0 => vec![line(format!("{name} = {};", self.pick(&["7", &start]))), first],
+            1 => {
+                let at = ["i", "j", "k"][self.counters.len()];
+                self.counters.push(at);
+                let body = Some(vec![line(format!("{} += {row}[25 + {at}];", self.element()))]);
+                self.counters.pop();
+                vec![first.clone(), Node { body, ..first }]
+            }
+            _ => vec![first],
+        }
     }
 
     fn statement(&mut self) -> Node {

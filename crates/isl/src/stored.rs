@@ -1,0 +1,101 @@
+//! Reads schedule trees in isl's YAML. isl's own reader crashes or never ends on some malformed text.
+
+use serde::Deserialize;
+
+use crate::{Error, Id, Result, Schedule, ScheduleNode, UnionSet};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Root {
+    domain: String,
+    child: Option<Node>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Branch {
+    filter: String,
+    child: Option<Node>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Node {
+    schedule: Option<String>,
+    #[serde(default)]
+    permutable: u8,
+    #[serde(default)]
+    coincident: Vec<u8>,
+    options: Option<String>,
+    sequence: Option<Vec<Branch>>,
+    set: Option<Vec<Branch>>,
+    filter: Option<String>,
+    context: Option<String>,
+    mark: Option<String>,
+    child: Option<Box<Node>>,
+}
+
+impl std::str::FromStr for Schedule {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Schedule> {
+        let root: Root = serde_yaml_ng::from_str(text).map_err(|fault| Error::Failed(fault.to_string()))?;
+        grow(&Schedule::from_domain(&root.domain.parse()?)?.root()?, root.child.as_ref())?.schedule()
+    }
+}
+
+/// `parent` with `child` in the place of its leaf.
+fn grow(parent: &ScheduleNode, child: Option<&Node>) -> Result<ScheduleNode> {
+    let Some(node) = child else { return Ok(parent.clone()) };
+    let leaf = parent.child(0)?;
+    let grown = match (&node.schedule, &node.sequence, &node.set, &node.filter, &node.context, &node.mark) {
+        (Some(rows), None, None, None, None, None) => {
+            let mut band =
+                leaf.insert_partial_schedule(&rows.parse()?)?.band_set_permutable(node.permutable != 0)?;
+            for (member, value) in node.coincident.iter().enumerate() {
+                band = band.band_set_coincident(member, *value != 0)?;
+            }
+            node.options
+                .iter()
+                .try_fold(band, |band, options| band.band_set_ast_build_options(&options.parse()?))?
+        }
+        (None, Some(all), None, None, None, None) | (None, None, Some(all), None, None, None)
+            if node.child.is_none() && !all.is_empty() =>
+        {
+            let filters = all.iter().map(|one| one.filter.parse()).collect::<Result<Vec<UnionSet>>>()?;
+            let start = leaf.insert_children(&filters, node.sequence.is_some())?;
+            (0..)
+                .zip(all)
+                .try_fold(start, |all, (at, one)| grow(&all.child(at)?, one.child.as_ref())?.parent())?
+        }
+        (None, None, None, Some(filter), None, None) => leaf.insert_filter(&filter.parse()?)?,
+        (None, None, None, None, Some(context), None) => leaf.insert_context(&context.parse()?)?,
+        (None, None, None, None, None, Some(mark)) => leaf.insert_mark(&Id::new(mark)?)?,
+        _ => return Err(Error::Failed("a node of the schedule is not of one kind".into())),
+    };
+    grow(&grown, node.child.as_deref())?.parent()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tree_is_read_as_it_is_printed() {
+        let text = r#"{ domain: "{ A[i]; B[i] }", child: { schedule: "[{ A[i] -> [(i)]; B[i] -> [(i)] }]", permutable: 1, coincident: [ 1 ], child: { mark: "m", child: { set: [ { filter: "{ A[i] }" }, { filter: "{ B[i] }" } ] } } } }"#;
+        let schedule: Schedule = text.parse().unwrap();
+        assert_eq!(schedule.to_yaml().parse::<Schedule>().unwrap().to_string(), schedule.to_string());
+        assert!(
+            schedule
+                .to_string()
+                .contains(r#"permutable: 1, coincident: [ 1 ], child: { mark: "m", child: { set: ["#)
+        );
+    }
+
+    #[test]
+    fn malformed_trees_are_errors() {
+        for text in ["{ 1: 2 }", "{ domain: 1 }", r#"{ domain: "{ A[] }", child: { sequence: [ " } ] } }"#] {
+            assert!(text.parse::<Schedule>().is_err());
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The passes apply where they gain, can be switched off, and get their memory safely.
+
+use std::process::Command;
+
+use libtest_mimic::Trial;
+use serde_json::Value;
+
+use crate::schedules::nests;
+use crate::support::{Folder, cc, path, run, scopc, trials};
+
+pub fn trials() -> Vec<Trial> {
+    trials![
+        temporaries_no_longer_hold_back_threads,
+        an_accumulator_gives_the_schedule_of_the_plain_product,
+        each_pass_can_be_switched_off,
+        no_pass_applies_where_it_gains_nothing,
+        only_reductions_are_reduced,
+        floating_point_sums_are_regrouped_on_request,
+        without_memory_the_original_runs,
+    ]
+}
+
+/// For each region, the passes that were applied, with what they did.
+fn passes(flags: &str, file: &str) -> Vec<Vec<(String, String)>> {
+    let text = scopc(&format!("dump passes --strict --format json {flags}"), path(file)).exits(0).stdout;
+    let step = |step: &Value| (step["pass"].as_str().unwrap().to_owned(), step["changes"].to_string());
+    serde_json::from_str::<Vec<Vec<Value>>>(&text)
+        .unwrap()
+        .iter()
+        .map(|steps| steps.iter().map(step).collect())
+        .collect()
+}
+
+fn temporaries_no_longer_hold_back_threads() {
+    for (kernel, pass) in
+        [("ludcmp", "map"), ("symm", "privatise"), ("doitgen", "privatise"), ("deriche", "forward")]
+    {
+        let file = format!("polybench/{kernel}.c");
+        let is_threaded = |nest: &Vec<String>| nest.iter().take(2).any(|one| one == "tile_loop parallel");
+        let deepest = |flags| {
+            let all = nests(flags, &file);
+            let points = |nest: &Vec<String>| nest.iter().filter(|one| one.starts_with("loop")).count();
+            let most = all.iter().map(points).max();
+            all.iter().filter(|nest| Some(points(nest)) == most && is_threaded(nest)).count()
+        };
+        assert!(deepest("") > deepest("--disable all"), "{kernel}");
+        assert!(passes("", &file)[0].iter().any(|step| step.0 == pass), "{kernel}");
+    }
+}
+
+fn an_accumulator_gives_the_schedule_of_the_plain_product() {
+    let (folder, inside) = (Folder::new(), std::fs::read_to_string(path("examples/accumulator.c")).unwrap());
+    let outside = inside.replace("double sum", "sum").replace("#pragma scop", "double sum;\n#pragma scop");
+    let plain = inside.replace("double sum", "sum").replace("c[i][j] = sum;", "").replace("sum", "c[i][j]");
+    let [inside, outside, plain] = [inside, outside, plain]
+        .map(|text| scopc("dump ast --format json", folder.write("a.c", text)).exits(0).stdout)
+        .map(|json| Vec::from_iter(json.lines().filter(|line| !line.contains("S_")).map(str::to_owned)));
+    assert!(plain.concat().contains("parallel") && inside == plain && outside == plain);
+}
+
+fn each_pass_can_be_switched_off() {
+    let file = "tests/programs/temporaries.c";
+    let names = |flags: &str| {
+        Vec::from_iter(
+            passes(&format!("--tile-size 4 {flags}"), file).concat().into_iter().map(|step| step.0),
+        )
+    };
+    for pass in ["dead-writes", "forward", "map", "privatise"] {
+        assert!(
+            names("").contains(&pass.into()) && !names(&format!("--disable {pass}")).contains(&pass.into()),
+            "{pass}"
+        );
+        scopc(&format!("verify --strict --threads 3 --tile-size 4 --disable {pass}"), path(file)).exits(0);
+    }
+    assert!(passes("--disable split", "polybench/ludcmp.c")[0].iter().all(|step| step.0 != "split"));
+    assert!(passes("--disable reduce --tile-size 4", "tests/programs/reductions.c")[0].is_empty());
+    assert!(names("--disable all").is_empty());
+    scopc("compile --disable nothing", path(file)).exits(2).says("privatise");
+}
+
+fn no_pass_applies_where_it_gains_nothing() {
+    for kernel in ["durbin", "adi", "gemm"] {
+        assert_eq!(passes("", &format!("polybench/{kernel}.c")), [[]], "{kernel}");
+    }
+}
+
+fn only_reductions_are_reduced() {
+    let count =
+        |steps: &Vec<(String, String)>| steps.iter().map(|step| step.1.matches("reduces into").count()).sum();
+    let counts: Vec<usize> =
+        passes("--tile-size 4", "tests/programs/reductions.c").iter().map(count).collect();
+    assert_eq!(counts, [1, 8, 1, 0]);
+    let code = scopc("dump ast", path("examples/sum.c")).exits(0).stdout;
+    assert!(
+        code.lines().any(|line| line.contains("omp parallel for") && line.contains("reduction(+: count")),
+        "{code}"
+    );
+    assert!(code.contains("omp simd reduction(+: count") && !code.contains("reduction(+: total"), "{code}");
+}
+
+fn floating_point_sums_are_regrouped_on_request() {
+    scopc("dump ast --reassociate", path("examples/sum.c")).exits(0).says("reduction(+: total");
+    scopc("verify --strict --reassociate", path("examples/sum.c")).exits(0).says("within the tolerance");
+    for kernel in ["durbin", "trisolv", "gesummv"] {
+        let file = path(&format!("polybench/{kernel}.c"));
+        scopc("dump ast --reassociate", &file).exits(0).says("omp simd reduction(+: ");
+        scopc("verify --strict --reassociate --tile-size 8 -DSMALL_DATASET", &file).exits(0);
+    }
+    let cancelling = "double a[999], s;
+        int main(void) { for (int i = 0; i < 999; i++) a[i] = 1; a[0] = 1e30, a[500] = -1e30;
+        #pragma scop\nfor (int i = 0; i < 999; i++) s += a[i];\n#pragma endscop\n}";
+    scopc("verify --reassociate --tile-size 1", Folder::new().write("c.c", cancelling))
+        .exits(1)
+        .says("`s` differs");
+}
+
+fn without_memory_the_original_runs() {
+    let (folder, file) = (Folder::new(), path("polybench/doitgen.c"));
+    let text = scopc("compile --strict -DSMALL_DATASET --tile-size 16", &file).exits(0).stdout;
+    assert!(text.contains("__builtin_malloc"));
+    let output = |name: &str, text: &str, flags: &str| {
+        let flags = format!("-O1 -DSMALL_DATASET -I {} {flags}", path("polybench").display());
+        cc(&flags, &folder.write(name, text), &folder.path("program")).exits(0);
+        run(&mut Command::new(folder.path("program"))).exits(0).stdout
+    };
+    let expected = output("plain.c", &std::fs::read_to_string(&file).unwrap(), "");
+    assert_eq!(output("failing.c", &text, "-fopenmp -D__builtin_malloc(size)=0"), expected);
+    assert_eq!(output("one_thread.c", &text, ""), expected);
+}
