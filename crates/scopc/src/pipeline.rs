@@ -14,7 +14,7 @@ use crate::report::{self, Severity};
 use crate::{Compiled, Error, Options, splice};
 
 /// The isl operations that one attempt at a region may take after the frontend.
-pub const BUDGET: u64 = 40_000_000;
+pub const BUDGET: u64 = 24_000_000;
 
 /// Those added for each of its statements.
 const STATEMENT_BUDGET: u64 = 100_000;

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use libtest_mimic::Trial;
 
-use crate::support::{Folder, cc, command, run, scopc, trial};
+use crate::support::{Folder, Ran, cc, command, run, trial};
 use program::Program;
 
 /// A back end joins the test with a line here: its name, and the flags that seeds take in turn.
@@ -44,46 +44,66 @@ fn runs_as_written(file: &Path, folder: &Folder) -> bool {
     run(&mut Command::new(folder.path("plain"))).status == Some(0)
 }
 
-/// Whether the new code ran, or what went wrong.
-fn outcome(program: &Program, flags: &str) -> Result<bool, String> {
+#[derive(Debug, PartialEq)]
+enum Outcome {
+    Declined,
+    Ran,
+    /// The new code ran, and has tiles or threads.
+    Reordered,
+}
+
+fn outcome(program: &Program, flags: &str) -> Result<Outcome, String> {
     let folder = Folder::new();
     let file = folder.write("random.c", program.text());
     let mut verify = command(&format!("verify --threads 1,2,5 {flags}"), &file);
-    let mut ran = run(&mut verify);
+    // The compiler leaves the new code in the folder, which spares generating it again.
+    let mut ran = run(verify.current_dir(folder.path("")).env("CC", "cc -save-temps=cwd"));
+    let says = |ran: &Ran, texts: &[&str]| texts.iter().any(|text| ran.stderr.contains(text));
     // gcc 12 vectorises some of the originals wrongly. They then disagree with their unoptimised copies.
-    if ran.status != Some(0) && !runs_as_written(&file, &folder) {
-        ran = run(verify.env("CC", "cc -fno-tree-vectorize"));
+    if says(&ran, &["differs first", "crashed"]) && !runs_as_written(&file, &folder) {
+        ran = run(verify.env("CC", "cc -save-temps=cwd -fno-tree-vectorize"));
     }
-    let is_declined =
-        ["the new code never ran", "there is no new code"].iter().any(|text| ran.stderr.contains(text));
+    // isl's AST builder gives up on a few valid schedules. Any other failure of isl comes from misuse.
+    let is_faulty = says(&ran, &["please report"])
+        || ran.stderr.matches("isl failed").count()
+            > ran.stderr.matches("the AST builder gave no result").count();
+    let has_tiles = |entry: std::io::Result<std::fs::DirEntry>| {
+        let path = entry.unwrap().path();
+        path.extension().is_some_and(|end| end == "i")
+            && std::fs::read_to_string(path).unwrap().contains("_tile")
+    };
     match ran.status {
-        _ if ["please report", "isl failed"].iter().any(|text| ran.stderr.contains(text)) => Err(ran.stderr),
-        Some(0) => Ok(true),
-        Some(1) if is_declined => Ok(false),
+        Some(0) if !is_faulty && folder.path("").read_dir().unwrap().any(has_tiles) => Ok(Outcome::Reordered),
+        Some(0) if !is_faulty => Ok(Outcome::Ran),
+        Some(1) if !is_faulty && says(&ran, &["the new code never ran", "there is no new code"]) => {
+            Ok(Outcome::Declined)
+        }
         _ => Err(ran.stdout + &ran.stderr),
     }
 }
 
 fn check(seed: u64, flags: &str) {
-    let (program, folder) = (writer::program(seed), Folder::new());
+    let program = writer::program(seed);
     COUNTS[0].fetch_add(1, Relaxed);
-    let Ok(has_run) = outcome(&program, flags) else {
+    let Ok(found) = outcome(&program, flags) else {
         let small = program.shrunk(|smaller| outcome(smaller, flags).is_err());
         let file = format!("{}/random_{seed}.c", env!("CARGO_TARGET_TMPDIR"));
         std::fs::write(&file, small.text()).unwrap();
         panic!("scopc verify {flags} {file}\n{}{:?}", small.region(), outcome(&small, flags));
     };
-    let schedule =
-        scopc(&format!("dump schedule {flags}"), folder.write("random.c", program.text())).exits(0).stdout;
-    COUNTS[1].fetch_add(has_run.into(), Relaxed);
-    COUNTS[2].fetch_add((has_run && schedule.contains("mark: \"tile\"")).into(), Relaxed);
+    COUNTS[1].fetch_add((found != Outcome::Declined).into(), Relaxed);
+    COUNTS[2].fetch_add((found == Outcome::Reordered).into(), Relaxed);
 }
 
 /// A false promise about overlap stands in for a fault.
 fn a_failure_shrinks() {
     let fails = |program: &Program| outcome(program, "--assume-no-alias --tile-size 3").is_err();
-    let large =
-        (0..200).map(writer::program).filter(|one| one.region().lines().count() > 12).find(fails).unwrap();
+    let large = (0..2000)
+        .step_by(16)
+        .map(writer::program)
+        .filter(|one| one.region().lines().count() > 12)
+        .find(fails)
+        .unwrap();
     let small = large.shrunk(fails);
     assert!(fails(&small) && small.region().lines().count() <= 8, "{}", small.region());
 }

@@ -20,7 +20,11 @@ pub fn program(seed: u64) -> Program {
     let all = ["a", "a", "b", "b", "c", "c", "d", "d", "flat", "flat", "rows", "box->cells"];
     let grids = (0..3).map(|_| all[rng.usize(..all.len())]).collect();
     let (is_dynamic, scalars) = (rng.usize(..4) == 0, [0, 1, 3, 6][rng.usize(..4)]);
-    Program(Writer { rng, counters: Vec::new(), grids, is_dynamic, scalars }.block(3))
+    // Faults show as well in small programs, and a large one takes ten times as long.
+    let mut writer = Writer { rng, counters: Vec::new(), grids, is_dynamic, scalars };
+    let most = if seed % 16 == 0 { 40 } else { 9 };
+    let mut candidates = std::iter::repeat_with(|| Program(writer.block(3)));
+    candidates.find(|one| one.region().lines().count() <= most).unwrap()
 }
 
 fn line(text: String) -> Node {
