@@ -13,15 +13,15 @@ casts_float_literals:
 continue:
   - 3 new, 0 fallback; i*, i*
 convolution_7_deep:
-  - 6 new, 0 fallback; y* b k x c
+  - 6 new, 0 fallback; y* b k x
 counters_after_loops:
   - 56 new, 0 fallback; j* i, j*, k*
 data_dependent_if_ternary:
   - 8 new, 0 fallback; i* j
 declarations:
-  - 2 new, 0 fallback; no tiles
+  - 2 new, 0 fallback; i*
 declarations_shadowing:
-  - 8 new, 0 fallback; no tiles
+  - 8 new, 0 fallback; i*
 everyday_operators:
   - 2 new, 0 fallback; i*
   - 2 new, 0 fallback; no tiles
@@ -39,7 +39,7 @@ guarded_reads:
   - 2 new, 0 fallback; j* i, j* i
 helpers:
   - 1 new, 0 fallback; j* i, j* i
-  - 1 new, 0 fallback; i* i, i* j
+  - 1 new, 0 fallback; i* i, i* j, i*
   - 1 new, 0 fallback; no tiles
 host_code_extensions:
   - 2 new, 0 fallback; i* j
@@ -72,7 +72,7 @@ members:
   - 1 new, 0 fallback; i* j
   - 1 new, 1 fallback; j* i
   - 1 new, 0 fallback; j* i
-  - 1 new, 1 fallback; no tiles
+  - 1 new, 1 fallback; i* j
 min_max_macro_bounds:
   - 8 new, 0 fallback; i*
 modulo_time_buffer:
@@ -81,7 +81,7 @@ multiple_regions:
   - 24 new, 0 fallback; i*
   - 8 new, 0 fallback; i* j
   - 8 new, 0 fallback; no tiles
-  - 24 new, 0 fallback; i* j
+  - 24 new, 0 fallback; i*
 names_like_ours:
   - 1 new, 0 fallback; wave i*
 non_ascii_comments:
@@ -101,10 +101,15 @@ preprocessor_in_region:
   - 8 new, 0 fallback; i* j
 reduction_sum_max:
   - 8 new, 0 fallback; j* i
+reductions:
+  - 2 new, 0 fallback; i*
+  - 3 new, 0 fallback; i* j
+  - 3 new, 0 fallback; i*, wave j*
+  - 3 new, 0 fallback; no tiles
 row_pointers:
   - 8 new, 4 fallback; i* j
 scalar_privatisation:
-  - 8 new, 0 fallback; no tiles
+  - 8 new, 0 fallback; i* j
 side_effect_calls:
   - 8 new, 0 fallback; no tiles
 stencil_in_place:
@@ -117,6 +122,14 @@ tables_of_rows:
   - 2 new, 3 fallback; i* j
   - 1 new, 0 fallback; j* i
   - 1 new, 0 fallback; no tiles
+temporaries:
+  - 5 new, 0 fallback; j* i k, j* i
+  - 5 new, 0 fallback; i* j
+  - 5 new, 0 fallback; i*
+  - 5 new, 0 fallback; j*
+  - 5 new, 0 fallback; j* i
+  - 5 new, 0 fallback; no tiles
+  - 5 new, 0 fallback; j* i
 triangular_empty_domains:
   - 10 new, 0 fallback; wave i*, i*, i*
 types_and_literals:
@@ -134,7 +147,7 @@ vla_parameters:
 while_break_continue:
   - 8 new, 0 fallback; no tiles
 wrap_around:
-  - 4 new, 0 fallback; j* i
+  - 4 new, 0 fallback; j* i, i j
   - 3 new, 0 fallback; no tiles
   - 1 new, 1 fallback; no tiles
 write_meets_read:
