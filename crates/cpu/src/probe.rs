@@ -68,7 +68,7 @@ pub fn values(printer: &mut Printer, scop: &Scop, exports: &[(VarId, String)]) -
         ]
         .map(Value::Literal);
         for_each_row(printer, scop, table, |row| {
-            Value::Call("scopc_probe_value".into(), [&[name.clone()], &row[..], &rest].concat())
+            Value::Call("scopc_probe_value".into(), [std::slice::from_ref(&name), &row[..], &rest].concat())
         })?;
     }
     Ok(())

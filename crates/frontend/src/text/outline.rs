@@ -85,12 +85,12 @@ impl<'a> Outline<'a> {
             parameter_list(tokens, item.tokens.clone()).filter(|_| !tokens[item.tokens.end - 1].is(";"))?;
         let (close, mut parts, mut start, mut depth) =
             (skip_group(tokens, open) - 1, Vec::new(), open + 1, 0);
-        for at in open + 1..=close {
-            if at == close || depth == 0 && tokens[at].is(",") {
+        for (at, token) in tokens.iter().enumerate().take(close + 1).skip(open + 1) {
+            if at == close || depth == 0 && token.is(",") {
                 parts.push(start..at);
                 start = at + 1;
             }
-            depth += tokens[at].nesting();
+            depth += token.nesting();
         }
         parts.retain(|part| !tokens[part.clone()].iter().all(|token| token.is_any(&["void", "..."])));
         Some(parts)

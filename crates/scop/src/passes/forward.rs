@@ -39,8 +39,11 @@ pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
     Ok(notes)
 }
 
+/// The sources of each statement that reads a live range.
+type Plan = Vec<(usize, Vec<Source>)>;
+
 /// The sources for each reader of `range`, if all have some.
-fn plan(program: &Program, id: VarId, range: &Range) -> Result<Option<Vec<(usize, Vec<Source>)>>> {
+fn plan(program: &Program, id: VarId, range: &Range) -> Result<Option<Plan>> {
     let reads = |at: &usize| program.statements[*at].accesses(id).into_iter().filter(|one| one.kind.reads());
     let is_plain =
         |at: &usize| !program.statements[*at].is_barrier && reads(at).all(|one| one.kind == AccessKind::Read);

@@ -22,7 +22,7 @@ pub fn program(seed: u64) -> Program {
     let (is_dynamic, scalars) = (rng.usize(..4) == 0, [0, 1, 3, 6][rng.usize(..4)]);
     // Faults show as well in small programs, and a large one takes ten times as long.
     let mut writer = Writer { rng, counters: Vec::new(), grids, is_dynamic, scalars };
-    let most = if seed % 16 == 0 { 40 } else { 9 };
+    let most = if seed.is_multiple_of(16) { 40 } else { 9 };
     let mut candidates = std::iter::repeat_with(|| Program(writer.block(3)));
     candidates.find(|one| one.region().lines().count() <= most).unwrap()
 }
