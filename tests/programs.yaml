@@ -16,6 +16,8 @@ convolution_7_deep:
   - 6 new, 0 fallback; y* b k x
 counters_after_loops:
   - 56 new, 0 fallback; j* i, j*, k*
+counters_of_strided_nests:
+  - 169 new, 0 fallback; i*, k* i, i*
 data_dependent_if_ternary:
   - 8 new, 0 fallback; i* j
 declarations:
@@ -112,6 +114,8 @@ scalar_privatisation:
   - 8 new, 0 fallback; i* j
 side_effect_calls:
   - 8 new, 0 fallback; no tiles
+skewed_subscripts:
+  - 2 new, 0 fallback; i* i
 stencil_in_place:
   - 3 new, 0 fallback; wave t* j
 structs:

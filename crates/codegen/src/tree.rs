@@ -110,6 +110,15 @@ impl Value {
         }
     }
 
+    /// The place that this operation writes.
+    pub fn target(&self) -> Option<&Value> {
+        match self {
+            Value::Assign(_, target, _) => Some(target),
+            Value::Unary(op, target) if op.step().is_some() => Some(target),
+            _ => None,
+        }
+    }
+
     /// Visits the operands, and then this value.
     pub fn rewrite(&mut self, visit: &mut dyn FnMut(&mut Value)) {
         for operand in self.operands_mut() {

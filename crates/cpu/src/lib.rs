@@ -1,6 +1,7 @@
 //! The C back end: OpenMP threads and SIMD loops.
 
 mod definitions;
+mod fence;
 mod guard;
 mod jam;
 mod memory;

@@ -7,6 +7,7 @@ use scopc_frontend::{Storage, VarId};
 use scopc_sched::Run;
 use scopc_scop::Scop;
 
+use crate::fence;
 use crate::memory::Memory;
 
 pub struct OpenMp<'a> {
@@ -26,10 +27,8 @@ impl Touched {
         let mut touched = Touched::default();
         for mut node in nodes.iter().cloned() {
             node.rewrite(&mut |value| match value {
-                Value::Assign(_, target, _) => touched.targets.push((**target).clone()),
-                Value::Unary(op, target) if op.step().is_some() => touched.targets.push((**target).clone()),
                 Value::Element(element) => touched.used.extend([element.variable]),
-                _ => {}
+                _ => touched.targets.extend(value.target().cloned()),
             });
         }
         touched
@@ -126,8 +125,11 @@ impl Dialect for OpenMp<'_> {
         ))
     }
 
-    fn enter(&self, printer: &mut Printer, inner: &For) {
-        if inner.run.has_threads() {
+    fn enter(&self, printer: &mut Printer, inner: &For, has_pragma: bool) {
+        if fence::is_needed(inner) {
+            printer.line(fence::TEXT);
+        }
+        if has_pragma && inner.run.has_threads() {
             self.memory.declare_private(printer, &Touched::by(&inner.body).used);
         }
     }

@@ -241,6 +241,7 @@ methods!(UnionMap {
     fn intersect_domain = intersect_domain_union_set(domain: &UnionSet) -> UnionMap;
     fn intersect_range = intersect_range_union_set(range: &UnionSet) -> UnionMap;
     fn lex_gt_at = lex_gt_at_multi_union_pw_aff(function: &MultiUnionPwAff) -> UnionMap;
+    fn lex_lt = lex_lt_union_map(other: &UnionMap) -> UnionMap;
     fn lex_lt_at = lex_lt_at_multi_union_pw_aff(function: &MultiUnionPwAff) -> UnionMap;
     fn preimage_domain = preimage_domain_multi_aff(function: &MultiAff) -> UnionMap;
     fn range() -> UnionSet;

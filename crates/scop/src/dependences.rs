@@ -104,8 +104,13 @@ pub fn live_out(scop: &Scop) -> Result<UnionMap> {
 /// Those of `writes` that no later one of `certain` overwrites. All are `{ Stmt[] -> Array[] }`.
 pub fn last_writes(writes: &UnionMap, certain: &UnionMap, schedule: &Schedule) -> Result<UnionMap> {
     let flow = UnionAccessInfo::from_sink(certain)?.set_must_source(&writes.intersect(certain)?)?;
-    // { Writer[] -> [Overwriter[] -> Array[]] }
-    let overwritten =
-        flow.set_may_source(writes)?.set_schedule(schedule)?.compute_flow()?.full_may_dependence()?;
-    writes.subtract(&overwritten.range_factor_range()?)?.coalesce()
+    let overwritten = match flow.set_may_source(writes)?.set_schedule(schedule)?.compute_flow() {
+        // isl fails to find the last source in some strided nests. Comparing all pairs is slower.
+        Err(scopc_isl::Error::Failed(_)) => {
+            let time = schedule.map()?;
+            time.lex_lt(&time)?.apply_range(certain)?
+        }
+        flow => flow?.full_may_dependence()?.range_factor_range()?,
+    };
+    writes.subtract(&overwritten)?.coalesce()
 }

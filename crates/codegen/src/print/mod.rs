@@ -17,8 +17,8 @@ pub trait Dialect {
         None
     }
 
-    /// Prints the first lines in a loop that has a pragma.
-    fn enter(&self, _: &mut Printer, _: &For) {}
+    /// Prints the first lines in a loop.
+    fn enter(&self, _: &mut Printer, _: &For, _has_pragma: bool) {}
 }
 
 /// Plain C.
@@ -227,9 +227,7 @@ impl<'a> Printer<'a> {
         let name = self.counter(inner.depth, &inner.stem);
         let step = if inner.step == 1 { "++".to_owned() } else { format!(" += {}", inner.step) };
         self.open(&format!("for (long {name} = {first}; {name} {test}; {name}{step})"));
-        if pragma.is_some() {
-            dialect.enter(self, inner);
-        }
+        dialect.enter(self, inner, pragma.is_some());
         self.body(&inner.body, dialect);
         self.close();
         self.names.release(mark);

@@ -15,6 +15,9 @@ use program::Program;
 /// A back end joins the test with a line here: its name, and the flags that seeds take in turn.
 const TARGETS: [(&str, &[&str]); 1] = [("c", &["", "--tile-size 3", "--tile-size 8"])];
 
+/// Switches off the passes of gcc that miscompile originals.
+const TAME: &str = "-fno-tree-vectorize -fno-tree-loop-distribution -fno-loop-unroll-and-jam";
+
 /// The programs tried, those whose new code ran, and those with tiles or threads among them.
 static COUNTS: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
 
@@ -39,9 +42,13 @@ pub fn report() {
     }
 }
 
-fn runs_as_written(file: &Path, folder: &Folder) -> bool {
+/// gcc 12 miscompiles some of the originals, which `verify` compares with. Each program also checks itself
+/// against an unoptimised copy. The fault is gcc's if the original fails that check, or the new code passes.
+fn original_is_miscompiled(file: &Path, flags: &str, folder: &Folder) -> bool {
     cc("-O3 -march=native", file, &folder.path("plain")).exits(0);
-    run(&mut Command::new(folder.path("plain"))).status == Some(0)
+    let passes = |command: &mut Command| run(command).status == Some(0);
+    let new_passes = |count| passes(command(&format!("run {flags}"), file).env("OMP_NUM_THREADS", count));
+    !passes(&mut Command::new(folder.path("plain"))) || ["1", "2", "5"].into_iter().all(new_passes)
 }
 
 #[derive(Debug, PartialEq)]
@@ -59,9 +66,8 @@ fn outcome(program: &Program, flags: &str) -> Result<Outcome, String> {
     // The compiler leaves the new code in the folder, which spares generating it again.
     let mut ran = run(verify.current_dir(folder.path("")).env("CC", "cc -save-temps=cwd"));
     let says = |ran: &Ran, texts: &[&str]| texts.iter().any(|text| ran.stderr.contains(text));
-    // gcc 12 vectorises some of the originals wrongly. They then disagree with their unoptimised copies.
-    if says(&ran, &["differs first", "crashed"]) && !runs_as_written(&file, &folder) {
-        ran = run(verify.env("CC", "cc -save-temps=cwd -fno-tree-vectorize"));
+    if says(&ran, &["differs first", "crashed"]) && original_is_miscompiled(&file, flags, &folder) {
+        ran = run(verify.env("CC", format!("cc -save-temps=cwd {TAME}")));
     }
     // isl's AST builder gives up on a few valid schedules. Any other failure of isl comes from misuse.
     let is_faulty = says(&ran, &["please report"])

@@ -1,0 +1,52 @@
+//! Keeps gcc from reordering the loops whose dependences it misjudges.
+//!
+//! gcc 12 takes a subscript such as `i + j` to have distance 0 in `j` when two accesses share it. At `-O3`
+//! it then unrolls and jams `i` across `a[i][i + j] += a[i + 2][i + j]`, which is wrong. Skewing and
+//! inlining both produce such subscripts where the source has none.
+
+use scopc_codegen::{For, Node, Value};
+use scopc_frontend::VarId;
+use scopc_sched::Run;
+
+/// An empty `asm` costs no instruction, and gcc moves no loop across one.
+pub const TEXT: &str = "__asm__ volatile(\"\");";
+
+/// Whether `outer` may carry a dependence on an array that has a subscript in its counter and a deeper one.
+pub fn is_needed(outer: &For) -> bool {
+    if outer.run != Run::InOrder {
+        return false;
+    }
+    let (mut body, mut deeper) = (Node::Block(outer.body.clone()), Vec::new());
+    add_depths(&mut body, &mut deeper);
+    let is_skewed = |subscript: &Value| {
+        matches!(subscript, Value::Int(int)
+            if int.mentions(outer.depth) && deeper.iter().any(|depth| int.mentions(*depth)))
+    };
+    let (mut skewed, mut written) = (Vec::<VarId>::new(), Vec::new());
+    body.rewrite(&mut |value| {
+        if let Value::Element(element) = value
+            && element.subscripts.iter().any(is_skewed)
+        {
+            skewed.push(element.variable);
+        }
+        written.extend(value.target().and_then(array));
+    });
+    skewed.iter().any(|id| written.contains(id))
+}
+
+fn array(place: &Value) -> Option<VarId> {
+    match place {
+        Value::Element(element) => Some(element.variable),
+        Value::Member(whole, _) | Value::Index(whole, _) => array(whole),
+        _ => None,
+    }
+}
+
+fn add_depths(node: &mut Node, depths: &mut Vec<usize>) {
+    if let Node::For(inner) = node
+        && !depths.contains(&inner.depth)
+    {
+        depths.push(inner.depth);
+    }
+    node.parts_mut().1.into_iter().for_each(|child| add_depths(child, depths));
+}
