@@ -144,3 +144,16 @@ pub fn read_as_pet(
     })?;
     Ok(SourceFile { path: path.to_owned(), text, regions, identifiers: HashSet::new(), defines_main })
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_file_that_ends_early_has_no_model() {
+        let text = b"void f(int n, int *a) {\n#pragma scop\nfor (int i = 0; i < n; i++) a[i] = 0;\n#pragma endscop\n}";
+        for length in 0..=text.len() {
+            let regions = super::read_unchecked(&text[..length], false).0;
+            let has_model = regions.is_ok_and(|all| all.iter().any(Result::is_ok));
+            assert_eq!(has_model, length == text.len(), "after {length} bytes");
+        }
+    }
+}

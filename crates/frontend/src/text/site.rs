@@ -95,6 +95,9 @@ impl<'a> Outline<'a> {
             return Err(error("this region does not end in the block where it starts")
                 .with_hint("put both pragmas between whole statements of one block"));
         }
+        if end.before == self.unit.tokens.len() {
+            return Err(error("the function around this region does not end"));
+        }
         Ok(function)
     }
 
