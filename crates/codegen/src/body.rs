@@ -1,31 +1,36 @@
 //! Turns a statement's body into nodes, with a slot for each of its iterators.
 
-use scopc_frontend::{Body, Expr, ExprKind, Region, Subscript};
+use scopc_frontend::{Access, Body, Expr, ExprKind, Region, Subscript};
 use scopc_isl::{Dim, Error, Id, PwAff, Result, Set, Space, ast};
 use scopc_scop::Statement;
 
 use crate::convert::{Converter, slot_name};
 use crate::{Atom, Element, Node, Printer, Value, While};
 
-pub fn template(region: &Region, body: &Body) -> Result<Node> {
-    let all = |bodies: &[Body]| bodies.iter().map(|body| template(region, body)).collect::<Result<_>>();
-    let optional = |expr: &Option<Expr>| expr.as_ref().map(|expr| value(region, expr)).transpose();
+/// Gives the element that stands for an access, from the one that the model names.
+pub type Redirect<'a> = &'a dyn Fn(&Access, Element) -> Element;
+
+pub fn template(region: &Region, body: &Body, redirect: Redirect) -> Result<Node> {
+    let value = |expr| value(region, expr, redirect);
+    let all =
+        |bodies: &[Body]| bodies.iter().map(|body| template(region, body, redirect)).collect::<Result<_>>();
+    let optional = |expr: Option<_>| expr.map(value).transpose();
     Ok(match body {
         Body::Block(inner) => Node::Block(all(inner)?),
         Body::Declare(variable, lengths) => {
-            Node::Declare(*variable, lengths.iter().map(|one| value(region, one)).collect::<Result<_>>()?)
+            Node::Declare(*variable, lengths.iter().map(value).collect::<Result<_>>()?)
         }
         Body::Loop { condition, step, body, tests_first } => Node::While(While {
-            condition: optional(condition)?,
-            step: optional(step)?,
+            condition: optional(condition.as_ref())?,
+            step: optional(step.as_ref())?,
             body: all(body)?,
             tests_first: *tests_first,
         }),
         Body::Break => Node::Jump("break"),
         Body::Continue => Node::Jump("continue"),
-        Body::Expr(expr) => Node::Do(value(region, expr)?),
+        Body::Expr(expr) => Node::Do(value(expr)?),
         Body::If { condition, then, otherwise } => {
-            Node::If { condition: value(region, condition)?, then: all(then)?, otherwise: all(otherwise)? }
+            Node::If { condition: value(condition)?, then: all(then)?, otherwise: all(otherwise)? }
         }
     })
 }
@@ -45,18 +50,18 @@ fn affine(region: &Region, function: &PwAff) -> Result<Value> {
     Ok(Value::Int(Converter { region, depth: 0 }.int(&expr)?))
 }
 
-fn value(region: &Region, expr: &Expr) -> Result<Value> {
-    let boxed = |operand| value(region, operand).map(Box::new);
+fn value(region: &Region, expr: &Expr, redirect: Redirect) -> Result<Value> {
+    let value = |expr| value(region, expr, redirect);
+    let boxed = |operand| value(operand).map(Box::new);
     Ok(match &expr.kind {
         ExprKind::Access(access) => {
             let subscripts = access.subscripts.iter().map(|subscript| match subscript {
                 Subscript::Affine(function) => affine(region, function),
-                Subscript::Dynamic(index) => value(region, index),
+                Subscript::Dynamic(index) => value(index),
             });
-            Value::Element(Element {
-                variable: access.variable,
-                subscripts: subscripts.collect::<Result<_>>()?,
-            })
+            let element =
+                Element { variable: access.variable, subscripts: subscripts.collect::<Result<_>>()? };
+            Value::Element(redirect(access, element))
         }
         ExprKind::Affine(_, function) => Value::Cast(expr.ty.clone(), affine(region, function)?.into()),
         ExprKind::Integer { spelling, .. } | ExprKind::Float(spelling) | ExprKind::Text(spelling) => {
@@ -71,10 +76,17 @@ fn value(region: &Region, expr: &Expr) -> Result<Value> {
         ExprKind::Assign(op, a, b) => Value::Assign(*op, boxed(a)?, boxed(b)?),
         ExprKind::Conditional(a, b, c) => Value::Conditional(boxed(a)?, boxed(b)?, boxed(c)?),
         ExprKind::Call(name, arguments) => {
-            Value::Call(name.clone(), arguments.iter().map(|one| value(region, one)).collect::<Result<_>>()?)
+            // C++ would choose an overload by the argument's own type.
+            let arguments = arguments.iter().map(|one| match &one.kind {
+                ExprKind::Convert(a) if one.ty.scalar().is_some() => {
+                    Ok(Value::Cast(one.ty.clone(), boxed(a)?))
+                }
+                _ => value(one),
+            });
+            Value::Call(name.clone(), arguments.collect::<Result<_>>()?)
         }
         ExprKind::Cast(a) => Value::Cast(expr.ty.clone(), boxed(a)?),
-        ExprKind::Convert(a) => value(region, a)?,
+        ExprKind::Convert(a) => value(a)?,
         ExprKind::Kill(_) => return Err(Error::Failed("a kill has no code".into())),
     })
 }
@@ -93,7 +105,10 @@ pub fn statement_text(region: &Region, statement: &Statement) -> Result<String> 
     }
     let counter =
         |atom: &Atom| if let Atom::Slot(slot) = atom { Some(Atom::Counter(*slot).into()) } else { None };
-    printer.nodes(&Node::substituted(&[template(&region, &statement.body)?], &counter), &());
+    printer.nodes(
+        &Node::substituted(&[template(&region, &statement.body, &|_, element| element)?], &counter),
+        &(),
+    );
     let lines = printer.position();
     let lines = printer.finish(lines).0;
     Ok(Vec::from_iter(lines.iter().map(|line| line.trim()).filter(|line| !line.starts_with('#'))).join(" "))

@@ -13,16 +13,26 @@ pub fn slot_name(slot: usize) -> String {
 
 /// The value of `function`, a function of the parameters, where it is defined and `context` holds.
 pub fn value(region: &Region, function: &PwAff, context: &Set) -> Result<Int> {
-    let value = Converter { region, depth: 0 }.int(&ast::value(function, context)?)?;
+    let value = open_value(region, function, context)?;
     range::check_int(region, &value)?;
     Ok(value)
 }
 
 /// The test for `set`, a set of parameter values, where `context` holds.
 pub fn condition(region: &Region, set: &Set, context: &Set) -> Result<Condition> {
-    let condition = Converter { region, depth: 0 }.condition(&ast::condition(set, context)?)?;
+    let condition = open_condition(region, set, context)?;
     range::check_condition(region, &condition)?;
     Ok(condition)
+}
+
+/// As [`value`], where some parameters are slots. Its range is not checked.
+pub fn open_value(region: &Region, function: &PwAff, context: &Set) -> Result<Int> {
+    Converter { region, depth: 0 }.int(&ast::value(function, context)?)
+}
+
+/// As [`condition`], where some parameters are slots. Its range is not checked.
+pub fn open_condition(region: &Region, set: &Set, context: &Set) -> Result<Condition> {
+    Converter { region, depth: 0 }.condition(&ast::condition(set, context)?)
 }
 
 #[derive(Clone, Copy)]

@@ -131,6 +131,19 @@ impl Int {
         })
     }
 
+    /// The least and the greatest value, if it is a sum of counters that each lie between 0 and their `last`.
+    pub fn bounds(&self, last: &dyn Fn(usize) -> Option<i128>) -> Option<(i128, i128)> {
+        self.terms.iter().try_fold((self.constant, self.constant), |(low, high), (atom, factor)| {
+            let most = match atom {
+                Atom::Counter(depth) => last(*depth)?,
+                Atom::Quotient(a, by) => a.bounds(last).filter(|(low, _)| *low >= 0)?.1 / by,
+                Atom::Remainder(a, by) => a.bounds(last).filter(|(low, _)| *low >= 0)?.1.min(by - 1),
+                _ => return None,
+            };
+            Some((low + (most * factor).min(0), high + (most * factor).max(0)))
+        })
+    }
+
     pub fn mentions(&self, counter: usize) -> bool {
         *self != self.substituted(&|atom| (*atom == Atom::Counter(counter)).then(Int::default))
     }

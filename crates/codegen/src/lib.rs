@@ -3,6 +3,7 @@
 mod body;
 mod conflict;
 mod convert;
+pub mod host;
 mod int;
 mod lower;
 mod names;
@@ -12,9 +13,10 @@ mod rows;
 mod tree;
 
 pub use body::statement_text;
-pub use convert::{condition, value};
+pub use convert::{condition, open_condition, open_value, slot_name, value};
 pub use int::{Atom, Condition, Int, Relation};
-pub use lower::lower;
+pub use lower::{counter_stem, lower, lower_outline, lower_within};
 pub use print::{Dialect, Printer};
-pub use rows::each_row;
+pub use range::check as check_ranges;
+pub use rows::{each_element, each_row};
 pub use tree::{Element, For, Instance, Node, Value, While};

@@ -57,16 +57,16 @@ impl Magnitudes<'_> {
         }
     }
 
-    fn node(&mut self, node: &mut Node) -> Result<()> {
+    fn node(&mut self, node: &Node) -> Result<()> {
         let outer = self.counters.len();
         if let Node::For(inner) = node {
             let most = self.int(&inner.first)?.max(self.int(&inner.last)?) + inner.step as f64;
             self.counters.push((inner.depth, most));
         }
-        let (values, children) = node.parts_mut();
+        let (values, children) = node.parts();
         let mut results = Vec::new();
         for value in values {
-            value.rewrite(&mut |value| match value {
+            value.walk(&mut |value| match value {
                 Value::Int(int) => results.push(self.int(int).map(drop)),
                 Value::Test(test) => results.push(self.condition(test)),
                 _ => {}
@@ -78,8 +78,9 @@ impl Magnitudes<'_> {
     }
 }
 
-pub fn check(region: &Region, nodes: &mut [Node]) -> Result<()> {
-    nodes.iter_mut().try_for_each(|node| Magnitudes { region, counters: Vec::new() }.node(node))
+/// `outer` has the depth and the largest magnitude of each counter from outside `nodes`.
+pub fn check(region: &Region, nodes: &[Node], outer: &[(usize, f64)]) -> Result<()> {
+    nodes.iter().try_for_each(|node| Magnitudes { region, counters: outer.to_vec() }.node(node))
 }
 
 pub fn check_int(region: &Region, int: &Int) -> Result<()> {

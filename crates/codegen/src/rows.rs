@@ -1,12 +1,54 @@
-//! A loop over the rows of a set of elements.
+//! Loops over a set of elements.
 
 use scopc_frontend::Region;
-use scopc_isl::{Dim, Id, PwAff, Result, Set, Space, ast};
+use scopc_isl::{Dim, Id, MultiUnionPwAff, PwAff, Result, Schedule, Set, Space, UnionPwAff, UnionSet, ast};
 use scopc_sched::Run;
 use scopc_scop::Bounds;
 
 use crate::convert::{Converter, slot_name};
-use crate::{Atom, For, Node, Value, condition, range, value};
+use crate::{Atom, For, Int, Node, Value, condition, range, value};
+
+/// Runs `body` for each of `elements`, with its subscripts.
+pub fn each_element(
+    region: &Region,
+    elements: &Set,
+    context: &Set,
+    body: &dyn Fn(Vec<Int>) -> Value,
+) -> Result<Vec<Node>> {
+    let elements = elements.set_tuple_id(&Id::new("an element")?)?;
+    let mut order = Schedule::from_domain(&UnionSet::from_set(&elements)?)?;
+    for dim in (0..elements.dim(Dim::Set)?).rev() {
+        let subscript = UnionPwAff::from_pw_aff(&PwAff::variable(&elements.space()?, dim)?)?;
+        order = order.insert_partial_schedule(&MultiUnionPwAff::from_union_pw_aff(&subscript)?)?;
+    }
+    let nodes = scan(Converter { region, depth: 0 }, &ast::loops(&order, &context.simple_hull()?)?, body)?;
+    range::check(region, &nodes, &[])?;
+    Ok(nodes)
+}
+
+fn scan(converter: Converter, node: &ast::Node, visit: &dyn Fn(Vec<Int>) -> Value) -> Result<Vec<Node>> {
+    let below = |node| scan(converter, node, visit);
+    Ok(match node {
+        ast::Node::Mark(_, body) => below(body)?,
+        ast::Node::Block(parts) => parts.iter().map(below).collect::<Result<Vec<_>>>()?.concat(),
+        ast::Node::If { condition, then, otherwise } => {
+            let otherwise = otherwise.as_deref().map(below).transpose()?.unwrap_or_default();
+            Node::guarded(converter.condition(condition)?, below(then)?, otherwise)
+        }
+        ast::Node::For { depth, init, condition, step, body } => vec![Node::For(For {
+            depth: *depth,
+            stem: "at".into(),
+            first: converter.int(init)?,
+            last: converter.last(*depth, condition)?,
+            step: converter.int(step)?.constant,
+            run: Run::InOrder,
+            body: below(body)?,
+        })],
+        ast::Node::Instance { iterators, .. } => {
+            vec![Node::Do(visit(iterators.iter().map(|one| converter.int(one)).collect::<Result<_>>()?))]
+        }
+    })
+}
 
 /// Runs `body` for each row of `elements`, a set of two dimensions, with the row and its first and
 /// last column.
@@ -41,7 +83,7 @@ pub fn each_row(
         run: Run::InOrder,
         body: Node::substituted(&visit, &|atom| (*atom == Atom::Slot(0)).then(|| Atom::Counter(0).into())),
     });
-    let mut nodes = Node::guarded(condition(region, &rows.first.domain()?, context)?, vec![all], Vec::new());
-    range::check(region, &mut nodes)?;
+    let nodes = Node::guarded(condition(region, &rows.first.domain()?, context)?, vec![all], Vec::new());
+    range::check(region, &nodes, &[])?;
     Ok(nodes)
 }

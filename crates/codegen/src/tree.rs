@@ -5,7 +5,7 @@ use scopc_sched::Run;
 use scopc_scop::StmtId;
 
 use crate::int::Substitution;
-use crate::{Condition, Int};
+use crate::{Atom, Condition, Int};
 
 #[derive(Clone, Debug)]
 pub enum Node {
@@ -95,6 +95,8 @@ pub enum Value {
     Conditional(Box<Value>, Box<Value>, Box<Value>),
     Call(String, Vec<Value>),
     Cast(Type, Box<Value>),
+    /// A list in braces, for C++.
+    List(Vec<Value>),
 }
 
 impl Value {
@@ -103,11 +105,33 @@ impl Value {
             Value::Variable(_) | Value::Temporary(_) | Value::Int(_) | Value::Test(_) | Value::Literal(_) => {
                 Vec::new()
             }
-            Value::Element(Element { subscripts: all, .. }) | Value::Call(_, all) => all.iter_mut().collect(),
+            Value::Element(Element { subscripts: all, .. }) | Value::Call(_, all) | Value::List(all) => {
+                all.iter_mut().collect()
+            }
             Value::Unary(_, a) | Value::Cast(_, a) | Value::Member(a, _) | Value::Address(a) => vec![a],
             Value::Binary(_, a, b) | Value::Assign(_, a, b) | Value::Index(a, b) => vec![a, b],
             Value::Conditional(a, b, c) => vec![a, b, c],
         }
+    }
+
+    pub fn operands(&self) -> Vec<&Value> {
+        match self {
+            Value::Variable(_) | Value::Temporary(_) | Value::Int(_) | Value::Test(_) | Value::Literal(_) => {
+                Vec::new()
+            }
+            Value::Element(Element { subscripts: all, .. }) | Value::Call(_, all) | Value::List(all) => {
+                all.iter().collect()
+            }
+            Value::Unary(_, a) | Value::Cast(_, a) | Value::Member(a, _) | Value::Address(a) => vec![a],
+            Value::Binary(_, a, b) | Value::Assign(_, a, b) | Value::Index(a, b) => vec![a, b],
+            Value::Conditional(a, b, c) => vec![a, b, c],
+        }
+    }
+
+    /// Visits the operands, and then this value.
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Value)) {
+        self.operands().into_iter().for_each(|operand| operand.walk(visit));
+        visit(self);
     }
 
     /// The place that this operation writes.
@@ -119,7 +143,7 @@ impl Value {
         }
     }
 
-    /// Visits the operands, and then this value.
+    /// As [`Value::walk`], for changes.
     pub fn rewrite(&mut self, visit: &mut dyn FnMut(&mut Value)) {
         for operand in self.operands_mut() {
             operand.rewrite(visit);
@@ -153,6 +177,24 @@ impl Node {
     }
 
     /// The node's own expressions, and the nodes directly below it.
+    pub fn parts(&self) -> (Vec<&Value>, Vec<&Node>) {
+        match self {
+            Node::For(For { body, .. }) | Node::Instance(Instance { body, .. }) | Node::Block(body) => {
+                (Vec::new(), body.iter().collect())
+            }
+            Node::If { condition, then, otherwise } => {
+                (vec![condition], then.iter().chain(otherwise).collect())
+            }
+            Node::Let { value, .. } => (Vec::from_iter(value), Vec::new()),
+            Node::Do(value) => (vec![value], Vec::new()),
+            Node::Declare(_, lengths) => (Vec::from_iter(lengths), Vec::new()),
+            Node::While(While { condition, step, body, .. }) => {
+                (condition.iter().chain(step).collect(), Vec::from_iter(body))
+            }
+            Node::Jump(_) => Default::default(),
+        }
+    }
+
     pub fn parts_mut(&mut self) -> (Vec<&mut Value>, Vec<&mut Node>) {
         match self {
             Node::For(For { body, .. }) | Node::Instance(Instance { body, .. }) | Node::Block(body) => {
@@ -172,6 +214,21 @@ impl Node {
     }
 
     /// Visits every value at or below this node, each after its operands.
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Value)) {
+        let (values, children) = self.parts();
+        values.into_iter().for_each(|value| value.walk(visit));
+        children.into_iter().for_each(|child| child.walk(visit));
+    }
+
+    /// Visits the counters and parameters at or below this node.
+    pub fn atoms(&self, visit: &dyn Fn(&Atom)) {
+        Node::substituted(std::slice::from_ref(self), &|atom| {
+            visit(atom);
+            None
+        });
+    }
+
+    /// As [`Node::walk`], for changes.
     pub fn rewrite(&mut self, visit: &mut dyn FnMut(&mut Value)) {
         let (values, children) = self.parts_mut();
         values.into_iter().for_each(|value| value.rewrite(visit));

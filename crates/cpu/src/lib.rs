@@ -1,26 +1,29 @@
 //! The C back end: OpenMP threads and SIMD loops.
 
-mod definitions;
-mod fence;
-mod guard;
 mod jam;
-mod memory;
 mod openmp;
-mod probe;
 mod promote;
-mod region;
-mod tables;
 
-use scopc_codegen::Node;
+use scopc_codegen::host::{Memory, NewCode};
+use scopc_codegen::{Node, Printer};
 use scopc_isl::Result;
 use scopc_sched::Checked;
-
-pub use probe::{Probe, timed};
-pub use region::{Replacement, loops_text, replacement};
+use scopc_scop::Scop;
 
 /// The loops of a schedule, tuned for a CPU.
-pub fn loops(checked: &Checked) -> Result<Vec<Node>> {
-    let nodes = jam::run(scopc_codegen::lower(checked)?);
+pub struct Loops<'a> {
+    scop: &'a Scop,
+    pub nodes: Vec<Node>,
+}
+
+pub fn loops<'a>(checked: &Checked<'a>) -> Result<Loops<'a>> {
+    let (scop, nodes) = (checked.scop(), jam::run(scopc_codegen::lower(checked, checked.tree())?));
     // After jamming, which is what makes elements repeat in a body.
-    Ok(promote::run(&checked.scop().region, nodes))
+    Ok(Loops { scop, nodes: promote::run(&scop.region, nodes) })
+}
+
+impl NewCode for Loops<'_> {
+    fn print(&self, printer: &mut Printer, memory: &Memory, _: Option<&str>) {
+        printer.nodes(&self.nodes, &openmp::OpenMp { scop: self.scop, memory });
+    }
 }

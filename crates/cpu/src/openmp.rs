@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use scopc_codegen::host::{Fenced, Memory};
 use scopc_codegen::{Dialect, For, Instance, Node, Printer, Value};
 use scopc_frontend::{Storage, VarId};
 use scopc_sched::Run;
 use scopc_scop::Scop;
-
-use crate::fence;
-use crate::memory::Memory;
 
 pub struct OpenMp<'a> {
     pub scop: &'a Scop,
@@ -25,8 +23,8 @@ struct Touched {
 impl Touched {
     fn by(nodes: &[Node]) -> Touched {
         let mut touched = Touched::default();
-        for mut node in nodes.iter().cloned() {
-            node.rewrite(&mut |value| match value {
+        for node in nodes {
+            node.walk(&mut |value| match value {
                 Value::Element(element) => touched.used.extend([element.variable]),
                 _ => touched.targets.extend(value.target().cloned()),
             });
@@ -126,9 +124,7 @@ impl Dialect for OpenMp<'_> {
     }
 
     fn enter(&self, printer: &mut Printer, inner: &For, has_pragma: bool) {
-        if fence::is_needed(inner) {
-            printer.line(fence::TEXT);
-        }
+        Fenced.enter(printer, inner, has_pragma);
         if has_pragma && inner.run.has_threads() {
             self.memory.declare_private(printer, &Touched::by(&inner.body).used);
         }

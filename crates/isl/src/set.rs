@@ -100,6 +100,7 @@ methods!(Set {
     fn preimage_piecewise = preimage_multi_pw_aff(function: &MultiPwAff) -> Set;
     fn project_out(dim: Dim, first: usize, count: usize) -> Set;
     fn project_out_all_params() -> Set;
+    fn project_out_param = project_out_param_id(name: &Id) -> Set;
     fn remove_divs() -> Set;
     fn reset_tuple_id() -> Set;
     fn set_dim_id(dim: Dim, at: usize, name: &Id) -> Set;
@@ -116,6 +117,21 @@ impl Set {
     /// A convex superset made of this set's own constraints.
     pub fn simple_hull(&self) -> Result<Set> {
         Take::take(isl_rs::Set::from_basic_set(self.raw().simple_hull()?)?)
+    }
+
+    /// A box of constant lengths that holds the set: for each dimension, the first value as a function of the
+    /// parameters, and the length.
+    pub fn fixed_box(&self) -> Result<Option<Vec<(PwAff, i64)>>> {
+        let found = self.raw().get_simple_fixed_box_hull()?;
+        if !found.is_valid()? {
+            return Ok(None);
+        }
+        let (firsts, lengths, mut sides) = (found.get_offset()?, found.get_size()?, Vec::new());
+        for at in 0..lengths.size()? {
+            let Some(length) = Val::take(lengths.get_at(at)?)?.to_i64()? else { return Ok(None) };
+            sides.push((PwAff::from_aff(&Aff::take(firsts.get_at(at)?)?)?, length));
+        }
+        Ok(Some(sides))
     }
 
     /// For each convex piece, without its divisions, functions that are all non-negative exactly there.

@@ -63,13 +63,13 @@ impl Scheduler<'_> {
         Ok(band)
     }
 
-    fn is_new(&self, row: &Row, statements: &[StmtId], scope: &Scope, before: &[Row]) -> bool {
+    pub fn is_new(&self, row: &Row, statements: &[StmtId], scope: &Scope, before: &[Row]) -> bool {
         let with = [before, std::slice::from_ref(row)].concat();
         statements.iter().any(|id| self.rank(*id, scope, &with) < self.rank(*id, scope, before))
     }
 
     /// Those of `rows` that tell apart instances which the ones before do not.
-    fn useful(&self, rows: &[Row], statements: &[StmtId], scope: &Scope) -> Vec<Row> {
+    pub fn useful(&self, rows: &[Row], statements: &[StmtId], scope: &Scope) -> Vec<Row> {
         let mut band = Vec::new();
         for row in rows.iter().filter(|row| statements.iter().all(|id| row.covers(*id))) {
             if self.is_new(row, statements, scope, &band) {
@@ -79,16 +79,20 @@ impl Scheduler<'_> {
         band
     }
 
-    /// A deeper band is for tiling, which data in the cache does not need and a scalar that is
-    /// written in the deepest loop does not allow.
+    /// A deeper band is for tiling, which data in the cache does not need.
     fn is_worth_a_search(&self, statements: &[StmtId], scope: &Scope) -> bool {
+        (self.options.tile_size.is_some() || self.footprint(statements, scope) > CACHE)
+            && !self.is_serialised(statements, scope)
+    }
+
+    /// Whether the deepest loop writes a scalar, which leaves no other order.
+    pub fn is_serialised(&self, statements: &[StmtId], scope: &Scope) -> bool {
         let deepest = self.rank(self.lead(statements, scope), scope, &[]);
         let serialises = |id: &StmtId| {
             let mut references = self.shape(*id).references.iter();
             self.rank(*id, scope, &[]) == deepest
                 && references.any(|one| one.writes && one.subscripts.is_empty())
         };
-        (self.options.tile_size.is_some() || self.footprint(statements, scope) > CACHE)
-            && !statements.iter().any(serialises)
+        statements.iter().any(serialises)
     }
 }

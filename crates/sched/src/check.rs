@@ -6,7 +6,7 @@
 use scopc_isl::{Dim, Map, MultiUnionPwAff, UnionMap, UnionSet};
 use scopc_scop::{Part, Scop, StmtId};
 
-use crate::{Leaf, Run, Step, Store, Tree, store};
+use crate::{Leaf, Run, Step, Store, Tree, grid, store};
 
 /// A schedule that runs every instance once and keeps every dependence.
 #[derive(Clone, Debug)]
@@ -37,6 +37,8 @@ pub enum Illegal {
     Statements,
     #[error("the schedule does not keep the order between the parts of this large region")]
     Parts,
+    #[error("threads of the schedule use an accumulator while they add to it")]
+    Accumulator,
     #[error("a loop of the schedule is not defined for all of {0}")]
     Undefined(String),
     #[error("the schedule {fault} {first} and {second}, which depends on it: {pairs}")]
@@ -134,11 +136,19 @@ fn walk(scop: &Scop, tree: &Tree, tied: &UnionMap, levels: &[Level]) -> Result<(
                     }
                 }
             }
+            if inner.run.is_grid() && grid::shares_an_accumulator(scop, &inner.body.statements()) {
+                return Err(Illegal::Accumulator);
+            }
             let counter = inner.counter()?;
             forbid(&tied.lex_gt_at(&counter)?, "swaps")?;
-            let is_reduction =
-                matches!(&inner.body, Tree::Leaf(leaf) if scop.statement(leaf.statement).reduction.is_some());
-            if inner.run != Run::InOrder && !(inner.run == Run::SimdReduction && is_reduction) {
+            let reduces = |id| scop.statement(id).reduction.is_some();
+            let may_carry = match inner.run {
+                Run::InOrder => true,
+                Run::SimdReduction => matches!(&inner.body, Tree::Leaf(leaf) if reduces(leaf.statement)),
+                Run::GridReduction => matches!(inner.body.statements()[..], [only] if reduces(only)),
+                _ => false,
+            };
+            if !may_carry {
                 forbid(&tied.lex_lt_at(&counter)?, "runs in parallel")?;
             }
             let still = tied.eq_at(&counter)?;

@@ -55,7 +55,6 @@ impl Scheduler<'_> {
         Ok(groups)
     }
 
-    /// `groups` are in a legal order, and so is the result.
     pub fn fuse(
         &self,
         groups: Vec<Group>,
@@ -66,30 +65,7 @@ impl Scheduler<'_> {
         if scope.tiles > 0 {
             return Ok(groups);
         }
-        let mut done: Vec<Group> = Vec::new();
-        'groups: for group in groups {
-            for at in (0..done.len()).rev().take(REACH) {
-                // Of the groups between the two, those that follow from the first must stay behind it.
-                let mut behind = Vec::new();
-                for other in &done[at + 1..] {
-                    if graph.links(&done[at].statements, &other.statements)
-                        || graph.links(&behind, &other.statements)
-                    {
-                        behind.extend(&other.statements);
-                    }
-                }
-                if !graph.links(&behind, &group.statements)
-                    && let Some(fused) = self.fused(&done[at], &group, dependences, scope)?
-                {
-                    let (late, early): (Vec<_>, Vec<_>) =
-                        done.drain(at..).skip(1).partition(|other| behind.contains(&other.statements[0]));
-                    done.extend(early.into_iter().chain([fused]).chain(late));
-                    continue 'groups;
-                }
-            }
-            done.push(group);
-        }
-        Ok(done)
+        pair_up(groups, graph, |first, second| self.fused(first, second, dependences, scope))
     }
 
     fn fused(
@@ -149,6 +125,38 @@ impl Scheduler<'_> {
         });
         walks.filter(|(_, steps)| !steps.iter().all(|step| is_zero(*step))).collect()
     }
+}
+
+/// Replaces pairs of `groups` by what `fused` makes of them. They are in a legal order, and so is the result.
+pub fn pair_up(
+    groups: Vec<Group>,
+    graph: &Graph,
+    fused: impl Fn(&Group, &Group) -> Result<Option<Group>>,
+) -> Result<Vec<Group>> {
+    let mut done: Vec<Group> = Vec::new();
+    'groups: for group in groups {
+        for at in (0..done.len()).rev().take(REACH) {
+            // Of the groups between the two, those that follow from the first must stay behind it.
+            let mut behind = Vec::new();
+            for other in &done[at + 1..] {
+                if graph.links(&done[at].statements, &other.statements)
+                    || graph.links(&behind, &other.statements)
+                {
+                    behind.extend(&other.statements);
+                }
+            }
+            if !graph.links(&behind, &group.statements)
+                && let Some(fused) = fused(&done[at], &group)?
+            {
+                let (late, early): (Vec<_>, Vec<_>) =
+                    done.drain(at..).skip(1).partition(|other| behind.contains(&other.statements[0]));
+                done.extend(early.into_iter().chain([fused]).chain(late));
+                continue 'groups;
+            }
+        }
+        done.push(group);
+    }
+    Ok(done)
 }
 
 fn has_parallel_row(group: &Group) -> Result<bool> {

@@ -9,6 +9,8 @@ mod estimate;
 mod frame;
 mod fuse;
 mod graph;
+pub mod grid;
+mod local;
 mod machine;
 mod nest;
 mod order;
@@ -21,7 +23,8 @@ mod tree;
 
 pub use check::{Checked, Illegal, check};
 pub use estimate::estimate;
+pub use local::{Instances, Local, locals};
 pub use nest::{Options, schedule};
-pub use row::Row;
+pub use row::{Row, steps};
 pub use store::{STORE_LIMIT, Store, Window};
 pub use tree::{Leaf, Loop, Run, Step, Tree};

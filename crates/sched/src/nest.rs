@@ -76,7 +76,7 @@ pub fn schedule(scop: &Scop, options: Options) -> Result<Tree> {
     Scheduler::new(scop, options, &dependences)?.part(&scop.parts, &dependences, &Scope::default())
 }
 
-fn sequence(mut parts: Vec<Tree>) -> Tree {
+pub(crate) fn sequence(mut parts: Vec<Tree>) -> Tree {
     if parts.len() == 1 { parts.remove(0) } else { Tree::Sequence(parts) }
 }
 

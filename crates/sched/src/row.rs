@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use scopc_frontend::{Access, Subscript};
 use scopc_isl::{Dim, MultiUnionPwAff, PwAff, Result, ScheduleNode, UnionMap, UnionPwAff, Val};
 use scopc_scop::{Scop, StmtId};
+
+use crate::frame::{along, directions};
 
 /// The coefficients of a statement's iterators in an affine function.
 pub type Slope = Vec<i64>;
@@ -26,6 +29,21 @@ pub fn slope(function: &PwAff) -> Result<Option<Slope>> {
         return Ok(slopes.pop().flatten().filter(|_| slopes.is_empty()));
     };
     (0..aff.dim(Dim::In)?).map(|at| aff.coefficient(Dim::In, at)?.to_i64()).collect()
+}
+
+/// For each of `rows`, how far each subscript of `access` moves in a step of that row while the others stand
+/// still. There is no answer for a row that follows from those before it, or for a subscript with no one slope.
+pub fn steps(statement: StmtId, access: &Access, rows: &[&Row]) -> Result<Vec<Option<Vec<f64>>>> {
+    let slopes = access.subscripts.iter().map(|subscript| match subscript {
+        Subscript::Affine(function) => slope(function),
+        Subscript::Dynamic(_) => Ok(None),
+    });
+    let slopes = slopes.collect::<Result<Vec<_>>>()?;
+    let found = directions(access.relation.dim(Dim::In)?, rows.iter().map(|row| row.slope(statement)));
+    let along_all = |direction: Option<Vec<f64>>| {
+        slopes.iter().map(|slope| Some(along(slope.as_ref()?, direction.as_ref()?))).collect()
+    };
+    Ok(found.into_iter().map(along_all).collect())
 }
 
 impl Row {

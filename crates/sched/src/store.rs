@@ -58,6 +58,7 @@ fn loops_around<'a>(mut tree: &'a Tree, statements: &[StmtId]) -> Vec<&'a Loop> 
             // Loops around one statement may be jammed.
             Tree::Loop(inner)
                 if inner.run != Run::Simd
+                    && !inner.run.is_grid()
                     && (inner.body.statements().len() > 1 || !matches!(inner.step, Step::Point(_))) =>
             {
                 loops.push(&**inner);

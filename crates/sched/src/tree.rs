@@ -10,7 +10,7 @@ pub enum Tree {
     Leaf(Leaf),
     Sequence(Vec<Tree>),
     Loop(Box<Loop>),
-    /// The inside of one tile. It changes no order.
+    /// The inside of one tile, or of one launch on a GPU. It changes no order.
     Tile(Box<Tree>),
 }
 
@@ -50,9 +50,17 @@ pub enum Run {
     /// On threads, with about the same work in each iteration.
     Threads,
     UnevenThreads,
+    /// With a thread of a GPU for each iteration.
+    Grid,
+    /// The same, where each thread has its own part of the loop's one reduction.
+    GridReduction,
 }
 
 impl Run {
+    pub fn is_grid(self) -> bool {
+        matches!(self, Run::Grid | Run::GridReduction)
+    }
+
     pub fn has_threads(self) -> bool {
         matches!(self, Run::Threads | Run::UnevenThreads)
     }
@@ -65,6 +73,36 @@ impl Tree {
             Tree::Sequence(parts) => parts.iter().flat_map(Tree::statements).collect(),
             Tree::Loop(inner) => inner.body.statements(),
             Tree::Tile(body) => body.statements(),
+        }
+    }
+
+    /// Whether some loop at or below here runs on a GPU's threads.
+    pub fn has_grid(&self) -> bool {
+        match self {
+            Tree::Leaf(_) => false,
+            Tree::Sequence(parts) => parts.iter().any(Tree::has_grid),
+            Tree::Loop(inner) => inner.run.is_grid() || inner.body.has_grid(),
+            Tree::Tile(body) => body.has_grid(),
+        }
+    }
+
+    /// The rows of the loops at the top that a GPU's threads share, and what is inside them.
+    pub fn grid(&self) -> (Vec<&Row>, &Tree) {
+        let (mut rows, mut tree) = (Vec::new(), self);
+        while let Tree::Loop(inner) = tree
+            && let (Step::Point(row), true) = (&inner.step, inner.run.is_grid())
+        {
+            rows.push(row);
+            tree = &inner.body;
+        }
+        (rows, tree)
+    }
+
+    /// The trees that run one after the other here, none of which is a sequence.
+    pub fn steps(&self) -> Vec<&Tree> {
+        match self {
+            Tree::Sequence(parts) => parts.iter().flat_map(Tree::steps).collect(),
+            _ => vec![self],
         }
     }
 
@@ -89,7 +127,7 @@ impl Tree {
                 match inner.run {
                     Run::InOrder => Ok(schedule),
                     Run::Simd | Run::SimdReduction => marked(schedule, "simd"),
-                    Run::Threads | Run::UnevenThreads => marked(schedule, "parallel"),
+                    _ => marked(schedule, "parallel"),
                 }
             }
         }

@@ -22,8 +22,9 @@ use scopc_isl::{Schedule, Set, UnionMap, UnionSet};
 pub use dependences::{Dependences, last_writes};
 pub use footprint::{Bounds, Footprint};
 pub use guard::{Guard, PARAMETER_LIMIT, RowTest, Table};
-pub use overlap::Aliasing;
+pub use overlap::{Aliasing, Reach};
 pub use parts::Part;
+pub use usage::Usage;
 
 /// Why a region has no [`Scop`], or no new code.
 #[derive(Debug, thiserror::Error)]
@@ -82,6 +83,7 @@ pub struct Scop {
     /// Those within each of `parts`.
     pub dependences: Dependences,
     pub guard: Guard,
+    pub reach: Reach,
     /// The parameter values that pass the guard. The rest of the model holds for these.
     pub context: Set,
     /// The parameter values that cost models should expect. Nothing may rely on them.
@@ -92,19 +94,37 @@ pub struct Scop {
 
 impl Scop {
     /// No part has more than `largest_part` statements.
-    pub fn new(mut region: Region, aliasing: Aliasing, largest_part: usize) -> Result<Scop, Error> {
+    pub fn new(
+        mut region: Region,
+        aliasing: Aliasing,
+        reach: Reach,
+        largest_part: usize,
+    ) -> Result<Scop, Error> {
         let (mut guard, context) = guard::guard(&region)?;
         let mut warnings = Vec::new();
         if aliasing == Aliasing::Tested {
-            warnings = overlap::order_the_untestable(&mut region, &context)?;
-            overlap::add_tests(&region, &context, &mut guard)?;
+            if reach == Reach::Anywhere {
+                warnings = overlap::order_the_untestable(&mut region, &context)?;
+            }
+            overlap::add_tests(&region, &context, reach, &mut guard)?;
         }
         let statements = counters::live_statements(&region, &context)?;
         let schedule = region.schedule.intersect_domain(&domain(&statements)?)?;
         let parts = Part::new(&statements, &schedule, largest_part)?;
         let dependences = dependences::dependences(&statements, &schedule, &parts)?;
         let typical = sizes::typical(&region, &context)?;
-        Ok(Scop { region, statements, schedule, parts, dependences, guard, context, typical, warnings })
+        Ok(Scop {
+            region,
+            statements,
+            schedule,
+            parts,
+            dependences,
+            guard,
+            reach,
+            context,
+            typical,
+            warnings,
+        })
     }
 
     pub fn statement(&self, id: StmtId) -> &Statement {

@@ -21,6 +21,16 @@ pub enum Aliasing {
     AssumedAbsent,
 }
 
+/// Where a subscript that comes from data can lead, in an array that a pointer points into.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Reach {
+    #[default]
+    Anywhere,
+    /// To the elements that the pointer is declared with. C does not promise that, so the back end must test
+    /// each such subscript.
+    Declared,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Memory {
     id: VarId,
@@ -99,11 +109,16 @@ pub fn order_the_untestable(region: &mut Region, context: &Set) -> Result<Vec<Di
 }
 
 /// Adds the overlap tests that the statements need, after [`order_the_untestable`].
-pub fn add_tests(region: &Region, context: &Set, guard: &mut Guard) -> Result<(), Error> {
+pub fn add_tests(region: &Region, context: &Set, reach: Reach, guard: &mut Guard) -> Result<(), Error> {
     let mut known = HashMap::new();
     let mut index = |memory: Memory, all: &mut Vec<Footprint>| -> Result<Option<usize>, Error> {
         if let Entry::Vacant(entry) = known.entry(memory) {
-            let found = footprint(region, memory, context)?;
+            let found = match dynamic_row(region, memory.id) {
+                Some(span) if reach == Reach::Declared && !is_whole(region, memory) => {
+                    Some(declared(region, memory, span, context)?)
+                }
+                _ => footprint(region, memory, context)?,
+            };
             entry.insert(found.is_some().then_some(all.len()));
             all.extend(found);
         }
@@ -138,6 +153,22 @@ fn footprint(region: &Region, memory: Memory, context: &Set) -> Result<Option<Fo
     Ok(found.map(|found| Footprint { is_written: memory.written, ..found }))
 }
 
+/// The rows that a pointer is declared with, and any others that its affine subscripts name.
+fn declared(region: &Region, memory: Memory, span: Span, context: &Set) -> Result<Footprint, Error> {
+    let variable = region.variable(memory.id);
+    let rows = variable.extent.project_out(Dim::Set, 1, variable.rank - 1)?.reset_tuple_id()?;
+    if !rows.is_bounded()? {
+        let message = format!("cannot tell which elements of `{}` to compare", variable.name);
+        return Err(Diagnostic::new(span, message).with_hint("declare it with its length").into());
+    }
+    let rows = rows.union(&accesses::all_subscript_values(region, memory.id, 0)?)?;
+    Ok(Footprint {
+        variable: memory.id,
+        subscripts: vec![Bounds::of(&rows, context)?],
+        is_written: memory.written,
+    })
+}
+
 pub fn results(region: &Region, context: &Set) -> Result<Vec<Footprint>, Error> {
     let (mut results, has_barriers) =
         (Vec::new(), region.statements.iter().any(|statement| statement.is_barrier));
@@ -161,12 +192,7 @@ pub fn results(region: &Region, context: &Set) -> Result<Vec<Footprint>, Error> 
             results.extend(footprint(region, memory, context)?);
             continue;
         };
-        let rows = variable.extent.project_out(Dim::Set, 1, variable.rank - 1)?;
-        if !rows.is_bounded()? {
-            let message = format!("cannot tell which elements of `{}` to compare", variable.name);
-            return Err(Diagnostic::new(span, message).with_hint("declare it with its length").into());
-        }
-        results.push(Footprint { subscripts: vec![Bounds::of(&rows, context)?], ..Footprint::whole(id) });
+        results.push(declared(region, memory, span, context)?);
     }
     Ok(results)
 }

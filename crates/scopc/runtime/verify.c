@@ -16,7 +16,8 @@ static int report, is_reassociated;
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static pid_t child;
 static FILE *channel;
-static int region;
+static int region, is_declined;
+static long launches;
 static _Thread_local int is_inside, nested;
 
 __attribute__((constructor)) static void open_report(void) {
@@ -51,6 +52,14 @@ int scopc_probe_enter(int line, int safe) {
   close(ends[child ? 1 : 0]);
   channel = child ? fdopen(ends[0], "r") : fdopen(ends[1], "w");
   return child != 0;
+}
+
+/* What the device's code reports. */
+void scopc_probe_event(const char *name) {
+  launches += strcmp(name, "launch") == 0;
+  is_declined |= strcmp(name, "declined") == 0;
+  if (strcmp(name, "failed") == 0)
+    dprintf(report, "%d failed\n", region);
 }
 
 static long double number(const char *bytes, int size, int is_floating) {
@@ -114,7 +123,9 @@ void scopc_probe_leave(int line) {
   if (!child)
     _exit(0);
   waitpid(child, &status, 0);
-  dprintf(report, status ? "%d wrong the original code crashed\n" : "%d new\n", line);
+  dprintf(report, "%d %s\n", line, status ? "wrong the original code crashed" : is_declined ? "fallback" : "new");
+  dprintf(report, "%d launches %ld\n", line, launches);
+  launches = is_declined = 0;
   pthread_mutex_unlock(&turn);
 }
 

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use scopc_sched::{Checked, Run, Tree};
+use scopc_sched::{Checked, Tree};
 use scopc_scop::passes::{Draft, Licence, Pass, STORAGE};
-use scopc_scop::{Part, Scop, StmtId};
+use scopc_scop::{Part, Scop};
 
 use crate::Options;
 use crate::pipeline::{Staged, schedule};
+use crate::target::can_generate;
 
 /// The share of a nest's estimated time that passes must save.
 const LEAST_GAIN: f64 = 0.1;
@@ -21,26 +22,12 @@ pub struct Variant {
     cycles: BTreeMap<Option<usize>, f64>,
 }
 
-fn cycles(draft: &Draft, checked: &Checked) -> Staged<BTreeMap<Option<usize>, f64>> {
+fn cycles(draft: &Draft, checked: &Checked, options: &Options) -> Staged<BTreeMap<Option<usize>, f64>> {
     let mut nests = BTreeMap::new();
-    for (statement, cycles) in checked.scop().statements.iter().zip(scopc_sched::estimate(checked)?) {
+    for (statement, cycles) in checked.scop().statements.iter().zip(options.estimate(checked)?) {
         *nests.entry(draft.nest(&statement.name)).or_default() += cycles;
     }
     Ok(nests)
-}
-
-/// The statements that lack threads or vectors.
-fn slow_statements(tree: &Tree, has_threads: bool, has_vectors: bool) -> Vec<StmtId> {
-    match tree {
-        Tree::Leaf(leaf) => Vec::from_iter((!has_threads || !has_vectors).then_some(leaf.statement)),
-        Tree::Sequence(parts) => {
-            parts.iter().flat_map(|part| slow_statements(part, has_threads, has_vectors)).collect()
-        }
-        Tree::Tile(body) => slow_statements(body, has_threads, has_vectors),
-        Tree::Loop(inner) => {
-            slow_statements(&inner.body, has_threads || inner.run.has_threads(), inner.run == Run::Simd)
-        }
-    }
 }
 
 /// A faster form of `plain`, if the passes find one.
@@ -53,11 +40,7 @@ pub fn improve(plain: &Checked, options: &Options) -> Staged<Option<Variant>> {
     for passes in [STORAGE, &[Pass::Reduce]] {
         let (draft, scop, tree) =
             best.as_ref().map_or((&start, original, plain.tree()), |one| (&one.draft, &one.scop, &one.tree));
-        let statements = if passes == STORAGE || options.tile_size.is_some() {
-            tree.statements()
-        } else {
-            slow_statements(tree, false, false)
-        };
+        let statements = if passes == STORAGE { tree.statements() } else { options.slow_statements(tree) };
         let mut nests: Vec<_> =
             statements.iter().filter_map(|id| draft.nest(&scop.statement(*id).name)).collect();
         nests.sort();
@@ -68,12 +51,16 @@ pub fn improve(plain: &Checked, options: &Options) -> Staged<Option<Variant>> {
             let Some(draft) = draft.after(passes, licence)? else { return Ok(None) };
             let scop = draft.scop(original)?;
             let checked = schedule(&scop, options)?;
-            let (cycles, tree) = (cycles(&draft, &checked)?, checked.tree().clone());
+            if !can_generate(&scop, checked.tree())? {
+                return Ok(None);
+            }
+            let (cycles, tree) = (cycles(&draft, &checked, options)?, checked.tree().clone());
             Ok(Some(Variant { draft, scop, tree, cycles }))
         };
         let Some(mut variant) = attempt(&nests)? else { continue };
         if options.tile_size.is_none() {
-            let before = best.as_ref().map_or_else(|| cycles(&start, plain), |one| Ok(one.cycles.clone()))?;
+            let before =
+                best.as_ref().map_or_else(|| cycles(&start, plain, options), |one| Ok(one.cycles.clone()))?;
             let gains = |after: &Variant, nest: &usize| {
                 let of = |all: &BTreeMap<_, f64>| all.get(&Some(*nest)).copied().unwrap_or(0.0);
                 of(&after.cycles) < (1.0 - LEAST_GAIN) * of(&before)

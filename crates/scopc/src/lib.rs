@@ -12,16 +12,19 @@
 //! ```
 //!
 //! [`pet`] gives the polyhedral model of a file's regions, and [`zones`] the values in their variables.
+//! [`cuda`] has the options of that target.
 
 mod bench;
 #[doc(hidden)]
 pub mod cli;
+pub mod cuda;
 mod dump;
 mod improve;
 pub mod pet;
 mod pipeline;
 mod report;
 mod splice;
+mod target;
 mod toolchain;
 mod verify;
 pub mod zones;
@@ -29,9 +32,10 @@ pub mod zones;
 use std::ffi::OsString;
 use std::path::Path;
 
-use scopc_cpu::Probe;
+use scopc_codegen::host::Probe;
 use scopc_frontend::Compiler;
 pub use scopc_scop::passes::Pass;
+pub use target::Target;
 
 /// The sets, relations and functions of isl, the integer set library, that [`pet`] uses.
 ///
@@ -48,6 +52,7 @@ pub mod isl {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
+    pub target: Target,
     /// The command that runs the C compiler. By default it is `$CC`, or `cc`.
     pub compiler: Option<String>,
     /// The compiler flags that the file needs, such as `-I` and `-D`.
@@ -78,6 +83,9 @@ impl Options {
 pub struct Compiled {
     /// The whole file, with its regions rewritten.
     pub text: Vec<u8>,
+    /// The name and text of each file that goes with it. For CUDA those are the kernels and their header.
+    pub files: Vec<(String, Vec<u8>)>,
+    pub kernels: Vec<cuda::Kernel>,
     /// A located message for each region that stays as written, or that could be reordered further.
     pub warnings: Vec<String>,
 }
@@ -87,7 +95,7 @@ pub struct Compiled {
 #[error("{0}")]
 pub struct Error(String);
 
-/// Rewrites the regions of the C file at `path` as C with OpenMP.
+/// Rewrites the regions of the C file at `path` for the target of `options`.
 pub fn compile(path: &Path, options: &Options) -> Result<Compiled, Error> {
     pipeline::with_large_stack(|| pipeline::Unit::read(path, options)?.compile(Probe::None))
 }

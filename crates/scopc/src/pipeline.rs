@@ -3,15 +3,17 @@
 use std::cell::RefCell;
 use std::path::Path;
 
-use scopc_cpu::Probe;
+use scopc_codegen::host::{self, NewCode, Probe};
+use scopc_cuda::{Device, Naming};
 use scopc_frontend::{Diagnostic, Region, SourceFile, Span};
 use scopc_sched::{Checked, Illegal, Tree};
 use scopc_scop::passes::Step;
-use scopc_scop::{Aliasing, Scop};
+use scopc_scop::{Aliasing, Reach, Scop};
 
 use crate::improve::{Variant, improve};
 use crate::report::{self, Severity};
-use crate::{Compiled, Error, Options, splice};
+use crate::target::can_generate;
+use crate::{Compiled, Error, Options, Target, cuda, splice};
 
 /// The isl operations that one attempt at a region may take after the frontend.
 pub const BUDGET: u64 = 24_000_000;
@@ -52,6 +54,8 @@ pub struct Unit<'a, Model = Region> {
     pub options: &'a Options,
     /// The warnings about regions that do pass a stage.
     remarks: RefCell<Vec<Diagnostic>>,
+    /// The code for the device, of the regions so far.
+    device: RefCell<Device>,
 }
 
 impl<'a, Model> Unit<'a, Model> {
@@ -63,7 +67,9 @@ impl<'a, Model> Unit<'a, Model> {
             (Ok(file), Some(name)) if file.regions.is_empty() => {
                 Err(Error(format!("error: {}: no function `{name}` has a region\n", file.path.display())))
             }
-            (Ok(file), _) => Ok(Unit { file, options, remarks: RefCell::default() }),
+            (Ok(file), _) => {
+                Ok(Unit { file, options, remarks: RefCell::default(), device: RefCell::default() })
+            }
             (Err(scopc_frontend::Error::Malformed { path, text, diagnostic }), _) => {
                 Err(Error(report::render(Severity::Error, &path, &text, &diagnostic)))
             }
@@ -168,7 +174,15 @@ impl<'a> Unit<'a> {
     /// No more than `largest_part` statements are analysed together.
     pub fn model(&self, region: &Region, largest_part: usize) -> Staged<Scop> {
         let aliasing = if self.options.assume_no_alias { Aliasing::AssumedAbsent } else { Aliasing::Tested };
-        Scop::new(region.clone(), aliasing, largest_part)
+        let model = |reach| Scop::new(region.clone(), aliasing, reach, largest_part);
+        if let Target::Cuda(_) = self.options.target
+            && scopc_cuda::could_test_subscripts(region)?
+            && let Ok(scop) = model(Reach::Declared)
+            && can_generate(&scop, &self.options.schedule(&scop)?)?
+        {
+            return Ok(scop);
+        }
+        model(Reach::Anywhere)
     }
 
     /// As [`Unit::each_scop`], on the best schedule. `stage` also gets the steps that the passes took.
@@ -195,22 +209,64 @@ impl<'a> Unit<'a> {
         })
     }
 
-    /// The file with a region replaced by the loops of its schedule.
+    /// The result of `print` on the new code of a region, and on the lines that it adds to the device's file.
+    pub fn generate<T>(
+        &self,
+        checked: &Checked,
+        print: impl FnOnce(&dyn NewCode, &[String]) -> Staged<T>,
+    ) -> Staged<T> {
+        let mut all = self.device.borrow_mut();
+        let naming = Naming {
+            stem: &stem(&self.file.path),
+            first_kernel: all.kernels.len(),
+            taken: &self.file.identifiers,
+        };
+        let (code, device) = self.options.generate(checked, &naming)?;
+        let result = print(&*code, &device.lines)?;
+        all.lines.extend(device.lines);
+        all.kernels.extend(device.kernels);
+        self.remarks.borrow_mut().extend(device.warnings);
+        Ok(result)
+    }
+
+    /// The file with a region replaced by its new code.
     pub fn edit(&self, checked: &Checked, probe: Probe) -> Staged<splice::Edit> {
-        let lines =
-            scopc_cpu::replacement(checked, &scopc_cpu::loops(checked)?, &self.file.identifiers, probe)?;
+        let lines = self
+            .generate(checked, |code, _| host::replacement(checked, code, &self.file.identifiers, probe))?;
         Ok(splice::Edit::replacing(&checked.scop().region.place, lines))
     }
 
+    /// The files that go with the edits so far.
+    pub fn files(&self) -> Vec<(String, Vec<u8>)> {
+        match self.options.target {
+            Target::C => Vec::new(),
+            Target::Cuda(_) => cuda::files(&stem(&self.file.path), &self.device.borrow().lines),
+        }
+    }
+
     pub fn compile(&self, probe: Probe) -> Result<Compiled, Error> {
-        let (edits, warnings) = self.each_schedule(|checked, _| self.edit(checked, probe))?;
-        Ok(Compiled { text: splice::apply(&self.file.text, &edits), warnings })
+        let (edits, mut warnings) = self.each_schedule(|checked, _| self.edit(checked, probe))?;
+        let kernels = self.device.borrow().kernels.clone();
+        if let Target::Cuda(cuda) = &self.options.target {
+            let is_used = |name: &String| {
+                kernels.iter().flat_map(|kernel| &kernel.arrays).any(|array| array.name == *name)
+            };
+            let unused = cuda.places.iter().filter(|(name, _)| !is_used(name));
+            warnings.extend(unused.map(|(name, _)| {
+                format!("warning: --place names `{name}`, and no kernel has such an array\n")
+            }));
+        }
+        Ok(Compiled { text: splice::apply(&self.file.text, &edits), files: self.files(), kernels, warnings })
     }
 }
 
+/// The name of a file, without its folder and its ending.
+pub fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
 pub fn schedule<'s>(scop: &'s Scop, options: &Options) -> Staged<Checked<'s>> {
-    let options = scopc_sched::Options { tile_size: options.tile_size.map(|size| size.get().into()) };
-    checked(scop, scopc_sched::schedule(scop, options)?)
+    checked(scop, options.schedule(scop)?)
 }
 
 fn checked(scop: &Scop, tree: Tree) -> Staged<Checked<'_>> {

@@ -1,6 +1,6 @@
 //! Puts generated lines around regions, and leaves the rest of the file byte for byte.
 
-use scopc_cpu::Replacement;
+use scopc_codegen::host::Replacement;
 use scopc_frontend::{Place, Span};
 
 pub struct Edit {

@@ -83,12 +83,15 @@ impl Workshop {
         Ok(command)
     }
 
-    /// Compiles the probes in `text` to an object file, out of reach of the user's macros.
-    pub fn probes(&self, options: &Options, text: &str) -> Result<PathBuf> {
-        let mut command = Options { flags: Vec::new(), ..options.clone() }.c_compiler().command();
-        command.args(["-O2", "-c", "-o"]).arg(self.path("probes.o")).arg(self.write("probes.c", text)?);
-        self.finish(&mut command, None)?.success().context("cannot build the probes")?;
-        Ok(self.path("probes.o"))
+    /// Compiles our own C in `text` to an object file, out of reach of the user's macros.
+    pub fn object(&self, options: &Options, name: &str, text: &str) -> Result<PathBuf> {
+        let (mut command, object) = (
+            Options { flags: Vec::new(), ..options.clone() }.c_compiler().command(),
+            self.path(format!("{name}.o")),
+        );
+        command.args(["-O1", "-c", "-o"]).arg(&object).arg(self.write(&format!("{name}.c"), text)?);
+        self.finish(&mut command, None)?.success().with_context(|| format!("cannot build the {name}"))?;
+        Ok(object)
     }
 
     /// Runs `command` with no input, and discards its standard output.

@@ -9,37 +9,80 @@ mod tile;
 
 use std::collections::HashMap;
 
+use scopc_frontend::Access;
 use scopc_isl::{Error, Id, Map, MultiUnionPwAff, PwAff, Result, Schedule, Set, UnionPwAff, UnionSet, ast};
-use scopc_sched::{Checked, Leaf, Loop, Step, Store, Tree};
+use scopc_sched::{Checked, Instances, Leaf, Loop, Row, Step, Store, Tree};
 use scopc_scop::{Scop, StmtId};
 
 use crate::convert::Converter;
-use crate::{Atom, For, Instance, Node, body, conflict, range};
+use crate::{Atom, Element, For, Instance, Int, Node, body, conflict, range};
 
-pub fn lower(checked: &Checked) -> Result<Vec<Node>> {
+/// The loops of `tree`, which is the schedule or a part of its outermost sequence.
+pub fn lower(checked: &Checked, tree: &Tree) -> Result<Vec<Node>> {
     let (scop, dependences) = (checked.scop(), checked.scop().dependences.all()?);
-    let statements = scop.statements.iter().map(|statement| {
-        Ok((body::template(&scop.region, &statement.body)?, conflict::conflicts(statement, &dependences)?))
+    let statements = tree.statements().into_iter().map(|id| {
+        let statement = scop.statement(id);
+        let body = body::template(&scop.region, &statement.body, &|_, element| element)?;
+        Ok((id, (body, conflict::conflicts(statement, &dependences)?)))
     });
-    let lowering =
-        Lowering { scop, stores: checked.stores(), statements: statements.collect::<Result<_>>()? };
-    let place = Place {
-        depth: 0,
-        slots: 0,
-        domains: scop.statement_ids().map(|id| (id, scop.statement(id).domain.clone())).collect(),
-        context: scop.context.simple_hull()?,
-    };
-    let mut nodes = lowering.nodes(checked.tree(), &place)?;
+    let statements = statements.collect::<Result<_>>()?;
+    let lowering = Lowering { scop, stores: checked.stores(), statements, call: None };
+    let mut nodes = lowering.nodes(tree, &Place::whole(scop)?)?;
     fold::finish(scop, checked.stores(), &mut nodes)?;
-    range::check(&scop.region, &mut nodes)?;
+    range::check(&scop.region, &nodes, &[])?;
     Ok(nodes)
+}
+
+/// Gives the code that stands for the inside of a tile, from the counters of the loops around it.
+pub type Call<'a> = &'a dyn Fn(&Tree, Vec<Int>) -> Node;
+
+/// As [`lower`], down to the outermost tiles. The loops may visit some that are empty.
+pub fn lower_outline(scop: &Scop, tree: &Tree, call: Call) -> Result<Vec<Node>> {
+    let lowering = Lowering { scop, stores: &[], statements: HashMap::new(), call: Some(call) };
+    let nodes = lowering.nodes(tree, &Place::whole(scop)?)?;
+    range::check(&scop.region, &nodes, &[])?;
+    Ok(nodes)
+}
+
+/// The loops of `tree` for some `instances`, whose slots are left to the caller, as are the stores and
+/// the [ranges](crate::check_ranges). Their counters start at `depth`.
+pub fn lower_within(
+    scop: &Scop,
+    tree: &Tree,
+    instances: &Instances,
+    context: &Set,
+    depth: usize,
+    redirect: &dyn Fn(StmtId, &Access, Element) -> Element,
+) -> Result<Vec<Node>> {
+    let statements = tree.statements().into_iter().map(|id| {
+        let body = &scop.statement(id).body;
+        Ok((
+            id,
+            (body::template(&scop.region, body, &|access, element| redirect(id, access, element))?, None),
+        ))
+    });
+    let lowering = Lowering { scop, stores: &[], statements: statements.collect::<Result<_>>()?, call: None };
+    let domains = tree.statements().into_iter().map(|id| Ok((id, instances.of(scop, id)?)));
+    lowering.nodes(
+        tree,
+        &Place { depth, slots: 0, domains: domains.collect::<Result<_>>()?, context: context.clone() },
+    )
+}
+
+/// The name of the innermost source counter that `row` moves, in the deepest statement of `body`.
+pub fn counter_stem(scop: &Scop, row: &Row, body: &Tree) -> String {
+    let deepest = body.statements().into_iter().max_by_key(|id| row.slope(*id).len());
+    let moved =
+        |id| Some(&scop.statement(id).iterators[row.slope(id).iter().rposition(|factor| *factor != 0)?]);
+    deepest.and_then(moved).map_or("c".into(), String::clone)
 }
 
 struct Lowering<'a> {
     scop: &'a Scop,
     stores: &'a [Store],
     /// Each statement's body, and its [`conflict::conflicts`].
-    statements: Vec<(Node, Option<Map>)>,
+    statements: HashMap<StmtId, (Node, Option<Map>)>,
+    call: Option<Call<'a>>,
 }
 
 /// Where one run of the builder starts.
@@ -52,6 +95,13 @@ struct Place {
     /// The instances that run here, in terms of the slots.
     domains: HashMap<StmtId, Set>,
     context: Set,
+}
+
+impl Place {
+    fn whole(scop: &Scop) -> Result<Place> {
+        let domains = scop.statement_ids().map(|id| (id, scop.statement(id).domain.clone())).collect();
+        Ok(Place { depth: 0, slots: 0, domains, context: scop.context.simple_hull()? })
+    }
 }
 
 /// What the builder takes for one statement.
@@ -139,22 +189,12 @@ impl Lowering<'_> {
         body.insert_partial_schedule(&band)?.root()?.child(0)?.insert_mark(&mark)?.schedule().map(Some)
     }
 
-    /// The name of the innermost source counter that the loop moves, in its deepest statement.
     fn stem(&self, inner: &Loop) -> String {
-        let (row, suffix) = match &inner.step {
-            Step::Point(row) => (row, ""),
-            Step::Tile(row, _) => (row, "_tile"),
-            Step::Wavefront => return "wave".into(),
-        };
-        let deepest = inner.body.statements().into_iter().max_by_key(|id| row.slope(*id).len());
-        let name =
-            deepest.and_then(|id| {
-                Some(
-                    &self.scop.statement(id).iterators
-                        [row.slope(id).iter().rposition(|factor| *factor != 0)?][..],
-                )
-            });
-        format!("{}{suffix}", name.unwrap_or("c"))
+        match &inner.step {
+            Step::Point(row) => counter_stem(self.scop, row, &inner.body),
+            Step::Tile(row, _) => counter_stem(self.scop, row, &inner.body) + "_tile",
+            Step::Wavefront => "wave".into(),
+        }
     }
 
     fn statement(&self, leaf: &Leaf, place: &Place, around: &[&Loop]) -> Result<Option<Unit>> {
@@ -162,7 +202,7 @@ impl Lowering<'_> {
         if domain.intersect_params(&place.context)?.is_empty()? {
             return Ok(None);
         }
-        let (body, conflicts) = &self.statements[id.0];
+        let (body, conflicts) = &self.statements[&id];
         let mut unaliased_from = None;
         if let Some(conflicts) = conflicts {
             let mut tied = conflicts

@@ -5,8 +5,8 @@ use scopc_sched::{Loop, Row, Step, Tree};
 use scopc_scop::StmtId;
 
 use super::{Lowering, Place, Unit};
-use crate::Node;
 use crate::convert::{Converter, slot_name};
+use crate::{Atom, Node};
 
 /// The most kinds of full tile that get their own code.
 const MOST_VERSIONS: usize = 3;
@@ -65,18 +65,28 @@ impl Lowering<'_> {
         }
         let visited = if is_bounded { hull } else { tiles.coalesce()? };
 
-        let full = self.full_tiles(body, &inside, &rows)?;
+        let mut code = match self.call {
+            Some(call) => {
+                vec![call(body, (place.slots..inside.slots).map(|at| Atom::Slot(at).into()).collect())]
+            }
+            None => self.versions(body, &inside, &rows)?,
+        };
+        super::fold::follow_tiles(self.stores, place.slots..inside.slots, &mut code);
+        let name = Id::new(&format!("tile {number}"))?;
+        let domain = slots_as_dims(&visited, place.slots, rows.len())?.set_tuple_id(&name)?;
+        Ok(Some(Unit { domain, statement: None, first_slot: place.slots, code }))
+    }
+
+    fn versions(&self, body: &Tree, inside: &Place, rows: &[(&Row, i64)]) -> Result<Vec<Node>> {
+        let full = self.full_tiles(body, inside, rows)?;
         let converter = Converter { region: &self.scop.region, depth: 0 };
-        let mut code = self.nodes(body, &inside)?;
+        let mut code = self.nodes(body, inside)?;
         for full in full.into_iter().rev() {
             let condition = converter.condition(&ast::condition(&full, &inside.context)?)?;
             let there = Place { context: inside.context.intersect(&full)?, ..inside.clone() };
             code = Node::guarded(condition, self.nodes(body, &there)?, code);
         }
-        super::fold::follow_tiles(self.stores, place.slots..inside.slots, &mut code);
-        let name = Id::new(&format!("tile {number}"))?;
-        let domain = slots_as_dims(&visited, place.slots, rows.len())?.set_tuple_id(&name)?;
-        Ok(Some(Unit { domain, statement: None, first_slot: place.slots, code }))
+        Ok(code)
     }
 
     /// The tiles that all the deepest statements fill, or failing that, those that each one fills.

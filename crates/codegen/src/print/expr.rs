@@ -165,6 +165,10 @@ impl Printer<'_> {
                 Text(Level::Postfix, format!("{name}({})", arguments.join(", ")))
             }
             Value::Cast(ty, a) => cast(ty.clone(), text(a)),
+            Value::List(items) => {
+                let items = Vec::from_iter(items.iter().map(|item| text(item).at(Level::Assignment)));
+                Text(Level::Postfix, format!("{{{}}}", items.join(", ")))
+            }
         }
     }
 
@@ -192,13 +196,26 @@ impl Printer<'_> {
         self.sum(int, !is_alone)
     }
 
-    /// With `widen`, the first term is a `long`. The later ones then need a cast only to be multiplied.
+    /// Whether `int` is made of narrow counters, and so small that C's `int` holds each step of it.
+    fn is_small(&self, int: &Int) -> bool {
+        let bounds = int.bounds(&|depth| self.small.get(&depth).copied());
+        bounds.is_some_and(|(low, high)| -low.min(0) + high.max(0) + int.constant.abs() < 1 << 30)
+    }
+
+    /// With `widen`, the first term is a `long` unless all are small. The later ones then need a cast only
+    /// to be multiplied.
     fn sum(&self, int: &Int, widen: bool) -> Text {
         let mut terms: Vec<_> = int.terms.iter().collect();
         terms.sort_by_key(|(_, factor)| **factor < 0);
         let mut all: Option<Text> = None;
         for (atom, factor) in terms {
+            let is_short = self.is_small(&atom.clone().into())
+                && match all {
+                    Some(_) => !self.is_small(&(Int::from(atom.clone()) * *factor)),
+                    None => !self.is_small(int),
+                };
             let atom = self.atom(atom, factor.abs() != 1 || all.is_none() && widen);
+            let atom = if is_short { cast(Scalar::Long, atom) } else { atom };
             let term = match if all.is_none() { *factor } else { factor.abs() } {
                 1 => atom,
                 -1 => Text(Level::Unary, format!("-{}", atom.at(Level::Unary))),
@@ -222,7 +239,7 @@ impl Printer<'_> {
         let extreme = |helper, all: &[Int]| {
             let text =
                 all.iter().map(long).reduce(|a, b| call(helper, a, b)).expect("an extreme has operands");
-            if all.iter().all(|one| one.terms.is_empty()) { cast(Scalar::Long, text) } else { text }
+            if all.iter().all(|one| self.is_small(one)) { cast(Scalar::Long, text) } else { text }
         };
         match atom {
             Atom::Counter(depth) => self.name(Named::Counter(*depth)),

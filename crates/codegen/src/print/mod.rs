@@ -3,7 +3,7 @@
 mod expr;
 
 use std::cell::Cell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use scopc_frontend::{Region, VarId};
 
@@ -14,6 +14,11 @@ use crate::{For, Node, Value, While};
 pub trait Dialect {
     /// The pragma before a loop, without `#pragma`.
     fn pragma(&self, _: &Printer, _: &For) -> Option<String> {
+        None
+    }
+
+    /// If the loop's iterations are dealt out in turn: the number of this share, and of shares.
+    fn share(&self, _: &For) -> Option<(String, String)> {
         None
     }
 
@@ -37,6 +42,8 @@ pub struct Printer<'a> {
     min: Helper,
     max: Helper,
     floor: Helper,
+    /// The last value of each counter that is an `int` from 0, by its depth.
+    small: HashMap<usize, i128>,
     /// Each line, and its level of nesting.
     lines: Vec<(usize, String)>,
     /// The state of `names` at each open brace.
@@ -55,7 +62,16 @@ impl<'a> Printer<'a> {
         let min = helper("scopc_min", "(x, y) ((x) < (y) ? (x) : (y))");
         let max = helper("scopc_max", "(x, y) ((x) > (y) ? (x) : (y))");
         let floor = helper("scopc_floor", "(x, y) ((x) / (y) - ((x) % (y) < 0))");
-        Printer { region, names, min, max, floor, lines: Vec::new(), blocks: Vec::new() }
+        Printer {
+            region,
+            names,
+            min,
+            max,
+            floor,
+            small: HashMap::new(),
+            lines: Vec::new(),
+            blocks: Vec::new(),
+        }
     }
 
     /// A new name, up to the end of the current block.
@@ -71,6 +87,11 @@ impl<'a> Printer<'a> {
     /// Names the counter of a loop, up to the end of the current block.
     pub fn counter(&mut self, depth: usize, stem: &str) -> String {
         self.names.bind(Named::Counter(depth), stem)
+    }
+
+    /// Makes the counter at `depth`, which lies between 0 and `last`, an `int`.
+    pub fn narrow(&mut self, depth: usize, last: i128) {
+        self.small.insert(depth, last);
     }
 
     /// Names a temporary for an element of `variable`, up to the end of the current block.
@@ -93,13 +114,27 @@ impl<'a> Printer<'a> {
         self.blocks.push(self.names.mark());
     }
 
+    /// As [`Printer::open`], where `header` also binds names for the block, and may return more.
+    pub fn open_with<T>(&mut self, header: impl FnOnce(&mut Self) -> (String, T)) -> T {
+        let mark = self.names.mark();
+        let (text, result) = header(self);
+        self.line(format!("{text} {{"));
+        self.blocks.push(mark);
+        result
+    }
+
     fn leave(&mut self) {
         self.names.release(self.blocks.pop().expect("a block is open"));
     }
 
     pub fn close(&mut self) {
+        self.close_before("");
+    }
+
+    /// Closes a block, with `rest` on the same line.
+    pub fn close_before(&mut self, rest: &str) {
         self.leave();
-        self.line("}");
+        self.line(format!("}}{rest}"));
     }
 
     /// Closes a block, and opens another after `header` on the same line.
@@ -209,8 +244,7 @@ impl<'a> Printer<'a> {
             _ => format!("for (; {condition}; {step})"),
         });
         self.body(&inner.body, dialect);
-        self.leave();
-        self.line(if inner.tests_first { "}".to_owned() } else { format!("}} while ({condition});") });
+        self.close_before(&if inner.tests_first { String::new() } else { format!(" while ({condition});") });
     }
 
     fn for_loop(&mut self, inner: &For, dialect: &dyn Dialect) {
@@ -218,15 +252,21 @@ impl<'a> Printer<'a> {
         if let Some(pragma) = &pragma {
             self.line(format!("#pragma {pragma}"));
         }
-        let first = self.int(&inner.first);
+        let mut first = self.int(&inner.first);
         let test = match inner.last.constant == -1 && !inner.last.terms.is_empty() {
             true => format!("< {}", self.int(&(inner.last.clone() + 1))),
             false => format!("<= {}", self.int(&inner.last)),
         };
         let mark = self.names.mark();
         let name = self.counter(inner.depth, &inner.stem);
-        let step = if inner.step == 1 { "++".to_owned() } else { format!(" += {}", inner.step) };
-        self.open(&format!("for (long {name} = {first}; {name} {test}; {name}{step})"));
+        let mut step = if inner.step == 1 { "++".to_owned() } else { format!(" += {}", inner.step) };
+        if let Some((share, shares)) = dialect.share(inner) {
+            let start = if first == "0" { String::new() } else { format!("{first} + ") };
+            (first, step) =
+                (format!("{start}{}L * {share}", inner.step), format!(" += {}L * {shares}", inner.step));
+        }
+        let ty = if self.small.contains_key(&inner.depth) { "int" } else { "long" };
+        self.open(&format!("for ({ty} {name} = {first}; {name} {test}; {name}{step})"));
         dialect.enter(self, inner, pragma.is_some());
         self.body(&inner.body, dialect);
         self.close();

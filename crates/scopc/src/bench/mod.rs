@@ -1,5 +1,6 @@
 //! `scopc bench`. Every tool gets the same copy of a kernel, with timers around its regions.
 
+mod device;
 mod inputs;
 mod results;
 mod tools;
@@ -14,7 +15,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::cli::args::Bench;
 use crate::pipeline::Unit;
 use crate::toolchain::Workshop;
-use crate::{Options, cli, splice};
+use crate::{Options, Target, cli, splice};
 use inputs::Inputs;
 use results::{Agreement, Entry, Kernel, Results};
 use tools::{Builder, Rounding, Tool};
@@ -29,6 +30,9 @@ pub fn bench(arguments: &Bench, options: &Options) -> Result<()> {
     let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {elapsed} {wide_msg}")?;
     let progress = ProgressBar::new(inputs.kernels.len() as u64).with_style(style);
     progress.enable_steady_tick(Duration::from_secs(1));
+    if let (Target::Cuda(cuda), Some(folder)) = (&options.target, &arguments.output) {
+        return device::write(&inputs, cuda, folder, &progress);
+    }
 
     let names = tools.iter().map(|tool| tool.name(options)).collect();
     let mut results = Results::new(names, threads, &inputs.kernels);
@@ -51,7 +55,7 @@ pub fn bench(arguments: &Bench, options: &Options) -> Result<()> {
     ensure!(!results.is_empty(), "no kernel could be timed");
     cli::print(results.footer().as_bytes())?;
     if let Some(path) = &arguments.json {
-        cli::write_file(path, results.json()?.as_bytes(), &inputs.kernels)?;
+        cli::output::write_file(path, results.json()?.as_bytes(), &inputs.kernels)?;
     }
     if let Some(path) = results.left_out().iter().find(|path| arguments.inputs.contains(path)) {
         anyhow::bail!("{} could not be timed", path.display());
@@ -79,14 +83,14 @@ impl Race<'_> {
         let (options, workshop) = (&self.inputs.options, Workshop::new(path)?);
         let unit = Unit::read(path, options)?;
         let (edits, warnings) = unit.each_scop(|scop| {
-            let lines = scopc_cpu::timed(scop, &unit.file.identifiers)?;
+            let lines = scopc_codegen::host::timed(scop, &unit.file.identifiers)?;
             Ok(splice::Edit::surrounding(&scop.region.place, lines))
         })?;
         self.progress.suspend(|| cli::warn(&warnings));
         ensure!(!edits.is_empty(), "it has no region that scopc can model");
         let builder = Builder {
             source: workshop.write("kernel.c", splice::apply(&unit.file.text, &edits))?,
-            others: [&[workshop.probes(options, RUNTIME)?], &self.inputs.helpers[..]].concat(),
+            others: [&[workshop.object(options, "probes", RUNTIME)?], &self.inputs.helpers[..]].concat(),
             limit: Duration::from_secs(self.arguments.timeout.into()),
             workshop: &workshop,
             options,

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::{Map, json};
 
+use crate::pipeline::stem;
+
 /// How a tool's results compare with those of the plain compiler.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -55,10 +57,6 @@ pub struct Kernel {
     entries: Vec<Entry>,
 }
 
-fn name(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
 impl Kernel {
     pub fn new(path: &Path, mut entries: Vec<Entry>) -> Kernel {
         let baseline = entries[0].best();
@@ -82,7 +80,7 @@ pub struct Results {
 
 impl Results {
     pub fn new(tools: Vec<String>, threads: usize, paths: &[PathBuf]) -> Results {
-        let width = paths.iter().map(|path| name(path).chars().count()).fold(MEAN.len(), usize::max);
+        let width = paths.iter().map(|path| stem(path).chars().count()).fold(MEAN.len(), usize::max);
         Results { tools, threads, kernels: Vec::new(), left_out: Vec::new(), width }
     }
 
@@ -112,7 +110,7 @@ impl Results {
             Agreement::Failed => "failed".into(),
             _ => format!("{:.2}", entry.ratio),
         });
-        let line = self.line(&name(&kernel.path), &format!("{:.3}", kernel.entries[0].best() * 1e3), cells);
+        let line = self.line(&stem(&kernel.path), &format!("{:.3}", kernel.entries[0].best() * 1e3), cells);
         self.kernels.push(kernel);
         line
     }
@@ -120,7 +118,7 @@ impl Results {
     /// Records a kernel that has no time, and returns its line of the table.
     pub fn leave_out(&mut self, path: &Path) -> String {
         self.left_out.push(path.to_owned());
-        self.line(&name(path), "left out", std::iter::empty())
+        self.line(&stem(path), "left out", std::iter::empty())
     }
 
     pub fn left_out(&self) -> &[PathBuf] {
@@ -138,7 +136,7 @@ impl Results {
         for kernel in &self.kernels {
             for (tool, entry) in self.tools.iter().zip(&kernel.entries).filter(|(_, entry)| !entry.passed()) {
                 let reason = entry.reason.as_deref().unwrap_or("the results differ");
-                text += &format!("{tool} counts as 1 on {}: {reason}\n", name(&kernel.path));
+                text += &format!("{tool} counts as 1 on {}: {reason}\n", stem(&kernel.path));
             }
         }
         text
@@ -148,7 +146,7 @@ impl Results {
         let kernels = self.kernels.iter().map(|kernel| {
             let tools: Map<_, _> =
                 self.tools.iter().cloned().zip(kernel.entries.iter().map(|entry| json!(entry))).collect();
-            json!({ "name": name(&kernel.path), "path": kernel.path.to_string_lossy(), "tools": tools })
+            json!({ "name": stem(&kernel.path), "path": kernel.path.to_string_lossy(), "tools": tools })
         });
         let means: Map<_, _> =
             self.tools.iter().enumerate().map(|(at, tool)| (tool.clone(), self.mean(at).into())).collect();

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use scopc_cpu::Probe;
+use scopc_codegen::host::Probe;
 use scopc_frontend::Compiler;
 
 use crate::Options;

@@ -5,8 +5,10 @@ use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 use clap::builder::PossibleValuesParser;
+use clap::parser::ValueSource;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::cuda::machine::Machine;
 use crate::dump::{Format, Stage};
 use crate::{Options, Pass, pet};
 
@@ -20,12 +22,15 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Write the file with its regions as tiled, parallel C
+    /// Write the file with its regions as tiled, parallel C or as CUDA
     Compile {
         file: PathBuf,
-        /// Where to write it [default: standard output]
-        #[arg(short, value_name = "OUT")]
+        /// Where to write it: a file for C [default: standard output], a folder for CUDA
+        #[arg(short, value_name = "OUT", required_if_eq("target", "cuda"))]
         output: Option<PathBuf>,
+        /// Print each CUDA kernel's sizes, and where it has each array and why
+        #[arg(short, long)]
+        verbose: bool,
         #[command(flatten)]
         common: Common,
     },
@@ -76,6 +81,13 @@ pub struct Program {
     pub common: Common,
 }
 
+impl Program {
+    /// What runs its kernels, if the target has any.
+    pub fn machine(&self, options: &Options) -> Option<Machine> {
+        matches!(options.target, crate::Target::Cuda(_)).then(|| Machine::choose(self.common.cuda.emulate))
+    }
+}
+
 #[derive(Args)]
 pub struct Bench {
     /// Programs with regions. C files with neither a region nor `main` are linked into each
@@ -99,14 +111,19 @@ pub struct Bench {
     /// Also write the results to this file as JSON
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
+    /// For CUDA: the folder to write, which has a script to run on a machine with a GPU
+    #[arg(short, value_name = "FOLDER", required_if_eq("target", "cuda"), conflicts_with_all = ["runs", "budget", "timeout", "threads", "no_peers", "json", "texture"])]
+    pub output: Option<PathBuf>,
     #[command(flatten)]
     pub common: Common,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Target {
     /// C with OpenMP
     C,
+    /// CUDA kernels, and C that calls them
+    Cuda,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -202,6 +219,23 @@ pub struct Common {
     /// Switch off these passes
     #[arg(long, value_name = "PASS,...", value_delimiter = ',', value_parser = pass_names())]
     disable: Vec<String>,
+    #[command(flatten)]
+    pub cuda: super::cuda::Flags,
+}
+
+/// A flag in `matches` that only CUDA has, if the target is another.
+pub fn stray_flag(command: &str, matches: &clap::ArgMatches) -> Option<String> {
+    let is_given = |id: &&str| {
+        matches.ids().any(|one| one == *id) && matches.value_source(id) == Some(ValueSource::CommandLine)
+    };
+    match matches.try_get_one::<Target>("target") {
+        Ok(Some(Target::C)) if command == "bench" && is_given(&"output") => Some("-o".into()),
+        Ok(Some(Target::C)) => ["texture", "no_surface", "place", "sizes", "emulate", "verbose"]
+            .into_iter()
+            .find(is_given)
+            .map(|id| format!("--{}", id.replace('_', "-"))),
+        _ => None,
+    }
 }
 
 fn pass_names() -> PossibleValuesParser {
@@ -210,10 +244,14 @@ fn pass_names() -> PossibleValuesParser {
 
 impl Common {
     pub fn options(&self, matches: &clap::ArgMatches) -> Options {
-        let Common { target: Target::C, strict, assume_no_alias, tile_size, reassociate, .. } = *self;
+        let Common { strict, assume_no_alias, tile_size, reassociate, .. } = *self;
         let is_named = |pass: &Pass| self.disable.iter().any(|name| name == "all" || name == pass.name());
         let disabled_passes = Pass::ALL.iter().copied().filter(is_named).collect();
         Options {
+            target: match self.target {
+                Target::C => crate::Target::C,
+                Target::Cuda => crate::Target::Cuda(self.cuda.options()),
+            },
             strict,
             assume_no_alias,
             tile_size,

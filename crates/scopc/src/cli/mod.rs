@@ -1,20 +1,24 @@
 //! The `scopc` command.
 
 pub(crate) mod args;
+mod cuda;
+pub(crate) mod output;
 
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches};
-use scopc_cpu::Probe;
+use scopc_codegen::host::Probe;
 
+use crate::cuda::folder;
+use crate::cuda::machine::Machine;
 use crate::pipeline::{Unit, with_large_stack};
 use crate::toolchain::{EXACT, FAST, Workshop};
-use crate::{Options, bench, dump, pet, verify};
+use crate::{Compiled, Options, Target, bench, dump, pet, verify};
 use args::{Cli, Command, Program};
 
 pub fn main() -> ExitCode {
@@ -22,7 +26,12 @@ pub fn main() -> ExitCode {
     let matches =
         Cli::command().version(&*version.leak()).get_matches_from(args::respelled(std::env::args_os()));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let (_, matches) = matches.subcommand().expect("a command is required");
+    let (name, matches) = matches.subcommand().expect("a command is required");
+    if let Some(flag) = args::stray_flag(name, matches) {
+        Cli::command()
+            .error(clap::error::ErrorKind::ArgumentConflict, format!("{flag} needs --target cuda"))
+            .exit();
+    }
     with_large_stack(|| dispatch(&cli.command, matches)).unwrap_or_else(|error| {
         match error.downcast_ref::<crate::Error>() {
             Some(rendered) => eprint!("{rendered}"),
@@ -34,11 +43,16 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: &Command, matches: &clap::ArgMatches) -> Result<ExitCode> {
     match command {
-        Command::Compile { file, output, common } => {
-            let text = compiled(file, &common.options(matches))?;
-            match output {
-                Some(output) => write_file(output, &text, &[file])?,
-                None => print(&text)?,
+        Command::Compile { file, output, verbose, common } => {
+            let options = common.options(matches);
+            let compiled = compiled(file, &options)?;
+            if *verbose {
+                eprint!("{}", folder::table(&compiled.kernels));
+            }
+            match (output, &options.target) {
+                (Some(output), Target::Cuda(_)) => print(&folder::write(file, &options, &compiled, output)?)?,
+                (Some(output), Target::C) => output::write_file(output, &compiled.text, &[file])?,
+                (None, _) => print(&compiled.text)?,
             }
         }
         Command::Dump { stage, file, format, common, model } => {
@@ -62,10 +76,10 @@ pub(crate) fn warn(warnings: &[String]) {
     eprint!("{}", warnings.concat());
 }
 
-fn compiled(file: &Path, options: &Options) -> Result<Vec<u8>> {
+fn compiled(file: &Path, options: &Options) -> Result<Compiled> {
     let compiled = Unit::read(file, options)?.compile(Probe::None)?;
     warn(&compiled.warnings);
-    Ok(compiled.text)
+    Ok(compiled)
 }
 
 fn first_scop(file: &Path, options: &Options, model: &pet::Options) -> Result<()> {
@@ -86,30 +100,16 @@ pub(crate) fn print(text: &[u8]) -> Result<()> {
     }
 }
 
-/// Writes `path` whole or not at all, and never over one of `inputs`.
-pub(crate) fn write_file(path: &Path, text: &[u8], inputs: &[impl AsRef<Path>]) -> Result<()> {
-    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-    let is_input = identity(path)
-        .is_some_and(|output| inputs.iter().any(|input| identity(input.as_ref()) == Some(output)));
-    ensure!(!is_input, "{} is an input file; choose another name for the output", path.display());
-    let write = || {
-        let path = &path.canonicalize().unwrap_or(path.to_owned());
-        // Renaming would put a plain file in the place of a device, a pipe or a dangling link.
-        if path.symlink_metadata().is_ok_and(|file| !file.is_file()) {
-            return std::fs::write(path, text);
-        }
-        let folder = std::path::absolute(path)?.with_file_name("");
-        let mut file =
-            tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
-        file.write_all(text)?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    write().map_err(|error| anyhow::anyhow!("cannot write {}: {}", path.display(), error.kind()))
-}
-
 fn run(program: &Program, options: &Options) -> Result<ExitCode> {
-    let (text, workshop) = (compiled(&program.file, options)?, Workshop::new(&program.file)?);
-    let sources = [&[workshop.write("program.c", text)?], &program.more[..]].concat();
+    let (Compiled { text, files, .. }, workshop) =
+        (compiled(&program.file, options)?, Workshop::new(&program.file)?);
+    let mut sources = [&[workshop.write("program.c", text)?], &program.more[..]].concat();
+    if let Some(machine) = program.machine(options) {
+        if machine == Machine::Emulator && !program.common.cuda.emulate {
+            eprintln!("note: there is no GPU or no nvcc, so the kernels run on the emulator");
+        }
+        sources.extend(machine.build(&workshop, options, &files, false)?);
+    }
     let mut build =
         workshop.build(&options.c_compiler(), &[&FAST[..], &[EXACT]].concat(), &sources, "program")?;
     workshop.finish(&mut build, None)?.success().context("cannot build the program")?;

@@ -13,7 +13,7 @@ fn run(run: Run) -> &'static str {
     match run {
         Run::InOrder => "sequential",
         Run::Simd | Run::SimdReduction => "simd",
-        Run::Threads | Run::UnevenThreads => "parallel",
+        Run::Threads | Run::UnevenThreads | Run::Grid | Run::GridReduction => "parallel",
     }
 }
 

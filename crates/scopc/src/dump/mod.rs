@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use crate::pet::{self, Relation};
 use crate::pipeline::{BUDGET, Staged, Unit};
-use crate::{Options, cli};
+use crate::{Options, Target, cli};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Stage {
@@ -140,9 +140,13 @@ fn schedule(checked: &Checked) -> Staged<Forms> {
 }
 
 fn ast(unit: &Unit, checked: &Checked) -> Staged<Forms> {
-    let (nodes, taken) = (scopc_cpu::loops(checked)?, &unit.file.identifiers);
-    Ok((
-        loops::ast(checked.scop(), &nodes, taken),
-        scopc_cpu::loops_text(checked, &nodes, taken)?.join("\n") + "\n",
-    ))
+    let taken = &unit.file.identifiers;
+    unit.generate(checked, |code, device| {
+        let host = scopc_codegen::host::new_text(checked, code, taken)?;
+        let data = match unit.options.target {
+            Target::C => loops::ast(checked.scop(), &scopc_cpu::loops(checked)?.nodes, taken),
+            Target::Cuda(_) => json!({ "host": host, "device": device }),
+        };
+        Ok((data, [&host, device].concat().join("\n") + "\n"))
+    })
 }

@@ -7,14 +7,16 @@ use std::num::NonZeroU16;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use scopc_cpu::Probe;
+use scopc_codegen::host::Probe;
+use scopc_scop::Scop;
 
 use crate::cli::args::Program;
+use crate::cuda::machine::Machine;
 use crate::pipeline::Unit;
 use crate::toolchain::{EXACT, FAST, Workshop};
 use crate::{Options, cli, splice};
 
-const RUNTIME: &str = include_str!("../../runtime/verify.c");
+pub const RUNTIME: &str = include_str!("../../runtime/verify.c");
 
 /// What happened at one region in one run.
 #[derive(Default)]
@@ -22,6 +24,7 @@ struct Tally {
     new: u64,
     fallback: u64,
     compared: u64,
+    launches: u64,
     /// The first difference.
     wrong: Option<String>,
 }
@@ -44,46 +47,60 @@ pub fn verify(program: &Program, options: &Options, threads: &[NonZeroU16]) -> R
     if !has_main {
         text.extend(driver::main(&scops, &unit.file.identifiers)?.bytes());
     }
-    let lines: Vec<_> = scops.iter().map(|scop| scop.region.place.line).collect();
-    compare(program, options, &text, &lines, threads)
+    compare(program, options, &text, &unit.files(), &scops, threads)
 }
 
-/// Builds and runs `text`, which has probes in the regions at `lines`.
+/// Builds and runs `text`, which has probes in the regions of `scops`, with the `files` that go with it.
 fn compare(
     program: &Program,
     options: &Options,
     text: &[u8],
-    lines: &[usize],
-    threads: &[NonZeroU16],
+    files: &[(String, Vec<u8>)],
+    scops: &[Scop],
+    mut threads: &[NonZeroU16],
 ) -> Result<()> {
-    let (workshop, file) = (Workshop::new(&program.file)?, program.file.display());
-    let ours = [workshop.write("program.c", text)?, workshop.probes(options, RUNTIME)?];
+    let (workshop, file, machine) =
+        (Workshop::new(&program.file)?, program.file.display(), program.machine(options));
+    let mut ours = vec![workshop.write("program.c", text)?, workshop.object(options, "probes", RUNTIME)?];
+    if let Some(machine) = machine {
+        ours.extend(machine.build(&workshop, options, files, true)?);
+        // Only the program's own loops have threads on the host.
+        threads = &threads[threads.len() - 1..];
+    }
+    let is_inexact = options.reassociate
+        || machine == Some(Machine::Gpu) && scops.iter().any(scopc_cuda::has_inexact_calls);
+    let lines = &Vec::from_iter(scops.iter().map(|scop| scop.region.place.line));
     let flags = [&FAST[..], &[EXACT]].concat();
     let mut build =
-        workshop.build(&options.c_compiler(), &flags, &[&ours, &program.more[..]].concat(), "program")?;
+        workshop.build(&options.c_compiler(), &flags, &[&ours[..], &program.more].concat(), "program")?;
     workshop.finish(&mut build, None)?.success().context("cannot build the program")?;
 
     for count in threads {
         let mut run = Command::new(workshop.path("program"));
         run.args(&program.arguments).env("OMP_NUM_THREADS", count.to_string());
-        run.env("SCOPC_REASSOCIATED", u8::from(options.reassociate).to_string());
+        run.env("SCOPC_REASSOCIATED", u8::from(is_inexact).to_string());
         let (outcome, report) = workshop.probe(&mut run, None)?;
-        let with = format!("with {count} thread{}", if count.get() == 1 { "" } else { "s" });
+        let with = match machine {
+            Some(machine) => format!("on {}", machine.name()),
+            None => format!("with {count} thread{}", if count.get() == 1 { "" } else { "s" }),
+        };
         let tallies = tallies(&report, lines);
         for (line, tally) in &tallies {
             if let Some(difference) = &tally.wrong {
                 bail!("{file}:{line}: {with}, {difference}");
             }
         }
-        if outcome.status.is_some_and(|status| status.code().is_none()) {
+        // The program's own status is its business, unless a CUDA call ended it.
+        if outcome.status.is_some_and(|status| status.code().is_none()) || report.ends_with(" failed\n") {
             outcome.success().with_context(|| format!("{file}: {with}, the program crashed"))?;
         }
-        for (line, Tally { new, fallback, compared, .. }) in &tallies {
-            let runs = format!("the new code ran {}, the fallback {}", times(*new), times(*fallback));
+        for (line, Tally { new, fallback, compared, launches, .. }) in &tallies {
+            let mut runs = format!("the new code ran {}, the fallback {}", times(*new), times(*fallback));
+            runs.extend(machine.map(|_| format!(", kernels {}", times(*launches))));
             let verdict = if *new > 0 {
                 format!(
                     "{compared} values are {}",
-                    if options.reassociate { "within the tolerance" } else { "identical" }
+                    if is_inexact { "within the tolerance" } else { "identical" }
                 )
             } else {
                 "nothing was compared".into()
@@ -110,6 +127,8 @@ fn tallies(report: &str, lines: &[usize]) -> BTreeMap<usize, Tally> {
             (Some("new"), _) => tally.new += 1,
             (Some("fallback"), _) => tally.fallback += 1,
             (Some("compared"), count) => tally.compared += count.parse().unwrap_or(0),
+            (Some("launches"), count) => tally.launches += count.parse().unwrap_or(0),
+            (Some("failed"), _) => {}
             (_, difference) => drop(tally.wrong.get_or_insert(difference.to_owned())),
         }
     }
@@ -145,8 +164,8 @@ mod tests {
 
         let verdict = |scop| {
             let edit = unit.edit(&schedule(scop, &options).unwrap(), Probe::Verify).unwrap();
-            let (text, line) = (splice::apply(&unit.file.text, &[edit]), scop.region.place.line);
-            compare(&program, &options, &text, &[line], &[NonZeroU16::MIN])
+            let text = splice::apply(&unit.file.text, &[edit]);
+            compare(&program, &options, &text, &[], std::slice::from_ref(scop), &[NonZeroU16::MIN])
         };
         verdict(&scop).unwrap();
         let failure = verdict(&blind).unwrap_err().to_string();

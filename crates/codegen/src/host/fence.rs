@@ -4,33 +4,46 @@
 //! it then unrolls and jams `i` across `a[i][i + j] += a[i + 2][i + j]`, which is wrong. Skewing and
 //! inlining both produce such subscripts where the source has none.
 
-use scopc_codegen::{For, Node, Value};
 use scopc_frontend::VarId;
 use scopc_sched::Run;
 
+use crate::{Dialect, For, Node, Printer, Value};
+
 /// An empty `asm` costs no instruction, and gcc moves no loop across one.
-pub const TEXT: &str = "__asm__ volatile(\"\");";
+const TEXT: &str = "__asm__ volatile(\"\");";
+
+/// C with those fences.
+pub struct Fenced;
+
+impl Dialect for Fenced {
+    fn enter(&self, printer: &mut Printer, inner: &For, _: bool) {
+        if is_needed(inner) {
+            printer.line(TEXT);
+        }
+    }
+}
 
 /// Whether `outer` may carry a dependence on an array that has a subscript in its counter and a deeper one.
-pub fn is_needed(outer: &For) -> bool {
+fn is_needed(outer: &For) -> bool {
     if outer.run != Run::InOrder {
         return false;
     }
-    let (mut body, mut deeper) = (Node::Block(outer.body.clone()), Vec::new());
-    add_depths(&mut body, &mut deeper);
+    let mut deeper = Vec::new();
+    outer.body.iter().for_each(|node| add_depths(node, &mut deeper));
     let is_skewed = |subscript: &Value| {
         matches!(subscript, Value::Int(int)
             if int.mentions(outer.depth) && deeper.iter().any(|depth| int.mentions(*depth)))
     };
     let (mut skewed, mut written) = (Vec::<VarId>::new(), Vec::new());
-    body.rewrite(&mut |value| {
+    let mut visit = |value: &Value| {
         if let Value::Element(element) = value
             && element.subscripts.iter().any(is_skewed)
         {
             skewed.push(element.variable);
         }
         written.extend(value.target().and_then(array));
-    });
+    };
+    outer.body.iter().for_each(|node| node.walk(&mut visit));
     skewed.iter().any(|id| written.contains(id))
 }
 
@@ -42,11 +55,11 @@ fn array(place: &Value) -> Option<VarId> {
     }
 }
 
-fn add_depths(node: &mut Node, depths: &mut Vec<usize>) {
+fn add_depths(node: &Node, depths: &mut Vec<usize>) {
     if let Node::For(inner) = node
         && !depths.contains(&inner.depth)
     {
         depths.push(inner.depth);
     }
-    node.parts_mut().1.into_iter().for_each(|child| add_depths(child, depths));
+    node.parts().1.into_iter().for_each(|child| add_depths(child, depths));
 }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use scopc_codegen::{Int, Printer, value};
 use scopc_frontend::{Type, VarId};
 use scopc_isl::Result;
 use scopc_sched::{Checked, STORE_LIMIT, Store};
+
+use super::NewCode;
+use crate::{Int, Printer, value};
 
 /// The most bytes of a temporary on the stack.
 const SMALL: i128 = 4096;
@@ -29,9 +31,14 @@ pub struct Memory<'a> {
 
 impl<'a> Memory<'a> {
     /// Prints the allocations. `safe` is the guard's result, which a failure turns to false.
-    pub fn allocate(printer: &mut Printer, checked: &'a Checked, safe: &mut String) -> Result<Memory<'a>> {
+    pub(super) fn allocate(
+        printer: &mut Printer,
+        checked: &'a Checked,
+        code: &dyn NewCode,
+        safe: &mut String,
+    ) -> Result<Memory<'a>> {
         let (scop, mut memory) = (checked.scop(), Memory { temporaries: Vec::new(), threads: None });
-        for store in checked.stores() {
+        for store in checked.stores().iter().filter(|store| code.uses(store.variable)) {
             let variable = scop.region.variable(store.variable);
             let lengths =
                 store.windows.iter().flatten().map(|one| value(&scop.region, &one.length, &scop.context));
@@ -80,7 +87,7 @@ impl<'a> Memory<'a> {
     }
 
     /// Declares the temporaries for the thread that reached the region.
-    pub fn declare(&self, printer: &mut Printer) {
+    pub(super) fn declare(&self, printer: &mut Printer) {
         self.temporaries.iter().for_each(|one| one.declare(printer, None));
     }
 
@@ -108,7 +115,7 @@ impl<'a> Memory<'a> {
             .any(|one| one.store.variable == id && !one.store.is_private && one.heap.is_some())
     }
 
-    pub fn free(&self, printer: &mut Printer) {
+    pub(super) fn free(&self, printer: &mut Printer) {
         for (block, _) in self.temporaries.iter().filter_map(|one| one.heap.as_ref()) {
             printer.line(format!("__builtin_free({block});"));
         }

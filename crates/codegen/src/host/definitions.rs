@@ -1,7 +1,8 @@
 //! Stops the build if a macro or type that the new code has absorbed is defined differently.
 
-use scopc_codegen::Printer;
 use scopc_frontend::{Definition, Extent, Region, Type, TypeKind};
+
+use crate::Printer;
 
 const ADVICE: &str = "has changed since scopc generated this code: use the same -D flags, or run scopc again";
 

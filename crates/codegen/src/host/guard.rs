@@ -1,11 +1,11 @@
 //! Prints the run-time test that chooses between the new code and the original.
 
-use scopc_codegen::{Atom, Condition, Int, Printer, Relation, Value, condition, value};
 use scopc_frontend::{Layout, VarId};
 use scopc_isl::{PwAff, Result, Set};
 use scopc_scop::{Bounds, Footprint, PARAMETER_LIMIT, Scop};
 
-use crate::tables;
+use super::tables;
+use crate::{Atom, Condition, Int, Printer, Relation, Value, condition, value};
 
 /// The tests of the parameters, each of which may rely on those before it.
 pub fn parameter_tests(printer: &Printer, scop: &Scop) -> Result<Vec<String>> {

@@ -1,15 +1,40 @@
-//! Prints what replaces a region: checks, the guard, the new code, and a place for the original.
+//! Prints what replaces a region in the user's file: checks, the guard, a back end's new code, and a place
+//! for the original.
+
+mod definitions;
+mod fence;
+mod guard;
+mod memory;
+mod probe;
+mod tables;
 
 use std::collections::HashSet;
 
-use scopc_codegen::{Node, Printer};
 use scopc_frontend::{Definition, ExprKind, Region, Storage, TypeKind, VarId, Variable};
 use scopc_sched::Checked;
 use scopc_scop::{Error, Scop};
 
-use crate::memory::Memory;
-use crate::openmp::OpenMp;
-use crate::{Probe, definitions, guard, probe};
+use crate::Printer;
+
+pub use fence::Fenced;
+pub use memory::Memory;
+pub use probe::{Probe, timed};
+
+/// A back end's code for a region.
+pub trait NewCode {
+    /// Whether it names this variable, which the region or a pass declares.
+    fn uses(&self, _: VarId) -> bool {
+        true
+    }
+
+    /// Whether it may find that the original has to run after all. It has then changed nothing.
+    fn may_decline(&self) -> bool {
+        false
+    }
+
+    /// Prints it. If it may decline, it sets the variable `done` to say that it did not.
+    fn print(&self, printer: &mut Printer, memory: &Memory, done: Option<&str>);
+}
 
 /// The lines that go around a region's original text.
 pub struct Replacement {
@@ -18,7 +43,7 @@ pub struct Replacement {
 }
 
 /// The variables that the region declares and later code uses.
-pub fn exported(region: &Region) -> Vec<VarId> {
+fn exported(region: &Region) -> Vec<VarId> {
     let is_exported =
         |id: &VarId| region.variable(*id).storage == Storage::Region && region.variable(*id).live_after;
     region.variable_ids().filter(is_exported).collect()
@@ -35,7 +60,7 @@ fn assignment(variable: &Variable, to: &str, from: &str) -> String {
 /// `taken` holds the names that new ones must avoid.
 pub fn replacement(
     checked: &Checked,
-    loops: &[Node],
+    code: &dyn NewCode,
     taken: &HashSet<String>,
     probe: Probe,
 ) -> Result<Replacement, Error> {
@@ -56,7 +81,9 @@ pub fn replacement(
     printer.open("");
     definitions::print(&mut printer, region);
     let mut safe = guard::print(&mut printer, scop)?;
-    let memory = Memory::allocate(&mut printer, checked, &mut safe)?;
+    let memory = Memory::allocate(&mut printer, checked, code, &mut safe)?;
+    let done = code.may_decline().then(|| printer.fresh("done"));
+    done.iter().for_each(|done| printer.line(format!("int {done} = 0;")));
     let line = region.place.line;
     match probe {
         Probe::None => printer.open(&format!("if ({safe})")),
@@ -65,9 +92,9 @@ pub fn replacement(
             printer.open(&format!("if (scopc_probe_enter({line}, {safe}))"));
         }
     }
-    new_code(&mut printer, scop, &memory, loops);
+    new_code(&mut printer, scop, &memory, code, done.as_deref());
     export(&mut printer);
-    printer.reopen("else");
+    printer.reopen(&done.map_or("else".into(), |done| format!("if (!{done})")));
     let promises = || {
         region
             .definitions
@@ -102,17 +129,21 @@ pub fn replacement(
 }
 
 /// The new code alone.
-pub fn loops_text(checked: &Checked, loops: &[Node], taken: &HashSet<String>) -> Result<Vec<String>, Error> {
+pub fn new_text(
+    checked: &Checked,
+    code: &dyn NewCode,
+    taken: &HashSet<String>,
+) -> Result<Vec<String>, Error> {
     let mut printer = Printer::new(&checked.scop().region, taken);
-    let memory = Memory::allocate(&mut printer, checked, &mut "1".into())?;
-    new_code(&mut printer, checked.scop(), &memory, loops);
+    let memory = Memory::allocate(&mut printer, checked, code, &mut "1".into())?;
+    new_code(&mut printer, checked.scop(), &memory, code, None);
     memory.free(&mut printer);
     let end = printer.position();
     Ok(printer.finish(end).0)
 }
 
-fn new_code(printer: &mut Printer, scop: &Scop, memory: &Memory, loops: &[Node]) {
-    let (region, mut used) = (&scop.region, HashSet::<_>::from_iter(exported(&scop.region)));
+fn new_code(printer: &mut Printer, scop: &Scop, memory: &Memory, code: &dyn NewCode, done: Option<&str>) {
+    let (region, mut used) = (&scop.region, HashSet::new());
     for statement in &scop.statements {
         statement.body.walk(&mut |expr| match &expr.kind {
             ExprKind::Access(access) => used.extend([access.variable]),
@@ -120,6 +151,8 @@ fn new_code(printer: &mut Printer, scop: &Scop, memory: &Memory, loops: &[Node])
             _ => {}
         });
     }
+    used.retain(|id| code.uses(*id));
+    used.extend(exported(region));
     for id in region
         .variable_ids()
         .filter(|id| region.variable(*id).storage == Storage::Region && used.contains(id))
@@ -128,5 +161,5 @@ fn new_code(printer: &mut Printer, scop: &Scop, memory: &Memory, loops: &[Node])
         printer.line(format!("{};", region.variable(id).ty.writable().declare(&name)));
     }
     memory.declare(printer);
-    printer.nodes(loops, &OpenMp { scop, memory });
+    code.print(printer, memory, done);
 }

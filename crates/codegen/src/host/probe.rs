@@ -10,13 +10,13 @@
 
 use std::collections::HashSet;
 
-use scopc_codegen::{Printer, Value};
 use scopc_frontend::{Scalar, VarId};
 use scopc_scop::{Error, Scop};
 
-use crate::guard::{Range, parameter_tests};
-use crate::region::{Replacement, exported};
-use crate::tables::for_each_row;
+use super::guard::{Range, parameter_tests};
+use super::tables::for_each_row;
+use super::{Replacement, exported};
+use crate::{Printer, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Probe {

@@ -1,9 +1,10 @@
 //! Prints the test that the rows behind arrays of pointers are distinct.
 
-use scopc_codegen::{Printer, Value, each_row};
 use scopc_frontend::{BinaryOp, UnaryOp};
 use scopc_isl::Result;
 use scopc_scop::{Scop, Table};
+
+use crate::{Printer, Value, each_row};
 
 /// Prints a loop that evaluates `body` for each row of `table`, with the row's pointer and its first
 /// and last column.

@@ -1,0 +1,142 @@
+//! What keeps a statement on the host.
+
+use scopc_frontend::{
+    Body, Diagnostic, Expr, ExprKind, Layout, Region, Scalar, Storage, Type, TypeKind, Variable,
+};
+use scopc_isl::Result;
+use scopc_scop::{Reach, Scop, StmtId};
+
+/// The functions that round as the host's do.
+const EXACT: &str = "abs labs llabs fabs sqrt ceil floor trunc round rint nearbyint lrint lround llrint llround copysign \
+    fdim fmax fmin fmod remainder fma ldexp scalbn logb ilogb nextafter inf huge_val";
+
+/// Whether `scop` calls a function whose last bits differ on a GPU.
+pub fn has_inexact_calls(scop: &Scop) -> bool {
+    let mut found = false;
+    for statement in scop.statements.iter().filter(|statement| !statement.is_barrier) {
+        statement.body.walk(&mut |expr| {
+            if let ExprKind::Call(name, _) = &expr.kind {
+                let name = name.trim_start_matches("__builtin_");
+                found |= !EXACT
+                    .split_whitespace()
+                    .any(|exact| name == exact || name.strip_suffix('f') == Some(exact));
+            }
+        });
+    }
+    found
+}
+
+fn has_declared_size(variable: &Variable) -> Result<bool> {
+    Ok(variable.layout == Layout::Declared && variable.extent.is_bounded()?)
+}
+
+/// Whether `region` has subscripts from data behind pointers, and could run with [`Reach::Declared`].
+pub fn could_test_subscripts(region: &Region) -> Result<bool> {
+    let mut has_some = false;
+    for (access, _) in region.statements.iter().flat_map(|statement| statement.body.accesses()) {
+        let variable = region.variable(access.variable);
+        if access.index.is_none() && access.kind != scopc_frontend::AccessKind::Kill {
+            if !has_declared_size(variable)? {
+                return Ok(false);
+            }
+            has_some |= variable.ty.is_pointer();
+        }
+    }
+    Ok(has_some && !region.statements.iter().any(|statement| statement.is_barrier))
+}
+
+/// What the device lacks for a value of type `ty`.
+fn lack(ty: &Type) -> Option<&'static str> {
+    match &ty.kind {
+        _ if ty.qualifiers.volatile || ty.qualifiers.atomic => Some("`volatile` and atomic data"),
+        TypeKind::Scalar(Scalar::LongDouble) => Some("`long double`"),
+        TypeKind::Scalar(_) | TypeKind::Void => None,
+        TypeKind::Array(element, _) if ty.size().is_some() => lack(element),
+        TypeKind::Array(..) => Some("arrays of variable length that a statement declares"),
+        TypeKind::Record(_) => Some("structs that are used whole or in arrays"),
+        _ => Some("pointers as values"),
+    }
+}
+
+fn in_expr(scop: &Scop, expr: &Expr) -> Result<Option<Diagnostic>> {
+    let lacking = match &expr.kind {
+        ExprKind::Access(access) if access.index.is_none() => {
+            let variable = scop.region.variable(access.variable);
+            if !has_declared_size(variable)? || variable.ty.is_pointer() && scop.reach == Reach::Anywhere {
+                let message = format!("this subscript of `{}` has no known range", variable.name);
+                let hint = "declare the array with its length, in a region that the device can run whole";
+                return Ok(Some(Diagnostic::new(expr.span, message).with_hint(hint)));
+            }
+            lack(&expr.ty)
+        }
+        ExprKind::Variable(id) if scop.region.variable(*id).storage == Storage::Statement => {
+            lack(&scop.region.variable(*id).ty)
+        }
+        ExprKind::Variable(_) | ExprKind::Address(_) | ExprKind::Text(_) => Some("pointers as values"),
+        // The operand says what is wrong with a member or an array.
+        ExprKind::Member(..) | ExprKind::Index(..) => None,
+        ExprKind::Convert(_) if expr.ty.is_pointer() => None,
+        ExprKind::Integer { value: None, spelling } if !spelling.ends_with('\'') => {
+            Some("sizes that only the C compiler knows")
+        }
+        ExprKind::Unary(op, _) if op.step().is_some() && expr.ty.scalar() == Some(Scalar::Bool) => {
+            Some("`++` and `--` on `_Bool`")
+        }
+        _ => lack(&expr.ty),
+    };
+    Ok(lacking.map(|what| Diagnostic::new(expr.span, format!("kernels cannot have {what}"))))
+}
+
+fn in_declarations(region: &Region, body: &Body) -> Option<Diagnostic> {
+    if let Body::Declare(id, _) = body {
+        let variable = region.variable(*id);
+        return lack(&variable.ty)
+            .map(|what| Diagnostic::new(variable.span, format!("kernels cannot have {what}")));
+    }
+    body.parts().1.into_iter().find_map(|inner| in_declarations(region, inner))
+}
+
+/// Why the device cannot run a statement, if it cannot.
+pub fn of(scop: &Scop, id: StmtId) -> Result<Option<Diagnostic>> {
+    let (statement, mut all) = (scop.statement(id), Vec::new());
+    statement.body.walk(&mut |expr| all.push(expr));
+    if statement.is_barrier {
+        let span = all.first().map_or(scop.region.place.pragma, |expr| expr.span);
+        return Ok(Some(Diagnostic::new(span, "this statement must keep its place among all others")));
+    }
+    for expr in all {
+        if let Some(found) = in_expr(scop, expr)? {
+            return Ok(Some(found));
+        }
+    }
+    Ok(in_declarations(&scop.region, &statement.body))
+}
+
+/// Why loops stay on the host.
+pub fn warnings(scop: &Scop, has_kernels: bool) -> Result<Vec<Diagnostic>> {
+    let mut found: Vec<Diagnostic> = Vec::new();
+    for id in scop.statement_ids().filter(|id| !scop.statement(*id).iterators.is_empty()) {
+        if let Some(mut why) = of(scop, id)? {
+            why.message += ", so its loops stay on the host";
+            if found.iter().all(|other| other.message != why.message) {
+                found.push(why);
+            }
+        }
+    }
+    if found.is_empty() && !has_kernels {
+        let message =
+            "no loop here has enough iterations that can run at once, so the region stays on the host";
+        let is_floating = |expr: &Expr| expr.ty.scalar().is_some_and(|ty| !ty.is_integer());
+        let mut sums = false;
+        for statement in &scop.statements {
+            statement.body.walk(&mut |expr| {
+                sums |= matches!(expr.kind, ExprKind::Assign(Some(_), ..)) && is_floating(expr)
+            });
+        }
+        found.push(Diagnostic::new(scop.region.place.pragma, message).with_hint(match sums {
+            true => "--reassociate lets threads share a floating-point sum; `scopc dump deps` shows the dependences",
+            false => "`scopc dump deps` shows the dependences",
+        }));
+    }
+    Ok(found)
+}

@@ -1,0 +1,226 @@
+//! Schedules a region for a GPU.
+//!
+//! The loops outside a [`Tree::Tile`] run on the host, and the tile is one launch. It starts with the loops
+//! that the threads share, of which the last is the one along which they should be neighbours. No dependence
+//! joins two threads of a launch. A tile with no such loops has one thread.
+
+mod cost;
+mod parallel;
+mod serial;
+
+use scopc_isl::{Result, UnionMap};
+use scopc_scop::{Part, Scop, StmtId};
+
+use crate::fuse::pair_up;
+use crate::graph::{Graph, among};
+use crate::nest::{Group, Options, Scheduler, Scope, sequence};
+use crate::{Loop, Row, Run, Step, Tree, search};
+pub use cost::{estimate, instances};
+pub(crate) use parallel::shares_an_accumulator;
+
+/// With this many threads no other schedule is worth looking for.
+const ENOUGH_THREADS: f64 = 16384.0;
+
+/// The most loops that the host puts around a launch for the sake of parallelism.
+const DEEPEST_HOST: usize = 3;
+
+/// A schedule for `scop`. `can_run` says which statements the device can run.
+pub fn schedule(scop: &Scop, options: Options, can_run: &dyn Fn(StmtId) -> bool) -> Result<Tree> {
+    let dependences = scop.dependences.all()?;
+    let mapper = Mapper { scheduler: Scheduler::new(scop, options, &dependences)?, can_run };
+    mapper.part(&scop.parts, &dependences, &Scope::default(), true)
+}
+
+struct Mapper<'a> {
+    scheduler: Scheduler<'a>,
+    can_run: &'a dyn Fn(StmtId) -> bool,
+}
+
+fn around(row: Row, run: Run, body: Tree) -> Tree {
+    Tree::Loop(Loop { step: Step::Point(row), run, body }.into())
+}
+
+impl Mapper<'_> {
+    fn part(&self, part: &Part, dependences: &UnionMap, scope: &Scope, on_device: bool) -> Result<Tree> {
+        let scop = self.scheduler.scop;
+        match part {
+            Part::Free(statements) if on_device => {
+                self.nest(statements, &among(scop, dependences, statements)?, scope)
+            }
+            Part::Free(statements) => {
+                self.in_order(statements, &among(scop, dependences, statements)?, scope)
+            }
+            Part::Sequence(parts) => {
+                let trees = parts.iter().map(|part| self.part(part, dependences, scope, on_device));
+                Ok(Tree::Sequence(trees.collect::<Result<_>>()?))
+            }
+            Part::Loop(counter, body) => {
+                let statements = body.free().concat();
+                let row = Row::new(scop, counter)?
+                    .expect("a counter of the source is plainly affine")
+                    .only(&statements);
+                let (left, inside) = (row.ties(dependences, 1)?, scope.with([(row.clone(), 1)]));
+                let mut tree = self.part(body, &left, &inside, on_device && self.can_run_all(&statements))?;
+                if tree.has_grid() {
+                    return Ok(around(row, Run::InOrder, tree));
+                }
+                if on_device {
+                    tree = self.part(body, &left, &inside, false)?;
+                }
+                Ok(around(row, Run::InOrder, tree))
+            }
+        }
+    }
+
+    fn can_run_all(&self, statements: &[StmtId]) -> bool {
+        statements.iter().all(|id| (self.can_run)(*id))
+    }
+
+    fn nest(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
+        let scop = self.scheduler.scop;
+        let (graph, mut groups, mut hosted) = (Graph::new(scop, dependences)?, Vec::new(), Vec::new());
+        for statements in graph.components(statements) {
+            let dependences = among(scop, dependences, &statements)?;
+            let mut group = Group { statements, dependences, band: Vec::new(), fused: false };
+            if self.can_run_all(&group.statements) {
+                hosted.extend(self.choose(&mut group, scope)?);
+            }
+            groups.push(group);
+        }
+        let groups = pair_up(groups, &graph, |first, second| self.fused(first, second, dependences, scope))?;
+        let mut parts = Vec::new();
+        for group in groups {
+            let tree = match hosted.iter().position(|tree| tree.statements().contains(&group.statements[0])) {
+                Some(at) => Some(hosted.swap_remove(at)),
+                None => (!group.band.is_empty()).then(|| self.kernel(&group, scope)).transpose()?,
+            };
+            parts.push((group.statements, tree));
+        }
+
+        // The host can run what has no threads before the first launch and after the last.
+        let (first, mut parts) = split_off_serial(parts, |outside, one| graph.links(outside, one));
+        parts.reverse();
+        let (last, parts) = split_off_serial(parts, |outside, one| graph.links(one, outside));
+        let mut trees = Vec::new();
+        let all: Vec<_> =
+            first.into_iter().chain(parts.into_iter().rev()).chain(last.into_iter().rev()).collect();
+        for run in all.chunk_by(|a, b| a.1.is_none() && b.1.is_none()) {
+            trees.push(match run {
+                [(_, Some(tree))] => tree.clone(),
+                _ => {
+                    let mut statements: Vec<_> =
+                        run.iter().flat_map(|(statements, _)| statements).copied().collect();
+                    statements.sort();
+                    Tree::Tile(
+                        self.in_order(&statements, &among(scop, dependences, &statements)?, scope)?.into(),
+                    )
+                }
+            });
+        }
+        Ok(sequence(trees))
+    }
+
+    /// Gives `group` the rows that threads share, or else returns launches in a loop of the host, if there are any.
+    fn choose(&self, group: &mut Group, scope: &Scope) -> Result<Option<Tree>> {
+        let (scheduler, statements) = (&self.scheduler, group.statements.clone());
+        let lead = scheduler.lead(&statements, scope);
+        group.band = self.parallel_rows(group, &scheduler.source_rows, scope)?;
+        let left = scheduler.rank(lead, scope, &group.band);
+        if left == 0 && !group.band.is_empty() || self.threads(group, scope) >= ENOUGH_THREADS {
+            return Ok(None);
+        }
+        let mut found = Vec::new();
+        if scheduler.rank(lead, scope, &[]) > 1 && !scheduler.is_serialised(&statements, scope) {
+            found = scheduler.useful(
+                &search::band(scheduler.scop, &statements, &group.dependences),
+                &statements,
+                scope,
+            );
+        }
+        let skewed = self.parallel_rows(group, &found, scope)?;
+        if skewed.len() > group.band.len() {
+            group.band = skewed;
+        }
+        if scheduler.rank(lead, scope, &[]) < 2 || scope.limits.len() >= DEEPEST_HOST {
+            return Ok(None);
+        }
+
+        // The first launch is taken whatever it costs. Later choices have to be faster.
+        let mut best = match group.band.is_empty() {
+            true if scope.limits.is_empty() => f64::INFINITY,
+            true => {
+                self.cycles(&Tree::Tile(self.in_order(&statements, &group.dependences, scope)?.into()), scope)
+            }
+            false => self.cycles(&self.kernel(group, scope)?, scope),
+        };
+        let mut hosted = None;
+        for row in self.host_rows(group, found, scope)? {
+            if self.launch_cycles(&statements, &row, scope) >= best {
+                continue;
+            }
+            let body =
+                self.nest(&statements, &row.ties(&group.dependences, 1)?, &scope.with([(row.clone(), 1)]))?;
+            let tree = around(row, Run::InOrder, body);
+            let cycles = self.cycles(&tree, scope);
+            if tree.has_grid() && cycles < best {
+                (best, hosted) = (cycles, Some(tree));
+                group.band.clear();
+            }
+        }
+        Ok(hosted)
+    }
+
+    /// The rows that could be the next loop of the host: those of the source, those `found`, and their wavefront.
+    fn host_rows(&self, group: &Group, found: Vec<Row>, scope: &Scope) -> Result<Vec<Row>> {
+        let source = self.scheduler.source_band(&group.statements, &group.dependences, scope)?;
+        let mut carrying = Vec::new();
+        for row in if found.len() > source.len() { &found } else { &source } {
+            carrying.extend(row.carries(&group.dependences)?.then(|| row.clone()));
+        }
+        let mut rows = [&source[..source.len().min(1)], &carrying].concat();
+        if let [first, rest @ ..] = &carrying[..] {
+            rows.push(rest.iter().try_fold(first.clone(), |sum, row| sum.plus(row))?);
+        }
+        let mut distinct: Vec<Row> = Vec::new();
+        for row in rows {
+            if !distinct
+                .iter()
+                .any(|other| group.statements.iter().all(|id| other.slope(*id) == row.slope(*id)))
+            {
+                distinct.push(row);
+            }
+        }
+        Ok(distinct)
+    }
+
+    fn kernel(&self, group: &Group, scope: &Scope) -> Result<Tree> {
+        let (mut left, mut run) = (group.dependences.clone(), Run::Grid);
+        if self.is_one_reduction(group, scope) {
+            run = Run::GridReduction;
+            left = group.band.iter().try_fold(left, |left, row| row.ties(&left, 1))?;
+        }
+        let body = self.in_order(
+            &group.statements,
+            &left,
+            &scope.with(group.band.iter().map(|row| (row.clone(), 1))),
+        )?;
+        Ok(Tree::Tile(group.band.iter().rfold(body, |body, row| around(row.clone(), run, body)).into()))
+    }
+}
+
+/// Some statements, and their launches unless they have no threads.
+type Piece = (Vec<StmtId>, Option<Tree>);
+
+/// The `pieces` without threads that can move to the front, and the others. `waits` says whether the second
+/// of two sets of statements must stay behind the first.
+fn split_off_serial(
+    pieces: Vec<Piece>,
+    waits: impl Fn(&[StmtId], &[StmtId]) -> bool,
+) -> (Vec<Piece>, Vec<Piece>) {
+    let mut staying = Vec::new();
+    pieces.into_iter().partition(|(statements, tree)| {
+        let moves = tree.is_none() && !waits(&staying, statements);
+        staying.extend(statements.iter().filter(|_| !moves));
+        moves
+    })
+}

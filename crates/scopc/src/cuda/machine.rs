@@ -1,0 +1,80 @@
+//! Builds a `.cu` file for a GPU or for the emulator.
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+use scopc_cuda::{EMULATOR, EMULATOR_FLAGS, EMULATOR_HEADER};
+use scopc_frontend::Compiler;
+
+use crate::Options;
+use crate::toolchain::Workshop;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Machine {
+    Gpu,
+    Emulator,
+}
+
+/// The command that the environment variable `name` holds, or else `default`.
+fn tool(name: &str, default: &str) -> Command {
+    Compiler::new(&std::env::var(name).ok().filter(|words| !words.is_empty()).unwrap_or(default.into()))
+        .command()
+}
+
+impl Machine {
+    /// A GPU if the driver lists one and nvcc runs, unless the user asks to `emulate`.
+    pub fn choose(emulate: bool) -> Machine {
+        let works = |command: &mut Command| {
+            command.stdout(Stdio::null()).stderr(Stdio::null()).status().is_ok_and(|status| status.success())
+        };
+        let has_gpu = !emulate
+            && works(Command::new("nvidia-smi").arg("-L"))
+            && works(tool("NVCC", "nvcc").arg("--version"));
+        if has_gpu { Machine::Gpu } else { Machine::Emulator }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Machine::Gpu => "the GPU",
+            Machine::Emulator => "the emulator",
+        }
+    }
+
+    /// Builds `files`, the first of which has the kernels, and returns what the program has to be linked with.
+    pub fn build(
+        self,
+        workshop: &Workshop,
+        options: &Options,
+        files: &[(String, Vec<u8>)],
+        is_probed: bool,
+    ) -> Result<Vec<PathBuf>> {
+        // nvcc hands its arguments to a shell, so it gets no name that the user chose.
+        workshop.write("kernels.cu", &files[0].1)?;
+        files[1..].iter().try_for_each(|(name, text)| workshop.write(name, text).map(drop))?;
+        let (mut command, mut linked);
+        if self == Machine::Gpu {
+            (command, linked) = (tool("NVCC", "nvcc"), vec![workshop.path("kernels.so")]);
+            command.args([
+                "-O3",
+                "-arch=native",
+                "--fmad=false",
+                "-shared",
+                "-Xcompiler",
+                "-fPIC",
+                "-o",
+                "kernels.so",
+            ]);
+        } else {
+            workshop.write(EMULATOR_HEADER.0, EMULATOR_HEADER.1)?;
+            (command, linked) = (tool("CXX", "c++"), vec![workshop.path("kernels.o")]);
+            command.args(EMULATOR_FLAGS.split(' ')).args(["-I.", "-c", "-o", "kernels.o"]);
+            linked.push(workshop.object(options, "emulator", EMULATOR)?);
+        }
+        command.args(is_probed.then_some("-DSCOPC_PROBED")).arg("kernels.cu").current_dir(workshop.path(""));
+        let outcome =
+            workshop.finish(&mut command, None).context("the emulator needs a C++ compiler, such as g++")?;
+        outcome.success().with_context(|| format!("cannot build the kernels for {}", self.name()))?;
+        Ok(linked)
+    }
+}
