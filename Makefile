@@ -7,7 +7,7 @@ SCOPC := $(TARGET)/release/scopc
 BENCH_FLAGS := -DPOLYBENCH_USE_SCALAR_LB -DPOLYBENCH_USE_RESTRICT
 KERNEL := polybench/2mm.c
 
-.PHONY: build install demo test bench scale fuzz tools
+.PHONY: build install demo test test-full bench scale fuzz tools
 
 build: tools
 	cargo build --release --locked
@@ -25,6 +25,10 @@ demo: build
 
 test: tools
 	cargo test --release --locked
+
+# POLYBENCH may name the folder of PolyBench/C 4.2.1, whose kernels then run too.
+test-full: tools
+	nvcc=$$(scripts/nvcc "$(TARGET)/nvcc") && PATH="$$nvcc:$$PATH" SCOPC_FULL=1 cargo test --release --locked
 
 bench: build
 	"$(SCOPC)" bench --strict $(BENCH_FLAGS) polybench --json "$(TARGET)/bench.json"

@@ -119,6 +119,12 @@ impl Set {
         Take::take(isl_rs::Set::from_basic_set(self.raw().simple_hull()?)?)
     }
 
+    /// As [`Set::simple_hull`], but with no constraint moved to make it hold. One that is moved can end up as far
+    /// away as the limit of a parameter's type.
+    pub fn unshifted_hull(&self) -> Result<Set> {
+        Take::take(isl_rs::Set::from_basic_set(self.raw().unshifted_simple_hull()?)?)
+    }
+
     /// A box of constant lengths that holds the set: for each dimension, the first value as a function of the
     /// parameters, and the length.
     pub fn fixed_box(&self) -> Result<Option<Vec<(PwAff, i64)>>> {

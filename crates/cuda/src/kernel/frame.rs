@@ -33,6 +33,9 @@ pub const INNER: usize = 11_000;
 /// Neighbouring threads start at 0 if their first point is below this, which aligns their accesses.
 const ALIGNMENT: i128 = 16;
 
+/// Beyond the value of any counter.
+const FAR: i128 = 1 << 54;
+
 pub fn counter(number: usize) -> Int {
     Atom::Counter(number).into()
 }
@@ -53,7 +56,7 @@ pub fn count_up(depth: usize, stem: &str, last: Int, body: Vec<Node>) -> Vec<Nod
 }
 
 pub fn hull(set: &Set) -> Result<Set> {
-    set.remove_divs()?.simple_hull()
+    set.remove_divs()?.unshifted_hull()
 }
 
 /// The parameters at which some of `instances` exist, and perhaps more.
@@ -111,24 +114,26 @@ impl Span {
         let (space, mut pieces) =
             (values.space()?, values.remove_divs()?.intersect_params(context)?.coalesce()?);
         let mut known = Set::universe(&space)?;
-        if pieces.simple_hull()?.is_bounded()? {
-            pieces = pieces.simple_hull()?;
+        if pieces.unshifted_hull()?.is_bounded()? {
+            pieces = pieces.unshifted_hull()?;
         }
         let extreme = |make: fn(Vec<Int>) -> Atom, mut all: Vec<Int>| {
             all.dedup();
             if all.len() == 1 { all.remove(0) } else { make(all).into() }
         };
-        let (mut firsts, mut lasts) = (Vec::new(), Vec::new());
+        let (mut firsts, mut lasts, mut wholes) = (Vec::new(), Vec::new(), Vec::new());
         let pieces = pieces.gist_params(context)?.inequalities()?;
         for piece in &pieces {
-            let (mut lower, mut upper) = (Vec::new(), Vec::new());
+            let (mut lower, mut upper, mut whole) = (Vec::new(), Vec::new(), Set::universe(&space)?);
             for function in piece {
                 let factor = function.coefficient(Dim::In, 0)?;
                 let rest = PwAff::from_aff(function)?.sub(&PwAff::variable(&space, 0)?.scale(&factor)?)?;
                 let rest = settled(&open_value(&scop.region, &rest.project_domain_on_params()?, context)?);
                 let factor = factor.to_i64()?.ok_or_else(unbounded)?;
+                let holds = PwAff::from_aff(function)?.nonneg_set()?;
+                whole = whole.intersect(&holds)?;
                 if factor != 0 && pieces.len() == 1 {
-                    known = known.intersect(&PwAff::from_aff(function)?.nonneg_set()?)?;
+                    known = known.intersect(&holds)?;
                 }
                 let floor =
                     if factor.abs() > 1 { Atom::Floor(rest, factor.abs().into()).into() } else { rest };
@@ -143,6 +148,19 @@ impl Span {
             }
             firsts.push(extreme(Atom::Max, lower));
             lasts.push(extreme(Atom::Min, upper));
+            wholes.push(whole);
+        }
+        // A piece that is empty can start anywhere, and must not stretch the others.
+        if firsts.len() > 1 && firsts.iter().any(|first| first.as_constant().is_none()) {
+            for (at, whole) in wholes.iter().enumerate() {
+                let exists = open_condition(&scop.region, &whole.params()?.remove_divs()?, context)?;
+                if exists != Condition::Always(true) {
+                    let or = |end: &Int, none: i128| {
+                        settled(&Atom::Select(exists.clone().into(), end.clone(), none.into()).into())
+                    };
+                    (firsts[at], lasts[at]) = (or(&firsts[at], FAR), or(&lasts[at], -FAR));
+                }
+            }
         }
         if firsts.is_empty() {
             return Ok(Span { first: 0.into(), last: (-1).into(), known });

@@ -58,7 +58,7 @@ pub fn candidates(
         let lengths = Vec::from_iter(local.sides.iter().map(|side| side.1));
         let density = points / local.volume() as f64;
         let reuse = density * references.len() as f64;
-        let is_better_copied = frame.shape.has_helpers()
+        let is_better_copied = frame.shape.has_helpers() && chunk.is_some()
             || references.iter().any(jumps) && lengths[lengths.len() - 1] >= SHORTEST_RUN;
         if is_forced
             || chunk.is_some() && reuse >= LEAST_REUSE

@@ -1,6 +1,6 @@
 //! Finds the rows that a kernel's threads share, and the kernels that can be one.
 
-use scopc_isl::{Result, UnionMap};
+use scopc_isl::{Dim, Map, Result, UnionMap, Val};
 use scopc_scop::{Scop, StmtId};
 
 use super::Mapper;
@@ -15,6 +15,9 @@ const FEWEST_THREADS: f64 = 8.0;
 
 /// How many times as many threads a fused kernel may have as the larger of its parts.
 const MOST_IDLE: f64 = 2.5;
+
+/// And how far apart the threads of its parts may be.
+const WIDEST_GAP: i64 = 64;
 
 impl Mapper<'_> {
     /// The number of values that `row` takes in one iteration of `scope`.
@@ -122,7 +125,8 @@ impl Mapper<'_> {
             let mut band = Vec::new();
             for (ours, theirs) in first.band.iter().zip(&order) {
                 band.push(ours.joined(theirs, 0)?);
-                if !is_parallel(&band[band.len() - 1], &dependences)? {
+                let row = &band[band.len() - 1];
+                if !is_parallel(row, &dependences)? || !self.stay_close(first, second, row)? {
                     continue 'orders;
                 }
             }
@@ -142,6 +146,20 @@ impl Mapper<'_> {
             return Ok(Some(group));
         }
         Ok(None)
+    }
+
+    /// Whether the values of `row` in the two groups meet, or nearly, at all sizes. A gap would fill with idle threads.
+    fn stay_close(&self, first: &Group, second: &Group, row: &Row) -> Result<bool> {
+        let scop = self.scheduler.scop;
+        let values =
+            |group: &Group| Instances::all(scop, &group.statements)?.values(scop, row)?.remove_divs();
+        let gaps = Map::from_domain_and_range(&values(first)?, &values(second)?)?.deltas()?;
+        let small = (gaps.lower_bound_val(Dim::Set, 0, &Val::int(-WIDEST_GAP)?)?).upper_bound_val(
+            Dim::Set,
+            0,
+            &Val::int(WIDEST_GAP)?,
+        )?;
+        gaps.params()?.intersect(&scop.context)?.is_subset(&small.params()?)
     }
 
     /// Whether the threads of `both` would run a loop of the source that holds statements of both its parts.

@@ -16,6 +16,9 @@ const SMALL_SIZE: i64 = 3;
 /// Every pointer gets at least this many rows, so that the random integers are valid subscripts.
 const FEWEST_ROWS: i64 = 64;
 
+/// Fewer, where each has two dimensions or more and their number is declared.
+const FEWEST_LARGE_ROWS: i64 = 8;
+
 pub fn main(scops: &[Scop], taken: &HashSet<String>) -> Result<String> {
     let mut printer = Printer::new(&scops[0].region, taken);
     printer.line("extern double scopc_probe_random(void);");
@@ -85,7 +88,9 @@ impl Data<'_> {
                 return Ok(());
             }
             Some(extent) if ty.is_pointer() => {
-                let (first, last) = self.subscripts(name, 0)?;
+                let has_large_rows = extents.len() > 2 && **extent != Extent::Unknown;
+                let (first, last) =
+                    self.subscripts(name, 0, if has_large_rows { FEWEST_LARGE_ROWS } else { self.spare() })?;
                 let declared = match extent {
                     Extent::Constant(length) => length.to_string(),
                     Extent::Variable(length, _) => format!("({length})"),
@@ -104,7 +109,7 @@ impl Data<'_> {
         printer.open("");
         let filled = match &element.kind {
             TypeKind::Pointer(target, _) if self.scops.iter().any(is_table) => {
-                let (first, last) = self.subscripts(name, 1)?;
+                let (first, last) = self.subscripts(name, 1, self.spare())?;
                 let (at, length) =
                     (printer.fresh("row"), format!("{}UL * sizeof **{name}", last - first + 1));
                 printer
@@ -123,9 +128,13 @@ impl Data<'_> {
         Ok(())
     }
 
-    /// Bounds on subscript `dim` of `name`, as C has it.
-    fn subscripts(&self, name: &str, dim: usize) -> Result<(i64, i64)> {
-        let (mut first, mut last) = (0, FEWEST_ROWS.max(2 * self.size));
+    fn spare(&self) -> i64 {
+        FEWEST_ROWS.max(2 * self.size)
+    }
+
+    /// Bounds on subscript `dim` of `name`, as C has it, that reach from 0 to `spare` at least.
+    fn subscripts(&self, name: &str, dim: usize, spare: i64) -> Result<(i64, i64)> {
+        let (mut first, mut last) = (0, spare);
         for scop in self.scops {
             for id in scop.region.variable_ids().filter(|id| scop.region.variable(*id).name == name) {
                 let (mut low, mut high) = scop.subscripts_at(id, dim, &self.sizes)?.unwrap_or_default();

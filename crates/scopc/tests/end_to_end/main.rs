@@ -2,6 +2,7 @@
 
 mod cases;
 mod commands;
+mod cuda;
 mod limits;
 mod passes;
 mod pet;
@@ -19,6 +20,7 @@ fn main() {
     let trials: Vec<Trial> = [
         cases::trials(),
         commands::trials(),
+        cuda::trials(),
         limits::trials(),
         passes::trials(),
         pet::trials(),

@@ -31,6 +31,53 @@ pub fn shared(folder: &str, make: impl FnOnce(&str) -> Vec<Trial>) -> Vec<Trial>
     make(folder)
 }
 
+/// Whether to run every case of the large suites, as `make test-full` does.
+pub fn is_full() -> bool {
+    std::env::var_os("SCOPC_FULL").is_some()
+}
+
+/// A program of PolyBench, with the arguments that go after its file.
+#[derive(Clone)]
+pub struct Benchmark {
+    pub name: String,
+    pub file: PathBuf,
+    pub flags: String,
+    pub helper: Option<PathBuf>,
+}
+
+/// The bundled kernels, and those of the PolyBench/C that `POLYBENCH` names.
+pub fn benchmarks() -> Vec<Benchmark> {
+    let new = |suite: &str, file: PathBuf, flags: &str, helper| Benchmark {
+        name: format!("{suite}/{}", file.file_stem().unwrap().display()),
+        flags: flags.to_owned(),
+        file,
+        helper,
+    };
+    let mut all =
+        Vec::from_iter(c_files(&path("polybench")).into_iter().map(|file| new("polybench", file, "", None)));
+    if let Some(root) = std::env::var_os("POLYBENCH").filter(|root| !root.is_empty()).map(PathBuf::from) {
+        let (utilities, list) = (root.join("utilities"), root.join("utilities/benchmark_list"));
+        let (flags, helper) = (format!("-I{}", utilities.display()), Some(utilities.join("polybench.c")));
+        let list = std::fs::read_to_string(list).expect("POLYBENCH is the folder of PolyBench/C");
+        all.extend(list.lines().map(|line| new("upstream", root.join(line), &flags, helper.clone())));
+    }
+    all
+}
+
+/// The shared programs that must compile under `--strict`.
+pub fn transformed(make: impl Fn(usize, PathBuf) -> Vec<Trial>) -> Vec<Trial> {
+    shared("../shared/cases/programs", |folder| {
+        let is_wanted =
+            |file: &PathBuf| std::fs::read_to_string(file).unwrap().contains("expect: transformed");
+        c_files(&path(folder))
+            .into_iter()
+            .filter(is_wanted)
+            .enumerate()
+            .flat_map(|(at, file)| make(at, file))
+            .collect()
+    })
+}
+
 /// A path from the root of the repository.
 pub fn path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(relative)

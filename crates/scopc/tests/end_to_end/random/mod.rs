@@ -9,36 +9,68 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use libtest_mimic::Trial;
 
-use crate::support::{Folder, Ran, cc, command, run, trial};
+use crate::support::{Folder, Ran, cc, command, is_full, run, trial};
 use program::Program;
 
-/// A back end joins the test with a line here: its name, and the flags that seeds take in turn.
-const TARGETS: [(&str, &[&str]); 1] = [("c", &["", "--tile-size 3", "--tile-size 8"])];
+struct Target {
+    name: &'static str,
+    /// The flags that seeds take in turn.
+    modes: &'static [&'static str],
+    /// The number of seeds in `make test`, and in `make test-full`.
+    seeds: [u64; 2],
+    /// What [`Outcome::Reordered`] means, and how many programs must reach it in `make test-full`.
+    goal: (&'static str, usize),
+}
+
+const TARGETS: [Target; 2] = [
+    Target {
+        name: "c",
+        modes: &["", "--tile-size 3", "--tile-size 8"],
+        seeds: [80, 500],
+        goal: ("tiles or threads", 200),
+    },
+    Target {
+        name: "cuda",
+        modes: &[
+            "--emulate",
+            "--emulate --tile-size 3 --texture all",
+            "--emulate --texture all",
+            "--emulate --tile-size 8",
+            "--emulate --texture profitable --sizes {kernel[k]->tile[5,6,3];kernel[k]->block[2,4];kernel[k]->grid[2,1]}",
+        ],
+        seeds: [40, 900],
+        goal: ("kernels", 500),
+    },
+];
 
 /// Switches off the passes of gcc that miscompile originals.
 const TAME: &str = "-fno-tree-vectorize -fno-tree-loop-distribution -fno-loop-unroll-and-jam";
 
-/// The programs tried, those whose new code ran, and those with tiles or threads among them.
-static COUNTS: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
+/// For each target, the programs tried, those whose new code ran, and those that reached its goal.
+static COUNTS: [[AtomicUsize; 3]; TARGETS.len()] = [const { [const { AtomicUsize::new(0) }; 3] }; _];
 
 pub fn trials() -> Vec<Trial> {
-    let others = std::env::var("SCOPC_SEEDS").ok();
-    let (first, end) =
-        others.as_deref().unwrap_or("0..80").split_once("..").expect("SCOPC_SEEDS is FIRST..END");
-    let each = |seed: u64| {
-        TARGETS.map(|(target, modes)| {
-            let flags = format!("--target {target} {}", modes[seed as usize % modes.len()]);
-            trial(format!("random::{target}_{seed}"), move || check(seed, &flags))
-        })
-    };
-    let shrinking = trial("random::a_failure_shrinks".into(), a_failure_shrinks);
-    (first.parse().unwrap()..end.parse().unwrap()).flat_map(each).chain([shrinking]).collect()
+    let others = std::env::var("SCOPC_SEEDS").ok().map(|text| {
+        let (first, end) = text.split_once("..").expect("SCOPC_SEEDS is FIRST..END");
+        first.parse().unwrap()..end.parse().unwrap()
+    });
+    let mut all = vec![trial("random::a_failure_shrinks".into(), a_failure_shrinks)];
+    for (Target { name, modes, seeds, .. }, counts) in TARGETS.iter().zip(&COUNTS) {
+        all.extend(others.clone().unwrap_or(0..seeds[usize::from(is_full())]).map(|seed| {
+            let flags = format!("--target {name} {}", modes[seed as usize % modes.len()]);
+            trial(format!("random::{name}_{seed}"), move || check(seed, &flags, counts))
+        }));
+    }
+    all
 }
 
 pub fn report() {
-    if let [all @ (1..), ran, reordered] = COUNTS.each_ref().map(|count| count.load(Relaxed)) {
-        println!("{all} random programs: the new code ran in {ran}, with tiles or threads in {reordered}");
-        assert!(all < 20 || 10 * ran >= 9 * all, "the new code must run in 90% of them");
+    for (Target { name, seeds, goal: (goal, least), .. }, counts) in TARGETS.iter().zip(&COUNTS) {
+        if let [all @ (1..), ran, reached] = counts.each_ref().map(|count| count.load(Relaxed)) {
+            println!("{all} random programs for {name}: the new code ran in {ran}, with {goal} in {reached}");
+            assert!(all < 20 || 10 * ran >= 9 * all, "the new code must run in 90% of them");
+            assert!((all as u64) < seeds[1] || reached >= *least, "at least {least} must have {goal}");
+        }
     }
 }
 
@@ -55,7 +87,7 @@ fn original_is_miscompiled(file: &Path, flags: &str, folder: &Folder) -> bool {
 enum Outcome {
     Declined,
     Ran,
-    /// The new code ran, and has tiles or threads.
+    /// The new code ran, and has tiles or threads or used a device.
     Reordered,
 }
 
@@ -78,8 +110,12 @@ fn outcome(program: &Program, flags: &str) -> Result<Outcome, String> {
         path.extension().is_some_and(|end| end == "i")
             && std::fs::read_to_string(path).unwrap().contains("_tile")
     };
+    let is_reordered = match flags.contains("--target cuda") {
+        true => crate::cuda::launches(&ran.stdout) > 0,
+        false => folder.path("").read_dir().unwrap().any(has_tiles),
+    };
     match ran.status {
-        Some(0) if !is_faulty && folder.path("").read_dir().unwrap().any(has_tiles) => Ok(Outcome::Reordered),
+        Some(0) if !is_faulty && is_reordered => Ok(Outcome::Reordered),
         Some(0) if !is_faulty => Ok(Outcome::Ran),
         Some(1) if !is_faulty && says(&ran, &["the new code never ran", "there is no new code"]) => {
             Ok(Outcome::Declined)
@@ -88,17 +124,17 @@ fn outcome(program: &Program, flags: &str) -> Result<Outcome, String> {
     }
 }
 
-fn check(seed: u64, flags: &str) {
+fn check(seed: u64, flags: &str, counts: &[AtomicUsize; 3]) {
     let program = writer::program(seed);
-    COUNTS[0].fetch_add(1, Relaxed);
+    counts[0].fetch_add(1, Relaxed);
     let Ok(found) = outcome(&program, flags) else {
         let small = program.shrunk(|smaller| outcome(smaller, flags).is_err());
         let file = format!("{}/random_{seed}.c", env!("CARGO_TARGET_TMPDIR"));
         std::fs::write(&file, small.text()).unwrap();
         panic!("scopc verify {flags} {file}\n{}{:?}", small.region(), outcome(&small, flags));
     };
-    COUNTS[1].fetch_add((found != Outcome::Declined).into(), Relaxed);
-    COUNTS[2].fetch_add((found == Outcome::Reordered).into(), Relaxed);
+    counts[1].fetch_add((found != Outcome::Declined).into(), Relaxed);
+    counts[2].fetch_add((found == Outcome::Reordered).into(), Relaxed);
 }
 
 /// A false promise about overlap stands in for a fault.

@@ -1,0 +1,122 @@
+//! How loops and data reach the device.
+
+use libtest_mimic::Trial;
+
+use super::{VERIFY, compiled, kernel, launches, verified};
+use crate::support::{Folder, path, scopc, trials};
+
+pub fn trials() -> Vec<Trial> {
+    trials![
+        a_contraction_has_shared_tiles_and_several_outputs,
+        neighbouring_threads_touch_neighbouring_elements,
+        only_live_data_crosses,
+        a_long_loop_stays_within_the_grid,
+        loops_that_lie_far_apart_get_no_threads_between_them,
+        sums_are_shared_only_with_permission,
+        a_region_without_parallelism_says_so,
+        a_subscript_from_data_that_strays_runs_the_original,
+        names_that_cuda_has_are_changed,
+    ]
+}
+
+const SQUARES: &str = "int n, double a[n][n], double b[n][n], double c[n][n]";
+
+fn code(flags: &str, parameters: &str, region: &str) -> String {
+    let folder = Folder::new();
+    let file = kernel(&folder, parameters, region);
+    verified(flags, &file);
+    compiled(flags, &file, &folder).1
+}
+
+fn a_contraction_has_shared_tiles_and_several_outputs() {
+    let (file, flags) = (path("polybench/gemm.c"), "-DEXTRALARGE_DATASET");
+    let (ran, code) = compiled(flags, &file, &Folder::new());
+    ran.says("kernel0: tile[128,64,16] block[16,16]");
+    for (text, count) in [
+        ("__shared__", 2),
+        ("__syncthreads", 2),
+        ("const double *__restrict__", 2),
+        ("double c_own[8][4]", 1),
+    ] {
+        assert_eq!(code.matches(text).count(), count, "{text} in\n{code}");
+    }
+    // The same shape, with full and partial tiles.
+    verified("-DMEDIUM_DATASET --sizes {kernel[0]->tile[128,64,16];kernel[0]->block[16,16]}", &file);
+}
+
+fn neighbouring_threads_touch_neighbouring_elements() {
+    let code =
+        code("", SQUARES, "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a[j][i] = b[j][i];");
+    assert!(code.contains("i_thread = threadIdx.x"), "{code}");
+}
+
+fn only_live_data_crosses() {
+    let region = "for (int t = 0; t < 3; t++) { double d[40][40];
+        for (int i = 0; i < 40; i++) for (int j = 0; j < 40; j++) d[i][j] = b[i][j] + c[i][j];
+        for (int i = 0; i < 40; i++) for (int j = 0; j < 40; j++) { a[i][j] = d[j][i]; c[i][j] += d[i][j]; } }";
+    let code = code("", "double a[40][40], double b[40][40], double c[40][40]", region);
+    let moved = |call| Vec::from_iter(code.lines().filter_map(|line| Some(line.trim().split_once(call)?.0)));
+    assert_eq!((moved(".upload"), moved(".download")), (vec!["b", "c"], vec!["a", "c"]), "{code}");
+}
+
+/// Along y a grid has at most 65535 blocks.
+fn a_long_loop_stays_within_the_grid() {
+    let region = "for (int i = 0; i < 70000; i++) for (int j = 0; j < 2; j++) a[i][j] += i;";
+    code("--sizes {kernel[0]->tile[1,2];kernel[0]->block[1,2]}", "int a[70000][2]", region);
+}
+
+/// A launch over all values from one range to the other would not end.
+fn loops_that_lie_far_apart_get_no_threads_between_them() {
+    let folder = Folder::new();
+    let program = "int a[100], b[100];
+        void f(int n, int m, long far) {
+        #pragma scop
+          for (int i = 0; i < n; i++) a[i] += 1;
+          for (int i = 0; i < m; i++) b[i] += 2;
+          for (long i = far; i < far + m; i++) b[i - far] += 3;
+        #pragma endscop
+        }
+        int main(void) { f(100, 90, 1L << 40); f(100, 0, -(1L << 40)); f(-5, 50, 7); }";
+    verified("", &folder.write("far.c", program));
+}
+
+fn sums_are_shared_only_with_permission() {
+    let folder = Folder::new();
+    let region = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) total[0] += a[i][j];";
+    let file = kernel(&folder, "int n, double a[n][n], double total[1]", region);
+    assert_eq!(launches(&scopc(VERIFY, &file).exits(0).says("--reassociate lets threads share").stdout), 0);
+    verified("--reassociate", &file).says("within the tolerance");
+    assert!(code("", "int n, int a[n][n], int total[1]", region).contains("scopc::reduce<scopc::Sum>"));
+}
+
+fn a_region_without_parallelism_says_so() {
+    let ran =
+        scopc(VERIFY, path("examples/prefix.c")).exits(0).says("prefix.c:3:1").says("stays on the host");
+    assert_eq!(launches(&ran.stdout), 0);
+}
+
+fn a_subscript_from_data_that_strays_runs_the_original() {
+    let folder = Folder::new();
+    let program = "int from[200], to[50], at[50];
+        void f(int in[100], int out[50], int where[50]) {
+        #pragma scop
+          for (int i = 0; i < 50; i++) out[i] += in[where[i]];
+        #pragma endscop
+        }
+        int main(void) {
+          for (int i = 0; i < 200; i++) from[i] = i, at[i % 50] = i % 97;
+          f(from, to, at);
+          at[7] = 150;
+          f(from, to, at);
+        }";
+    verified("", &folder.write("stray.c", program)).says("the new code ran 1 time, the fallback 1 time");
+}
+
+fn names_that_cuda_has_are_changed() {
+    let parameters = "int new, float threadIdx[new], float class[new], float kernel0[new], float EOF";
+    code(
+        "--texture all",
+        parameters,
+        "for (int this = 0; this < new; this++) threadIdx[this] = class[this] + kernel0[this] * EOF;",
+    );
+}

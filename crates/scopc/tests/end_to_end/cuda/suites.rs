@@ -1,0 +1,101 @@
+//! PolyBench and the whole programs verify on the emulator, launch kernels, and pass nvcc without spills.
+
+use std::path::PathBuf;
+
+use libtest_mimic::Trial;
+
+use super::{VERIFY, built, compiled, launches, verified, with_nvcc};
+use crate::support::{
+    Benchmark, Folder, benchmarks, c_files, command, is_full, path, reference, run, scopc, transformed, trial,
+};
+
+const MODES: [&str; 3] = ["off", "profitable", "all"];
+
+/// At the smallest size, the wavefronts of this kernel are too short to be worth a launch.
+const STAYS_ON_THE_HOST: &str = "floyd-warshall";
+
+/// All of `choices` in a full run, and otherwise the one whose turn it is.
+fn turns<T>(choices: impl IntoIterator<Item = T>, turn: usize) -> Vec<T> {
+    let mut all = Vec::from_iter(choices);
+    if is_full() { all } else { vec![all.swap_remove(turn % all.len())] }
+}
+
+pub fn trials() -> Vec<Trial> {
+    let mut all = Vec::new();
+    for (at, one) in benchmarks().into_iter().enumerate() {
+        let both = MODES.into_iter().flat_map(|mode| ["FLOAT", "DOUBLE"].map(|ty| (mode, ty)));
+        for (mode, ty) in turns(both, at) {
+            let mut flags = format!("{} --texture {mode} -DMINI_DATASET", one.flags);
+            // Upstream's two kernels of integers have no macros for other types.
+            if !["floyd-warshall", "nussinov"].iter().any(|name| one.name.ends_with(name)) {
+                flags += &format!(" -DDATA_TYPE_IS_{ty}");
+            }
+            let name = format!("cuda::{}::{mode}_{}", one.name, ty.to_lowercase());
+            let (a, b) = [(); 2].map(|()| Benchmark { flags: flags.clone(), ..one.clone() }).into();
+            all.push(trial(name.clone(), move || benchmark_verifies(&a)));
+            all.extend(is_full().then(|| with_nvcc(format!("{name}::nvcc"), move || benchmark_builds(&b))));
+        }
+        // Large sizes have the most outputs for each thread, and so the most registers.
+        for mode in turns(MODES, at) {
+            let flags = format!("{} --texture {mode} -DEXTRALARGE_DATASET", one.flags);
+            let large = Benchmark { flags, ..one.clone() };
+            all.push(with_nvcc(format!("cuda::{}::{mode}_large::nvcc", one.name), move || {
+                benchmark_builds(&large)
+            }));
+        }
+    }
+    all.extend(transformed(|at, file| program(at, file, true)));
+    all.extend(
+        c_files(&path("tests/programs"))
+            .into_iter()
+            .enumerate()
+            .flat_map(|(at, file)| program(at, file, false)),
+    );
+    all
+}
+
+fn benchmark_verifies(one: &Benchmark) {
+    let ran = run(command(&format!("{VERIFY} {}", one.flags), &one.file).args(&one.helper)).exits(0);
+    let ran = ran.says("values are identical; the new code ran 1 time, the fallback 0 times");
+    assert!(launches(&ran.stdout) > 0 || one.name.ends_with(STAYS_ON_THE_HOST), "{}", ran.stderr);
+}
+
+fn benchmark_builds(one: &Benchmark) {
+    let folder = Folder::new();
+    let (printed, kernels) = compiled(&one.flags, &one.file, &folder);
+    let helper = one
+        .helper
+        .as_ref()
+        .map(|file| format!("{} {}", one.flags.split(' ').next().unwrap(), file.display()));
+    let report = built(&printed, &helper.unwrap_or_default()).stderr;
+    let clean = report.matches(" 0 bytes spill stores, 0 bytes spill loads").count();
+    assert!(
+        clean >= kernels.matches("__global__").count() && clean == report.matches("spill stores").count(),
+        "{report}"
+    );
+}
+
+fn program(at: usize, file: PathBuf, must_launch: bool) -> Vec<Trial> {
+    let (name, mut all) = (format!("cuda::programs/{}", file.file_stem().unwrap().display()), Vec::new());
+    let forced = ("tiled", "--texture all --tile-size 5".to_owned());
+    for (mode, flags) in
+        turns(MODES.map(|mode| (mode, format!("--texture {mode}"))).into_iter().chain([forced]), at)
+    {
+        let (a, b) = [(); 2].map(|()| (flags.clone(), file.clone())).into();
+        all.push(trial(format!("{name}::{mode}"), move || {
+            let (flags, file) = a;
+            if must_launch {
+                verified(&flags, &file);
+            } else {
+                let ran = scopc(&format!("run --strict --target cuda --emulate {flags}"), &file).exits(0);
+                assert_eq!(ran.stdout, reference("", &file));
+            }
+        }));
+        all.push(with_nvcc(format!("{name}::{mode}::nvcc"), move || {
+            let folder = Folder::new();
+            let messages = built(&compiled(&b.0, &b.1, &folder).0, "").stderr;
+            assert!(!messages.contains(".cu("), "{messages}");
+        }));
+    }
+    all
+}
