@@ -56,7 +56,7 @@ fn only_live_data_crosses() {
         for (int i = 0; i < 40; i++) for (int j = 0; j < 40; j++) { a[i][j] = d[j][i]; c[i][j] += d[i][j]; } }";
     let code = code("", "double a[40][40], double b[40][40], double c[40][40]", region);
     let moved = |call| Vec::from_iter(code.lines().filter_map(|line| Some(line.trim().split_once(call)?.0)));
-    assert_eq!((moved(".upload"), moved(".download")), (vec!["b", "c"], vec!["a", "c"]), "{code}");
+    assert_eq!((moved(".upload"), moved(".download")), (vec!["b", "c"], vec!["c", "a"]), "{code}");
 }
 
 /// Along y a grid has at most 65535 blocks.
