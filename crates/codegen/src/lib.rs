@@ -3,6 +3,7 @@
 mod body;
 mod conflict;
 mod convert;
+pub mod cpp;
 pub mod host;
 mod int;
 mod lower;
@@ -10,6 +11,7 @@ mod names;
 mod print;
 mod range;
 mod rows;
+mod span;
 mod tree;
 
 pub use body::statement_text;
@@ -19,4 +21,5 @@ pub use lower::{counter_stem, lower, lower_outline, lower_within};
 pub use print::{Dialect, Printer};
 pub use range::check as check_ranges;
 pub use rows::{each_element, each_row};
+pub use span::Span;
 pub use tree::{Element, For, Instance, Node, Value, While};

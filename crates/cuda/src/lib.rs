@@ -6,25 +6,26 @@
 
 mod caller;
 mod kernel;
-mod names;
-mod obstacle;
 mod place;
 mod product;
 mod sizes;
 mod stretch;
 mod transfer;
 mod view;
+mod warnings;
 
 use std::collections::HashSet;
 
+use scopc_codegen::cpp;
 use scopc_frontend::Diagnostic;
 use scopc_sched::{Checked, Tree};
+use scopc_scop::offload::obstacle;
 use scopc_scop::{Error, Reach, Scop};
 
 pub use caller::Caller;
-pub use obstacle::{could_test_subscripts, has_inexact_calls};
 pub use place::{Memory, Textures};
 pub use sizes::Sizes;
+pub use warnings::has_inexact_calls;
 
 /// The name and the text of the header that every `.cu` file includes.
 pub const HEADER: (&str, &str) = (
@@ -106,7 +107,7 @@ pub struct Device {
 
 pub fn schedule(scop: &Scop, options: scopc_sched::Options) -> scopc_isl::Result<Tree> {
     let obstacles =
-        scop.statement_ids().map(|id| obstacle::of(scop, id)).collect::<scopc_isl::Result<Vec<_>>>()?;
+        scop.statement_ids().map(|id| obstacle(scop, id)).collect::<scopc_isl::Result<Vec<_>>>()?;
     scopc_sched::grid::schedule(scop, options, &|id| obstacles[id.0].is_none())
 }
 
@@ -116,7 +117,7 @@ fn on_device(scop: &Scop, steps: &[&Tree]) -> scopc_isl::Result<Vec<bool>> {
     for step in steps {
         let mut suits = step.statements().iter().map(|id| instances[id.0]).sum::<f64>() <= LONGEST_SERIAL;
         for id in step.statements() {
-            suits = suits && obstacle::of(scop, id)?.is_none();
+            suits = suits && obstacle(scop, id)?.is_none();
         }
         could.push(step.has_grid() || suits && matches!(step, Tree::Tile(_)));
     }
@@ -154,8 +155,7 @@ pub fn translate<'a>(
         let tree = Tree::Sequence(run.iter().map(|(step, _)| (*step).clone()).collect());
         let later: Vec<_> = steps[done..].iter().flat_map(|step| step.statements()).collect();
         let first_kernel = naming.first_kernel + device.kernels.len();
-        let mut name =
-            format!("scopc_{}_{}_{first_kernel}", names::plain(naming.stem), scop.region.place.line);
+        let mut name = format!("scopc_{}_{}_{first_kernel}", cpp::plain(naming.stem), scop.region.place.line);
         while naming.taken.contains(&name) {
             name.push('_');
         }
@@ -163,6 +163,6 @@ pub fn translate<'a>(
         stretch.print(&name, &mut device)?;
         caller.call(name, stretch.arguments());
     }
-    device.warnings.extend(obstacle::warnings(scop, !device.kernels.is_empty())?);
+    device.warnings.extend(warnings::left_on_the_host(scop, !device.kernels.is_empty())?);
     Ok((caller, device))
 }

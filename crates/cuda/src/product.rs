@@ -6,7 +6,7 @@ use scopc_frontend::{Access, BinaryOp, Body, ExprKind, Scalar, Subscript};
 use scopc_isl::{Dim, Result};
 use scopc_scop::{Bounds, Scop, Statement, StmtId};
 
-use crate::view::{interval, product, subscript};
+use scopc_scop::offload::{interval, product, subscript};
 
 pub struct Product {
     /// The call that reports its sizes.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use scopc_codegen::{Atom, Int, Node, Printer, Value, lower_outline};
+use scopc_codegen::{Atom, Int, Node, Printer, Value, cpp, lower_outline};
 use scopc_frontend::{Layout, Storage, VarId};
 use scopc_sched::{Checked, Row, Step, Tree};
 use scopc_scop::{Error, Scop, StmtId};
@@ -12,7 +12,7 @@ use crate::kernel::{self, Kernel};
 use crate::place::{self, Memory, Placement};
 use crate::transfer::Transfer;
 use crate::view::View;
-use crate::{Device, Options, Placed, names, product};
+use crate::{Device, Options, Placed, product};
 
 pub struct Stretch<'a> {
     scop: &'a Scop,
@@ -61,7 +61,7 @@ impl<'a> Stretch<'a> {
                 found.iter().position(|one| std::ptr::eq(one.0, body)).expect("each launch has a kernel");
             Node::Do(Value::Call(kernels[at].1.clone(), counters.into_iter().map(Value::Int).collect()))
         })?;
-        outline.iter_mut().for_each(names::make_safe);
+        outline.iter_mut().for_each(cpp::make_safe);
 
         let used = BTreeSet::from_iter(kernels.iter().flat_map(|(kernel, _)| kernel.uses.keys().copied()));
         let transfers =

@@ -1,4 +1,4 @@
-//! Finds the elements that go up to the device and come back, and the calls that move them.
+//! The calls that move elements up to the device and back.
 //!
 //! A box moves in one call. Any other shape is copied element by element, through a mirror on the host, so that
 //! nothing outside it is written. Where data decides whether an element is touched, its memory need not even exist.
@@ -6,49 +6,16 @@
 
 use scopc_codegen::{Int, Node, Value, condition, each_element, value};
 use scopc_frontend::{Layout, Storage, VarId};
-use scopc_isl::{Dim, Result, Set, UnionSet, Val};
+use scopc_isl::{Dim, Result, Set, Val};
+use scopc_scop::offload::{Traffic, accesses, interval, product, subscript};
 use scopc_scop::{Bounds, Scop, StmtId};
 
-use crate::view::{View, accesses, interval, product, subscript};
+use crate::view::View;
 
 #[derive(Default)]
 pub struct Transfer {
     pub up: Vec<Node>,
     pub down: Vec<Node>,
-}
-
-fn union<'a>(like: &Set, sets: impl IntoIterator<Item = &'a Set>) -> Result<Set> {
-    sets.into_iter().try_fold(Set::empty(&like.space()?)?, |all, set| all.union(set))?.coalesce()
-}
-
-/// The elements of `id` whose values from before `statements` they may read.
-fn live_in(scop: &Scop, statements: &[StmtId], id: VarId) -> Result<Set> {
-    let writes = |other: &StmtId| {
-        scop.statement(*other)
-            .body
-            .accesses()
-            .iter()
-            .any(|(access, _)| access.variable == id && access.kind.writes())
-    };
-    let mut sources = UnionSet::empty()?;
-    for other in scop.statement_ids().filter(|other| !statements.contains(other) && writes(other)) {
-        sources = sources.add_set(&scop.statement(other).domain)?;
-    }
-    let (sinks, extent) = (sources.apply(&scop.dependences.flow)?, &scop.region.variable(id).extent);
-    let mut found = Vec::new();
-    for (statement, access, elements) in
-        accesses(scop, statements, id)?.into_iter().filter(|one| one.1.kind.reads())
-    {
-        let space = access.relation.space()?;
-        found.push(match access.index {
-            Some(_) => (access.relation.intersect_domain(&sinks.extract_set(&space.domain()?)?)?)
-                .union(&scop.dependences.live_in.extract_map(&space)?.intersect(&access.relation)?)?
-                .intersect_domain(&scop.statement(statement).domain)?
-                .range()?,
-            None => elements,
-        });
-    }
-    union(extent, &found)
 }
 
 /// The smallest box around `elements` that can be named without divisions, and whether its faces touch them.
@@ -117,20 +84,8 @@ impl Transfer {
         id: VarId,
     ) -> Result<Transfer> {
         let (variable, mover) = (scop.region.variable(id), Mover { scop, view, id });
-        let all = accesses(scop, statements, id)?;
-        let those = |pick: fn(&scopc_frontend::Access) -> bool| {
-            union(&variable.extent, all.iter().filter(|one| pick(one.1)).map(|one| &one.2))
-        };
-        let is_empty = |set: &Set| set.intersect_params(&scop.context)?.is_empty();
-        let is_needed = variable.live_after
-            || !accesses(scop, later, id)?.is_empty()
-            || variable.storage != Storage::Added
-                && later.iter().any(|other| scop.statement(*other).is_barrier);
-        let (mut up, mut down) = (live_in(scop, statements, id)?, those(|one| one.kind.writes())?);
-        if !is_needed {
-            down = Set::empty(&down.space()?)?;
-        }
-
+        let Traffic { mut up, mut down, may_keep, is_doubtful, .. } =
+            Traffic::new(scop, statements, later, id)?;
         let mut transfer = Transfer::default();
         if variable.storage == Storage::Added && variable.rank > 0 {
             // The host has the same layout, and may hold other elements that an earlier step wrote.
@@ -140,32 +95,21 @@ impl Transfer {
             if !accesses(scop, &earlier, id)?.is_empty() {
                 transfer.up = mover.alone("upload");
             }
-            if !is_empty(&down)? {
+            if down.is_some() {
                 transfer.down = mover.alone("download");
             }
             return Ok(transfer);
         }
 
-        let may_keep = !is_empty(
-            &down.subtract(&those(|one| one.kind.writes() && one.certain && one.index.is_some())?)?,
-        )?;
-        if may_keep {
-            up = up.union(&down)?.coalesce()?;
-        }
         if view.arrays[&id].is_tested {
             // A tested subscript can reach all that the device has room for.
             let whole =
                 product(view.arrays[&id].axes.iter().map(|axis| axis.values.clone()), &variable.extent)?;
-            down = if is_empty(&down)? { down } else { whole.clone() };
-            up = whole;
+            (down, up) = (down.map(|_| whole.clone()), Some(whole));
         }
         let is_dense = variable.layout == Layout::Declared;
-        if !is_empty(&up)? {
-            let mut doubtful = up.subtract(&those(|one| one.certain && one.index.is_some())?)?;
-            if is_dense && !variable.ty.is_pointer() && variable.extent.is_bounded()? {
-                doubtful = doubtful.subtract(&variable.extent)?;
-            }
-            let is_careful = may_keep || !is_empty(&doubtful)?;
+        if let Some(up) = up {
+            let is_careful = is_doubtful || view.arrays[&id].is_tested;
             let direct = match is_careful || variable.layout == Layout::Table {
                 true => None,
                 false => mover.as_box("upload", &up, is_dense)?,
@@ -179,7 +123,7 @@ impl Transfer {
                 .concat(),
             };
         }
-        if !is_empty(&down)? {
+        if let Some(down) = down {
             let direct = match may_keep || variable.layout == Layout::Table {
                 true => None,
                 false => mover.as_box("download", &down, false)?,

@@ -2,15 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use scopc_codegen::{Atom, Condition, Element, Int, Value, condition, value};
-use scopc_frontend::{
-    Access, BinaryOp, ExprKind, Extent, Layout, Region, Scalar, Storage, Type, TypeKind, VarId,
-};
-use scopc_isl::{Dim, Id, PwAff, Result, Set, Space, Val};
+use scopc_codegen::{Atom, Condition, Element, Int, Value, condition, cpp, value};
+use scopc_frontend::{BinaryOp, ExprKind, Extent, Layout, Region, Scalar, Storage, Type, TypeKind, VarId};
+use scopc_isl::{Dim, PwAff, Result, Set, Space, Val};
 use scopc_sched::{Checked, Store};
+use scopc_scop::offload::{accesses, interval, subscript};
 use scopc_scop::{Bounds, Scop, StmtId};
-
-use crate::names;
 
 /// An array whose subscripts all start between 0 and this gets its elements from 0, which keeps rows aligned.
 const NEAR_ZERO: i64 = 32;
@@ -49,54 +46,11 @@ pub struct View {
     own_variables: usize,
 }
 
-/// The accesses of `statements` to `variable`, each with the elements that it may touch.
-pub fn accesses<'a>(
-    scop: &'a Scop,
-    statements: &[StmtId],
-    variable: VarId,
-) -> Result<Vec<(StmtId, &'a Access, Set)>> {
-    let mut found = Vec::new();
-    for id in statements {
-        let statement = scop.statement(*id);
-        for (access, _) in statement.body.accesses().into_iter().filter(|one| one.0.variable == variable) {
-            let elements = match access.index {
-                Some(_) => access.relation.intersect_domain(&statement.domain)?.range()?,
-                None => scop.region.variable(variable).extent.clone(),
-            };
-            found.push((*id, access, elements));
-        }
-    }
-    Ok(found)
-}
-
-/// The values of subscript `dim` in `elements`, as a set of one dimension.
-pub fn subscript(elements: &Set, dim: usize) -> Result<Set> {
-    let after = elements.dim(Dim::Set)? - dim - 1;
-    elements.project_out(Dim::Set, dim + 1, after)?.project_out(Dim::Set, 0, dim)?.reset_tuple_id()
-}
-
-/// The values from `first` to `last`, as a set of one dimension.
-pub fn interval(first: &PwAff, last: &PwAff) -> Result<Set> {
-    let line = Space::set(1)?;
-    let value = PwAff::variable(&line, 0)?;
-    value
-        .ge_set(&first.insert_domain(&line)?)?
-        .intersect(&value.le_set(&last.insert_domain(&line)?)?)?
-        .coalesce()
-}
-
-/// The elements like those of `model` whose subscripts each lie in one of `sides`.
-pub fn product(sides: impl IntoIterator<Item = Set>, model: &Set) -> Result<Set> {
-    let all =
-        sides.into_iter().try_fold(Set::universe(&Space::set(0)?)?, |all, side| all.flat_product(&side))?;
-    model.tuple_name()?.map_or(Ok(all.clone()), |name| all.set_tuple_id(&Id::new(&name)?))
-}
-
 impl View {
     /// The view of a stretch that runs `statements`.
     pub fn new(checked: &Checked, statements: &[StmtId]) -> Result<View> {
         let scop = checked.scop();
-        let mut taken: HashSet<_> = names::RESERVED.split_whitespace().map(str::to_owned).collect();
+        let mut taken: HashSet<_> = cpp::RESERVED.split_whitespace().map(str::to_owned).collect();
         let mut variables = BTreeSet::new();
         for id in statements {
             scop.statement(*id).body.walk(&mut |expr| match &expr.kind {
@@ -116,7 +70,7 @@ impl View {
         };
         view.region.place.indent.clear();
         for id in scop.region.variable_ids() {
-            let mut name = names::safe(&scop.region.variable(id).stem());
+            let mut name = cpp::safe(&scop.region.variable(id).stem());
             if scop.region.variable(id).storage != Storage::Statement {
                 name = view.reserve(&name);
             }

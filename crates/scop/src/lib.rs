@@ -6,6 +6,7 @@ mod counters;
 mod dependences;
 mod footprint;
 mod guard;
+pub mod offload;
 mod overlap;
 mod parts;
 pub mod passes;

@@ -176,7 +176,7 @@ impl<'a> Unit<'a> {
         let aliasing = if self.options.assume_no_alias { Aliasing::AssumedAbsent } else { Aliasing::Tested };
         let model = |reach| Scop::new(region.clone(), aliasing, reach, largest_part);
         if let Target::Cuda(_) = self.options.target
-            && scopc_cuda::could_test_subscripts(region)?
+            && scopc_scop::offload::could_test_subscripts(region)?
             && let Ok(scop) = model(Reach::Declared)
             && can_generate(&scop, &self.options.schedule(&scop)?)?
         {

@@ -6,7 +6,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use scopc_codegen::{
-    Atom, Condition, Element, For, Int, Node, Value, counter_stem, lower_within, open_condition, slot_name,
+    Atom, Condition, Element, For, Int, Node, Span, Value, counter_stem, lower_within, open_condition,
+    slot_name,
 };
 use scopc_frontend::{Access, RefId, VarId};
 use scopc_isl::{Result, Set};
@@ -14,8 +15,8 @@ use scopc_sched::{Instances, Local, Row, Run, Step, Tree, locals};
 use scopc_scop::StmtId;
 
 use super::frame::{
-    CHUNK, Frame, INNER, POINT, STEP, Span, WITHIN, as_coordinates, count_up, counter, hull, inside,
-    occupied, throughout,
+    CHUNK, Frame, INNER, POINT, STEP, WITHIN, as_coordinates, count_up, counter, hull, inside, occupied,
+    span, throughout,
 };
 use super::register::Register;
 use super::shared::{self, Candidate, Shared};
@@ -174,7 +175,7 @@ impl Builder<'_> {
         let needed = occupied(scop, &instances)?;
         let (mut context, mut chunks) = (frame.context.intersect(&needed)?, None);
         if let Some(((row, body), size)) = inner.zip(size) {
-            let span = Span::of(scop, &instances.values(scop, row)?, &context)?;
+            let span = span(scop, &instances.values(scop, row)?, &context)?;
             context = context.intersect(&as_coordinates(&span.known, CHUNK)?)?;
             chunks = Some(Chunks { row, stem: counter_stem(scop, row, body), size, span });
             self.chunks.push(size);

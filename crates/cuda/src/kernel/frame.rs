@@ -3,13 +3,12 @@
 //! Each block runs tiles of the rows that threads share, and each thread some points of a tile. While code is
 //! built, isl knows these coordinates as parameters, by the numbers below.
 
-use scopc_codegen::{Atom, Condition, For, Int, Node, Relation, open_condition, open_value, slot_name};
+use scopc_codegen::{Atom, Condition, For, Int, Node, Relation, Span, cpp, open_condition, slot_name};
 use scopc_isl::{Dim, Id, Map, PwAff, Result, Set, Space, Val};
 use scopc_sched::{Instances, Row, Run};
 use scopc_scop::Scop;
 
 use super::shape::Shape;
-use crate::names;
 
 /// The counters of the host's loops come first. A row's number is added to `ORIGIN`, `POINT`, `THREAD` and `OUTPUT`.
 pub const ORIGIN: usize = 1000;
@@ -32,9 +31,6 @@ pub const INNER: usize = 11_000;
 
 /// Neighbouring threads start at 0 if their first point is below this, which aligns their accesses.
 const ALIGNMENT: i128 = 16;
-
-/// Beyond the value of any counter.
-const FAR: i128 = 1 << 54;
 
 pub fn counter(number: usize) -> Int {
     Atom::Counter(number).into()
@@ -101,76 +97,9 @@ pub fn throughout(
     Ok((!whole.is_empty()? && whole.n_basic_set()? <= 2).then_some(whole))
 }
 
-/// Bounds on some values.
-pub struct Span {
-    pub first: Int,
-    pub last: Int,
-    /// A set of one dimension that holds all between them.
-    pub known: Set,
-}
-
-impl Span {
-    pub fn of(scop: &Scop, values: &Set, context: &Set) -> Result<Span> {
-        let (space, mut pieces) =
-            (values.space()?, values.remove_divs()?.intersect_params(context)?.coalesce()?);
-        let mut known = Set::universe(&space)?;
-        if pieces.unshifted_hull()?.is_bounded()? {
-            pieces = pieces.unshifted_hull()?;
-        }
-        let extreme = |make: fn(Vec<Int>) -> Atom, mut all: Vec<Int>| {
-            all.dedup();
-            if all.len() == 1 { all.remove(0) } else { make(all).into() }
-        };
-        let (mut firsts, mut lasts, mut wholes) = (Vec::new(), Vec::new(), Vec::new());
-        let pieces = pieces.gist_params(context)?.inequalities()?;
-        for piece in &pieces {
-            let (mut lower, mut upper, mut whole) = (Vec::new(), Vec::new(), Set::universe(&space)?);
-            for function in piece {
-                let factor = function.coefficient(Dim::In, 0)?;
-                let rest = PwAff::from_aff(function)?.sub(&PwAff::variable(&space, 0)?.scale(&factor)?)?;
-                let rest = settled(&open_value(&scop.region, &rest.project_domain_on_params()?, context)?);
-                let factor = factor.to_i64()?.ok_or_else(unbounded)?;
-                let holds = PwAff::from_aff(function)?.nonneg_set()?;
-                whole = whole.intersect(&holds)?;
-                if factor != 0 && pieces.len() == 1 {
-                    known = known.intersect(&holds)?;
-                }
-                let floor =
-                    if factor.abs() > 1 { Atom::Floor(rest, factor.abs().into()).into() } else { rest };
-                match factor {
-                    0 => {}
-                    1.. => lower.push(floor * -1),
-                    _ => upper.push(floor),
-                }
-            }
-            if lower.is_empty() || upper.is_empty() {
-                return Err(unbounded());
-            }
-            firsts.push(extreme(Atom::Max, lower));
-            lasts.push(extreme(Atom::Min, upper));
-            wholes.push(whole);
-        }
-        // A piece that is empty can start anywhere, and must not stretch the others.
-        if firsts.len() > 1 && firsts.iter().any(|first| first.as_constant().is_none()) {
-            for (at, whole) in wholes.iter().enumerate() {
-                let exists = open_condition(&scop.region, &whole.params()?.remove_divs()?, context)?;
-                if exists != Condition::Always(true) {
-                    let or = |end: &Int, none: i128| {
-                        settled(&Atom::Select(exists.clone().into(), end.clone(), none.into()).into())
-                    };
-                    (firsts[at], lasts[at]) = (or(&firsts[at], FAR), or(&lasts[at], -FAR));
-                }
-            }
-        }
-        if firsts.is_empty() {
-            return Ok(Span { first: 0.into(), last: (-1).into(), known });
-        }
-        Ok(Span { first: extreme(Atom::Min, firsts), last: extreme(Atom::Max, lasts), known })
-    }
-}
-
-fn unbounded() -> scopc_isl::Error {
-    scopc_isl::Error::Failed("a loop of a kernel has no bound".into())
+pub fn span(scop: &Scop, values: &Set, context: &Set) -> Result<Span> {
+    let Span { first, last, known } = Span::of(scop, values, context)?;
+    Ok(Span { first: settled(&first), last: settled(&last), known })
 }
 
 /// `int` with the counters of the host, the tile and the chunk for their coordinates.
@@ -224,10 +153,10 @@ impl<'a> Frame<'a> {
         let (mut origins, mut offsets) = (context.clone(), context.clone());
         for (at, row) in rows.iter().enumerate() {
             let values = launch.values(scop, row)?;
-            let mut span = Span::of(scop, &values, &context)?;
+            let mut span = span(scop, &values, &context)?;
             if at + 1 == rows.len() && matches!(span.first.as_constant(), Some(1..ALIGNMENT)) {
                 let below = values.apply(&Map::lex_le(&values.space()?)?.reverse()?)?;
-                span = Span::of(scop, &below.lower_bound_val(Dim::Set, 0, &Val::int(0)?)?, &context)?;
+                span = self::span(scop, &below.lower_bound_val(Dim::Set, 0, &Val::int(0)?)?, &context)?;
             }
             origins = origins.intersect(&as_coordinates(&span.known, ORIGIN + at)?)?;
             offsets = offsets.intersect(&inside(POINT + at, ORIGIN + at, shape.tile[at])?)?;
@@ -242,7 +171,7 @@ impl<'a> Frame<'a> {
             })
         });
         let stems =
-            rows.iter().map(|row| names::safe(&scopc_codegen::counter_stem(scop, row, inner))).collect();
+            rows.iter().map(|row| cpp::safe(&scopc_codegen::counter_stem(scop, row, inner))).collect();
         let point_context = context.intersect(&offsets)?;
         Ok(Frame {
             scop,

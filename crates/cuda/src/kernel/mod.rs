@@ -14,14 +14,14 @@ mod uses;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use scopc_codegen::{Atom, Condition, For, Int, Node, Value, check_ranges, counter_stem};
+use scopc_codegen::{Atom, Condition, For, Int, Node, Value, check_ranges, counter_stem, cpp};
 use scopc_frontend::{BinaryOp, Diagnostic, UnaryOp, VarId};
 use scopc_sched::{Instances, Row, Run, Tree};
 use scopc_scop::{Error, Scop};
 
+use crate::Options;
 use crate::place::{self, Memory};
 use crate::view::View;
-use crate::{Options, names};
 use body::Builder;
 use frame::{Frame, ORIGIN, ROUND, WITHIN};
 use reduction::Reduction;
@@ -108,7 +108,7 @@ fn shaped(frame: &Frame, view: &mut View, options: &Options, body: &Tree) -> sco
         })];
     }
     nodes = reductions.iter().fold(nodes, |nodes, reduction| reduction.around(nodes));
-    nodes.iter_mut().for_each(names::make_safe);
+    nodes.iter_mut().for_each(cpp::make_safe);
     let Builder { homes, tiles, chunks, .. } = builder;
     view.strayed.iter().for_each(|flag| nodes.iter_mut().for_each(|node| stop_loops(node, *flag)));
 
@@ -136,7 +136,7 @@ fn shaped(frame: &Frame, view: &mut View, options: &Options, body: &Tree) -> sco
         sizes: shape.text(chunks.first().copied()),
         uses: uses::of(frame, view, &homes, &nodes)?,
         values: values(view, &plain),
-        host: frame.around.iter().map(|row| names::safe(&counter_stem(scop, row, body))).collect(),
+        host: frame.around.iter().map(|row| cpp::safe(&counter_stem(scop, row, body))).collect(),
         stems: frame.stems.clone(),
         spans: frame.spans.iter().map(|span| [span.first.clone(), span.last.clone()]).collect(),
         test: frame.launch_test.clone(),

@@ -107,7 +107,8 @@ impl Kernel {
             self.open(printer, |counters| {
                 let (threads, all) =
                     (self.shape.threads(), [parameters.clone(), counters].concat().join(", "));
-                format!("static __global__ void __launch_bounds__({threads}) {name}({all})")
+                // Without a number of blocks, ptxas spills registers to make room for one more.
+                format!("static __global__ void __launch_bounds__({threads}, 1) {name}({all})")
             });
             for id in &self.tiles {
                 let declaration = printer.declaration(*id, &[]);

@@ -8,6 +8,9 @@ use scopc_sched::Local;
 use super::frame::{Frame, OUTPUT, POINT, counter};
 use crate::view::View;
 
+/// With more points than this, a thread's accumulators leave no registers for what is used once.
+const MOST_EARLY: i64 = 8;
+
 pub struct Register {
     pub local: Local,
     /// An array with an element for each point of a thread, which unrolling turns into registers.
@@ -41,9 +44,9 @@ impl Register {
     /// Whether a register saves an access, or lets it start earlier. `is_in_a_loop` says so of some reference.
     pub fn pays(frame: &Frame, local: &Local, is_in_a_loop: bool) -> Result<bool> {
         if local.is_written {
+            let saves = local.references.len() > 1 || !local.loaded.is_empty()?;
             return Ok(is_in_a_loop
-                || local.references.len() > 1
-                || !local.loaded.is_empty()?
+                || saves && frame.shape.points() <= MOST_EARLY
                 || local.stored.is_empty()?);
         }
         // What several points of a thread read would take a register for each.

@@ -159,12 +159,13 @@ impl Shape {
         let last_two = spans.len() - 2..spans.len();
         self.chunk = 16;
         for outputs in [[8, 8], [8, 4], [4, 4], [4, 2], [2, 2], [1, 1]] {
-            for (at, outputs) in last_two.clone().zip(outputs) {
-                self.block[at] = covering(spans[at], 16);
+            // Small blocks let a processor hold several, so that one computes while another loads.
+            for ((at, outputs), threads) in last_two.clone().zip(outputs).zip([8, 16]) {
+                self.block[at] = covering(spans[at], threads);
                 self.tile[at] = covering(spans[at], self.block[at] * outputs);
             }
             if self.points() * words <= ACCUMULATORS
-                && (self.blocks(spans) >= PROCESSORS || outputs == [2, 2])
+                && (self.blocks(spans) >= 2.0 * PROCESSORS || outputs == [2, 2])
             {
                 return;
             }

@@ -9,7 +9,8 @@ use scopc_scop::StmtId;
 use super::banks::{Steps, padded};
 use super::frame::{FLAT, Frame, ROUND, SUBSCRIPT, as_coordinates, count_up, counter, settled, throughout};
 use super::register::{assign, corner, element, or_zero};
-use crate::view::{View, interval, product};
+use crate::view::View;
+use scopc_scop::offload::{interval, product};
 
 /// A tile pays if each element is read this often in a loop.
 const LEAST_REUSE: f64 = 4.0;

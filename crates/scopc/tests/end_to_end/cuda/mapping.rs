@@ -31,7 +31,7 @@ fn code(flags: &str, parameters: &str, region: &str) -> String {
 fn a_contraction_has_shared_tiles_and_several_outputs() {
     let (file, flags) = (path("polybench/gemm.c"), "-DEXTRALARGE_DATASET");
     let (ran, code) = compiled(flags, &file, &Folder::new());
-    ran.says("kernel0: tile[128,64,16] block[16,16]");
+    ran.says("kernel0: tile[64,64,16] block[8,16]");
     for (text, count) in [
         ("__shared__", 2),
         ("__syncthreads", 2),
@@ -41,7 +41,7 @@ fn a_contraction_has_shared_tiles_and_several_outputs() {
         assert_eq!(code.matches(text).count(), count, "{text} in\n{code}");
     }
     // The same shape, with full and partial tiles.
-    verified("-DMEDIUM_DATASET --sizes {kernel[0]->tile[128,64,16];kernel[0]->block[16,16]}", &file);
+    verified("-DMEDIUM_DATASET --sizes {kernel[0]->tile[64,64,16];kernel[0]->block[8,16]}", &file);
 }
 
 fn neighbouring_threads_touch_neighbouring_elements() {

@@ -36,7 +36,7 @@ pub fn trials() -> Vec<Trial> {
             all.extend(is_full().then(|| with_nvcc(format!("{name}::nvcc"), move || benchmark_builds(&b))));
         }
         // Large sizes have the most outputs for each thread, and so the most registers.
-        for mode in turns(MODES, at) {
+        for mode in turns(["off", "all"], at) {
             let flags = format!("{} --texture {mode} -DEXTRALARGE_DATASET", one.flags);
             let large = Benchmark { flags, ..one.clone() };
             all.push(with_nvcc(format!("cuda::{}::{mode}_large::nvcc", one.name), move || {

@@ -1,15 +1,15 @@
-//! Keeps the user's names from meaning something else in CUDA C++.
+//! Keeps the user's names from meaning something else in the C++ of a device.
 
-use scopc_codegen::Node;
+use crate::Node;
 
-/// C++'s own keywords, CUDA's built-in variables, the macros in lower case that its headers bring, and the names
+/// C++'s own keywords, CUDA's built-in variables, the macros in lower case that headers bring, and the names
 /// that the generated code uses.
 pub const RESERVED: &str = "alignas alignof and and_eq asm bitand bitor bool catch char8_t char16_t char32_t class compl \
     concept consteval constexpr constinit const_cast co_await co_return co_yield decltype delete dynamic_cast explicit \
     export false friend mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public \
     reinterpret_cast requires static_assert static_cast template this thread_local throw true try typeid typename \
     typeof using virtual wchar_t xor xor_eq threadIdx blockIdx blockDim gridDim warpSize dim3 errno stdin stdout \
-    stderr linux unix math_errhandling scopc";
+    stderr linux unix math_errhandling scopc hls std";
 
 /// `text` with only the characters of an identifier.
 pub fn plain(text: &str) -> String {

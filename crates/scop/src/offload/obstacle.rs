@@ -4,27 +4,8 @@ use scopc_frontend::{
     Body, Diagnostic, Expr, ExprKind, Layout, Region, Scalar, Storage, Type, TypeKind, Variable,
 };
 use scopc_isl::Result;
-use scopc_scop::{Reach, Scop, StmtId};
 
-/// The functions that round as the host's do.
-const EXACT: &str = "abs labs llabs fabs sqrt ceil floor trunc round rint nearbyint lrint lround llrint llround copysign \
-    fdim fmax fmin fmod remainder fma ldexp scalbn logb ilogb nextafter inf huge_val";
-
-/// Whether `scop` calls a function whose last bits differ on a GPU.
-pub fn has_inexact_calls(scop: &Scop) -> bool {
-    let mut found = false;
-    for statement in scop.statements.iter().filter(|statement| !statement.is_barrier) {
-        statement.body.walk(&mut |expr| {
-            if let ExprKind::Call(name, _) = &expr.kind {
-                let name = name.trim_start_matches("__builtin_");
-                found |= !EXACT
-                    .split_whitespace()
-                    .any(|exact| name == exact || name.strip_suffix('f') == Some(exact));
-            }
-        });
-    }
-    found
-}
+use crate::{Reach, Scop, StmtId};
 
 fn has_declared_size(variable: &Variable) -> Result<bool> {
     Ok(variable.layout == Layout::Declared && variable.extent.is_bounded()?)
@@ -97,7 +78,7 @@ fn in_declarations(region: &Region, body: &Body) -> Option<Diagnostic> {
 }
 
 /// Why the device cannot run a statement, if it cannot.
-pub fn of(scop: &Scop, id: StmtId) -> Result<Option<Diagnostic>> {
+pub fn obstacle(scop: &Scop, id: StmtId) -> Result<Option<Diagnostic>> {
     let (statement, mut all) = (scop.statement(id), Vec::new());
     statement.body.walk(&mut |expr| all.push(expr));
     if statement.is_barrier {
@@ -110,33 +91,4 @@ pub fn of(scop: &Scop, id: StmtId) -> Result<Option<Diagnostic>> {
         }
     }
     Ok(in_declarations(&scop.region, &statement.body))
-}
-
-/// Why loops stay on the host.
-pub fn warnings(scop: &Scop, has_kernels: bool) -> Result<Vec<Diagnostic>> {
-    let mut found: Vec<Diagnostic> = Vec::new();
-    for id in scop.statement_ids().filter(|id| !scop.statement(*id).iterators.is_empty()) {
-        if let Some(mut why) = of(scop, id)? {
-            why.message += ", so its loops stay on the host";
-            if found.iter().all(|other| other.message != why.message) {
-                found.push(why);
-            }
-        }
-    }
-    if found.is_empty() && !has_kernels {
-        let message =
-            "no loop here has enough iterations that can run at once, so the region stays on the host";
-        let is_floating = |expr: &Expr| expr.ty.scalar().is_some_and(|ty| !ty.is_integer());
-        let mut sums = false;
-        for statement in &scop.statements {
-            statement.body.walk(&mut |expr| {
-                sums |= matches!(expr.kind, ExprKind::Assign(Some(_), ..)) && is_floating(expr)
-            });
-        }
-        found.push(Diagnostic::new(scop.region.place.pragma, message).with_hint(match sums {
-            true => "--reassociate lets threads share a floating-point sum; `scopc dump deps` shows the dependences",
-            false => "`scopc dump deps` shows the dependences",
-        }));
-    }
-    Ok(found)
 }

@@ -1,0 +1,81 @@
+//! The bounds of a loop that visits some values, and perhaps more.
+
+use scopc_isl::{Dim, PwAff, Result, Set};
+use scopc_scop::Scop;
+
+use crate::{Atom, Condition, Int, open_condition, open_value};
+
+/// Beyond the value of any counter.
+const FAR: i128 = 1 << 54;
+
+pub struct Span {
+    pub first: Int,
+    pub last: Int,
+    /// A set of one dimension that holds all between them.
+    pub known: Set,
+}
+
+impl Span {
+    /// The bounds of `values`, a set of one dimension, may have slots. Their ranges are not checked.
+    pub fn of(scop: &Scop, values: &Set, context: &Set) -> Result<Span> {
+        let (space, mut pieces) =
+            (values.space()?, values.remove_divs()?.intersect_params(context)?.coalesce()?);
+        let mut known = Set::universe(&space)?;
+        if pieces.unshifted_hull()?.is_bounded()? {
+            pieces = pieces.unshifted_hull()?;
+        }
+        let extreme = |make: fn(Vec<Int>) -> Atom, mut all: Vec<Int>| {
+            all.dedup();
+            if all.len() == 1 { all.remove(0) } else { make(all).into() }
+        };
+        let (mut firsts, mut lasts, mut wholes) = (Vec::new(), Vec::new(), Vec::new());
+        let pieces = pieces.gist_params(context)?.inequalities()?;
+        for piece in &pieces {
+            let (mut lower, mut upper, mut whole) = (Vec::new(), Vec::new(), Set::universe(&space)?);
+            for function in piece {
+                let factor = function.coefficient(Dim::In, 0)?;
+                let rest = PwAff::from_aff(function)?.sub(&PwAff::variable(&space, 0)?.scale(&factor)?)?;
+                let rest = open_value(&scop.region, &rest.project_domain_on_params()?, context)?;
+                let factor = factor.to_i64()?.ok_or_else(unbounded)?;
+                let holds = PwAff::from_aff(function)?.nonneg_set()?;
+                whole = whole.intersect(&holds)?;
+                if factor != 0 && pieces.len() == 1 {
+                    known = known.intersect(&holds)?;
+                }
+                let floor =
+                    if factor.abs() > 1 { Atom::Floor(rest, factor.abs().into()).into() } else { rest };
+                match factor {
+                    0 => {}
+                    1.. => lower.push(floor * -1),
+                    _ => upper.push(floor),
+                }
+            }
+            if lower.is_empty() || upper.is_empty() {
+                return Err(unbounded());
+            }
+            firsts.push(extreme(Atom::Max, lower));
+            lasts.push(extreme(Atom::Min, upper));
+            wholes.push(whole);
+        }
+        // A piece that is empty can start anywhere, and must not stretch the others.
+        if firsts.len() > 1 && firsts.iter().any(|first| first.as_constant().is_none()) {
+            for (at, whole) in wholes.iter().enumerate() {
+                let exists = open_condition(&scop.region, &whole.params()?.remove_divs()?, context)?;
+                if exists != Condition::Always(true) {
+                    let or = |end: &Int, none: i128| {
+                        Int::from(Atom::Select(exists.clone().into(), end.clone(), none.into()))
+                    };
+                    (firsts[at], lasts[at]) = (or(&firsts[at], FAR), or(&lasts[at], -FAR));
+                }
+            }
+        }
+        if firsts.is_empty() {
+            return Ok(Span { first: 0.into(), last: (-1).into(), known });
+        }
+        Ok(Span { first: extreme(Atom::Min, firsts), last: extreme(Atom::Max, lasts), known })
+    }
+}
+
+fn unbounded() -> scopc_isl::Error {
+    scopc_isl::Error::Failed("a loop of a kernel has no bound".into())
+}

@@ -1,0 +1,54 @@
+//! What any device needs to know: which statements it can run, and which elements must reach it and come back.
+
+mod obstacle;
+mod traffic;
+
+use scopc_frontend::{Access, VarId};
+use scopc_isl::{Dim, Id, PwAff, Result, Set, Space};
+
+use crate::{Scop, StmtId};
+pub use obstacle::{could_test_subscripts, obstacle};
+pub use traffic::{Traffic, live_in};
+
+/// The accesses of `statements` to `variable`, each with the elements that it may touch.
+pub fn accesses<'a>(
+    scop: &'a Scop,
+    statements: &[StmtId],
+    variable: VarId,
+) -> Result<Vec<(StmtId, &'a Access, Set)>> {
+    let mut found = Vec::new();
+    for id in statements {
+        let statement = scop.statement(*id);
+        for (access, _) in statement.body.accesses().into_iter().filter(|one| one.0.variable == variable) {
+            let elements = match access.index {
+                Some(_) => access.relation.intersect_domain(&statement.domain)?.range()?,
+                None => scop.region.variable(variable).extent.clone(),
+            };
+            found.push((*id, access, elements));
+        }
+    }
+    Ok(found)
+}
+
+/// The values of subscript `dim` in `elements`, as a set of one dimension.
+pub fn subscript(elements: &Set, dim: usize) -> Result<Set> {
+    let after = elements.dim(Dim::Set)? - dim - 1;
+    elements.project_out(Dim::Set, dim + 1, after)?.project_out(Dim::Set, 0, dim)?.reset_tuple_id()
+}
+
+/// The values from `first` to `last`, as a set of one dimension.
+pub fn interval(first: &PwAff, last: &PwAff) -> Result<Set> {
+    let line = Space::set(1)?;
+    let value = PwAff::variable(&line, 0)?;
+    value
+        .ge_set(&first.insert_domain(&line)?)?
+        .intersect(&value.le_set(&last.insert_domain(&line)?)?)?
+        .coalesce()
+}
+
+/// The elements like those of `model` whose subscripts each lie in one of `sides`.
+pub fn product(sides: impl IntoIterator<Item = Set>, model: &Set) -> Result<Set> {
+    let all =
+        sides.into_iter().try_fold(Set::universe(&Space::set(0)?)?, |all, side| all.flat_product(&side))?;
+    model.tuple_name()?.map_or(Ok(all.clone()), |name| all.set_tuple_id(&Id::new(&name)?))
+}
