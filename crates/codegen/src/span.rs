@@ -1,6 +1,6 @@
 //! The bounds of a loop that visits some values, and perhaps more.
 
-use scopc_isl::{Dim, PwAff, Result, Set};
+use scopc_isl::{Dim, PwAff, Result, Set, Val};
 use scopc_scop::Scop;
 
 use crate::{Atom, Condition, Int, open_condition, open_value};
@@ -56,6 +56,10 @@ impl Span {
             firsts.push(extreme(Atom::Max, lower));
             lasts.push(extreme(Atom::Min, upper));
             wholes.push(whole);
+        }
+        if let Some(least) = firsts.iter().map(Int::as_constant).min().flatten().filter(|_| firsts.len() > 1)
+        {
+            known = known.lower_bound_val(Dim::Set, 0, &Val::int(least)?)?;
         }
         // A piece that is empty can start anywhere, and must not stretch the others.
         if firsts.len() > 1 && firsts.iter().any(|first| first.as_constant().is_none()) {

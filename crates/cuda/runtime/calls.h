@@ -80,8 +80,6 @@ struct Flag : Buffer<int> {
   bool is_set() const {
     int value = 0;
     SCOPC_CHECK(cudaMemcpy(&value, data, sizeof value, cudaMemcpyDeviceToHost));
-    if (value)
-      SCOPC_EVENT("declined");
     return value != 0;
   }
 };

@@ -243,6 +243,11 @@ impl Region {
         (0..self.variables.len()).map(VarId)
     }
 
+    /// Makes the original run wherever `holds`, a set of parameters, does not. `otherwise` says why, if that is always.
+    pub fn assume(&mut self, holds: Set, span: Span, otherwise: String) {
+        self.assumptions.push(Assumption { holds, span, otherwise });
+    }
+
     /// The variable behind a parameter of the model's sets.
     pub fn parameter(&self, name: &str) -> Option<&Variable> {
         self.variables.iter().find(|variable| variable.is_parameter && variable.tuple == name)

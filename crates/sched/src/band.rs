@@ -63,6 +63,32 @@ impl Scheduler<'_> {
         Ok(band)
     }
 
+    /// The rows that could be the next loop around a device's work: those of the source, those `found`, and their wavefront.
+    pub fn outer_rows(
+        &self,
+        statements: &[StmtId],
+        dependences: &UnionMap,
+        found: Vec<Row>,
+        scope: &Scope,
+    ) -> Result<Vec<Row>> {
+        let source = self.source_band(statements, dependences, scope)?;
+        let mut carrying = Vec::new();
+        for row in if found.len() > source.len() { &found } else { &source } {
+            carrying.extend(row.carries(dependences)?.then(|| row.clone()));
+        }
+        let mut rows = [&source[..source.len().min(1)], &carrying].concat();
+        if let [first, rest @ ..] = &carrying[..] {
+            rows.push(rest.iter().try_fold(first.clone(), |sum, row| sum.plus(row))?);
+        }
+        let mut distinct: Vec<Row> = Vec::new();
+        for row in rows {
+            if !distinct.iter().any(|other| statements.iter().all(|id| other.slope(*id) == row.slope(*id))) {
+                distinct.push(row);
+            }
+        }
+        Ok(distinct)
+    }
+
     pub fn is_new(&self, row: &Row, statements: &[StmtId], scope: &Scope, before: &[Row]) -> bool {
         let with = [before, std::slice::from_ref(row)].concat();
         statements.iter().any(|id| self.rank(*id, scope, &with) < self.rank(*id, scope, before))

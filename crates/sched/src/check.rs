@@ -143,7 +143,7 @@ fn walk(scop: &Scop, tree: &Tree, tied: &UnionMap, levels: &[Level]) -> Result<(
             forbid(&tied.lex_gt_at(&counter)?, "swaps")?;
             let reduces = |id| scop.statement(id).reduction.is_some();
             let may_carry = match inner.run {
-                Run::InOrder => true,
+                Run::InOrder | Run::Band => true,
                 Run::SimdReduction => matches!(&inner.body, Tree::Leaf(leaf) if reduces(leaf.statement)),
                 Run::GridReduction => matches!(inner.body.statements()[..], [only] if reduces(only)),
                 _ => false,

@@ -5,6 +5,7 @@
 
 mod band;
 mod check;
+pub mod circuit;
 mod estimate;
 mod frame;
 mod fuse;
@@ -23,6 +24,7 @@ mod tree;
 
 pub use check::{Checked, Illegal, check};
 pub use estimate::estimate;
+pub use graph::among;
 pub use local::{Instances, Local, locals};
 pub use nest::{Options, schedule};
 pub use row::{Row, steps};

@@ -83,12 +83,12 @@ impl Row {
         &self.0[&statement].1
     }
 
-    pub(crate) fn only(&self, statements: &[StmtId]) -> Row {
+    pub fn only(&self, statements: &[StmtId]) -> Row {
         Row(statements.iter().map(|id| (*id, self.0[id].clone())).collect())
     }
 
     /// This row together with `other`, on other statements, which is delayed by `shift`.
-    pub(crate) fn joined(&self, other: &Row, shift: i64) -> Result<Row> {
+    pub fn joined(&self, other: &Row, shift: i64) -> Result<Row> {
         let mut row = self.clone();
         for (id, (function, slope)) in &other.0 {
             let shifted = function.add(&PwAff::constant(&function.domain_space()?, shift)?)?;
@@ -113,7 +113,7 @@ impl Row {
     }
 
     /// Whether no pair in `dependences`, `{ Source[] -> Sink[] }`, goes backwards along this row.
-    pub(crate) fn respects(&self, dependences: &UnionMap) -> Result<bool> {
+    pub fn respects(&self, dependences: &UnionMap) -> Result<bool> {
         dependences.lex_gt_at(&self.tiles(1)?)?.is_empty()
     }
 
@@ -123,7 +123,7 @@ impl Row {
     }
 
     /// The pairs in `dependences` that fall in one tile of `size` values.
-    pub(crate) fn ties(&self, dependences: &UnionMap, size: i64) -> Result<UnionMap> {
+    pub fn ties(&self, dependences: &UnionMap, size: i64) -> Result<UnionMap> {
         dependences.eq_at(&self.tiles(size)?)
     }
 }

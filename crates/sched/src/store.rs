@@ -57,7 +57,7 @@ fn loops_around<'a>(mut tree: &'a Tree, statements: &[StmtId]) -> Vec<&'a Loop> 
             Tree::Tile(body) => body,
             // Loops around one statement may be jammed.
             Tree::Loop(inner)
-                if inner.run != Run::Simd
+                if !matches!(inner.run, Run::Simd | Run::Band)
                     && !inner.run.is_grid()
                     && (inner.body.statements().len() > 1 || !matches!(inner.step, Step::Point(_))) =>
             {

@@ -10,7 +10,7 @@ pub enum Tree {
     Leaf(Leaf),
     Sequence(Vec<Tree>),
     Loop(Box<Loop>),
-    /// The inside of one tile, or of one launch on a GPU. It changes no order.
+    /// The inside of one tile, one launch on a GPU, or one nest of a circuit. It changes no order.
     Tile(Box<Tree>),
 }
 
@@ -54,6 +54,8 @@ pub enum Run {
     Grid,
     /// The same, where each thread has its own part of the loop's one reduction.
     GridReduction,
+    /// In order, but as one of some loops that a circuit may tile, unroll and put in another order.
+    Band,
 }
 
 impl Run {
@@ -125,7 +127,7 @@ impl Tree {
             Tree::Loop(inner) => {
                 let schedule = inner.body.to_isl(scop)?.insert_partial_schedule(&inner.counter()?)?;
                 match inner.run {
-                    Run::InOrder => Ok(schedule),
+                    Run::InOrder | Run::Band => Ok(schedule),
                     Run::Simd | Run::SimdReduction => marked(schedule, "simd"),
                     _ => marked(schedule, "parallel"),
                 }
@@ -135,6 +137,10 @@ impl Tree {
 }
 
 impl Loop {
+    pub fn around(step: Step, run: Run, body: Tree) -> Tree {
+        Tree::Loop(Loop { step, run, body }.into())
+    }
+
     /// `{ Stmt[] -> [iteration] }` for one statement in the loop.
     pub fn counter_of(&self, statement: StmtId) -> Result<PwAff> {
         match &self.step {

@@ -1,6 +1,7 @@
 /* The probes of `scopc verify`. At each entry to a region the process forks. The child runs the
    original code and sends its live values down a pipe; the parent runs the new code and compares.
-   Each event is a line in the file that SCOPC_REPORT names. */
+   Each event is a line in the file that SCOPC_REPORT names. Without that this is a test bench, which
+   reports to stderr, and fails if a value differs or the new code never runs. */
 #define _POSIX_C_SOURCE 200809L
 #include <fcntl.h>
 #include <math.h>
@@ -11,7 +12,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static int report, is_reassociated;
+#ifndef SCOPC_TOLERANT
+#define SCOPC_TOLERANT 0
+#endif
+
+static int report = STDERR_FILENO, is_reassociated = SCOPC_TOLERANT, has_run, has_failed;
 /* The program's own threads take turns, so that none changes what another is comparing. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static pid_t child;
@@ -21,8 +26,19 @@ static long launches;
 static _Thread_local int is_inside, nested;
 
 __attribute__((constructor)) static void open_report(void) {
+  if (!getenv("SCOPC_REPORT"))
+    return;
   report = open(getenv("SCOPC_REPORT"), O_WRONLY | O_APPEND | O_CREAT, 0600);
   is_reassociated = atoi(getenv("SCOPC_REASSOCIATED"));
+}
+
+__attribute__((destructor)) static void judge(void) {
+  if (report != STDERR_FILENO)
+    return;
+  fflush(NULL);
+  fputs(has_failed ? "FAILED\n" : has_run ? "PASSED\n" : "FAILED: the new code never ran\n", stderr);
+  if (has_failed || !has_run)
+    _exit(EXIT_FAILURE);
 }
 
 int scopc_probe_enter(int line, int safe) {
@@ -107,6 +123,7 @@ void scopc_probe_value(const char *name, const void *base, long first, long last
       dprintf(report, "%d wrong `%s` differs first at element %ld: the original gives %.21Lg, the new code %.21Lg\n",
               region, name, (first * size + at) / element, expected, got);
   }
+  has_failed |= wrong != 0;
   dprintf(report, "%d compared %ld\n", region, bytes / element);
 }
 
@@ -124,7 +141,10 @@ void scopc_probe_leave(int line) {
     _exit(0);
   waitpid(child, &status, 0);
   dprintf(report, "%d %s\n", line, status ? "wrong the original code crashed" : is_declined ? "fallback" : "new");
-  dprintf(report, "%d launches %ld\n", line, launches);
+  if (launches)
+    dprintf(report, "%d launches %ld\n", line, launches);
+  has_failed |= status != 0;
+  has_run |= !is_declined;
   launches = is_declined = 0;
   pthread_mutex_unlock(&turn);
 }

@@ -8,7 +8,6 @@ use scopc_scop::{Part, Scop};
 
 use crate::Options;
 use crate::pipeline::{Staged, schedule};
-use crate::target::can_generate;
 
 /// The share of a nest's estimated time that passes must save.
 const LEAST_GAIN: f64 = 0.1;
@@ -51,7 +50,7 @@ pub fn improve(plain: &Checked, options: &Options) -> Staged<Option<Variant>> {
             let Some(draft) = draft.after(passes, licence)? else { return Ok(None) };
             let scop = draft.scop(original)?;
             let checked = schedule(&scop, options)?;
-            if !can_generate(&scop, checked.tree())? {
+            if !options.can_generate(&checked)? {
                 return Ok(None);
             }
             let (cycles, tree) = (cycles(&draft, &checked, options)?, checked.tree().clone());

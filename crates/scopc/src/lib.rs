@@ -19,7 +19,9 @@ mod bench;
 pub mod cli;
 pub mod cuda;
 mod dump;
+pub mod hls;
 mod improve;
+mod machine;
 pub mod pet;
 mod pipeline;
 mod report;
@@ -75,6 +77,16 @@ pub struct Options {
 impl Options {
     fn c_compiler(&self) -> Compiler {
         self.compiler.as_deref().map_or_else(Compiler::from_env, Compiler::new).with_flags(&self.flags)
+    }
+
+    /// The C compiler, with the flags under which a copy of `source` builds in another folder.
+    fn compiler_words(&self, source: &Path) -> Vec<OsString> {
+        let (command, folder) =
+            (self.c_compiler().command(), source.parent().filter(|parent| *parent != Path::new("")));
+        let words = [command.get_program()].into_iter().chain(command.get_args()).map(OsString::from);
+        words
+            .chain(["-iquote".into(), cli::output::undashed(folder.unwrap_or(".".as_ref())).into()])
+            .collect()
     }
 }
 

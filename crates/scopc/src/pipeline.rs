@@ -6,14 +6,14 @@ use std::path::Path;
 use scopc_codegen::host::{self, NewCode, Probe};
 use scopc_cuda::{Device, Naming};
 use scopc_frontend::{Diagnostic, Region, SourceFile, Span};
+use scopc_hls::Accelerator;
 use scopc_sched::{Checked, Illegal, Tree};
 use scopc_scop::passes::Step;
 use scopc_scop::{Aliasing, Reach, Scop};
 
 use crate::improve::{Variant, improve};
 use crate::report::{self, Severity};
-use crate::target::can_generate;
-use crate::{Compiled, Error, Options, Target, cuda, splice};
+use crate::{Compiled, Error, Options, Target, cuda, hls, splice, verify};
 
 /// The isl operations that one attempt at a region may take after the frontend.
 pub const BUDGET: u64 = 24_000_000;
@@ -56,6 +56,7 @@ pub struct Unit<'a, Model = Region> {
     remarks: RefCell<Vec<Diagnostic>>,
     /// The code for the device, of the regions so far.
     device: RefCell<Device>,
+    designs: RefCell<Vec<Accelerator>>,
 }
 
 impl<'a, Model> Unit<'a, Model> {
@@ -67,9 +68,13 @@ impl<'a, Model> Unit<'a, Model> {
             (Ok(file), Some(name)) if file.regions.is_empty() => {
                 Err(Error(format!("error: {}: no function `{name}` has a region\n", file.path.display())))
             }
-            (Ok(file), _) => {
-                Ok(Unit { file, options, remarks: RefCell::default(), device: RefCell::default() })
-            }
+            (Ok(file), _) => Ok(Unit {
+                file,
+                options,
+                remarks: RefCell::default(),
+                device: RefCell::default(),
+                designs: RefCell::default(),
+            }),
             (Err(scopc_frontend::Error::Malformed { path, text, diagnostic }), _) => {
                 Err(Error(report::render(Severity::Error, &path, &text, &diagnostic)))
             }
@@ -174,11 +179,15 @@ impl<'a> Unit<'a> {
     /// No more than `largest_part` statements are analysed together.
     pub fn model(&self, region: &Region, largest_part: usize) -> Staged<Scop> {
         let aliasing = if self.options.assume_no_alias { Aliasing::AssumedAbsent } else { Aliasing::Tested };
+        let region = &match &self.options.target {
+            Target::Hls(hls) => scopc_hls::narrowed(region, &hls.parameters)?,
+            _ => region.clone(),
+        };
         let model = |reach| Scop::new(region.clone(), aliasing, reach, largest_part);
-        if let Target::Cuda(_) = self.options.target
+        if !matches!(self.options.target, Target::C)
             && scopc_scop::offload::could_test_subscripts(region)?
             && let Ok(scop) = model(Reach::Declared)
-            && can_generate(&scop, &self.options.schedule(&scop)?)?
+            && self.options.can_generate(&schedule(&scop, self.options)?)?
         {
             return Ok(scop);
         }
@@ -221,42 +230,87 @@ impl<'a> Unit<'a> {
             first_kernel: all.kernels.len(),
             taken: &self.file.identifiers,
         };
-        let (code, device) = self.options.generate(checked, &naming)?;
+        let (code, device, design) = self.options.generate(checked, &naming)?;
         let result = print(&*code, &device.lines)?;
         all.lines.extend(device.lines);
         all.kernels.extend(device.kernels);
+        self.designs.borrow_mut().extend(design);
         self.remarks.borrow_mut().extend(device.warnings);
         Ok(result)
     }
 
-    /// The file with a region replaced by its new code.
-    pub fn edit(&self, checked: &Checked, probe: Probe) -> Staged<splice::Edit> {
-        let lines = self
-            .generate(checked, |code, _| host::replacement(checked, code, &self.file.identifiers, probe))?;
+    fn replace(&self, checked: &Checked, code: &dyn NewCode, probe: Probe) -> Staged<splice::Edit> {
+        let lines = host::replacement(checked, code, &self.file.identifiers, probe)?;
         Ok(splice::Edit::replacing(&checked.scop().region.place, lines))
     }
 
-    /// The files that go with the edits so far.
+    /// The file with a region replaced by its new code.
+    pub fn edit(&self, checked: &Checked, probe: Probe) -> Staged<splice::Edit> {
+        self.generate(checked, |code, _| self.replace(checked, code, probe))
+    }
+
+    /// The files that go with the edits so far. The first has the device's code.
     pub fn files(&self) -> Vec<(String, Vec<u8>)> {
-        match self.options.target {
+        match &self.options.target {
             Target::C => Vec::new(),
             Target::Cuda(_) => cuda::files(&stem(&self.file.path), &self.device.borrow().lines),
+            Target::Hls(hls) => hls::folder::kernel(&stem(&self.file.path), hls, &self.designs.borrow()),
         }
     }
 
+    /// A warning for each flag that names something which no region has.
+    pub fn idle_flags(&self) -> Vec<String> {
+        let (device, designs) = (self.device.borrow(), self.designs.borrow());
+        let idle: Vec<String> = match &self.options.target {
+            Target::C => Vec::new(),
+            Target::Cuda(cuda) => {
+                let is_used = |name: &String| {
+                    device.kernels.iter().flat_map(|kernel| &kernel.arrays).any(|array| array.name == *name)
+                };
+                let unused = cuda.places.iter().filter(|(name, _)| !is_used(name));
+                unused
+                    .map(|(name, _)| format!("--place names `{name}`, and no kernel has such an array"))
+                    .collect()
+            }
+            Target::Hls(hls) => {
+                let pins =
+                    hls.pins.iter().filter(|pin| designs.iter().all(|design| !design.pins.contains(pin)));
+                let regions = || self.file.regions.iter().flatten();
+                let sizes = hls.parameters.iter().filter(|size| regions().all(|region| !size.is_of(region)));
+                let pins = pins.map(|pin| format!("--pin {pin} names no statement or array of a design"));
+                pins.chain(sizes.map(|size| format!("--param {size} names no size of a region"))).collect()
+            }
+        };
+        idle.into_iter().map(|text| format!("warning: {text}\n")).collect()
+    }
+
     pub fn compile(&self, probe: Probe) -> Result<Compiled, Error> {
-        let (edits, mut warnings) = self.each_schedule(|checked, _| self.edit(checked, probe))?;
-        let kernels = self.device.borrow().kernels.clone();
-        if let Target::Cuda(cuda) = &self.options.target {
-            let is_used = |name: &String| {
-                kernels.iter().flat_map(|kernel| &kernel.arrays).any(|array| array.name == *name)
-            };
-            let unused = cuda.places.iter().filter(|(name, _)| !is_used(name));
-            warnings.extend(unused.map(|(name, _)| {
-                format!("warning: --place names `{name}`, and no kernel has such an array\n")
-            }));
+        let (regions, mut warnings) = self.each_schedule(|checked, _| {
+            self.generate(checked, |code, _| {
+                let needs_bench = matches!(self.options.target, Target::Hls(_));
+                let bench = needs_bench.then(|| {
+                    self.replace(checked, code, Probe::Verify).map(|edit| (edit, checked.scop().clone()))
+                });
+                Ok((self.replace(checked, code, probe)?, bench))
+            })
+        })?;
+        let ((edits, benches), mut files): ((Vec<_>, Vec<_>), _) =
+            (regions.into_iter().unzip(), self.files());
+        warnings.extend(self.idle_flags());
+        if let Target::Hls(hls) = &self.options.target {
+            let probed = benches.into_iter().flatten().collect::<Staged<(Vec<_>, Vec<_>)>>();
+            let bench = probed
+                .map_err(Into::into)
+                .and_then(|(edits, scops)| verify::program(self, &edits, &scops, self.file.defines_main));
+            warnings.extend(
+                bench.as_ref().err().map(|why| format!("warning: there is no test bench: {why:#}\n")),
+            );
+            let project =
+                hls::folder::project(&self.file.path, self.options, hls, &self.designs.borrow(), bench.ok());
+            files.extend(project.map_err(|why| Error(format!("error: {why:#}\n")))?);
         }
-        Ok(Compiled { text: splice::apply(&self.file.text, &edits), files: self.files(), kernels, warnings })
+        let kernels = self.device.borrow().kernels.clone();
+        Ok(Compiled { text: splice::apply(&self.file.text, &edits), files, kernels, warnings })
     }
 }
 

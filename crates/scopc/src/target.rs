@@ -1,12 +1,14 @@
 //! What the pipeline does differently for each back end.
 
+use scopc_codegen::cpp;
 use scopc_codegen::host::NewCode;
 use scopc_cuda::{Device, Naming};
+use scopc_hls::Accelerator;
 use scopc_sched::{Checked, Run, Tree};
 use scopc_scop::{Reach, Scop, StmtId};
 
 use crate::pipeline::Staged;
-use crate::{Options, cuda};
+use crate::{Options, cuda, hls};
 
 /// What to generate.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +19,8 @@ pub enum Target {
     C,
     /// C that calls the functions of a `.cu` file.
     Cuda(cuda::Options),
+    /// C that calls the top functions of an HLS design.
+    Hls(hls::Options),
 }
 
 /// The statements that lack threads or vectors.
@@ -48,6 +52,7 @@ impl Options {
         match self.target {
             Target::C => scopc_sched::schedule(scop, options),
             Target::Cuda(_) => scopc_cuda::schedule(scop, options),
+            Target::Hls(_) => scopc_sched::circuit::schedule(scop),
         }
     }
 
@@ -56,12 +61,18 @@ impl Options {
         match self.target {
             Target::C => scopc_sched::estimate(checked),
             Target::Cuda(_) => scopc_sched::grid::estimate(checked),
+            Target::Hls(_) => scopc_sched::circuit::estimate(checked),
         }
     }
 
     /// The statements that taking a reduction's terms in any order might speed up.
     pub(crate) fn slow_statements(&self, tree: &Tree) -> Vec<StmtId> {
-        if self.tile_size.is_some() { tree.statements() } else { slow_statements(tree, false, false) }
+        match self.target {
+            // A design regroups terms within its unrolled cores, which needs no new accumulator.
+            Target::Hls(_) => Vec::new(),
+            _ if self.tile_size.is_some() => tree.statements(),
+            _ => slow_statements(tree, false, false),
+        }
     }
 
     /// The new code for the user's file, and that for a device.
@@ -69,19 +80,38 @@ impl Options {
         &self,
         checked: &Checked<'a>,
         naming: &Naming,
-    ) -> Staged<(Box<dyn NewCode + 'a>, Device)> {
+    ) -> Staged<(Box<dyn NewCode + 'a>, Device, Option<Accelerator>)> {
         Ok(match &self.target {
-            Target::C => (Box::new(scopc_cpu::loops(checked)?), Device::default()),
+            Target::C => (Box::new(scopc_cpu::loops(checked)?), Device::default(), None),
             Target::Cuda(cuda) => {
                 let (caller, device) =
                     scopc_cuda::translate(checked, &cuda.with_tile_size(self.tile()), naming)?;
-                (Box::new(caller), device)
+                (Box::new(caller), device, None)
+            }
+            Target::Hls(hls) => {
+                let mut top =
+                    format!("scopc_{}_{}", cpp::plain(naming.stem), checked.scop().region.place.line);
+                while naming.taken.contains(&top) {
+                    top.push('_');
+                }
+                let (caller, design) =
+                    scopc_hls::translate(checked, &hls.with(self.tile(), self.reassociate), &top)?;
+                let device = Device {
+                    lines: design.lines.clone(),
+                    kernels: Vec::new(),
+                    warnings: design.warnings.clone(),
+                };
+                (Box::new(caller), device, Some(design))
             }
         })
     }
-}
 
-/// Whether a back end can generate `tree`. Only a device tests the subscripts that [`Reach::Declared`] relies on.
-pub fn can_generate(scop: &Scop, tree: &Tree) -> scopc_isl::Result<bool> {
-    Ok(scop.reach == Reach::Anywhere || scopc_cuda::is_all_on_device(scop, tree)?)
+    /// Whether the back end can generate this schedule. Only a device tests the subscripts that [`Reach::Declared`] relies on.
+    pub(crate) fn can_generate(&self, checked: &Checked) -> scopc_isl::Result<bool> {
+        let (scop, tree) = (checked.scop(), checked.tree());
+        match self.target {
+            Target::Hls(_) => scopc_hls::can_run(checked),
+            _ => Ok(scop.reach == Reach::Anywhere || scopc_cuda::is_all_on_device(scop, tree)?),
+        }
+    }
 }

@@ -95,6 +95,9 @@ pub fn replacement(
     new_code(&mut printer, scop, &memory, code, done.as_deref());
     export(&mut printer);
     printer.reopen(&done.map_or("else".into(), |done| format!("if (!{done})")));
+    if probe == Probe::Verify && code.may_decline() {
+        printer.line(format!("if ({safe}) scopc_probe_event(\"declined\");"));
+    }
     let promises = || {
         region
             .definitions

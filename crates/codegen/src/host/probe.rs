@@ -5,6 +5,7 @@
 //! - `scopc_probe_value(name, base, first, last, size, element, is_floating)` is then called for each
 //!   variable that the region writes and later code may read. It names items `first` to `last` of
 //!   `size` bytes each from `base`, made of numbers of `element` bytes.
+//! - `scopc_probe_event("declined")` says that the original runs after all.
 //! - `scopc_probe_leave(line)` ends the region.
 //! - `scopc_probe_start()` and `scopc_probe_stop()` are for timing.
 
@@ -27,6 +28,7 @@ pub enum Probe {
 pub fn declare(printer: &mut Printer) {
     printer.line("extern void scopc_probe_start(void), scopc_probe_stop(void), scopc_probe_leave(int);");
     printer.line("extern int scopc_probe_enter(int, int);");
+    printer.line("extern void scopc_probe_event(const char *);");
     printer.line("extern void scopc_probe_value(const char *, const void *, long, long, long, int, int);");
 }
 

@@ -89,9 +89,10 @@ impl<'a> Printer<'a> {
         self.names.bind(Named::Counter(depth), stem)
     }
 
-    /// Makes the counter at `depth`, which lies between 0 and `last`, an `int`.
-    pub fn narrow(&mut self, depth: usize, last: i128) {
-        self.small.insert(depth, last);
+    /// Makes the counter at `depth` an `int` from 0 to `last`, or a `long` again.
+    pub fn set_narrow(&mut self, depth: usize, last: Option<i128>) {
+        self.small.remove(&depth);
+        self.small.extend(last.map(|last| (depth, last)));
     }
 
     /// Names a temporary for an element of `variable`, up to the end of the current block.

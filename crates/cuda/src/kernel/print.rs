@@ -97,7 +97,7 @@ impl Kernel {
     }
 
     pub fn print(&self, printer: &mut Printer, view: &View, placement: &Placement) {
-        self.small.iter().for_each(|(number, last)| printer.narrow(*number, *last));
+        self.small.iter().for_each(|(number, last)| printer.set_narrow(*number, Some(*last)));
         let mentioned = RefCell::new(BTreeSet::new());
         self.nodes.iter().for_each(|node| node.atoms(&|atom| mentioned.borrow_mut().extend([atom.clone()])));
         let is_mentioned = |number| mentioned.borrow().contains(&Atom::Counter(number));

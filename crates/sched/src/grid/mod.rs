@@ -37,7 +37,7 @@ struct Mapper<'a> {
 }
 
 fn around(row: Row, run: Run, body: Tree) -> Tree {
-    Tree::Loop(Loop { step: Step::Point(row), run, body }.into())
+    Loop::around(Step::Point(row), run, body)
 }
 
 impl Mapper<'_> {
@@ -154,7 +154,7 @@ impl Mapper<'_> {
             false => self.cycles(&self.kernel(group, scope)?, scope),
         };
         let mut hosted = None;
-        for row in self.host_rows(group, found, scope)? {
+        for row in scheduler.outer_rows(&statements, &group.dependences, found, scope)? {
             if self.launch_cycles(&statements, &row, scope) >= best {
                 continue;
             }
@@ -168,29 +168,6 @@ impl Mapper<'_> {
             }
         }
         Ok(hosted)
-    }
-
-    /// The rows that could be the next loop of the host: those of the source, those `found`, and their wavefront.
-    fn host_rows(&self, group: &Group, found: Vec<Row>, scope: &Scope) -> Result<Vec<Row>> {
-        let source = self.scheduler.source_band(&group.statements, &group.dependences, scope)?;
-        let mut carrying = Vec::new();
-        for row in if found.len() > source.len() { &found } else { &source } {
-            carrying.extend(row.carries(&group.dependences)?.then(|| row.clone()));
-        }
-        let mut rows = [&source[..source.len().min(1)], &carrying].concat();
-        if let [first, rest @ ..] = &carrying[..] {
-            rows.push(rest.iter().try_fold(first.clone(), |sum, row| sum.plus(row))?);
-        }
-        let mut distinct: Vec<Row> = Vec::new();
-        for row in rows {
-            if !distinct
-                .iter()
-                .any(|other| group.statements.iter().all(|id| other.slope(*id) == row.slope(*id)))
-            {
-                distinct.push(row);
-            }
-        }
-        Ok(distinct)
     }
 
     fn kernel(&self, group: &Group, scope: &Scope) -> Result<Tree> {

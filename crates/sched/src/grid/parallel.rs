@@ -5,7 +5,7 @@ use scopc_scop::{Scop, StmtId};
 
 use super::Mapper;
 use crate::frame::{along, directions, is_zero, unit};
-use crate::graph::among;
+use crate::graph::{Graph, among};
 use crate::nest::{Group, Scope};
 use crate::store::users;
 use crate::{Instances, Row};
@@ -115,6 +115,13 @@ impl Mapper<'_> {
         let mut statements = [&first.statements[..], &second.statements].concat();
         statements.sort();
         let dependences = among(self.scheduler.scop, dependences, &statements)?;
+        // Other work would only take registers from a loop with many outputs.
+        if count > 1
+            && (has_loops(first) || has_loops(second))
+            && !Graph::new(self.scheduler.scop, &dependences)?.links(&first.statements, &second.statements)
+        {
+            return Ok(None);
+        }
         let mut orders = vec![second.band.clone()];
         // A transposed copy of a result costs little beside the loop that computes it.
         if count > 1 && has_loops(first) {

@@ -11,6 +11,7 @@ use scopc_isl::Result;
 
 use crate::program::{Placed, Program};
 use crate::{Scop, Statement};
+pub use reduce::accumulation;
 
 /// The most elements of a temporary array with several dimensions.
 const SMALL_ARRAY: u64 = 4096;

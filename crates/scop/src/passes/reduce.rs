@@ -3,7 +3,7 @@
 //! `for (j ...) x += e;` becomes `sum = x; for (j ...) sum += e; x = sum;`. An integer `sum` is
 //! unsigned, so that no order of the terms overflows. Its low bits are those of the original's result.
 
-use scopc_frontend::{Access, AccessKind, BinaryOp, Body, Expr, ExprKind, Scalar, Subscript};
+use scopc_frontend::{Access, AccessKind, BinaryOp, Body, Expr, ExprKind, Region, Scalar, Subscript};
 use scopc_isl::Result;
 
 use super::{Licence, quoted};
@@ -138,6 +138,18 @@ fn update(body: &Body, target: &Access, ty: Scalar) -> Option<(&'static str, usi
         }
         _ => None,
     }
+}
+
+/// The element that `body` combines floating-point terms into by `+` or `*`, if it writes nothing else.
+pub fn accumulation<'a>(region: &Region, body: &'a Body) -> Option<(&'a Access, &'static str)> {
+    let all = Vec::from_iter(body.accesses().into_iter().map(|one| one.0));
+    let [target] = Vec::from_iter(all.iter().copied().filter(|one| one.kind.writes()))[..] else {
+        return None;
+    };
+    let ty = region.variable(target.variable).element.scalar().filter(|ty| !ty.is_integer())?;
+    let (operator, count, _) = update(body, target, ty)?;
+    let own = all.iter().filter(|one| one.is_same_element(target) == Ok(true)).count();
+    (own == count && matches!(operator, "+" | "*") && !body.has_loop()).then_some((target, operator))
 }
 
 fn find(program: &Program, statement: &Placed, reassociate: bool) -> Option<Found> {

@@ -37,3 +37,5 @@ void scopc_probe_value(const char *name, const void *base, long first, long last
                        int is_floating) {
   (void)name, (void)base, (void)first, (void)last, (void)size, (void)element, (void)is_floating;
 }
+
+void scopc_probe_event(const char *name) { (void)name; }

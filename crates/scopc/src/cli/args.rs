@@ -8,8 +8,8 @@ use clap::builder::PossibleValuesParser;
 use clap::parser::ValueSource;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::cuda::machine::Machine;
 use crate::dump::{Format, Stage};
+use crate::machine::Machine;
 use crate::{Options, Pass, pet};
 
 /// A polyhedral compiler for C. It rewrites the loops between `#pragma scop` and `#pragma endscop`.
@@ -22,13 +22,13 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Write the file with its regions as tiled, parallel C or as CUDA
+    /// Write the file with its regions as tiled, parallel C, as CUDA or as an HLS design
     Compile {
         file: PathBuf,
-        /// Where to write it: a file for C [default: standard output], a folder for CUDA
-        #[arg(short, value_name = "OUT", required_if_eq("target", "cuda"))]
+        /// Where to write it: a file for C [default: standard output], a folder for the others
+        #[arg(short, value_name = "OUT", required_if_eq_any([("target", "cuda"), ("target", "hls")]))]
         output: Option<PathBuf>,
-        /// Print each CUDA kernel's sizes, and where it has each array and why
+        /// Print each CUDA kernel's sizes and the places of its arrays, or the report of an HLS design
         #[arg(short, long)]
         verbose: bool,
         #[command(flatten)]
@@ -84,7 +84,11 @@ pub struct Program {
 impl Program {
     /// What runs its kernels, if the target has any.
     pub fn machine(&self, options: &Options) -> Option<Machine> {
-        matches!(options.target, crate::Target::Cuda(_)).then(|| Machine::choose(self.common.cuda.emulate))
+        match options.target {
+            crate::Target::C => None,
+            crate::Target::Cuda(_) => Some(Machine::choose(self.common.cuda.emulate)),
+            crate::Target::Hls(_) => Some(Machine::Simulator),
+        }
     }
 }
 
@@ -124,6 +128,8 @@ enum Target {
     C,
     /// CUDA kernels, and C that calls them
     Cuda,
+    /// An accelerator in C++ for Vitis HLS or Merlin, and C that calls it
+    Hls,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -221,20 +227,31 @@ pub struct Common {
     disable: Vec<String>,
     #[command(flatten)]
     pub cuda: super::cuda::Flags,
+    #[command(flatten)]
+    hls: super::hls::Flags,
 }
 
-/// A flag in `matches` that only CUDA has, if the target is another.
+/// What is wrong if `matches` has a flag of another target than its own.
 pub fn stray_flag(command: &str, matches: &clap::ArgMatches) -> Option<String> {
     let is_given = |id: &&str| {
         matches.ids().any(|one| one == *id) && matches.value_source(id) == Some(ValueSource::CommandLine)
     };
-    match matches.try_get_one::<Target>("target") {
-        Ok(Some(Target::C)) if command == "bench" && is_given(&"output") => Some("-o".into()),
-        Ok(Some(Target::C)) => ["texture", "no_surface", "place", "sizes", "emulate", "verbose"]
-            .into_iter()
-            .find(is_given)
-            .map(|id| format!("--{}", id.replace('_', "-"))),
-        _ => None,
+    let target = *matches.try_get_one::<Target>("target").ok()??;
+    let stray = |owner, name: &str, ids: &[&str]| {
+        let id = ids.iter().copied().find(is_given).filter(|_| target != owner)?;
+        Some(format!("--{} needs --target {name}", id.replace('_', "-")))
+    };
+    match target {
+        Target::Hls if command == "bench" => {
+            Some("`bench` cannot time a design; `compile -v` prints its estimates".into())
+        }
+        Target::C if command == "bench" && is_given(&"output") => Some("-o needs --target cuda".into()),
+        Target::C if is_given(&"verbose") => Some("--verbose needs --target cuda or hls".into()),
+        _ => stray(Target::Cuda, "cuda", &["texture", "no_surface", "place", "sizes", "emulate"]).or(stray(
+            Target::Hls,
+            "hls",
+            &["hls_dialect", "device", "clock", "max_dsp", "max_memory", "param", "pin"],
+        )),
     }
 }
 
@@ -251,6 +268,7 @@ impl Common {
             target: match self.target {
                 Target::C => crate::Target::C,
                 Target::Cuda => crate::Target::Cuda(self.cuda.options()),
+                Target::Hls => crate::Target::Hls(self.hls.options()),
             },
             strict,
             assume_no_alias,

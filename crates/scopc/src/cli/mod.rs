@@ -2,6 +2,7 @@
 
 pub(crate) mod args;
 mod cuda;
+mod hls;
 pub(crate) mod output;
 
 use std::io::{ErrorKind, Write};
@@ -15,7 +16,7 @@ use clap::{CommandFactory, FromArgMatches};
 use scopc_codegen::host::Probe;
 
 use crate::cuda::folder;
-use crate::cuda::machine::Machine;
+use crate::machine::Machine;
 use crate::pipeline::{Unit, with_large_stack};
 use crate::toolchain::{EXACT, FAST, Workshop};
 use crate::{Compiled, Options, Target, bench, dump, pet, verify};
@@ -27,10 +28,8 @@ pub fn main() -> ExitCode {
         Cli::command().version(&*version.leak()).get_matches_from(args::respelled(std::env::args_os()));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let (name, matches) = matches.subcommand().expect("a command is required");
-    if let Some(flag) = args::stray_flag(name, matches) {
-        Cli::command()
-            .error(clap::error::ErrorKind::ArgumentConflict, format!("{flag} needs --target cuda"))
-            .exit();
+    if let Some(fault) = args::stray_flag(name, matches) {
+        Cli::command().error(clap::error::ErrorKind::ArgumentConflict, fault).exit();
     }
     with_large_stack(|| dispatch(&cli.command, matches)).unwrap_or_else(|error| {
         match error.downcast_ref::<crate::Error>() {
@@ -46,11 +45,16 @@ fn dispatch(command: &Command, matches: &clap::ArgMatches) -> Result<ExitCode> {
         Command::Compile { file, output, verbose, common } => {
             let options = common.options(matches);
             let compiled = compiled(file, &options)?;
-            if *verbose {
-                eprint!("{}", folder::table(&compiled.kernels));
+            match compiled.files.iter().find(|file| file.0 == "report.txt") {
+                _ if !verbose => {}
+                Some((_, report)) => eprint!("{}", String::from_utf8_lossy(report)),
+                None => eprint!("{}", folder::table(&compiled.kernels)),
             }
             match (output, &options.target) {
                 (Some(output), Target::Cuda(_)) => print(&folder::write(file, &options, &compiled, output)?)?,
+                (Some(output), Target::Hls(_)) => {
+                    print(&crate::hls::folder::write(file, &options, &compiled, output)?)?
+                }
                 (Some(output), Target::C) => output::write_file(output, &compiled.text, &[file])?,
                 (None, _) => print(&compiled.text)?,
             }

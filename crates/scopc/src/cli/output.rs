@@ -1,6 +1,8 @@
-//! Writes files whole or not at all, and never over an input.
+//! Writes files whole or not at all, and never over an input, and spells the commands that build them.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -56,4 +58,15 @@ pub fn write_folder(folder: &Path, files: &[(String, Vec<u8>)], inputs: &[impl A
         std::fs::create_dir_all(parent).map_err(failure(parent))?;
     }
     write_all(&files, inputs)
+}
+
+/// `path` in a form that no command takes for a flag.
+pub fn undashed(path: &Path) -> PathBuf {
+    if path.as_os_str().as_bytes().starts_with(b"-") { Path::new(".").join(path) } else { path.into() }
+}
+
+/// One line for a shell, which runs these commands while they succeed.
+pub fn commands(all: &[Vec<OsString>]) -> Result<Vec<u8>> {
+    let quoted = all.iter().map(|words| shlex::bytes::try_join(words.iter().map(|word| word.as_bytes())));
+    Ok([quoted.collect::<Result<Vec<_>, _>>()?.join(&b" && "[..]), b"\n".into()].concat())
 }

@@ -1,13 +1,12 @@
 //! What `scopc compile --target cuda` writes and prints.
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::Kernel;
-use crate::cli::output::write_folder;
+use crate::cli::output::{commands, undashed, write_folder};
 use crate::{Compiled, Options, pipeline};
 
 /// Writes the files for `source` into `folder`, and returns the shell command that builds them.
@@ -16,26 +15,18 @@ pub fn write(source: &Path, options: &Options, compiled: &Compiled, folder: &Pat
     files.push((format!("{stem}_host.c"), compiled.text.clone()));
     write_folder(folder, &files, &[source])?;
 
-    // A path that starts with a dash would be a flag.
-    let undashed = |path: PathBuf| {
-        if path.as_os_str().as_bytes().starts_with(b"-") { Path::new(".").join(path) } else { path }
-    };
-    let file = |ending: &str| undashed(folder.join(format!("{stem}{ending}"))).into_os_string();
-    let headers =
-        undashed(source.parent().filter(|parent| *parent != Path::new("")).unwrap_or(".".as_ref()).into());
+    let file = |ending: &str| undashed(&folder.join(format!("{stem}{ending}"))).into_os_string();
     let words = |text: &str| Vec::from_iter(text.split(' ').map(OsString::from));
-    let compiler = options.c_compiler().command();
     let host = [
-        Vec::from_iter([compiler.get_program()].into_iter().chain(compiler.get_args()).map(OsStr::to_owned)),
-        words("-O3 -fopenmp -iquote"),
-        vec![headers.into(), "-c".into(), file("_host.c"), "-o".into(), file("_host.o")],
+        options.compiler_words(source),
+        words("-O3 -fopenmp -c"),
+        vec![file("_host.c"), "-o".into(), file("_host.o")],
     ];
     let device = [
-        words("nvcc -O3 -arch=native"),
+        words("nvcc -O3 -arch native"),
         vec![file("_kernels.cu"), file("_host.o"), "-o".into(), file(""), "-lgomp".into()],
     ];
-    let quoted = |words: Vec<OsString>| shlex::bytes::try_join(words.iter().map(|word| word.as_bytes()));
-    Ok([quoted(host.concat())?, b" && ".into(), quoted(device.concat())?, b"\n".into()].concat())
+    commands(&[host.concat(), device.concat()])
 }
 
 /// The sizes of each kernel, and where it has each array.

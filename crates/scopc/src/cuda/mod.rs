@@ -13,7 +13,6 @@
 //! ```
 
 pub(crate) mod folder;
-pub(crate) mod machine;
 
 pub use scopc_cuda::{Kernel, Memory, Placed, Sizes, Textures};
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 fn run(run: Run) -> &'static str {
     match run {
-        Run::InOrder => "sequential",
+        Run::InOrder | Run::Band => "sequential",
         Run::Simd | Run::SimdReduction => "simd",
         Run::Threads | Run::UnevenThreads | Run::Grid | Run::GridReduction => "parallel",
     }

@@ -145,7 +145,7 @@ fn ast(unit: &Unit, checked: &Checked) -> Staged<Forms> {
         let host = scopc_codegen::host::new_text(checked, code, taken)?;
         let data = match unit.options.target {
             Target::C => loops::ast(checked.scop(), &scopc_cpu::loops(checked)?.nodes, taken),
-            Target::Cuda(_) => json!({ "host": host, "device": device }),
+            Target::Cuda(_) | Target::Hls(_) => json!({ "host": host, "device": device }),
         };
         Ok((data, [&host, device].concat().join("\n") + "\n"))
     })

@@ -11,7 +11,7 @@ use scopc_codegen::host::Probe;
 use scopc_scop::Scop;
 
 use crate::cli::args::Program;
-use crate::cuda::machine::Machine;
+use crate::machine::Machine;
 use crate::pipeline::Unit;
 use crate::toolchain::{EXACT, FAST, Workshop};
 use crate::{Options, cli, splice};
@@ -35,19 +35,33 @@ pub fn verify(program: &Program, options: &Options, threads: &[NonZeroU16]) -> R
         unit.each_schedule(|checked, _| Ok((unit.edit(checked, Probe::Verify)?, checked.scop().clone())))?;
     cli::warn(&warnings);
     let (edits, scops): (Vec<_>, Vec<_>) = regions.into_iter().unzip();
+    cli::warn(&unit.idle_flags());
     ensure!(!scops.is_empty(), "{}: there is no new code to verify", program.file.display());
 
-    let mut text = splice::apply(&unit.file.text, &edits);
     let mut has_main = unit.file.defines_main;
     for path in &program.more {
         has_main = has_main
             || path.extension().is_some_and(|end| end == "c")
                 && Unit::read(path, &Options { function: None, ..options.clone() })?.file.defines_main;
     }
+    compare(
+        program,
+        options,
+        &self::program(&unit, &edits, &scops, has_main)?,
+        &unit.files(),
+        &scops,
+        threads,
+    )
+}
+
+/// The file with `edits`, which have probes, and with a driver for the regions `scops` unless it `has_main`.
+pub fn program(unit: &Unit, edits: &[splice::Edit], scops: &[Scop], has_main: bool) -> Result<Vec<u8>> {
+    ensure!(!scops.is_empty(), "there is no new code");
+    let mut text = splice::apply(&unit.file.text, edits);
     if !has_main {
-        text.extend(driver::main(&scops, &unit.file.identifiers)?.bytes());
+        text.extend(driver::main(scops, &unit.file.identifiers)?.bytes());
     }
-    compare(program, options, &text, &unit.files(), &scops, threads)
+    Ok(text)
 }
 
 /// Builds and runs `text`, which has probes in the regions of `scops`, with the `files` that go with it.
@@ -96,7 +110,11 @@ fn compare(
         }
         for (line, Tally { new, fallback, compared, launches, .. }) in &tallies {
             let mut runs = format!("the new code ran {}, the fallback {}", times(*new), times(*fallback));
-            runs.extend(machine.map(|_| format!(", kernels {}", times(*launches))));
+            runs.extend(
+                machine
+                    .filter(|machine| *machine != Machine::Simulator)
+                    .map(|_| format!(", kernels {}", times(*launches))),
+            );
             let verdict = if *new > 0 {
                 format!(
                     "{compared} values are {}",

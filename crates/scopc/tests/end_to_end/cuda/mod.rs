@@ -56,7 +56,7 @@ fn compiled(flags: &str, file: &Path, folder: &Folder) -> (Ran, String) {
 /// Runs the command that `compile` printed, for an H100. The result has what ptxas reports.
 #[track_caller]
 fn built(printed: &Ran, more: &str) -> Ran {
-    let line = format!("{} {more}", printed.stdout.trim_end().replace("-arch=native", "-arch=sm_90"));
+    let line = format!("{} {more}", printed.stdout.trim_end().replace("-arch native", "-arch sm_90"));
     run(Command::new("sh").args(["-c", &line]).env("NVCC_APPEND_FLAGS", "-Xptxas -v")).exits(0)
 }
 

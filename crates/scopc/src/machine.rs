@@ -1,4 +1,4 @@
-//! Builds a `.cu` file for a GPU or for the emulator.
+//! Builds a device's code for a GPU, or for what stands in for a device on the CPU.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 use scopc_cuda::{EMULATOR, EMULATOR_FLAGS, EMULATOR_HEADER};
 use scopc_frontend::Compiler;
+use scopc_hls::{HOST, SIMULATOR, SIMULATOR_FLAGS};
 
 use crate::Options;
 use crate::toolchain::Workshop;
@@ -14,6 +15,8 @@ use crate::toolchain::Workshop;
 pub enum Machine {
     Gpu,
     Emulator,
+    /// Of an HLS design.
+    Simulator,
 }
 
 /// The command that the environment variable `name` holds, or else `default`.
@@ -38,6 +41,7 @@ impl Machine {
         match self {
             Machine::Gpu => "the GPU",
             Machine::Emulator => "the emulator",
+            Machine::Simulator => "the simulator",
         }
     }
 
@@ -50,7 +54,8 @@ impl Machine {
         is_probed: bool,
     ) -> Result<Vec<PathBuf>> {
         // nvcc hands its arguments to a shell, so it gets no name that the user chose.
-        workshop.write("kernels.cu", &files[0].1)?;
+        let source = if self == Machine::Simulator { "kernel.cpp" } else { "kernels.cu" };
+        workshop.write(source, &files[0].1)?;
         files[1..].iter().try_for_each(|(name, text)| workshop.write(name, text).map(drop))?;
         let (mut command, mut linked);
         if self == Machine::Gpu {
@@ -65,15 +70,23 @@ impl Machine {
                 "-o",
                 "kernels.so",
             ]);
+        } else if self == Machine::Simulator {
+            SIMULATOR.iter().try_for_each(|(name, text)| workshop.write(name, text).map(drop))?;
+            (command, linked) = (
+                tool("CXX", "c++"),
+                vec![workshop.path("kernel.o"), workshop.object(options, "host", HOST.1)?],
+            );
+            command.args(SIMULATOR_FLAGS.split_whitespace()).args(["-I.", "-c", "-o", "kernel.o"]);
         } else {
             workshop.write(EMULATOR_HEADER.0, EMULATOR_HEADER.1)?;
             (command, linked) = (tool("CXX", "c++"), vec![workshop.path("kernels.o")]);
             command.args(EMULATOR_FLAGS.split(' ')).args(["-I.", "-c", "-o", "kernels.o"]);
             linked.push(workshop.object(options, "emulator", EMULATOR)?);
         }
-        command.args(is_probed.then_some("-DSCOPC_PROBED")).arg("kernels.cu").current_dir(workshop.path(""));
-        let outcome =
-            workshop.finish(&mut command, None).context("the emulator needs a C++ compiler, such as g++")?;
+        command.args(is_probed.then_some("-DSCOPC_PROBED")).arg(source).current_dir(workshop.path(""));
+        let outcome = workshop
+            .finish(&mut command, None)
+            .with_context(|| format!("{} needs a C++ compiler, such as g++", self.name()))?;
         outcome.success().with_context(|| format!("cannot build the kernels for {}", self.name()))?;
         Ok(linked)
     }

@@ -1,0 +1,201 @@
+//! The variables that a design keeps in memory, and the boxes of them that it works on.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use scopc_codegen::{Int, open_value};
+use scopc_frontend::{Scalar, Storage, VarId};
+use scopc_isl::{PwAff, Result, Set, Space, Val};
+use scopc_sched::{Checked, Instances};
+use scopc_scop::offload::{Traffic, accesses, interval, subscript};
+use scopc_scop::{Error, Scop};
+
+use crate::bounds::{range, range_of, unbounded};
+use crate::device::WIDEST_BURST;
+use crate::pins::Choice;
+
+/// An array, or a scalar that the region writes. One with no `dims` counts as an array of one element.
+pub struct Array {
+    pub element: Scalar,
+    /// The subscripts of the model that its memory has.
+    pub dims: Vec<usize>,
+    /// The least and the greatest value of each.
+    pub ranges: Vec<(i64, i64)>,
+    /// The elements in one transfer. Boxes start and end at multiples of that along the last dimension.
+    pub width: i64,
+    /// All that the region may touch. It is absent for the flag that stray subscripts set.
+    pub touched: Option<Set>,
+    pub up: Option<Set>,
+    pub down: Option<Set>,
+    pub is_doubtful: bool,
+}
+
+impl Array {
+    pub fn bits(&self) -> i64 {
+        8 * self.element.size() as i64
+    }
+}
+
+pub struct Arrays {
+    pub all: BTreeMap<VarId, Array>,
+    /// Says that a subscript from data has left its box. The region's original code then runs instead.
+    pub flag: Option<VarId>,
+}
+
+impl std::ops::Index<VarId> for Arrays {
+    type Output = Array;
+
+    fn index(&self, id: VarId) -> &Array {
+        &self.all[&id]
+    }
+}
+
+impl Arrays {
+    pub fn new(checked: &Checked, pins: &[crate::Pin]) -> std::result::Result<Arrays, Error> {
+        let (scop, statements) = (checked.scop(), checked.tree().statements());
+        let every =
+            || scop.statements.iter().flat_map(|statement| statement.body.accesses()).map(|one| one.0);
+        let ids = BTreeSet::from_iter(
+            every().filter(|one| one.kind.writes() || !one.subscripts.is_empty()).map(|one| one.variable),
+        );
+        let mut all = BTreeMap::new();
+        for id in ids {
+            let variable = scop.region.variable(id);
+            let store = checked.stores().iter().find(|store| store.variable == id);
+            let dims = Vec::from_iter(
+                (0..variable.rank).filter(|dim| store.is_none_or(|store| store.windows[*dim].is_some())),
+            );
+            let mut touched = Set::empty(&variable.extent.space()?)?;
+            for (_, _, elements) in accesses(scop, &statements, id)? {
+                touched = touched.union(&elements)?.coalesce()?;
+            }
+            let (mut length, mut ranges) = (1, Vec::new());
+            for dim in &dims {
+                let Some((first, last)) =
+                    range(&subscript(&touched, *dim)?.intersect_params(&scop.context)?)?
+                else {
+                    return Err(unbounded(scop, variable, &touched)?.into());
+                };
+                length = last - first + 1;
+                ranges.push((first, last));
+            }
+            let element = variable.element.scalar().expect("a design has only numbers");
+            let widest = WIDEST_BURST / element.size() as i64;
+            let pinned = pins.iter().rev().find_map(|pin| match pin.choice {
+                Choice::Burst(width) if pin.subject == variable.name => Some(width),
+                _ => None,
+            });
+            let width = widest.min(pinned.unwrap_or((length as u64).next_power_of_two() as i64));
+            let Traffic { mut up, down, is_doubtful, .. } = Traffic::new(scop, &statements, &[], id)?;
+            up = up.filter(|_| variable.storage != Storage::Added);
+            all.insert(
+                id,
+                Array { element, dims, ranges, width, touched: Some(touched), up, down, is_doubtful },
+            );
+        }
+        let flag = every().any(|one| one.index.is_none()).then_some(VarId(scop.region.variables.len()));
+        let plain = Array {
+            element: Scalar::Int,
+            dims: Vec::new(),
+            ranges: Vec::new(),
+            width: 1,
+            touched: None,
+            up: None,
+            down: None,
+            is_doubtful: false,
+        };
+        all.extend(flag.map(|flag| (flag, plain)));
+        Ok(Arrays { all, flag })
+    }
+}
+
+/// One dimension of a box.
+#[derive(Clone)]
+pub struct Side {
+    /// The first subscript. It may move with the loops around a stage.
+    pub function: PwAff,
+    pub first: Int,
+    pub length: i64,
+    /// The least and the greatest subscript that it ever has.
+    pub reach: (i64, i64),
+}
+
+/// The elements of `id` that `instances` may touch, and those that they are certain to write.
+pub fn footprint(scop: &Scop, instances: &Instances, id: VarId) -> Result<[Set; 2]> {
+    let extent = &scop.region.variable(id).extent;
+    let [mut touched, mut written] = [Set::empty(&extent.space()?)?, Set::empty(&extent.space()?)?];
+    for statement in instances.statements() {
+        for (access, _) in
+            scop.statement(statement).body.accesses().into_iter().filter(|one| one.0.variable == id)
+        {
+            let own = instances.of(scop, statement)?;
+            if access.index.is_none() {
+                touched = touched.union(&extent.intersect_params(&own.params()?)?)?;
+                continue;
+            }
+            let elements = access.relation.intersect_domain(&own)?.range()?;
+            touched = touched.union(&elements)?;
+            if access.must_write().is_some() {
+                written = written.union(&elements)?;
+            }
+        }
+    }
+    Ok([touched.coalesce()?, written.coalesce()?])
+}
+
+/// A box around the elements of `id` that `instances` touch. `moving` has the parameters at which they run, if the box
+/// may move with those.
+pub fn sides(
+    scop: &Scop,
+    instances: &Instances,
+    id: VarId,
+    array: &Array,
+    moving: Option<&Set>,
+) -> Result<Vec<Side>> {
+    let (unit, mut all) = (Space::unit()?, Vec::new());
+    if array.dims.is_empty() {
+        return Ok(vec![Side {
+            function: PwAff::constant(&unit, 0)?,
+            first: 0.into(),
+            length: array.width,
+            reach: (0, array.width - 1),
+        }]);
+    }
+    let [touched, _] = footprint(scop, instances, id)?;
+    for dim in &array.dims {
+        let width = if array.dims.last() == Some(dim) { array.width } else { 1 };
+        let values = subscript(&touched, *dim)?.intersect_params(&scop.context)?;
+        let (first, last) = range(&values)?.expect("the whole array has bounds");
+        let (first, length) =
+            (first - first.rem_euclid(width), (last.div_euclid(width) - first.div_euclid(width) + 1) * width);
+        let still = Side {
+            function: PwAff::constant(&unit, first)?,
+            first: i128::from(first).into(),
+            length,
+            reach: (first, first + length - 1),
+        };
+        let moved = moving
+            .map(|runs| moving_side(scop, &subscript(&touched, *dim)?, width, runs))
+            .transpose()?
+            .flatten();
+        all.push(moved.filter(|side| side.length < still.length).unwrap_or(still));
+    }
+    Ok(all)
+}
+
+fn moving_side(scop: &Scop, values: &Set, width: i64, runs: &Set) -> Result<Option<Side>> {
+    if values.is_empty()? {
+        return Ok(None);
+    }
+    let Some(found) = values.remove_divs()?.unshifted_hull()?.fixed_box()? else { return Ok(None) };
+    let (step, line) = (Val::int(width)?, values.space()?);
+    let function = found[0].0.scale_down(&step)?.floor()?.scale(&step)?;
+    let offset = PwAff::variable(&line, 0)?.sub(&function.insert_domain(&line.drop_all_params()?)?)?;
+    let starts =
+        range(&interval(&function, &function)?.intersect_params(runs)?.intersect_params(&scop.context)?)?;
+    let (Some((0.., farthest)), Some((low, high))) = (range_of(scop, &offset, values)?, starts) else {
+        return Ok(None);
+    };
+    let length = (farthest / width + 1) * width;
+    let first = open_value(&scop.region, &function, &Set::universe(&Space::unit()?)?)?;
+    Ok(Some(Side { function, first, length, reach: (low, high + length - 1) }))
+}

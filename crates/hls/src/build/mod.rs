@@ -1,0 +1,330 @@
+//! Builds the design tree for what the search has chosen.
+
+mod lines;
+mod nest;
+mod stage;
+mod task;
+mod transfer;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use scopc_codegen::{Atom, Condition, Int, Node, Span, Value, cpp, open_condition, slot_name};
+use scopc_frontend::{ExprKind, Layout, Region, Scalar, Storage, VarId};
+use scopc_isl::{Result, Set};
+use scopc_sched::{Instances, Row};
+
+use crate::Context;
+use crate::design::{Argument, Function, Item, Kind, Loop, Parameter, Role};
+use crate::plan::{Around, End, Outline, Part};
+use crate::search::Design;
+
+/// The counters of a task's tiles and turns.
+const STEP: usize = 400;
+
+/// An axis's number is added to these: for its blocks, its lanes, and its value.
+const BLOCK: usize = 500;
+const LANE: usize = 600;
+const POINT: usize = 700;
+
+/// Those of the loops that move data.
+const MOVE: usize = 800;
+
+fn counter(number: usize) -> Int {
+    Atom::Counter(number).into()
+}
+
+fn int(value: i64) -> Int {
+    i128::from(value).into()
+}
+
+fn settle(atom: &Atom) -> Option<Int> {
+    if let Atom::Slot(number) = atom { Some(counter(*number)) } else { None }
+}
+
+fn indexed(name: &str, subscripts: impl IntoIterator<Item = Int>) -> Value {
+    subscripts
+        .into_iter()
+        .fold(Value::Literal(name.into()), |array, at| Value::Index(array.into(), Value::Int(at).into()))
+}
+
+fn assign(to: Value, from: Value) -> Item {
+    Item::Code(vec![Node::Do(Value::Assign(None, to.into(), from.into()))])
+}
+
+/// `body` for each of `count` lanes, whose number it gets.
+fn lanes(number: usize, stem: &str, count: i64, body: impl FnOnce(Int) -> Vec<Item>) -> Vec<Item> {
+    match count {
+        0 => Vec::new(),
+        1 => body(0.into()),
+        _ => vec![Item::Unrolled(Loop::counting(number, stem, count), body(counter(number)))],
+    }
+}
+
+/// An array's memory off the chip.
+pub struct Memory {
+    pub name: String,
+    /// The first subscript along each dimension, and the number of them.
+    pub sides: Vec<(i64, i64)>,
+    pub is_written: bool,
+}
+
+impl Memory {
+    pub fn volume(&self) -> i64 {
+        self.sides.iter().fold(1, |all, side| all.saturating_mul(side.1))
+    }
+}
+
+pub struct Built {
+    /// With names that C++ accepts.
+    pub region: Region,
+    pub taken: HashSet<String>,
+    /// Each before its callers, so that the last is the top function. That takes the memories, and then the values.
+    pub functions: Vec<Function>,
+    pub memories: BTreeMap<VarId, Memory>,
+    pub values: Vec<VarId>,
+}
+
+struct Builder<'a> {
+    context: &'a Context<'a>,
+    outline: &'a Outline,
+    design: &'a Design,
+    top: &'a str,
+    region: Region,
+    /// The names so far, and those given out for each stem.
+    taken: RefCell<(HashSet<String>, BTreeMap<String, String>)>,
+    functions: RefCell<Vec<Function>>,
+    memories: BTreeMap<VarId, Memory>,
+    values: Vec<VarId>,
+    /// What is known of the sizes, as one convex set.
+    known: Set,
+}
+
+fn unique(taken: &mut HashSet<String>, stem: &str) -> String {
+    let mut candidates =
+        std::iter::once(stem.to_owned()).chain((1..).map(|number| format!("{stem}_{number}")));
+    let name = candidates.find(|name| !taken.contains(name)).expect("the candidates do not end");
+    taken.insert(name.clone());
+    name
+}
+
+pub fn build(context: &Context, outline: &Outline, design: &Design, top: &str) -> Result<Built> {
+    let (scop, mut region) = (context.scop, context.scop.region.clone());
+    let mut taken: HashSet<_> = cpp::RESERVED.split_whitespace().chain([top]).map(str::to_owned).collect();
+    let mut values =
+        BTreeSet::from_iter(region.variable_ids().filter(|id| region.variable(*id).is_parameter));
+    for statement in &scop.statements {
+        statement.body.walk(&mut |expr| match &expr.kind {
+            ExprKind::Call(name, _) => taken.extend([name.trim_start_matches("__builtin_").to_owned()]),
+            ExprKind::Access(access) if !context.arrays.all.contains_key(&access.variable) => {
+                values.extend([access.variable])
+            }
+            _ => {}
+        });
+    }
+    if context.arrays.flag.is_some() {
+        region.variables.push(region.variables[0].temporary("the flag".into(), Scalar::Int, 0)?);
+        region.variables.last_mut().into_iter().for_each(|flag| flag.name = "strayed".into());
+    }
+    region.place.indent.clear();
+    for variable in &mut region.variables {
+        let name = cpp::safe(&variable.stem());
+        variable.name = if variable.storage == Storage::Statement { name } else { unique(&mut taken, &name) };
+        variable.layout = Layout::Declared;
+    }
+    let (taken, known) = ((taken, BTreeMap::new()).into(), scop.context.remove_divs()?.unshifted_hull()?);
+    let (functions, values) = (RefCell::default(), Vec::from_iter(values));
+    let mut builder = Builder {
+        context,
+        outline,
+        design,
+        top,
+        region,
+        taken,
+        functions,
+        memories: BTreeMap::new(),
+        values,
+        known,
+    };
+    builder.memories = context.arrays.all.keys().filter_map(|id| Some((*id, builder.memory(*id)?))).collect();
+
+    let body = builder.parts(&design.plan.parts, &[])?;
+    let memories = builder.memories.iter().map(|(id, memory)| builder.port(*id, memory.is_written));
+    let parameters = memories.chain(builder.value_parameters(&[])).collect();
+    let comment = format!("The region at line {}.", scop.region.place.line);
+    builder.functions.borrow_mut().push(Function {
+        name: top.into(),
+        role: Role::Top,
+        comment,
+        parameters,
+        body,
+    });
+    let Builder { region, taken, functions, memories, values, .. } = builder;
+    Ok(Built { region, taken: taken.into_inner().0, functions: functions.into_inner(), memories, values })
+}
+
+impl Builder<'_> {
+    fn name(&self, id: VarId) -> &str {
+        &self.region.variable(id).name
+    }
+
+    /// A name for something of the array `id`. It is the same each time, and nothing else has it.
+    fn derived(&self, id: VarId, suffix: &str) -> String {
+        let (stem, (taken, given)) =
+            (format!("{}_{suffix}", self.name(id).trim_end_matches('_')), &mut *self.taken.borrow_mut());
+        given.entry(format!("{} {suffix}", id.0)).or_insert_with(|| unique(taken, &stem)).clone()
+    }
+
+    /// The memory of an array that crosses a port, which holds all its boxes.
+    fn memory(&self, id: VarId) -> Option<Memory> {
+        let (stages, is_direct) = (&self.design.plan.stages, !self.context.has_channels());
+        let links = || stages.iter().flat_map(|stage| &stage.links).filter(|link| link.array == id);
+        let reaches = stages
+            .iter()
+            .filter_map(|stage| stage.boxes.get(&id))
+            .map(|sides| Vec::from_iter(sides.iter().map(|side| side.reach)));
+        let hull =
+            reaches.reduce(|a, b| a.iter().zip(b).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))).collect())?;
+        (is_direct || links().any(|link| [link.from, link.to].contains(&End::Memory))).then(|| Memory {
+            name: if is_direct { self.name(id).into() } else { self.derived(id, "memory") },
+            sides: hull.into_iter().map(|(first, last)| (first, last - first + 1)).collect(),
+            is_written: stages
+                .iter()
+                .flat_map(|stage| &stage.tasks)
+                .flat_map(|task| &task.ports)
+                .any(|port| port.array == id && port.writes),
+        })
+    }
+
+    fn parameter(&self, id: VarId, name: &str, kind: Kind, is_written: bool) -> Parameter {
+        Parameter {
+            name: name.into(),
+            element: self.context.arrays[id].element,
+            kind,
+            is_written,
+            counter: None,
+        }
+    }
+
+    fn port(&self, id: VarId, is_written: bool) -> Parameter {
+        let (memory, width) = (&self.memories[&id], self.context.arrays[id].width);
+        let kind = match self.context.has_channels() {
+            true => Kind::Memory { width, vectors: memory.volume() / width },
+            false => Kind::Array { lengths: memory.sides.iter().map(|side| side.1).collect() },
+        };
+        self.parameter(id, &memory.name, kind, is_written)
+    }
+
+    fn counter_parameter(number: usize, stem: &str) -> Parameter {
+        Parameter {
+            name: cpp::safe(stem),
+            element: Scalar::Long,
+            kind: Kind::Value,
+            is_written: false,
+            counter: Some(number),
+        }
+    }
+
+    /// The region's values, and the counters of the loops `around`.
+    fn value_parameters(&self, around: &[Around]) -> Vec<Parameter> {
+        let own = self.values.iter().map(|id| Parameter {
+            name: self.name(*id).into(),
+            element: self.region.variable(*id).element.scalar().expect("a design has only numbers"),
+            kind: Kind::Value,
+            is_written: false,
+            counter: None,
+        });
+        own.chain(around.iter().map(|each| Builder::counter_parameter(each.counter, &each.stem))).collect()
+    }
+
+    /// Adds a function, and returns its call with arguments of the parameters' own names.
+    fn define(
+        &self,
+        stem: &str,
+        role: Role,
+        comment: String,
+        parameters: Vec<Parameter>,
+        body: Vec<Item>,
+    ) -> Call {
+        let name = unique(&mut self.taken.borrow_mut().0, &format!("{}_{stem}", self.top));
+        let arguments = parameters.iter().map(|one| {
+            one.counter.map_or(Argument::Name(one.name.clone()), |number| Argument::Int(counter(number)))
+        });
+        let call = Call { function: name.clone(), arguments: arguments.collect() };
+        self.functions.borrow_mut().push(Function { name, role, comment, parameters, body });
+        call
+    }
+
+    /// The loop over the values that `row` takes in `instances`, `size` at a time. Its counter numbers those groups.
+    fn exact(&self, instances: &Instances, row: &Row, size: i64, rough: Loop) -> Result<Loop> {
+        let Span { first, last, .. } =
+            Span::of(self.context.scop, &instances.values(self.context.scop, row)?, &self.known)?;
+        let group = |end: Int| {
+            if size == 1 {
+                end.substituted(&settle)
+            } else {
+                Atom::Floor(end.substituted(&settle), size.into()).into()
+            }
+        };
+        Ok(Loop { first: group(first), last: group(last), ..rough })
+    }
+
+    fn test(&self, holds: &Set) -> Result<Condition> {
+        Ok(open_condition(&self.context.scop.region, holds, &self.known)?.substituted(&settle))
+    }
+
+    fn parts(&self, parts: &[Part], around: &[&Around]) -> Result<Vec<Item>> {
+        let (mut items, stages) = (Vec::new(), &self.design.plan.stages);
+        for part in parts {
+            match part {
+                Part::Stage(at) if around.is_empty() => items.extend(self.stage(*at)?),
+                Part::Stage(at) => {
+                    items.extend(Item::guarded(self.test(&stages[*at].occupied)?, self.stage(*at)?))
+                }
+                Part::Loop(each, body) => {
+                    let tasks = part.stages().into_iter().flat_map(|at| &stages[at].tasks);
+                    let mut instances = Instances::all(
+                        self.context.scop,
+                        &Vec::from_iter(tasks.flat_map(|task| task.statements.clone())),
+                    )?;
+                    for outer in around {
+                        instances = instances.within(&outer.row, &slot_name(outer.counter), outer.size)?;
+                    }
+                    let trips = part.stages().iter().map(|at| stages[*at].runs).fold(1.0, f64::max) as i64;
+                    let Loop { first, last, .. } =
+                        self.exact(&instances, &each.row, each.size, Loop::counting(0, "", 1))?;
+                    let (first, last) = (first * each.size.into(), last * each.size.into());
+                    let own = Loop {
+                        counter: each.counter,
+                        stem: cpp::safe(&each.stem),
+                        first,
+                        last,
+                        step: each.size,
+                        trips,
+                    };
+                    items.push(Item::Loop(own, self.parts(body, &[around, &[each]].concat())?));
+                }
+            }
+        }
+        Ok(items)
+    }
+}
+
+#[derive(Clone)]
+struct Call {
+    function: String,
+    arguments: Vec<Argument>,
+}
+
+impl Call {
+    /// This call with some of its names replaced, and `by` added to the counter of tiles.
+    fn with(&self, names: &[(String, String)], by: i128) -> Item {
+        let arguments = self.arguments.iter().map(|one| match one {
+            Argument::Name(name) => {
+                Argument::Name(names.iter().find(|one| one.0 == *name).map_or(name, |one| &one.1).clone())
+            }
+            Argument::Int(int) => Argument::Int(int.clone() + if *int == counter(STEP) { by } else { 0 }),
+        });
+        Item::Call { function: self.function.clone(), arguments: arguments.collect() }
+    }
+}

@@ -1,0 +1,379 @@
+//! The loops of one nest: some that run in order, one pipeline, and an unrolled core.
+
+use scopc_codegen::{Atom, Element, Int, Node, Value, lower_within, open_value, slot_name};
+use scopc_frontend::{Access, BinaryOp, Scalar, UnaryOp, VarId};
+use scopc_isl::{Error, PwAff, Result, Set, Space};
+use scopc_sched::{Instances, Leaf, Row, Tree, locals};
+
+use super::task::START;
+use super::transfer::row_in;
+use super::{BLOCK, Builder, LANE, POINT, assign, counter, indexed, int, lanes, settle};
+use crate::design::{Buffer, Item, Loop, Pipeline};
+use crate::device::Cells;
+use crate::model::{NestChoice, NestEstimate};
+use crate::nest::{Nest, Regrouping};
+use crate::proof::{core_order, distances_hold};
+
+/// The depth of any loop that is left inside one point.
+const INNER: usize = 900;
+
+/// Where in a task some code stands.
+#[derive(Clone)]
+pub struct Scope<'a> {
+    pub stage: usize,
+    pub task: usize,
+    /// Those of one iteration of the loops around it, whose rows and sizes `outside` has.
+    pub instances: Instances,
+    pub known: Set,
+    pub outside: Vec<(&'a Row, i64)>,
+    /// The first value in the task's tile.
+    pub start: Option<Int>,
+}
+
+impl Scope<'_> {
+    pub fn settled(&self, inner: Loop) -> Loop {
+        let with = |atom: &Atom| self.start.clone().filter(|_| *atom == Atom::Counter(START));
+        Loop { first: inner.first.substituted(&with), last: inner.last.substituted(&with), ..inner }
+    }
+}
+
+/// One iteration of a nest's pipeline.
+pub struct Core<'a> {
+    pub nest: &'a Nest,
+    pub scope: &'a Scope<'a>,
+    pub choice: &'a NestChoice,
+    pub estimate: &'a NestEstimate,
+    /// For each axis, the number of its block and the value of its first lane.
+    pub blocks: Vec<Int>,
+    pub firsts: Vec<Int>,
+}
+
+impl Core<'_> {
+    pub fn lane(&self, axis: usize) -> Int {
+        counter(LANE + axis) * i128::from(self.choice.unroll[axis] > 1)
+    }
+
+    fn resolve(&self, atom: &Atom) -> Option<Int> {
+        match *atom {
+            Atom::Slot(START) => self.scope.start.clone(),
+            Atom::Slot(number @ POINT..) => {
+                Some(self.firsts[number - POINT].clone() + self.lane(number - POINT))
+            }
+            _ => settle(atom),
+        }
+    }
+
+    fn unrolled(&self, axes: &[usize], body: Vec<Item>) -> Vec<Item> {
+        axes.iter().rfold(body, |body, axis| {
+            lanes(
+                LANE + axis,
+                &format!("{}_lane", self.nest.axes[*axis].name),
+                self.choice.unroll[*axis],
+                |_| body,
+            )
+        })
+    }
+}
+
+/// Adds `extra` to each instance at or below `node`.
+fn append(node: &mut Node, extra: &Node) {
+    match node {
+        Node::Instance(instance) => instance.body.push(extra.clone()),
+        _ => node.parts_mut().1.into_iter().for_each(|child| append(child, extra)),
+    }
+}
+
+/// Once a subscript has left its box the data are wrong, and a loop on them might never end.
+fn stop_loops(node: &mut Node, flag: &Value) {
+    if let Node::While(inner) = node {
+        let is_sound = Value::Unary(UnaryOp::Not, flag.clone().into());
+        inner.condition = Some(
+            inner
+                .condition
+                .take()
+                .into_iter()
+                .fold(is_sound, |a, b| Value::Binary(BinaryOp::And, a.into(), b.into())),
+        );
+    }
+    node.parts_mut().1.into_iter().for_each(|child| stop_loops(child, flag));
+}
+
+impl Builder<'_> {
+    /// `tiled` is the axis that the task's tiles divide.
+    pub(super) fn nest(&self, number: usize, scope: &Scope, tiled: Option<usize>) -> Result<Vec<Item>> {
+        let (stage, chosen, nest) = (
+            &self.design.plan.stages[scope.stage],
+            &self.design.stages[scope.stage],
+            &self.outline.nests[number],
+        );
+        let at = stage.tasks[scope.task]
+            .nests
+            .iter()
+            .position(|one| *one == number)
+            .expect("the task has the nest");
+        let (choice, estimate) = (&chosen.choices[scope.task].nests[at], &chosen.tasks[scope.task].nests[at]);
+        if estimate.flat > 0 && !distances_hold(self.context.scop, nest, choice, estimate, &scope.outside)? {
+            return Err(Error::Failed(
+                "a dependence is shorter than the model says; please report it".into(),
+            ));
+        }
+
+        let (unit, count) = (Space::unit()?, nest.axes.len());
+        let (mut blocks, mut firsts) = (vec![Int::default(); count], Vec::new());
+        let (mut instances, mut known, mut loops) =
+            (scope.instances.clone(), scope.known.clone(), Vec::new());
+        let origin = |axis: usize| {
+            if tiled == Some(axis) { Some(START) } else { stage.tiles(axis).map(|each| each.counter) }
+        };
+        let (outside, mut fixed) = (estimate.loops.len() - estimate.flat, scope.instances.clone());
+        for (depth, (axis, count)) in estimate.loops.iter().copied().enumerate() {
+            let (own, unroll) = (&nest.axes[axis], choice.unroll[axis]);
+            let mut inner = Loop::counting(
+                BLOCK + axis,
+                if unroll == 1 { own.stem() } else { format!("{}_block", own.name) },
+                count,
+            );
+            if origin(axis).is_none() && !own.is_straight && depth <= outside && !estimate.has_lines {
+                inner = self.exact(&fixed, &own.row, unroll, inner)?;
+                let with = |atom: &Atom| match *atom {
+                    Atom::Counter(number @ POINT..) => {
+                        Some(counter(BLOCK + number - POINT) * choice.unroll[number - POINT].into())
+                    }
+                    _ => None,
+                };
+                inner = scope.settled(Loop {
+                    first: inner.first.substituted(&with),
+                    last: inner.last.substituted(&with),
+                    ..inner
+                });
+            }
+            if origin(axis).is_none() {
+                fixed = fixed.within(&own.row, &slot_name(POINT + axis), unroll)?;
+            }
+            blocks[axis] = counter(inner.counter);
+            loops.push((axis, inner));
+        }
+        for (axis, own) in nest.axes.iter().enumerate() {
+            let (start, unroll) = (origin(axis).map(Atom::Slot), choice.unroll[axis]);
+            instances = instances.within(&own.row, &slot_name(POINT + axis), 1)?;
+            let start = start
+                .and_then(|slot| if slot == Atom::Slot(START) { scope.start.clone() } else { settle(&slot) });
+            firsts.push(start.unwrap_or_default() + blocks[axis].clone() * unroll.into());
+            let inner = loops
+                .iter()
+                .find(|one| one.0 == axis)
+                .map(|one| (one.1.first.as_constant(), one.1.last.as_constant()));
+            if let (Some(first), Some(last)) = inner.unwrap_or((Some(0), Some(0))) {
+                let start = origin(axis)
+                    .map_or(PwAff::constant(&unit, 0), |slot| PwAff::parameter(&unit, &slot_name(slot)))?;
+                let offset = PwAff::parameter(&unit, &slot_name(POINT + axis))?.sub(&start)?;
+                let [low, high] =
+                    [first, last + 1].map(|block| PwAff::constant(&unit, block * i128::from(unroll)));
+                known = known.intersect(&offset.ge_set(&low?)?)?.intersect(&offset.lt_set(&high?)?)?;
+            }
+        }
+
+        let core = Core { nest, scope, choice, estimate, blocks, firsts };
+        let (mut declarations, mut body) = (Vec::new(), Vec::new());
+        for line in nest.lines.iter().filter(|_| estimate.has_lines) {
+            declarations.extend(self.line_buffers(&core, line));
+            body.extend(self.advance(&core, line));
+        }
+        body.extend(self.core(&core, &instances, &known)?);
+        let mut loops = Vec::from_iter(loops.into_iter().map(|one| one.1));
+        if estimate.flat > 0 {
+            let is_used = |id: VarId, writes| {
+                nest.references
+                    .iter()
+                    .any(|one| one.array == id && if writes { one.writes } else { one.reads })
+            };
+            let both =
+                self.context.arrays.all.keys().filter(|id| is_used(**id, true) && is_used(**id, false));
+            let distances = both
+                .map(|id| (*id, estimate.distances.iter().find(|one| one.0 == *id).map(|one| one.1)))
+                .collect();
+            body = vec![Item::Pipeline(Pipeline {
+                loops: loops.split_off(outside),
+                interval: estimate.interval,
+                distances,
+                body,
+            })];
+        }
+        let all = loops.into_iter().rfold(body, |body, inner| vec![Item::Loop(inner, body)]);
+        Ok(vec![Item::Scope([declarations, all].concat())])
+    }
+
+    /// The statements at one point, where `redirect` may give an access another place.
+    fn point(
+        &self,
+        core: &Core,
+        instances: &Instances,
+        known: &Set,
+        redirect: &dyn Fn(&Access) -> bool,
+        place: Option<&Value>,
+    ) -> Result<Vec<Node>> {
+        let leaves = core
+            .nest
+            .statements
+            .iter()
+            .map(|statement| Tree::Leaf(Leaf { statement: *statement, jam: Vec::new() }));
+        // An element of no variable marks the accesses that go elsewhere.
+        let marked = |_, access: &Access, element| {
+            if redirect(access) {
+                Element { variable: VarId(usize::MAX), subscripts: Vec::new() }
+            } else {
+                element
+            }
+        };
+        let nodes = lower_within(
+            self.context.scop,
+            &Tree::Sequence(leaves.collect()),
+            instances,
+            known,
+            INNER,
+            &marked,
+        )?;
+        let mut nodes = Node::substituted(&nodes, &|atom| core.resolve(atom));
+        let flag = self.context.arrays.flag.map(|flag| indexed(self.name(flag), [0.into()]));
+        for node in &mut nodes {
+            node.rewrite(&mut |value| match value {
+                Value::Element(element)
+                    if let Some(place) = place.filter(|_| element.variable.0 == usize::MAX) =>
+                {
+                    *value = place.clone()
+                }
+                Value::Element(element) if self.context.arrays.all.contains_key(&element.variable) => {
+                    *value = self.place(core, element)
+                }
+                Value::Call(name, arguments) if !arguments.is_empty() => {
+                    *name = name.trim_start_matches("__builtin_").into()
+                }
+                _ => {}
+            });
+            flag.iter().for_each(|flag| stop_loops(node, flag));
+        }
+        Ok(nodes)
+    }
+
+    /// The first subscript and the length of each dimension of what the task sees of `id`.
+    pub(super) fn seen(&self, stage: usize, id: VarId) -> Vec<(Int, i64)> {
+        match self.context.has_channels() {
+            true => self.design.plan.stages[stage].boxes[&id]
+                .iter()
+                .map(|side| (side.first.substituted(&settle), side.length))
+                .collect(),
+            false => self.memories[&id].sides.iter().map(|(first, length)| (int(*first), *length)).collect(),
+        }
+    }
+
+    /// Where the task has `element`.
+    fn place(&self, core: &Core, element: &Element) -> Value {
+        let (id, stage, task) = (element.variable, core.scope.stage, core.scope.task);
+        if let Some(line) = core.nest.lines.iter().find(|line| core.estimate.has_lines && line.array == id) {
+            return self.in_window(core, line, element);
+        }
+        let buffer = &self.design.stages[stage].tasks[task].buffers
+            [self.design.plan.stages[stage].tasks[task].port(id)];
+        let dims = &self.context.arrays[id].dims;
+        let each = self.seen(stage, id).into_iter().enumerate().map(|(at, (first, _))| {
+            match dims.get(at).map(|dim| element.subscripts[*dim].clone()) {
+                None => Value::Int(0.into()),
+                Some(Value::Int(subscript)) if at == 0 && self.context.has_channels() => {
+                    Value::Int(row_in(buffer, subscript - first))
+                }
+                Some(Value::Int(subscript)) => Value::Int(subscript - first),
+                Some(from_data) => {
+                    let flag = indexed(
+                        self.name(self.context.arrays.flag.expect("there are subscripts from data")),
+                        [0.into()],
+                    );
+                    let (low, high) = self.context.arrays[id].ranges[at];
+                    let arguments = vec![from_data, Value::Int(int(low)), Value::Int(int(high)), flag];
+                    Value::Binary(
+                        BinaryOp::Sub,
+                        Value::Call("scopc::within".into(), arguments).into(),
+                        Value::Int(first).into(),
+                    )
+                }
+            }
+        });
+        Value::Element(Element { variable: id, subscripts: each.collect() })
+    }
+
+    fn core(&self, core: &Core, instances: &Instances, known: &Set) -> Result<Vec<Item>> {
+        let order = core_order(core.nest, core.estimate);
+        let Some(tree) = core.nest.regrouping.as_ref().filter(|_| core.estimate.has_tree) else {
+            return Ok(core
+                .unrolled(&order, vec![Item::Code(self.point(core, instances, known, &|_| false, None)?)]));
+        };
+        let (others, terms) = order
+            .split_at(order.iter().position(|axis| tree.axes >> axis & 1 == 1).expect("a tree has terms"));
+        Ok(core.unrolled(others, vec![Item::Scope(self.tree(core, tree, instances, known, others, terms)?)]))
+    }
+
+    /// Gives each of the lanes along `terms` a part of the accumulator, and combines those in pairs.
+    fn tree(
+        &self,
+        core: &Core,
+        tree: &Regrouping,
+        instances: &Instances,
+        known: &Set,
+        others: &[usize],
+        terms: &[usize],
+    ) -> Result<Vec<Item>> {
+        let (scop, id, unroll) = (self.context.scop, tree.accumulator, &core.choice.unroll);
+        let (parts, any, count) = (
+            self.derived(id, "parts"),
+            self.derived(id, "has_parts"),
+            terms.iter().map(|axis| unroll[*axis]).product::<i64>(),
+        );
+        let own = indexed(
+            &parts,
+            [terms.iter().fold(Int::default(), |at, axis| at * unroll[*axis].into() + core.lane(*axis))],
+        );
+        let mut nodes =
+            self.point(core, instances, known, &|access| tree.references.contains(&access.id), Some(&own))?;
+        let (has_parts, literal) = (indexed(&any, [0.into()]), |text: &str| Value::Literal(text.into()));
+        nodes.iter_mut().for_each(|node| {
+            append(node, &Node::Do(Value::Assign(None, has_parts.clone().into(), literal("1").into())))
+        });
+
+        let mut line = core.scope.instances.clone();
+        for axis in others {
+            line = line.within(&core.nest.axes[*axis].row, &slot_name(POINT + axis), 1)?;
+        }
+        let [local] = &locals(scop, &line, 1, &|_, access| tree.references.contains(&access.id))?[..] else {
+            return Err(Error::Failed("a reduction has no one accumulator".into()));
+        };
+        let subscripts = local.sides.iter().map(|(first, _)| {
+            Ok(Value::Int(open_value(&scop.region, first, known)?.substituted(&|atom| core.resolve(atom))))
+        });
+        let accumulator =
+            self.place(core, &Element { variable: id, subscripts: subscripts.collect::<Result<_>>()? });
+        let (op, function, neutral) = if tree.operator == "+" {
+            (BinaryOp::Add, "sum", "-0.0")
+        } else {
+            (BinaryOp::Mul, "product", "1")
+        };
+        let total = Value::Call(format!("scopc::Tree<{count}>::{function}"), vec![literal(&parts)]);
+        let update = Node::Do(Value::Assign(Some(op), accumulator.into(), total.into()));
+        let registers = |name, element, count| {
+            Item::Buffer(Buffer {
+                name,
+                element,
+                lengths: vec![count],
+                banks: vec![count],
+                cells: Cells::Registers,
+            })
+        };
+        let start = vec![
+            registers(parts.clone(), self.context.arrays[id].element, count),
+            registers(any, Scalar::Bool, 1),
+            assign(has_parts.clone(), literal("0")),
+        ];
+        let end =
+            Item::Code(vec![Node::If { condition: has_parts, then: vec![update], otherwise: Vec::new() }]);
+        Ok([start, core.unrolled(terms, vec![assign(own, literal(neutral)), Item::Code(nodes)]), vec![end]]
+            .concat())
+    }
+}

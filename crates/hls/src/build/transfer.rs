@@ -1,0 +1,136 @@
+//! Moves boxes between memory and streams, and between streams and buffers.
+
+use scopc_codegen::{Atom, Int, Node, Value};
+use scopc_frontend::VarId;
+
+use super::{Builder, Call, MOVE, STEP, assign, counter, indexed, int, lanes, settle};
+use crate::design::{Item, Kind, Loop, Parameter, Pipeline, Role};
+use crate::model::Buffer;
+
+fn pipeline(loops: Vec<Loop>, body: Vec<Item>) -> Item {
+    Item::Pipeline(Pipeline { loops, interval: 1, distances: Vec::new(), body })
+}
+
+fn give(stream: &str, vector: Value) -> Item {
+    Item::Code(vec![Node::Do(Value::Call(format!("{stream}.write"), vec![vector]))])
+}
+
+/// The first subscript in `buffer` of `row`, which counts from the start of the box.
+pub fn row_in(buffer: &Buffer, row: Int) -> Int {
+    match buffer.window {
+        None => row,
+        Some(window) if window.is_cyclic() => Atom::Remainder(row, buffer.lengths[0].into()).into(),
+        Some(window) => row - (counter(STEP) * window.step.into() + int(window.first)) * window.grain.into(),
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn stream(&self, stage: usize, link: usize, is_written: bool) -> Parameter {
+        let id = self.design.plan.stages[stage].links[link].array;
+        self.parameter(
+            id,
+            &self.channel(stage, link),
+            Kind::Stream { width: self.context.arrays[id].width },
+            is_written,
+        )
+    }
+
+    /// The task that loads the box of `id` into `links`, or stores it from there.
+    pub(super) fn burst(&self, number: usize, id: VarId, links: &[usize], stores: bool) -> Item {
+        let (stage, memory, array) =
+            (&self.design.plan.stages[number], &self.memories[&id], &self.context.arrays[id]);
+        let (sides, last) = (&stage.boxes[&id], memory.sides.len() - 1);
+        // The dimensions after this one are whole, so that it starts one long burst.
+        let inner = (1..=last).rfind(|dim| sides[*dim].length != memory.sides[*dim].1).unwrap_or(0);
+        let (mut at, mut pitch) = (counter(MOVE + inner), 1);
+        for dim in (0..=last).rev() {
+            let start = sides[dim].first.substituted(&settle) - int(memory.sides[dim].0);
+            at = at
+                + match dim {
+                    _ if dim == last && array.width > 1 => Atom::Quotient(start, array.width.into()).into(),
+                    _ if dim < inner => (start + counter(MOVE + dim)) * pitch,
+                    _ => start * pitch,
+                };
+            pitch *= i128::from(memory.sides[dim].1 / if dim == last { array.width } else { 1 });
+        }
+        let (place, name) = (indexed(&memory.name, [at]), self.derived(id, "beat"));
+        let body = match stores {
+            true => vec![assign(
+                place,
+                Value::Call(format!("{}.read", self.channel(number, links[0])), Vec::new()),
+            )],
+            false => {
+                let vector = Item::Vector {
+                    name: name.clone(),
+                    element: array.element,
+                    width: array.width,
+                    from: None,
+                };
+                let gives = links.iter().map(|link| give(&self.channel(number, *link), indexed(&name, [])));
+                [vector, assign(indexed(&name, []), place)].into_iter().chain(gives).collect()
+            }
+        };
+        let count = sides[inner..].iter().map(|side| side.length).product::<i64>() / array.width;
+        let whole = pipeline(vec![Loop::counting(MOVE + inner, "at", count)], body);
+        let body = (0..inner).rfold(whole, |body, dim| {
+            Item::Loop(Loop::counting(MOVE + dim, "row", sides[dim].length), vec![body])
+        });
+        let streams = links.iter().map(|link| self.stream(number, *link, !stores));
+        let values = if stage.around.is_empty() { Vec::new() } else { self.value_parameters(&stage.around) };
+        let parameters = [self.port(id, stores)].into_iter().chain(streams).chain(values).collect();
+        let stem = format!("{}_{}", if stores { "store" } else { "load" }, self.name(id));
+        self.define(&stem, Role::Plain, String::new(), parameters, vec![body]).with(&[], 0)
+    }
+
+    /// The function that fills a task's `buffer` for a tile from `links`, or drains it into them.
+    pub(super) fn copy(
+        &self,
+        stem: &str,
+        stage: usize,
+        id: VarId,
+        buffer: &Buffer,
+        links: &[usize],
+        drains: bool,
+    ) -> Call {
+        let (array, sides) = (&self.context.arrays[id], &self.design.plan.stages[stage].boxes[&id]);
+        let last = sides.len() - 1;
+        let count = |dim: usize| sides[dim].length / if dim == last { array.width } else { 1 };
+        let mut loops = Vec::from_iter(
+            (0..=last)
+                .map(|dim| Loop::counting(MOVE + dim, if dim == last { "at" } else { "row" }, count(dim))),
+        );
+        let mut parameters = Vec::from_iter(links.iter().map(|link| self.stream(stage, *link, drains)));
+        parameters.push(self.parameter(
+            id,
+            self.name(id),
+            Kind::Array { lengths: buffer.lengths.clone() },
+            !drains,
+        ));
+        if let Some(window) = buffer.window {
+            let first = counter(STEP) * window.step.into()
+                + int(if drains { window.first } else { window.last - window.step + 1 });
+            (loops[0].last, loops[0].trips) = (
+                Atom::Min(vec![first.clone() + int(window.step - 1), int(window.slabs - 1)]).into(),
+                window.step,
+            );
+            loops[0].first = Atom::Max(vec![first, 0.into()]).into();
+            parameters.push(Builder::counter_parameter(STEP, "tile"));
+        }
+        let name = self.derived(id, "beat");
+        let from = (!drains).then(|| self.channel(stage, links[0]));
+        let mut body =
+            vec![Item::Vector { name: name.clone(), element: array.element, width: array.width, from }];
+        body.extend(lanes(MOVE + last + 1, "lane", array.width, |lane| {
+            let mut subscripts = Vec::from_iter((0..=last).map(|dim| counter(MOVE + dim)));
+            subscripts[last] = subscripts[last].clone() * array.width.into() + lane.clone();
+            subscripts[0] = row_in(buffer, subscripts[0].clone());
+            let (element, part) = (indexed(self.name(id), subscripts), indexed(&name, [lane]));
+            vec![if drains { assign(part, element) } else { assign(element, part) }]
+        }));
+        body.extend(
+            links.iter().filter(|_| drains).map(|link| give(&self.channel(stage, *link), indexed(&name, []))),
+        );
+        let stem = format!("{stem}_{}_{}", if drains { "drain" } else { "fill" }, self.name(id));
+        self.define(&stem, Role::Plain, String::new(), parameters, vec![pipeline(loops, body)])
+    }
+}

@@ -1,0 +1,172 @@
+//! The new code in the user's file. It packs the arrays as the design's ports expect them, calls the design, and
+//! unpacks the results.
+
+use std::collections::BTreeSet;
+
+use scopc_codegen::host::{Memory, NewCode};
+use scopc_codegen::{Element, Int, Node, Printer, Value, each_element};
+use scopc_frontend::{Storage, VarId};
+use scopc_isl::{Result, Set};
+use scopc_scop::Scop;
+use scopc_scop::offload::{interval, product};
+
+use crate::Context;
+use crate::build::Built;
+
+/// An argument of the top function that points to memory.
+struct Packed {
+    id: VarId,
+    stem: String,
+    element: &'static str,
+    count: i64,
+    up: Vec<Node>,
+    down: Vec<Node>,
+}
+
+pub struct Caller<'a> {
+    scop: &'a Scop,
+    top: String,
+    packed: Vec<Packed>,
+    values: Vec<VarId>,
+    flag: Option<VarId>,
+    used: BTreeSet<VarId>,
+}
+
+/// The packed copy of a variable, until it has a name.
+fn copy(id: VarId) -> Value {
+    Value::Temporary(id.0)
+}
+
+fn call(name: &str, arguments: Vec<Value>) -> Value {
+    Value::Call(name.into(), arguments)
+}
+
+impl<'a> Caller<'a> {
+    pub(crate) fn new(scop: &'a Scop, context: &Context, built: &Built, top: &str) -> Result<Caller<'a>> {
+        let (mut packed, mut used) = (Vec::new(), BTreeSet::from_iter(built.values.iter().copied()));
+        for (id, memory) in &built.memories {
+            let array = &context.arrays[*id];
+            let each = |elements: &Option<Set>, is_up: bool| {
+                let Some(elements) = elements else { return Ok(Vec::new()) };
+                let mut elements = elements.clone();
+                if scop
+                    .statements
+                    .iter()
+                    .flat_map(|one| one.body.accesses())
+                    .any(|one| one.0.variable == *id && one.0.index.is_none())
+                {
+                    // A subscript from data passes its test anywhere in the box.
+                    let constant = |value| scopc_isl::PwAff::constant(&scopc_isl::Space::unit()?, value);
+                    let sides = array
+                        .ranges
+                        .iter()
+                        .map(|(first, last)| interval(&constant(*first)?, &constant(*last)?));
+                    elements = product(sides.collect::<Result<Vec<_>>>()?, &elements)?;
+                }
+                each_element(&scop.region, &elements, &scop.context, &|subscripts| {
+                    let at = array.dims.iter().zip(&memory.sides).fold(
+                        Int::default(),
+                        |at, (dim, (first, length))| {
+                            at * i128::from(*length) + subscripts[*dim].clone() - i128::from(*first)
+                        },
+                    );
+                    let is_doubtful = array.is_doubtful && !subscripts.is_empty();
+                    let home = Value::Element(Element {
+                        variable: *id,
+                        subscripts: subscripts.into_iter().map(Value::Int).collect(),
+                    });
+                    let there = Value::Index(copy(*id).into(), Value::Int(at).into());
+                    let (to, from) = if is_up { (there, home) } else { (home, there) };
+                    let size = Value::Literal(array.element.size().to_string());
+                    match is_doubtful {
+                        true => call(
+                            if is_up { "scopc_fetch_if_readable" } else { "scopc_store_if_changed" },
+                            vec![Value::Address(to.into()), Value::Address(from.into()), size],
+                        ),
+                        false => Value::Assign(None, to.into(), from.into()),
+                    }
+                })
+            };
+            used.extend((array.up.is_some() || array.down.is_some()).then_some(*id));
+            let stem = built.region.variable(*id).name.trim_end_matches('_').to_owned();
+            packed.push(Packed {
+                id: *id,
+                stem,
+                element: array.element.name(),
+                count: memory.volume(),
+                up: each(&array.up, true)?,
+                down: each(&array.down, false)?,
+            });
+        }
+        used.retain(|id| scop.region.variable(*id).storage != Storage::Added);
+        Ok(Caller {
+            scop,
+            top: top.into(),
+            packed,
+            values: built.values.clone(),
+            flag: context.arrays.flag,
+            used,
+        })
+    }
+}
+
+impl NewCode for Caller<'_> {
+    fn uses(&self, id: VarId) -> bool {
+        self.used.contains(&id)
+    }
+
+    fn may_decline(&self) -> bool {
+        self.flag.is_some()
+    }
+
+    fn print(&self, printer: &mut Printer, _: &Memory, done: Option<&str>) {
+        printer.line("extern void *scopc_allocate(long);");
+        printer.line("extern void scopc_fetch_if_readable(void *, const void *, int), scopc_store_if_changed(void *, const void *, int);");
+        let (mut types, mut arguments) = (Vec::new(), Vec::new());
+        for Packed { stem, element, count, .. } in &self.packed {
+            let name = printer.fresh(&format!("{stem}_packed"));
+            printer.line(format!("{element} *{name} = scopc_allocate({count} * sizeof *{name});"));
+            types.push("void *");
+            arguments.push(name);
+        }
+        let print = |printer: &mut Printer, nodes: fn(&Packed) -> &Vec<Node>, names: &[String]| {
+            for (one, name) in self.packed.iter().zip(names) {
+                let mut nodes = nodes(one).clone();
+                nodes.iter_mut().for_each(|node| {
+                    node.rewrite(&mut |value| {
+                        if *value == copy(one.id) {
+                            *value = Value::Literal(name.clone())
+                        }
+                    })
+                });
+                printer.nodes(&nodes, &());
+            }
+        };
+        print(printer, |one| &one.up, &arguments);
+        for id in &self.values {
+            types.push(
+                self.scop.region.variable(*id).element.scalar().expect("a design has only numbers").name(),
+            );
+            arguments.push(printer.variable(*id).to_owned());
+        }
+        printer.line(format!(
+            "extern void {}({});",
+            self.top,
+            if types.is_empty() { "void".into() } else { types.join(", ") }
+        ));
+        printer.line(format!("{}({});", self.top, arguments.join(", ")));
+        let flag = self.packed.iter().position(|one| Some(one.id) == self.flag);
+        if let Some(done) = done {
+            printer.line(format!(
+                "{done} = {};",
+                flag.map_or("1".into(), |at| format!("!{}[0]", arguments[at]))
+            ));
+            printer.open(&format!("if ({done})"));
+        }
+        print(printer, |one| &one.down, &arguments);
+        done.iter().for_each(|_| printer.close());
+        arguments[..self.packed.len()]
+            .iter()
+            .for_each(|name| printer.line(format!("__builtin_free({name});")));
+    }
+}

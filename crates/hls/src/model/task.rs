@@ -1,0 +1,177 @@
+//! The buffers of one task, and the time that it takes to fill, use and drain them.
+
+use super::banks::Lanes;
+use super::nest::{NestEstimate, Setting};
+use super::{ENTRY, TaskChoice, ceiling, common_multiple};
+use crate::Context;
+use crate::device::{MOST_BANKS, MOST_LANES, Resources};
+use crate::plan::{Block, Outline, Stage, Task, Window};
+
+/// What a task has of one array.
+#[derive(Clone)]
+pub struct Buffer {
+    /// Absent if it has the whole box.
+    pub window: Option<Window>,
+    pub lengths: Vec<i64>,
+    pub banks: Vec<i64>,
+    /// Several take turns at being filled, used and drained.
+    pub copies: i64,
+    /// The transfers that the whole box takes.
+    pub beats: f64,
+}
+
+impl Buffer {
+    pub fn bank_count(&self) -> i64 {
+        self.banks.iter().fold(1, |all, banks| all.saturating_mul(*banks))
+    }
+
+    pub fn words(&self) -> i64 {
+        self.lengths
+            .iter()
+            .zip(&self.banks)
+            .fold(1, |all, (length, banks)| all.saturating_mul(ceiling(*length, *banks)))
+    }
+
+    /// The cycles to move one tile, or the whole box.
+    pub fn transfer(&self) -> f64 {
+        ENTRY + self.window.map_or(self.beats, |window| self.beats * window.step as f64 / window.slabs as f64)
+    }
+}
+
+#[derive(Clone)]
+pub struct TaskEstimate {
+    /// The size of a tile, and the numbers of the first and the last. Some at the ends only move data.
+    pub tile: Option<(i64, i64, i64)>,
+    /// One for each port, and one for each nest.
+    pub buffers: Vec<Buffer>,
+    pub nests: Vec<NestEstimate>,
+    /// The cycles of all nests in one tile, or in all.
+    pub compute: f64,
+    /// Without the buffers of its ports.
+    pub resources: Resources,
+    /// The logarithm of the factor by which it has more banks or lanes than are allowed, or a tile does not divide.
+    pub excess: f64,
+}
+
+fn buffers(context: &Context, stage: &Stage, task: &Task, tile: Option<(usize, i64)>) -> Vec<Buffer> {
+    let each = task.ports.iter().enumerate().map(|(at, port)| {
+        let (sides, width) = (&stage.boxes[&port.array], context.arrays[port.array].width);
+        let window = tile.and_then(|(slide, size)| task.slides[slide].window(at, sides, width, size));
+        let (mut lengths, mut banks) =
+            (Vec::from_iter(sides.iter().map(|side| side.length)), vec![1; sides.len()]);
+        let ends = i64::from(port.input.is_some()) + i64::from(!port.outputs.is_empty());
+        banks[sides.len() - 1] = if ends > 0 { width } else { 1 };
+        window.iter().for_each(|window| lengths[0] = window.rows() * window.grain);
+        let copies = if window.is_some_and(|window| !window.is_cyclic()) { 1 + ends } else { 1 };
+        Buffer { window, lengths, banks, copies, beats: (stage.volume(port.array) / width) as f64 }
+    });
+    each.collect()
+}
+
+impl TaskEstimate {
+    pub fn new(
+        context: &Context,
+        outline: &Outline,
+        stage: &Stage,
+        task: &Task,
+        choice: &TaskChoice,
+    ) -> TaskEstimate {
+        let slide = choice.slide.map(|at| &task.slides[at]);
+        let tiled_axis = |nest: usize| {
+            let block =
+                task.blocks.iter().position(|block| matches!(block, Block::Nest(at) if *at == nest))?;
+            slide?.axes[block]
+        };
+        let pairs = || task.nests.iter().copied().zip(&choice.nests);
+        let step = pairs()
+            .filter_map(|(at, own)| Some(own.unroll[tiled_axis(at)?]))
+            .fold(1, common_multiple)
+            .min(1 << 30);
+        let size = ceiling(choice.tile, step) * step;
+        let (mut buffers, mut excess) =
+            (buffers(context, stage, task, choice.slide.map(|at| (at, size))), 0.0);
+        if slide.is_some_and(|slide| slide.origin.is_some() && slide.extent % size != 0) {
+            excess += 1.0;
+        }
+
+        let mut shapes = Vec::new();
+        for (at, own) in pairs() {
+            let (nest, tiled) = (&outline.nests[at], tiled_axis(at));
+            let tile = |axis: usize| {
+                if tiled == Some(axis) { Some(size) } else { stage.tiles(axis).map(|each| each.size) }
+            };
+            let extents = Vec::from_iter(
+                nest.axes.iter().enumerate().map(|(at, axis)| tile(at).unwrap_or(axis.extent)),
+            );
+            let is_tiled = Vec::from_iter((0..extents.len()).map(|axis| tile(axis).is_some()));
+            let is_whole = Vec::from_iter(
+                (0..extents.len())
+                    .map(|axis| nest.axes[axis].is_bounded && own.unroll[axis] >= nest.axes[axis].extent),
+            );
+            excess += (0..extents.len())
+                .filter(|axis| is_tiled[*axis] && extents[*axis] % own.unroll[*axis] != 0)
+                .count() as f64;
+            for reference in &nest.references {
+                let Buffer { lengths, banks, .. } = &mut buffers[task.port(reference.array)];
+                Lanes { unroll: &own.unroll, is_whole: &is_whole }.raise(reference, lengths, banks);
+            }
+            shapes.push((extents, is_tiled, is_whole));
+        }
+        for buffer in
+            buffers.iter_mut().filter(|buffer| buffer.window.is_some_and(|window| window.is_cyclic()))
+        {
+            let unit = common_multiple(buffer.banks[0], buffer.window.map_or(1, |window| window.grain));
+            buffer.lengths[0] = ceiling(buffer.lengths[0], unit) * unit;
+        }
+
+        let (mut nests, mut compute, mut resources) = (Vec::new(), 0.0, Resources::NONE);
+        for ((at, own), (extents, is_tiled, is_whole)) in pairs().zip(&shapes) {
+            let (nest, lanes) = (&outline.nests[at], Lanes { unroll: &own.unroll, is_whole });
+            let has_lines = !nest.lines.is_empty()
+                && slide.is_none()
+                && !is_tiled.contains(&true)
+                && own.order == [0, 1]
+                && !nest.has_loops
+                && context.has_channels();
+            let each = task.ports.iter().zip(&buffers).map(|(port, buffer)| {
+                let has_line = has_lines && nest.lines.iter().any(|line| line.array == port.array);
+                (Some(port.array), lanes.accesses(nest, port.array, &buffer.lengths, &buffer.banks, has_line))
+            });
+            let busiest = each.max_by_key(|one| one.1).unwrap_or_default();
+            let mut estimate = NestEstimate::new(
+                &context.machine,
+                nest,
+                &Setting { choice: own, extents, is_tiled, has_lines, busiest },
+            );
+            for line in nest.lines.iter().filter(|_| has_lines) {
+                let (bits, [rows, columns]) =
+                    (context.arrays[line.array].bits(), [own.unroll[0], own.unroll[1]]);
+                let kept = context.machine.bank(ceiling(extents[1], columns), bits)
+                    * (line.halo(0) * columns) as f64;
+                let window =
+                    context.machine.bank(1, bits) * ((rows + line.halo(0)) * (columns + line.halo(1))) as f64;
+                estimate.resources = estimate.resources + kept + window;
+            }
+            let mut outer = nest.outer[stage.depth()..].iter().copied();
+            let first = outer
+                .next()
+                .map_or(1.0, |trips| if slide.is_some() { trips.min(size as f64) } else { trips });
+            compute += first * outer.product::<f64>() * (estimate.cycles + 1.0);
+            resources = resources + estimate.resources;
+            excess += (estimate.lanes as f64 / MOST_LANES as f64).ln().max(0.0);
+            nests.push(estimate);
+        }
+        excess += buffers
+            .iter()
+            .map(|buffer| (buffer.bank_count() as f64 / MOST_BANKS as f64).ln().max(0.0))
+            .sum::<f64>();
+        let tile = slide.map(|slide| {
+            let ends = buffers.iter().filter_map(|buffer| buffer.window).map(|window| window.tiles());
+            let (first, last) = ends.fold((0, (slide.extent - 1) / size), |(first, last), one| {
+                (first.min(one.0), last.max(one.1))
+            });
+            (size, first, last)
+        });
+        TaskEstimate { tile, buffers, nests, compute, resources, excess }
+    }
+}

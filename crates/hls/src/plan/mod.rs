@@ -1,0 +1,205 @@
+//! Divides a region into stages, and each stage into tasks.
+//!
+//! A stage is one dataflow region, which loads what it needs and stores what it has changed. The whole region is
+//! one stage if that fits on the chip. Otherwise stages run one after the other, in loops of the source or over tiles.
+
+mod slide;
+mod stage;
+
+use std::rc::Rc;
+
+use scopc_frontend::Diagnostic;
+use scopc_isl::Result;
+use scopc_sched::{Row, Step, Tree};
+use scopc_scop::{Error, StmtId};
+
+use crate::Context;
+use crate::nest::Nest;
+use crate::pins::Grouping;
+pub use slide::Window;
+pub use stage::{End, Port, Stage, Task};
+
+/// The counters of the loops around stages and in tasks are numbered from here, by their depth in the outline.
+pub const OUTER: usize = 100;
+
+/// Those of the loops over a nest's tiles around a stage, by the axis.
+pub const TILE: usize = 300;
+
+/// No tile around a stage is larger than this along any axis.
+const LARGEST_TILE: i64 = 4096;
+
+/// The outline of a region.
+#[derive(Clone)]
+pub enum Block {
+    /// By its position in [`Outline::nests`].
+    Nest(usize),
+    Loop(Rc<Loop>),
+}
+
+pub struct Loop {
+    pub row: Row,
+    pub depth: usize,
+    pub stem: String,
+    pub body: Vec<Block>,
+}
+
+impl Block {
+    pub fn nests(&self) -> Vec<usize> {
+        match self {
+            Block::Nest(at) => vec![*at],
+            Block::Loop(inner) => inner.body.iter().flat_map(Block::nests).collect(),
+        }
+    }
+}
+
+pub struct Outline {
+    pub nests: Vec<Nest>,
+    pub blocks: Vec<Block>,
+}
+
+impl Outline {
+    pub fn new(context: &Context, tree: &Tree) -> Result<Outline> {
+        let mut outline = Outline { nests: Vec::new(), blocks: Vec::new() };
+        outline.blocks = outline.read(context, tree, &[])?;
+        Ok(outline)
+    }
+
+    fn read(&mut self, context: &Context, tree: &Tree, around: &[Row]) -> Result<Vec<Block>> {
+        let mut blocks = Vec::new();
+        for step in tree.steps() {
+            blocks.push(match step {
+                Tree::Tile(inside) => {
+                    self.nests.push(Nest::new(context, inside, around)?);
+                    Block::Nest(self.nests.len() - 1)
+                }
+                Tree::Loop(inner) if let Step::Point(row) = &inner.step => {
+                    let body =
+                        self.read(context, &inner.body, &[around, std::slice::from_ref(row)].concat())?;
+                    let stem = scopc_codegen::counter_stem(context.scop, row, step);
+                    Block::Loop(Loop { row: row.clone(), depth: around.len(), stem, body }.into())
+                }
+                _ => unreachable!("an outline has each statement in a nest, inside plain loops"),
+            });
+        }
+        Ok(blocks)
+    }
+
+    pub fn statements(&self, blocks: &[Block]) -> Vec<StmtId> {
+        blocks.iter().flat_map(Block::nests).flat_map(|at| self.nests[at].statements.clone()).collect()
+    }
+}
+
+/// A loop around a stage.
+#[derive(Clone)]
+pub struct Around {
+    pub row: Row,
+    /// The values of the row in one iteration. Its counter has the first of them.
+    pub size: i64,
+    pub counter: usize,
+    pub stem: String,
+}
+
+/// What the top function does.
+pub enum Part {
+    /// By its position in [`Plan::stages`].
+    Stage(usize),
+    Loop(Around, Vec<Part>),
+}
+
+impl Part {
+    pub fn stages(&self) -> Vec<usize> {
+        match self {
+            Part::Stage(at) => vec![*at],
+            Part::Loop(_, body) => body.iter().flat_map(Part::stages).collect(),
+        }
+    }
+}
+
+pub struct Plan {
+    pub stages: Vec<Stage>,
+    pub parts: Vec<Part>,
+}
+
+struct Planner<'a> {
+    context: &'a Context<'a>,
+    outline: &'a Outline,
+    grouping: Grouping,
+    /// The most bytes of buffers that one stage may need.
+    room: f64,
+    stages: Vec<Stage>,
+}
+
+impl Plan {
+    pub fn new(
+        context: &Context,
+        outline: &Outline,
+        grouping: Grouping,
+        room: f64,
+    ) -> std::result::Result<Plan, Error> {
+        let mut planner = Planner { context, outline, grouping, room, stages: Vec::new() };
+        let parts = planner.parts(&outline.blocks, &[])?;
+        let mut stages = planner.stages;
+        stage::link(context, outline, &mut stages)?;
+        Ok(Plan { stages, parts })
+    }
+}
+
+impl Planner<'_> {
+    fn stage(&mut self, blocks: &[Block], around: &[Around]) -> Result<Option<Part>> {
+        let stage = Stage::new(self.context, self.outline, blocks, around, self.grouping)?;
+        if stage.least_bytes(self.context) > self.room {
+            return Ok(None);
+        }
+        self.stages.push(stage);
+        Ok(Some(Part::Stage(self.stages.len() - 1)))
+    }
+
+    fn parts(&mut self, blocks: &[Block], around: &[Around]) -> std::result::Result<Vec<Part>, Error> {
+        if let Some(stage) = self.stage(blocks, around)? {
+            return Ok(vec![stage]);
+        }
+        match blocks {
+            [Block::Loop(inner)] => {
+                let each = Around {
+                    row: inner.row.clone(),
+                    size: 1,
+                    counter: OUTER + inner.depth,
+                    stem: inner.stem.clone(),
+                };
+                let body = self.parts(&inner.body, &[around, std::slice::from_ref(&each)].concat())?;
+                Ok(vec![Part::Loop(each, body)])
+            }
+            [Block::Nest(at)] => Ok(vec![self.tiled(*at, around)?]),
+            _ => {
+                let (first, second) = blocks.split_at(blocks.len() / 2);
+                Ok([self.parts(first, around)?, self.parts(second, around)?].into_iter().flatten().collect())
+            }
+        }
+    }
+
+    /// A stage for each tile of a nest, with the largest tiles that fit.
+    fn tiled(&mut self, at: usize, around: &[Around]) -> std::result::Result<Part, Error> {
+        let (nest, scop) = (&self.outline.nests[at], self.context.scop);
+        for size in (0..=LARGEST_TILE.ilog2()).rev().map(|power| 1 << power) {
+            let long =
+                nest.axes.iter().enumerate().filter(|(_, axis)| axis.extent > size || !axis.is_bounded);
+            let tiles = long.map(|(at, axis)| Around {
+                row: axis.row.clone(),
+                size,
+                counter: TILE + at,
+                stem: format!("{}_tile", axis.name),
+            });
+            let tiles = Vec::from_iter(tiles);
+            if !tiles.is_empty()
+                && let Some(stage) = self.stage(&[Block::Nest(at)], &[around, &tiles].concat())?
+            {
+                return Ok(tiles.into_iter().rfold(stage, |inner, each| Part::Loop(each, vec![inner])));
+            }
+        }
+        let accesses = scop.statement(nest.statements[0]).body.accesses();
+        let span = accesses.first().map_or(scop.region.place.pragma, |one| one.1);
+        Err(Diagnostic::new(span, "what one iteration of this statement may touch does not fit on the chip")
+            .with_hint("choose a larger --device, or smaller sizes with --param")
+            .into())
+    }
+}

@@ -1,0 +1,180 @@
+//! Outlines a region for a circuit.
+//!
+//! Each [`Tree::Tile`] is a nest: permutable loops, marked [`Run::Band`], around statements with no loop left.
+//! The loops outside it run in order. A back end goes on to tile, reorder and unroll the bands.
+
+use scopc_isl::{Result, UnionMap};
+use scopc_scop::{Part, Scop, StmtId};
+
+use crate::graph::{Graph, among};
+use crate::nest::{Options, Scheduler, Scope, sequence};
+use crate::{Checked, Leaf, Loop, Row, Run, Step, Tree, search};
+
+/// The cycles to fill a pipeline, and from one link of a recurrence to the next for each operation in it.
+const FILL: f64 = 30.0;
+const LINK: f64 = 6.0;
+
+/// The instances that start in a cycle where loops are parallel. Under a wavefront their banks conflict.
+const LANES: f64 = 64.0;
+const SKEWED_LANES: f64 = 0.25;
+
+/// Inside this many loops, the next is the source's own.
+const DEEPEST_CHOICE: usize = 3;
+
+pub fn schedule(scop: &Scop) -> Result<Tree> {
+    let dependences = scop.dependences.all()?;
+    Scheduler::new(scop, Options::default(), &dependences)?.circuit(
+        &scop.parts,
+        &dependences,
+        &Scope::default(),
+    )
+}
+
+/// Rough cycles for each statement, which only choose between outlines.
+pub fn estimate(checked: &Checked) -> Result<Vec<f64>> {
+    let (scop, dependences) = (checked.scop(), checked.scop().dependences.all()?);
+    let (scheduler, mut cycles) =
+        (Scheduler::new(scop, Options::default(), &dependences)?, vec![0.0; scop.statements.len()]);
+    scheduler.add_cycles(checked.tree(), &dependences, &Scope::default(), &mut cycles)?;
+    Ok(cycles)
+}
+
+/// The rows of a nest, and its statements in their order.
+pub fn band(mut inside: &Tree) -> (Vec<&Row>, Vec<StmtId>) {
+    let mut rows = Vec::new();
+    while let Tree::Loop(inner) = inside
+        && let Step::Point(row) = &inner.step
+    {
+        rows.push(row);
+        inside = &inner.body;
+    }
+    (rows, inside.statements())
+}
+
+impl Scheduler<'_> {
+    fn circuit(&self, part: &Part, dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
+        Ok(match part {
+            Part::Free(statements) => {
+                self.blocks(statements, &among(self.scop, dependences, statements)?, scope)?
+            }
+            Part::Sequence(parts) => Tree::Sequence(
+                parts.iter().map(|part| self.circuit(part, dependences, scope)).collect::<Result<_>>()?,
+            ),
+            Part::Loop(counter, body) => {
+                let row = Row::new(self.scop, counter)?.expect("a counter of the source is plainly affine");
+                let row = row.only(&body.free().concat());
+                let body = self.circuit(body, &row.ties(dependences, 1)?, &scope.with([(row.clone(), 1)]))?;
+                Loop::around(Step::Point(row), Run::InOrder, body)
+            }
+        })
+    }
+
+    fn blocks(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
+        let components = Graph::new(self.scop, dependences)?.components(statements);
+        let each = components.iter().map(|one| self.block(one, &among(self.scop, dependences, one)?, scope));
+        Ok(sequence(each.collect::<Result<_>>()?))
+    }
+
+    /// The nest of `statements`, if `band` leaves none of them a loop.
+    fn whole(
+        &self,
+        statements: &[StmtId],
+        dependences: &UnionMap,
+        band: &[Row],
+        scope: &Scope,
+    ) -> Result<Option<Tree>> {
+        if statements.iter().any(|id| self.rank(*id, scope, band) > 0) {
+            return Ok(None);
+        }
+        let left = band.iter().try_fold(dependences.clone(), |left, row| row.ties(&left, 1))?;
+        let order = Graph::new(self.scop, &left)?.components(statements);
+        let leaves =
+            order.concat().into_iter().map(|statement| Tree::Leaf(Leaf { statement, jam: Vec::new() }));
+        let nest = (band.iter()).rfold(sequence(leaves.collect()), |body, row| {
+            Loop::around(Step::Point(row.clone()), Run::Band, body)
+        });
+        Ok((order.len() == statements.len()).then(|| Tree::Tile(nest.into())))
+    }
+
+    fn block(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
+        let source = self.source_band(statements, dependences, scope)?;
+        let mut best = self.whole(statements, dependences, &source, scope)?;
+        let mut has_parallel_row = false;
+        for row in &source {
+            has_parallel_row = has_parallel_row || !row.carries(dependences)?;
+        }
+        let has_choices =
+            scope.limits.len() < DEEPEST_CHOICE && self.rank(self.lead(statements, scope), scope, &[]) > 1;
+        if let Some(nest) = best.take_if(|_| has_parallel_row || !has_choices) {
+            return Ok(nest);
+        }
+        let mut rows = source[..1].to_vec();
+        if has_choices && !self.is_serialised(statements, scope) {
+            let mut found = Vec::new();
+            if !has_parallel_row {
+                found = self.useful(&search::band(self.scop, statements, dependences), statements, scope);
+            }
+            rows = self.outer_rows(statements, dependences, found, scope)?;
+        }
+        let cost = |tree: &Tree| {
+            let mut cycles = vec![0.0; self.scop.statements.len()];
+            self.add_cycles(tree, dependences, scope, &mut cycles).map(|()| cycles.iter().sum::<f64>())
+        };
+        let mut least = best.as_ref().map_or(Ok(f64::INFINITY), cost)?;
+        for row in rows {
+            let body =
+                self.blocks(statements, &row.ties(dependences, 1)?, &scope.with([(row.clone(), 1)]))?;
+            let tree = Loop::around(Step::Point(row), Run::InOrder, body);
+            let cycles = cost(&tree)?;
+            if cycles < least || best.is_none() {
+                (least, best) = (cycles, Some(tree));
+            }
+        }
+        Ok(best.expect("the source's own loop is a candidate"))
+    }
+
+    fn add_cycles(
+        &self,
+        tree: &Tree,
+        dependences: &UnionMap,
+        scope: &Scope,
+        cycles: &mut [f64],
+    ) -> Result<()> {
+        match tree {
+            Tree::Sequence(parts) => {
+                parts.iter().try_for_each(|part| self.add_cycles(part, dependences, scope, cycles))
+            }
+            Tree::Loop(inner) if let Step::Point(row) = &inner.step => {
+                let own = among(self.scop, dependences, &tree.statements())?;
+                self.add_cycles(&inner.body, &row.ties(&own, 1)?, &scope.with([(row.clone(), 1)]), cycles)
+            }
+            Tree::Tile(inside) => {
+                let (rows, statements) = band(inside);
+                let (own, mut carrying) = (among(self.scop, dependences, &statements)?, Vec::new());
+                for row in rows {
+                    carrying.extend(row.carries(&own)?.then_some(row));
+                }
+                for id in statements {
+                    let span = |row: &Row, scope: &Scope| self.frame(id, scope).span(row.slope(id));
+                    let outside = |depth| Scope::default().with(scope.limits[..depth].iter().cloned());
+                    let runs: f64 = scope
+                        .limits
+                        .iter()
+                        .enumerate()
+                        .map(|(depth, (row, _))| span(row, &outside(depth)))
+                        .product();
+                    let is_skewed =
+                        scope.fixed(id).any(|slope| slope.iter().filter(|factor| **factor != 0).count() > 1);
+                    let shape = self.shape(id);
+                    let links: f64 = carrying.iter().map(|row| span(row, scope)).product();
+                    let instances = shape.instances(&self.frame(id, &Scope::default()));
+                    let chain = (links * runs).min(instances) * LINK * shape.operations.max(1.0);
+                    cycles[id.0] =
+                        runs * FILL + chain.max(instances / if is_skewed { SKEWED_LANES } else { LANES });
+                }
+                Ok(())
+            }
+            _ => unreachable!("an outline has each statement in a nest, inside plain loops"),
+        }
+    }
+}
