@@ -93,6 +93,7 @@ void scopc_fetch(enum scopc_fetch how, struct scopc_object *object, int rank, lo
 }
 
 #define __global__
+#define __host__
 #define __device__
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))

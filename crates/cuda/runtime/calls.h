@@ -46,6 +46,10 @@ extern "C" void scopc_probe_start(void), scopc_probe_stop(void), scopc_probe_pro
 #define SCOPC_PRODUCT(rows, columns, terms, size) ((void)0)
 #endif
 
+__host__ __device__ inline long scopc_min(long x, long y) { return x < y ? x : y; }
+__host__ __device__ inline long scopc_max(long x, long y) { return x > y ? x : y; }
+__host__ __device__ inline long scopc_floor(long x, long y) { return x / y - (x % y < 0); }
+
 namespace scopc {
 
 [[noreturn]] inline void fail(const char *what, const char *why) {

@@ -167,9 +167,7 @@ impl<'a> Stretch<'a> {
         self.transfers.values().for_each(|transfer| printer.nodes(&transfer.down, &()));
         printer.line("return 1;");
         printer.close();
-        let end = printer.position();
-        let (head, tail) = printer.finish(end);
-        device.lines.extend([vec![String::new()], head, tail].concat());
+        device.lines.extend([vec![String::new()], printer.finish_bare()].concat());
         device.warnings.extend(self.warnings.iter().cloned());
         Ok(())
     }

@@ -16,6 +16,10 @@
 #define SCOPC_JOIN()
 #endif
 
+inline long scopc_min(long x, long y) { return x < y ? x : y; }
+inline long scopc_max(long x, long y) { return x > y ? x : y; }
+inline long scopc_floor(long x, long y) { return x / y - (x % y < 0); }
+
 namespace scopc {
 
 /* Combines `Count` parts in pairs. */

@@ -46,7 +46,7 @@ pub const SIMULATOR: [(&str, &str); 3] = [
     ("hls_vector.h", include_str!("../simulator/hls_vector.h")),
     ("scopc_tasks.h", include_str!("../simulator/scopc_tasks.h")),
 ];
-pub const SIMULATOR_FLAGS: &str = "-x c++ -std=c++14 -O1 -w -fwrapv -ffp-contract=off -fno-exceptions -fno-strict-aliasing \
+pub const SIMULATOR_FLAGS: &str = "-x c++ -std=gnu++14 -O1 -w -fwrapv -ffp-contract=off -fno-exceptions -fno-strict-aliasing \
     -U_FORTIFY_SOURCE -fsanitize=bounds -fsanitize-undefined-trap-on-error";
 
 /// Whose pragmas a kernel has.

@@ -45,9 +45,7 @@ pub fn print(built: &Built, dialect: Dialect) -> (String, Vec<String>) {
     for function in &built.functions {
         top = writer.function(function);
     }
-    let end = writer.printer.position();
-    let (head, tail) = writer.printer.finish(end);
-    (top, [head, tail].concat())
+    (top, writer.printer.finish_bare())
 }
 
 struct Writer<'a> {

@@ -83,7 +83,10 @@ impl Scheduler<'_> {
         band: &[Row],
         scope: &Scope,
     ) -> Result<Option<Tree>> {
-        if statements.iter().any(|id| self.rank(*id, scope, band) > 0) {
+        let has_loop = |id: &StmtId| {
+            self.source_rows.iter().any(|row| row.covers(*id) && self.is_new(row, &[*id], scope, band))
+        };
+        if statements.iter().any(has_loop) {
             return Ok(None);
         }
         let left = band.iter().try_fold(dependences.clone(), |left, row| row.ties(&left, 1))?;
@@ -105,7 +108,7 @@ impl Scheduler<'_> {
         }
         let has_choices =
             scope.limits.len() < DEEPEST_CHOICE && self.rank(self.lead(statements, scope), scope, &[]) > 1;
-        if let Some(nest) = best.take_if(|_| has_parallel_row || !has_choices) {
+        if let Some(nest) = best.take_if(|_| has_parallel_row || !has_choices || source.is_empty()) {
             return Ok(nest);
         }
         let mut rows = source[..1].to_vec();

@@ -163,6 +163,10 @@ impl<'a> Unit<'a> {
                 };
                 let is_costly = matches!(failure, scopc_scop::Error::Isl(_));
                 let mut why = reason(region, failure);
+                // A design needs bounds on all its arrays, which a plainer model only has fewer of.
+                if matches!(self.options.target, Target::Hls(_)) && !is_costly {
+                    return Err(why);
+                }
                 match region.plainer.as_deref() {
                     _ if is_costly && largest_part > 1 => largest_part = 1,
                     Some(plainer) => region = plainer,

@@ -149,6 +149,13 @@ impl<'a> Printer<'a> {
         self.lines.len()
     }
 
+    /// All lines, for C++ that has `scopc_min`, `scopc_max` and `scopc_floor` as functions. Nested macros would grow
+    /// beyond what a device's compiler can take.
+    pub fn finish_bare(self) -> Vec<String> {
+        [&self.min, &self.max, &self.floor].into_iter().for_each(|helper| helper.used.set(false));
+        self.finish(0).1
+    }
+
     /// All lines, between the definitions of the macros that they use and their removal. The lines
     /// from position `split` on are in the second list. Directives are not indented.
     pub fn finish(self, split: usize) -> (Vec<String>, Vec<String>) {
