@@ -11,7 +11,12 @@ use scopc_scop::{Error, Scop};
 
 use crate::bounds::{range, range_of, unbounded};
 use crate::device::WIDEST_BURST;
+use crate::model::ceiling;
 use crate::pins::Choice;
+
+/// An array is spread over several ports only if it takes this many transfers, and its rows grow by no more than this.
+const LONG_TRANSFER: f64 = 1024.0;
+const MOST_PADDING: f64 = 1.15;
 
 /// An array, or a scalar that the region writes. One with no `dims` counts as an array of one element.
 pub struct Array {
@@ -22,6 +27,8 @@ pub struct Array {
     pub ranges: Vec<(i64, i64)>,
     /// The elements in one transfer. Boxes start and end at multiples of that along the last dimension.
     pub width: i64,
+    /// The ports that each move a part of every transfer.
+    pub ports: i64,
     /// All that the region may touch. It is absent for the flag that stray subscripts set.
     pub touched: Option<Set>,
     pub up: Option<Set>,
@@ -30,6 +37,11 @@ pub struct Array {
 }
 
 impl Array {
+    /// The elements that one port moves at a time.
+    pub fn burst(&self) -> i64 {
+        self.width / self.ports
+    }
+
     pub fn bits(&self) -> i64 {
         8 * self.element.size() as i64
     }
@@ -50,7 +62,13 @@ impl std::ops::Index<VarId> for Arrays {
 }
 
 impl Arrays {
-    pub fn new(checked: &Checked, pins: &[crate::Pin]) -> std::result::Result<Arrays, Error> {
+    /// A large array gets up to `most_ports`, if `spare` allows that many more ports in all.
+    pub fn new(
+        checked: &Checked,
+        pins: &[crate::Pin],
+        most_ports: i64,
+        spare: i64,
+    ) -> std::result::Result<Arrays, Error> {
         let (scop, statements) = (checked.scop(), checked.tree().statements());
         let every =
             || scop.statements.iter().flat_map(|statement| statement.body.accesses()).map(|one| one.0);
@@ -89,8 +107,31 @@ impl Arrays {
             up = up.filter(|_| variable.storage != Storage::Added);
             all.insert(
                 id,
-                Array { element, dims, ranges, width, touched: Some(touched), up, down, is_doubtful },
+                Array {
+                    element,
+                    dims,
+                    ranges,
+                    width,
+                    ports: 1,
+                    touched: Some(touched),
+                    up,
+                    down,
+                    is_doubtful,
+                },
             );
+        }
+        let mut spare = spare - all.len() as i64;
+        for array in all.values_mut().filter(|array| array.width * array.bits() == 8 * WIDEST_BURST) {
+            let mut lengths = array.ranges.iter().rev().map(|(first, last)| last - first + 1);
+            let (row, rows) = (lengths.next().unwrap_or(1), lengths.fold(1, i64::saturating_mul));
+            let padded = |ports: i64| (ceiling(row, array.width * ports) * ports) as f64;
+            let pays = |ports: &i64| {
+                *ports <= most_ports.min(spare + 1) && padded(*ports) <= MOST_PADDING * padded(1)
+            };
+            let crosses =
+                (array.up.is_some() || array.down.is_some()) && padded(1) * rows as f64 >= LONG_TRANSFER;
+            array.ports = [4, 2].into_iter().find(pays).filter(|_| crosses).unwrap_or(1);
+            (array.width, spare) = (array.width * array.ports, spare + 1 - array.ports);
         }
         let flag = every().any(|one| one.index.is_none()).then_some(VarId(scop.region.variables.len()));
         let plain = Array {
@@ -98,6 +139,7 @@ impl Arrays {
             dims: Vec::new(),
             ranges: Vec::new(),
             width: 1,
+            ports: 1,
             touched: None,
             up: None,
             down: None,

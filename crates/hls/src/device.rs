@@ -44,6 +44,11 @@ impl Device {
         self.facts().0
     }
 
+    /// The channels to its memory.
+    pub(crate) fn channels(self) -> i64 {
+        if self == Device::U55c { 32 } else { 4 }
+    }
+
     /// Its name in Vitis.
     pub fn part(self) -> &'static str {
         self.facts().1

@@ -33,10 +33,11 @@ impl Turn {
     }
 }
 
-fn steps(task: &Task, estimate: &TaskEstimate, is_shared: &dyn Fn(&usize) -> bool) -> Vec<Step> {
-    let mut all = Vec::new();
+fn steps(task: &Task, estimate: &TaskEstimate, stage: &StageEstimate) -> Vec<Step> {
+    let (mut all, ports, is_shared) =
+        (Vec::new(), stage.ports(task, estimate), |link: &usize| stage.shared[*link].is_some());
     let mut add = |turn: Turn, gives: bool, tile: i64, shared: bool| {
-        for (port, buffer) in task.ports.iter().zip(&estimate.buffers).filter(|one| Turn::of(one.1) == turn) {
+        for (port, buffer) in ports.iter().filter(|one| Turn::of(one.1) == turn) {
             let links = if gives { port.outputs.clone() } else { Vec::from_iter(port.input) };
             let count = buffer.window.map_or(buffer.beats as i64, |window| {
                 let first =
@@ -63,9 +64,8 @@ fn steps(task: &Task, estimate: &TaskEstimate, is_shared: &dyn Fn(&usize) -> boo
 }
 
 pub fn deepen(stage: &Stage, tasks: &[TaskEstimate], estimate: &mut StageEstimate) {
-    let is_shared = |link: &usize| estimate.shared[*link].is_some();
     let mut processes =
-        Vec::from_iter(stage.tasks.iter().zip(tasks).map(|(task, own)| steps(task, own, &is_shared)));
+        Vec::from_iter(stage.tasks.iter().zip(tasks).map(|(task, own)| steps(task, own, estimate)));
     let mut ends = vec![[0; 2]; stage.links.len()];
     for (at, link) in stage.links.iter().enumerate() {
         let beats = |task: usize| tasks[task].buffers[stage.tasks[task].port(link.array)].beats as i64;
@@ -119,6 +119,10 @@ pub fn deepen(stage: &Stage, tasks: &[TaskEstimate], estimate: &mut StageEstimat
             .filter_map(|one| one.1)
             .min_by_key(|link| depths[*link]);
         let full = full.expect("links only go forwards, so a cycle has a full one");
-        depths[full] += depths[full].div_euclid(4).max(4);
+        let left = processes[ends[full][0]]
+            .iter()
+            .filter(|step| step.gives && step.links.contains(&full))
+            .map(|step| step.count);
+        depths[full] += (depths[full] / 8).max(4).min(left.sum());
     }
 }

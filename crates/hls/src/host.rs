@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use scopc_codegen::host::{Memory, NewCode};
-use scopc_codegen::{Element, Int, Node, Printer, Value, each_element};
+use scopc_codegen::{Atom, Element, Int, Node, Printer, Value, each_element};
 use scopc_frontend::{Storage, VarId};
 use scopc_isl::{Result, Set};
 use scopc_scop::Scop;
@@ -19,6 +19,8 @@ struct Packed {
     stem: String,
     element: &'static str,
     count: i64,
+    /// Each has an equal part of it.
+    ports: i64,
     up: Vec<Node>,
     down: Vec<Node>,
 }
@@ -70,6 +72,15 @@ impl<'a> Caller<'a> {
                             at * i128::from(*length) + subscripts[*dim].clone() - i128::from(*first)
                         },
                     );
+                    let [burst, width, ports] = [array.burst(), array.width, array.ports].map(i128::from);
+                    let port = Atom::Remainder(Atom::Quotient(at.clone(), burst).into(), ports);
+                    let within = Int::from(Atom::Quotient(at.clone(), width)) * burst
+                        + Atom::Remainder(at.clone(), burst);
+                    let at = if ports == 1 {
+                        at
+                    } else {
+                        Int::from(port) * i128::from(memory.volume() / array.ports) + within
+                    };
                     let is_doubtful = array.is_doubtful && !subscripts.is_empty();
                     let home = Value::Element(Element {
                         variable: *id,
@@ -94,6 +105,7 @@ impl<'a> Caller<'a> {
                 stem,
                 element: array.element.name(),
                 count: memory.volume(),
+                ports: array.ports,
                 up: each(&array.up, true)?,
                 down: each(&array.down, false)?,
             });
@@ -122,12 +134,15 @@ impl NewCode for Caller<'_> {
     fn print(&self, printer: &mut Printer, _: &Memory, done: Option<&str>) {
         printer.line("extern void *scopc_allocate(long);");
         printer.line("extern void scopc_fetch_if_readable(void *, const void *, int), scopc_store_if_changed(void *, const void *, int);");
-        let (mut types, mut arguments) = (Vec::new(), Vec::new());
-        for Packed { stem, element, count, .. } in &self.packed {
+        let (mut types, mut arguments, mut names) = (Vec::new(), Vec::new(), Vec::new());
+        for Packed { stem, element, count, ports, .. } in &self.packed {
             let name = printer.fresh(&format!("{stem}_packed"));
             printer.line(format!("{element} *{name} = scopc_allocate({count} * sizeof *{name});"));
-            types.push("void *");
-            arguments.push(name);
+            types.extend((0..*ports).map(|_| "void *"));
+            arguments.extend((0..*ports).map(|port| {
+                if port == 0 { name.clone() } else { format!("{name} + {}", port * count / ports) }
+            }));
+            names.push(name);
         }
         let print = |printer: &mut Printer, nodes: fn(&Packed) -> &Vec<Node>, names: &[String]| {
             for (one, name) in self.packed.iter().zip(names) {
@@ -142,7 +157,7 @@ impl NewCode for Caller<'_> {
                 printer.nodes(&nodes, &());
             }
         };
-        print(printer, |one| &one.up, &arguments);
+        print(printer, |one| &one.up, &names);
         for id in &self.values {
             types.push(
                 self.scop.region.variable(*id).element.scalar().expect("a design has only numbers").name(),
@@ -157,16 +172,11 @@ impl NewCode for Caller<'_> {
         printer.line(format!("{}({});", self.top, arguments.join(", ")));
         let flag = self.packed.iter().position(|one| Some(one.id) == self.flag);
         if let Some(done) = done {
-            printer.line(format!(
-                "{done} = {};",
-                flag.map_or("1".into(), |at| format!("!{}[0]", arguments[at]))
-            ));
+            printer.line(format!("{done} = {};", flag.map_or("1".into(), |at| format!("!{}[0]", names[at]))));
             printer.open(&format!("if ({done})"));
         }
-        print(printer, |one| &one.down, &arguments);
+        print(printer, |one| &one.down, &names);
         done.iter().for_each(|_| printer.close());
-        arguments[..self.packed.len()]
-            .iter()
-            .for_each(|name| printer.line(format!("__builtin_free({name});")));
+        names.iter().for_each(|name| printer.line(format!("__builtin_free({name});")));
     }
 }

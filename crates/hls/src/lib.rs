@@ -114,7 +114,43 @@ pub fn can_run(checked: &Checked) -> scopc_isl::Result<bool> {
             return Ok(false);
         }
     }
-    Ok(arrays::Arrays::new(checked, &[]).is_ok())
+    Ok(arrays::Arrays::new(checked, &[], 1, 0).is_ok())
+}
+
+/// The better of the designs with one port for each array, and with several for the large ones.
+fn choose<'a>(
+    checked: &Checked<'a>,
+    options: &'a Options,
+) -> Result<(Context<'a>, plan::Outline, search::Design), Error> {
+    let scop = checked.scop();
+    let pinned = options
+        .pins
+        .iter()
+        .rev()
+        .find_map(|pin| if let pins::Choice::Ports(most) = pin.choice { Some(most) } else { None });
+    let arrays = |most| arrays::Arrays::new(checked, &options.pins, most, options.device.channels());
+    let ((expected, sizes), machine) = (bounds::expected(scop)?, device::Machine::new(options));
+    let mut context = Context {
+        scop,
+        options,
+        machine,
+        arrays: arrays(1)?,
+        dependences: scop.dependences.all()?,
+        expected,
+        sizes,
+    };
+    let (outline, spread) = (plan::Outline::new(&context, checked.tree())?, arrays(pinned.unwrap_or(4))?);
+    if !context.has_channels() || spread.all.values().all(|array| array.ports == 1) {
+        let design = search::search(&context, &outline)?;
+        return Ok((context, outline, design));
+    }
+    let narrow = pinned.is_none().then(|| search::search(&context, &outline)).transpose()?;
+    let plain = std::mem::replace(&mut context.arrays, spread);
+    Ok(match (search::search(&context, &outline), narrow) {
+        (Ok(wide), Some(narrow)) if wide.total.beats(&narrow.total) => (context, outline, wide),
+        (_, Some(narrow)) => (Context { arrays: plain, ..context }, outline, narrow),
+        (wide, None) => (context, outline, wide?),
+    })
 }
 
 /// The code for the user's file, and the design. `checked` has the outline from [`scopc_sched::circuit::schedule`].
@@ -129,12 +165,7 @@ pub fn translate<'a>(
             return Err(why.into());
         }
     }
-    let ((expected, sizes), arrays) = (bounds::expected(scop)?, arrays::Arrays::new(checked, &options.pins)?);
-    let (machine, dependences) = (device::Machine::new(options), scop.dependences.all()?);
-    let context = Context { scop, options, machine, arrays, dependences, expected, sizes };
-    let outline = plan::Outline::new(&context, checked.tree())?;
-    let design = search::search(&context, &outline)?;
-
+    let (context, outline, design) = choose(checked, options)?;
     let fault = |text: String| {
         Diagnostic::new(scop.region.place.pragma, text)
             .with_hint("this is a fault in scopc's HLS back end; please report it")

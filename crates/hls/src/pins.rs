@@ -20,6 +20,8 @@ pub enum Choice {
     Tile(Option<(String, i64)>),
     Burst(i64),
     Tasks(Grouping),
+    /// The most ports of one array.
+    Ports(i64),
 }
 
 /// One choice that the search must keep, such as `S_1.unroll.j=16`.
@@ -32,7 +34,7 @@ pub struct Pin {
 }
 
 const FORMS: &str = "expected STATEMENT.unroll.LOOP=N, STATEMENT.order=LOOP,..., STATEMENT.pipeline=LOOP, \
-    STATEMENT.tile.LOOP=N, STATEMENT.tile=none, ARRAY.burst=N, or tasks=fused|each|one";
+    STATEMENT.tile.LOOP=N, STATEMENT.tile=none, ARRAY.burst=N, ports=1|2|4, or tasks=fused|each|one";
 
 impl FromStr for Pin {
     type Err = String;
@@ -49,6 +51,7 @@ impl FromStr for Pin {
             (["tasks"], "fused") => ("", Choice::Tasks(Grouping::Fused)),
             (["tasks"], "each") => ("", Choice::Tasks(Grouping::Each)),
             (["tasks"], "one") => ("", Choice::Tasks(Grouping::One)),
+            (["ports"], "1" | "2" | "4") => ("", Choice::Ports(number()?)),
             ([.., "burst"], _) if !matches!(number()?, 1 | 2 | 4 | 8 | 16 | 32 | 64) => {
                 return Err("a burst is a power of two, up to 64 elements".into());
             }

@@ -213,7 +213,7 @@ fn bound(context: &Context, outline: &Outline, design: &Design) -> f64 {
     };
     let beats = design.plan.stages.iter().flat_map(|stage| {
         let crossing = stage.links.iter().filter(|link| [link.from, link.to].contains(&End::Memory));
-        crossing.map(|link| (stage.volume(link.array) * context.arrays[link.array].bits()) as f64 / 512.0)
+        crossing.map(|link| (stage.volume(link.array) / context.arrays[link.array].width) as f64)
     });
     beats.fold(outline.nests.iter().map(work).sum::<f64>() / design.total.resources.dsp.max(1.0), f64::max)
 }

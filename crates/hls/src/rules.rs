@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use scopc_codegen::Node;
 
 use crate::design::{Argument, Buffer, Function, Item, Kind, Role, channels};
-use crate::device::MOST_BANKS;
 
 fn require(holds: bool, fault: impl FnOnce() -> String) -> Result<(), String> {
     if holds { Ok(()) } else { Err(fault()) }
@@ -33,8 +32,7 @@ fn one(earlier: &[Function], function: &Function, item: &Item) -> Result<(), Str
             let fits = lengths.len() == banks.len()
                 && banks.iter().zip(lengths).all(|(banks, length)| (1..=*length).contains(banks));
             require(fits, || format!("a partition of `{name}` does not fit its dimension"))?;
-            let is_few = lengths == banks || banks.iter().product::<i64>() <= MOST_BANKS;
-            require(is_few, || format!("`{name}` has too many banks"))?;
+
             require(function.parameters.iter().all(|one| one.name != *name), || {
                 format!("the argument `{name}` is partitioned")
             })

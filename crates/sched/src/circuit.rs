@@ -14,9 +14,11 @@ use crate::{Checked, Leaf, Loop, Row, Run, Step, Tree, search};
 const FILL: f64 = 30.0;
 const LINK: f64 = 6.0;
 
-/// The instances that start in a cycle where loops are parallel. Under a wavefront their banks conflict.
+/// The instances that start in a cycle where loops are parallel.
 const LANES: f64 = 64.0;
-const SKEWED_LANES: f64 = 0.25;
+
+/// Under a wavefront all lanes may meet in one bank, which serves this many references in a cycle.
+const PORTS: f64 = 2.0;
 
 /// Inside this many loops, the next is the source's own.
 const DEEPEST_CHOICE: usize = 3;
@@ -153,9 +155,18 @@ impl Scheduler<'_> {
             }
             Tree::Tile(inside) => {
                 let (rows, statements) = band(inside);
-                let (own, mut carrying) = (among(self.scop, dependences, &statements)?, Vec::new());
+                let own =
+                    among(self.scop, dependences, &statements)?.intersect(&self.scop.dependences.flow)?;
+                let mut carrying = Vec::new();
                 for row in rows {
-                    carrying.extend(row.carries(&own)?.then_some(row));
+                    // A value that many iterations get from one makes no chain.
+                    let carried = own.subtract(&row.ties(&own, 1)?)?;
+                    let is_chain = row.carries(&if statements.len() > 1 {
+                        carried
+                    } else {
+                        carried.apply_range(&carried)?
+                    })?;
+                    carrying.extend(is_chain.then_some(row));
                 }
                 for id in statements {
                     let span = |row: &Row, scope: &Scope| self.frame(id, scope).span(row.slope(id));
@@ -172,8 +183,15 @@ impl Scheduler<'_> {
                     let links: f64 = carrying.iter().map(|row| span(row, scope)).product();
                     let instances = shape.instances(&self.frame(id, &Scope::default()));
                     let chain = (links * runs).min(instances) * LINK * shape.operations.max(1.0);
-                    cycles[id.0] =
-                        runs * FILL + chain.max(instances / if is_skewed { SKEWED_LANES } else { LANES });
+                    cycles[id.0] = runs * FILL
+                        + chain.max(
+                            instances
+                                / if is_skewed {
+                                    PORTS / shape.references.len().max(2) as f64
+                                } else {
+                                    LANES
+                                },
+                        );
                 }
                 Ok(())
             }

@@ -63,7 +63,8 @@ fn lanes(number: usize, stem: &str, count: i64, body: impl FnOnce(Int) -> Vec<It
 
 /// An array's memory off the chip.
 pub struct Memory {
-    pub name: String,
+    /// One for each port. They take the parts of each transfer in turn.
+    pub names: Vec<String>,
     /// The first subscript along each dimension, and the number of them.
     pub sides: Vec<(i64, i64)>,
     pub is_written: bool,
@@ -149,7 +150,7 @@ pub fn build(context: &Context, outline: &Outline, design: &Design, top: &str) -
     builder.memories = context.arrays.all.keys().filter_map(|id| Some((*id, builder.memory(*id)?))).collect();
 
     let body = builder.parts(&design.plan.parts, &[])?;
-    let memories = builder.memories.iter().map(|(id, memory)| builder.port(*id, memory.is_written));
+    let memories = builder.memories.iter().flat_map(|(id, memory)| builder.ports(*id, memory.is_written));
     let parameters = memories.chain(builder.value_parameters(&[])).collect();
     let comment = format!("The region at line {}.", scop.region.place.line);
     builder.functions.borrow_mut().push(Function {
@@ -186,7 +187,11 @@ impl Builder<'_> {
         let hull =
             reaches.reduce(|a, b| a.iter().zip(b).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))).collect())?;
         (is_direct || links().any(|link| [link.from, link.to].contains(&End::Memory))).then(|| Memory {
-            name: if is_direct { self.name(id).into() } else { self.derived(id, "memory") },
+            names: match self.context.arrays[id].ports {
+                _ if is_direct => vec![self.name(id).into()],
+                1 => vec![self.derived(id, "memory")],
+                ports => (0..ports).map(|port| self.derived(id, &format!("memory{port}"))).collect(),
+            },
             sides: hull.into_iter().map(|(first, last)| (first, last - first + 1)).collect(),
             is_written: stages
                 .iter()
@@ -206,13 +211,13 @@ impl Builder<'_> {
         }
     }
 
-    fn port(&self, id: VarId, is_written: bool) -> Parameter {
-        let (memory, width) = (&self.memories[&id], self.context.arrays[id].width);
+    fn ports(&self, id: VarId, is_written: bool) -> Vec<Parameter> {
+        let (memory, array) = (&self.memories[&id], &self.context.arrays[id]);
         let kind = match self.context.has_channels() {
-            true => Kind::Memory { width, vectors: memory.volume() / width },
+            true => Kind::Memory { width: array.burst(), vectors: memory.volume() / array.width },
             false => Kind::Array { lengths: memory.sides.iter().map(|side| side.1).collect() },
         };
-        self.parameter(id, &memory.name, kind, is_written)
+        memory.names.iter().map(|name| self.parameter(id, name, kind.clone(), is_written)).collect()
     }
 
     fn counter_parameter(number: usize, stem: &str) -> Parameter {

@@ -57,7 +57,10 @@ impl Builder<'_> {
         for id in stage.boxes.keys().copied() {
             let loads = stage.loads(id);
             parameters.extend(
-                (!loads.is_empty() || store(id).is_some()).then(|| self.port(id, store(id).is_some())),
+                (!loads.is_empty() || store(id).is_some())
+                    .then(|| self.ports(id, store(id).is_some()))
+                    .into_iter()
+                    .flatten(),
             );
             body.extend((!loads.is_empty()).then(|| self.burst(number, id, &loads, false)));
         }

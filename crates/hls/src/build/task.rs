@@ -109,7 +109,7 @@ impl<'a> Builder<'a> {
         let (mut body, mut own, mut buffers, mut renames) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let (mut moves, mut streams, mut turning): (Vec<(Turn, bool, Call, String, String)>, _, _) =
             (Vec::new(), Vec::new(), Vec::new());
-        for (port, buffer) in task.ports.iter().zip(&estimate.buffers) {
+        for (port, buffer) in chosen.estimate.ports(task, estimate) {
             let (id, name) = (port.array, self.name(port.array).to_owned());
             let shared = port
                 .input

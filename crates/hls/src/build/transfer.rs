@@ -53,23 +53,34 @@ impl Builder<'_> {
                 };
             pitch *= i128::from(memory.sides[dim].1 / if dim == last { array.width } else { 1 });
         }
-        let (place, name) = (indexed(&memory.name, [at]), self.derived(id, "beat"));
-        let body = match stores {
-            true => vec![assign(
-                place,
-                Value::Call(format!("{}.read", self.channel(number, links[0])), Vec::new()),
-            )],
-            false => {
-                let vector = Item::Vector {
-                    name: name.clone(),
-                    element: array.element,
-                    width: array.width,
-                    from: None,
-                };
-                let gives = links.iter().map(|link| give(&self.channel(number, *link), indexed(&name, [])));
-                [vector, assign(indexed(&name, []), place)].into_iter().chain(gives).collect()
+        let (name, from) = (self.derived(id, "beat"), stores.then(|| self.channel(number, links[0])));
+        let mut body =
+            vec![Item::Vector { name: name.clone(), element: array.element, width: array.width, from }];
+        let moved = |far: Value, near: Value| if stores { assign(far, near) } else { assign(near, far) };
+        for (port, memory) in (0..).zip(&memory.names) {
+            let place = indexed(memory, [at.clone()]);
+            if array.ports == 1 {
+                body.push(moved(place, indexed(&name, [])));
+                continue;
             }
-        };
+            let part = self.derived(id, &format!("part{port}"));
+            let each = lanes(MOVE + last + 1, "lane", array.burst(), |lane| {
+                vec![moved(
+                    indexed(&part, [lane.clone()]),
+                    indexed(&name, [lane + int(port * array.burst())]),
+                )]
+            });
+            let mut steps = [vec![moved(place, indexed(&part, []))], each];
+            steps.rotate_left(stores.into());
+            body.push(Item::Vector { name: part, element: array.element, width: array.burst(), from: None });
+            body.extend(steps.concat());
+        }
+        body.extend(
+            links
+                .iter()
+                .filter(|_| !stores)
+                .map(|link| give(&self.channel(number, *link), indexed(&name, []))),
+        );
         let count = sides[inner..].iter().map(|side| side.length).product::<i64>() / array.width;
         let whole = pipeline(vec![Loop::counting(MOVE + inner, "at", count)], body);
         let body = (0..inner).rfold(whole, |body, dim| {
@@ -77,7 +88,7 @@ impl Builder<'_> {
         });
         let streams = links.iter().map(|link| self.stream(number, *link, !stores));
         let values = if stage.around.is_empty() { Vec::new() } else { self.value_parameters(&stage.around) };
-        let parameters = [self.port(id, stores)].into_iter().chain(streams).chain(values).collect();
+        let parameters = self.ports(id, stores).into_iter().chain(streams).chain(values).collect();
         let stem = format!("{}_{}", if stores { "store" } else { "load" }, self.name(id));
         self.define(&stem, Role::Plain, String::new(), parameters, vec![body]).with(&[], 0)
     }

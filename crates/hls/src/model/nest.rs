@@ -61,6 +61,9 @@ fn links(recurrence: &Recurrence, unroll: &[i64]) -> f64 {
     if pairs().any(|((least, _), unroll)| least >= unroll) {
         return 1.0;
     }
+    if !recurrence.is_chain {
+        return 2.0;
+    }
     let each = pairs()
         .filter(|((_, most), _)| *most > 0)
         .map(|((least, _), unroll)| ceiling(*unroll, (*least).max(1)) as f64);
@@ -136,7 +139,11 @@ impl NestEstimate {
             let Some(distance) = distance(recurrence, unroll, outside, inside) else { continue };
             distances.push((recurrence.array, distance));
             let cycles = match distance {
-                1 if recurrence.is_accumulation => machine.accumulation(links * recurrence.latency),
+                1 if recurrence.is_accumulation
+                    && inside.iter().all(|(axis, _)| recurrence.distances[*axis].1 > 0) =>
+                {
+                    machine.accumulation(links * recurrence.latency)
+                }
                 _ => links * recurrence.latency + ROUND_TRIP,
             };
             let needed = (cycles / distance as f64).ceil() as i64;

@@ -5,7 +5,7 @@
 use super::{Buffer, TaskEstimate, common_multiple};
 use crate::Context;
 use crate::device::{AXI_LATENCY, MOST_BANKS, Resources};
-use crate::plan::{End, Stage, Task};
+use crate::plan::{End, Port, Stage, Task};
 
 /// The cycles from one tile to the next, beside the longest of its fill, its nests and its drain.
 const TURN: f64 = 3.0;
@@ -27,6 +27,8 @@ pub struct StageEstimate {
     /// For each link, the buffer that both ends use if it is no FIFO.
     pub shared: Vec<Option<Buffer>>,
     pub depths: Vec<i64>,
+    /// For each link, when the last of its data can come.
+    arrivals: Vec<f64>,
     pub resources: Resources,
     pub bytes: f64,
 }
@@ -95,7 +97,7 @@ impl Clock<'_> {
         let (mut first_out, mut last_out) = (start + estimate.compute, start + estimate.compute);
         if let Some((_, first, last)) = estimate.tile {
             let longest = |is_cyclic: bool, is_input: bool| {
-                let has_end = |port: &crate::plan::Port| {
+                let has_end = |port: &Port| {
                     if is_input { port.input.is_some() } else { !port.outputs.is_empty() }
                 };
                 let those = ports().filter(|(port, buffer)| {
@@ -182,6 +184,7 @@ impl StageEstimate {
         let spans =
             Vec::from_iter(stage.tasks.iter().zip(tasks).map(|(task, estimate)| clock.run(task, estimate)));
 
+        let arrivals = Vec::from_iter(clock.made.iter().map(|times| times.1));
         let (mut cycles, mut traffic) = (spans.iter().map(|span| span.1).fold(1.0, f64::max), 0.0);
         for (at, link) in stage.links.iter().enumerate() {
             if link.to == End::Memory {
@@ -220,9 +223,16 @@ impl StageEstimate {
         }
         let cycles = cycles.max(traffic / context.machine.bandwidth);
         let mut estimate =
-            StageEstimate { cycles, spans, shared, depths, resources: Resources::NONE, bytes: 0.0 };
+            StageEstimate { cycles, spans, shared, depths, arrivals, resources: Resources::NONE, bytes: 0.0 };
         estimate.count(context, stage, tasks);
         estimate
+    }
+
+    /// The ports of `task` with their buffers, in the order in which their data is complete.
+    pub fn ports<'a>(&self, task: &'a Task, estimate: &'a TaskEstimate) -> Vec<(&'a Port, &'a Buffer)> {
+        let mut all = Vec::from_iter(task.ports.iter().zip(&estimate.buffers));
+        all.sort_by_key(|(port, _)| port.input.map_or(0, |link| self.arrivals[link] as u64));
+        all
     }
 
     /// Sets the resources and the bytes.

@@ -49,8 +49,10 @@ pub struct TaskEstimate {
     pub compute: f64,
     /// Without the buffers of its ports.
     pub resources: Resources,
-    /// The logarithm of the factor by which it has more banks or lanes than are allowed, or a tile does not divide.
+    /// The logarithm of the factor by which it has more banks or lanes than are allowed.
     pub excess: f64,
+    /// Whether all its factors divide the tiles around them. It cannot be built otherwise.
+    pub divides: bool,
 }
 
 fn buffers(context: &Context, stage: &Stage, task: &Task, tile: Option<(usize, i64)>) -> Vec<Buffer> {
@@ -90,9 +92,7 @@ impl TaskEstimate {
         let size = ceiling(choice.tile, step) * step;
         let (mut buffers, mut excess) =
             (buffers(context, stage, task, choice.slide.map(|at| (at, size))), 0.0);
-        if slide.is_some_and(|slide| slide.origin.is_some() && slide.extent % size != 0) {
-            excess += 1.0;
-        }
+        let mut divides = slide.is_none_or(|slide| slide.origin.is_none() || slide.extent % size == 0);
 
         let mut shapes = Vec::new();
         for (at, own) in pairs() {
@@ -108,9 +108,8 @@ impl TaskEstimate {
                 (0..extents.len())
                     .map(|axis| nest.axes[axis].is_bounded && own.unroll[axis] >= nest.axes[axis].extent),
             );
-            excess += (0..extents.len())
-                .filter(|axis| is_tiled[*axis] && extents[*axis] % own.unroll[*axis] != 0)
-                .count() as f64;
+            divides &=
+                (0..extents.len()).all(|axis| !is_tiled[axis] || extents[axis] % own.unroll[axis] == 0);
             for reference in &nest.references {
                 let Buffer { lengths, banks, .. } = &mut buffers[task.port(reference.array)];
                 Lanes { unroll: &own.unroll, is_whole: &is_whole }.raise(reference, lengths, banks);
@@ -128,7 +127,7 @@ impl TaskEstimate {
         for ((at, own), (extents, is_tiled, is_whole)) in pairs().zip(&shapes) {
             let (nest, lanes) = (&outline.nests[at], Lanes { unroll: &own.unroll, is_whole });
             let has_lines = !nest.lines.is_empty()
-                && slide.is_none()
+                && nest.lines.iter().all(|line| buffers[task.port(line.array)].window.is_none())
                 && !is_tiled.contains(&true)
                 && own.order == [0, 1]
                 && !nest.has_loops
@@ -172,6 +171,6 @@ impl TaskEstimate {
             });
             (size, first, last)
         });
-        TaskEstimate { tile, buffers, nests, compute, resources, excess }
+        TaskEstimate { tile, buffers, nests, compute, resources, excess, divides }
     }
 }

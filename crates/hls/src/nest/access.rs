@@ -135,6 +135,8 @@ pub struct Recurrence {
     pub latency: f64,
     /// Whether one statement keeps updating one element.
     pub is_accumulation: bool,
+    /// Whether an iteration that gets such a value may pass one on.
+    pub is_chain: bool,
 }
 
 /// A write, a read, and `{ Writer[] -> Reader[] }` for the values that may pass between them.
@@ -168,9 +170,8 @@ pub fn recurrences(
     for ((writer, write), (reader, read), pairs) in flows(scop, statements)? {
         let moved =
             pairs.apply_domain(&values(scop, writer, &all)?)?.apply_range(&values(scop, reader, &all)?)?;
-        let within = (0..around.len())
-            .try_fold(moved.deltas()?, |set, at| set.fix_val(Dim::Set, at, &Val::int(0)?))?;
-        let within = within.project_out_all_params()?;
+        let moved = (0..around.len()).try_fold(moved, |map, at| map.equate(Dim::In, at, Dim::Out, at))?;
+        let within = moved.deltas()?.project_out_all_params()?;
         if within.is_empty()? {
             continue;
         }
@@ -189,6 +190,7 @@ pub fn recurrences(
                 distances,
                 latency: works[own].paths[&read.id] + if writer == reader { 0.0 } else { others },
                 is_accumulation: writer == reader && read.is_same_element(write)?,
+                is_chain: writer != reader || !moved.apply_range(&moved)?.is_empty()?,
             });
         }
     }

@@ -10,8 +10,8 @@ use crate::model::{StageEstimate, TaskChoice, TaskEstimate};
 use crate::plan::{Outline, Plan};
 
 /// The moves for each loop of the region, and the most of them times the nests that a move estimates again.
-const MOVES: usize = 2500;
-const MOST_WORK: usize = 250_000;
+const MOVES: usize = 4000;
+const MOST_WORK: usize = 500_000;
 
 /// Each round starts hot from the best design so far.
 const ROUNDS: usize = 6;

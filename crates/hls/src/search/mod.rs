@@ -9,7 +9,7 @@ mod space;
 use scopc_frontend::Diagnostic;
 use scopc_scop::Error;
 
-use crate::device::{self, Resources};
+use crate::device::{self, MOST_BANKS, MOST_LANES, Resources};
 use crate::model::{StageEstimate, TaskChoice, TaskEstimate};
 use crate::pins::{Choice, Grouping};
 use crate::plan::{End, Outline, Plan};
@@ -53,7 +53,7 @@ fn ports(context: &Context, plan: &Plan) -> Resources {
     let crossing = context.arrays.all.iter().filter(|(id, _)| {
         links().any(|link| link.array == **id && [link.from, link.to].contains(&End::Memory))
     });
-    crossing.map(|(_, array)| device::port(array.bits() * array.width)).sum()
+    crossing.map(|(_, array)| device::port(array.bits() * array.burst()) * array.ports as f64).sum()
 }
 
 impl Total {
@@ -73,7 +73,11 @@ impl Total {
             .zip(context.machine.budget.all())
             .chain([(bytes, context.machine.memory)]);
         let shares = limits.map(|(used, most)| (used + 1.0) / (most + 1.0));
-        let own: f64 = stages.iter().flat_map(|design| &design.tasks).map(|task| task.excess).sum();
+        let own: f64 = stages
+            .iter()
+            .flat_map(|design| &design.tasks)
+            .map(|task| task.excess + 100.0 * f64::from(!task.divides))
+            .sum();
         let excess = own + shares.clone().map(|share| share.ln().max(0.0)).sum::<f64>();
         // A task that is not the slowest still counts a little, and so does a resource that is not used up.
         let score = (1.0 + cycles).ln()
@@ -84,7 +88,7 @@ impl Total {
     }
 
     /// Whether it should replace `other`. Any design that fits is better than any that does not.
-    fn beats(&self, other: &Total) -> bool {
+    pub fn beats(&self, other: &Total) -> bool {
         (self.excess > 0.0, self.score) < (other.excess > 0.0, other.score)
     }
 }
@@ -145,12 +149,8 @@ pub fn search(context: &Context, outline: &Outline) -> Result<Design, Error> {
     if best.total.excess > 0.0 && context.options.pins.is_empty() {
         return Err(too_large(context, &best.total).into());
     }
-    if best.stages.iter().flat_map(|design| &design.tasks).any(|task| task.excess > 0.0) {
-        let message = format!(
-            "the pinned factors need more than {} banks or {} lanes, or do not divide a tile",
-            device::MOST_BANKS,
-            device::MOST_LANES
-        );
+    if best.stages.iter().flat_map(|design| &design.tasks).any(|task| !task.divides) {
+        let message = "the data has to move in tiles whose sizes are powers of two, which a pinned factor does not divide";
         return Err(Diagnostic::new(context.scop.region.place.pragma, message).into());
     }
     Ok(best)
@@ -164,11 +164,14 @@ pub fn too_large(context: &Context, total: &Total) -> Diagnostic {
         all.filter(|((_, used), most)| used > most)
             .map(|((name, used), most)| format!("{used:.0} {name} of {most:.0}")),
     );
-    Diagnostic::new(
-        context.scop.region.place.pragma,
-        format!("the design does not fit: it needs an estimated {}", over.join(", and ")),
-    )
-    .with_hint("choose a larger --device or budget, or split the region")
+    let message = match over.is_empty() {
+        true => format!(
+            "the design has more than {MOST_BANKS} banks of an array, or {MOST_LANES} copies of a statement"
+        ),
+        false => format!("the design does not fit: it needs an estimated {}", over.join(", and ")),
+    };
+    Diagnostic::new(context.scop.region.place.pragma, message)
+        .with_hint("choose a larger --device or budget, or split the region")
 }
 
 impl Design {

@@ -12,6 +12,7 @@ use crate::plan::{Outline, Plan, Stage, Task};
 pub struct NestSpace {
     /// The factors for each axis, in ascending order.
     pub factors: Vec<Vec<i64>>,
+    /// By the user, or by line buffers, which run along rows.
     pub is_order_pinned: bool,
 }
 
@@ -67,7 +68,7 @@ fn nest_space(context: &Context, stage: &Stage, nest: &Nest) -> Result<(NestSpac
         Some(each) => factors(each.size, true),
         None => factors(axis.extent, false),
     });
-    let mut space = NestSpace { factors: each.collect(), is_order_pinned: false };
+    let mut space = NestSpace { factors: each.collect(), is_order_pinned: !nest.lines.is_empty() };
     let mut choice =
         NestChoice { unroll: Vec::new(), order: (0..nest.axes.len()).collect(), pipelined: None };
     for pin in pins(context, nest) {

@@ -43,7 +43,7 @@ pub struct Flags {
     #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',')]
     param: Vec<Parameter>,
     /// Keep a choice from the search: S_1.unroll.j=16, S_1.order=k,i,j, S_1.pipeline=i, S_1.tile.i=8, S_1.tile=none,
-    /// a.burst=4, tasks=fused|each|one
+    /// a.burst=4, ports=1|2|4, tasks=fused|each|one
     #[arg(long, value_name = "CHOICE")]
     pin: Vec<Pin>,
 }
