@@ -64,6 +64,7 @@ fn follow(scop: &Scop, part: &Part, tree: &Tree, tied: &UnionMap) -> Result<(), 
             let own = instances(scop, statements)?;
             walk(scop, tree, &tied.intersect_domain(&own)?, &[])
         }
+        (Part::Loop(..), Tree::Tile(inside)) => follow(scop, part, inside, tied),
         (Part::Sequence(parts), Tree::Sequence(trees)) if parts.len() == trees.len() => {
             parts.iter().zip(trees).try_for_each(|(part, tree)| follow(scop, part, tree, tied))
         }

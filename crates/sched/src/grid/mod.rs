@@ -67,7 +67,9 @@ impl Mapper<'_> {
                 if on_device {
                     tree = self.part(body, &left, &inside, false)?;
                 }
-                Ok(around(row, Run::InOrder, tree))
+                // Between the launches of a loop of the host, it is a launch of one thread.
+                let whole = around(row, Run::InOrder, tree);
+                Ok(if on_device && !scope.limits.is_empty() { Tree::Tile(whole.into()) } else { whole })
             }
         }
     }

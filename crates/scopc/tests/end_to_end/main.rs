@@ -3,6 +3,7 @@
 mod cases;
 mod commands;
 mod cuda;
+mod hls;
 mod limits;
 mod passes;
 mod pet;
@@ -21,6 +22,7 @@ fn main() {
         cases::trials(),
         commands::trials(),
         cuda::trials(),
+        hls::trials(),
         limits::trials(),
         passes::trials(),
         pet::trials(),

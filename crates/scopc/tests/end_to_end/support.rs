@@ -36,6 +36,18 @@ pub fn is_full() -> bool {
     std::env::var_os("SCOPC_FULL").is_some()
 }
 
+/// All of `choices` in a full run, and otherwise the one whose turn it is.
+pub fn turns<T>(choices: impl IntoIterator<Item = T>, turn: usize) -> Vec<T> {
+    let mut all = Vec::from_iter(choices);
+    if is_full() { all } else { vec![all.swap_remove(turn % all.len())] }
+}
+
+/// A file with one region, in a function that takes `parameters`.
+pub fn kernel(folder: &Folder, parameters: &str, region: &str) -> PathBuf {
+    folder
+        .write("kernel.c", format!("void f({parameters}) {{\n#pragma scop\n{region}\n#pragma endscop\n}}\n"))
+}
+
 /// A program of PolyBench, with the arguments that go after its file.
 #[derive(Clone)]
 pub struct Benchmark {
@@ -43,6 +55,14 @@ pub struct Benchmark {
     pub file: PathBuf,
     pub flags: String,
     pub helper: Option<PathBuf>,
+}
+
+impl Benchmark {
+    /// Its flags, with `FLOAT` or `DOUBLE` for its elements. Two kernels always have integers.
+    pub fn flags_for(&self, ty: &str) -> String {
+        let has_integers = ["floyd-warshall", "nussinov"].iter().any(|name| self.name.ends_with(name));
+        if has_integers { self.flags.clone() } else { format!("{} -DDATA_TYPE_IS_{ty}", self.flags) }
+    }
 }
 
 /// The bundled kernels, and those of the PolyBench/C that `POLYBENCH` names.

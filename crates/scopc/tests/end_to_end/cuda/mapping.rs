@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         a_region_without_parallelism_says_so,
         a_subscript_from_data_that_strays_runs_the_original,
         names_that_cuda_has_are_changed,
+        a_large_region_keeps_serial_loops_between_its_launches,
     ]
 }
 
@@ -119,4 +120,13 @@ fn names_that_cuda_has_are_changed() {
         parameters,
         "for (int this = 0; this < new; this++) threadIdx[this] = class[this] + kernel0[this] * EOF;",
     );
+}
+
+/// A region of this many statements is scheduled in parts, inside the source's own loops.
+fn a_large_region_keeps_serial_loops_between_its_launches() {
+    let serial = "a[0][i] += a[0][i - 1];".repeat(49);
+    let region = format!(
+        "for (int t = 0; t < 2; t++) {{ for (int i = 1; i < 9; i++) {{ {serial} }} for (int j = 0; j < 40; j++) a[1][j] += a[0][j]; }}"
+    );
+    code("", "unsigned a[2][40]", &region);
 }

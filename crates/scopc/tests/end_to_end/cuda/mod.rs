@@ -11,7 +11,7 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 
-use crate::support::{Folder, Ran, command, run, scopc, trial};
+use crate::support::{Folder, Ran, command, kernel, run, scopc, trial};
 
 pub fn trials() -> Vec<Trial> {
     [commands::trials(), faults::trials(), mapping::trials(), suites::trials(), textures::trials()]
@@ -58,10 +58,4 @@ fn compiled(flags: &str, file: &Path, folder: &Folder) -> (Ran, String) {
 fn built(printed: &Ran, more: &str) -> Ran {
     let line = format!("{} {more}", printed.stdout.trim_end().replace("-arch native", "-arch sm_90"));
     run(Command::new("sh").args(["-c", &line]).env("NVCC_APPEND_FLAGS", "-Xptxas -v")).exits(0)
-}
-
-/// A file with one region, in a function that takes `parameters`.
-fn kernel(folder: &Folder, parameters: &str, region: &str) -> std::path::PathBuf {
-    folder
-        .write("kernel.c", format!("void f({parameters}) {{\n#pragma scop\n{region}\n#pragma endscop\n}}\n"))
 }

@@ -6,7 +6,8 @@ use libtest_mimic::Trial;
 
 use super::{VERIFY, built, compiled, launches, verified, with_nvcc};
 use crate::support::{
-    Benchmark, Folder, benchmarks, c_files, command, is_full, path, reference, run, scopc, transformed, trial,
+    Benchmark, Folder, benchmarks, c_files, command, is_full, path, reference, run, scopc, transformed,
+    trial, turns,
 };
 
 const MODES: [&str; 3] = ["off", "profitable", "all"];
@@ -14,22 +15,12 @@ const MODES: [&str; 3] = ["off", "profitable", "all"];
 /// At the smallest size, the wavefronts of this kernel are too short to be worth a launch.
 const STAYS_ON_THE_HOST: &str = "floyd-warshall";
 
-/// All of `choices` in a full run, and otherwise the one whose turn it is.
-fn turns<T>(choices: impl IntoIterator<Item = T>, turn: usize) -> Vec<T> {
-    let mut all = Vec::from_iter(choices);
-    if is_full() { all } else { vec![all.swap_remove(turn % all.len())] }
-}
-
 pub fn trials() -> Vec<Trial> {
     let mut all = Vec::new();
     for (at, one) in benchmarks().into_iter().enumerate() {
         let both = MODES.into_iter().flat_map(|mode| ["FLOAT", "DOUBLE"].map(|ty| (mode, ty)));
         for (mode, ty) in turns(both, at) {
-            let mut flags = format!("{} --texture {mode} -DMINI_DATASET", one.flags);
-            // Upstream's two kernels of integers have no macros for other types.
-            if !["floyd-warshall", "nussinov"].iter().any(|name| one.name.ends_with(name)) {
-                flags += &format!(" -DDATA_TYPE_IS_{ty}");
-            }
+            let flags = format!("{} --texture {mode} -DMINI_DATASET", one.flags_for(ty));
             let name = format!("cuda::{}::{mode}_{}", one.name, ty.to_lowercase());
             let (a, b) = [(); 2].map(|()| Benchmark { flags: flags.clone(), ..one.clone() }).into();
             all.push(trial(name.clone(), move || benchmark_verifies(&a)));

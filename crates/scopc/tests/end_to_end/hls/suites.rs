@@ -1,0 +1,46 @@
+//! PolyBench and the whole programs verify on the simulator. A design that does not fit is an error under `--strict`.
+
+use libtest_mimic::Trial;
+
+use super::{VERIFY, verified};
+use crate::support::{
+    benchmarks, c_files, command, is_full, path, reference, run, scopc, transformed, trial, turns,
+};
+
+/// Bounds for the programs whose arrays have no constant extents.
+const SIZES: [(&str, &str); 2] =
+    [("linearised_subscripts", "--param n=0..150,m=0..150"), ("vla_parameters", "--param n=0..150,m=0..150")];
+
+pub fn trials() -> Vec<Trial> {
+    let mut all = Vec::new();
+    for (at, one) in benchmarks().into_iter().enumerate() {
+        // Only in the last do arrays not fit on the chip.
+        let settings =
+            [("MEDIUM", "FLOAT", ""), ("MINI", "DOUBLE", ""), ("SMALL", "DOUBLE", "--max-memory 30000")];
+        for (size, ty, more) in turns(settings, at)
+            .into_iter()
+            .filter(|setting| is_full() || setting.0 != "MEDIUM" || at % 2 == 0)
+        {
+            let (words, one) =
+                (format!("{VERIFY} {} -D{size}_DATASET {more}", one.flags_for(ty)), one.clone());
+            all.push(trial(format!("hls::{}::{}", one.name, size.to_lowercase()), move || {
+                let ran = run(command(&words, &one.file).args(&one.helper)).exits(0);
+                ran.says("values are identical; the new code ran 1 time, the fallback 0 times");
+            }));
+        }
+    }
+    all.extend(transformed(|_, file| {
+        let name = file.file_stem().unwrap().to_string_lossy().into_owned();
+        let flags = SIZES.iter().find(|one| one.0 == name).map_or("", |one| one.1);
+        vec![trial(format!("hls::programs/{name}"), move || {
+            assert!(!verified(flags, &file).stdout.contains("nothing was compared"))
+        })]
+    }));
+    for file in c_files(&path("tests/programs")) {
+        all.push(trial(format!("hls::programs/{}", file.file_stem().unwrap().display()), move || {
+            let ran = scopc("run --target hls --param n=-5..64,m=-5..64", &file).exits(0);
+            assert_eq!(ran.stdout, reference("", &file));
+        }));
+    }
+    all
+}
