@@ -34,7 +34,6 @@ pub mod zones;
 use std::ffi::OsString;
 use std::path::Path;
 
-use scopc_codegen::host::Probe;
 use scopc_frontend::Compiler;
 pub use scopc_scop::passes::Pass;
 pub use target::Target;
@@ -95,7 +94,7 @@ impl Options {
 pub struct Compiled {
     /// The whole file, with its regions rewritten.
     pub text: Vec<u8>,
-    /// The name and text of each file that goes with it. For CUDA those are the kernels and their header.
+    /// The name and text of each file that goes with it. The first has the code for a device.
     pub files: Vec<(String, Vec<u8>)>,
     pub kernels: Vec<cuda::Kernel>,
     /// A located message for each region that stays as written, or that could be reordered further.
@@ -109,5 +108,5 @@ pub struct Error(String);
 
 /// Rewrites the regions of the C file at `path` for the target of `options`.
 pub fn compile(path: &Path, options: &Options) -> Result<Compiled, Error> {
-    pipeline::with_large_stack(|| pipeline::Unit::read(path, options)?.compile(Probe::None))
+    pipeline::with_large_stack(|| pipeline::Unit::read(path, options)?.compile())
 }

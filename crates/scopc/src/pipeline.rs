@@ -288,33 +288,41 @@ impl<'a> Unit<'a> {
         idle.into_iter().map(|text| format!("warning: {text}\n")).collect()
     }
 
-    pub fn compile(&self, probe: Probe) -> Result<Compiled, Error> {
-        let (regions, mut warnings) = self.each_schedule(|checked, _| {
+    /// Only what it takes to run the new code.
+    pub fn program(&self) -> Result<Compiled, Error> {
+        let (edits, warnings) = self.each_schedule(|checked, _| self.edit(checked, Probe::None))?;
+        Ok(self.compiled(&edits, warnings))
+    }
+
+    fn compiled(&self, edits: &[splice::Edit], mut warnings: Vec<String>) -> Compiled {
+        warnings.extend(self.idle_flags());
+        let kernels = self.device.borrow().kernels.clone();
+        Compiled { text: splice::apply(&self.file.text, edits), files: self.files(), kernels, warnings }
+    }
+
+    pub fn compile(&self) -> Result<Compiled, Error> {
+        let Target::Hls(hls) = &self.options.target else { return self.program() };
+        let (regions, warnings) = self.each_schedule(|checked, _| {
             self.generate(checked, |code, _| {
-                let needs_bench = matches!(self.options.target, Target::Hls(_));
-                let bench = needs_bench.then(|| {
-                    self.replace(checked, code, Probe::Verify).map(|edit| (edit, checked.scop().clone()))
-                });
-                Ok((self.replace(checked, code, probe)?, bench))
+                let bench =
+                    self.replace(checked, code, Probe::Verify).map(|edit| (edit, checked.scop().clone()));
+                Ok((self.replace(checked, code, Probe::None)?, bench))
             })
         })?;
-        let ((edits, benches), mut files): ((Vec<_>, Vec<_>), _) =
-            (regions.into_iter().unzip(), self.files());
-        warnings.extend(self.idle_flags());
-        if let Target::Hls(hls) = &self.options.target {
-            let probed = benches.into_iter().flatten().collect::<Staged<(Vec<_>, Vec<_>)>>();
-            let bench = probed
-                .map_err(Into::into)
-                .and_then(|(edits, scops)| verify::program(self, &edits, &scops, self.file.defines_main));
-            warnings.extend(
-                bench.as_ref().err().map(|why| format!("warning: there is no test bench: {why:#}\n")),
-            );
-            let project =
-                hls::folder::project(&self.file.path, self.options, hls, &self.designs.borrow(), bench.ok());
-            files.extend(project.map_err(|why| Error(format!("error: {why:#}\n")))?);
-        }
-        let kernels = self.device.borrow().kernels.clone();
-        Ok(Compiled { text: splice::apply(&self.file.text, &edits), files, kernels, warnings })
+        let (edits, benches): (Vec<_>, Vec<_>) = regions.into_iter().unzip();
+        let mut compiled = self.compiled(&edits, warnings);
+        let bench = benches
+            .into_iter()
+            .collect::<Staged<(Vec<_>, Vec<_>)>>()
+            .map_err(Into::into)
+            .and_then(|(edits, scops)| verify::program(self, &edits, &scops, self.file.defines_main));
+        compiled
+            .warnings
+            .extend(bench.as_ref().err().map(|why| format!("warning: there is no test bench: {why:#}\n")));
+        let project =
+            hls::folder::project(&self.file.path, self.options, hls, &self.designs.borrow(), bench.ok());
+        compiled.files.extend(project.map_err(|why| Error(format!("error: {why:#}\n")))?);
+        Ok(compiled)
     }
 }
 

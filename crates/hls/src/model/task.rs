@@ -5,7 +5,7 @@ use super::nest::{NestEstimate, Setting};
 use super::{ENTRY, TaskChoice, ceiling, common_multiple};
 use crate::Context;
 use crate::device::{MOST_BANKS, MOST_LANES, Resources};
-use crate::plan::{Block, Outline, Stage, Task, Window};
+use crate::plan::{Outline, Stage, Task, Window};
 
 /// What a task has of one array.
 #[derive(Clone)]
@@ -79,11 +79,7 @@ impl TaskEstimate {
         choice: &TaskChoice,
     ) -> TaskEstimate {
         let slide = choice.slide.map(|at| &task.slides[at]);
-        let tiled_axis = |nest: usize| {
-            let block =
-                task.blocks.iter().position(|block| matches!(block, Block::Nest(at) if *at == nest))?;
-            slide?.axes[block]
-        };
+        let tiled_axis = |nest: usize| task.tiled_axis(choice.slide?, nest);
         let pairs = || task.nests.iter().copied().zip(&choice.nests);
         let step = pairs()
             .filter_map(|(at, own)| Some(own.unroll[tiled_axis(at)?]))

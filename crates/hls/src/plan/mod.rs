@@ -199,7 +199,7 @@ impl Planner<'_> {
         let accesses = scop.statement(nest.statements[0]).body.accesses();
         let span = accesses.first().map_or(scop.region.place.pragma, |one| one.1);
         Err(Diagnostic::new(span, "what one iteration of this statement may touch does not fit on the chip")
-            .with_hint("choose a larger --device, or smaller sizes with --param")
+            .with_hint("each array has one buffer around all its references; choose a larger --device, or smaller sizes with --param")
             .into())
     }
 }

@@ -49,6 +49,12 @@ pub struct Task {
 }
 
 impl Task {
+    /// The axis of a nest that one of the task's slides runs along.
+    pub fn tiled_axis(&self, slide: usize, nest: usize) -> Option<usize> {
+        let block = self.blocks.iter().position(|block| matches!(block, Block::Nest(at) if *at == nest))?;
+        self.slides[slide].axes[block]
+    }
+
     /// The position of the port for `array`.
     pub fn port(&self, array: VarId) -> usize {
         self.ports.iter().position(|port| port.array == array).expect("the task has the array")

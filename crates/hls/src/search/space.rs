@@ -139,14 +139,38 @@ fn slides(
     Ok(all)
 }
 
+/// Leaves only the factors that divide a pinned tile.
+fn keep_tile(
+    context: &Context,
+    outline: &Outline,
+    task: &Task,
+    (slide, size): (usize, i64),
+    nests: &mut [NestSpace],
+) -> Result<(), Diagnostic> {
+    let mut all = task.nests.iter().flat_map(|at| pins(context, &outline.nests[*at]));
+    let Some(pin) = all.find(|pin| matches!(pin.choice, Choice::Tile(Some(_)))) else { return Ok(()) };
+    for (at, space) in task.nests.iter().zip(nests) {
+        let Some(axis) = task.tiled_axis(slide, *at) else { continue };
+        space.factors[axis].retain(|factor| size % factor == 0);
+        if space.factors[axis].is_empty() {
+            let name = std::iter::once(&outline.nests[*at].axes[axis].name);
+            return Err(refusal(context, pin, "it is no multiple of the factor that is pinned for", name));
+        }
+    }
+    Ok(())
+}
+
 impl Space {
     pub fn new(context: &Context, outline: &Outline, plan: &Plan) -> Result<Space, Diagnostic> {
         let mut all = Vec::new();
         for (number, stage) in plan.stages.iter().enumerate() {
             for (at, task) in stage.tasks.iter().enumerate() {
                 let nests = task.nests.iter().map(|at| nest_space(context, stage, &outline.nests[*at]));
-                let (nests, choices) = nests.collect::<Result<(Vec<_>, Vec<_>), _>>()?;
+                let (mut nests, choices) = nests.collect::<Result<(Vec<_>, Vec<_>), _>>()?;
                 let slides = slides(context, outline, task)?;
+                if let [(Some(slide), sizes)] = &slides[..] {
+                    keep_tile(context, outline, task, (*slide, sizes[0]), &mut nests)?;
+                }
                 let start = TaskChoice { slide: slides[0].0, tile: slides[0].1[0], nests: choices };
                 all.push(TaskSpace { stage: number, task: at, slides, nests, start });
             }

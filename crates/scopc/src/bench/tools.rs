@@ -6,7 +6,6 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use scopc_codegen::host::Probe;
 use scopc_frontend::Compiler;
 
 use crate::Options;
@@ -102,9 +101,7 @@ impl Builder<'_> {
                 let mut options = self.options.clone();
                 options.flags.extend(self.workshop.include_flags());
                 options.reassociate &= rounding != Rounding::Exact;
-                return self
-                    .workshop
-                    .write(&name, Unit::read(&self.source, &options)?.compile(Probe::None)?.text);
+                return self.workshop.write(&name, Unit::read(&self.source, &options)?.program()?.text);
             }
             Tool::Pluto => {
                 // polycc is a script that leaves files where it runs, and does not quote paths.

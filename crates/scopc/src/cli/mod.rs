@@ -13,7 +13,6 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches};
-use scopc_codegen::host::Probe;
 
 use crate::cuda::folder;
 use crate::machine::Machine;
@@ -44,7 +43,7 @@ fn dispatch(command: &Command, matches: &clap::ArgMatches) -> Result<ExitCode> {
     match command {
         Command::Compile { file, output, verbose, common } => {
             let options = common.options(matches);
-            let compiled = compiled(file, &options)?;
+            let compiled = warned(Unit::read(file, &options)?.compile()?);
             match compiled.files.iter().find(|file| file.0 == "report.txt") {
                 _ if !verbose => {}
                 Some((_, report)) => eprint!("{}", String::from_utf8_lossy(report)),
@@ -80,10 +79,9 @@ pub(crate) fn warn(warnings: &[String]) {
     eprint!("{}", warnings.concat());
 }
 
-fn compiled(file: &Path, options: &Options) -> Result<Compiled> {
-    let compiled = Unit::read(file, options)?.compile(Probe::None)?;
+fn warned(compiled: Compiled) -> Compiled {
     warn(&compiled.warnings);
-    Ok(compiled)
+    compiled
 }
 
 fn first_scop(file: &Path, options: &Options, model: &pet::Options) -> Result<()> {
@@ -106,7 +104,7 @@ pub(crate) fn print(text: &[u8]) -> Result<()> {
 
 fn run(program: &Program, options: &Options) -> Result<ExitCode> {
     let (Compiled { text, files, .. }, workshop) =
-        (compiled(&program.file, options)?, Workshop::new(&program.file)?);
+        (warned(Unit::read(&program.file, options)?.program()?), Workshop::new(&program.file)?);
     let mut sources = [&[workshop.write("program.c", text)?], &program.more[..]].concat();
     if let Some(machine) = program.machine(options) {
         if machine == Machine::Emulator && !program.common.cuda.emulate {

@@ -34,6 +34,7 @@ fn bad_flags_are_named() {
         ("verify --target hls --pin a.burst=3", 2, "a power of two"),
         ("verify --target hls --pin S_6.unroll.z=4", 1, "can reorder and unroll are `i`, `k`, `j`"),
         ("verify --target hls --pin S_6.order=i,i,j", 1, "cannot be kept"),
+        ("verify --target hls --pin S_6.tile.i=4 --pin S_6.unroll.i=3", 1, "no multiple of the factor"),
         ("verify --target hls --pin S_99.tile=none", 0, "--pin S_99.tile=none names no statement"),
         ("verify --target hls --param q=3", 0, "--param q=3 names no size"),
         ("verify --target hls --max-dsp 2", 1, "DSP of 2"),

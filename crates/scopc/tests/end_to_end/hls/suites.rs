@@ -11,6 +11,9 @@ use crate::support::{
 const SIZES: [(&str, &str); 2] =
     [("linearised_subscripts", "--param n=0..150,m=0..150"), ("vla_parameters", "--param n=0..150,m=0..150")];
 
+/// These read one array at places so far apart that all of it has to fit on the chip.
+const SPREAD: [&str; 4] = ["cholesky", "lu", "ludcmp", "nussinov"];
+
 pub fn trials() -> Vec<Trial> {
     let mut all = Vec::new();
     for (at, one) in benchmarks().into_iter().enumerate() {
@@ -24,8 +27,12 @@ pub fn trials() -> Vec<Trial> {
             let (words, one) =
                 (format!("{VERIFY} {} -D{size}_DATASET {more}", one.flags_for(ty)), one.clone());
             all.push(trial(format!("hls::{}::{}", one.name, size.to_lowercase()), move || {
-                let ran = run(command(&words, &one.file).args(&one.helper)).exits(0);
-                ran.says("values are identical; the new code ran 1 time, the fallback 0 times");
+                let ran = run(command(&words, &one.file).args(&one.helper));
+                if !more.is_empty() && SPREAD.iter().any(|name| one.name.ends_with(&format!("/{name}"))) {
+                    ran.exits(1).says("each array has one buffer around all its references");
+                    return;
+                }
+                ran.exits(0).says("values are identical; the new code ran 1 time, the fallback 0 times");
             }));
         }
     }
