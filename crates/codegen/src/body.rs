@@ -50,6 +50,11 @@ fn affine(region: &Region, function: &PwAff) -> Result<Value> {
     Ok(Value::Int(Converter { region, depth: 0 }.int(&expr)?))
 }
 
+/// `expr`, with a slot for each of its statement's iterators.
+pub fn expression(region: &Region, expr: &Expr) -> Result<Value> {
+    value(region, expr, &|_, element| element)
+}
+
 fn value(region: &Region, expr: &Expr, redirect: Redirect) -> Result<Value> {
     let value = |expr| value(region, expr, redirect);
     let boxed = |operand| value(operand).map(Box::new);

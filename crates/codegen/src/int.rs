@@ -144,6 +144,36 @@ impl Int {
         })
     }
 
+    /// That of `atom`, where it is a term of its own.
+    pub fn factor(&self, atom: &Atom) -> i128 {
+        self.terms.get(atom).copied().unwrap_or(0)
+    }
+
+    /// Rounded down. `by` is positive.
+    pub fn over(self, by: i128) -> Int {
+        if by == 1 { self } else { Atom::Floor(self, by).into() }
+    }
+
+    /// The least of `all`, which is not empty, without those that plainly are not.
+    pub fn least(all: impl IntoIterator<Item = Int>) -> Int {
+        Int::extreme(all, 1, Atom::Min)
+    }
+
+    pub fn greatest(all: impl IntoIterator<Item = Int>) -> Int {
+        Int::extreme(all, -1, Atom::Max)
+    }
+
+    fn extreme(all: impl IntoIterator<Item = Int>, sign: i128, atom: fn(Vec<Int>) -> Atom) -> Int {
+        let mut kept: Vec<Int> = Vec::new();
+        for next in all {
+            match kept.iter_mut().find(|one| one.terms == next.terms) {
+                Some(one) => one.constant = sign * (sign * one.constant).min(sign * next.constant),
+                None => kept.push(next),
+            }
+        }
+        if kept.len() == 1 { kept.remove(0) } else { atom(kept).into() }
+    }
+
     pub fn mentions(&self, counter: usize) -> bool {
         *self != self.substituted(&|atom| (*atom == Atom::Counter(counter)).then(Int::default))
     }

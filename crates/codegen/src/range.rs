@@ -30,7 +30,7 @@ impl Magnitudes<'_> {
     fn atom(&self, atom: &Atom) -> Result<f64> {
         Ok(match atom {
             Atom::Counter(depth) => {
-                self.counters.iter().find(|one| one.0 == *depth).map_or(f64::INFINITY, |one| one.1)
+                self.counters.iter().rfind(|one| one.0 == *depth).map_or(f64::INFINITY, |one| one.1)
             }
             Atom::Slot(_) => f64::INFINITY,
             Atom::Parameter(id) => {
@@ -58,6 +58,10 @@ impl Magnitudes<'_> {
     }
 
     fn node(&mut self, node: &Node) -> Result<()> {
+        if let Node::Bind { depth, value, .. } = node {
+            self.counters.push((*depth, self.int(value)?));
+            return Ok(());
+        }
         let outer = self.counters.len();
         if let Node::For(inner) = node {
             let most = self.int(&inner.first)?.max(self.int(&inner.last)?) + inner.step as f64;

@@ -22,6 +22,20 @@ pub enum Node {
         variable: VarId,
         value: Option<Value>,
     },
+    /// Gives the counter at `depth` one value, up to the end of the enclosing list.
+    Bind {
+        depth: usize,
+        stem: &'static str,
+        value: Int,
+    },
+    /// Declares a temporary or a type, up to the end of the enclosing list. In `form`, `@` stands for its name and
+    /// each `$` for one of `parts`.
+    Define {
+        temporary: usize,
+        stem: String,
+        form: String,
+        parts: Vec<Value>,
+    },
     Do(Value),
     Block(Vec<Node>),
     /// Declares a variable of one statement, with the value of each of its variable lengths.
@@ -97,6 +111,8 @@ pub enum Value {
     Cast(Type, Box<Value>),
     /// A list in braces, for C++.
     List(Vec<Value>),
+    /// Text that binds as a cast does, with a `$` for each operand.
+    Form(&'static str, Vec<Value>),
 }
 
 impl Value {
@@ -105,9 +121,10 @@ impl Value {
             Value::Variable(_) | Value::Temporary(_) | Value::Int(_) | Value::Test(_) | Value::Literal(_) => {
                 Vec::new()
             }
-            Value::Element(Element { subscripts: all, .. }) | Value::Call(_, all) | Value::List(all) => {
-                all.iter_mut().collect()
-            }
+            Value::Element(Element { subscripts: all, .. })
+            | Value::Call(_, all)
+            | Value::List(all)
+            | Value::Form(_, all) => all.iter_mut().collect(),
             Value::Unary(_, a) | Value::Cast(_, a) | Value::Member(a, _) | Value::Address(a) => vec![a],
             Value::Binary(_, a, b) | Value::Assign(_, a, b) | Value::Index(a, b) => vec![a, b],
             Value::Conditional(a, b, c) => vec![a, b, c],
@@ -119,9 +136,10 @@ impl Value {
             Value::Variable(_) | Value::Temporary(_) | Value::Int(_) | Value::Test(_) | Value::Literal(_) => {
                 Vec::new()
             }
-            Value::Element(Element { subscripts: all, .. }) | Value::Call(_, all) | Value::List(all) => {
-                all.iter().collect()
-            }
+            Value::Element(Element { subscripts: all, .. })
+            | Value::Call(_, all)
+            | Value::List(all)
+            | Value::Form(_, all) => all.iter().collect(),
             Value::Unary(_, a) | Value::Cast(_, a) | Value::Member(a, _) | Value::Address(a) => vec![a],
             Value::Binary(_, a, b) | Value::Assign(_, a, b) | Value::Index(a, b) => vec![a, b],
             Value::Conditional(a, b, c) => vec![a, b, c],
@@ -187,11 +205,11 @@ impl Node {
             }
             Node::Let { value, .. } => (Vec::from_iter(value), Vec::new()),
             Node::Do(value) => (vec![value], Vec::new()),
-            Node::Declare(_, lengths) => (Vec::from_iter(lengths), Vec::new()),
+            Node::Declare(_, all) | Node::Define { parts: all, .. } => (Vec::from_iter(all), Vec::new()),
             Node::While(While { condition, step, body, .. }) => {
                 (condition.iter().chain(step).collect(), Vec::from_iter(body))
             }
-            Node::Jump(_) => Default::default(),
+            Node::Jump(_) | Node::Bind { .. } => Default::default(),
         }
     }
 
@@ -205,11 +223,11 @@ impl Node {
             }
             Node::Let { value, .. } => (Vec::from_iter(value), Vec::new()),
             Node::Do(value) => (vec![value], Vec::new()),
-            Node::Declare(_, lengths) => (Vec::from_iter(lengths), Vec::new()),
+            Node::Declare(_, all) | Node::Define { parts: all, .. } => (Vec::from_iter(all), Vec::new()),
             Node::While(While { condition, step, body, .. }) => {
                 (condition.iter_mut().chain(step).collect(), Vec::from_iter(body))
             }
-            Node::Jump(_) => Default::default(),
+            Node::Jump(_) | Node::Bind { .. } => Default::default(),
         }
     }
 
@@ -238,6 +256,9 @@ impl Node {
     fn substitute(&mut self, with: Substitution) {
         if let Node::For(For { first, last, .. }) = self {
             (*first, *last) = (first.substituted(with), last.substituted(with));
+        }
+        if let Node::Bind { value, .. } = self {
+            *value = value.substituted(with);
         }
         let (values, children) = self.parts_mut();
         for value in values {

@@ -2,10 +2,13 @@
 
 mod jam;
 mod openmp;
+mod product;
 mod promote;
 
+use std::cell::Cell;
+
 use scopc_codegen::host::{Memory, NewCode};
-use scopc_codegen::{Node, Printer};
+use scopc_codegen::{Node, Printer, TileOf};
 use scopc_isl::Result;
 use scopc_sched::Checked;
 use scopc_scop::Scop;
@@ -14,15 +17,26 @@ use scopc_scop::Scop;
 pub struct Loops<'a> {
     scop: &'a Scop,
     pub nodes: Vec<Node>,
+    scratch: i128,
 }
 
 pub fn loops<'a>(checked: &Checked<'a>) -> Result<Loops<'a>> {
-    let (scop, nodes) = (checked.scop(), jam::run(scopc_codegen::lower(checked, checked.tree())?));
+    let (scop, scratch) = (checked.scop(), Cell::new(0));
+    let products = |tile: TileOf| {
+        let Some((code, bytes)) = product::code(scop, &tile)? else { return Ok(None) };
+        scratch.set(scratch.get().max(bytes));
+        Ok(Some(code))
+    };
+    let nodes = jam::run(scopc_codegen::lower(checked, checked.tree(), Some(&products))?);
     // After jamming, which is what makes elements repeat in a body.
-    Ok(Loops { scop, nodes: promote::run(&scop.region, nodes) })
+    Ok(Loops { scop, nodes: promote::run(&scop.region, nodes), scratch: scratch.get() })
 }
 
 impl NewCode for Loops<'_> {
+    fn scratch(&self) -> i128 {
+        self.scratch
+    }
+
     fn print(&self, printer: &mut Printer, memory: &Memory, _: Option<&str>) {
         printer.nodes(&self.nodes, &openmp::OpenMp { scop: self.scop, memory });
     }

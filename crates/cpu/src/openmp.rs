@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use scopc_codegen::host::{Fenced, Memory};
+use scopc_codegen::host::{Fenced, Memory, SCRATCH};
 use scopc_codegen::{Dialect, For, Instance, Node, Printer, Value};
 use scopc_frontend::{Storage, VarId};
 use scopc_sched::Run;
@@ -18,6 +18,7 @@ pub struct OpenMp<'a> {
 struct Touched {
     used: BTreeSet<VarId>,
     targets: Vec<Value>,
+    has_scratch: bool,
 }
 
 impl Touched {
@@ -26,6 +27,7 @@ impl Touched {
         for node in nodes {
             node.walk(&mut |value| match value {
                 Value::Element(element) => touched.used.extend([element.variable]),
+                Value::Temporary(SCRATCH) => touched.has_scratch = true,
                 _ => touched.targets.extend(value.target().cloned()),
             });
         }
@@ -118,7 +120,10 @@ impl Dialect for OpenMp<'_> {
         Some(format!(
             "omp parallel for schedule({}){}{}{reductions}",
             if inner.run == Run::Threads { "static" } else { "dynamic" },
-            self.memory.team(&touched.used).map(|size| format!(" num_threads({size})")).unwrap_or_default(),
+            self.memory
+                .team(&touched.used, touched.has_scratch)
+                .map(|size| format!(" num_threads({size})"))
+                .unwrap_or_default(),
             clause("firstprivate(", copies),
         ))
     }
@@ -126,7 +131,11 @@ impl Dialect for OpenMp<'_> {
     fn enter(&self, printer: &mut Printer, inner: &For, has_pragma: bool) {
         Fenced.enter(printer, inner, has_pragma);
         if has_pragma && inner.run.has_threads() {
-            self.memory.declare_private(printer, &Touched::by(&inner.body).used);
+            let touched = Touched::by(&inner.body);
+            self.memory.declare_private(printer, &touched.used);
+            if touched.has_scratch {
+                self.memory.declare_scratch(printer, true);
+            }
         }
     }
 }

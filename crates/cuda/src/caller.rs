@@ -43,7 +43,7 @@ impl<'a> Caller<'a> {
     }
 
     pub(crate) fn run(&mut self, checked: &Checked, tree: &Tree) -> Result<()> {
-        let nodes = lower(checked, tree)?;
+        let nodes = lower(checked, tree, None)?;
         for node in &nodes {
             node.walk(&mut |value| match value {
                 Value::Element(element) => self.used.extend([element.variable]),

@@ -278,6 +278,33 @@ impl Expr {
         if let ExprKind::Convert(operand) = &self.kind { operand.unconverted() } else { self }
     }
 
+    /// Whether two expressions of one statement, which have no effects, are the same computation before the
+    /// conversions of their results.
+    pub fn is_same(&self, other: &Expr) -> bool {
+        use ExprKind::*;
+        let (a, b) = (self.unconverted(), other.unconverted());
+        let is_equal = |a: &PwAff, b| a.is_equal(b) == Ok(true);
+        let is_same_top = match (&a.kind, &b.kind) {
+            (Access(a), Access(b)) => {
+                a.variable == b.variable
+                    && a.subscripts.iter().zip(&b.subscripts).all(|pair| match pair {
+                        (Subscript::Affine(a), Subscript::Affine(b)) => is_equal(a, b),
+                        (a, b) => matches!((a, b), (Subscript::Dynamic(_), Subscript::Dynamic(_))),
+                    })
+            }
+            (Affine(_, a), Affine(_, b)) => is_equal(a, b),
+            (Integer { spelling: a, .. }, Integer { spelling: b, .. }) | (Float(a), Float(b)) => a == b,
+            (Call(a, _), Call(b, _)) | (Member(_, a), Member(_, b)) => a == b,
+            (Unary(a, _), Unary(b, _)) => a == b,
+            (Binary(a, ..), Binary(b, ..)) => a == b,
+            (Cast(_), Cast(_)) | (Conditional(..), Conditional(..)) => true,
+            _ => false,
+        };
+        is_same_top
+            && a.ty.scalar() == b.ty.scalar()
+            && a.operands().into_iter().zip(b.operands()).all(|(a, b)| a.is_same(b))
+    }
+
     pub fn as_access(&self) -> Option<&Access> {
         match &self.kind {
             ExprKind::Access(access) => Some(access),

@@ -67,9 +67,7 @@ impl Refiner<'_> {
             .map(|(axis, _)| Step::Tile(nest.axes[*axis].row.clone(), choice.unroll[*axis]));
         let lanes =
             core_order(nest, estimate).into_iter().map(|axis| Step::Point(nest.axes[axis].row.clone()));
-        let leaves = statements
-            .into_iter()
-            .map(|statement| Tree::Leaf(scopc_sched::Leaf { statement, jam: Vec::new() }));
+        let leaves = statements.into_iter().map(|statement| Tree::Leaf(scopc_sched::Leaf::new(statement)));
         around(blocks.chain(lanes).collect(), Tree::Sequence(leaves.collect()))
     }
 

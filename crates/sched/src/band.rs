@@ -3,7 +3,6 @@
 use scopc_isl::{NodeKind, Result, UnionMap};
 use scopc_scop::{Scop, StmtId};
 
-use crate::machine::CACHE;
 use crate::nest::{Scheduler, Scope};
 use crate::{Row, search};
 
@@ -107,7 +106,7 @@ impl Scheduler<'_> {
 
     /// A deeper band is for tiling, which data in the cache does not need.
     fn is_worth_a_search(&self, statements: &[StmtId], scope: &Scope) -> bool {
-        (self.options.tile_size.is_some() || self.footprint(statements, scope) > CACHE)
+        (self.options.tile_size.is_some() || self.footprint(statements, scope) > self.options.machine.cache())
             && !self.is_serialised(statements, scope)
     }
 

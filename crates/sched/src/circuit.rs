@@ -93,8 +93,7 @@ impl Scheduler<'_> {
         }
         let left = band.iter().try_fold(dependences.clone(), |left, row| row.ties(&left, 1))?;
         let order = Graph::new(self.scop, &left)?.components(statements);
-        let leaves =
-            order.concat().into_iter().map(|statement| Tree::Leaf(Leaf { statement, jam: Vec::new() }));
+        let leaves = order.concat().into_iter().map(|statement| Tree::Leaf(Leaf::new(statement)));
         let nest = (band.iter()).rfold(sequence(leaves.collect()), |body, row| {
             Loop::around(Step::Point(row.clone()), Run::Band, body)
         });

@@ -2,14 +2,14 @@
 
 use scopc_isl::Result;
 
-use crate::machine::{BANDWIDTH, CACHE, FRESH_BYTE, THREADS};
+use crate::machine::{BANDWIDTH, FRESH_BYTE, THREADS};
 use crate::nest::{Options, Scheduler, Scope};
 use crate::{Checked, Leaf, Run, STORE_LIMIT, Step, Tree, store};
 
 /// The cycles that each statement takes, its temporaries included.
-pub fn estimate(checked: &Checked) -> Result<Vec<f64>> {
+pub fn estimate(checked: &Checked, options: Options) -> Result<Vec<f64>> {
     let (scop, tree) = (checked.scop(), checked.tree());
-    let scheduler = Scheduler::new(scop, Options::default(), &scop.dependences.all()?)?;
+    let scheduler = Scheduler::new(scop, options, &scop.dependences.all()?)?;
     let mut cycles = vec![0.0; scop.statements.len()];
     scheduler.visit(tree, &Scope::default(), None, &mut cycles)?;
     for store in checked.stores() {
@@ -22,7 +22,9 @@ pub fn estimate(checked: &Checked) -> Result<Vec<f64>> {
 impl Scheduler<'_> {
     /// `cached` is the outermost scope so far whose data fits the cache.
     fn visit(&self, tree: &Tree, scope: &Scope, cached: Option<&Scope>, cycles: &mut [f64]) -> Result<()> {
-        let cached = cached.or_else(|| (self.footprint(&tree.statements(), scope) <= CACHE).then_some(scope));
+        let cached = cached.or_else(|| {
+            (self.footprint(&tree.statements(), scope) <= self.options.machine.cache()).then_some(scope)
+        });
         match tree {
             Tree::Leaf(leaf) => {
                 cycles[leaf.statement.0] = self.cycles(leaf, scope, cached.unwrap_or(scope))?
@@ -51,7 +53,10 @@ impl Scheduler<'_> {
         let id = leaf.statement;
         let instances = self.shape(id).instances(&self.frame(id, &Scope::default()));
         let traffic = self.footprint(&[id], cached) / self.frame(id, cached).volume() / BANDWIDTH;
-        Ok(instances * (self.instance_cycles(leaf, scope)? + traffic)
-            / if scope.threaded { THREADS } else { 1.0 })
+        let each = match &leaf.product {
+            Some(product) => product.cycles(),
+            None => self.instance_cycles(leaf, scope)? + traffic,
+        };
+        Ok(instances * each / if scope.threaded { THREADS } else { 1.0 })
     }
 }

@@ -7,7 +7,7 @@ use scopc_scop::StmtId;
 
 use crate::frame::{along, directions, is_zero};
 use crate::graph::{Graph, among};
-use crate::machine::{BANDWIDTH, CACHE};
+use crate::machine::BANDWIDTH;
 use crate::nest::{Group, Scheduler, Scope};
 use crate::{Row, store};
 
@@ -82,7 +82,8 @@ impl Scheduler<'_> {
         let shared: Vec<_> =
             ours.iter().filter_map(|(id, bytes)| Some((*id, bytes.min(*theirs.get(id)?)))).collect();
         let bytes: f64 = shared.iter().map(|(_, bytes)| bytes).sum();
-        let pays = bytes > CACHE && bytes / BANDWIDTH > LEAST_GAIN * self.work(&statements, scope);
+        let pays = bytes > self.options.machine.cache()
+            && bytes / BANDWIDTH > LEAST_GAIN * self.work(&statements, scope);
         let largest = shared.iter().max_by(|a, b| a.1.total_cmp(&b.1));
         let Some((array, _)) = largest.filter(|_| pays || self.options.tile_size.is_some()) else {
             return Ok(None);

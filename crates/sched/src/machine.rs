@@ -1,15 +1,33 @@
-//! What the cost models assume about the processor. The figures suit x86-64 and Arm server cores.
+//! What the cost models assume about the processor. The constants suit x86-64 and Arm server cores.
 
-/// The bytes that stay near one core: its second-level cache.
-pub const CACHE: f64 = 1024.0 * 1024.0;
+/// A processor to tune for. The code is right on any other.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Machine {
+    pub vector_bytes: i64,
+    /// The number of vector registers.
+    pub registers: i64,
+    /// The bytes of one core's first-level and second-level data caches.
+    pub first_cache: i64,
+    pub second_cache: i64,
+    /// The threads that are expected to share the work.
+    pub threads: i64,
+}
 
-/// The bytes that one core gets from beyond that cache in a cycle.
+impl Default for Machine {
+    fn default() -> Machine {
+        Machine { vector_bytes: 32, registers: 16, first_cache: 32 << 10, second_cache: 1 << 20, threads: 2 }
+    }
+}
+
+impl Machine {
+    /// The bytes that stay near one core.
+    pub(crate) fn cache(&self) -> f64 {
+        self.second_cache as f64
+    }
+}
+
+/// The bytes that one core gets from beyond its own caches in a cycle.
 pub const BANDWIDTH: f64 = 8.0;
-
-pub const VECTOR_BYTES: f64 = 32.0;
-
-/// The values that an innermost loop can keep in registers.
-pub const REGISTERS: f64 = 16.0;
 
 /// The arithmetic operations, and the loads, that start in one cycle.
 pub const PORTS: f64 = 2.0;

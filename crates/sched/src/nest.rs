@@ -5,6 +5,7 @@
 //! gives up one row as an ordinary loop. The next level sees only the dependences that are left.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use scopc_frontend::VarId;
 use scopc_isl::{Result, UnionMap};
@@ -12,6 +13,8 @@ use scopc_scop::{Part, Scop, StmtId};
 
 use crate::frame::{Frame, directions};
 use crate::graph::{Graph, among};
+use crate::machine::{Machine, THREAD_WORK};
+use crate::product::Product;
 use crate::shape::Shape;
 use crate::tile::Tiling;
 use crate::{Leaf, Loop, Row, Run, Step, Tree, band};
@@ -20,6 +23,7 @@ use crate::{Leaf, Loop, Row, Run, Step, Tree, band};
 pub struct Options {
     /// Tiles every band with this size and uses threads wherever it can, whatever the costs.
     pub tile_size: Option<i64>,
+    pub machine: Machine,
 }
 
 pub(crate) struct Scheduler<'a> {
@@ -28,6 +32,8 @@ pub(crate) struct Scheduler<'a> {
     pub shapes: Vec<Shape>,
     /// The loops of the source, each before those inside it.
     pub source_rows: Vec<Row>,
+    /// Only a schedule for a CPU has any.
+    pub products: BTreeMap<StmtId, Rc<Product>>,
 }
 
 /// The loops around some statements.
@@ -44,6 +50,8 @@ pub(crate) struct Scope {
     pub threaded: bool,
     /// Whether the innermost loop is a SIMD loop.
     pub simd: bool,
+    /// Whether the innermost tile has the sizes of a product.
+    pub has_products: bool,
 }
 
 impl Scope {
@@ -73,7 +81,13 @@ pub(crate) struct Group {
 /// A schedule for `scop`, chosen for speed on a CPU.
 pub fn schedule(scop: &Scop, options: Options) -> Result<Tree> {
     let dependences = scop.dependences.all()?;
-    Scheduler::new(scop, options, &dependences)?.part(&scop.parts, &dependences, &Scope::default())
+    let mut scheduler = Scheduler::new(scop, options, &dependences)?;
+    for id in scop.statement_ids() {
+        let (spans, loops) = (&scheduler.shape(id).spans, scheduler.source_loops(id));
+        let product = Product::new(scop, id, spans, &loops, &options.machine)?;
+        scheduler.products.extend(product.map(|product| (id, product.into())));
+    }
+    scheduler.part(&scop.parts, &dependences, &Scope::default())
 }
 
 pub(crate) fn sequence(mut parts: Vec<Tree>) -> Tree {
@@ -84,7 +98,13 @@ impl<'a> Scheduler<'a> {
     pub fn new(scop: &'a Scop, options: Options, dependences: &UnionMap) -> Result<Scheduler<'a>> {
         let shapes =
             scop.statement_ids().map(|id| Shape::new(scop, id, dependences)).collect::<Result<_>>()?;
-        Ok(Scheduler { scop, options, shapes, source_rows: band::source_rows(scop)? })
+        Ok(Scheduler {
+            scop,
+            options,
+            shapes,
+            source_rows: band::source_rows(scop)?,
+            products: BTreeMap::new(),
+        })
     }
 
     fn part(&self, part: &Part, dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
@@ -112,19 +132,29 @@ impl<'a> Scheduler<'a> {
         // Loops that hold several statements cannot be jammed, unless a full tile has only one of them.
         let is_split = components.len() > 1 && scope.tiles == 0;
         let scope = &Scope { points: if is_split { 0 } else { scope.points }, ..scope.clone() };
-        let mut groups = Vec::new();
+        let (mut groups, mut finished) = (Vec::new(), BTreeMap::new());
         for statements in components {
             if let Some(group) = kept.iter().find(|group| group.statements == statements) {
                 groups.push(group.clone());
                 continue;
             }
             let dependences = among(self.scop, dependences, &statements)?;
+            // With no band it fuses with nothing.
+            if let ([only], false) = (&statements[..], scope.has_products)
+                && let Some(tree) = self.product_tree(*only, &dependences, scope)?
+            {
+                finished.insert(*only, tree);
+                groups.push(Group { statements, dependences, band: Vec::new(), fused: false });
+                continue;
+            }
             let band = self.band(&statements, &dependences, scope)?;
             groups.push(Group { statements, dependences, band, fused: false });
         }
         let groups = self.fuse(groups, &graph, dependences, scope)?;
         let parts = groups.iter().map(|group| match group.band.is_empty() {
-            true => self.leaf(group.statements[0], scope),
+            true => finished
+                .remove(&group.statements[0])
+                .map_or_else(|| self.leaf(group.statements[0], scope), Ok),
             false => match self.tiling(group, scope)? {
                 Some(tiling) => self.tiles(group, tiling, scope),
                 None => self.points(group, scope),
@@ -134,7 +164,13 @@ impl<'a> Scheduler<'a> {
     }
 
     fn leaf(&self, statement: StmtId, scope: &Scope) -> Result<Tree> {
-        Ok(Tree::Leaf(Leaf { statement, jam: self.jam(statement, scope)? }))
+        let product = self.products.get(&statement).filter(|_| scope.has_products).cloned();
+        Ok(Tree::Leaf(Leaf { statement, jam: self.jam(statement, scope)?, product }))
+    }
+
+    /// Whether threads pay for work of this many cycles in each iteration of `scope`.
+    pub fn wants_threads(&self, work: f64, scope: &Scope) -> bool {
+        !scope.threaded && (self.options.tile_size.is_some() && scope.tiles == 0 || work > THREAD_WORK)
     }
 
     fn tiles(&self, group: &Group, tiling: Tiling, scope: &Scope) -> Result<Tree> {
@@ -145,6 +181,7 @@ impl<'a> Scheduler<'a> {
         let inside = Scope {
             points: 0,
             tiles: scope.tiles + 1,
+            has_products: tiling.has_products,
             inherited: group.band.clone(),
             threaded: scope.threaded || tiling.run != Run::InOrder,
             ..scope.with(tiling.rows.iter().cloned())

@@ -7,11 +7,13 @@ use scopc_isl::Result;
 use scopc_scop::StmtId;
 
 use crate::frame::{Direction, along, directions, is_zero, unit};
-use crate::machine::{LOOP_START, PORTS, REGISTERS, VECTOR_BYTES};
+use crate::machine::{LOOP_START, PORTS};
 use crate::nest::{Group, Scheduler, Scope};
 use crate::shape::{Distances, Reference, Shape};
 use crate::{Leaf, Row};
 
+const VECTOR_BYTES: f64 = 32.0;
+const REGISTERS: f64 = 16.0;
 const FACTORS: [i64; 4] = [1, 2, 4, 8];
 
 /// The most operations in a jammed body.

@@ -97,6 +97,13 @@ impl Row {
         Ok(row)
     }
 
+    pub(crate) fn reversed(&self) -> Result<Row> {
+        let each = self.0.iter().map(|(id, (function, slope))| {
+            Ok((*id, (function.neg()?, slope.iter().map(|factor| -factor).collect())))
+        });
+        Ok(Row(each.collect::<Result<_>>()?))
+    }
+
     pub(crate) fn plus(&self, other: &Row) -> Result<Row> {
         let sums = self.0.iter().map(|(id, (function, slope))| {
             let slope = slope.iter().zip(other.slope(*id)).map(|(a, b)| a + b).collect();

@@ -2,8 +2,9 @@
 
 use scopc_isl::Result;
 
-use crate::machine::{BANDWIDTH, CACHE, THREAD_WORK};
+use crate::machine::{BANDWIDTH, THREAD_WORK};
 use crate::nest::{Group, Scheduler, Scope};
+use crate::product::{Product, Sizes};
 use crate::{Row, Run};
 
 /// The size of a tile along every row but the innermost.
@@ -25,6 +26,14 @@ const LONG_SHARE: f64 = 100.0 * THREAD_WORK;
 /// Tiles nest when a fused or partly permutable band leaves rows that were not tiled.
 const MOST_LEVELS: usize = 2;
 
+/// The side of a cube of a factorisation, as a share of its matrix's, and at most.
+const CUBE_SHARE: f64 = 0.04;
+const LARGEST_CUBE: f64 = 128.0;
+
+fn at_least(size: f64, step: i64) -> i64 {
+    (size / step as f64).ceil() as i64 * step
+}
+
 pub struct Tiling {
     /// In loop order, with their sizes.
     pub rows: Vec<(Row, i64)>,
@@ -32,6 +41,8 @@ pub struct Tiling {
     pub run: Run,
     /// Whether that loop is inside a wavefront over the first two rows.
     pub wavefront: bool,
+    /// Whether its tiles are cubes of a product, of which those away from the diagonals need no order.
+    pub has_products: bool,
 }
 
 /// One row of the band.
@@ -63,10 +74,21 @@ impl Scheduler<'_> {
         let forced = self.options.tile_size.filter(|_| scope.tiles == 0);
         let footprint = self.footprint(&group.statements, scope);
         let work = self.work(&group.statements, scope) + footprint / BANDWIDTH;
-        let wants_threads = !scope.threaded && (forced.is_some() || work > THREAD_WORK);
-        let wants_locality = group.fused || group.band.len() > 1 && (forced.is_some() || footprint > CACHE);
+        let wants_threads = self.wants_threads(work, scope);
+        let wants_locality = group.fused
+            || group.band.len() > 1 && (forced.is_some() || footprint > self.options.machine.cache());
+        let lead = self.lead(&group.statements, scope);
+        let product = self.product(lead, scope).filter(|_| scope.tiles == 0);
+        let is_cube = product.is_some() && self.rank(lead, scope, &group.band) == 0;
+        let wants_locality =
+            wants_locality || is_cube && self.shape(lead).spans.iter().all(|span| *span >= 4.0 * SIZE);
         if scope.tiles == MOST_LEVELS || !wants_threads && !wants_locality {
             return Ok(None);
+        }
+        if let Some(product) = product.filter(|_| forced.is_none())
+            && let Some(tiling) = self.around_product(product, group, is_cube, wants_threads, scope)?
+        {
+            return Ok(Some(tiling));
         }
 
         let mut sides = self.sides(group, scope)?;
@@ -98,7 +120,47 @@ impl Scheduler<'_> {
             _ => Run::UnevenThreads,
         };
         let rows: Vec<_> = sides.into_iter().map(|side| (side.row, side.size as i64)).collect();
-        Ok((!rows.is_empty()).then_some(Tiling { rows, run, wavefront: shared == 2 }))
+        Ok((!rows.is_empty()).then_some(Tiling { rows, run, wavefront: shared == 2, has_products: is_cube }))
+    }
+
+    /// The tiles of a group whose busiest statement is a product, if each row of its band is one of that statement's
+    /// iterators.
+    fn around_product(
+        &self,
+        product: &Product,
+        group: &Group,
+        is_cube: bool,
+        wants_threads: bool,
+        scope: &Scope,
+    ) -> Result<Option<Tiling>> {
+        let (id, mut rows, mut parallel) = (product.statement, Vec::new(), Vec::new());
+        for row in &group.band {
+            let slope = row.slope(id);
+            let [at] = Vec::from_iter((0..slope.len()).filter(|at| slope[*at] != 0))[..] else {
+                return Ok(None);
+            };
+            parallel.extend((!row.carries(&group.dependences)?).then_some(at));
+            rows.push((at, row.clone()));
+        }
+        let has_all_elements = self.rank(id, scope, &group.band) == product.depth.len();
+        if !is_cube && !has_all_elements && !group.fused {
+            return Ok(None);
+        }
+        let Sizes { mut sizes, shared } =
+            self.product_sizes(product, if wants_threads { &parallel } else { &[] }, scope)?;
+        let spans = &self.shape(id).spans;
+        // The tiles on the diagonals run as plain loops. They are fewer with a small side, and the others faster with a large one.
+        let step = product.columns();
+        let side = at_least((spans[product.depth[0].0] * CUBE_SHARE).min(LARGEST_CUBE), step);
+        for (at, _) in rows.iter().filter(|(at, _)| is_cube && !parallel.contains(at)) {
+            sizes[*at] = Some(side);
+        }
+        let is_depth = |at: &usize| product.depth.iter().any(|one| one.0 == *at);
+        rows.sort_by_key(|(at, _)| (shared != Some(*at), is_depth(at)));
+        let rows = Vec::from_iter(rows.into_iter().filter_map(|(at, row)| Some((row, sizes[at]?))));
+        let wavefront = is_cube && wants_threads && shared.is_none() && rows.len() > 2;
+        let run = if shared.is_some() || wavefront { Run::UnevenThreads } else { Run::InOrder };
+        Ok((!rows.is_empty()).then_some(Tiling { rows, run, wavefront, has_products: is_cube }))
     }
 
     /// The rows of the band, with the sizes that they would like.
@@ -128,7 +190,10 @@ impl Scheduler<'_> {
         loop {
             let tile = scope.with(sides.iter().map(|side| (side.row.clone(), side.size as i64)));
             match sides.iter_mut().max_by(|a, b| slack(a).total_cmp(&slack(b))) {
-                Some(side) if slack(side) > 1.0 && self.footprint(&group.statements, &tile) > CACHE => {
+                Some(side)
+                    if slack(side) > 1.0
+                        && self.footprint(&group.statements, &tile) > self.options.machine.cache() =>
+                {
                     side.size /= 2.0
                 }
                 _ => break,

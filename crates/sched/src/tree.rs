@@ -1,9 +1,12 @@
 //! The schedule of a region, with the marks that say how each loop may run.
 
+use std::rc::Rc;
+
 use scopc_isl::{Id, MultiUnionPwAff, PwAff, Result, Schedule, UnionPwAff, UnionSet, Val};
 use scopc_scop::{Scop, StmtId};
 
 use crate::Row;
+use crate::product::Product;
 
 #[derive(Clone, Debug)]
 pub enum Tree {
@@ -21,6 +24,14 @@ pub struct Leaf {
     /// Unroll-and-jam factors for the loops around the innermost one, from the inside out. They
     /// apply wherever those loops hold no other statement.
     pub jam: Vec<i64>,
+    /// Present if the innermost tile around it should run it as a product, where [`crate::product::untangled`] allows.
+    pub product: Option<Rc<Product>>,
+}
+
+impl Leaf {
+    pub fn new(statement: StmtId) -> Leaf {
+        Leaf { statement, jam: Vec::new(), product: None }
+    }
 }
 
 #[derive(Clone, Debug)]

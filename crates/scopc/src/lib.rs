@@ -12,11 +12,12 @@
 //! ```
 //!
 //! [`pet`] gives the polyhedral model of a file's regions, and [`zones`] the values in their variables.
-//! [`cuda`] has the options of that target.
+//! [`cuda`] has the options of that target, and [`hls`] those of its own.
 
 mod bench;
 #[doc(hidden)]
 pub mod cli;
+mod cpu;
 pub mod cuda;
 mod dump;
 pub mod hls;
@@ -34,6 +35,7 @@ pub mod zones;
 use std::ffi::OsString;
 use std::path::Path;
 
+pub use cpu::Cpu;
 use scopc_frontend::Compiler;
 pub use scopc_scop::passes::Pass;
 pub use target::Target;
@@ -54,6 +56,8 @@ pub mod isl {
 #[non_exhaustive]
 pub struct Options {
     pub target: Target,
+    /// What C output is tuned for.
+    pub cpu: Cpu,
     /// The command that runs the C compiler. By default it is `$CC`, or `cc`.
     pub compiler: Option<String>,
     /// The compiler flags that the file needs, such as `-I` and `-D`.

@@ -26,7 +26,9 @@ pub enum Target {
 /// The statements that lack threads or vectors.
 fn slow_statements(tree: &Tree, has_threads: bool, has_vectors: bool) -> Vec<StmtId> {
     match tree {
-        Tree::Leaf(leaf) => Vec::from_iter((!has_threads || !has_vectors).then_some(leaf.statement)),
+        Tree::Leaf(leaf) => Vec::from_iter(
+            (leaf.product.is_none() && (!has_threads || !has_vectors)).then_some(leaf.statement),
+        ),
         Tree::Sequence(parts) => {
             parts.iter().flat_map(|part| slow_statements(part, has_threads, has_vectors)).collect()
         }
@@ -47,8 +49,13 @@ impl Options {
         self.tile_size.map(|size| size.get().into())
     }
 
+    fn scheduling(&self) -> scopc_sched::Options {
+        let machine = if let Target::C = self.target { self.cpu.machine() } else { Default::default() };
+        scopc_sched::Options { tile_size: self.tile(), machine }
+    }
+
     pub(crate) fn schedule(&self, scop: &Scop) -> scopc_isl::Result<Tree> {
-        let options = scopc_sched::Options { tile_size: self.tile() };
+        let options = self.scheduling();
         match self.target {
             Target::C => scopc_sched::schedule(scop, options),
             Target::Cuda(_) => scopc_cuda::schedule(scop, options),
@@ -59,7 +66,7 @@ impl Options {
     /// The cycles that each statement is expected to take.
     pub(crate) fn estimate(&self, checked: &Checked) -> scopc_isl::Result<Vec<f64>> {
         match self.target {
-            Target::C => scopc_sched::estimate(checked),
+            Target::C => scopc_sched::estimate(checked, self.scheduling()),
             Target::Cuda(_) => scopc_sched::grid::estimate(checked),
             Target::Hls(_) => scopc_sched::circuit::estimate(checked),
         }

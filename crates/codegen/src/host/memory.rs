@@ -15,6 +15,9 @@ const SMALL: i128 = 4096;
 /// Each copy on the heap starts a cache line of this many bytes.
 const LINE: u64 = 64;
 
+/// The number of the temporary that points to a thread's [`NewCode::scratch`].
+pub const SCRATCH: usize = usize::MAX;
+
 struct Temporary<'a> {
     store: &'a Store,
     element: &'a Type,
@@ -27,6 +30,8 @@ pub struct Memory<'a> {
     temporaries: Vec<Temporary<'a>>,
     /// The names of the number of threads that have copies, and of the macro for this thread's number.
     threads: Option<(String, String)>,
+    /// As [`Temporary::heap`].
+    scratch: Option<(String, String)>,
 }
 
 impl<'a> Memory<'a> {
@@ -37,7 +42,8 @@ impl<'a> Memory<'a> {
         code: &dyn NewCode,
         safe: &mut String,
     ) -> Result<Memory<'a>> {
-        let (scop, mut memory) = (checked.scop(), Memory { temporaries: Vec::new(), threads: None });
+        let (scop, mut memory) =
+            (checked.scop(), Memory { temporaries: Vec::new(), threads: None, scratch: None });
         for store in checked.stores().iter().filter(|store| code.uses(store.variable)) {
             let variable = scop.region.variable(store.variable);
             let lengths =
@@ -54,6 +60,10 @@ impl<'a> Memory<'a> {
                 heap = Some(memory.block(printer, &variable.name, &bytes, store.is_private, safe));
             }
             memory.temporaries.push(Temporary { store, element: &variable.element, lengths, heap });
+        }
+        if code.scratch() > 0 {
+            memory.scratch =
+                Some(memory.block(printer, "scratch", &format!("{}.0", code.scratch()), true, safe));
         }
         Ok(memory)
     }
@@ -89,6 +99,15 @@ impl<'a> Memory<'a> {
     /// Declares the temporaries for the thread that reached the region.
     pub(super) fn declare(&self, printer: &mut Printer) {
         self.temporaries.iter().for_each(|one| one.declare(printer, None));
+        self.declare_scratch(printer, false);
+    }
+
+    /// Declares [`SCRATCH`], for the thread that reached the region or for one of a team.
+    pub fn declare_scratch(&self, printer: &mut Printer, is_in_team: bool) {
+        let (Some(heap), Some((_, thread))) = (&self.scratch, &self.threads) else { return };
+        let name = printer.definition(SCRATCH, "scratch", "@", &[]);
+        let start = address(heap, is_in_team.then_some(thread));
+        printer.line(format!("char *{name} __attribute__((__unused__)) = {start};"));
     }
 
     /// Declares a thread's own copies of the temporaries among `used`.
@@ -101,11 +120,11 @@ impl<'a> Memory<'a> {
         self.temporaries.iter().filter(|one| one.store.is_private && used.contains(&one.store.variable))
     }
 
-    /// The most threads that a loop can have which uses these variables.
-    pub fn team(&self, used: &BTreeSet<VarId>) -> Option<&str> {
+    /// The most threads that a loop can have which uses these variables, and perhaps [`SCRATCH`].
+    pub fn team(&self, used: &BTreeSet<VarId>, has_scratch: bool) -> Option<&str> {
         self.threads
             .as_ref()
-            .filter(|_| self.private(used).any(|one| one.heap.is_some()))
+            .filter(|_| has_scratch || self.private(used).any(|one| one.heap.is_some()))
             .map(|(count, _)| &count[..])
     }
 
@@ -116,7 +135,7 @@ impl<'a> Memory<'a> {
     }
 
     pub(super) fn free(&self, printer: &mut Printer) {
-        for (block, _) in self.temporaries.iter().filter_map(|one| one.heap.as_ref()) {
+        for (block, _) in self.temporaries.iter().filter_map(|one| one.heap.as_ref()).chain(&self.scratch) {
             printer.line(format!("__builtin_free({block});"));
         }
         if let Some((_, thread)) = &self.threads {
@@ -139,6 +158,12 @@ fn count_threads(printer: &mut Printer) -> (String, String) {
     (count, thread)
 }
 
+/// That of one thread's copy in an allocation.
+fn address((block, size): &(String, String), thread: Option<&str>) -> String {
+    let offset = thread.map(|thread| format!(" + {thread} * {size}")).unwrap_or_default();
+    format!("(void *)((((unsigned long){block} + {}) & -{LINE}){offset})", LINE - 1)
+}
+
 impl Temporary<'_> {
     fn declare(&self, printer: &mut Printer, thread: Option<&str>) {
         let (name, element) = (printer.rename(self.store.variable), self.element);
@@ -149,13 +174,9 @@ impl Temporary<'_> {
             if self.store.is_private && thread.is_none() { " __attribute__((__unused__))" } else { "" };
         printer.line(match &self.heap {
             None => format!("{element} {name}{}{unused};", extents(&self.lengths)),
-            Some((block, size)) => {
-                let offset = thread.map(|thread| format!(" + {thread} * {size}")).unwrap_or_default();
-                let start = format!("(((unsigned long){block} + {}) & -{LINE}){offset}", LINE - 1);
-                format!(
-                    "{element} (*__restrict {name}){}{unused} = (void *)({start});",
-                    extents(&self.lengths[1..])
-                )
+            Some(heap) => {
+                let start = address(heap, thread);
+                format!("{element} (*__restrict {name}){}{unused} = {start};", extents(&self.lengths[1..]))
             }
         });
     }

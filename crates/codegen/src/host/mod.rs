@@ -17,7 +17,7 @@ use scopc_scop::{Error, Scop};
 use crate::Printer;
 
 pub use fence::Fenced;
-pub use memory::Memory;
+pub use memory::{Memory, SCRATCH};
 pub use probe::{Probe, timed};
 
 /// A back end's code for a region.
@@ -25,6 +25,11 @@ pub trait NewCode {
     /// Whether it names this variable, which the region or a pass declares.
     fn uses(&self, _: VarId) -> bool {
         true
+    }
+
+    /// The bytes that each of its threads needs for its own use.
+    fn scratch(&self) -> i128 {
+        0
     }
 
     /// Whether it may find that the original has to run after all. It has then changed nothing.

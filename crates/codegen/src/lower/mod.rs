@@ -10,15 +10,31 @@ mod tile;
 use std::collections::HashMap;
 
 use scopc_frontend::Access;
-use scopc_isl::{Error, Id, Map, MultiUnionPwAff, PwAff, Result, Schedule, Set, UnionPwAff, UnionSet, ast};
+use scopc_isl::{
+    Error, Id, Map, MultiUnionPwAff, PwAff, Result, Schedule, Set, UnionMap, UnionPwAff, UnionSet, ast,
+};
+use scopc_sched::product::Product;
 use scopc_sched::{Checked, Instances, Leaf, Loop, Row, Step, Store, Tree};
 use scopc_scop::{Scop, StmtId};
 
 use crate::convert::Converter;
 use crate::{Atom, Element, For, Instance, Int, Node, body, conflict, range};
 
+/// The instances of a product in one tile.
+pub struct TileOf<'a> {
+    pub product: &'a Product,
+    /// Both have slots for the counters around the tile.
+    pub instances: &'a Set,
+    pub context: &'a Set,
+    /// The first depth that no loop around it has.
+    pub depth: usize,
+}
+
+/// Gives the code for one, if the back end has better than plain loops.
+pub type Products<'a> = &'a dyn Fn(TileOf) -> Result<Option<Node>>;
+
 /// The loops of `tree`, which is the schedule or a part of its outermost sequence.
-pub fn lower(checked: &Checked, tree: &Tree) -> Result<Vec<Node>> {
+pub fn lower(checked: &Checked, tree: &Tree, products: Option<Products>) -> Result<Vec<Node>> {
     let (scop, dependences) = (checked.scop(), checked.scop().dependences.all()?);
     let statements = tree.statements().into_iter().map(|id| {
         let statement = scop.statement(id);
@@ -26,7 +42,13 @@ pub fn lower(checked: &Checked, tree: &Tree) -> Result<Vec<Node>> {
         Ok((id, (body, conflict::conflicts(statement, &dependences)?)))
     });
     let statements = statements.collect::<Result<_>>()?;
-    let lowering = Lowering { scop, stores: checked.stores(), statements, call: None };
+    let lowering = Lowering {
+        scop,
+        stores: checked.stores(),
+        statements,
+        call: None,
+        products: products.map(|code| (code, dependences)),
+    };
     let mut nodes = lowering.nodes(tree, &Place::whole(scop)?)?;
     fold::finish(scop, checked.stores(), &mut nodes)?;
     range::check(&scop.region, &nodes, &[])?;
@@ -38,7 +60,8 @@ pub type Call<'a> = &'a dyn Fn(&Tree, Vec<Int>) -> Node;
 
 /// As [`lower`], down to the outermost tiles. The loops may visit some that are empty.
 pub fn lower_outline(scop: &Scop, tree: &Tree, call: Call) -> Result<Vec<Node>> {
-    let lowering = Lowering { scop, stores: &[], statements: HashMap::new(), call: Some(call) };
+    let lowering =
+        Lowering { scop, stores: &[], statements: HashMap::new(), call: Some(call), products: None };
     let nodes = lowering.nodes(tree, &Place::whole(scop)?)?;
     range::check(&scop.region, &nodes, &[])?;
     Ok(nodes)
@@ -61,7 +84,13 @@ pub fn lower_within(
             (body::template(&scop.region, body, &|access, element| redirect(id, access, element))?, None),
         ))
     });
-    let lowering = Lowering { scop, stores: &[], statements: statements.collect::<Result<_>>()?, call: None };
+    let lowering = Lowering {
+        scop,
+        stores: &[],
+        statements: statements.collect::<Result<_>>()?,
+        call: None,
+        products: None,
+    };
     let domains = tree.statements().into_iter().map(|id| Ok((id, instances.of(scop, id)?)));
     lowering.nodes(
         tree,
@@ -83,6 +112,8 @@ struct Lowering<'a> {
     /// Each statement's body, and its [`conflict::conflicts`].
     statements: HashMap<StmtId, (Node, Option<Map>)>,
     call: Option<Call<'a>>,
+    /// With all dependences.
+    products: Option<(Products<'a>, UnionMap)>,
 }
 
 /// Where one run of the builder starts.

@@ -1,10 +1,10 @@
 //! The code of one tile, with a version of its own for tiles that lie wholly inside the domain.
 
 use scopc_isl::{Dim, Id, Map, PwAff, Result, Set, Space, Val, ast};
-use scopc_sched::{Loop, Row, Step, Tree};
+use scopc_sched::{Loop, Row, Step, Tree, product};
 use scopc_scop::StmtId;
 
-use super::{Lowering, Place, Unit};
+use super::{Lowering, Place, TileOf, Unit};
 use crate::convert::{Converter, slot_name};
 use crate::{Atom, Node};
 
@@ -78,8 +78,15 @@ impl Lowering<'_> {
     }
 
     fn versions(&self, body: &Tree, inside: &Place, rows: &[(&Row, i64)]) -> Result<Vec<Node>> {
-        let full = self.full_tiles(body, inside, rows)?;
         let converter = Converter { region: &self.scop.region, depth: 0 };
+        if let Some((untangled, code)) = self.with_products(body, inside)? {
+            if inside.context.is_subset(&untangled)? {
+                return Ok(code);
+            }
+            let condition = converter.condition(&ast::condition(&untangled, &inside.context)?)?;
+            return Ok(Node::guarded(condition, code, self.nodes(body, inside)?));
+        }
+        let full = self.full_tiles(body, inside, rows)?;
         let mut code = self.nodes(body, inside)?;
         for full in full.into_iter().rev() {
             let condition = converter.condition(&ast::condition(&full, &inside.context)?)?;
@@ -87,6 +94,50 @@ impl Lowering<'_> {
             code = Node::guarded(condition, self.nodes(body, &there)?, code);
         }
         Ok(code)
+    }
+
+    /// The tiles that can run their products as such, and the code for those.
+    fn with_products(&self, body: &Tree, inside: &Place) -> Result<Option<(Set, Vec<Node>)>> {
+        let (products, statements) = (product::products(body), body.statements());
+        // The loops inside the tile may be what lets a temporary be folded.
+        let is_folded = |id: &StmtId| {
+            let accesses = self.scop.statement(*id).body.accesses();
+            accesses.iter().any(|(one, _)| {
+                self.stores.iter().any(|store| store.variable == one.variable && !store.windows.is_empty())
+            })
+        };
+        let Some((code_of, dependences)) = self.products.as_ref().filter(|_| !products.is_empty()) else {
+            return Ok(None);
+        };
+        if statements.len() > 1 && statements.iter().any(is_folded) {
+            return Ok(None);
+        }
+        let untangled =
+            product::untangled(body, &inside.domains, dependences)?.intersect(&inside.context)?.coalesce()?;
+        if untangled.is_empty()? {
+            return Ok(None);
+        }
+        let (context, mut code) = (inside.context.intersect(&untangled.simple_hull()?)?, Vec::new());
+        for id in &statements {
+            let instances = &inside.domains[id];
+            if instances.intersect_params(&untangled)?.is_empty()? {
+                continue;
+            }
+            let tile =
+                |product| code_of(TileOf { product, instances, context: &context, depth: inside.depth });
+            if let Some(node) =
+                products.iter().copied().find(|one| one.statement == *id).map(tile).transpose()?.flatten()
+            {
+                code.push(node);
+                continue;
+            }
+            let mut alone = Place { context: context.clone(), ..inside.clone() };
+            for (_, domain) in alone.domains.iter_mut().filter(|(other, _)| *other != id) {
+                *domain = Set::empty(&domain.space()?)?;
+            }
+            code.extend(self.nodes(body, &alone)?);
+        }
+        Ok(Some((untangled, code)))
     }
 
     /// The tiles that all the deepest statements fill, or failing that, those that each one fills.

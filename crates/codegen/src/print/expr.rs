@@ -111,6 +111,12 @@ impl Printer<'_> {
         if *last == 0.into() { start } else { binary(BinaryOp::Add, start, self.whole(last)) }
     }
 
+    /// `form` with one of `parts` for each `$`.
+    pub(super) fn filled(&self, form: &str, parts: &[Value]) -> String {
+        let parts = parts.iter().map(|part| self.value_text(part).at(Level::Unary)).chain([String::new()]);
+        form.split('$').zip(parts).flat_map(|(text, part)| [text.to_owned(), part]).collect()
+    }
+
     fn name(&self, what: Named) -> Text {
         Text(Level::Postfix, self.names.get(what).expect("names are bound before their use").to_owned())
     }
@@ -165,6 +171,7 @@ impl Printer<'_> {
                 Text(Level::Postfix, format!("{name}({})", arguments.join(", ")))
             }
             Value::Cast(ty, a) => cast(ty.clone(), text(a)),
+            Value::Form(form, parts) => Text(Level::Unary, self.filled(form, parts)),
             Value::List(items) => {
                 let items = Vec::from_iter(items.iter().map(|item| text(item).at(Level::Assignment)));
                 Text(Level::Postfix, format!("{{{}}}", items.join(", ")))

@@ -101,6 +101,14 @@ impl<'a> Printer<'a> {
             .bind(Named::Temporary(number), &format!("{}_{number}", self.region.variable(variable).stem()))
     }
 
+    /// Names a temporary, and returns the text of its [`Node::Define`].
+    pub fn definition(&mut self, number: usize, stem: &str, form: &str, parts: &[Value]) -> String {
+        let name = self.names.bind(Named::Temporary(number), stem);
+        let (start, end) = form.split_once('@').expect("a definition has a name");
+        let (first, rest) = parts.split_at(start.matches('$').count());
+        self.filled(start, first) + &name + &self.filled(end, rest)
+    }
+
     pub fn variable(&self, id: VarId) -> &str {
         self.names.get(Named::Variable(id)).unwrap_or(&self.region.variable(id).name)
     }
@@ -190,6 +198,15 @@ impl<'a> Printer<'a> {
                         "{} {name}{value};",
                         self.region.variable(*variable).element.unqualified()
                     ));
+                }
+                Node::Bind { depth, stem, value } => {
+                    let value = self.int(value);
+                    let name = self.counter(*depth, stem);
+                    self.line(format!("long {name} = {value};"));
+                }
+                Node::Define { temporary, stem, form, parts } => {
+                    let text = self.definition(*temporary, stem, form, parts);
+                    self.line(format!("{text};"));
                 }
                 Node::Do(value) => self.line(format!("{};", self.value(value))),
                 Node::Declare(variable, lengths) => {

@@ -212,11 +212,7 @@ impl Builder<'_> {
         redirect: &dyn Fn(&Access) -> bool,
         place: Option<&Value>,
     ) -> Result<Vec<Node>> {
-        let leaves = core
-            .nest
-            .statements
-            .iter()
-            .map(|statement| Tree::Leaf(Leaf { statement: *statement, jam: Vec::new() }));
+        let leaves = core.nest.statements.iter().map(|statement| Tree::Leaf(Leaf::new(*statement)));
         // An element of no variable marks the accesses that go elsewhere.
         let marked = |_, access: &Access, element| {
             if redirect(access) {

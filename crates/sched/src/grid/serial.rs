@@ -43,7 +43,7 @@ impl Mapper<'_> {
                     )?;
                     around(row, Run::InOrder, body)
                 }
-                None => Tree::Leaf(Leaf { statement: statements[0], jam: Vec::new() }),
+                None => Tree::Leaf(Leaf::new(statements[0])),
             });
         }
         Ok(sequence(parts))

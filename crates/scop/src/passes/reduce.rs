@@ -3,7 +3,7 @@
 //! `for (j ...) x += e;` becomes `sum = x; for (j ...) sum += e; x = sum;`. An integer `sum` is
 //! unsigned, so that no order of the terms overflows. Its low bits are those of the original's result.
 
-use scopc_frontend::{Access, AccessKind, BinaryOp, Body, Expr, ExprKind, Region, Scalar, Subscript};
+use scopc_frontend::{Access, AccessKind, BinaryOp, Body, Expr, ExprKind, Region, Scalar};
 use scopc_isl::Result;
 
 use super::{Licence, quoted};
@@ -20,32 +20,6 @@ struct Found {
 
 fn is_element(expr: &Expr, target: &Access) -> bool {
     expr.unconverted().as_access().is_some_and(|access| access.is_same_element(target) == Ok(true))
-}
-
-/// Whether two expressions without effects are the same computation.
-fn is_same(a: &Expr, b: &Expr) -> bool {
-    use ExprKind::*;
-    let (a, b) = (a.unconverted(), b.unconverted());
-    let is_equal = |a: &scopc_isl::PwAff, b| a.is_equal(b) == Ok(true);
-    let is_same_top = match (&a.kind, &b.kind) {
-        (Access(a), Access(b)) => {
-            a.variable == b.variable
-                && a.subscripts.iter().zip(&b.subscripts).all(|pair| match pair {
-                    (Subscript::Affine(a), Subscript::Affine(b)) => is_equal(a, b),
-                    (a, b) => matches!((a, b), (Subscript::Dynamic(_), Subscript::Dynamic(_))),
-                })
-        }
-        (Affine(_, a), Affine(_, b)) => is_equal(a, b),
-        (Integer { spelling: a, .. }, Integer { spelling: b, .. }) | (Float(a), Float(b)) => a == b,
-        (Call(a, _), Call(b, _)) | (Member(_, a), Member(_, b)) => a == b,
-        (Unary(a, _), Unary(b, _)) => a == b,
-        (Binary(a, ..), Binary(b, ..)) => a == b,
-        (Cast(_), Cast(_)) | (Conditional(..), Conditional(..)) => true,
-        _ => false,
-    };
-    is_same_top
-        && a.ty.scalar() == b.ty.scalar()
-        && a.operands().into_iter().zip(b.operands()).all(|(a, b)| is_same(a, b))
 }
 
 /// The operator that combines terms into `target`, if `test ? chosen : other` is an extreme of it and a term.
@@ -69,8 +43,7 @@ fn extreme(
         };
         own == ty || own.is_integer() && ty.is_integer() && is_within()
     });
-    let is_choice =
-        |a, b| is_same(chosen, a) && other.map_or(is_element(b, target), |other| is_same(other, b));
+    let is_choice = |a, b| chosen.is_same(a) && other.map_or(is_element(b, target), |other| other.is_same(b));
     match fits && (is_element(larger, target) || is_element(smaller, target)) {
         true if is_choice(larger, smaller) => Some("max"),
         true => is_choice(smaller, larger).then_some("min"),

@@ -4,13 +4,13 @@ use std::ffi::OsString;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::parser::ValueSource;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::dump::{Format, Stage};
 use crate::machine::Machine;
-use crate::{Options, Pass, pet};
+use crate::{Cpu, Options, Pass, pet};
 
 /// A polyhedral compiler for C. It rewrites the loops between `#pragma scop` and `#pragma endscop`.
 #[derive(Parser)]
@@ -210,6 +210,9 @@ pub struct Common {
     /// What to generate
     #[arg(long, default_value = "c")]
     target: Target,
+    /// The processor to tune C output for; it is right on any
+    #[arg(long, default_value = "native", value_parser = cpus())]
+    cpu: Cpu,
     /// Fail if a region has to stay as written
     #[arg(long)]
     strict: bool,
@@ -247,6 +250,7 @@ pub fn stray_flag(command: &str, matches: &clap::ArgMatches) -> Option<String> {
         }
         Target::C if command == "bench" && is_given(&"output") => Some("-o needs --target cuda".into()),
         Target::C if is_given(&"verbose") => Some("--verbose needs --target cuda or hls".into()),
+        _ if target != Target::C && is_given(&"cpu") => stray(Target::C, "c", &["cpu"]),
         _ => stray(Target::Cuda, "cuda", &["texture", "no_surface", "place", "sizes", "emulate"]).or(stray(
             Target::Hls,
             "hls",
@@ -255,13 +259,19 @@ pub fn stray_flag(command: &str, matches: &clap::ArgMatches) -> Option<String> {
     }
 }
 
+fn cpus() -> impl TypedValueParser<Value = Cpu> {
+    let named =
+        |name: String| *Cpu::ALL.iter().find(|cpu| cpu.name() == name).expect("clap has checked the name");
+    PossibleValuesParser::new(Cpu::ALL.iter().map(|cpu| cpu.name())).map(named)
+}
+
 fn pass_names() -> PossibleValuesParser {
     PossibleValuesParser::new(Pass::ALL.iter().map(|pass| pass.name()).chain(["all"]))
 }
 
 impl Common {
     pub fn options(&self, matches: &clap::ArgMatches) -> Options {
-        let Common { strict, assume_no_alias, tile_size, reassociate, .. } = *self;
+        let Common { cpu, strict, assume_no_alias, tile_size, reassociate, .. } = *self;
         let is_named = |pass: &Pass| self.disable.iter().any(|name| name == "all" || name == pass.name());
         let disabled_passes = Pass::ALL.iter().copied().filter(is_named).collect();
         Options {
@@ -270,6 +280,7 @@ impl Common {
                 Target::Cuda => crate::Target::Cuda(self.cuda.options()),
                 Target::Hls => crate::Target::Hls(self.hls.options()),
             },
+            cpu,
             strict,
             assume_no_alias,
             tile_size,

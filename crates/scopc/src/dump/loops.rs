@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use scopc_codegen::host::SCRATCH;
 use scopc_codegen::{Node, Printer};
 use scopc_frontend::Storage;
 use scopc_isl::Result;
@@ -21,7 +22,7 @@ pub fn schedule(scop: &Scop, tree: &Tree) -> Result<Value> {
     Ok(match tree {
         Tree::Leaf(leaf) => {
             let statement = scop.statement(leaf.statement);
-            json!({ "kind": "statement", "name": statement.name, "domain": statement.domain.to_string(), "jam": leaf.jam })
+            json!({ "kind": "statement", "name": statement.name, "domain": statement.domain.to_string(), "jam": leaf.jam, "block": leaf.product.as_ref().map(|one| [one.rows, one.columns()]) })
         }
         Tree::Sequence(parts) => {
             json!({ "kind": "sequence", "children": parts.iter().map(|part| schedule(scop, part)).collect::<Result<Vec<_>>>()? })
@@ -48,6 +49,7 @@ pub fn ast(scop: &Scop, nodes: &[Node], taken: &HashSet<String>) -> Value {
     {
         printer.rename(id);
     }
+    printer.definition(SCRATCH, "scratch", "@", &[]);
     list(&mut printer, scop, nodes)
 }
 
@@ -94,6 +96,12 @@ fn node(printer: &mut Printer, scop: &Scop, node: &Node) -> Value {
             "step": inner.step.as_ref().map(|value| printer.value(value)),
             "body": list(printer, scop, &inner.body),
         }),
+        Node::Bind { depth, stem, value } => {
+            json!({ "kind": "index", "value": printer.int(value), "name": printer.counter(*depth, stem) })
+        }
+        Node::Define { temporary, stem, form, parts } => {
+            json!({ "kind": "declaration", "text": printer.definition(*temporary, stem, form, parts) })
+        }
         Node::Jump(keyword) => json!({ "kind": keyword }),
         Node::Do(value) => json!({ "kind": "expression", "text": printer.value(value) }),
         Node::Block(body) => json!({ "kind": "block", "body": list(printer, scop, body) }),

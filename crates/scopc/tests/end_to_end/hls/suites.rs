@@ -12,7 +12,8 @@ const SIZES: [(&str, &str); 2] =
     [("linearised_subscripts", "--param n=0..150,m=0..150"), ("vla_parameters", "--param n=0..150,m=0..150")];
 
 /// These touch one array at places so far apart that all of it has to fit on the chip.
-const SPREAD: [&str; 7] = ["cholesky", "correlation", "covariance", "floyd-warshall", "lu", "ludcmp", "nussinov"];
+const SPREAD: [&str; 7] =
+    ["cholesky", "correlation", "covariance", "floyd-warshall", "lu", "ludcmp", "nussinov"];
 
 pub fn trials() -> Vec<Trial> {
     let mut all = Vec::new();

@@ -1,0 +1,208 @@
+//! One block of a product's elements, in registers.
+//!
+//! A block that an edge of the domain cuts goes through a small array. There it takes the updates that only some of its
+//! elements have, before and after those that all have.
+
+use scopc_codegen::{Atom, Condition, Int, Node, Relation, Value};
+use scopc_frontend::{BinaryOp, Scalar};
+use scopc_isl::Result;
+use scopc_sched::Run;
+use scopc_sched::product::{Side, mask_type};
+
+use super::domain::Range;
+use super::vector::binary;
+use super::{Index, Kernel, assign, index, substituted};
+
+/// The numbers of temporaries. The operands' copies have the first.
+const EDGE: usize = 1000;
+const PLAIN: usize = 1001;
+const LANES: usize = 1002;
+const SUMS: usize = 2000;
+const LOADED: usize = 3000;
+
+impl Kernel<'_> {
+    fn ty(&self) -> Scalar {
+        self.product.formula.value.ty
+    }
+
+    fn edge(&self, row: Int, column: Int) -> Value {
+        index(index(Value::Temporary(EDGE), row), column)
+    }
+
+    fn define(&self, temporary: usize, stem: &str, ty: Scalar, value: Option<Value>) -> Node {
+        let form = if value.is_some() { "$ @ = $" } else { "$ @" }.into();
+        Node::Define {
+            temporary,
+            stem: stem.into(),
+            form,
+            parts: [self.vectors.ty(ty)].into_iter().chain(value).collect(),
+        }
+    }
+
+    /// An operand's vector at this distance from the block's corner.
+    fn operand(&self, at: usize, row: Int, column: Int) -> Value {
+        let operand = &self.product.formula.operands[at];
+        match operand.side {
+            Side::Columns => self.vectors.at(operand.ty, self.copy(at, column)),
+            _ => self.vectors.spread(operand.ty, self.copy(at, row)),
+        }
+    }
+
+    /// The row and the first column of each vector of the block.
+    fn places(&self) -> impl Iterator<Item = (i128, i128)> {
+        let product = self.product;
+        (0..product.rows).flat_map(move |row| {
+            (0..product.vectors).map(move |at| (row.into(), (at * product.lanes).into()))
+        })
+    }
+
+    /// Updates all of the block at one point of the depth.
+    fn step(&self) -> Vec<Node> {
+        let (formula, mut nodes) = (&self.product.formula, Vec::new());
+        let loaded =
+            |at: usize, column: i128| LOADED + at * self.product.columns() as usize + column as usize;
+        for (at, operand) in formula.side(Side::Columns) {
+            for (_, column) in self.places().take(self.product.vectors as usize) {
+                let value = self.operand(at, 0.into(), column.into());
+                nodes.push(self.define(loaded(at, column), "column", operand.ty, Some(value)));
+            }
+        }
+        for (number, (row, column)) in self.places().enumerate() {
+            let value = self.vectors.value(&formula.value, &|leaf| match leaf {
+                None => Value::Temporary(SUMS + number),
+                Some(at) if formula.operands[at].side == Side::Columns => {
+                    Value::Temporary(loaded(at, column))
+                }
+                Some(at) => self.operand(at, row.into(), 0.into()),
+            });
+            nodes.push(assign(Value::Temporary(SUMS + number), value));
+        }
+        nodes
+    }
+
+    /// Updates the elements in the small array that have an instance, over this part of the outermost depth.
+    fn fringe(&self, first: Int, last: Int) -> Vec<Node> {
+        let (instances, lanes, whole) =
+            (&self.domain.instances, i128::from(self.product.lanes), mask_type(self.ty()));
+        let (rows, columns, depths) = (self.rows(), self.columns(), self.depths());
+        let (row, start) = (self.at(Index::Row) - self.at(Index::Top), self.at(Index::Vector) * lanes);
+        let place = self.vectors.at(self.ty(), self.edge(row.clone(), start.clone()));
+        let mut value = self.vectors.value(&self.product.formula.value, &|leaf| {
+            leaf.map_or(place.clone(), |at| self.operand(at, row.clone(), start.clone()))
+        });
+        let (own, mut before) = (instances.clip(&columns), Vec::new());
+        if !instances.only(|one| one.mentions(columns.counter)).is_empty() {
+            let numbers = Value::List((0..lanes).map(|lane| Value::Int(lane.into())).collect());
+            before.push(self.define(LANES, "lanes", whole, Some(numbers)));
+            let test = |op, end: &Int| {
+                let lane = Int::greatest([
+                    Int::least([end.clone() - self.at(Index::Left) - start.clone(), lanes.into()]),
+                    (-1).into(),
+                ]);
+                let test =
+                    binary(op, Value::Temporary(LANES), Value::Cast(whole.into(), Value::Int(lane).into()));
+                Value::Form("($)$", vec![self.vectors.ty(whole), test])
+            };
+            let mask =
+                binary(BinaryOp::BitAnd, test(BinaryOp::Ge, &own.first), test(BinaryOp::Le, &own.last));
+            value = self.vectors.select(self.ty(), mask, value, place.clone());
+        }
+        let vectors = self.range(Index::Vector, 0.into(), i128::from(self.product.vectors - 1).into());
+        let others = instances.only(|one| !one.mentions(columns.counter));
+        let update = self.nest(&[&others.clip(&rows), &vectors], Run::InOrder, vec![assign(place, value)]);
+        let update =
+            Node::guarded(others.only(|one| !one.mentions(rows.counter)).condition(), update, Vec::new());
+        let outermost = Range { first, last, ..depths[0].clone() };
+        vec![Node::Block(
+            [before, self.nest(&[&[&outermost], &depths[1..]].concat(), Run::InOrder, update)].concat(),
+        )]
+    }
+
+    /// Copies the elements that have instances between their array and the small one.
+    fn transfer(&self, element: &Value, is_store: bool) -> Vec<Node> {
+        let (elements, rows, columns) = (&self.domain.elements, self.rows(), self.columns());
+        let small = self
+            .edge(self.at(Index::Row) - self.at(Index::Top), self.at(Index::Column) - self.at(Index::Left));
+        let copy = if is_store { assign(element.clone(), small) } else { assign(small, element.clone()) };
+        let others = elements.only(|one| !one.mentions(columns.counter));
+        let loops = self.nest(&[&others.clip(&rows), &elements.clip(&columns)], Run::Simd, vec![copy]);
+        Node::guarded(others.only(|one| !one.mentions(rows.counter)).condition(), loops, Vec::new())
+    }
+
+    pub fn block(&self) -> Result<Vec<Node>> {
+        let (product, ty, (rows, columns, depths)) =
+            (self.product, self.ty(), (self.rows(), self.columns(), self.depths()));
+        let (block, outermost) = ([&rows, &columns], depths[0]);
+        let is_of = |one: &Int, ranges: &[&Range]| ranges.iter().any(|range| one.mentions(range.counter));
+        let cuts = self.domain.instances.only(|one| is_of(one, &depths));
+        let (outer, inner) =
+            (cuts.only(|one| !is_of(one, &depths[1..])), cuts.only(|one| is_of(one, &depths[1..])));
+        let (any, all) = (outer.somewhere(&block).clip(outermost), outer.throughout(&block).clip(outermost));
+        let is_equal = |a: Int, b: Int| Condition::compare(a, Relation::Equal, b);
+        let mut is_plain = is_equal(rows.last.clone(), rows.first.clone() + i128::from(product.rows - 1))
+            .and(is_equal(columns.last.clone(), columns.first.clone() + i128::from(product.columns() - 1)))
+            .and(self.domain.elements.throughout(&block).condition());
+
+        let (mut nodes, mut common, mut fringes) = (Vec::new(), outermost.clone(), [Vec::new(), Vec::new()]);
+        if !cuts.is_empty() {
+            let (past, has_all) =
+                (any.last.clone() + 1, inner.throughout(&[&block[..], &depths].concat()).condition());
+            let mut start = Int::least([all.first, past.clone()]);
+            if has_all != Condition::Always(true) {
+                start = Atom::Select(has_all.into(), start, past).into();
+            }
+            (common.first, common.last) = (self.at(Index::Start), self.at(Index::End));
+            nodes.push(self.bind(Index::Start, "start", start));
+            nodes.push(self.bind(Index::End, "end", Int::greatest([all.last, common.first.clone() - 1])));
+            is_plain = is_plain
+                .and(is_equal(common.first.clone(), any.first.clone()))
+                .and(is_equal(common.last.clone(), any.last.clone()));
+            fringes = [
+                self.fringe(any.first, common.first.clone() - 1),
+                self.fringe(common.last.clone() + 1, any.last),
+            ];
+        }
+        let form = format!(
+            "{} @[{}][{}] __attribute__((__aligned__(64)))",
+            ty.name(),
+            product.rows,
+            product.columns()
+        );
+        nodes.push(Node::Define { temporary: EDGE, stem: "edge".into(), form, parts: Vec::new() });
+        nodes.push(Node::Define {
+            temporary: PLAIN,
+            stem: "is_plain".into(),
+            form: "int @ = $".into(),
+            parts: vec![Value::Test(is_plain)],
+        });
+
+        let element = self.value(&product.formula.accumulator)?;
+        let (mut loads, mut stores) = ([Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
+        for (number, (row, column)) in self.places().enumerate() {
+            nodes.push(self.define(SUMS + number, "sum", ty, None));
+            let direct = substituted(element.clone(), &|atom| {
+                let (range, offset) =
+                    block.into_iter().zip([row, column]).find(|one| *atom == Atom::Counter(one.0.counter))?;
+                Some(range.first.clone() + offset)
+            });
+            for (at, place) in [direct, self.edge(row.into(), column.into())].into_iter().enumerate() {
+                loads[at].push(assign(Value::Temporary(SUMS + number), self.vectors.at(ty, place.clone())));
+                stores[at].push(assign(self.vectors.at(ty, place), Value::Temporary(SUMS + number)));
+            }
+        }
+        let edge = || Value::Temporary(EDGE);
+        let clear = Value::Call(
+            "__builtin_memset".into(),
+            vec![edge(), Value::Int(0.into()), Value::Form("sizeof $", vec![edge()])],
+        );
+        let either = |then, otherwise| Node::If { condition: Value::Temporary(PLAIN), then, otherwise };
+        let ([load, load_edge], [store, store_edge], [before, after]) = (loads, stores, fringes);
+        nodes.push(either(
+            load,
+            [vec![Node::Do(clear)], self.transfer(&element, false), before, load_edge].concat(),
+        ));
+        nodes.extend(self.nest(&[&[&common], &depths[1..]].concat(), Run::InOrder, self.step()));
+        nodes.push(either(store, [store_edge, after, self.transfer(&element, true)].concat()));
+        Ok(Node::guarded(self.domain.elements.somewhere(&block).condition(), nodes, Vec::new()))
+    }
+}

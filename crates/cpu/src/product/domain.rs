@@ -1,0 +1,163 @@
+//! The instances of a product in one tile, as linear inequalities in the counters of the new code.
+
+use scopc_codegen::{Atom, Condition, Int, Relation, TileOf, open_condition, open_value, slot_name};
+use scopc_frontend::Region;
+use scopc_isl::{Dim, Id, PwAff, Result, Set};
+use scopc_sched::extent;
+use scopc_scop::Bounds;
+
+/// The slots from here on stand for iterators while isl converts them. Those of tiles are far below.
+const ITERATORS: usize = 1000;
+
+/// A counter, and its first and last value.
+#[derive(Clone)]
+pub struct Range {
+    pub counter: usize,
+    pub first: Int,
+    pub last: Int,
+}
+
+pub fn counter(depth: usize) -> Int {
+    Atom::Counter(depth).into()
+}
+
+/// Sums that are all at least 0.
+#[derive(Clone)]
+pub struct Inequalities(Vec<Int>);
+
+impl Inequalities {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn only(&self, is_wanted: impl Fn(&Int) -> bool) -> Inequalities {
+        Inequalities(self.0.iter().filter(|one| is_wanted(one)).cloned().collect())
+    }
+
+    fn at_corners(&self, ranges: &[&Range], sign: i128) -> Inequalities {
+        let each = self.0.iter().map(|sum| {
+            sum.substituted(&|atom| {
+                let range = ranges.iter().find(|range| *atom == Atom::Counter(range.counter))?;
+                Some(if sign * sum.factor(atom) > 0 { range.first.clone() } else { range.last.clone() })
+            })
+        });
+        Inequalities(each.collect())
+    }
+
+    /// What holds if these hold at all points of a box.
+    pub fn throughout(&self, ranges: &[&Range]) -> Inequalities {
+        self.at_corners(ranges, 1)
+    }
+
+    /// What holds if each of these holds at some point of a box.
+    pub fn somewhere(&self, ranges: &[&Range]) -> Inequalities {
+        self.at_corners(ranges, -1)
+    }
+
+    pub fn condition(&self) -> Condition {
+        let each = self.0.iter().map(|sum| Condition::compare(sum.clone(), Relation::AtLeast, 0.into()));
+        each.fold(Condition::Always(true), Condition::and)
+    }
+
+    /// The part of `range` in which those hold that have its counter.
+    pub fn clip(&self, range: &Range) -> Range {
+        let (mut firsts, mut lasts) = (vec![range.first.clone()], vec![range.last.clone()]);
+        for sum in &self.0 {
+            let factor = sum.factor(&Atom::Counter(range.counter));
+            let rest = sum.clone() - counter(range.counter) * factor;
+            match factor {
+                0 => {}
+                1.. => firsts.push(rest.over(factor) * -1),
+                _ => lasts.push(rest.over(-factor)),
+            }
+        }
+        Range { counter: range.counter, first: Int::greatest(firsts), last: Int::least(lasts) }
+    }
+}
+
+pub struct Domain {
+    /// Whether there are any instances. All the rest holds only then.
+    pub exists: Condition,
+    /// The value of each of the statement's iterators.
+    pub iterators: Vec<Int>,
+    /// Of the row, the column, and each counter of the depth, which counts up. Each has the most values that it can have,
+    /// but the row need not.
+    pub ranges: Vec<(Range, Option<i64>)>,
+    /// Beyond the ranges, what holds for the instances, and for their shadows without the depth, the column and the row.
+    pub instances: Inequalities,
+    pub elements: Inequalities,
+    pub rows: Inequalities,
+    pub columns: Inequalities,
+}
+
+impl Domain {
+    /// `counters` has the depths for [`Domain::ranges`]. There is none if the instances have gaps.
+    pub fn new(region: &Region, tile: &TileOf, counters: &[usize]) -> Result<Option<Domain>> {
+        let (product, all) = (tile.product, tile.instances.coalesce()?);
+        let (dims, context) = (all.dim(Dim::Set)?, tile.context.intersect(&all.params()?)?);
+        let alone =
+            |at: usize| all.project_out(Dim::Set, at + 1, dims - at - 1)?.project_out(Dim::Set, 0, at);
+        let axes =
+            Vec::from_iter([(product.row, 1), (product.column, 1)].into_iter().chain(product.depth.clone()));
+        let (mut iterators, mut ranges, mut hull) =
+            (vec![Int::default(); dims], vec![None; axes.len()], context.clone());
+        for at in 0..dims {
+            let (values, own) = (alone(at)?, axes.iter().position(|axis| axis.0 == at));
+            let Bounds { first, last, .. } = Bounds::of(&values, &context)?;
+            let most = extent(&values.intersect_params(&context)?, 0)?;
+            let iterator = PwAff::parameter(&context.space()?, &slot_name(ITERATORS + at))?;
+            hull = hull.intersect(&iterator.ge_set(&first)?)?.intersect(&iterator.le_set(&last)?)?;
+            let (first, last) = (open_value(region, &first, &context)?, open_value(region, &last, &context)?);
+            let Some(own) = own else {
+                if most != Some(1) {
+                    return Ok(None);
+                }
+                iterators[at] = first;
+                continue;
+            };
+            let (first, last) = if axes[own].1 > 0 { (first, last) } else { (last * -1, first * -1) };
+            iterators[at] = counter(counters[own]) * axes[own].1.into();
+            ranges[own] = Some((Range { counter: counters[own], first, last }, most));
+        }
+        let shadow = |without: &[usize]| {
+            let mut set = without.iter().try_fold(all.clone(), |set, at| set.eliminate(Dim::Set, *at, 1))?;
+            for at in 0..dims {
+                set = set.set_dim_id(Dim::Set, at, &Id::new(&slot_name(ITERATORS + at))?)?;
+            }
+            inequalities(
+                region,
+                &set.move_dims(Dim::Param, 0, Dim::Set, 0, dims)?.params()?,
+                &hull,
+                &iterators,
+            )
+        };
+        let depth = Vec::from_iter(product.depth.iter().map(|one| one.0));
+        let (Some(instances), Some(elements), Some(rows), Some(columns)) =
+            (shadow(&[])?, shadow(&depth)?, shadow(&[product.column])?, shadow(&[product.row])?)
+        else {
+            return Ok(None);
+        };
+        let (exists, ranges) =
+            (open_condition(region, &all.params()?, tile.context)?, ranges.into_iter().flatten().collect());
+        Ok(Some(Domain { exists, iterators, ranges, instances, elements, rows, columns }))
+    }
+}
+
+/// Those that are exactly `set` within `hull`, if there are such.
+fn inequalities(region: &Region, set: &Set, hull: &Set, iterators: &[Int]) -> Result<Option<Inequalities>> {
+    let convex = set.remove_divs()?.simple_hull()?;
+    if !convex.intersect(hull)?.is_subset(set)? {
+        return Ok(None);
+    }
+    let (mut all, anywhere) = (Vec::new(), Set::universe(&hull.space()?)?);
+    for function in convex.inequalities()?.concat() {
+        let function = PwAff::from_aff(&function)?;
+        if !hull.is_subset(&function.nonneg_set()?)? {
+            all.push(open_value(region, &function, &anywhere)?.substituted(&|atom| match atom {
+                Atom::Slot(slot) => iterators.get(slot.checked_sub(ITERATORS)?).cloned(),
+                _ => None,
+            }));
+        }
+    }
+    Ok(Some(Inequalities(all)))
+}

@@ -1,0 +1,99 @@
+//! Copies the operands of a product into the order in which its blocks read them.
+//!
+//! An operand is evaluated only where some instance has it. Everywhere else its copy is 0.
+
+use scopc_codegen::{Condition, Int, Node, Relation, Value};
+use scopc_isl::Result;
+use scopc_sched::Run;
+use scopc_sched::product::Side;
+
+use super::domain::{Inequalities, Range, counter};
+use super::{Index, Kernel, assign, index};
+
+impl Kernel<'_> {
+    /// Whether the counter of `range` moves some operand of `side` to another row of an array.
+    fn is_strided(&self, side: Side, range: &Range) -> bool {
+        let mut is_strided = false;
+        for value in self.product.formula.side(side).filter_map(|(_, one)| self.value(&one.expr).ok()) {
+            value.walk(&mut |value| {
+                if let Value::Element(element) = value {
+                    let moves = |one: &Value| !matches!(one, Value::Int(int) if !int.mentions(range.counter));
+                    is_strided |= element.subscripts.iter().rev().skip(1).any(moves);
+                }
+            });
+        }
+        is_strided
+    }
+
+    /// Whether a sliver has its rows one after the other, as the arrays do, and not interleaved.
+    fn keeps_rows(&self) -> bool {
+        self.is_strided(Side::Rows, &self.rows())
+            && self.depths().last().is_some_and(|inner| !self.is_strided(Side::Rows, inner))
+    }
+
+    /// The copy of an operand, at the current depth and this distance from the top or the left of the block.
+    pub fn copy(&self, operand: usize, offset: Int) -> Value {
+        let (product, copy) = (self.product, Value::Temporary(operand));
+        match product.formula.operands[operand].side {
+            Side::Fixed => copy,
+            Side::Rows if self.keeps_rows() => index(copy, offset * self.length + self.point()),
+            Side::Rows => index(copy, self.point() * product.rows.into() + offset),
+            Side::Columns => {
+                let panel = (self.at(Index::Left) - self.domain.ranges[1].0.first.clone()) * self.length;
+                index(copy, panel + self.point() * product.columns().into() + offset)
+            }
+        }
+    }
+
+    /// Fills a block's `size` rows or columns, of which the tile has `own`, at all points of `depths`.
+    fn fill(
+        &self,
+        side: Side,
+        own: &Range,
+        size: i64,
+        depths: &[&Range],
+        shadow: &Inequalities,
+    ) -> Result<Vec<Node>> {
+        let all = Range { last: own.first.clone() + i128::from(size - 1), ..own.clone() };
+        let (mut values, mut zeros) = (Vec::new(), Vec::new());
+        for (at, operand) in self.product.formula.side(side) {
+            let place = self.copy(at, counter(own.counter) - own.first.clone());
+            values.push(assign(place.clone(), self.value(&operand.expr)?));
+            zeros.push(assign(place, Value::Int(0.into())));
+        }
+        let is_outer = side == Side::Rows && self.keeps_rows();
+        let nest = |across: &Range, body, run| {
+            let order = if is_outer { [&[across], depths].concat() } else { [depths, &[across]].concat() };
+            self.nest(&order, run, body)
+        };
+        let is_whole = Condition::compare(own.last.clone(), Relation::Equal, all.last.clone())
+            .and(shadow.throughout(&[&[own], depths].concat()).condition());
+        let mut part = nest(&all, zeros, Run::InOrder);
+        let mut order = if is_outer { [&[own], depths].concat() } else { [depths, &[own]].concat() };
+        let inner = shadow.clip(order.pop().expect("the range is in it"));
+        let rest = shadow.only(|one| !one.mentions(inner.counter)).condition();
+        let row = Node::guarded(rest, vec![self.each(&inner, Run::InOrder, values.clone())], Vec::new());
+        part.extend(self.nest(&order, Run::InOrder, row));
+        let run = if is_outer || !self.is_strided(side, own) { Run::Simd } else { Run::InOrder };
+        Ok(Node::guarded(is_whole, nest(&all, values, run), part))
+    }
+
+    pub fn pack_rows(&self) -> Result<Vec<Node>> {
+        if self.product.formula.side(Side::Rows).next().is_none() {
+            return Ok(Vec::new());
+        }
+        self.fill(Side::Rows, &self.rows(), self.product.rows, &self.depths(), &self.domain.rows)
+    }
+
+    pub fn pack_columns(&self) -> Result<Vec<Node>> {
+        let fill = |depths| {
+            self.fill(Side::Columns, &self.columns(), self.product.columns(), depths, &self.domain.columns)
+        };
+        // The arrays are read along their rows.
+        Ok(match self.is_strided(Side::Columns, &self.columns()) {
+            _ if self.product.formula.side(Side::Columns).next().is_none() => Vec::new(),
+            true => vec![self.each_panel(fill(&self.depths())?)],
+            false => self.nest(&self.depths(), Run::InOrder, vec![self.each_panel(fill(&[])?)]),
+        })
+    }
+}

@@ -1,0 +1,198 @@
+//! Products: statements that update one element for each row and column, over and over, from operands that each
+//! lack the row or the column. The operators can be any that vectors have.
+//!
+//! Within a tile, a back end may first copy the operands of all columns. It then takes a few rows at a time, copies
+//! their operands, and keeps blocks of elements in registers. Each element gets its updates in the source's order.
+
+mod formula;
+mod tiles;
+
+use std::collections::HashMap;
+
+use scopc_frontend::{Access, Subscript};
+use scopc_isl::{Dim, Map, Result, Set, Space, UnionMap};
+use scopc_scop::{Scop, StmtId};
+
+use crate::machine::{Machine, PORTS};
+use crate::row::slope;
+use crate::{Row, Tree};
+pub use formula::{Formula, Kind, Operand, Side, Term, mask_type};
+pub(crate) use tiles::Sizes;
+
+#[derive(Clone, Debug)]
+pub struct Product {
+    pub statement: StmtId,
+    /// Positions of iterators. The column moves through the element's last subscript.
+    pub row: usize,
+    pub column: usize,
+    /// Those that the element does not depend on, outermost first. Each has 1 if its loop counts up, or else -1.
+    pub depth: Vec<(usize, i64)>,
+    pub formula: Formula,
+    /// The block in registers has this many rows, of this many vectors, of this many elements.
+    pub rows: i64,
+    pub vectors: i64,
+    pub lanes: i64,
+    /// `{ Stmt[] -> Stmt[] }`: the pairs that cannot share a tile, since one writes an operand of the other.
+    conflicts: Map,
+}
+
+/// For each of the statement's iterators, the one subscript of `target` that it moves by single steps, or none if it moves
+/// no subscript.
+fn positions(target: &Access, dims: usize) -> Result<Option<Vec<Option<usize>>>> {
+    let mut found = vec![None; dims];
+    for (position, subscript) in target.subscripts.iter().enumerate() {
+        let Subscript::Affine(function) = subscript else { return Ok(None) };
+        if function.only_piece()?.map_or(Ok(true), |piece| piece.involves_locals())? {
+            return Ok(None);
+        }
+        let slope = slope(function)?.unwrap_or_default();
+        match Vec::from_iter((0..slope.len()).filter(|at| slope[*at] != 0))[..] {
+            [] => {}
+            [at] if slope[at] == 1 && found[at].is_none() => found[at] = Some(position),
+            _ => return Ok(None),
+        }
+    }
+    Ok(Some(found))
+}
+
+/// The rows and vectors of the block that takes the fewest cycles for an instance, and those cycles.
+fn block(formula: &Formula, machine: &Machine, lanes: i64, [height, width]: [f64; 2]) -> (i64, i64, f64) {
+    let count = |side| formula.side(side).count() as i64;
+    let (of_rows, of_columns, instructions) =
+        (count(Side::Rows), count(Side::Columns), formula.instructions());
+    let spare = of_rows + count(Side::Fixed) + if instructions > 1.0 { 2 } else { 1 };
+    let blocks = (1..=12).flat_map(|rows| (1..=4).map(move |vectors| (rows, vectors)));
+    let costs = blocks
+        .filter(|(rows, vectors)| {
+            rows * vectors == 1 || (rows + of_columns) * vectors + spare <= machine.registers
+        })
+        .map(|(rows, vectors)| {
+            let padding = |span: f64, size: i64| (span / size as f64).ceil() * size as f64 / span;
+            let (work, loads) = ((rows * vectors) as f64, (rows * of_rows + 2 * vectors * of_columns) as f64);
+            // With fewer than ten elements, each update waits for the one before.
+            let step = (work.max(10.0) * instructions + 0.15 * loads) / PORTS;
+            (
+                rows,
+                vectors,
+                step / work / lanes as f64 * padding(height, rows) * padding(width, vectors * lanes),
+            )
+        });
+    costs.min_by(|a, b| a.2.total_cmp(&b.2)).expect("one vector always fits")
+}
+
+impl Product {
+    /// `spans` has the number of values that each iterator is expected to take, and `loops` the source's.
+    pub(crate) fn new(
+        scop: &Scop,
+        id: StmtId,
+        spans: &[f64],
+        loops: &[Row],
+        machine: &Machine,
+    ) -> Result<Option<Product>> {
+        let statement = scop.statement(id);
+        let accesses = Vec::from_iter(statement.body.accesses().into_iter().map(|one| one.0));
+        let Some(target) = accesses.iter().find(|one| one.kind.writes()) else { return Ok(None) };
+        if spans.len() < 3 || statement.is_barrier || loops.len() != spans.len() {
+            return Ok(None);
+        }
+        let Some(positions) = positions(target, spans.len())? else { return Ok(None) };
+        let Some(column) =
+            positions.iter().position(|one| one.map(|at| at + 1) == Some(target.subscripts.len()))
+        else {
+            return Ok(None);
+        };
+        let depth = (0..spans.len()).filter(|at| positions[*at].is_none());
+        let depth = Vec::from_iter(depth.map(|at| (at, loops[at].slope(id)[at].signum())));
+        let rows = (0..spans.len()).filter(|at| *at != column && positions[*at].is_some());
+        let formulas = rows
+            .filter_map(|row| Some((row, Formula::new(&scop.region, &statement.body, target, row, column)?)));
+        let best = formulas.max_by_key(|(row, _)| spans[*row] as u64);
+        let Some((row, formula)) = best.filter(|_| !depth.is_empty() && depth.iter().all(|one| one.1 != 0))
+        else {
+            return Ok(None);
+        };
+        let lanes = (machine.vector_bytes / formula.widest())
+            .min((spans[column] as u64).next_power_of_two() as i64)
+            .max(2);
+        let (rows, vectors, _) = block(&formula, machine, lanes, [spans[row], spans[column]]);
+        let conflicts = conflicts(scop, id, loops, target, row, &formula)?;
+        Ok(Some(Product { statement: id, row, column, depth, formula, rows, vectors, lanes, conflicts }))
+    }
+
+    /// The columns of the block in registers.
+    pub fn columns(&self) -> i64 {
+        self.vectors * self.lanes
+    }
+
+    /// The cycles of one instance.
+    pub(crate) fn cycles(&self) -> f64 {
+        1.2 * self.formula.instructions() / PORTS / self.lanes as f64
+    }
+}
+
+fn conflicts(
+    scop: &Scop,
+    id: StmtId,
+    loops: &[Row],
+    target: &Access,
+    row: usize,
+    formula: &Formula,
+) -> Result<Map> {
+    let domain = &scop.statement(id).domain;
+    let mut time = Map::from_domain(domain)?;
+    for each in loops {
+        time = time.flat_range_product(&Map::from_pw_aff(each.function(id))?)?;
+    }
+    let earlier =
+        time.apply_range(&Map::lex_lt(&Space::set(loops.len())?)?)?.apply_range(&time.reverse()?)?;
+    let mut all = Map::empty(&earlier.space()?)?;
+    for operand in &formula.operands {
+        let mut reads = Vec::new();
+        operand
+            .expr
+            .walk(&mut |expr| reads.extend(expr.as_access().filter(|one| one.variable == target.variable)));
+        for read in reads {
+            // { Writer[] -> Reader[] }
+            let meetings = target.relation.apply_range(&read.relation.reverse()?)?;
+            all = all.union(&meetings.intersect(&earlier)?)?;
+            if operand.side == Side::Rows {
+                all = all.union(&meetings.order_lt(Dim::In, row, Dim::Out, row)?)?;
+            }
+        }
+    }
+    all.coalesce()
+}
+
+/// The products in `tree` that are not inside a tile of their own.
+pub fn products(tree: &Tree) -> Vec<&Product> {
+    match tree {
+        Tree::Leaf(leaf) => Vec::from_iter(leaf.product.as_deref()),
+        Tree::Sequence(parts) => parts.iter().flat_map(products).collect(),
+        Tree::Loop(inner) => products(&inner.body),
+        Tree::Tile(_) => Vec::new(),
+    }
+}
+
+/// The tiles that can run their statements one after the other, as [`Tree::statements`] lists them, and each of their
+/// [`products`] as one. `instances` has those of a tile, which parameters name. The answer follows from the dependences
+/// alone, whatever the scheduler meant.
+pub fn untangled(body: &Tree, instances: &HashMap<StmtId, Set>, dependences: &UnionMap) -> Result<Set> {
+    let (statements, mut tangled) = (body.statements(), Set::empty(&Space::unit()?)?);
+    let mut add = |pairs: &Map, source: &StmtId, sink: &StmtId| {
+        let inside = pairs.intersect_domain(&instances[source])?.intersect_range(&instances[sink])?;
+        inside.params()?.remove_divs()?.union(&tangled).map(|more| tangled = more)
+    };
+    for (at, source) in statements.iter().enumerate() {
+        for sink in &statements[..at] {
+            add(
+                &dependences.extract_map(&instances[source].space()?.to(&instances[sink].space()?)?)?,
+                source,
+                sink,
+            )?;
+        }
+    }
+    for product in products(body) {
+        add(&product.conflicts, &product.statement, &product.statement)?;
+    }
+    tangled.coalesce()?.complement()
+}

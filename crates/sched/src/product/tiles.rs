@@ -1,0 +1,178 @@
+//! The loops over the tiles of a product.
+
+use std::rc::Rc;
+
+use scopc_isl::{Result, UnionMap};
+use scopc_scop::StmtId;
+
+use super::{Product, Side};
+use crate::frame::unit;
+use crate::nest::{Scheduler, Scope};
+use crate::{Leaf, Loop, Run, Step, Tree};
+
+/// The fewest rows, columns and updates of one element that pay for copying the operands.
+const LEAST: [f64; 3] = [4.0, 4.0, 6.0];
+
+/// Copying an operand takes as long as using it for this many rows or columns.
+const COPY: f64 = 14.0;
+
+/// The most rows of a tile where the sizes are known only at run time, so that smaller ones still have several tiles.
+const OPEN_ROWS: i64 = 256;
+
+/// The share of the second-level cache for the operands of a tile's columns.
+const CACHE_SHARE: f64 = 0.6;
+
+/// The least multiple of `step` that divides `span` into `count` tiles.
+fn even(span: f64, count: f64, step: i64) -> i64 {
+    (span / count / step as f64).ceil() as i64 * step
+}
+
+/// The same, for as few tiles as `most` allows.
+fn at_most(span: f64, most: f64, step: i64) -> i64 {
+    even(span, (span / ((most as i64 / step).max(1) * step) as f64).ceil(), step)
+}
+
+/// The time that threads take for tiles of `size`, as a share of all work. The last row has `taper` times the work
+/// of the first.
+fn makespan(span: f64, size: i64, taper: f64, threads: i64) -> f64 {
+    let before = |end: f64| (end + (taper - 1.0) * end * end / 2.0) / (1.0 + (taper - 1.0) / 2.0);
+    let (mut busy, step) = (vec![0.0_f64; threads as usize], size as f64 / span);
+    for tile in 0..(1.0 / step).ceil() as usize {
+        let idle = busy.iter_mut().min_by(|a, b| a.total_cmp(b)).expect("there is a thread");
+        *idle += before(((tile + 1) as f64 * step).min(1.0)) - before(tile as f64 * step);
+    }
+    busy.into_iter().fold(0.0, f64::max)
+}
+
+/// The tile sizes that a product would like.
+pub struct Sizes {
+    /// One for each iterator. Absent if one tile can have all its values.
+    pub sizes: Vec<Option<i64>>,
+    /// The iterator whose tiles threads should share.
+    pub shared: Option<usize>,
+}
+
+impl Scheduler<'_> {
+    /// The statement's product, if enough of it is left in `scope`.
+    pub fn product(&self, id: StmtId, scope: &Scope) -> Option<&Rc<Product>> {
+        let (product, spans) = (self.products.get(&id)?, self.spans(id, scope));
+        let all = [
+            spans[product.row],
+            spans[product.column],
+            product.depth.iter().map(|one| spans[one.0]).product(),
+        ];
+        let least = if self.options.tile_size.is_some() { [2.0; 3] } else { LEAST };
+        all.iter().zip(least).all(|(span, least)| *span >= least).then_some(product)
+    }
+
+    fn spans(&self, id: StmtId, scope: &Scope) -> Vec<f64> {
+        let (frame, dims) = (self.frame(id, scope), self.shape(id).spans.len());
+        (0..dims).map(|at| frame.span(&unit(dims, at))).collect()
+    }
+
+    /// `parallel` has the iterators that threads can share.
+    pub fn product_sizes(&self, product: &Product, parallel: &[usize], scope: &Scope) -> Result<Sizes> {
+        let (id, machine) = (product.statement, &self.options.machine);
+        let (spans, extents) = (self.spans(id, scope), self.extents(id, scope)?);
+        let bytes =
+            |side| product.formula.side(side).map(|(_, one)| one.ty.size() as f64).sum::<f64>().max(1.0);
+        let (mut sizes, mut depth) = (vec![Some(1); spans.len()], 1.0);
+        // The operands of one block's rows stay in the first-level cache.
+        let deepest =
+            (machine.first_cache as f64 / 2.0 / product.rows as f64 / bytes(Side::Rows)).clamp(64.0, 512.0);
+        for (at, _) in product.depth.iter().rev() {
+            // Only the outermost of them can have tiles, since the updates keep their order.
+            let Some(extent) = extents[*at].filter(|extent| depth * extent <= 1.25 * deepest) else {
+                let size = at_most(spans[*at], deepest / depth, 1);
+                (sizes[*at], depth) = (Some(size), depth * size as f64);
+                break;
+            };
+            (sizes[*at], depth) = (None, depth * extent);
+        }
+        let widest = CACHE_SHARE * machine.cache() / depth / bytes(Side::Columns);
+        let tallest = if extents[product.row].is_some() { f64::MAX } else { OPEN_ROWS as f64 };
+        let sides = [(product.row, product.rows, tallest), (product.column, product.columns(), widest)];
+        let mut best = (
+            f64::INFINITY,
+            None,
+            sides.map(|(at, step, most)| at_most(spans[at], most.min(spans[at] + step as f64), step)),
+        );
+        let copying = |[height, width]: [i64; 2]| 1.0 + COPY / height as f64 + COPY / width as f64;
+        let plain = best.2;
+        for at in parallel.iter().copied() {
+            let (side, taper) = (sides.iter().position(|side| side.0 == at), self.taper(id, at)?);
+            for count in 1..=12 * machine.threads {
+                let (mut own, mut size) = (plain, 1);
+                if let Some(side) = side {
+                    size = even(spans[at], count as f64, sides[side].1).min(plain[side]);
+                    own[side] = size;
+                }
+                let time =
+                    makespan(spans[at], size, taper.min(1.0 / taper), machine.threads.max(2)) * copying(own);
+                if time < best.0 {
+                    best = (time, Some(at), own);
+                }
+            }
+        }
+        for ((at, ..), size) in sides.into_iter().zip(best.2) {
+            sizes[at] = Some(size).filter(|size| extents[at].is_none_or(|extent| extent > *size as f64));
+        }
+        if let Some(forced) = self.options.tile_size {
+            let outermost = product.depth.iter().map(|one| one.0).rfind(|at| sizes[*at].is_some());
+            for at in [product.row, product.column, outermost.unwrap_or(product.depth[0].0)] {
+                sizes[at] = Some(forced);
+            }
+        }
+        Ok(Sizes { shared: best.1.filter(|at| sizes[*at].is_some()), sizes })
+    }
+
+    /// The loops of a statement with no others in them, if all its tiles are products.
+    pub fn product_tree(&self, id: StmtId, dependences: &UnionMap, scope: &Scope) -> Result<Option<Tree>> {
+        let Some(product) = self.product(id, scope) else { return Ok(None) };
+        let mut conflicts = UnionMap::from_map(&product.conflicts)?;
+        for (row, size) in &scope.limits {
+            conflicts = row.only(&[id]).ties(&conflicts, *size)?;
+        }
+        if !conflicts.is_empty()? {
+            return Ok(None);
+        }
+        let (loops, spans, mut parallel) = (self.source_loops(id), self.spans(id, scope), Vec::new());
+        let cycles = self.shape(id).instances(&self.frame(id, scope)) * product.cycles();
+        for at in (0..loops.len()).filter(|_| self.wants_threads(cycles, scope)) {
+            parallel.extend((spans[at] > 1.0 && !loops[at].carries(dependences)?).then_some(at));
+        }
+        let Sizes { sizes, shared } = self.product_sizes(product, &parallel, scope)?;
+        let rank = |at: &usize| {
+            let is_depth = product.depth.iter().any(|one| one.0 == *at);
+            (shared != Some(*at), is_depth, *at == product.row, *at == product.column)
+        };
+        let mut order = Vec::from_iter((0..loops.len()).filter(|at| sizes[*at].is_some()));
+        order.sort_by_key(rank);
+
+        let (mut steps, mut left) = (Vec::new(), dependences.clone());
+        for at in order {
+            let (mut row, size, mut run) = (loops[at].clone(), sizes[at].unwrap_or(1), Run::InOrder);
+            if shared == Some(at) {
+                run = Run::UnevenThreads;
+                // The largest tiles go first.
+                if (self.taper(id, at)? > 1.1) == (row.slope(id)[at] > 0) {
+                    row = row.reversed()?;
+                }
+            }
+            let row = self.aligned(id, row)?;
+            if !row.respects(&left)? {
+                return Ok(None);
+            }
+            left = row.ties(&left, size)?;
+            steps.push((Step::Tile(row, size), run));
+        }
+        let leaf = Tree::Leaf(Leaf { product: Some(product.clone()), ..Leaf::new(id) });
+        let inside =
+            loops.into_iter().rfold(leaf, |body, row| Loop::around(Step::Point(row), Run::InOrder, body));
+        Ok(Some(
+            steps
+                .into_iter()
+                .rfold(Tree::Tile(inside.into()), |body, (step, run)| Loop::around(step, run, body)),
+        ))
+    }
+}
