@@ -4,6 +4,7 @@ mod jam;
 mod openmp;
 mod product;
 mod promote;
+mod steps;
 
 use std::cell::Cell;
 
@@ -29,7 +30,9 @@ pub fn loops<'a>(checked: &Checked<'a>) -> Result<Loops<'a>> {
     };
     let nodes = jam::run(scopc_codegen::lower(checked, checked.tree(), Some(&products))?);
     // After jamming, which is what makes elements repeat in a body.
-    Ok(Loops { scop, nodes: promote::run(&scop.region, nodes), scratch: scratch.get() })
+    let mut nodes = promote::run(&scop.region, nodes);
+    nodes.iter_mut().for_each(steps::run);
+    Ok(Loops { scop, nodes, scratch: scratch.get() })
 }
 
 impl NewCode for Loops<'_> {

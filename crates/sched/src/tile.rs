@@ -2,6 +2,7 @@
 
 use scopc_isl::Result;
 
+use crate::graph::Graph;
 use crate::machine::{BANDWIDTH, THREAD_WORK};
 use crate::nest::{Group, Scheduler, Scope};
 use crate::product::{Product, Sizes};
@@ -142,8 +143,9 @@ impl Scheduler<'_> {
             parallel.extend((!row.carries(&group.dependences)?).then_some(at));
             rows.push((at, row.clone()));
         }
-        let has_all_elements = self.rank(id, scope, &group.band) == product.depth.len();
-        if !is_cube && !has_all_elements && !group.fused {
+        let comes_apart =
+            Graph::new(self.scop, &group.dependences)?.components(&group.statements).contains(&vec![id]);
+        if !is_cube && !comes_apart {
             return Ok(None);
         }
         let Sizes { mut sizes, shared } =
