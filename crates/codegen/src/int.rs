@@ -196,6 +196,7 @@ impl Condition {
     pub fn and(self, other: Condition) -> Condition {
         match (self, other) {
             (Condition::Always(true), rest) | (rest, Condition::Always(true)) => rest,
+            (Condition::Always(false), _) | (_, Condition::Always(false)) => Condition::Always(false),
             (a, b) => Condition::And(a.into(), b.into()),
         }
     }

@@ -1,6 +1,7 @@
 //! The C back end: OpenMP threads and SIMD loops.
 
 mod jam;
+mod load;
 mod openmp;
 mod product;
 mod promote;
@@ -19,12 +20,14 @@ pub struct Loops<'a> {
     scop: &'a Scop,
     pub nodes: Vec<Node>,
     scratch: i128,
+    load: Option<load::Load>,
 }
 
-pub fn loops<'a>(checked: &Checked<'a>) -> Result<Loops<'a>> {
+/// Unless it `weighs_sizes`, the code uses threads and products however small the sizes are at run time.
+pub fn loops<'a>(checked: &Checked<'a>, weighs_sizes: bool) -> Result<Loops<'a>> {
     let (scop, scratch) = (checked.scop(), Cell::new(0));
     let products = |tile: TileOf| {
-        let Some((code, bytes)) = product::code(scop, &tile)? else { return Ok(None) };
+        let Some((code, bytes)) = product::code(scop, &tile, weighs_sizes)? else { return Ok(None) };
         scratch.set(scratch.get().max(bytes));
         Ok(Some(code))
     };
@@ -32,7 +35,8 @@ pub fn loops<'a>(checked: &Checked<'a>) -> Result<Loops<'a>> {
     // After jamming, which is what makes elements repeat in a body.
     let mut nodes = promote::run(&scop.region, nodes);
     nodes.iter_mut().for_each(steps::run);
-    Ok(Loops { scop, nodes, scratch: scratch.get() })
+    let load = if weighs_sizes { load::Load::new(scop, checked.tree())? } else { None };
+    Ok(Loops { scop, nodes, load, scratch: scratch.get() })
 }
 
 impl NewCode for Loops<'_> {
@@ -41,6 +45,7 @@ impl NewCode for Loops<'_> {
     }
 
     fn print(&self, printer: &mut Printer, memory: &Memory, _: Option<&str>) {
-        printer.nodes(&self.nodes, &openmp::OpenMp { scop: self.scop, memory });
+        let is_large = self.load.as_ref().map(|load| load.declare(printer));
+        printer.nodes(&self.nodes, &openmp::OpenMp { scop: self.scop, memory, is_large });
     }
 }

@@ -11,6 +11,8 @@ use scopc_scop::Scop;
 pub struct OpenMp<'a> {
     pub scop: &'a Scop,
     pub memory: &'a Memory<'a>,
+    /// The variable that says whether threads pay, if that is known only at run time.
+    pub is_large: Option<String>,
 }
 
 /// The variables that some code uses, and the places that it writes.
@@ -110,6 +112,16 @@ impl Dialect for OpenMp<'_> {
         if inner.run == Run::InOrder || inner.has_barrier() {
             return None;
         }
+        // Compilers vectorise a reduction of integers by themselves, and gcc does it worse under a pragma.
+        let is_exact = |instance: &&Instance| {
+            let reduction = self.scop.statement(instance.statement).reduction;
+            reduction
+                .and_then(|one| self.scop.region.variable(one.accumulator).element.scalar())
+                .is_some_and(|ty| ty.is_integer())
+        };
+        if inner.run == Run::SimdReduction && instances(&inner.body).iter().all(is_exact) {
+            return None;
+        }
         let reductions = self.reductions(printer, inner)?;
         if !inner.run.has_threads() {
             return Some(format!("omp simd{reductions}"));
@@ -118,8 +130,9 @@ impl Dialect for OpenMp<'_> {
         let copies =
             touched.used.iter().filter(|id| self.is_copied(**id, &touched)).map(|id| printer.variable(*id));
         Some(format!(
-            "omp parallel for schedule({}){}{}{reductions}",
+            "omp parallel for schedule({}){}{}{}{reductions}",
             if inner.run == Run::Threads { "static" } else { "dynamic" },
+            clause("if(", &self.is_large),
             self.memory
                 .team(&touched.used, touched.has_scratch)
                 .map(|size| format!(" num_threads({size})"))

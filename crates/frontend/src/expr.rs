@@ -295,6 +295,7 @@ impl Expr {
             (Affine(_, a), Affine(_, b)) => is_equal(a, b),
             (Integer { spelling: a, .. }, Integer { spelling: b, .. }) | (Float(a), Float(b)) => a == b,
             (Call(a, _), Call(b, _)) | (Member(_, a), Member(_, b)) => a == b,
+            (Variable(a), Variable(b)) => a == b,
             (Unary(a, _), Unary(b, _)) => a == b,
             (Binary(a, ..), Binary(b, ..)) => a == b,
             (Cast(_), Cast(_)) | (Conditional(..), Conditional(..)) => true,

@@ -35,7 +35,10 @@ pub const PORTS: f64 = 2.0;
 /// The cycles that it takes to enter and leave an innermost loop.
 pub const LOOP_START: f64 = 12.0;
 
-/// The cycles of work that pay for starting threads and waiting for them.
+/// The cycles of work in a region that pay for creating threads.
+pub const TEAM_WORK: f64 = 2_000_000.0;
+
+/// The cycles of work that pay for waking them and waiting for them.
 pub const THREAD_WORK: f64 = 60_000.0;
 
 /// The threads that a transformation must already pay off with.

@@ -13,9 +13,9 @@ use scopc_scop::{Part, Scop, StmtId};
 
 use crate::frame::{Frame, directions};
 use crate::graph::{Graph, among};
-use crate::machine::{Machine, THREAD_WORK};
+use crate::machine::{Machine, TEAM_WORK, THREAD_WORK};
 use crate::product::Product;
-use crate::shape::Shape;
+use crate::shape::{Shape, work};
 use crate::tile::Tiling;
 use crate::{Leaf, Loop, Row, Run, Step, Tree, band};
 
@@ -87,7 +87,16 @@ pub fn schedule(scop: &Scop, options: Options) -> Result<Tree> {
         let product = Product::new(scop, id, spans, &loops, &options.machine)?;
         scheduler.products.extend(product.map(|product| (id, product.into())));
     }
-    scheduler.part(&scop.parts, &dependences, &Scope::default())
+    let whole = Scope::default();
+    let work = scop.statement_ids().map(|id| {
+        let each = scheduler
+            .product(id, &whole)
+            .map_or_else(|| work(scop.statement(id)), |product| product.cycles());
+        each * scheduler.shape(id).instances(&scheduler.frame(id, &whole))
+    });
+    // A region with too little work counts as being on a thread already.
+    let threaded = options.tile_size.is_none() && work.sum::<f64>() < TEAM_WORK;
+    scheduler.part(&scop.parts, &dependences, &Scope { threaded, ..whole })
 }
 
 pub(crate) fn sequence(mut parts: Vec<Tree>) -> Tree {

@@ -14,10 +14,14 @@ use crate::{Leaf, Row};
 
 const VECTOR_BYTES: f64 = 32.0;
 const REGISTERS: f64 = 16.0;
-const FACTORS: [i64; 4] = [1, 2, 4, 8];
+const FACTORS: [i64; 3] = [2, 4, 8];
+const SHORT: i64 = 13;
 
 /// The most operations in a jammed body.
 const LARGEST_BODY: f64 = 128.0;
+
+/// How many recurrences that feed each other run at once.
+const OVERLAP: f64 = 2.0;
 
 /// A dependence up to this long makes each iteration wait for an earlier one.
 const NEAR: i64 = 4;
@@ -103,8 +107,12 @@ fn best_jam(shape: &Shape, inner: &Axis, pace: Pace, outer: &[Option<Axis>]) -> 
     let mut choices = vec![(0, None)];
     for (at, axis) in outer.iter().enumerate() {
         let Some(axis) = axis else { continue };
-        let factors = FACTORS[1..].iter().filter(|factor| **factor as f64 <= axis.span);
-        choices.extend(factors.map(|factor| (at, Some((axis, *factor)))));
+        // A short loop is unrolled whole, which leaves no rest.
+        let whole = Some(axis.span as i64).filter(|span| (2..=SHORT).contains(span));
+        let factors = FACTORS
+            .into_iter()
+            .filter(|factor| *factor as f64 <= axis.span && whole.is_none_or(|span| span % factor == 0));
+        choices.extend(factors.chain(whole).map(|factor| (at, Some((axis, factor)))));
     }
     let mut best = (cycles(shape, inner, pace, &[]), vec![1; outer.len()]);
     for (index, a) in choices.iter().enumerate() {
@@ -193,16 +201,17 @@ impl Scheduler<'_> {
         let mut slopes: Vec<_> = band.iter().map(|row| row.slope(id)).collect();
         slopes.extend(iterators.iter().map(Vec::as_slice));
         let axes = self.axes(id, &slopes, scope, 0);
-        // The loops that the band lacks have to move outside the innermost one.
-        let distances = self.distances(id, scope.fixed(id))?;
-        for (slope, axis) in slopes.iter().zip(&axes).skip(band.len()) {
-            if axis.is_some() && distances.any_backwards(slope)? {
-                return Ok(None);
-            }
-        }
         let Some(plan) = self.plan(id, &slopes, scope)?.filter(|plan| plan.inner < band.len()) else {
             return Ok(None);
         };
+        // The loops that the band lacks have to move outside the innermost one, which a parallel one always allows.
+        let distances = self.distances(id, scope.fixed(id))?;
+        let is_parallel = !distances.any_longer_than(slopes[plan.inner], 0)?;
+        for (slope, axis) in slopes.iter().zip(&axes).skip(band.len()) {
+            if !is_parallel && axis.is_some() && distances.any_backwards(slope)? {
+                return Ok(None);
+            }
+        }
         Ok(axes[plan.inner].as_ref().map(|Axis { direction, .. }| {
             let steps = direction.iter().zip(&shape.spans).filter(|(step, _)| !is_zero(**step));
             Innermost {
@@ -217,25 +226,47 @@ impl Scheduler<'_> {
     pub fn outermost(&self, group: &Group, scope: &Scope) -> Result<(Row, Vec<Row>)> {
         let (mut band, id) = (group.band.clone(), self.lead(&group.statements, scope));
         let slopes: Vec<_> = group.band.iter().map(|row| row.slope(id)).collect();
-        let plan = match band.len() > 1 && self.rank(id, scope, &band) == 0 {
-            true => self.plan(id, &slopes, scope)?,
-            false => None,
-        };
+        if band.len() > 1 && self.rank(id, scope, &band) > 0 {
+            let first = match self.innermost(id, &band, scope)? {
+                Some(inner) => Some(usize::from(inner.at == 0)),
+                // What is written stays in the cache while the other rows run.
+                None => (0..band.len())
+                    .find(|at| scope.tiles > 0 && self.moves_the_target(id, &slopes, *at, scope)),
+            };
+            let first = first.unwrap_or(0);
+            return Ok((band.remove(first), band));
+        }
+        let plan = if band.len() > 1 { self.plan(id, &slopes, scope)? } else { None };
         let Some(plan) = plan else { return Ok((band.remove(0), band)) };
-        if plan.pace == Pace::Chained && band.len() == 2 && scope.tiles > 0 {
-            // Both rows carry a recurrence, but the points of each diagonal are independent.
-            let diagonal = band[0].plus(&band[1])?;
-            let axes = self.axes(id, &[diagonal.slope(id), slopes[0]], scope, 0);
-            if axes[1]
-                .as_ref()
-                .is_some_and(|axis| cycles(self.shape(id), axis, Pace::Scalar, &[]) < plan.cycles)
-                && self.all_carry(id, &slopes, scope)?
-            {
-                return Ok((diagonal, band));
-            }
+        if plan.pace == Pace::Chained
+            && scope.tiles > 0
+            && self.prefers_diagonals(id, &band, plan.cycles, scope)?
+        {
+            return Ok((if let [a, b] = &band[..] { a.plus(b)? } else { band.remove(0) }, band));
         }
         let first = (0..band.len()).min_by_key(|at| (*at == plan.inner, plan.jam[*at] > 1)).unwrap_or(0);
         Ok((band.remove(first), band))
+    }
+
+    /// Whether the row `at` of `slopes` moves the element that the statement writes.
+    fn moves_the_target(&self, id: StmtId, slopes: &[&[i64]], at: usize, scope: &Scope) -> bool {
+        let mut writes = self.shape(id).references.iter().filter(|one| one.writes);
+        self.axes(id, slopes, scope, 0)[at]
+            .as_ref()
+            .is_none_or(|axis| writes.any(|one| stride(one, &axis.direction) != Stride::None))
+    }
+
+    /// Whether the last two rows of `band` both carry a recurrence, and their diagonals, whose points are independent,
+    /// beat the `jammed` cycles.
+    fn prefers_diagonals(&self, id: StmtId, band: &[Row], jammed: f64, scope: &Scope) -> Result<bool> {
+        let [outer @ .., first, second] = band else { return Ok(false) };
+        let (inside, diagonal) = (scope.with(outer.iter().map(|row| (row.clone(), 1))), first.plus(second)?);
+        let axis = self.axes(id, &[diagonal.slope(id), first.slope(id)], &inside, 0).pop().flatten();
+        let shape = self.shape(id);
+        // Jammed recurrences that feed each other overlap only as far as the processor looks ahead.
+        let jammed = jammed.max(shape.latency / OVERLAP);
+        Ok(axis.is_some_and(|axis| cycles(shape, &axis, Pace::Scalar, &[]) < jammed)
+            && self.all_carry(id, &[first.slope(id), second.slope(id)], &inside)?)
     }
 
     /// Whether each of two rows carries a dependence of the statement while the other stands still.

@@ -2,7 +2,7 @@
 
 use scopc_frontend::{Access, BinaryOp, Expr, ExprKind, Subscript, VarId};
 use scopc_isl::{Dim, PwAff, Result, Set, UnionMap, Val};
-use scopc_scop::{Scop, StmtId};
+use scopc_scop::{Scop, Statement, StmtId};
 
 use crate::frame::{Frame, unit};
 use crate::row::{Slope, slope};
@@ -98,6 +98,13 @@ impl Shape {
             .map(|one| one.bytes)
             .fold(1.0, f64::max)
     }
+}
+
+/// A rough count of the cycles of one instance on one thread.
+pub fn work(statement: &Statement) -> f64 {
+    let mut all = 0.0;
+    statement.body.walk(&mut |expr| all += cost(expr).0 + f64::from(expr.as_access().is_some()));
+    all / 4.0
 }
 
 fn spans(set: &Set, typical: &Set, unknown: f64) -> Result<Vec<f64>> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use scopc_sched::{Checked, Tree};
-use scopc_scop::passes::{Draft, Licence, Pass, STORAGE};
+use scopc_scop::passes::{Draft, Licence, Pass};
 use scopc_scop::{Part, Scop};
 
 use crate::Options;
@@ -36,10 +36,14 @@ pub fn improve(plain: &Checked, options: &Options) -> Staged<Option<Variant>> {
         return Ok(None);
     }
     let (start, mut best) = (Draft::new(original)?, None::<Variant>);
-    for passes in [STORAGE, &[Pass::Reduce]] {
+    for passes in options.rounds().iter().copied() {
         let (draft, scop, tree) =
             best.as_ref().map_or((&start, original, plain.tree()), |one| (&one.draft, &one.scop, &one.tree));
-        let statements = if passes == STORAGE { tree.statements() } else { options.slow_statements(tree) };
+        let statements = if passes.contains(&Pass::Reduce) {
+            options.slow_statements(scop, tree)?
+        } else {
+            tree.statements()
+        };
         let mut nests: Vec<_> =
             statements.iter().filter_map(|id| draft.nest(&scop.statement(*id).name)).collect();
         nests.sort();

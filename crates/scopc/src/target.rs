@@ -4,7 +4,8 @@ use scopc_codegen::cpp;
 use scopc_codegen::host::NewCode;
 use scopc_cuda::{Device, Naming};
 use scopc_hls::Accelerator;
-use scopc_sched::{Checked, Run, Tree};
+use scopc_sched::{Checked, Loop, Run, Step, Tree};
+use scopc_scop::passes::{Pass, STORAGE};
 use scopc_scop::{Reach, Scop, StmtId};
 
 use crate::pipeline::Staged;
@@ -23,25 +24,33 @@ pub enum Target {
     Hls(hls::Options),
 }
 
-/// The statements that lack threads or vectors.
-fn slow_statements(tree: &Tree, has_threads: bool, has_vectors: bool) -> Vec<StmtId> {
-    match tree {
-        Tree::Leaf(leaf) => Vec::from_iter(
-            (leaf.product.is_none() && (!has_threads || !has_vectors)).then_some(leaf.statement),
-        ),
+/// The statements that lack threads, or vectors that run along the rows of their arrays. `around` has the loops so far.
+fn slow_statements(scop: &Scop, tree: &Tree, around: &[&Loop]) -> scopc_isl::Result<Vec<StmtId>> {
+    let leaf = match tree {
+        Tree::Leaf(leaf) => leaf,
         Tree::Sequence(parts) => {
-            parts.iter().flat_map(|part| slow_statements(part, has_threads, has_vectors)).collect()
+            return Ok(parts
+                .iter()
+                .map(|part| slow_statements(scop, part, around))
+                .collect::<Result<Vec<_>, _>>()?
+                .concat());
         }
-        Tree::Tile(body) => slow_statements(body, has_threads, has_vectors),
-        Tree::Loop(inner) => {
-            let is_grid = inner.run.is_grid();
-            slow_statements(
-                &inner.body,
-                has_threads || is_grid || inner.run.has_threads(),
-                is_grid || inner.run == Run::Simd,
-            )
-        }
+        Tree::Tile(body) => return slow_statements(scop, body, around),
+        Tree::Loop(inner) => return slow_statements(scop, &inner.body, &[around, &[inner]].concat()),
+    };
+    let (id, innermost) = (leaf.statement, around.last().map(|inner| inner.run));
+    if leaf.product.is_some() || innermost.is_some_and(Run::is_grid) {
+        return Ok(Vec::new());
     }
+    let mut is_fast = innermost == Some(Run::Simd) && around.iter().any(|inner| inner.run.has_threads());
+    let rows = Vec::from_iter(
+        around.iter().filter_map(|inner| if let Step::Point(row) = &inner.step { Some(row) } else { None }),
+    );
+    for (access, _) in scop.statement(id).body.accesses() {
+        let is_strided = |steps: Vec<f64>| steps.iter().rev().skip(1).any(|step| *step != 0.0);
+        is_fast = is_fast && !scopc_sched::steps(id, access, &rows)?.pop().flatten().is_some_and(is_strided);
+    }
+    Ok(Vec::from_iter((!is_fast).then_some(id)))
 }
 
 impl Options {
@@ -72,14 +81,23 @@ impl Options {
         }
     }
 
-    /// The statements that taking a reduction's terms in any order might speed up.
-    pub(crate) fn slow_statements(&self, tree: &Tree) -> Vec<StmtId> {
+    /// The groups of passes that are tried one after the other.
+    pub(crate) fn rounds(&self) -> &'static [&'static [Pass]] {
         match self.target {
+            Target::C => &[STORAGE, &[Pass::Peel, Pass::Snapshot], &[Pass::Reduce, Pass::Transpose]],
+            Target::Cuda(_) => &[STORAGE, &[Pass::Peel], &[Pass::Reduce]],
             // A design regroups terms within its unrolled cores, which needs no new accumulator.
-            Target::Hls(_) => Vec::new(),
-            _ if self.tile_size.is_some() => tree.statements(),
-            _ => slow_statements(tree, false, false),
+            Target::Hls(_) => &[STORAGE],
         }
+    }
+
+    /// The statements that taking a reduction's terms in any order might speed up.
+    pub(crate) fn slow_statements(&self, scop: &Scop, tree: &Tree) -> scopc_isl::Result<Vec<StmtId>> {
+        if self.tile_size.is_some() { Ok(tree.statements()) } else { slow_statements(scop, tree, &[]) }
+    }
+
+    pub(crate) fn loops<'a>(&self, checked: &Checked<'a>) -> scopc_isl::Result<scopc_cpu::Loops<'a>> {
+        scopc_cpu::loops(checked, self.tile_size.is_none())
     }
 
     /// The new code for the user's file, and that for a device.
@@ -89,7 +107,7 @@ impl Options {
         naming: &Naming,
     ) -> Staged<(Box<dyn NewCode + 'a>, Device, Option<Accelerator>)> {
         Ok(match &self.target {
-            Target::C => (Box::new(scopc_cpu::loops(checked)?), Device::default(), None),
+            Target::C => (Box::new(self.loops(checked)?), Device::default(), None),
             Target::Cuda(cuda) => {
                 let (caller, device) =
                     scopc_cuda::translate(checked, &cuda.with_tile_size(self.tile()), naming)?;

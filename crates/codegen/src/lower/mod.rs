@@ -28,10 +28,12 @@ pub struct TileOf<'a> {
     pub context: &'a Set,
     /// The first depth that no loop around it has.
     pub depth: usize,
+    /// Gives plain loops for the same instances.
+    pub plain: &'a dyn Fn() -> Result<Vec<Node>>,
 }
 
 /// Gives the code for one, if the back end has better than plain loops.
-pub type Products<'a> = &'a dyn Fn(TileOf) -> Result<Option<Node>>;
+pub type Products<'a> = &'a dyn Fn(TileOf) -> Result<Option<Vec<Node>>>;
 
 /// The loops of `tree`, which is the schedule or a part of its outermost sequence.
 pub fn lower(checked: &Checked, tree: &Tree, products: Option<Products>) -> Result<Vec<Node>> {

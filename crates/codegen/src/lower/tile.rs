@@ -123,19 +123,16 @@ impl Lowering<'_> {
             if instances.intersect_params(&untangled)?.is_empty()? {
                 continue;
             }
-            let tile =
-                |product| code_of(TileOf { product, instances, context: &context, depth: inside.depth });
-            if let Some(node) =
-                products.iter().copied().find(|one| one.statement == *id).map(tile).transpose()?.flatten()
-            {
-                code.push(node);
-                continue;
-            }
             let mut alone = Place { context: context.clone(), ..inside.clone() };
             for (_, domain) in alone.domains.iter_mut().filter(|(other, _)| *other != id) {
                 *domain = Set::empty(&domain.space()?)?;
             }
-            code.extend(self.nodes(body, &alone)?);
+            let plain = &|| self.nodes(body, &alone);
+            let tile = |product| {
+                code_of(TileOf { product, instances, context: &context, depth: inside.depth, plain })
+            };
+            let own = products.iter().copied().find(|one| one.statement == *id).map(tile).transpose()?;
+            code.extend(own.flatten().map_or_else(plain, Ok)?);
         }
         Ok(Some((untangled, code)))
     }

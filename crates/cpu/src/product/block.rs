@@ -139,9 +139,8 @@ impl Kernel<'_> {
             (cuts.only(|one| !is_of(one, &depths[1..])), cuts.only(|one| is_of(one, &depths[1..])));
         let (any, all) = (outer.somewhere(&block).clip(outermost), outer.throughout(&block).clip(outermost));
         let is_equal = |a: Int, b: Int| Condition::compare(a, Relation::Equal, b);
-        let mut is_plain = is_equal(rows.last.clone(), rows.first.clone() + i128::from(product.rows - 1))
-            .and(is_equal(columns.last.clone(), columns.first.clone() + i128::from(product.columns() - 1)))
-            .and(self.domain.elements.throughout(&block).condition());
+        let mut is_plain =
+            self.is_full(0).and(self.is_full(1)).and(self.domain.elements.throughout(&block).condition());
 
         let (mut nodes, mut common, mut fringes) = (Vec::new(), outermost.clone(), [Vec::new(), Vec::new()]);
         if !cuts.is_empty() {
@@ -162,19 +161,25 @@ impl Kernel<'_> {
                 self.fringe(common.last.clone() + 1, any.last),
             ];
         }
-        let form = format!(
-            "{} @[{}][{}] __attribute__((__aligned__(64)))",
-            ty.name(),
-            product.rows,
-            product.columns()
-        );
-        nodes.push(Node::Define { temporary: EDGE, stem: "edge".into(), form, parts: Vec::new() });
-        nodes.push(Node::Define {
-            temporary: PLAIN,
-            stem: "is_plain".into(),
-            form: "int @ = $".into(),
-            parts: vec![Value::Test(is_plain)],
-        });
+        let is_known = matches!(is_plain, Condition::Always(_));
+        if is_plain != Condition::Always(true) {
+            let form = format!(
+                "{} @[{}][{}] __attribute__((__aligned__(64)))",
+                ty.name(),
+                product.rows,
+                product.columns()
+            );
+            nodes.push(Node::Define { temporary: EDGE, stem: "edge".into(), form, parts: Vec::new() });
+        }
+        if !is_known {
+            let parts = vec![Value::Test(is_plain.clone())];
+            nodes.push(Node::Define {
+                temporary: PLAIN,
+                stem: "is_plain".into(),
+                form: "int @ = $".into(),
+                parts,
+            });
+        }
 
         let element = self.value(&product.formula.accumulator)?;
         let (mut loads, mut stores) = ([Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
@@ -195,14 +200,17 @@ impl Kernel<'_> {
             "__builtin_memset".into(),
             vec![edge(), Value::Int(0.into()), Value::Form("sizeof $", vec![edge()])],
         );
-        let either = |then, otherwise| Node::If { condition: Value::Temporary(PLAIN), then, otherwise };
+        let either = |then, otherwise| match is_known {
+            true => Node::guarded(is_plain.clone(), then, otherwise),
+            false => vec![Node::If { condition: Value::Temporary(PLAIN), then, otherwise }],
+        };
         let ([load, load_edge], [store, store_edge], [before, after]) = (loads, stores, fringes);
-        nodes.push(either(
+        nodes.extend(either(
             load,
             [vec![Node::Do(clear)], self.transfer(&element, false), before, load_edge].concat(),
         ));
         nodes.extend(self.nest(&[&[&common], &depths[1..]].concat(), Run::InOrder, self.step()));
-        nodes.push(either(store, [store_edge, after, self.transfer(&element, true)].concat()));
+        nodes.extend(either(store, [store_edge, after, self.transfer(&element, true)].concat()));
         Ok(Node::guarded(self.domain.elements.somewhere(&block).condition(), nodes, Vec::new()))
     }
 }

@@ -14,7 +14,7 @@ mod pack;
 mod vector;
 
 use scopc_codegen::host::SCRATCH;
-use scopc_codegen::{Atom, For, Int, Node, TileOf, Value, expression};
+use scopc_codegen::{Atom, Condition, For, Int, Node, Relation, TileOf, Value, expression};
 use scopc_frontend::Expr;
 use scopc_isl::Result;
 use scopc_sched::Run;
@@ -26,6 +26,9 @@ use vector::Vectors;
 
 /// The most bytes of copies in one tile.
 const LARGEST: i128 = 64 << 20;
+
+/// Plain loops are faster for a tile whose sides add up to less.
+const SMALL: i128 = 32;
 
 /// The counters of the code, by their distance from the tile's depth.
 #[derive(Clone, Copy)]
@@ -53,6 +56,8 @@ struct Kernel<'a> {
     vectors: Vectors,
     /// The number of points in the depth, at most.
     length: i128,
+    /// Whether the rows, and the columns, are a whole number of blocks.
+    divides: [bool; 2],
 }
 
 fn assign(place: Value, value: Value) -> Node {
@@ -64,7 +69,7 @@ fn index(array: Value, at: Int) -> Value {
 }
 
 /// The code, and the bytes of [`SCRATCH`] that it uses.
-pub fn code(scop: &Scop, tile: &TileOf) -> Result<Option<(Node, i128)>> {
+pub fn code(scop: &Scop, tile: &TileOf, weighs_sizes: bool) -> Result<Option<(Vec<Node>, i128)>> {
     let (product, depth) = (tile.product, tile.depth);
     let inner = (0..product.depth.len()).map(|at| Index::Depth as usize + at);
     let counters = Vec::from_iter(
@@ -80,6 +85,12 @@ pub fn code(scop: &Scop, tile: &TileOf) -> Result<Option<(Node, i128)>> {
         return Ok(None);
     };
 
+    let pays =
+        if weighs_sizes && has_open_sizes(scop, product)? { pays(&domain) } else { Condition::Always(true) };
+    let divides = [(0, product.rows), (1, product.columns())].map(|(axis, size)| {
+        let Range { first, last, .. } = domain.ranges[axis].0.clone();
+        (last - first + 1).as_constant().is_some_and(|length| length % i128::from(size) == 0)
+    });
     let (mut body, mut next) = (Vec::new(), counters[counters.len() - 1]);
     for (range, _) in &mut domain.ranges {
         for (stem, end) in [("first", &mut range.first), ("last", &mut range.last)] {
@@ -89,7 +100,8 @@ pub fn code(scop: &Scop, tile: &TileOf) -> Result<Option<(Node, i128)>> {
             }
         }
     }
-    let kernel = Kernel { scop, product, domain, depth, vectors: Vectors::new(product.lanes), length };
+    let kernel =
+        Kernel { scop, product, domain, depth, vectors: Vectors::new(product.lanes), length, divides };
     let (mut bytes, columns) = (0, i128::from(product.columns()));
     for (at, operand) in product.formula.operands.iter().enumerate() {
         let ty = operand.ty.name();
@@ -119,9 +131,30 @@ pub fn code(scop: &Scop, tile: &TileOf) -> Result<Option<(Node, i128)>> {
     body.extend(kernel.pack_columns()?);
     let blocks = kernel.each_panel(kernel.block()?);
     body.push(kernel.each_sliver([kernel.pack_rows()?, vec![blocks]].concat()));
-    let body = Node::Block([kernel.vectors.definitions(), body].concat());
-    Ok((bytes <= LARGEST)
-        .then(|| (Node::Block(Node::guarded(kernel.domain.exists.clone(), vec![body], Vec::new())), bytes)))
+    let plain = if pays == Condition::Always(true) { Vec::new() } else { (tile.plain)()? };
+    let body = Node::guarded(pays, vec![Node::Block([kernel.vectors.definitions(), body].concat())], plain);
+    Ok((bytes <= LARGEST).then(|| (Node::guarded(kernel.domain.exists.clone(), body, Vec::new()), bytes)))
+}
+
+/// Whether the statement's instances depend on sizes that are known only at run time.
+fn has_open_sizes(scop: &Scop, product: &Product) -> Result<bool> {
+    let domain = &scop.statement(product.statement).domain;
+    Ok(!domain.project_out_all_params()?.is_subset(domain)?)
+}
+
+/// Whether a tile is large enough to pay for the copies.
+fn pays(domain: &Domain) -> Condition {
+    let lengths =
+        Vec::from_iter(domain.ranges.iter().map(|(range, _)| range.last.clone() - range.first.clone() + 1));
+    let depth = lengths[2..].iter().fold(Int::default(), |sum, length| sum + length.clone());
+    let tests = [
+        (lengths[0].clone(), 3),
+        (lengths[1].clone(), 3),
+        (lengths[0].clone() + lengths[1].clone() + depth, SMALL),
+    ];
+    tests.into_iter().fold(Condition::Always(true), |all, (length, least)| {
+        all.and(Condition::compare(length, Relation::AtLeast, least.into()))
+    })
 }
 
 impl Kernel<'_> {
@@ -144,6 +177,20 @@ impl Kernel<'_> {
 
     fn columns(&self) -> Range {
         self.range(Index::Column, self.at(Index::Left), self.at(Index::Right))
+    }
+
+    /// Whether the block has all its rows, for axis 0, or all its columns.
+    fn is_full(&self, axis: usize) -> Condition {
+        let (own, size) = if axis == 0 {
+            (self.rows(), self.product.rows)
+        } else {
+            (self.columns(), self.product.columns())
+        };
+        match self.domain.ranges[axis].1 {
+            _ if self.divides[axis] => Condition::Always(true),
+            Some(most) if most < size => Condition::Always(false),
+            _ => Condition::compare(own.last, Relation::Equal, own.first + i128::from(size - 1)),
+        }
     }
 
     fn depths(&self) -> Vec<&Range> {
@@ -183,7 +230,15 @@ impl Kernel<'_> {
     fn each_part(&self, axis: usize, ends: [(Index, &'static str); 2], size: i64, body: Vec<Node>) -> Node {
         let (Range { first, last, .. }, [(start, stem), (end, name)]) =
             (self.domain.ranges[axis].0.clone(), ends);
-        let end = self.bind(end, name, Int::least([self.at(start) + i128::from(size - 1), last.clone()]));
+        let end = self.bind(
+            end,
+            name,
+            Int::least(
+                [self.at(start) + i128::from(size - 1)]
+                    .into_iter()
+                    .chain((!self.divides[axis]).then(|| last.clone())),
+            ),
+        );
         let (depth, body) = (self.depth + start as usize, [vec![end], body].concat());
         Node::For(For { depth, stem: stem.into(), first, last, step: size.into(), run: Run::InOrder, body })
     }

@@ -2,7 +2,7 @@
 //!
 //! An operand is evaluated only where some instance has it. Everywhere else its copy is 0.
 
-use scopc_codegen::{Condition, Int, Node, Relation, Value};
+use scopc_codegen::{Int, Node, Value};
 use scopc_isl::Result;
 use scopc_sched::Run;
 use scopc_sched::product::Side;
@@ -66,7 +66,8 @@ impl Kernel<'_> {
             let order = if is_outer { [&[across], depths].concat() } else { [depths, &[across]].concat() };
             self.nest(&order, run, body)
         };
-        let is_whole = Condition::compare(own.last.clone(), Relation::Equal, all.last.clone())
+        let is_whole = self
+            .is_full(usize::from(side == Side::Columns))
             .and(shadow.throughout(&[&[own], depths].concat()).condition());
         let mut part = nest(&all, zeros, Run::InOrder);
         let mut order = if is_outer { [&[own], depths].concat() } else { [depths, &[own]].concat() };
@@ -74,7 +75,8 @@ impl Kernel<'_> {
         let rest = shadow.only(|one| !one.mentions(inner.counter)).condition();
         let row = Node::guarded(rest, vec![self.each(&inner, Run::InOrder, values.clone())], Vec::new());
         part.extend(self.nest(&order, Run::InOrder, row));
-        let run = if is_outer || !self.is_strided(side, own) { Run::Simd } else { Run::InOrder };
+        let is_long = self.domain.ranges.last().is_some_and(|inner| inner.1 >= Some(self.product.lanes));
+        let run = if is_outer && is_long || !self.is_strided(side, own) { Run::Simd } else { Run::InOrder };
         Ok(Node::guarded(is_whole, nest(&all, values, run), part))
     }
 

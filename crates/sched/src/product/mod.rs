@@ -125,7 +125,7 @@ impl Product {
     }
 
     /// The cycles of one instance.
-    pub(crate) fn cycles(&self) -> f64 {
+    pub fn cycles(&self) -> f64 {
         1.2 * self.formula.instructions() / PORTS / self.lanes as f64
     }
 }

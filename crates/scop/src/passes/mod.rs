@@ -1,8 +1,10 @@
 //! Transformations that remove false dependences. Each keeps every value that later code can read.
 
+mod copy;
 mod dead;
 mod forward;
 mod map;
+mod peel;
 mod privatise;
 mod reduce;
 
@@ -32,11 +34,26 @@ pub enum Pass {
     Privatise,
     /// Lets the terms of a sum, product, extreme or bit operation be taken in any order.
     Reduce,
+    /// Gives the few iterations that wrap around an edge, or that write what the others read, statements of their own.
+    Peel,
+    /// Saves the row of a matrix that all other rows read before later steps overwrite it.
+    Snapshot,
+    /// Keeps a transposed copy of a matrix that a reduction reads down its columns.
+    Transpose,
 }
 
 impl Pass {
-    pub const ALL: &[Pass] =
-        &[Pass::DeadWrites, Pass::Forward, Pass::Split, Pass::Map, Pass::Privatise, Pass::Reduce];
+    pub const ALL: &[Pass] = &[
+        Pass::DeadWrites,
+        Pass::Forward,
+        Pass::Split,
+        Pass::Map,
+        Pass::Privatise,
+        Pass::Reduce,
+        Pass::Peel,
+        Pass::Snapshot,
+        Pass::Transpose,
+    ];
 
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
@@ -47,6 +64,9 @@ impl Pass {
             Pass::Map => "map",
             Pass::Privatise => "privatise",
             Pass::Reduce => "reduce",
+            Pass::Peel => "peel",
+            Pass::Snapshot => "snapshot",
+            Pass::Transpose => "transpose",
         }
     }
 }
@@ -147,6 +167,9 @@ impl Draft {
                 Pass::Map => map::run,
                 Pass::Privatise => privatise::run,
                 Pass::Reduce => reduce::run,
+                Pass::Peel => peel::run,
+                Pass::Snapshot => copy::snapshot,
+                Pass::Transpose => copy::transpose,
             };
             let notes = run(&mut draft.program, licence)?;
             if !notes.is_empty() {

@@ -37,6 +37,10 @@ impl Program {
         RefId(self.references.replace(self.references.get() + 1))
     }
 
+    pub fn new_loop(&self) -> usize {
+        self.loops.replace(self.loops.get() + 1)
+    }
+
     pub fn element_type(&self, variable: VarId) -> Scalar {
         self.variable(variable).element.scalar().expect("passes take only numbers")
     }

@@ -22,7 +22,7 @@ pub use flow::Range;
 pub struct Level {
     pub id: usize,
     /// 1 if its counter grows, and -1 if it falls.
-    direction: i64,
+    pub direction: i64,
 }
 
 /// A statement, and the loops around it.
@@ -105,6 +105,8 @@ pub struct Program {
     counters: Vec<VarId>,
     /// The number that the next reference gets.
     references: std::cell::Cell<usize>,
+    /// That of the next loop.
+    loops: std::cell::Cell<usize>,
 }
 
 /// Appends the statements below `node`, which is inside `loops`. `count` is the number of loops so far.
@@ -160,8 +162,8 @@ fn schedule(statements: &[Placed], depth: usize) -> Result<Schedule> {
 
 impl Program {
     pub fn new(scop: &Scop) -> Result<Program> {
-        let (mut statements, mut references) = (Vec::new(), 0);
-        flatten(scop, &scop.region.schedule.root()?, &[], &mut 0, &mut statements)?;
+        let (mut statements, mut references, mut loops) = (Vec::new(), 0, 0);
+        flatten(scop, &scop.region.schedule.root()?, &[], &mut loops, &mut statements)?;
         for (access, _) in statements.iter().flat_map(|one| one.body.accesses()) {
             references = references.max(access.id.0 + 1);
         }
@@ -170,6 +172,7 @@ impl Program {
             variables: scop.region.variables.clone(),
             counters: scop.region.statements.iter().filter_map(|one| counter(one.role)).collect(),
             references: references.into(),
+            loops: loops.into(),
             statements,
         })
     }

@@ -1,0 +1,239 @@
+//! Lets a statement read from a copy of a matrix that its nest also writes.
+
+use scopc_frontend::{Access, AccessKind, ExprKind, VarId};
+use scopc_isl::{Dim, Map, MultiAff, PwAff, Result, Set, Space, UnionMap};
+
+use super::{Licence, quoted};
+use crate::program::{Level, Placed, Program, assignment, subscripts};
+
+/// For each subscript, whether it has each of the statement's iterators.
+fn iterators(access: &Access) -> Result<Vec<Vec<bool>>> {
+    let has = |subscript: &PwAff| {
+        (0..subscript.dim(Dim::In)?).map(|at| subscript.involves_dims(Dim::In, at, 1)).collect()
+    };
+    access.index.as_ref().map_or(Ok(Vec::new()), subscripts)?.iter().map(has).collect()
+}
+
+/// The writes of `variable` in the outermost loop around `statement`.
+fn writes<'a>(program: &'a Program, statement: &Placed, variable: VarId) -> Vec<(&'a Placed, &'a Access)> {
+    let all = program.writes(variable).into_iter().map(|(at, write)| (&program.statements[at], write));
+    all.filter(|(writer, _)| writer.shared_loops(statement) > 0).collect()
+}
+
+/// One read for each element of such a matrix that `is_wanted` picks by its [`iterators`].
+fn reads(
+    program: &Program,
+    statement: &Placed,
+    is_wanted: impl Fn(&[Vec<bool>]) -> bool,
+) -> Result<Vec<Access>> {
+    let mut found = Vec::<Access>::new();
+    for (access, _) in statement.body.accesses() {
+        if access.kind == AccessKind::Read
+            && access.index.is_some()
+            && access.subscripts.len() == 2
+            && is_wanted(&iterators(access)?)
+            && !writes(program, statement, access.variable).is_empty()
+            && program.left_out(access.variable).is_none()
+            && !found.iter().any(|other| other.is_same_element(access) == Ok(true))
+            && is_certain(statement, access)
+        {
+            found.push(access.clone());
+        }
+    }
+    Ok(found)
+}
+
+/// Whether each instance touches the element, so that it exists.
+fn is_certain(statement: &Placed, access: &Access) -> bool {
+    let is_total =
+        |one: &Access| one.relation.domain().and_then(|own| statement.domain.is_subset(&own)) == Ok(true);
+    let mut all = statement.accesses(access.variable).into_iter();
+    all.any(|one| one.certain && one.is_same_element(access) == Ok(true) && is_total(one))
+}
+
+fn swapped(index: &[PwAff]) -> Vec<PwAff> {
+    index.iter().rev().cloned().collect()
+}
+
+/// Sends the reads in statement `at` of the same element as `read` to `copy`, with the subscripts that `index` makes of theirs.
+fn redirect(
+    program: &mut Program,
+    at: usize,
+    read: &Access,
+    copy: VarId,
+    index: fn(&[PwAff]) -> Vec<PwAff>,
+) -> Result<()> {
+    let (mut body, mut result) = (program.statements[at].body.clone(), Ok(()));
+    let each = |access: &mut Access| {
+        if let (Some(own), AccessKind::Read, true) =
+            (&access.index, access.kind, access.is_same_element(read)?)
+        {
+            let new = program.access(
+                copy,
+                AccessKind::Read,
+                &index(&subscripts(own)?),
+                &access.relation.domain()?,
+            )?;
+            *access = Access { certain: access.certain, ..new };
+        }
+        Ok(())
+    };
+    body.rewrite(&mut |expr| {
+        if let ExprKind::Access(access) = &mut expr.kind {
+            result = result.clone().and_then(|()| each(access));
+        }
+    });
+    program.statements[at].statement.body = body;
+    result
+}
+
+/// Gives `statement` the body `to[...] = from[...]`.
+fn fill(
+    program: &Program,
+    mut statement: Placed,
+    to: (VarId, &[PwAff]),
+    from: (VarId, &[PwAff]),
+) -> Result<Placed> {
+    let place = program.element(to.0, AccessKind::Write, to.1, &statement.domain)?;
+    statement.statement.body =
+        assignment(place, program.element(from.0, AccessKind::Read, from.1, &statement.domain)?);
+    Ok(statement)
+}
+
+/// A statement with no code in the outer `depth` loops of `like`, and in new ones for the rest of `instances`.
+fn in_new_loops(program: &Program, like: &Placed, depth: usize, instances: &Set) -> Result<Placed> {
+    let mut statement = program.beside(like, instances)?;
+    statement.loops[depth..]
+        .iter_mut()
+        .for_each(|level| *level = Level { id: program.new_loop(), direction: 1 });
+    Ok(statement)
+}
+
+/// Saves the row of a matrix that all iterations of a loop read, before that loop. Later steps of the loop around it then
+/// need not wait for those reads.
+pub fn snapshot(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
+    let (mut notes, mut at) = (Vec::new(), 0);
+    while let Some(statement) = program.statements.get(at).cloned() {
+        at += 1;
+        if !licence.covers(&statement) || statement.is_barrier {
+            continue;
+        }
+        for read in reads(program, &statement, |has| {
+            has[0] == [true, false, false] && has[1] == [false, false, true]
+        })? {
+            let is_inside = |at: &usize| program.statements[*at].shared_loops(&statement) > 1;
+            let inside = Vec::from_iter((0..program.statements.len()).filter(is_inside));
+            let (users, row) = readers(program, &inside, &read)?;
+            if !can_save(program, &statement, &row, read.variable)? {
+                continue;
+            }
+            let copy = program.temporary(read.variable, program.element_type(read.variable), 2)?;
+            for (user, read) in users {
+                redirect(program, user, &read, copy, <[_]>::to_vec)?;
+            }
+            let saver = in_new_loops(
+                program,
+                &statement,
+                1,
+                &row.wrap()?.flat_product(&Set::universe(&Space::set(0)?)?)?,
+            )?;
+            let index = &saver.iterators(3)?[1..];
+            program
+                .statements
+                .insert(inside[0], fill(program, saver, (copy, index), (read.variable, index))?);
+            notes.push(format!("{} reads a saved row of {}", statement.name, quoted(program, read.variable)));
+            at += 1;
+        }
+    }
+    Ok(notes)
+}
+
+/// The reads like `read` in the statements `inside` a loop, and `{ [outermost iterator] -> Array[] }` for what they touch.
+fn readers(program: &Program, inside: &[usize], read: &Access) -> Result<(Vec<(usize, Access)>, Map)> {
+    let (mut users, mut row) =
+        (Vec::new(), Map::empty(&Space::set(1)?.to(&read.relation.space()?.range()?)?)?);
+    for at in inside {
+        let statement = &program.statements[*at];
+        let all = reads(program, statement, |has| has[0] == [true, false, false] && !has[1][1])?;
+        for own in all.into_iter().filter(|own| own.variable == read.variable) {
+            row = row.union(&statement.prefix(1)?.reverse()?.apply_range(&own.relation)?)?;
+            users.push((*at, own));
+        }
+    }
+    Ok((users, row.coalesce()?))
+}
+
+/// Whether each step has a `row` of its own, which a later step writes, and the second loop around `statement` does not.
+fn can_save(program: &Program, statement: &Placed, row: &Map, variable: VarId) -> Result<bool> {
+    let mut is_rewritten = false;
+    for (writer, write) in writes(program, statement, variable) {
+        // { [step that reads] -> [step that writes] }
+        let steps = row.apply_range(&write.relation.reverse()?)?.apply_range(&writer.prefix(1)?)?;
+        if writer.shared_loops(statement) > 1 && !steps.equate(Dim::In, 0, Dim::Out, 0)?.is_empty()? {
+            return Ok(false);
+        }
+        let steps = if writer.loops[0].direction > 0 { steps } else { steps.reverse()? };
+        is_rewritten = is_rewritten || !steps.order_lt(Dim::In, 0, Dim::Out, 0)?.is_empty()?;
+    }
+    Ok(is_rewritten && row.is_injective()?)
+}
+
+/// Keeps a transposed copy of a matrix that an innermost loop reads down a column while it combines terms.
+pub fn transpose(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    for statement in program.statements.clone().iter().filter(|one| licence.covers(one) && !one.is_barrier) {
+        let Some(inner @ 2..) = statement.loops.len().checked_sub(1) else { continue };
+        let moves = |write: &&Access| iterators(write).is_ok_and(|all| all.iter().any(|has| has[inner]));
+        if statement.writes().iter().any(moves) {
+            continue;
+        }
+        for read in reads(program, statement, |has| has[0][inner] && !has[1][inner])? {
+            if mirror(program, program.position(&statement.domain)?, &read)? {
+                notes.push(format!(
+                    "{} reads a transposed copy of {}",
+                    statement.name,
+                    quoted(program, read.variable)
+                ));
+            }
+        }
+    }
+    Ok(notes)
+}
+
+/// Sends `read` to a transposed copy, which gets each value that it may see as soon as that exists.
+fn mirror(program: &mut Program, at: usize, read: &Access) -> Result<bool> {
+    let (statement, variable) = (program.statements[at].clone(), read.variable);
+    let ([_, may, must], mut sinks) = (program.relations(variable)?, UnionMap::empty()?);
+    for same in statement.accesses(variable).into_iter().filter(|one| one.is_same_element(read) == Ok(true)) {
+        sinks = sinks.add_map(&statement.touched(same)?)?;
+    }
+    let flow =
+        program.search(variable, &sinks)?.set_must_source(&must)?.set_may_source(&may)?.compute_flow()?;
+    let mut sources = Vec::new();
+    for instances in flow.may_dependence()?.domain()?.sets()? {
+        let source = program.position(&instances)?;
+        // The copy reads the element back, so it has to exist.
+        match program.statements[source].writes()[..] {
+            [write] if is_certain(&program.statements[source], write) => sources.push((source, instances)),
+            _ => return Ok(false),
+        }
+    }
+    let copy = program.temporary(variable, program.element_type(variable), 2)?;
+    redirect(program, at, read, copy, swapped)?;
+    sources.sort_by_key(|one| one.0);
+    for (source, instances) in sources.into_iter().rev() {
+        let copier = program.beside(&program.statements[source], &instances)?;
+        let to_source = MultiAff::prefix(&copier.domain.space()?, &instances.space()?)?;
+        let index = program.statements[source].writes()[0].index.as_ref().expect("subscripts are affine");
+        let index = subscripts(&index.pullback(&to_source)?)?;
+        program
+            .statements
+            .insert(source + 1, fill(program, copier, (copy, &swapped(&index)), (variable, &index))?);
+    }
+    for earlier in flow.may_no_source()?.range()?.sets()? {
+        let copier = in_new_loops(program, &statement, 0, &earlier)?;
+        let index = copier.iterators(2)?;
+        program.statements.insert(0, fill(program, copier, (copy, &swapped(&index)), (variable, &index))?);
+    }
+    Ok(true)
+}
