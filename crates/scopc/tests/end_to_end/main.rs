@@ -9,6 +9,7 @@ mod passes;
 mod pet;
 mod pet_library;
 mod pet_suite;
+mod products;
 mod programs;
 mod random;
 mod schedules;
@@ -28,6 +29,7 @@ fn main() {
         pet::trials(),
         pet_library::trials(),
         pet_suite::trials(),
+        products::trials(),
         programs::trials(),
         random::trials(),
         schedules::trials(),

@@ -36,6 +36,14 @@ pub fn is_full() -> bool {
     std::env::var_os("SCOPC_FULL").is_some()
 }
 
+/// The seeds that `SCOPC_SEEDS` names, or else this many in a usual and in a full run.
+pub fn seeds(counts: [u64; 2]) -> std::ops::Range<u64> {
+    std::env::var("SCOPC_SEEDS").map_or(0..counts[usize::from(is_full())], |text| {
+        let (first, end) = text.split_once("..").expect("SCOPC_SEEDS is FIRST..END");
+        first.parse().unwrap()..end.parse().unwrap()
+    })
+}
+
 /// All of `choices` in a full run, and otherwise the one whose turn it is.
 pub fn turns<T>(choices: impl IntoIterator<Item = T>, turn: usize) -> Vec<T> {
     let mut all = Vec::from_iter(choices);

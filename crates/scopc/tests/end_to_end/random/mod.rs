@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use libtest_mimic::Trial;
 
-use crate::support::{Folder, Ran, cc, command, is_full, run, trial};
+use crate::support::{Folder, Ran, cc, command, run, trial};
 use program::Program;
 
 struct Target {
@@ -63,13 +63,9 @@ const TAME: &str = "-fno-tree-vectorize -fno-tree-loop-distribution -fno-loop-un
 static COUNTS: [[AtomicUsize; 3]; TARGETS.len()] = [const { [const { AtomicUsize::new(0) }; 3] }; _];
 
 pub fn trials() -> Vec<Trial> {
-    let others = std::env::var("SCOPC_SEEDS").ok().map(|text| {
-        let (first, end) = text.split_once("..").expect("SCOPC_SEEDS is FIRST..END");
-        first.parse().unwrap()..end.parse().unwrap()
-    });
     let mut all = vec![trial("random::a_failure_shrinks".into(), a_failure_shrinks)];
     for (Target { name, modes, seeds, .. }, counts) in TARGETS.iter().zip(&COUNTS) {
-        all.extend(others.clone().unwrap_or(0..seeds[usize::from(is_full())]).map(|seed| {
+        all.extend(crate::support::seeds(*seeds).map(|seed| {
             let flags = format!("--target {name} {}", modes[seed as usize % modes.len()]);
             trial(format!("random::{name}_{seed}"), move || check(seed, &flags, counts))
         }));
