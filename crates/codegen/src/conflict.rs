@@ -5,15 +5,19 @@ use scopc_isl::{Map, Result, UnionMap};
 use scopc_scop::Statement;
 
 /// `{ Stmt[] -> Stmt[] }`: the dependences of `statement` on itself between its write and a reference
-/// with other subscripts. Absent unless the statement is an assignment with no other write in it.
+/// with other subscripts. Absent unless the statement is a reduction, or an assignment with no other write in it.
 ///
 /// Direct dependences are enough for a nest that holds this statement alone: when two of its
 /// instances touch one element, so does a chain of direct dependences between them, inside the nest.
 pub fn conflicts(statement: &Statement, dependences: &UnionMap) -> Result<Option<Map>> {
+    let space = statement.domain.space()?.map_from_set()?;
+    // Nothing else reaches a reduction's accumulator.
+    if statement.reduction.is_some_and(|one| !one.is_scalar) {
+        return Map::empty(&space).map(Some);
+    }
     let Body::Expr(expr) = &statement.body else { return Ok(None) };
     let ExprKind::Assign(_, target, _) = &expr.kind else { return Ok(None) };
     let Some(write) = target.as_access().filter(|write| write.certain) else { return Ok(None) };
-    let space = statement.domain.space()?.map_from_set()?;
     let mut meetings = Map::empty(&space)?;
     for (access, _) in statement.body.accesses().into_iter().filter(|(access, _)| access.id != write.id) {
         if access.kind.writes() {

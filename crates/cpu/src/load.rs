@@ -2,28 +2,19 @@
 
 use scopc_codegen::{Int, Printer, value};
 use scopc_isl::{Dim, Result};
-use scopc_sched::{Leaf, TEAM_WORK, Tree, work};
+use scopc_sched::{TEAM_WORK, Tree, work};
 use scopc_scop::{Bounds, Scop};
 
 /// The cycles of a region, as a sum of products of a weight and some lengths.
 pub struct Load(Vec<(f64, Vec<Int>)>);
 
-/// Appends the leaves of `tree` that run on threads.
-fn threaded<'a>(tree: &'a Tree, has_threads: bool, found: &mut Vec<&'a Leaf>) {
-    match tree {
-        Tree::Leaf(leaf) => found.extend(has_threads.then_some(leaf)),
-        Tree::Sequence(parts) => parts.iter().for_each(|part| threaded(part, has_threads, found)),
-        Tree::Loop(inner) => threaded(&inner.body, has_threads || inner.run.has_threads(), found),
-        Tree::Tile(body) => threaded(body, has_threads, found),
-    }
-}
-
 impl Load {
     /// There is none if the sizes are constants, which the scheduler has judged.
     pub fn new(scop: &Scop, tree: &Tree) -> Result<Option<Load>> {
-        let (mut leaves, mut terms) = (Vec::new(), Vec::<(f64, Vec<Int>)>::new());
-        threaded(tree, false, &mut leaves);
-        for leaf in leaves {
+        let mut terms = Vec::<(f64, Vec<Int>)>::new();
+        for (leaf, _) in
+            tree.leaves().into_iter().filter(|(_, loops)| loops.iter().any(|inner| inner.run.has_threads()))
+        {
             let (statement, mut lengths) = (scop.statement(leaf.statement), Vec::new());
             let mut weight =
                 leaf.product.as_ref().map_or_else(|| work(statement), |product| product.cycles());

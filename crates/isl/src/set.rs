@@ -82,6 +82,7 @@ methods!(Set {
     fn complement() -> Set;
     fn compute_divs() -> Set;
     fn dim(dim: Dim) -> usize;
+    fn count = count_val() -> Val;
     fn dim_max(at: usize) -> PwAff;
     fn dim_max_val(at: usize) -> Val;
     fn dim_min(at: usize) -> PwAff;
@@ -196,7 +197,9 @@ methods!(Map {
     fn domain_map() -> Map;
     fn domain_product(other: &Map) -> Map;
     fn equate(dim: Dim, at: usize, other: Dim, other_at: usize) -> Map;
+    fn fix_val(dim: Dim, at: usize, value: &Val) -> Map;
     fn flat_range_product(other: &Map) -> Map;
+    fn oppose(dim: Dim, at: usize, other: Dim, other_at: usize) -> Map;
     fn intersect_domain(domain: &Set) -> Map;
     fn intersect_range(range: &Set) -> Map;
     fn is_injective() -> bool;

@@ -9,7 +9,7 @@ use crate::frame::{along, directions, is_zero};
 use crate::graph::{Graph, among};
 use crate::machine::BANDWIDTH;
 use crate::nest::{Group, Scheduler, Scope};
-use crate::{Row, store};
+use crate::{Row, STORE_LIMIT, store};
 
 /// The share of the two groups' time that fusion must save.
 const LEAST_GAIN: f64 = 0.05;
@@ -50,6 +50,11 @@ impl Scheduler<'_> {
             if has_parallel_row(&group)? && self.tiling(&group, scope)?.is_some() {
                 *graph = joined;
                 groups.push(group);
+            } else if !group.band.is_empty() && self.footprints(&users, scope)[&variable] > STORE_LIMIT / 2.0
+            {
+                // They may be able to further in, and apart they would need too much.
+                *graph = joined;
+                groups.push(Group { fused: false, ..group });
             }
         }
         Ok(groups)

@@ -63,6 +63,7 @@ fn stride(reference: &Reference, direction: &[f64]) -> Stride {
         .map(|slope| slope.as_ref().map_or(f64::INFINITY, |slope| along(slope, direction).abs()))
         .collect();
     match steps.split_last() {
+        _ if reference.has_free_layout && steps.iter().sum::<f64>() == 1.0 => Stride::Unit,
         Some((_, outer)) if !outer.iter().all(|step| is_zero(*step)) => Stride::Other,
         Some((last, _)) if *last > 2.0 => Stride::Other,
         Some((last, _)) if !is_zero(*last) => Stride::Unit,
@@ -178,7 +179,7 @@ impl Scheduler<'_> {
             let paces: &[Pace] =
                 match (distances.any_longer_than(slope, 0)?, distances.any_longer_than(slope, NEAR)?) {
                     (false, _) if shape.has_vectors => &[Pace::Scalar, Pace::Vector],
-                    (true, false) if shape.has_vectors && self.reduces_along(id, &axis) => {
+                    (true, _) if shape.has_vectors && self.reduces_along(id, &axis) => {
                         &[Pace::Chained, Pace::Vector]
                     }
                     (true, false) => &[Pace::Chained],

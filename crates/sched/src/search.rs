@@ -1,6 +1,6 @@
 //! Asks isl's scheduler for a band, which may skew, shift and reverse loops.
 
-use scopc_isl::{Id, Map, NodeKind, PwAff, Result, ScheduleConstraints, Set, UnionMap, with_budget};
+use scopc_isl::{Dim, Id, Map, NodeKind, PwAff, Result, ScheduleConstraints, Set, UnionMap, with_budget};
 use scopc_scop::{Scop, StmtId};
 
 use crate::{Row, graph};
@@ -11,6 +11,9 @@ const BUDGET: u64 = 2_000_000;
 /// A constant above this is taken for a size, and not for a distance.
 const LARGEST_OFFSET: i64 = 16;
 
+/// The number of loops from which an exact search takes seconds.
+const DEEP: usize = 4;
+
 /// The parameter that stands for all sizes. No C identifier looks like it.
 const SIZE: &str = "a size";
 
@@ -20,13 +23,48 @@ pub fn band(scop: &Scop, statements: &[StmtId], dependences: &UnionMap) -> Vec<R
 }
 
 fn search(scop: &Scop, statements: &[StmtId], dependences: &UnionMap) -> Result<Vec<Row>> {
-    let mut general = UnionMap::empty()?;
-    for map in dependences.maps()? {
-        general = general.add_map(&without_sizes(&map)?)?;
+    let attempt = |widen: &dyn Fn(&Map) -> Result<Map>| {
+        let wider =
+            dependences.maps()?.iter().try_fold(UnionMap::empty()?, |all, map| all.add_map(&widen(map)?))?;
+        outermost(scop, statements, &wider)
+    };
+    let deepest = statements.iter().map(|id| scop.statement(*id).iterators.len()).max().unwrap_or(0);
+    // A box around a stencil's distances mostly allows the same band, at a fraction of the cost.
+    let quick =
+        (deepest >= DEEP).then(|| attempt(&|map| shifts(map)?.map_or_else(|| without_sizes(map), Ok)));
+    quick
+        .and_then(Result::ok)
+        .filter(|rows| rows.len() == deepest)
+        .map_or_else(|| attempt(&without_sizes), Ok)
+}
+
+/// All pairs whose distance lies in the box around those of `pairs`, if that is small.
+fn shifts(pairs: &Map) -> Result<Option<Map>> {
+    let (dims, space) = (pairs.dim(Dim::In)?, pairs.space()?.drop_all_params()?);
+    if dims != pairs.dim(Dim::Out)? {
+        return Ok(None);
     }
+    let (own, mut all) =
+        (pairs.wrap()?.project_out_all_params()?.remove_divs()?, Map::universe(&space)?.wrap()?);
+    for at in 0..dims {
+        let space = all.space()?;
+        let distance = PwAff::variable(&space, dims + at)?.sub(&PwAff::variable(&space, at)?)?;
+        let values = own.apply(&Map::from_pw_aff(&distance)?)?;
+        let ends = values.dim_min_val(0)?.to_i64()?.zip(values.dim_max_val(0)?.to_i64()?);
+        let Some((low, high)) = ends.filter(|ends| ends.0 >= -LARGEST_OFFSET && ends.1 <= LARGEST_OFFSET)
+        else {
+            return Ok(None);
+        };
+        all = all.intersect(&distance.ge_set(&PwAff::constant(&space, low)?)?)?;
+        all = all.intersect(&distance.le_set(&PwAff::constant(&space, high)?)?)?;
+    }
+    all.unwrap().map(Some)
+}
+
+fn outermost(scop: &Scop, statements: &[StmtId], general: &UnionMap) -> Result<Vec<Row>> {
     let constraints = ScheduleConstraints::on_domain(&graph::domain(scop, statements)?.universe()?)?;
     let top =
-        constraints.set_validity(&general)?.set_proximity(&general)?.compute_schedule()?.root()?.child(0)?;
+        constraints.set_validity(general)?.set_proximity(general)?.compute_schedule()?.root()?.child(0)?;
     if top.kind()? != NodeKind::Band || !top.band_is_permutable()? {
         return Ok(Vec::new());
     }

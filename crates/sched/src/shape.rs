@@ -1,6 +1,6 @@
 //! What the cost models know about one statement.
 
-use scopc_frontend::{Access, BinaryOp, Expr, ExprKind, Subscript, VarId};
+use scopc_frontend::{Access, BinaryOp, Expr, ExprKind, Storage, Subscript, VarId};
 use scopc_isl::{Dim, PwAff, Result, Set, UnionMap, Val};
 use scopc_scop::{Scop, Statement, StmtId};
 
@@ -20,6 +20,8 @@ pub struct Reference {
     lengths: Vec<f64>,
     pub reads: bool,
     pub writes: bool,
+    /// Whether it is a temporary, whose subscripts can be stored in any order.
+    pub has_free_layout: bool,
 }
 
 impl Reference {
@@ -152,6 +154,7 @@ fn references(scop: &Scop, accesses: &[&Access]) -> Result<Vec<Reference>> {
             lengths: spans(&variable.extent, &scop.typical, f64::INFINITY)?,
             reads,
             writes,
+            has_free_layout: variable.storage == Storage::Added,
         };
         found.push((access, reference));
     }

@@ -3,11 +3,13 @@
 //! Where each element is touched in one iteration of some loops, all those iterations can use the same
 //! memory. It need only hold what one of them touches.
 
+use std::collections::BTreeMap;
+
 use scopc_frontend::{Storage, VarId};
 use scopc_isl::{Dim, Map, PwAff, Result, Set, Space, Val};
 use scopc_scop::{Bounds, Scop, StmtId};
 
-use crate::{Loop, Run, Step, Tree};
+use crate::{Loop, Run, Step, Tree, steps};
 
 /// The most bytes of one temporary. The original code runs where it would need more.
 pub const STORE_LIMIT: f64 = (1_u64 << 30) as f64;
@@ -21,6 +23,8 @@ pub struct Store {
     pub windows: Vec<Option<Window>>,
     /// Whether each thread needs its own.
     pub is_private: bool,
+    /// The subscript that goes last in memory, if that is not the last.
+    pub fastest: Option<usize>,
 }
 
 /// The values of one subscript that are in use at a time.
@@ -78,7 +82,7 @@ fn loops_around<'a>(mut tree: &'a Tree, statements: &[StmtId]) -> Vec<&'a Loop> 
 fn store(scop: &Scop, tree: &Tree, variable: VarId) -> Result<Store> {
     let (statements, found) = (users(scop, variable), scop.region.variable(variable));
     if found.rank == 0 {
-        return Ok(Store { variable, windows: Vec::new(), is_private: false });
+        return Ok(Store { variable, windows: Vec::new(), is_private: false, fastest: None });
     }
     let mut loops = loops_around(tree, &statements);
     // { Element[] -> [counters] }
@@ -106,7 +110,31 @@ fn store(scop: &Scop, tree: &Tree, variable: VarId) -> Result<Store> {
         variable,
         windows: (0..found.rank).map(window).collect::<Result<_>>()?,
         is_private: loops.iter().any(|inner| inner.run.has_threads()),
+        fastest: fastest(scop, tree, variable)?.filter(|at| at + 1 < found.rank),
     })
+}
+
+/// The subscript of `variable` that the deepest SIMD loops move, unless a product needs its rows.
+fn fastest(scop: &Scop, tree: &Tree, variable: VarId) -> Result<Option<usize>> {
+    let mut votes = BTreeMap::<usize, u64>::new();
+    for (leaf, loops) in tree.leaves() {
+        let (statement, rows) = (scop.statement(leaf.statement), Loop::point_rows(&loops));
+        for (access, _) in statement.body.accesses().into_iter().filter(|one| one.0.variable == variable) {
+            if leaf.product.is_some() {
+                return Ok(None);
+            }
+            let moved = steps(leaf.statement, access, &rows)?
+                .pop()
+                .flatten()
+                .and_then(|all| all.iter().rposition(|step| *step != 0.0));
+            if let Some(at) = moved.filter(|_| {
+                loops.last().is_some_and(|inner| matches!(inner.run, Run::Simd | Run::SimdReduction))
+            }) {
+                *votes.entry(at).or_default() += 1 << (4 * statement.iterators.len()).min(48);
+            }
+        }
+    }
+    Ok(votes.into_iter().max_by_key(|vote| vote.1).map(|vote| vote.0))
 }
 
 /// `values` is `{ [counters] -> [subscript] }`, with a counter for each of `loops`.
@@ -147,6 +175,13 @@ fn window(scop: &Scop, values: &Map, loops: &[&Loop]) -> Result<Option<Window>> 
 }
 
 impl Store {
+    /// Of `all`, which has one for each subscript, those that the memory has, in its order.
+    pub fn arranged<T: Clone>(&self, all: &[T]) -> Vec<T> {
+        let mut order = Vec::from_iter((0..self.windows.len()).filter(|at| self.windows[*at].is_some()));
+        order.sort_by_key(|at| Some(*at) == self.fastest);
+        order.into_iter().map(|at| all[at].clone()).collect()
+    }
+
     /// The bytes of one copy, at the largest of the `typical` sizes.
     pub(crate) fn bytes(&self, scop: &Scop) -> Result<f64> {
         let mut bytes = scop.region.variable(self.variable).element.size().unwrap_or(8) as f64;

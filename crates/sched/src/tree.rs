@@ -89,6 +89,21 @@ impl Tree {
         }
     }
 
+    /// Each leaf, with the loops around it from the outside in.
+    pub fn leaves(&self) -> Vec<(&Leaf, Vec<&Loop>)> {
+        match self {
+            Tree::Leaf(leaf) => vec![(leaf, Vec::new())],
+            Tree::Sequence(parts) => parts.iter().flat_map(Tree::leaves).collect(),
+            Tree::Loop(inner) => inner
+                .body
+                .leaves()
+                .into_iter()
+                .map(|(leaf, loops)| (leaf, [vec![&**inner], loops].concat()))
+                .collect(),
+            Tree::Tile(body) => body.leaves(),
+        }
+    }
+
     /// Whether some loop at or below here runs on a GPU's threads.
     pub fn has_grid(&self) -> bool {
         match self {
@@ -148,6 +163,14 @@ impl Tree {
 }
 
 impl Loop {
+    /// The rows of those of `loops` that take one value at a time.
+    pub fn point_rows<'a>(loops: &[&'a Loop]) -> Vec<&'a Row> {
+        loops
+            .iter()
+            .filter_map(|inner| if let Step::Point(row) = &inner.step { Some(row) } else { None })
+            .collect()
+    }
+
     pub fn around(step: Step, run: Run, body: Tree) -> Tree {
         Tree::Loop(Loop { step, run, body }.into())
     }

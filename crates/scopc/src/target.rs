@@ -4,7 +4,7 @@ use scopc_codegen::cpp;
 use scopc_codegen::host::NewCode;
 use scopc_cuda::{Device, Naming};
 use scopc_hls::Accelerator;
-use scopc_sched::{Checked, Loop, Run, Step, Tree};
+use scopc_sched::{Checked, Loop, Run, Tree};
 use scopc_scop::passes::{Pass, STORAGE};
 use scopc_scop::{Reach, Scop, StmtId};
 
@@ -24,33 +24,26 @@ pub enum Target {
     Hls(hls::Options),
 }
 
-/// The statements that lack threads, or vectors that run along the rows of their arrays. `around` has the loops so far.
-fn slow_statements(scop: &Scop, tree: &Tree, around: &[&Loop]) -> scopc_isl::Result<Vec<StmtId>> {
-    let leaf = match tree {
-        Tree::Leaf(leaf) => leaf,
-        Tree::Sequence(parts) => {
-            return Ok(parts
-                .iter()
-                .map(|part| slow_statements(scop, part, around))
-                .collect::<Result<Vec<_>, _>>()?
-                .concat());
+/// The statements that lack threads, or vectors that run along the rows of their arrays.
+fn slow_statements(scop: &Scop, tree: &Tree) -> scopc_isl::Result<Vec<StmtId>> {
+    let mut slow = Vec::new();
+    for (leaf, loops) in tree.leaves() {
+        let (id, innermost) = (leaf.statement, loops.last().map(|inner| inner.run));
+        if leaf.product.is_some() || innermost.is_some_and(Run::is_grid) {
+            continue;
         }
-        Tree::Tile(body) => return slow_statements(scop, body, around),
-        Tree::Loop(inner) => return slow_statements(scop, &inner.body, &[around, &[inner]].concat()),
-    };
-    let (id, innermost) = (leaf.statement, around.last().map(|inner| inner.run));
-    if leaf.product.is_some() || innermost.is_some_and(Run::is_grid) {
-        return Ok(Vec::new());
+        let mut is_fast = innermost == Some(Run::Simd) && loops.iter().any(|inner| inner.run.has_threads());
+        for (access, _) in scop.statement(id).body.accesses() {
+            let is_strided = |steps: Vec<f64>| steps.iter().rev().skip(1).any(|step| *step != 0.0);
+            is_fast = is_fast
+                && !scopc_sched::steps(id, access, &Loop::point_rows(&loops))?
+                    .pop()
+                    .flatten()
+                    .is_some_and(is_strided);
+        }
+        slow.extend((!is_fast).then_some(id));
     }
-    let mut is_fast = innermost == Some(Run::Simd) && around.iter().any(|inner| inner.run.has_threads());
-    let rows = Vec::from_iter(
-        around.iter().filter_map(|inner| if let Step::Point(row) = &inner.step { Some(row) } else { None }),
-    );
-    for (access, _) in scop.statement(id).body.accesses() {
-        let is_strided = |steps: Vec<f64>| steps.iter().rev().skip(1).any(|step| *step != 0.0);
-        is_fast = is_fast && !scopc_sched::steps(id, access, &rows)?.pop().flatten().is_some_and(is_strided);
-    }
-    Ok(Vec::from_iter((!is_fast).then_some(id)))
+    Ok(slow)
 }
 
 impl Options {
@@ -93,7 +86,7 @@ impl Options {
 
     /// The statements that taking a reduction's terms in any order might speed up.
     pub(crate) fn slow_statements(&self, scop: &Scop, tree: &Tree) -> scopc_isl::Result<Vec<StmtId>> {
-        if self.tile_size.is_some() { Ok(tree.statements()) } else { slow_statements(scop, tree, &[]) }
+        if self.tile_size.is_some() { Ok(tree.statements()) } else { slow_statements(scop, tree) }
     }
 
     pub(crate) fn loops<'a>(&self, checked: &Checked<'a>) -> scopc_isl::Result<scopc_cpu::Loops<'a>> {

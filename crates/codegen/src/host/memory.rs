@@ -46,8 +46,11 @@ impl<'a> Memory<'a> {
             (checked.scop(), Memory { temporaries: Vec::new(), threads: None, scratch: None });
         for store in checked.stores().iter().filter(|store| code.uses(store.variable)) {
             let variable = scop.region.variable(store.variable);
-            let lengths =
-                store.windows.iter().flatten().map(|one| value(&scop.region, &one.length, &scop.context));
+            let lengths = store
+                .arranged(&store.windows)
+                .into_iter()
+                .flatten()
+                .map(|one| value(&scop.region, &one.length, &scop.context));
             let lengths: Vec<Int> = lengths.collect::<Result<_>>()?;
             let size = i128::from(variable.element.size().unwrap_or(16));
             let bytes =

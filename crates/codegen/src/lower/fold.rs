@@ -41,14 +41,12 @@ pub fn follow_tiles(stores: &[Store], slots: Range<usize>, code: &mut [Node]) {
 /// Makes each window start at 0, and drops the subscripts that have none.
 pub fn finish(scop: &Scop, stores: &[Store], nodes: &mut [Node]) -> Result<()> {
     for store in stores {
-        for (dim, window) in store.windows.iter().enumerate().rev() {
-            match window {
-                Some(window) => {
-                    subtract(store, nodes, dim, &value(&scop.region, &window.first, &scop.context)?)
-                }
-                None => each_element(store, nodes, |subscripts| drop(subscripts.remove(dim))),
+        for (dim, window) in store.windows.iter().enumerate() {
+            if let Some(window) = window {
+                subtract(store, nodes, dim, &value(&scop.region, &window.first, &scop.context)?)
             }
         }
+        each_element(store, nodes, |subscripts| *subscripts = store.arranged(subscripts));
     }
     Ok(())
 }

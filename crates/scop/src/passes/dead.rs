@@ -3,7 +3,7 @@
 use scopc_frontend::VarId;
 use scopc_isl::{Result, Set, UnionMap, UnionSet};
 
-use super::{Licence, quoted};
+use super::{Licence, is_work_array, quoted};
 use crate::program::Program;
 use crate::zones::{Origin, Values};
 
@@ -36,6 +36,10 @@ fn is_redundant(program: &Program, at: usize) -> Result<bool> {
         && read.is_same_element(write)?
     {
         return Ok(true);
+    }
+    // The write may be what starts a live range.
+    if is_work_array(program, write.variable) {
+        return Ok(false);
     }
     let (values, touched) = (Values::new(program), statement.touched(write)?);
     let mut rest = touched.clone();

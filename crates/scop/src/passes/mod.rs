@@ -8,7 +8,7 @@ mod peel;
 mod privatise;
 mod reduce;
 
-use scopc_frontend::{Extent, Layout, VarId};
+use scopc_frontend::{Access, Extent, Layout, Subscript, VarId, Variable};
 use scopc_isl::Result;
 
 use crate::program::{Placed, Program};
@@ -100,22 +100,48 @@ pub struct Licence<'a> {
     pub nests: &'a [usize],
 }
 
+fn is_small(variable: &Variable) -> bool {
+    let length = |extent: &Extent| if let Extent::Constant(length) = extent { Some(*length) } else { None };
+    let size = variable.ty.shape().0.into_iter().try_fold(1_u64, |all, one| all.checked_mul(length(one)?));
+    variable.rank <= 1 || size.is_some_and(|size| size <= SMALL_ARRAY) && variable.layout == Layout::Declared
+}
+
+/// Whether `id` is a matrix with a row, or a column, for each iteration of a loop that fills it anew. Copies of
+/// those take less room than the matrix.
+fn is_work_array(program: &Program, id: VarId) -> bool {
+    let is_fresh = |(at, write): &(usize, &Access)| {
+        let is_other = |one: &&Access| one.id == write.id || one.is_same_element(write) == Ok(false);
+        program.statements[*at].definition().is_some()
+            && program.statements[*at].accesses(id).iter().all(is_other)
+    };
+    let is_own = |(dim, depth): (usize, usize)| {
+        program.accesses(id).iter().all(|(at, access)| {
+            let (statement, Subscript::Affine(subscript)) =
+                (&program.statements[*at], &access.subscripts[dim])
+            else {
+                return false;
+            };
+            let offset = || statement.iterators(depth + 1)?[depth].sub(subscript)?.as_constant();
+            depth < statement.loops.len() && offset() == Ok(Some(0))
+        })
+    };
+    let writes = program.writes(id);
+    program.variable(id).rank == 2
+        && writes.len() > 1
+        && writes.iter().all(is_fresh)
+        && [(0, 0), (1, 0), (0, 1), (1, 1)].into_iter().any(is_own)
+}
+
 impl Licence<'_> {
     fn covers(&self, statement: &Placed) -> bool {
         statement.loops.first().is_some_and(|outermost| self.nests.contains(&outermost.id))
     }
 
-    /// Whether `id` is a scalar or a small array that a covered loop writes.
+    /// Whether `id` is a scalar, a small array or a work array that a covered loop writes.
     fn is_temporary(&self, program: &Program, id: VarId) -> bool {
         let variable = program.variable(id);
-        let length =
-            |extent: &Extent| if let Extent::Constant(length) = extent { Some(*length) } else { None };
-        let size =
-            variable.ty.shape().0.into_iter().try_fold(1_u64, |all, one| all.checked_mul(length(one)?));
-        let is_small = variable.rank <= 1
-            || size.is_some_and(|size| size <= SMALL_ARRAY) && variable.layout == Layout::Declared;
         let writers = || program.writes(id).into_iter().map(|(at, _)| &program.statements[at]);
-        is_small
+        (is_small(variable) || is_work_array(program, id))
             && !program.is_counter(id)
             && writers().any(|one| self.covers(one) && one.loops.len() > variable.rank)
             && writers().all(|one| variable.rank == 0 || one.usage(id).writes == 1)

@@ -5,7 +5,7 @@
 //! leaves the scheduler free, and its storage is folded again once the order is known.
 
 use scopc_frontend::{Body, ExprKind, Storage, VarId};
-use scopc_isl::{Map, Result};
+use scopc_isl::{Dim, Map, Result};
 
 use super::{Licence, each_temporary};
 use crate::program::Program;
@@ -67,10 +67,24 @@ fn expand(program: &mut Program, variable: VarId) -> Result<Option<String>> {
     if has_barrier || writers.is_single_valued()? {
         return Ok(None);
     }
-    let copies = program.temporary(variable, program.element_type(variable), depth + rank)?;
-    for at in range.statements() {
-        program.redirect(at, [variable, copies], &program.statements[at].iterators(depth)?, |_| true)?;
+    // A loop whose iterations already have their own elements needs no subscript.
+    let mut shared = Vec::new();
+    for at in 0..depth {
+        let own = writers.project_out(Dim::Out, at + 1, depth - at - 1)?.project_out(Dim::Out, 0, at)?;
+        shared.extend((rank == 0 || !own.is_single_valued()?).then_some(at));
     }
-    let loops = &program.statements[range.statements()[0]].iterators[..depth];
+    let copies = program.temporary(variable, program.element_type(variable), shared.len() + rank)?;
+    for at in range.statements() {
+        let all = program.statements[at].iterators(depth)?;
+        program.redirect(
+            at,
+            [variable, copies],
+            &Vec::from_iter(shared.iter().map(|at| all[*at].clone())),
+            |_| true,
+        )?;
+    }
+    let loops = Vec::from_iter(
+        shared.iter().map(|at| program.statements[range.statements()[0]].iterators[*at].clone()),
+    );
     Ok(Some(format!("has a copy for each `{}`", loops.join("`, `"))))
 }

@@ -7,8 +7,8 @@ use std::ops::Deref;
 
 use scopc_frontend::{Access, Body, Expr, ExprKind, Layout, Role, VarId, Variable};
 use scopc_isl::{
-    Dim, Map, MultiPwAff, MultiUnionPwAff, NodeKind, PwAff, Result, Schedule, ScheduleNode, Set, Space,
-    UnionMap, UnionPwAff, UnionSet, Val,
+    Dim, Map, MultiUnionPwAff, NodeKind, PwAff, Result, Schedule, ScheduleNode, Set, Space, UnionMap,
+    UnionPwAff, UnionSet, Val,
 };
 
 use crate::usage::Usage;
@@ -259,15 +259,18 @@ impl Program {
 
     /// `{ Stmt[] -> Time[] }`. Positions in the list alternate with counters, and the first is not negative.
     pub fn time(&self, at: usize) -> Result<Map> {
-        let (statement, time, mut parts) = (&self.statements[at], self.time_space()?, Vec::new());
-        let space = statement.domain.space()?;
-        for depth in 0..statement.loops.len() {
+        let (statement, time) = (&self.statements[at], self.time_space()?);
+        let mut map = Map::universe(&statement.domain.space()?.drop_all_params()?.to(&time)?)?;
+        for (depth, level) in statement.loops.iter().enumerate() {
             let first = self.statements.iter().position(|other| other.shared_loops(statement) > depth);
-            parts.extend([PwAff::constant(&space, first.unwrap_or(at) as u64)?, statement.counter(depth)?]);
+            let tie = if level.direction > 0 { Map::equate } else { Map::oppose };
+            map = map.fix_val(Dim::Out, 2 * depth, &Val::int(first.unwrap_or(at) as u64)?)?;
+            map = tie(&map, Dim::In, depth, Dim::Out, 2 * depth + 1)?;
         }
-        parts.push(PwAff::constant(&space, at as u64)?);
-        Map::from_multi_pw_aff(&MultiPwAff::from_parts(&space, &time, &parts)?)?
-            .intersect_domain(&statement.domain)
+        for (number, dim) in (2 * statement.loops.len()..time.dim(Dim::Set)?).enumerate() {
+            map = map.fix_val(Dim::Out, dim, &Val::int(if number == 0 { at as u64 } else { 0 })?)?;
+        }
+        map.intersect_domain(&statement.domain)
     }
 
     /// `{ Stmt[] -> Time[] }` for some statements.

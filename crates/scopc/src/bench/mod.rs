@@ -1,7 +1,9 @@
 //! `scopc bench`. Every tool gets the same copy of a kernel, with timers around its regions.
 
+mod chart;
 mod device;
 mod inputs;
+mod limit;
 mod results;
 mod tools;
 
@@ -17,6 +19,7 @@ use crate::pipeline::Unit;
 use crate::toolchain::Workshop;
 use crate::{Options, Target, cli, splice};
 use inputs::Inputs;
+use limit::Limit;
 use results::{Agreement, Entry, Kernel, Results};
 use tools::{Builder, Rounding, Tool};
 
@@ -40,7 +43,7 @@ pub fn bench(arguments: &Bench, options: &Options) -> Result<()> {
     let race = Race { arguments, inputs: &inputs, tools: &tools, threads, progress: &progress };
     for path in &inputs.kernels {
         let line = match race.kernel(path) {
-            Ok(entries) => results.add(Kernel::new(path, entries)),
+            Ok(kernel) => results.add(kernel),
             Err(error) => {
                 let reason = format!("{error:#}");
                 progress
@@ -56,6 +59,9 @@ pub fn bench(arguments: &Bench, options: &Options) -> Result<()> {
     cli::print(results.footer().as_bytes())?;
     if let Some(path) = &arguments.json {
         cli::output::write_file(path, results.json()?.as_bytes(), &inputs.kernels)?;
+    }
+    if let Some(path) = &arguments.chart {
+        cli::output::write_file(path, chart::svg(&results).as_bytes(), &inputs.kernels)?;
     }
     if let Some(path) = results.left_out().iter().find(|path| arguments.inputs.contains(path)) {
         anyhow::bail!("{} could not be timed", path.display());
@@ -79,7 +85,7 @@ struct Run {
 }
 
 impl Race<'_> {
-    fn kernel(&self, path: &Path) -> Result<Vec<Entry>> {
+    fn kernel(&self, path: &Path) -> Result<Kernel> {
         let (options, workshop) = (&self.inputs.options, Workshop::new(path)?);
         let unit = Unit::read(path, options)?;
         let (edits, warnings) = unit.each_scop(|scop| {
@@ -100,7 +106,7 @@ impl Race<'_> {
         };
         let run = |tool, program: &Path| {
             step(tool, "running");
-            self.run(&builder, program)
+            self.run(&builder, program, &[])
         };
         let build = |tool, rounding| {
             step(tool, "building with");
@@ -109,6 +115,13 @@ impl Race<'_> {
 
         let mut lanes: Vec<_> =
             self.tools.iter().map(|tool| Ok((build(*tool, Rounding::Fused)?, Vec::new()))).collect();
+        let limits = if self.arguments.no_peers {
+            None
+        } else {
+            unit.each_schedule(|checked, _| Limit::of(checked)).ok()
+        };
+        let limit = limits.filter(|_| edits.len() == 1).and_then(|(mut limits, _)| limits.pop()?);
+        let (timer, mut bounds) = (limit.as_ref().and_then(|limit| limit.build(&builder).ok()), Vec::new());
         let start = Instant::now();
         // One run of each tool in turn, so that a slow spell of the machine hits them all.
         for _ in 0..self.arguments.runs.get() {
@@ -119,6 +132,8 @@ impl Race<'_> {
                     *lane = Err(error);
                 }
             }
+            bounds
+                .extend(timer.as_ref().and_then(|(program, words)| self.run(&builder, program, words).ok()));
             if lanes[0].is_err() || start.elapsed().as_secs() >= self.arguments.budget.into() {
                 break;
             }
@@ -156,11 +171,13 @@ impl Race<'_> {
             };
             Entry::timed(runs.iter().map(|run| run.seconds).collect(), agreement)
         });
-        Ok(entries.collect())
+        let least = bounds.iter().map(|run| run.seconds).reduce(f64::min);
+        Ok(Kernel::new(path, entries.collect(), limit.map(|limit| limit.name()).zip(least)))
     }
 
-    fn run(&self, builder: &Builder, program: &Path) -> Result<Run> {
+    fn run(&self, builder: &Builder, program: &Path, arguments: &[String]) -> Result<Run> {
         let mut command = Command::new(program);
+        command.args(arguments);
         command.env("OMP_NUM_THREADS", self.threads.to_string()).env("OMP_PROC_BIND", "true");
         let (outcome, report) = builder.workshop.probe(&mut command, Some(builder.limit))?;
         outcome.success().context("the run failed")?;

@@ -55,15 +55,23 @@ pub struct Kernel {
     path: PathBuf,
     /// One for each tool, the plain compiler first.
     entries: Vec<Entry>,
+    /// What bounds its speed, and the seconds which that takes.
+    limit: Option<(&'static str, f64)>,
 }
 
 impl Kernel {
-    pub fn new(path: &Path, mut entries: Vec<Entry>) -> Kernel {
+    pub fn new(path: &Path, mut entries: Vec<Entry>, limit: Option<(&'static str, f64)>) -> Kernel {
         let baseline = entries[0].best();
         for entry in entries.iter_mut().filter(|entry| entry.passed()) {
             entry.ratio = baseline / entry.best();
         }
-        Kernel { path: path.to_owned(), entries }
+        Kernel { path: path.to_owned(), entries, limit }
+    }
+
+    /// Its limit's name and seconds, and scopc's speed as a share of that limit's.
+    fn share(&self) -> Option<(&'static str, f64, f64)> {
+        let ours = self.entries.last().filter(|entry| entry.passed())?;
+        self.limit.map(|(name, seconds)| (name, seconds, seconds / ours.best()))
     }
 }
 
@@ -110,6 +118,8 @@ impl Results {
             Agreement::Failed => "failed".into(),
             _ => format!("{:.2}", entry.ratio),
         });
+        let limit = kernel.share().map(|(name, _, share)| format!("{:>5.0}% of {name}", 100.0 * share));
+        let cells = cells.chain(limit);
         let line = self.line(&stem(&kernel.path), &format!("{:.3}", kernel.entries[0].best() * 1e3), cells);
         self.kernels.push(kernel);
         line
@@ -130,6 +140,18 @@ impl Results {
         (logarithms / self.kernels.len() as f64).exp()
     }
 
+    /// The names of the tools but for the plain compiler, and their speed-ups on each kernel and in the mean.
+    pub fn ratios(&self) -> (&[String], Vec<(String, Vec<Option<f64>>)>) {
+        let each = self.kernels.iter().map(|kernel| {
+            (
+                stem(&kernel.path),
+                kernel.entries[1..].iter().map(|entry| entry.passed().then_some(entry.ratio)).collect(),
+            )
+        });
+        let means = (1..self.tools.len()).map(|tool| Some(self.mean(tool))).collect();
+        (&self.tools[1..], each.chain([(MEAN.into(), means)]).collect())
+    }
+
     pub fn footer(&self) -> String {
         let mut text =
             self.line(MEAN, "", (1..self.tools.len()).map(|tool| format!("{:.2}", self.mean(tool))));
@@ -146,7 +168,8 @@ impl Results {
         let kernels = self.kernels.iter().map(|kernel| {
             let tools: Map<_, _> =
                 self.tools.iter().cloned().zip(kernel.entries.iter().map(|entry| json!(entry))).collect();
-            json!({ "name": stem(&kernel.path), "path": kernel.path.to_string_lossy(), "tools": tools })
+            let limit = kernel.share().map(|(name, seconds, share)| json!({ "name": name, "seconds": seconds, "share": share }));
+            json!({ "name": stem(&kernel.path), "path": kernel.path.to_string_lossy(), "tools": tools, "limit": limit })
         });
         let means: Map<_, _> =
             self.tools.iter().enumerate().map(|(at, tool)| (tool.clone(), self.mean(at).into())).collect();

@@ -109,14 +109,17 @@ pub struct Bench {
     /// The number of threads [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroU16>,
-    /// Leave out Polly, Pluto and PPCG
+    /// Leave out Polly, Pluto, PPCG and the limits
     #[arg(long)]
     pub no_peers: bool,
     /// Also write the results to this file as JSON
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
+    /// Also draw the speed-ups in this SVG file
+    #[arg(long, value_name = "FILE")]
+    pub chart: Option<PathBuf>,
     /// For CUDA: the folder to write, which has a script to run on a machine with a GPU
-    #[arg(short, value_name = "FOLDER", required_if_eq("target", "cuda"), conflicts_with_all = ["runs", "budget", "timeout", "threads", "no_peers", "json", "texture"])]
+    #[arg(short, value_name = "FOLDER", required_if_eq("target", "cuda"), conflicts_with_all = ["runs", "budget", "timeout", "threads", "no_peers", "json", "chart", "texture"])]
     pub output: Option<PathBuf>,
     #[command(flatten)]
     pub common: Common,
