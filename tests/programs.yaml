@@ -13,7 +13,7 @@ casts_float_literals:
 continue:
   - 3 new, 0 fallback; i*, i*
 convolution_7_deep:
-  - 6 new, 0 fallback; y* b k x
+  - 6 new, 0 fallback; y* b k x b y c
 counters_after_loops:
   - 56 new, 0 fallback; j* i, j*, k*
 counters_of_strided_nests:
@@ -28,7 +28,7 @@ everyday_operators:
   - 2 new, 0 fallback; i*
   - 2 new, 0 fallback; no tiles
 flat_arrays:
-  - 2 new, 1 fallback; i* j k
+  - 2 new, 1 fallback; j* i k
   - 2 new, 0 fallback; i* j k
   - 2 new, 0 fallback; j* i
   - 1 new, 0 fallback; i* j
@@ -46,7 +46,7 @@ helpers:
 host_code_extensions:
   - 2 new, 0 fallback; i* j
 imperfect_nest_chain:
-  - 8 new, 0 fallback; i* j, k* j
+  - 8 new, 0 fallback; i* j, i* j k, i* j, j* i k, i* j, j* k i
 increment_in_subscript:
   - 8 new, 0 fallback; no tiles
 indirect_gather_histogram:
@@ -64,7 +64,7 @@ iterator_types:
 libm_calls:
   - 8 new, 0 fallback; i* j, i* j
 linearised_subscripts:
-  - 7 new, 1 fallback; i* j
+  - 7 new, 1 fallback; i* j k
 loops_on_data:
   - 2 new, 0 fallback; j* i, i*
 many_statements:
@@ -94,6 +94,10 @@ overlapping_arguments:
   - 2 new, 2 fallback; i*
 overlapping_pointer_arguments:
   - 19 new, 30 fallback; i*
+pivots:
+  - 4 new, 0 fallback; wave k*, i* k
+  - 4 new, 0 fallback; wave i*, i* k
+  - 4 new, 0 fallback; j*, wave i*
 pointer_to_a_bound:
   - 1 new, 1 fallback; i*
 pointers_that_move:
@@ -127,15 +131,15 @@ tables_of_rows:
   - 1 new, 0 fallback; j* i
   - 1 new, 0 fallback; no tiles
 temporaries:
-  - 5 new, 0 fallback; j* i k, j* i
-  - 5 new, 0 fallback; i* j
+  - 5 new, 0 fallback; i* j k, j* i
+  - 5 new, 0 fallback; i* j i k
   - 5 new, 0 fallback; i*
   - 5 new, 0 fallback; j*
   - 5 new, 0 fallback; j* i
   - 5 new, 0 fallback; no tiles
   - 5 new, 0 fallback; j* i
 triangular_empty_domains:
-  - 10 new, 0 fallback; wave i*, i*, i*
+  - 10 new, 0 fallback; wave i*, i* j k, j k, i* j k
 types_and_literals:
   - 1 new, 0 fallback; i*, i*, i*
 unbraced_and_several:
@@ -151,8 +155,8 @@ vla_parameters:
 while_break_continue:
   - 8 new, 0 fallback; no tiles
 wrap_around:
-  - 4 new, 0 fallback; j* i, i j
+  - 4 new, 0 fallback; i*, j* i, i j
   - 3 new, 0 fallback; no tiles
   - 1 new, 1 fallback; no tiles
 write_meets_read:
-  - 1 new, 0 fallback; wave i*, j* i, j* i
+  - 1 new, 0 fallback; wave k*, i* k, j* i, j* i

@@ -19,6 +19,9 @@ use crate::shape::{Shape, work};
 use crate::tile::Tiling;
 use crate::{Leaf, Loop, Row, Run, Step, Tree, band};
 
+/// A nest with sizes that nothing bounds gets threads if it would with this many times the expected work.
+const OPEN_ROOM: f64 = 250.0;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     /// Tiles every band with this size and uses threads wherever it can, whatever the costs.
@@ -95,7 +98,7 @@ pub fn schedule(scop: &Scop, options: Options) -> Result<Tree> {
         each * scheduler.shape(id).instances(&scheduler.frame(id, &whole))
     });
     // A region with too little work counts as being on a thread already.
-    let threaded = options.tile_size.is_none() && work.sum::<f64>() < TEAM_WORK;
+    let threaded = options.tile_size.is_none() && !scop.has_open_sizes && work.sum::<f64>() < TEAM_WORK;
     scheduler.part(&scop.parts, &dependences, &Scope { threaded, ..whole })
 }
 
@@ -179,7 +182,11 @@ impl<'a> Scheduler<'a> {
 
     /// Whether threads pay for work of this many cycles in each iteration of `scope`.
     pub fn wants_threads(&self, work: f64, scope: &Scope) -> bool {
-        !scope.threaded && (self.options.tile_size.is_some() && scope.tiles == 0 || work > THREAD_WORK)
+        // A test at run time decides for the outermost loops.
+        let may_be_large =
+            self.scop.has_open_sizes && scope.limits.is_empty() && work > THREAD_WORK / OPEN_ROOM;
+        !scope.threaded
+            && (self.options.tile_size.is_some() && scope.tiles == 0 || work > THREAD_WORK || may_be_large)
     }
 
     fn tiles(&self, group: &Group, tiling: Tiling, scope: &Scope) -> Result<Tree> {

@@ -65,7 +65,7 @@ fn stride(reference: &Reference, direction: &[f64]) -> Stride {
     match steps.split_last() {
         _ if reference.has_free_layout && steps.iter().sum::<f64>() == 1.0 => Stride::Unit,
         Some((_, outer)) if !outer.iter().all(|step| is_zero(*step)) => Stride::Other,
-        Some((last, _)) if *last > 2.0 => Stride::Other,
+        Some((last, _)) if *last > 2.0 || reference.jumps && !is_zero(*last) => Stride::Other,
         Some((last, _)) if !is_zero(*last) => Stride::Unit,
         _ => Stride::None,
     }

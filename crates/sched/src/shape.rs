@@ -22,6 +22,8 @@ pub struct Reference {
     pub writes: bool,
     /// Whether it is a temporary, whose subscripts can be stored in any order.
     pub has_free_layout: bool,
+    /// Whether its last subscript has several cases or a division, which vectors cannot follow.
+    pub jumps: bool,
 }
 
 impl Reference {
@@ -155,6 +157,12 @@ fn references(scop: &Scop, accesses: &[&Access]) -> Result<Vec<Reference>> {
             reads,
             writes,
             has_free_layout: variable.storage == Storage::Added,
+            jumps: match access.subscripts.last() {
+                Some(Subscript::Affine(last)) => {
+                    last.only_piece()?.map_or(Ok(true), |piece| piece.involves_locals())?
+                }
+                _ => false,
+            },
         };
         found.push((access, reference));
     }

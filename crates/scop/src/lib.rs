@@ -89,6 +89,8 @@ pub struct Scop {
     pub context: Set,
     /// The parameter values that cost models should expect. Nothing may rely on them.
     pub typical: Set,
+    /// Whether no array bounds some size, so that it may well be far larger.
+    pub has_open_sizes: bool,
     /// What the user could change to let more of the region be reordered.
     pub warnings: Vec<Diagnostic>,
 }
@@ -113,7 +115,7 @@ impl Scop {
         let schedule = region.schedule.intersect_domain(&domain(&statements)?)?;
         let parts = Part::new(&statements, &schedule, largest_part)?;
         let dependences = dependences::dependences(&statements, &schedule, &parts)?;
-        let typical = sizes::typical(&region, &context)?;
+        let (typical, has_open_sizes) = sizes::typical(&region, &context)?;
         Ok(Scop {
             region,
             statements,
@@ -124,6 +126,7 @@ impl Scop {
             reach,
             context,
             typical,
+            has_open_sizes,
             warnings,
         })
     }

@@ -44,15 +44,17 @@ fn between(values: &Set, at: usize, low: i64, high: i64) -> Result<Set> {
     above.upper_bound_val(Dim::Set, at, &Val::int(high)?)
 }
 
-pub fn typical(region: &Region, context: &Set) -> Result<Set> {
-    let mut values = plausible(region, context)?;
+/// Also says whether some size is a mere guess.
+pub fn typical(region: &Region, context: &Set) -> Result<(Set, bool)> {
+    let (mut values, mut is_guess) = (plausible(region, context)?, false);
     let count = values.dim(Dim::Set)?;
     for at in 0..count {
         let declared = values.dim_max_val(at)?.to_i64()?.filter(|bound| *bound <= LARGEST_EXTENT);
+        is_guess |= declared.is_none();
         let range = between(&values, at, 0, declared.unwrap_or(UNBOUNDED_SIZE))?;
         prefer(&mut values, &range)?;
     }
-    values.move_dims(Dim::Param, 0, Dim::Set, 0, count)?.params()
+    Ok((values.move_dims(Dim::Param, 0, Dim::Set, 0, count)?.params()?, is_guess))
 }
 
 pub fn sample(region: &Region, context: &Set, size: i64) -> Result<Vec<(String, i64)>> {

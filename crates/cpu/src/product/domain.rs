@@ -4,7 +4,7 @@ use scopc_codegen::{Atom, Condition, Int, Relation, TileOf, open_condition, open
 use scopc_frontend::Region;
 use scopc_isl::{Dim, Id, PwAff, Result, Set};
 use scopc_sched::extent;
-use scopc_scop::Bounds;
+use scopc_scop::{Bounds, Scop};
 
 /// The slots from here on stand for iterators while isl converts them. Those of tiles are far below.
 const ITERATORS: usize = 1000;
@@ -92,8 +92,8 @@ pub struct Domain {
 
 impl Domain {
     /// `counters` has the depths for [`Domain::ranges`]. There is none if the instances have gaps.
-    pub fn new(region: &Region, tile: &TileOf, counters: &[usize]) -> Result<Option<Domain>> {
-        let (product, all) = (tile.product, tile.instances.coalesce()?);
+    pub fn new(scop: &Scop, tile: &TileOf, counters: &[usize]) -> Result<Option<Domain>> {
+        let (region, product, all) = (&scop.region, tile.product, tile.instances.coalesce()?);
         let (dims, context) = (all.dim(Dim::Set)?, tile.context.intersect(&all.params()?)?);
         let alone =
             |at: usize| all.project_out(Dim::Set, at + 1, dims - at - 1)?.project_out(Dim::Set, 0, at);
@@ -104,7 +104,7 @@ impl Domain {
         for at in 0..dims {
             let (values, own) = (alone(at)?, axes.iter().position(|axis| axis.0 == at));
             let Bounds { first, last, .. } = Bounds::of(&values, &context)?;
-            let most = extent(&values.intersect_params(&context)?, 0)?;
+            let most = extent(&values.intersect_params(&context)?.intersect_params(&scop.context)?, 0)?;
             let iterator = PwAff::parameter(&context.space()?, &slot_name(ITERATORS + at))?;
             hull = hull.intersect(&iterator.ge_set(&first)?)?.intersect(&iterator.le_set(&last)?)?;
             let (first, last) = (open_value(region, &first, &context)?, open_value(region, &last, &context)?);

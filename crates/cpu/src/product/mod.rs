@@ -75,7 +75,7 @@ pub fn code(scop: &Scop, tile: &TileOf, weighs_sizes: bool) -> Result<Option<(Ve
     let counters = Vec::from_iter(
         [Index::Row as usize, Index::Column as usize].into_iter().chain(inner).map(|at| depth + at),
     );
-    let Some(mut domain) = Domain::new(&scop.region, tile, &counters)? else { return Ok(None) };
+    let Some(mut domain) = Domain::new(scop, tile, &counters)? else { return Ok(None) };
     let size = |ranges: &[(Range, Option<i64>)]| {
         ranges
             .iter()

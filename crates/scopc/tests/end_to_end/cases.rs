@@ -9,11 +9,12 @@ use crate::support::{Folder, c_files, command, path, run, scopc, shared, trial};
 type Check = fn(&Path);
 
 pub fn trials() -> Vec<Trial> {
-    let folders: [(&str, Check); 5] = [
+    let folders: [(&str, Check); 6] = [
         ("tests/refused", refused),
         ("tests/malformed", malformed),
         ("examples", example),
         ("polybench", kernel),
+        ("kernels", other_kernel),
         ("../shared/cases/malformed", shared_malformed),
     ];
     let each = |(folder, check): (&str, Check)| {
@@ -66,6 +67,14 @@ fn kernel(file: &Path) {
         let ran = scopc(&format!("verify --strict --threads 1,5 {flags}"), file).exits(0);
         assert_eq!(ran.stdout.matches("the new code ran 1 time, the fallback 0 times").count(), 2, "{flags}");
         assert!(!ran.stdout.contains(" 0 values"), "{flags}");
+    }
+}
+
+fn other_kernel(file: &Path) {
+    for flags in ["-DMEDIUM_DATASET", "-DSMALL_DATASET --tile-size 9 --cpu avx2"] {
+        scopc(&format!("verify --strict --threads 3 {flags}"), file)
+            .exits(0)
+            .says("ran 1 time, the fallback 0 times");
     }
 }
 

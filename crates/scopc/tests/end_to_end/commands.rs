@@ -26,6 +26,7 @@ pub fn trials() -> Vec<Trial> {
         verify_fails_if_the_new_code_never_runs,
         dumps_of_a_running_sum,
         bench_times_checks_and_averages,
+        bench_times_limits_and_draws_a_chart,
         the_library_compiles_like_the_command,
     ]
 }
@@ -270,6 +271,21 @@ fn dumps_of_a_running_sum() {
 }
 
 /// The peers are scripts here: one miscompiles, one refuses, and one passes the kernel through.
+fn bench_times_limits_and_draws_a_chart() {
+    let (folder, flags) = (Folder::new(), "-DPOLYBENCH_USE_SCALAR_LB -I");
+    let has_library =
+        cc("-lopenblas -shared -x c", "/dev/null".as_ref(), &folder.path("probe")).status == Some(0);
+    for (kernel, size, limit) in
+        [("symm", "SMALL", "symm"), ("lu", "MEDIUM", "getrf"), ("trisolv", "LARGE", "memory")]
+    {
+        let file = folder.write("a<&b.c", fs::read(path(&format!("polybench/{kernel}.c"))).unwrap());
+        let mut bench = command(&format!("bench --runs 1 -D{size}_DATASET {flags}"), path("polybench"));
+        let table = run(bench.arg(file).arg("--chart").arg(folder.path("chart.svg"))).exits(0).stdout;
+        assert_eq!(table.contains(&format!("% of {limit}\n")), has_library || limit == "memory", "{table}");
+        assert!(fs::read_to_string(folder.path("chart.svg")).unwrap().contains(">a&lt;&amp;b</text>"));
+    }
+}
+
 fn bench_times_checks_and_averages() {
     let folder = Folder::new();
     folder.write("suite/one.c", SCALE);

@@ -53,7 +53,9 @@ fn an_accumulator_gives_the_schedule_of_the_plain_product() {
     let outside = inside.replace("double sum", "sum").replace("#pragma scop", "double sum;\n#pragma scop");
     let plain = inside.replace("double sum", "sum").replace("c[i][j] = sum;", "").replace("sum", "c[i][j]");
     let [inside, outside, plain] = [inside, outside, plain]
-        .map(|text| scopc("dump ast --format json", folder.write("a.c", text)).exits(0).stdout)
+        .map(|text| {
+            scopc("dump ast --format json", folder.write("a.c", text.replace("sum", "total"))).exits(0).stdout
+        })
         .map(|json| Vec::from_iter(json.lines().filter(|line| !line.contains("S_")).map(str::to_owned)));
     assert!(plain.concat().contains("parallel") && inside == plain && outside == plain);
 }
@@ -79,7 +81,7 @@ fn each_pass_can_be_switched_off() {
 }
 
 fn no_pass_applies_where_it_gains_nothing() {
-    for kernel in ["durbin", "adi", "gemm"] {
+    for kernel in ["durbin", "jacobi-2d", "gemm"] {
         assert_eq!(passes("", &format!("polybench/{kernel}.c")), [[]], "{kernel}");
     }
 }

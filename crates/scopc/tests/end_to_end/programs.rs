@@ -84,7 +84,8 @@ fn has_its_loops(file: &Path) {
     // The shared programs use `expect:` in another sense.
     let verified = if file.starts_with(path("tests")) { expect(file, verified) } else { verified }.stdout;
     let regions: Vec<Value> =
-        serde_json::from_str(&scopc("dump ast --format json --tile-size 8", file).exits(0).stdout).unwrap();
+        serde_json::from_str(&scopc("dump ast --format json --tile-size 8 --cpu avx2", file).exits(0).stdout)
+            .unwrap();
     let describe = |(line, region): (&str, &Value)| {
         let counts: Vec<_> = line
             .rsplit_once(" ran ")

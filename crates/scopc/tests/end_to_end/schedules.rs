@@ -7,7 +7,11 @@ use crate::support::{path, scopc, trials};
 
 pub fn trials() -> Vec<Trial> {
     trials![
-        a_product_is_tiled_threaded_and_vectorised_along_its_rows,
+        a_product_has_a_block_that_fits_the_registers,
+        products_are_found_by_their_structure,
+        a_filter_has_vectors_across_its_window,
+        pivots_and_wrapped_edges_leave_vector_loops,
+        run_time_sizes_decide_on_threads,
         a_stencil_is_skewed_into_a_wavefront,
         nests_that_stream_one_matrix_are_fused,
         small_data_is_left_to_one_thread,
@@ -25,23 +29,57 @@ pub fn nests(flags: &str, file: &str) -> Vec<Vec<String>> {
             None => nests.push(around),
         }
     }
-    let text = scopc(&format!("dump schedule --strict --format json {flags}"), path(file)).exits(0).stdout;
+    let text = scopc(&format!("dump schedule --cpu avx512 --strict --format json {flags}"), path(file))
+        .exits(0)
+        .stdout;
     let mut nests = Vec::new();
     walk(&serde_json::from_str::<Value>(&text).unwrap()[0], Vec::new(), &mut nests);
     nests
 }
 
-fn a_product_is_tiled_threaded_and_vectorised_along_its_rows() {
-    let expected = ["tile_loop parallel", "tile_loop", "tile_loop", "loop", "loop", "loop simd"];
-    assert_eq!(nests("", "examples/matmul.c")[1], expected);
-    // The first version of the tile is the full one: its loops have constant lengths.
-    let code = scopc("dump ast", path("examples/matmul.c")).exits(0).stdout;
-    let inner = code
-        .lines()
-        .skip_while(|line| !line.contains("k_tile"))
-        .skip_while(|line| !line.contains("omp simd"))
-        .nth(1);
-    assert_eq!(inner.unwrap().trim(), "for (long j1 = 256 * j_tile; j1 <= 256 * j_tile + 255; j1++) {");
+fn code(flags: &str, file: &str) -> String {
+    scopc(&format!("dump ast --strict {flags}"), path(file)).exits(0).stdout
+}
+
+fn a_product_has_a_block_that_fits_the_registers() {
+    assert_eq!(nests("", "examples/matmul.c")[1][..3], ["tile_loop parallel", "tile_loop", "tile_loop"]);
+    for (cpu, bytes, registers) in [("avx512", 64, 32), ("avx2", 32, 16), ("sse2", 16, 16), ("neon", 16, 32)]
+    {
+        let code = code(&format!("--cpu {cpu}"), "examples/matmul.c");
+        let sums = code.matches("double_vector sum").count();
+        assert!(code.contains(&format!("__vector_size__({bytes})")), "{cpu}");
+        assert!((registers / 2..registers).contains(&sums), "{cpu}: {sums}");
+    }
+}
+
+fn products_are_found_by_their_structure() {
+    let others =
+        ["contraction", "convolution", "distances", "min-plus", "substitution"].map(|name| ("kernels", name));
+    for (folder, name) in ["cholesky", "doitgen", "ludcmp", "symm", "syr2k", "trmm"]
+        .map(|name| ("polybench", name))
+        .into_iter()
+        .chain(others)
+    {
+        assert!(code("", &format!("{folder}/{name}.c")).contains("__vector_size__"), "{name}");
+    }
+}
+
+fn a_filter_has_vectors_across_its_window() {
+    assert_eq!(nests("", "kernels/blur.c")[1].last().unwrap(), "loop simd");
+}
+
+fn pivots_and_wrapped_edges_leave_vector_loops() {
+    let all = nests("", "polybench/floyd-warshall.c");
+    let is_fast = |nest: &&Vec<String>| {
+        nest.contains(&"tile_loop parallel".into()) && nest.contains(&"loop simd".into())
+    };
+    assert!(all.iter().filter(is_fast).count() >= 4, "{all:?}");
+    assert!(code("", "kernels/periodic.c").contains("a[i1][j2 - 1] + a[i1][j2 + 1]);"));
+}
+
+fn run_time_sizes_decide_on_threads() {
+    assert!(code("", "kernels/fir.c").contains(" if(is_large)"));
+    assert!(!code("-DPOLYBENCH_USE_SCALAR_LB", "polybench/mvt.c").contains("is_large"));
 }
 
 fn a_stencil_is_skewed_into_a_wavefront() {
@@ -56,7 +94,7 @@ fn nests_that_stream_one_matrix_are_fused() {
 }
 
 fn small_data_is_left_to_one_thread() {
-    assert!(nests("-DMINI_DATASET", "polybench/gemm.c").concat().iter().all(|one| one.starts_with("loop")));
+    assert!(!code("-DSMALL_DATASET", "polybench/gemm.c").contains("omp parallel"));
 }
 
 fn constant_sizes_do_not_upset_the_search() {
