@@ -3,8 +3,10 @@
 //! The C compiler cannot do this itself: it does not know that the guard has ruled out overlaps, nor
 //! what the dependences say about two references to one array.
 
+use scopc_codegen::host::FENCE;
 use scopc_codegen::{Condition, Element, For, Int, Node, Relation, Value};
 use scopc_frontend::{BinaryOp, Region, VarId};
+use scopc_sched::Run;
 
 pub fn run(region: &Region, nodes: Vec<Node>) -> Vec<Node> {
     let each = |node| match node {
@@ -130,6 +132,15 @@ fn promoted(region: &Region, mut inner: For) -> Vec<Node> {
             });
         }
         temporary += 1;
+    }
+    // gcc would make vectors of the terms of several sums, and take them apart again to add them in order.
+    let is_floating =
+        |one: &Use| region.variable(one.element.variable).element.scalar().is_some_and(|ty| !ty.is_integer());
+    if inner.run == Run::InOrder
+        && after.len() > 1
+        && uses.0.iter().filter(|one| one.writes > 0).all(is_floating)
+    {
+        last.push(Node::Do(Value::Literal(FENCE.into())));
     }
     inner.body = [first, inner.body, last].concat();
     if before.is_empty() {

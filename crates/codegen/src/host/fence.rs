@@ -10,7 +10,7 @@ use scopc_sched::Run;
 use crate::{Dialect, For, Node, Printer, Value};
 
 /// An empty `asm` costs no instruction, and gcc moves no loop across one.
-const TEXT: &str = "__asm__ volatile(\"\");";
+pub const FENCE: &str = "__asm__ volatile(\"\")";
 
 /// C with those fences.
 pub struct Fenced;
@@ -18,7 +18,7 @@ pub struct Fenced;
 impl Dialect for Fenced {
     fn enter(&self, printer: &mut Printer, inner: &For, _: bool) {
         if is_needed(inner) {
-            printer.line(TEXT);
+            printer.line(format!("{FENCE};"));
         }
     }
 }

@@ -16,7 +16,7 @@ use scopc_scop::{Error, Scop};
 
 use crate::Printer;
 
-pub use fence::Fenced;
+pub use fence::{FENCE, Fenced};
 pub use memory::{Memory, SCRATCH};
 pub use probe::{Probe, timed};
 

@@ -7,6 +7,7 @@ use scopc_scop::StmtId;
 
 use super::{Product, Side};
 use crate::frame::unit;
+use crate::machine::FRESH_BYTE;
 use crate::nest::{Scheduler, Scope};
 use crate::{Leaf, Loop, Run, Step, Tree};
 
@@ -21,6 +22,10 @@ const OPEN_ROWS: i64 = 256;
 
 /// The share of the second-level cache for the operands of a tile's columns.
 const CACHE_SHARE: f64 = 0.6;
+
+/// The share of a product's time that getting memory for those may take, and the bytes that they get in any case.
+const FRESH_SHARE: f64 = 0.15;
+const LEAST_ROOM: f64 = 8192.0;
 
 /// The least multiple of `step` that divides `span` into `count` tiles.
 fn even(span: f64, count: f64, step: i64) -> i64 {
@@ -77,9 +82,13 @@ impl Scheduler<'_> {
         let bytes =
             |side| product.formula.side(side).map(|(_, one)| one.ty.size() as f64).sum::<f64>().max(1.0);
         let (mut sizes, mut depth) = (vec![Some(1); spans.len()], 1.0);
+        // Where there is little work, getting new memory for the copies would take as long.
+        let cycles = self.shape(id).instances(&self.frame(id, &Scope::default())) * product.cycles();
+        let room = (FRESH_SHARE * cycles / FRESH_BYTE).max(LEAST_ROOM).min(CACHE_SHARE * machine.cache());
         // The operands of one block's rows stay in the first-level cache.
-        let deepest =
-            (machine.first_cache as f64 / 2.0 / product.rows as f64 / bytes(Side::Rows)).clamp(64.0, 512.0);
+        let deepest = (machine.first_cache as f64 / 2.0 / product.rows as f64 / bytes(Side::Rows))
+            .clamp(64.0, 512.0)
+            .min(room / product.columns() as f64 / bytes(Side::Columns));
         for (at, _) in product.depth.iter().rev() {
             // Only the outermost of them can have tiles, since the updates keep their order.
             let Some(extent) = extents[*at].filter(|extent| depth * extent <= 1.25 * deepest) else {
@@ -89,7 +98,7 @@ impl Scheduler<'_> {
             };
             (sizes[*at], depth) = (None, depth * extent);
         }
-        let widest = CACHE_SHARE * machine.cache() / depth / bytes(Side::Columns);
+        let widest = room / depth / bytes(Side::Columns);
         let tallest = if extents[product.row].is_some() { f64::MAX } else { OPEN_ROWS as f64 };
         let sides = [(product.row, product.rows, tallest), (product.column, product.columns(), widest)];
         let mut best = (
