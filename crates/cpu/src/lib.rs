@@ -1,5 +1,6 @@
 //! The C back end: OpenMP threads and SIMD loops.
 
+mod align;
 mod jam;
 mod load;
 mod openmp;
@@ -24,7 +25,7 @@ pub struct Loops<'a> {
 }
 
 /// Unless it `weighs_sizes`, the code uses threads and products however small the sizes are at run time.
-pub fn loops<'a>(checked: &Checked<'a>, weighs_sizes: bool) -> Result<Loops<'a>> {
+pub fn loops<'a>(checked: &Checked<'a>, vector_bytes: i64, weighs_sizes: bool) -> Result<Loops<'a>> {
     let (scop, scratch) = (checked.scop(), Cell::new(0));
     let products = |tile: TileOf| {
         let Some((code, bytes)) = product::code(scop, &tile, weighs_sizes)? else { return Ok(None) };
@@ -35,6 +36,9 @@ pub fn loops<'a>(checked: &Checked<'a>, weighs_sizes: bool) -> Result<Loops<'a>>
     // After jamming, which is what makes elements repeat in a body.
     let mut nodes = promote::run(&scop.region, nodes);
     nodes.iter_mut().for_each(steps::run);
+    nodes
+        .iter_mut()
+        .for_each(|node| align::run(scop, vector_bytes, if weighs_sizes { align::LONG } else { 1 }, node));
     let load = if weighs_sizes { load::Load::new(scop, checked.tree())? } else { None };
     Ok(Loops { scop, nodes, load, scratch: scratch.get() })
 }

@@ -108,6 +108,12 @@ fn best_jam(shape: &Shape, inner: &Axis, pace: Pace, outer: &[Option<Axis>]) -> 
     let mut choices = vec![(0, None)];
     for (at, axis) in outer.iter().enumerate() {
         let Some(axis) = axis else { continue };
+        // Vectors gain only if the copies share something.
+        let is_shared =
+            |one: &Reference| !one.subscripts.is_empty() && stride(one, &axis.direction) == Stride::None;
+        if pace == Pace::Vector && !shape.references.iter().any(is_shared) {
+            continue;
+        }
         // A short loop is unrolled whole, which leaves no rest.
         let whole = Some(axis.span as i64).filter(|span| (2..=SHORT).contains(span));
         let factors = FACTORS

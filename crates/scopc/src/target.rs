@@ -90,7 +90,7 @@ impl Options {
     }
 
     pub(crate) fn loops<'a>(&self, checked: &Checked<'a>) -> scopc_isl::Result<scopc_cpu::Loops<'a>> {
-        scopc_cpu::loops(checked, self.tile_size.is_none())
+        scopc_cpu::loops(checked, self.cpu.machine().vector_bytes, self.tile_size.is_none())
     }
 
     /// The new code for the user's file, and that for a device.
