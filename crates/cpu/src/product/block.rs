@@ -109,9 +109,12 @@ impl Kernel<'_> {
         }
         let vectors = self.range(Index::Vector, 0.into(), i128::from(self.product.vectors - 1).into());
         let others = instances.only(|one| !one.mentions(columns.counter));
-        let update = self.nest(&[&others.clip(&rows), &vectors], Run::InOrder, vec![assign(place, value)]);
-        let update =
-            Node::guarded(others.only(|one| !one.mentions(rows.counter)).condition(), update, Vec::new());
+        let update = Node::guarded(
+            others.condition(),
+            self.nest(&[&vectors], Run::InOrder, vec![assign(place, value)]),
+            Vec::new(),
+        );
+        let update = self.nest(&[&rows], Run::InOrder, update);
         let outermost = Range { first, last, ..depths[0].clone() };
         vec![Node::Block(
             [before, self.nest(&[&[&outermost], &depths[1..]].concat(), Run::InOrder, update)].concat(),
