@@ -20,16 +20,17 @@ use scopc_scop::Scop;
 pub struct Loops<'a> {
     scop: &'a Scop,
     pub nodes: Vec<Node>,
-    scratch: i128,
+    /// The bytes for the copies of products, if there are any products.
+    scratch: Option<i128>,
     load: Option<load::Load>,
 }
 
 /// Unless it `weighs_sizes`, the code uses threads and products however small the sizes are at run time.
 pub fn loops<'a>(checked: &Checked<'a>, vector_bytes: i64, weighs_sizes: bool) -> Result<Loops<'a>> {
-    let (scop, scratch) = (checked.scop(), Cell::new(0));
+    let (scop, scratch) = (checked.scop(), Cell::new(None));
     let products = |tile: TileOf| {
         let Some((code, bytes)) = product::code(scop, &tile, weighs_sizes)? else { return Ok(None) };
-        scratch.set(scratch.get().max(bytes));
+        scratch.set(scratch.get().max(Some(bytes)));
         Ok(Some(code))
     };
     let nodes = jam::run(scopc_codegen::lower(checked, checked.tree(), Some(&products))?);
@@ -43,12 +44,22 @@ pub fn loops<'a>(checked: &Checked<'a>, vector_bytes: i64, weighs_sizes: bool) -
     Ok(Loops { scop, nodes, load, scratch: scratch.get() })
 }
 
+impl Loops<'_> {
+    /// Declares the constants that [`Loops::nodes`] use.
+    pub fn declare(&self, printer: &mut Printer) {
+        if self.scratch.is_some() {
+            product::declare_width(printer);
+        }
+    }
+}
+
 impl NewCode for Loops<'_> {
     fn scratch(&self) -> i128 {
-        self.scratch
+        self.scratch.unwrap_or(0)
     }
 
     fn print(&self, printer: &mut Printer, memory: &Memory, _: Option<&str>) {
+        self.declare(printer);
         let is_large = self.load.as_ref().map(|load| load.declare(printer));
         printer.nodes(&self.nodes, &openmp::OpenMp { scop: self.scop, memory, is_large });
     }

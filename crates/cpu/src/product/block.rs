@@ -2,21 +2,23 @@
 //!
 //! A block that an edge of the domain cuts goes through a small array. There it takes the updates that only some of its
 //! elements have, before and after those that all have.
+//!
+//! Built for narrower vectors than it was tuned for, a block takes several passes, each with a part of every vector.
 
 use scopc_codegen::{Atom, Condition, Int, Node, Relation, Value};
-use scopc_frontend::{BinaryOp, Scalar};
+use scopc_frontend::{BinaryOp, Scalar, UnaryOp};
 use scopc_isl::Result;
 use scopc_sched::Run;
 use scopc_sched::product::{Side, mask_type};
 
 use super::domain::Range;
-use super::vector::binary;
+use super::vector::{LANES, binary};
 use super::{Index, Kernel, assign, index, substituted};
 
 /// The numbers of temporaries. The operands' copies have the first.
 const EDGE: usize = 1000;
 const PLAIN: usize = 1001;
-const LANES: usize = 1002;
+const NUMBERS: usize = 1002;
 const SUMS: usize = 2000;
 const LOADED: usize = 3000;
 
@@ -48,6 +50,14 @@ impl Kernel<'_> {
         }
     }
 
+    /// Runs `body` for each vector in so many `columns`, with [`Index::Vector`] at its first.
+    fn each_vector(&self, columns: i64, body: Vec<Node>) -> Node {
+        let rest = binary(BinaryOp::Sub, Value::Temporary(LANES), Value::Int(1.into()));
+        let skip = Value::Assign(Some(BinaryOp::Add), Value::Int(self.at(Index::Vector)).into(), rest.into());
+        let range = self.range(Index::Vector, 0.into(), i128::from(columns - 1).into());
+        self.each(&range, Run::InOrder, [body, vec![Node::Do(skip)]].concat())
+    }
+
     /// The row and the first column of each vector of the block.
     fn places(&self) -> impl Iterator<Item = (i128, i128)> {
         let product = self.product;
@@ -63,7 +73,7 @@ impl Kernel<'_> {
             |at: usize, column: i128| LOADED + at * self.product.columns() as usize + column as usize;
         for (at, operand) in formula.side(Side::Columns) {
             for (_, column) in self.places().take(self.product.vectors as usize) {
-                let value = self.operand(at, 0.into(), column.into());
+                let value = self.operand(at, 0.into(), self.at(Index::Vector) + column);
                 nodes.push(self.define(loaded(at, column), "column", operand.ty, Some(value)));
             }
         }
@@ -85,7 +95,7 @@ impl Kernel<'_> {
         let (instances, lanes, whole) =
             (&self.domain.instances, i128::from(self.product.lanes), mask_type(self.ty()));
         let (rows, columns, depths) = (self.rows(), self.columns(), self.depths());
-        let (row, start) = (self.at(Index::Row) - self.at(Index::Top), self.at(Index::Vector) * lanes);
+        let (row, start) = (self.at(Index::Row) - self.at(Index::Top), self.at(Index::Vector));
         let place = self.vectors.at(self.ty(), self.edge(row.clone(), start.clone()));
         let mut value = self.vectors.value(&self.product.formula.value, &|leaf| {
             leaf.map_or(place.clone(), |at| self.operand(at, row.clone(), start.clone()))
@@ -93,25 +103,31 @@ impl Kernel<'_> {
         let (own, mut before) = (instances.clip(&columns), Vec::new());
         if !instances.only(|one| one.mentions(columns.counter)).is_empty() {
             let numbers = Value::List((0..lanes).map(|lane| Value::Int(lane.into())).collect());
-            before.push(self.define(LANES, "lanes", whole, Some(numbers)));
+            let form = format!("static const {} @[] = $", whole.name());
+            before.push(Node::Define {
+                temporary: NUMBERS,
+                stem: "numbers".into(),
+                form,
+                parts: vec![numbers],
+            });
+            let numbers =
+                Value::Form("*(const $ *)$", vec![self.vectors.ty(whole), Value::Temporary(NUMBERS)]);
             let test = |op, end: &Int| {
                 let lane = Int::greatest([
                     Int::least([end.clone() - self.at(Index::Left) - start.clone(), lanes.into()]),
                     (-1).into(),
                 ]);
-                let test =
-                    binary(op, Value::Temporary(LANES), Value::Cast(whole.into(), Value::Int(lane).into()));
+                let test = binary(op, numbers.clone(), Value::Cast(whole.into(), Value::Int(lane).into()));
                 Value::Form("($)$", vec![self.vectors.ty(whole), test])
             };
             let mask =
                 binary(BinaryOp::BitAnd, test(BinaryOp::Ge, &own.first), test(BinaryOp::Le, &own.last));
             value = self.vectors.select(self.ty(), mask, value, place.clone());
         }
-        let vectors = self.range(Index::Vector, 0.into(), i128::from(self.product.vectors - 1).into());
         let others = instances.only(|one| !one.mentions(columns.counter));
         let update = Node::guarded(
             others.condition(),
-            self.nest(&[&vectors], Run::InOrder, vec![assign(place, value)]),
+            vec![self.each_vector(self.product.columns(), vec![assign(place, value)])],
             Vec::new(),
         );
         let update = self.nest(&[&rows], Run::InOrder, update);
@@ -149,7 +165,8 @@ impl Kernel<'_> {
         if !cuts.is_empty() {
             let (past, has_all) =
                 (any.last.clone() + 1, inner.throughout(&[&block[..], &depths].concat()).condition());
-            let mut start = Int::least([all.first, past.clone()]);
+            let needs = [all.first != any.first || !inner.is_empty(), all.last != any.last];
+            let mut start = if needs[0] { Int::least([all.first, past.clone()]) } else { all.first };
             if has_all != Condition::Always(true) {
                 start = Atom::Select(has_all.into(), start, past).into();
             }
@@ -159,10 +176,10 @@ impl Kernel<'_> {
             is_plain = is_plain
                 .and(is_equal(common.first.clone(), any.first.clone()))
                 .and(is_equal(common.last.clone(), any.last.clone()));
-            fringes = [
-                self.fringe(any.first, common.first.clone() - 1),
-                self.fringe(common.last.clone() + 1, any.last),
-            ];
+            let parts = [(any.first, common.first.clone() - 1), (common.last.clone() + 1, any.last)];
+            for (at, (first, last)) in parts.into_iter().enumerate().filter(|(at, _)| needs[*at]) {
+                fringes[at] = self.fringe(first, last);
+            }
         }
         let is_known = matches!(is_plain, Condition::Always(_));
         if is_plain != Condition::Always(true) {
@@ -185,15 +202,19 @@ impl Kernel<'_> {
         }
 
         let element = self.value(&product.formula.accumulator)?;
-        let (mut loads, mut stores) = ([Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
+        let (mut sums, mut loads, mut stores) =
+            (Vec::new(), [Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
         for (number, (row, column)) in self.places().enumerate() {
-            nodes.push(self.define(SUMS + number, "sum", ty, None));
+            sums.push(self.define(SUMS + number, "sum", ty, None));
+            let (row, column) = (Int::from(row), self.at(Index::Vector) + column);
             let direct = substituted(element.clone(), &|atom| {
-                let (range, offset) =
-                    block.into_iter().zip([row, column]).find(|one| *atom == Atom::Counter(one.0.counter))?;
-                Some(range.first.clone() + offset)
+                let (range, offset) = block
+                    .into_iter()
+                    .zip([&row, &column])
+                    .find(|one| *atom == Atom::Counter(one.0.counter))?;
+                Some(range.first.clone() + offset.clone())
             });
-            for (at, place) in [direct, self.edge(row.into(), column.into())].into_iter().enumerate() {
+            for (at, place) in [direct, self.edge(row, column)].into_iter().enumerate() {
                 loads[at].push(assign(Value::Temporary(SUMS + number), self.vectors.at(ty, place.clone())));
                 stores[at].push(assign(self.vectors.at(ty, place), Value::Temporary(SUMS + number)));
             }
@@ -208,12 +229,18 @@ impl Kernel<'_> {
             false => vec![Node::If { condition: Value::Temporary(PLAIN), then, otherwise }],
         };
         let ([load, load_edge], [store, store_edge], [before, after]) = (loads, stores, fringes);
-        nodes.extend(either(
-            load,
-            [vec![Node::Do(clear)], self.transfer(&element, false), before, load_edge].concat(),
-        ));
-        nodes.extend(self.nest(&[&[&common], &depths[1..]].concat(), Run::InOrder, self.step()));
-        nodes.extend(either(store, [store_edge, after, self.transfer(&element, true)].concat()));
+        let otherwise = |nodes: Vec<Node>| match is_known {
+            true => Node::guarded(is_plain.clone(), Vec::new(), nodes),
+            false => {
+                let condition = Value::Unary(UnaryOp::Not, Value::Temporary(PLAIN).into());
+                vec![Node::If { condition, then: nodes, otherwise: Vec::new() }]
+            }
+        };
+        nodes.extend(otherwise([vec![Node::Do(clear)], self.transfer(&element, false), before].concat()));
+        let steps = self.nest(&[&[&common], &depths[1..]].concat(), Run::InOrder, self.step());
+        let pass = [sums, either(load, load_edge), steps, either(store, store_edge)].concat();
+        nodes.push(self.each_vector(product.lanes, pass));
+        nodes.extend(otherwise([after, self.transfer(&element, true)].concat()));
         Ok(Node::guarded(self.domain.elements.somewhere(&block).condition(), nodes, Vec::new()))
     }
 }

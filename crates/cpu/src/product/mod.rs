@@ -23,6 +23,7 @@ use scopc_scop::Scop;
 
 use domain::{Domain, Range, counter};
 use vector::Vectors;
+pub use vector::declare_width;
 
 /// The most bytes of copies in one tile.
 const LARGEST: i128 = 64 << 20;
@@ -100,8 +101,7 @@ pub fn code(scop: &Scop, tile: &TileOf, weighs_sizes: bool) -> Result<Option<(Ve
             }
         }
     }
-    let kernel =
-        Kernel { scop, product, domain, depth, vectors: Vectors::new(product.lanes), length, divides };
+    let kernel = Kernel { scop, product, domain, depth, vectors: Vectors::new(product), length, divides };
     let (mut bytes, columns) = (0, i128::from(product.columns()));
     for (at, operand) in product.formula.operands.iter().enumerate() {
         let ty = operand.ty.name();
@@ -172,11 +172,21 @@ impl Kernel<'_> {
 
     /// The rows of the block that the tile has.
     fn rows(&self) -> Range {
-        self.range(Index::Row, self.at(Index::Top), self.at(Index::Bottom))
+        let (top, size) = (self.at(Index::Top), i128::from(self.product.rows));
+        self.range(
+            Index::Row,
+            top.clone(),
+            if self.divides[0] { top + size - 1 } else { self.at(Index::Bottom) },
+        )
     }
 
     fn columns(&self) -> Range {
-        self.range(Index::Column, self.at(Index::Left), self.at(Index::Right))
+        let (left, size) = (self.at(Index::Left), i128::from(self.product.columns()));
+        self.range(
+            Index::Column,
+            left.clone(),
+            if self.divides[1] { left + size - 1 } else { self.at(Index::Right) },
+        )
     }
 
     /// Whether the block has all its rows, for axis 0, or all its columns.
@@ -187,7 +197,6 @@ impl Kernel<'_> {
             (self.columns(), self.product.columns())
         };
         match self.domain.ranges[axis].1 {
-            _ if self.divides[axis] => Condition::Always(true),
             Some(most) if most < size => Condition::Always(false),
             _ => Condition::compare(own.last, Relation::Equal, own.first + i128::from(size - 1)),
         }
@@ -230,16 +239,11 @@ impl Kernel<'_> {
     fn each_part(&self, axis: usize, ends: [(Index, &'static str); 2], size: i64, body: Vec<Node>) -> Node {
         let (Range { first, last, .. }, [(start, stem), (end, name)]) =
             (self.domain.ranges[axis].0.clone(), ends);
-        let end = self.bind(
-            end,
-            name,
-            Int::least(
-                [self.at(start) + i128::from(size - 1)]
-                    .into_iter()
-                    .chain((!self.divides[axis]).then(|| last.clone())),
-            ),
+        let end = self.bind(end, name, Int::least([self.at(start) + i128::from(size - 1), last.clone()]));
+        let (depth, body) = (
+            self.depth + start as usize,
+            [Vec::from_iter((!self.divides[axis]).then_some(end)), body].concat(),
         );
-        let (depth, body) = (self.depth + start as usize, [vec![end], body].concat());
         Node::For(For { depth, stem: stem.into(), first, last, step: size.into(), run: Run::InOrder, body })
     }
 

@@ -3,15 +3,32 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use scopc_codegen::{Node, Value};
+use scopc_codegen::{Node, Printer, Value};
 use scopc_frontend::{BinaryOp, Scalar, UnaryOp};
-use scopc_sched::product::{Kind, Term, mask_type};
+use scopc_sched::product::{Kind, Product, Term, mask_type};
 
 /// The numbers of the temporaries that name types start here.
 const TYPES: usize = 10_000;
 
+/// Those of the constants for the bytes of the widest vectors that the code is built for, and for the lanes that it uses.
+pub const WIDTH: usize = TYPES - 1;
+pub const LANES: usize = TYPES - 2;
+
+/// Defines [`WIDTH`]. gcc takes wider vectors apart through memory, which is slower than plain loops.
+pub fn declare_width(printer: &mut Printer) {
+    let name = printer.definition(WIDTH, "vector_bytes", "@", &[]);
+    for (directive, bytes) in [("#if defined __AVX512F__", 64), ("#elif defined __AVX__", 32), ("#else", 16)]
+    {
+        printer.line(directive);
+        printer.line(format!("enum {{ {name} = {bytes} }};"));
+    }
+    printer.line("#endif");
+}
+
 pub struct Vectors {
-    pub lanes: i64,
+    /// The most lanes, and the bytes of the widest element.
+    lanes: i64,
+    widest: i64,
     used: RefCell<BTreeSet<Scalar>>,
 }
 
@@ -29,8 +46,8 @@ pub fn binary(op: BinaryOp, a: Value, b: Value) -> Value {
 }
 
 impl Vectors {
-    pub fn new(lanes: i64) -> Vectors {
-        Vectors { lanes, used: RefCell::default() }
+    pub fn new(product: &Product) -> Vectors {
+        Vectors { lanes: product.lanes, widest: product.formula.widest(), used: RefCell::default() }
     }
 
     pub fn ty(&self, element: Scalar) -> Value {
@@ -44,13 +61,21 @@ impl Vectors {
             temporary: TYPES + *ty as usize,
             stem: format!("{}_vector", ty.name().replace(' ', "_")),
             form: format!(
-                "typedef {} @ __attribute__((__vector_size__({}), __aligned__(1), __may_alias__, __unused__))",
+                "typedef {} @ __attribute__((__vector_size__($ * {}), __aligned__(1), __may_alias__, __unused__))",
                 ty.name(),
-                self.lanes * ty.size() as i64
+                ty.size()
             ),
-            parts: Vec::new(),
+            parts: vec![Value::Temporary(LANES)],
         };
-        self.used.borrow().iter().map(each).collect()
+        let Vectors { lanes, widest, .. } = self;
+        let form = format!("enum {{ @ = $ < {} ? $ / {widest} : {lanes} }}", lanes * widest);
+        let lanes = Node::Define {
+            temporary: LANES,
+            stem: "lanes".into(),
+            form,
+            parts: vec![Value::Temporary(WIDTH); 2],
+        };
+        [lanes].into_iter().chain(self.used.borrow().iter().map(each)).collect()
     }
 
     /// The vector that starts at `element`.

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use scopc_codegen::host::SCRATCH;
 use scopc_codegen::{Node, Printer};
+use scopc_cpu::Loops;
 use scopc_frontend::Storage;
 use scopc_isl::Result;
 use scopc_sched::{Run, Step, Tree};
@@ -40,7 +41,7 @@ pub fn schedule(scop: &Scop, tree: &Tree) -> Result<Value> {
     })
 }
 
-pub fn ast(scop: &Scop, nodes: &[Node], taken: &HashSet<String>) -> Value {
+pub fn ast(scop: &Scop, loops: &Loops, taken: &HashSet<String>) -> Value {
     let mut printer = Printer::new(&scop.region, taken);
     for id in scop
         .region
@@ -50,7 +51,8 @@ pub fn ast(scop: &Scop, nodes: &[Node], taken: &HashSet<String>) -> Value {
         printer.rename(id);
     }
     printer.definition(SCRATCH, "scratch", "@", &[]);
-    list(&mut printer, scop, nodes)
+    loops.declare(&mut printer);
+    list(&mut printer, scop, &loops.nodes)
 }
 
 fn list(printer: &mut Printer, scop: &Scop, nodes: &[Node]) -> Value {

@@ -144,7 +144,7 @@ fn ast(unit: &Unit, checked: &Checked) -> Staged<Forms> {
     unit.generate(checked, |code, device| {
         let host = scopc_codegen::host::new_text(checked, code, taken)?;
         let data = match unit.options.target {
-            Target::C => loops::ast(checked.scop(), &unit.options.loops(checked)?.nodes, taken),
+            Target::C => loops::ast(checked.scop(), &unit.options.loops(checked)?, taken),
             Target::Cuda(_) | Target::Hls(_) => json!({ "host": host, "device": device }),
         };
         Ok((data, [&host, device].concat().join("\n") + "\n"))

@@ -47,7 +47,7 @@ fn a_product_has_a_block_that_fits_the_registers() {
     {
         let code = code(&format!("--cpu {cpu}"), "examples/matmul.c");
         let sums = code.matches("double_vector sum").count();
-        assert!(code.contains(&format!("__vector_size__({bytes})")), "{cpu}");
+        assert!(code.contains(&format!("vector_bytes < {bytes} ?")), "{cpu}");
         assert!((registers / 2..registers).contains(&sums), "{cpu}: {sums}");
     }
 }
