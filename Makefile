@@ -31,7 +31,7 @@ test-full: tools
 	nvcc=$$(scripts/nvcc "$(TARGET)/nvcc") && PATH="$$nvcc:$$PATH" SCOPC_FULL=1 cargo test --release --locked
 
 bench: build
-	"$(SCOPC)" bench --strict $(BENCH_FLAGS) polybench --json "$(TARGET)/bench.json"
+	"$(SCOPC)" bench --strict $(BENCH_FLAGS) polybench kernels --json "$(TARGET)/bench.json"
 
 scale: build
 	@scripts/need time:time
