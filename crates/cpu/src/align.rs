@@ -98,15 +98,8 @@ fn aligned(scop: &Scop, vector_bytes: i64, least: i128, inner: &For) -> Option<N
         low.clone(),
     ));
 
-    let whole = vec![vector(Atom::Counter(*depth).into(), inner.body[0].clone())];
-    let middle = For {
-        first: start,
-        last: high.clone() - lanes,
-        step: lanes,
-        run: Run::InOrder,
-        body: whole,
-        ..inner.clone()
-    };
+    let count = Int::from(Atom::Quotient(high.clone() - start.clone(), lanes)) * lanes;
+    let middle = For { first: start.clone(), last: start + count - 1, ..inner.clone() };
     let ends = [(1, "low", first), (2, "high", last)].map(|(more, stem, end)| Node::Bind {
         depth: depth + more,
         stem,

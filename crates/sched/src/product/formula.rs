@@ -277,6 +277,11 @@ impl Splitter<'_> {
             ExprKind::Call(name, arguments) => {
                 match (name.trim_start_matches("__builtin_"), &arguments[..]) {
                     ("fabs" | "fabsf", [a]) => Term { ty, kind: Kind::Magnitude(own(a)?.into()) },
+                    // C lets these return either of two zeros, and compilers swap their arguments.
+                    (name @ ("fmin" | "fminf" | "fmax" | "fmaxf"), [a, b]) => {
+                        let (a, b, op) = (own(a)?, own(b)?, if name.starts_with("fmin") { Lt } else { Gt });
+                        a.clone().with(op, b.clone()).with(BitOr, b.clone().with(Ne, b.clone())).select(a, b)
+                    }
                     ("abs" | "labs" | "llabs", [a]) => {
                         let a = own(a)?;
                         a.clone().with(Lt, Term::zero(ty)).select(a.clone().unary(UnaryOp::Minus), a)

@@ -7,12 +7,13 @@ use scopc_scop::StmtId;
 
 use super::{Product, Side};
 use crate::frame::unit;
-use crate::machine::FRESH_BYTE;
+use crate::machine::{FRESH_BYTE, THREAD_WORK};
 use crate::nest::{Scheduler, Scope};
 use crate::{Leaf, Loop, Run, Step, Tree};
 
-/// The fewest rows, columns and updates of one element that pay for copying the operands.
-const LEAST: [f64; 3] = [4.0, 4.0, 6.0];
+/// The fewest updates of one element, and the most time for copies as a share of the rest, with which a product pays.
+const LEAST_DEPTH: f64 = 6.0;
+const MOST_COPYING: f64 = 1.5;
 
 /// Copying an operand takes as long as using it for this many rows or columns.
 const COPY: f64 = 14.0;
@@ -66,8 +67,11 @@ impl Scheduler<'_> {
             spans[product.column],
             product.depth.iter().map(|one| spans[one.0]).product(),
         ];
-        let least = if self.options.tile_size.is_some() { [2.0; 3] } else { LEAST };
-        all.iter().zip(least).all(|(span, least)| *span >= least).then_some(product)
+        let pays = match self.options.tile_size {
+            Some(_) => all.iter().all(|span| *span >= 2.0),
+            None => COPY / all[0] + COPY / all[1] <= MOST_COPYING && all[2] >= LEAST_DEPTH,
+        };
+        pays.then_some(product)
     }
 
     fn spans(&self, id: StmtId, scope: &Scope) -> Vec<f64> {
@@ -162,7 +166,9 @@ impl Scheduler<'_> {
         for at in order {
             let (mut row, size, mut run) = (loops[at].clone(), sizes[at].unwrap_or(1), Run::InOrder);
             if shared == Some(at) {
-                run = Run::UnevenThreads;
+                // Taking turns costs too much for a batch of small products.
+                let is_short = self.shape(id).is_box && cycles * size as f64 / spans[at] < THREAD_WORK;
+                run = if is_short { Run::Threads } else { Run::UnevenThreads };
                 // The largest tiles go first.
                 if (self.taper(id, at)? > 1.1) == (row.slope(id)[at] > 0) {
                     row = row.reversed()?;

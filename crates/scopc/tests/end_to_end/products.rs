@@ -21,7 +21,7 @@ const UPDATES: [&str; 14] = [
     "C += ABS(A - B) + k;",
     "C = B - C + (A > 20 ? s : -s) * j;",
     "C += (float)(A + B) * 0.5;",
-    "C += B;",
+    "C = fmax(fmin(C, 80), fmin(B, A > 9 ? A + 0.5 : 0.0 / 0.0) + 0 * A);",
     "C = -(C + A * i) + (A && B);",
 ];
 
