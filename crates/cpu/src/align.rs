@@ -9,7 +9,7 @@ use scopc_sched::Run;
 use scopc_scop::Scop;
 
 /// In a loop with fewer vectors, the next one would wait for the stores that overlap.
-pub const LONG: i128 = 12;
+pub const LONG: i128 = 16;
 
 /// The numbers of the temporaries for the two ends, which are above those of the loop's own.
 const ENDS: [usize; 2] = [usize::MAX - 2, usize::MAX - 1];

@@ -52,7 +52,8 @@ fn of(scop: &Scop, statement: &Statement) -> Result<Option<Product>> {
     }
     let used = arrays.iter().map(|access| iterators(access, depth)).collect::<Result<Vec<_>>>()?;
     for at in 0..depth {
-        let [without] = Vec::from_iter((0..3).filter(|array| !used[*array][at]))[..] else { return Ok(None) };
+        let lacking = used.iter().enumerate().filter_map(|(array, has)| (!has[at]).then_some(array));
+        let [without] = Vec::from_iter(lacking)[..] else { return Ok(None) };
         let Bounds { first, last, .. } = Bounds::of(&subscript(&statement.domain, at)?, &scop.context)?;
         let length = value(&scop.region, &last.sub(&first)?, &scop.context)? + 1;
         sides.push(interval(&first, &last)?);

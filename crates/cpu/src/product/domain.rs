@@ -101,7 +101,7 @@ impl Domain {
             Vec::from_iter([(product.row, 1), (product.column, 1)].into_iter().chain(product.depth.clone()));
         let (mut iterators, mut ranges, mut hull) =
             (vec![Int::default(); dims], vec![None; axes.len()], context.clone());
-        for at in 0..dims {
+        for (at, value) in iterators.iter_mut().enumerate() {
             let (values, own) = (alone(at)?, axes.iter().position(|axis| axis.0 == at));
             let Bounds { first, last, .. } = Bounds::of(&values, &context)?;
             let most = extent(&values.intersect_params(&context)?.intersect_params(&scop.context)?, 0)?;
@@ -112,11 +112,11 @@ impl Domain {
                 if most != Some(1) {
                     return Ok(None);
                 }
-                iterators[at] = first;
+                *value = first;
                 continue;
             };
             let (first, last) = if axes[own].1 > 0 { (first, last) } else { (last * -1, first * -1) };
-            iterators[at] = counter(counters[own]) * axes[own].1.into();
+            *value = counter(counters[own]) * axes[own].1.into();
             ranges[own] = Some((Range { counter: counters[own], first, last }, most));
         }
         let shadow = |without: &[usize]| {

@@ -12,6 +12,9 @@ use super::shared::ALIGNMENT;
 use crate::place::{self, Memory, Placement};
 use crate::view::View;
 
+/// The name of one version of a kernel, and where it has each array.
+type Variant<'a> = (String, Box<dyn Fn(VarId) -> Memory + 'a>);
+
 const AXES: [&str; 3] = ["x", "y", "z"];
 
 /// The most copies of a statement that unrolling a chunk makes.
@@ -44,9 +47,8 @@ impl Dialect for Kernel {
 impl Kernel {
     /// The name and the memories of the kernel as it is placed, and then of the one for arrays beyond the limits of
     /// textures and surfaces.
-    fn variants<'a>(&self, placement: &'a Placement) -> Vec<(String, Box<dyn Fn(VarId) -> Memory + 'a>)> {
-        let mut all: Vec<(String, Box<dyn Fn(VarId) -> Memory>)> =
-            vec![(self.name.clone(), Box::new(|id| placement[&id].0))];
+    fn variants<'a>(&self, placement: &'a Placement) -> Vec<Variant<'a>> {
+        let mut all: Vec<Variant> = vec![(self.name.clone(), Box::new(|id| placement[&id].0))];
         if placement.values().any(|one| one.0 != Memory::Global) {
             all.push((format!("{}_plain", self.name), Box::new(|_| Memory::Global)));
         }

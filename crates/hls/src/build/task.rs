@@ -107,7 +107,7 @@ impl<'a> Builder<'a> {
 
         // The copies of each buffer are numbered by their part in a turn: filled, worked on, drained.
         let (mut body, mut own, mut buffers, mut renames) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let (mut moves, mut streams, mut turning): (Vec<(Turn, bool, Call, String, String)>, _, _) =
+        let (mut moves, mut streams, mut turning): (Vec<(Turn, bool, _, _, _)>, _, _) =
             (Vec::new(), Vec::new(), Vec::new());
         for (port, buffer) in chosen.estimate.ports(task, estimate) {
             let (id, name) = (port.array, self.name(port.array).to_owned());

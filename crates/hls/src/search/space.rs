@@ -9,6 +9,9 @@ use crate::nest::Nest;
 use crate::pins::{Choice, Pin};
 use crate::plan::{Outline, Plan, Stage, Task};
 
+/// A slide, or none, with the sizes of its tiles.
+type Tiles = (Option<usize>, Vec<i64>);
+
 pub struct NestSpace {
     /// The factors for each axis, in ascending order.
     pub factors: Vec<Vec<i64>>,
@@ -19,8 +22,7 @@ pub struct NestSpace {
 pub struct TaskSpace {
     pub stage: usize,
     pub task: usize,
-    /// Each slide, or none, with the sizes of its tiles.
-    pub slides: Vec<(Option<usize>, Vec<i64>)>,
+    pub slides: Vec<Tiles>,
     pub nests: Vec<NestSpace>,
     pub start: TaskChoice,
 }
@@ -102,11 +104,7 @@ fn nest_space(context: &Context, stage: &Stage, nest: &Nest) -> Result<(NestSpac
     Ok((space, choice))
 }
 
-fn slides(
-    context: &Context,
-    outline: &Outline,
-    task: &Task,
-) -> Result<Vec<(Option<usize>, Vec<i64>)>, Diagnostic> {
+fn slides(context: &Context, outline: &Outline, task: &Task) -> Result<Vec<Tiles>, Diagnostic> {
     let each = task.slides.iter().enumerate().filter(|(_, slide)| slide.extent > 1).map(|(at, slide)| {
         let forced =
             context.options.tile_size.filter(|size| slide.origin.is_none() || slide.extent % size == 0);

@@ -229,9 +229,10 @@ impl Splitter<'_> {
             ExprKind::Affine(_, function) => functions.push(function),
             ExprKind::Access(access) => {
                 is_own |= is_element(part, self.target);
-                let affine =
-                    |one| if let &Subscript::Affine(ref function) = one { Some(function) } else { None };
-                functions.extend(access.subscripts.iter().filter_map(affine));
+                functions.extend(access.subscripts.iter().filter_map(|one| match one {
+                    Subscript::Affine(function) => Some(function),
+                    Subscript::Dynamic(_) => None,
+                }));
             }
             _ => {}
         });

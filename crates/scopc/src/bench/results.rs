@@ -75,6 +75,9 @@ impl Kernel {
     }
 }
 
+/// A title, and the speed-up of each tool that passed.
+type Ratios = (String, Vec<Option<f64>>);
+
 const MEAN: &str = "geometric mean";
 
 pub struct Results {
@@ -141,7 +144,7 @@ impl Results {
     }
 
     /// The names of the tools but for the plain compiler, and their speed-ups on each kernel and in the mean.
-    pub fn ratios(&self) -> (&[String], Vec<(String, Vec<Option<f64>>)>) {
+    pub fn ratios(&self) -> (&[String], Vec<Ratios>) {
         let each = self.kernels.iter().map(|kernel| {
             (
                 stem(&kernel.path),
