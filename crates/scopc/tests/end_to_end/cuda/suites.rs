@@ -12,9 +12,6 @@ use crate::support::{
 
 const MODES: [&str; 3] = ["off", "profitable", "all"];
 
-/// At the smallest size, the wavefronts of this kernel are too short to be worth a launch.
-const STAYS_ON_THE_HOST: &str = "floyd-warshall";
-
 pub fn trials() -> Vec<Trial> {
     let mut all = Vec::new();
     for (at, one) in benchmarks().into_iter().enumerate() {
@@ -48,7 +45,7 @@ pub fn trials() -> Vec<Trial> {
 fn benchmark_verifies(one: &Benchmark) {
     let ran = run(command(&format!("{VERIFY} {}", one.flags), &one.file).args(&one.helper)).exits(0);
     let ran = ran.says("values are identical; the new code ran 1 time, the fallback 0 times");
-    assert!(launches(&ran.stdout) > 0 || one.name.ends_with(STAYS_ON_THE_HOST), "{}", ran.stderr);
+    assert!(launches(&ran.stdout) > 0, "{}", ran.stderr);
 }
 
 fn benchmark_builds(one: &Benchmark) {
