@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use libtest_mimic::Trial;
 
-use crate::support::{Folder, c_files, command, path, run, scopc, shared, trial};
+use crate::support::{Folder, c_files, command, path, run, scopc, shared, trial, turns};
 
 type Check = fn(&Path);
 
@@ -60,8 +60,10 @@ fn example(file: &Path) {
 
 fn kernel(file: &Path) {
     let sizes = ["-DMINI_DATASET", "-DMEDIUM_DATASET"];
-    let plain =
-        sizes.into_iter().flat_map(|size| [size.to_owned(), format!("{size} -DPOLYBENCH_USE_C99_PROTO")]);
+    let turn = file.file_name().unwrap().len();
+    let plain = sizes.into_iter().enumerate().flat_map(|(at, size)| {
+        turns([size.to_owned(), format!("{size} -DPOLYBENCH_USE_C99_PROTO")], turn + at)
+    });
     let tiled = "-DSMALL_DATASET -DPOLYBENCH_USE_SCALAR_LB -DPOLYBENCH_USE_RESTRICT --tile-size 8".to_owned();
     for flags in plain.chain([tiled]) {
         let ran = scopc(&format!("verify --strict --threads 1,5 {flags}"), file).exits(0);

@@ -8,7 +8,7 @@ use libtest_mimic::Trial;
 use serde_json::Value;
 
 use crate::cases::expect;
-use crate::support::{Folder, c_files, command, path, reference, run, scopc, shared, trial};
+use crate::support::{Folder, c_files, command, path, reference, run, scopc, shared, trial, turns};
 
 const SANITIZED: &str = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all";
 
@@ -41,7 +41,9 @@ pub fn trials() -> Vec<Trial> {
 /// With the cost model's choice at full speed, and then with tiles and threads wherever they are legal.
 fn prints_the_same(file: &Path, compiler: &str) {
     let (folder, expected) = (Folder::new(), reference("", file));
-    for (mode, flags) in [("", "-O3 -march=native"), ("--tile-size 4", SANITIZED)] {
+    let modes = [("", "-O3 -march=native"), ("--tile-size 4", SANITIZED)];
+    let turn = file.file_name().unwrap().len();
+    for (mode, flags) in if compiler == "gcc" { modes.into() } else { turns(modes, turn) } {
         run(command(&format!("compile --strict {mode}"), file)
             .arg("-o")
             .arg(folder.path("new.c"))
