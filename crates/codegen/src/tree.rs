@@ -16,6 +16,8 @@ pub enum Node {
         otherwise: Vec<Node>,
     },
     Instance(Instance),
+    /// Says which statement the rest of the enclosing list comes from, where that has no [`Instance`].
+    Origin(StmtId),
     /// Declares a temporary for an element of `variable`, up to the end of the enclosing list.
     Let {
         temporary: usize,
@@ -209,7 +211,7 @@ impl Node {
             Node::While(While { condition, step, body, .. }) => {
                 (condition.iter().chain(step).collect(), Vec::from_iter(body))
             }
-            Node::Jump(_) | Node::Bind { .. } => Default::default(),
+            Node::Jump(_) | Node::Origin(_) | Node::Bind { .. } => Default::default(),
         }
     }
 
@@ -227,7 +229,7 @@ impl Node {
             Node::While(While { condition, step, body, .. }) => {
                 (condition.iter_mut().chain(step).collect(), Vec::from_iter(body))
             }
-            Node::Jump(_) | Node::Bind { .. } => Default::default(),
+            Node::Jump(_) | Node::Origin(_) | Node::Bind { .. } => Default::default(),
         }
     }
 

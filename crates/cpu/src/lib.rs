@@ -10,7 +10,7 @@ mod steps;
 
 use std::cell::Cell;
 
-use scopc_codegen::host::{Memory, NewCode};
+use scopc_codegen::host::{Fenced, Memory, NewCode};
 use scopc_codegen::{Node, Printer, TileOf};
 use scopc_isl::Result;
 use scopc_sched::Checked;
@@ -23,6 +23,8 @@ pub struct Loops<'a> {
     /// The bytes for the copies of products, if there are any products.
     scratch: Option<i128>,
     load: Option<load::Load>,
+    /// Whether to print OpenMP's pragmas.
+    pub has_pragmas: bool,
 }
 
 /// Unless it `weighs_sizes`, the code uses threads and products however small the sizes are at run time.
@@ -41,7 +43,7 @@ pub fn loops<'a>(checked: &Checked<'a>, vector_bytes: i64, weighs_sizes: bool) -
         .iter_mut()
         .for_each(|node| align::run(scop, vector_bytes, if weighs_sizes { align::LONG } else { 1 }, node));
     let load = if weighs_sizes { load::Load::new(scop, checked.tree())? } else { None };
-    Ok(Loops { scop, nodes, load, scratch: scratch.get() })
+    Ok(Loops { scop, nodes, load, scratch: scratch.get(), has_pragmas: true })
 }
 
 impl Loops<'_> {
@@ -60,6 +62,9 @@ impl NewCode for Loops<'_> {
 
     fn print(&self, printer: &mut Printer, memory: &Memory, _: Option<&str>) {
         self.declare(printer);
+        if !self.has_pragmas {
+            return printer.nodes(&self.nodes, &Fenced);
+        }
         let is_large = self.load.as_ref().map(|load| load.declare(printer));
         printer.nodes(&self.nodes, &openmp::OpenMp { scop: self.scop, memory, is_large });
     }

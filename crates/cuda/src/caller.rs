@@ -102,10 +102,12 @@ impl<'a> Caller<'a> {
                 }
             }
         }
-        printer.line(format!(
-            "extern int {name}({});",
-            if types.is_empty() { "void".into() } else { types.join(", ") }
-        ));
+        if !printer.is_cpp {
+            printer.line(format!(
+                "extern int {name}({});",
+                if types.is_empty() { "void".into() } else { types.join(", ") }
+            ));
+        }
         printer.line(format!(
             "{}{name}({});",
             done.map(|done| format!("{done} = ")).unwrap_or_default(),

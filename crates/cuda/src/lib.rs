@@ -18,9 +18,9 @@ use std::collections::HashSet;
 
 use scopc_codegen::cpp;
 use scopc_frontend::Diagnostic;
-use scopc_sched::{Checked, Tree};
+use scopc_sched::{Checked, Order, Tree};
 use scopc_scop::offload::obstacle;
-use scopc_scop::{Error, Reach, Scop};
+use scopc_scop::{Error, Reach, Scop, StmtId};
 
 pub use caller::Caller;
 pub use place::{Memory, Textures};
@@ -64,6 +64,12 @@ pub struct Options {
     pub sizes: Sizes,
     /// Tiles with this size and uses shared memory wherever that is legal, whatever the costs.
     pub tile_size: Option<i64>,
+    /// The tile of each kernel that `sizes` gives none. 0 is no choice.
+    pub tile_sizes: Vec<u16>,
+    /// The most bytes of shared memory for a kernel's tiles.
+    pub most_shared: Option<u32>,
+    /// Keeps no element of an array in a register.
+    pub no_registers: bool,
     /// Takes PPCG's default sizes and its limit on shared memory, for comparison.
     pub is_baseline: bool,
 }
@@ -101,14 +107,25 @@ pub struct Placed {
 #[derive(Clone, Debug, Default)]
 pub struct Device {
     pub lines: Vec<String>,
+    /// Those of the functions that the user's file calls.
+    pub declarations: Vec<String>,
     pub kernels: Vec<Kernel>,
     pub warnings: Vec<Diagnostic>,
 }
 
-pub fn schedule(scop: &Scop, options: scopc_sched::Options) -> scopc_isl::Result<Tree> {
+/// It follows `order`, if there is one.
+pub fn schedule(
+    scop: &Scop,
+    options: scopc_sched::Options,
+    order: Option<&Order>,
+) -> scopc_isl::Result<Tree> {
     let obstacles =
         scop.statement_ids().map(|id| obstacle(scop, id)).collect::<scopc_isl::Result<Vec<_>>>()?;
-    scopc_sched::grid::schedule(scop, options, &|id| obstacles[id.0].is_none())
+    let can_run = &|id: StmtId| obstacles[id.0].is_none();
+    match order {
+        Some(order) => scopc_sched::grid::follow(scop, options, order, can_run),
+        None => scopc_sched::grid::schedule(scop, options, can_run),
+    }
 }
 
 /// For each step of the outermost sequence, whether it runs on the device.

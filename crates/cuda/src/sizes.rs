@@ -18,6 +18,8 @@ pub struct Given {
 /// The sizes of this many kernels are checked before any file is read, and those of others when they are built.
 const CHECKED_AT_ONCE: usize = 100;
 
+pub const LONGEST_TILE: i64 = 4096;
+
 const FORM: &str = "expected sizes such as `{ kernel[0] -> tile[32,32]; kernel[k] -> block[8,32] }`";
 
 impl std::str::FromStr for Sizes {
@@ -54,7 +56,7 @@ impl Sizes {
             Given { tile, block, grid } if tile.iter().chain(block).chain(grid).any(|size| *size < 1) => {
                 "sizes start at 1"
             }
-            Given { tile, .. } if tile.iter().any(|size| *size > 4096) => {
+            Given { tile, .. } if tile.iter().any(|size| *size > LONGEST_TILE) => {
                 "a tile has at most 4096 points along each loop"
             }
             Given { block, grid, .. } if block.len().max(grid.len()) > 3 => {

@@ -147,7 +147,9 @@ impl<'a> Stretch<'a> {
             "/* The region at line {}. It returns 0 if the original has to run. */",
             self.scop.region.place.line
         ));
-        printer.open(&format!("extern \"C\" int {name}({})", parameters.join(", ")));
+        let declaration = format!("extern \"C\" int {name}({})", parameters.join(", "));
+        printer.open(&declaration);
+        device.declarations.push(declaration + ";");
         for (id, transfer) in &self.transfers {
             self.declare(&mut printer, *id);
             hosts.get(id).iter().for_each(|call| printer.line(format!("{}.{call};", view.name(*id))));

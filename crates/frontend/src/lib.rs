@@ -31,8 +31,8 @@ pub use diagnostic::{Diagnostic, Error, Span};
 pub use expr::{Access, AccessKind, BinaryOp, Expr, ExprKind, RefId, Subscript, UnaryOp};
 pub use record::{Member, Record};
 pub use region::{
-    Assumption, Definition, Function, Layout, Linear, Place, Region, Role, Statement, Storage, VarId,
-    Variable,
+    Assumption, Definition, Function, Layout, Linear, Place, Region, Role, SourceLoop, Statement, Storage,
+    VarId, Variable,
 };
 pub use types::{Alias, Extent, Qualifiers, Scalar, Type, TypeKind};
 
@@ -48,6 +48,8 @@ pub struct SourceFile<Model = Region> {
     pub text: Vec<u8>,
     /// Each region in order: its model, or the reason why it has none.
     pub regions: Vec<Result<Model, Diagnostic>>,
+    /// The function and the line of each region that the user has opted out.
+    pub skipped: Vec<(String, usize)>,
     /// Every identifier and macro name of the translation unit. It is empty beside pet's models.
     pub identifiers: HashSet<String>,
     pub defines_main: bool,
@@ -72,11 +74,49 @@ fn with_outline<T>(
 
 type Models<T> = Result<Vec<Result<T, Diagnostic>>, Diagnostic>;
 
-fn regions<'a>(outline: &'a text::Outline<'a>, function: Option<&str>, autodetect: bool) -> Models<Region> {
-    Ok(match autodetect {
-        true => outline.body_sites(function).iter().flatten().flat_map(detect::regions).map(Ok).collect(),
-        false => outline.sites(function)?.map(|site| extract::region(outline.unit, &site?)).collect(),
-    })
+/// The regions of a file that are wanted.
+#[derive(Clone, Copy, Default)]
+pub struct Selection<'a> {
+    /// Only those in this function.
+    pub function: Option<&'a str>,
+    /// Not those in these functions, or that start on these lines.
+    pub skipped: &'a [String],
+    /// The loops that can be modelled, whatever the pragmas.
+    pub autodetect: bool,
+}
+
+/// Those that the user has opted out go to `skipped`.
+fn regions<'a>(
+    outline: &'a text::Outline<'a>,
+    wanted: Selection,
+    skipped: &mut Vec<(String, usize)>,
+) -> Models<Region> {
+    let unit = outline.unit;
+    unit.check_directives(!wanted.autodetect)?;
+    let is_off = |token| unit.directives(token).is_ok_and(|all| all.is_off);
+    let mut is_taken = |function: &str, line: usize, is_off: bool| {
+        let is_skipped =
+            is_off || wanted.skipped.iter().any(|one| one == function || one.parse() == Ok(line));
+        skipped.extend(is_skipped.then(|| (function.to_owned(), line)));
+        !is_skipped
+    };
+    if wanted.autodetect {
+        let mut all = Vec::new();
+        for body in outline.body_sites(wanted.function).iter().flatten() {
+            let is_off = unit.pragmas_before(body.body()).iter().any(|one| is_off(one.before));
+            all.extend(
+                detect::regions(body)
+                    .into_iter()
+                    .filter(|one| is_taken(body.function_name(), one.place.line, is_off)),
+            );
+        }
+        return Ok(all.into_iter().map(Ok).collect());
+    }
+    let sites = outline.sites(|name, start| {
+        wanted.function.is_none_or(|only| name == Some(only))
+            && is_taken(name.unwrap_or_default(), start.origin.line, is_off(start.before))
+    });
+    Ok(sites?.map(|site| extract::region(unit, &site?)).collect())
 }
 
 fn scops<'a>(
@@ -84,8 +124,11 @@ fn scops<'a>(
     function: Option<&str>,
     options: &pet::Options,
 ) -> Models<pet::Scop> {
-    let sites =
-        if options.autodetect { outline.body_sites(function) } else { outline.sites(function)?.collect() };
+    let sites = if options.autodetect {
+        outline.body_sites(function)
+    } else {
+        outline.sites(|name, _| function.is_none() || name == function)?.collect()
+    };
     let model = |site: Result<_, _>| match options.autodetect {
         true => pet::detected(&site?, options),
         false => pet::marked(&site?, options).map(Some),
@@ -102,7 +145,7 @@ pub fn read_unchecked(text: &[u8], autodetect: bool) -> (Models<Region>, Models<
     let unit = text::Unit::new(text, &preprocessed);
     let outline = text::Outline::new(&unit);
     (
-        regions(&outline, None, autodetect),
+        regions(&outline, Selection { autodetect, ..Default::default() }, &mut Vec::new()),
         scops(&outline, None, &pet::Options { autodetect, ..Default::default() }),
     )
 }
@@ -116,19 +159,13 @@ fn bytes(path: &Path) -> Result<Vec<u8>, Error> {
     }
 }
 
-/// Reads the file at `path` and models its regions. With `function`, only those in it. With
-/// `autodetect`, the regions are the loops that can be modelled, whatever the pragmas.
-pub fn read(
-    path: &Path,
-    compiler: &Compiler,
-    function: Option<&str>,
-    autodetect: bool,
-) -> Result<SourceFile, Error> {
-    let text = bytes(path)?;
+/// Reads the file at `path` and models the `wanted` regions.
+pub fn read(path: &Path, compiler: &Compiler, wanted: Selection) -> Result<SourceFile, Error> {
+    let (text, mut skipped) = (bytes(path)?, Vec::new());
     let (regions, identifiers, defines_main) = with_outline(path, &text, compiler, |outline| {
-        Ok((regions(outline, function, autodetect)?, outline.unit.identifiers(), outline.defines("main")))
+        Ok((regions(outline, wanted, &mut skipped)?, outline.unit.identifiers(), outline.defines("main")))
     })?;
-    Ok(SourceFile { path: path.to_owned(), text, regions, identifiers, defines_main })
+    Ok(SourceFile { path: path.to_owned(), text, regions, skipped, identifiers, defines_main })
 }
 
 /// As [`read`], but gives pet's models.
@@ -142,7 +179,14 @@ pub fn read_as_pet(
     let (regions, defines_main) = with_outline(path, &text, compiler, |outline| {
         Ok((scops(outline, function, options)?, outline.defines("main")))
     })?;
-    Ok(SourceFile { path: path.to_owned(), text, regions, identifiers: HashSet::new(), defines_main })
+    Ok(SourceFile {
+        path: path.to_owned(),
+        text,
+        regions,
+        skipped: Vec::new(),
+        identifiers: HashSet::new(),
+        defines_main,
+    })
 }
 
 #[cfg(test)]

@@ -154,6 +154,18 @@ pub struct Statement {
     pub span: Span,
 }
 
+/// A `for` loop whose iterations are an affine set.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SourceLoop {
+    /// Its three clauses.
+    pub header: Span,
+    /// The number of such loops around it.
+    pub depth: usize,
+    /// The positions in [`Region::statements`] of those inside it.
+    pub statements: std::ops::Range<usize>,
+}
+
 /// A condition on the parameters without which the model is not the program.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -221,6 +233,12 @@ pub struct Region {
     pub function: Function,
     pub variables: Vec<Variable>,
     pub statements: Vec<Statement>,
+    /// Each before those inside it.
+    pub loops: Vec<SourceLoop>,
+    /// The preprocessed tokens, with a space after each.
+    pub tokens: Vec<u8>,
+    /// Those of its `#pragma scopc tile`.
+    pub tile_sizes: Vec<u16>,
     /// The order in which the source runs the statements' instances.
     pub schedule: Schedule,
     /// What the parameters' types say about their values.

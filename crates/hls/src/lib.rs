@@ -34,7 +34,7 @@ pub use bounds::{Parameter, narrowed};
 pub use device::Device;
 pub use host::Caller;
 pub use pins::Pin;
-pub use report::Report;
+pub use report::{Pipeline, Report};
 
 /// The names and texts of the files that every design needs: the header of its kernel, and what its host calls.
 pub const HEADER: (&str, &str) = ("scopc_hls.h", include_str!("../runtime/scopc_hls.h"));

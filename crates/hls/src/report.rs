@@ -234,6 +234,27 @@ impl Report {
     }
 }
 
+/// One nest of a design.
+pub struct Pipeline<'a> {
+    pub statements: &'a [String],
+    /// Each loop's name, its unroll factor, and whether it is in the pipeline.
+    pub loops: Vec<(&'a str, i64, bool)>,
+    /// The initiation interval, and what keeps it above 1.
+    pub ii: (i64, Option<&'a str>),
+}
+
+impl Report {
+    pub fn pipelines(&self) -> Vec<Pipeline<'_>> {
+        let nests = self.stages.iter().flat_map(|stage| &stage.tasks).flat_map(|task| &task.nests);
+        let each = nests.map(|nest| Pipeline {
+            statements: &nest.statements,
+            loops: nest.loops.iter().map(|one| (&one.name[..], one.unroll, one.is_pipelined)).collect(),
+            ii: (nest.ii, nest.ii_limit.as_deref()),
+        });
+        each.collect()
+    }
+}
+
 fn list<T>(all: &[T], separator: &str, each: impl Fn(&T) -> String) -> String {
     Vec::from_iter(all.iter().map(each)).join(separator)
 }

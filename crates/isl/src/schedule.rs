@@ -86,6 +86,7 @@ methods!(ScheduleNode {
     fn n_children() -> usize;
     fn parent() -> ScheduleNode;
     fn schedule = get_schedule() -> Schedule;
+    fn subtree_schedule = get_subtree_schedule_union_map() -> UnionMap;
     fn schedule_depth = get_schedule_depth() -> usize;
 });
 

@@ -168,6 +168,33 @@ impl Set {
         (0..dims).map(is_free).collect()
     }
 
+    /// The coordinates of the first point of a bounded set without parameters.
+    pub fn first_point(&self) -> Result<Option<Vec<i64>>> {
+        if self.is_empty()? {
+            return Ok(None);
+        }
+        let first = self.lexmin()?;
+        (0..first.dim(Dim::Set)?).map(|at| first.dim_min_val(at)?.to_i64()).collect()
+    }
+
+    /// The coordinates of all points of a small set without parameters.
+    pub fn points(&self) -> Result<Vec<Vec<i64>>> {
+        let mut parts = vec![(Vec::new(), self.clone())];
+        for at in 0..self.dim(Dim::Set)? {
+            for (start, part) in std::mem::take(&mut parts) {
+                let Some((low, high)) = part.dim_min_val(at)?.to_i64()?.zip(part.dim_max_val(at)?.to_i64()?)
+                else {
+                    continue;
+                };
+                for value in low..=high {
+                    let slice = part.fix_val(Dim::Set, at, &Val::int(value)?)?;
+                    parts.extend((!slice.is_empty()?).then(|| ([&start[..], &[value]].concat(), slice)));
+                }
+            }
+        }
+        Ok(parts.into_iter().map(|part| part.0).collect())
+    }
+
     pub fn is_universe(&self) -> Result<bool> {
         self.complement()?.is_empty()
     }

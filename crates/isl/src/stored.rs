@@ -35,12 +35,24 @@ struct Node {
     child: Option<Box<Node>>,
 }
 
+impl Root {
+    fn schedule(&self) -> Result<Schedule> {
+        grow(&Schedule::from_domain(&self.domain.parse()?)?.root()?, self.child.as_ref())?.schedule()
+    }
+}
+
+impl<'de> Deserialize<'de> for Schedule {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> std::result::Result<Schedule, D::Error> {
+        Root::deserialize(input)?.schedule().map_err(serde::de::Error::custom)
+    }
+}
+
 impl std::str::FromStr for Schedule {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Schedule> {
         let root: Root = serde_yaml_ng::from_str(text).map_err(|fault| Error::Failed(fault.to_string()))?;
-        grow(&Schedule::from_domain(&root.domain.parse()?)?.root()?, root.child.as_ref())?.schedule()
+        root.schedule()
     }
 }
 

@@ -4,7 +4,7 @@ use scopc_isl::{NodeKind, Result, UnionMap};
 use scopc_scop::{Scop, StmtId};
 
 use crate::nest::{Scheduler, Scope};
-use crate::{Row, search};
+use crate::{Feature, Row, search};
 
 /// The loops of the source, each before those inside it.
 pub fn source_rows(scop: &Scop) -> Result<Vec<Row>> {
@@ -106,7 +106,12 @@ impl Scheduler<'_> {
 
     /// A deeper band is for tiling, which data in the cache does not need.
     fn is_worth_a_search(&self, statements: &[StmtId], scope: &Scope) -> bool {
-        (self.options.tile_size.is_some() || self.footprint(statements, scope) > self.options.machine.cache())
+        let (choices, is_forced) = (&self.options.choices, self.options.tile_size.is_some());
+        (is_forced
+            || !choices.sizes.is_empty()
+            || self.footprint(statements, scope) > self.options.machine.cache())
+            && choices.allow(Feature::Skewing)
+            && choices.allow(Feature::Tiles)
             && !self.is_serialised(statements, scope)
     }
 

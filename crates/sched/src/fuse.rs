@@ -9,7 +9,7 @@ use crate::frame::{along, directions, is_zero};
 use crate::graph::{Graph, among};
 use crate::machine::BANDWIDTH;
 use crate::nest::{Group, Scheduler, Scope};
-use crate::{Row, STORE_LIMIT, store};
+use crate::{Feature, Row, STORE_LIMIT, store};
 
 /// The share of the two groups' time that fusion must save.
 const LEAST_GAIN: f64 = 0.05;
@@ -67,7 +67,7 @@ impl Scheduler<'_> {
         dependences: &UnionMap,
         scope: &Scope,
     ) -> Result<Vec<Group>> {
-        if scope.tiles > 0 {
+        if scope.tiles > 0 || !self.options.choices.allow(Feature::Fusion) {
             return Ok(groups);
         }
         pair_up(groups, graph, |first, second| self.fused(first, second, dependences, scope))

@@ -5,11 +5,13 @@
 
 mod band;
 mod check;
+mod choices;
 pub mod circuit;
 mod estimate;
 mod extent;
 mod frame;
 mod fuse;
+mod given;
 mod graph;
 pub mod grid;
 mod local;
@@ -19,14 +21,17 @@ mod order;
 pub mod product;
 mod row;
 mod search;
+mod serial;
 mod shape;
 mod store;
 mod tile;
 mod tree;
 
 pub use check::{Checked, Illegal, check};
+pub use choices::{Choices, Feature};
 pub use estimate::estimate;
 pub use extent::extent;
+pub use given::{Claim, Names, Order};
 pub use graph::among;
 pub use local::{Instances, Local, locals};
 pub use machine::{Machine, TEAM_WORK};

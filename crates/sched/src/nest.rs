@@ -17,16 +17,17 @@ use crate::machine::{Machine, TEAM_WORK, THREAD_WORK};
 use crate::product::Product;
 use crate::shape::{Shape, work};
 use crate::tile::Tiling;
-use crate::{Leaf, Loop, Row, Run, Step, Tree, band};
+use crate::{Choices, Feature, Leaf, Loop, Row, Run, Step, Tree, band};
 
 /// A nest with sizes that nothing bounds gets threads if it would with this many times the expected work.
 const OPEN_ROOM: f64 = 250.0;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Tiles every band with this size and uses threads wherever it can, whatever the costs.
     pub tile_size: Option<i64>,
     pub machine: Machine,
+    pub choices: Choices,
 }
 
 pub(crate) struct Scheduler<'a> {
@@ -81,25 +82,18 @@ pub(crate) struct Group {
     pub fused: bool,
 }
 
+pub(crate) struct Groups {
+    pub groups: Vec<Group>,
+    /// The loops of those with no band that are products.
+    pub finished: BTreeMap<StmtId, Tree>,
+    pub scope: Scope,
+}
+
 /// A schedule for `scop`, chosen for speed on a CPU.
 pub fn schedule(scop: &Scop, options: Options) -> Result<Tree> {
     let dependences = scop.dependences.all()?;
-    let mut scheduler = Scheduler::new(scop, options, &dependences)?;
-    for id in scop.statement_ids() {
-        let (spans, loops) = (&scheduler.shape(id).spans, scheduler.source_loops(id));
-        let product = Product::new(scop, id, spans, &loops, &options.machine)?;
-        scheduler.products.extend(product.map(|product| (id, product.into())));
-    }
-    let whole = Scope::default();
-    let work = scop.statement_ids().map(|id| {
-        let each = scheduler
-            .product(id, &whole)
-            .map_or_else(|| work(scop.statement(id)), |product| product.cycles());
-        each * scheduler.shape(id).instances(&scheduler.frame(id, &whole))
-    });
-    // A region with too little work counts as being on a thread already.
-    let threaded = options.tile_size.is_none() && !scop.has_open_sizes && work.sum::<f64>() < TEAM_WORK;
-    scheduler.part(&scop.parts, &dependences, &Scope { threaded, ..whole })
+    let (scheduler, whole) = Scheduler::for_cpu(scop, options, &dependences)?;
+    scheduler.part(&scop.parts, &dependences, &whole)
 }
 
 pub(crate) fn sequence(mut parts: Vec<Tree>) -> Tree {
@@ -117,6 +111,31 @@ impl<'a> Scheduler<'a> {
             source_rows: band::source_rows(scop)?,
             products: BTreeMap::new(),
         })
+    }
+
+    /// One that knows the products, and the scope of the whole region.
+    pub fn for_cpu(
+        scop: &'a Scop,
+        options: Options,
+        dependences: &UnionMap,
+    ) -> Result<(Scheduler<'a>, Scope)> {
+        let mut scheduler = Scheduler::new(scop, options.clone(), dependences)?;
+        let has_products = options.choices.allow(Feature::Products) && options.choices.allow(Feature::Tiles);
+        for id in scop.statement_ids().filter(|_| has_products) {
+            let (spans, loops) = (&scheduler.shape(id).spans, scheduler.source_loops(id));
+            let product = Product::new(scop, id, spans, &loops, &options.machine)?;
+            scheduler.products.extend(product.map(|product| (id, product.into())));
+        }
+        let whole = Scope::default();
+        let work = scop.statement_ids().map(|id| {
+            let each = scheduler
+                .product(id, &whole)
+                .map_or_else(|| work(scop.statement(id)), |product| product.cycles());
+            each * scheduler.shape(id).instances(&scheduler.frame(id, &whole))
+        });
+        // A region with too little work counts as being on a thread already.
+        let threaded = options.tile_size.is_none() && !scop.has_open_sizes && work.sum::<f64>() < TEAM_WORK;
+        Ok((scheduler, Scope { threaded, ..whole }))
     }
 
     fn part(&self, part: &Part, dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
@@ -137,7 +156,8 @@ impl<'a> Scheduler<'a> {
         })
     }
 
-    fn nest(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
+    /// The groups that `statements` form here, in their order.
+    pub fn groups(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Groups> {
         let mut graph = Graph::new(self.scop, dependences)?;
         let kept = self.keep_temporaries_local(statements, &mut graph, dependences, scope)?;
         let components = graph.components(statements);
@@ -162,7 +182,11 @@ impl<'a> Scheduler<'a> {
             let band = self.band(&statements, &dependences, scope)?;
             groups.push(Group { statements, dependences, band, fused: false });
         }
-        let groups = self.fuse(groups, &graph, dependences, scope)?;
+        Ok(Groups { groups: self.fuse(groups, &graph, dependences, scope)?, finished, scope: scope.clone() })
+    }
+
+    fn nest(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
+        let Groups { groups, mut finished, ref scope } = self.groups(statements, dependences, scope)?;
         let parts = groups.iter().map(|group| match group.band.is_empty() {
             true => finished
                 .remove(&group.statements[0])
@@ -177,7 +201,12 @@ impl<'a> Scheduler<'a> {
 
     fn leaf(&self, statement: StmtId, scope: &Scope) -> Result<Tree> {
         let product = self.products.get(&statement).filter(|_| scope.has_products).cloned();
-        Ok(Tree::Leaf(Leaf { statement, jam: self.jam(statement, scope)?, product }))
+        let jam = if self.options.choices.allow(Feature::Jamming) {
+            self.jam(statement, scope)?
+        } else {
+            Vec::new()
+        };
+        Ok(Tree::Leaf(Leaf { statement, jam, product }))
     }
 
     /// Whether threads pay for work of this many cycles in each iteration of `scope`.
@@ -186,10 +215,11 @@ impl<'a> Scheduler<'a> {
         let may_be_large =
             self.scop.has_open_sizes && scope.limits.is_empty() && work > THREAD_WORK / OPEN_ROOM;
         !scope.threaded
+            && self.options.choices.allow(Feature::Threads)
             && (self.options.tile_size.is_some() && scope.tiles == 0 || work > THREAD_WORK || may_be_large)
     }
 
-    fn tiles(&self, group: &Group, tiling: Tiling, scope: &Scope) -> Result<Tree> {
+    pub fn tiles(&self, group: &Group, tiling: Tiling, scope: &Scope) -> Result<Tree> {
         let mut dependences = group.dependences.clone();
         for (row, size) in &tiling.rows {
             dependences = row.ties(&dependences, *size)?;

@@ -71,6 +71,26 @@ impl Row {
             .collect()
     }
 
+    /// A row of any functions. One that is not plainly affine has no slope, so it counts for none of a statement's loops.
+    pub(crate) fn of_functions(functions: impl IntoIterator<Item = (StmtId, PwAff)>) -> Result<(Row, bool)> {
+        let (mut row, mut is_plain) = (Row::default(), true);
+        for (id, function) in functions {
+            let slope = match function.only_piece()? {
+                Some(aff) if !aff.involves_locals()? => slope(&function)?,
+                _ => None,
+            };
+            is_plain &= slope.is_some();
+            let level = vec![0; function.dim(Dim::In)?];
+            row.0.insert(id, (function.drop_unused_params()?, slope.unwrap_or(level)));
+        }
+        Ok((row, is_plain))
+    }
+
+    /// The depth of the innermost loop of the source that it moves. Users know it by that loop.
+    pub fn source_loop(&self, statement: StmtId) -> Option<usize> {
+        self.slope(statement).iter().rposition(|factor| *factor != 0)
+    }
+
     pub fn covers(&self, statement: StmtId) -> bool {
         self.0.contains_key(&statement)
     }
@@ -112,7 +132,7 @@ impl Row {
         Ok(Row(sums.collect::<Result<_>>()?))
     }
 
-    fn tiles(&self, size: i64) -> Result<MultiUnionPwAff> {
+    pub(crate) fn tiles(&self, size: i64) -> Result<MultiUnionPwAff> {
         let size = Val::int(size)?;
         let parts: Result<Vec<_>> =
             self.0.values().map(|(part, _)| part.scale_down(&size)?.floor()).collect();

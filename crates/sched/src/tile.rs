@@ -2,11 +2,12 @@
 
 use scopc_isl::Result;
 
+use crate::choices::chosen;
 use crate::graph::Graph;
 use crate::machine::{BANDWIDTH, THREAD_WORK};
 use crate::nest::{Group, Scheduler, Scope};
 use crate::product::{Product, Sizes};
-use crate::{Row, Run};
+use crate::{Feature, Row, Run};
 
 /// The size of a tile along every row but the innermost.
 const SIZE: f64 = 32.0;
@@ -83,6 +84,9 @@ impl Scheduler<'_> {
         let is_cube = product.is_some() && self.rank(lead, scope, &group.band) == 0;
         let wants_locality =
             wants_locality || is_cube && self.shape(lead).spans.iter().all(|span| *span >= 4.0 * SIZE);
+        let is_chosen = group.band.iter().any(|row| self.chosen_size(row, group, scope).is_some());
+        let may_tile = self.options.choices.allow(Feature::Tiles);
+        let wants_locality = may_tile && (wants_locality || is_chosen && group.band.len() > 1);
         if scope.tiles == MOST_LEVELS || !wants_threads && !wants_locality {
             return Ok(None);
         }
@@ -102,13 +106,17 @@ impl Scheduler<'_> {
             sides.iter_mut().for_each(|side| side.size = size as f64);
         } else {
             let rest = sides.split_off(shared);
-            sides.extend(rest.into_iter().filter(|side| !side.is_short));
+            let chosen = |side: &Side| self.chosen_size(&side.row, group, scope);
+            sides.extend(
+                rest.into_iter().filter(|side| may_tile && (!side.is_short || chosen(side).is_some())),
+            );
             self.fit(group, &mut sides, scope);
+            sides.iter_mut().for_each(|side| side.size = chosen(side).map_or(side.size, |size| size as f64));
             if shared == 2 && !wavefront_pays(&sides[0], &sides[1], work) {
                 shared = 0;
             }
             let rest = sides.split_off(shared);
-            sides.extend(rest.into_iter().filter(|side| side.tiles() > 1.0));
+            sides.extend(rest.into_iter().filter(|side| side.tiles() > 1.0 || chosen(side).is_some()));
         }
 
         let run = match shared {
@@ -122,6 +130,13 @@ impl Scheduler<'_> {
         };
         let rows: Vec<_> = sides.into_iter().map(|side| (side.row, side.size as i64)).collect();
         Ok((!rows.is_empty()).then_some(Tiling { rows, run, wavefront: shared == 2, has_products: is_cube }))
+    }
+
+    /// The user's size for the outermost tiles along `row`.
+    fn chosen_size(&self, row: &Row, group: &Group, scope: &Scope) -> Option<i64> {
+        let (id, sizes) =
+            self.options.choices.sizes_for(self.scop, &group.statements, self.lead(&group.statements, scope));
+        chosen(sizes, row.source_loop(id)).filter(|_| scope.tiles == 0)
     }
 
     /// The tiles of a group whose busiest statement is a product, if each row of its band is one of that statement's
@@ -156,6 +171,9 @@ impl Scheduler<'_> {
         let side = at_least((spans[product.depth[0].0] * CUBE_SHARE).min(LARGEST_CUBE), step);
         for (at, _) in rows.iter().filter(|(at, _)| is_cube && !parallel.contains(at)) {
             sizes[*at] = Some(side);
+        }
+        for (at, row) in &rows {
+            sizes[*at] = self.chosen_size(row, group, scope).or(sizes[*at]);
         }
         let is_depth = |at: &usize| product.depth.iter().any(|one| one.0 == *at);
         rows.sort_by_key(|(at, _)| (shared != Some(*at), is_depth(at)));

@@ -13,8 +13,9 @@ use crate::dependences::last_writes;
 use crate::{Statement, accesses};
 
 pub fn live_statements(region: &Region, context: &Set) -> Result<Vec<Statement>> {
-    let all: Vec<_> = (region.statements.iter())
-        .map(|statement| Statement {
+    let all: Vec<_> = (region.statements.iter().enumerate())
+        .map(|(origin, statement)| Statement {
+            origin,
             name: statement.name.clone(),
             iterators: statement.iterators.clone(),
             domain: statement.domain.clone(),

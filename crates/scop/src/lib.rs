@@ -13,6 +13,7 @@ pub mod passes;
 mod program;
 mod sizes;
 mod usage;
+mod witness;
 pub mod zones;
 
 use std::collections::HashMap;
@@ -26,6 +27,7 @@ pub use guard::{Guard, PARAMETER_LIMIT, RowTest, Table};
 pub use overlap::{Aliasing, Reach};
 pub use parts::Part;
 pub use usage::Usage;
+pub use witness::{Meeting, Witness};
 
 /// Why a region has no [`Scop`], or no new code.
 #[derive(Debug, thiserror::Error)]
@@ -52,6 +54,8 @@ pub struct StmtId(pub usize);
 pub struct Statement {
     /// The name in relations.
     pub name: String,
+    /// The position among the region's statements of the one that it is, or that a pass made it from.
+    pub origin: usize,
     /// The counters of the loops around it in the source, outermost first.
     pub iterators: Vec<String>,
     /// The instances that the new code has to run.
@@ -133,6 +137,11 @@ impl Scop {
 
     pub fn statement(&self, id: StmtId) -> &Statement {
         &self.statements[id.0]
+    }
+
+    /// What the user wrote for it.
+    pub fn source(&self, id: StmtId) -> &scopc_frontend::Statement {
+        &self.region.statements[self.statement(id).origin]
     }
 
     pub fn statement_ids(&self) -> impl Iterator<Item = StmtId> + use<> {

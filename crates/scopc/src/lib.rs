@@ -14,21 +14,28 @@
 //! [`pet`] gives the polyhedral model of a file's regions, and [`zones`] the values in their variables.
 //! [`cuda`] has the options of that target, and [`hls`] those of its own.
 
+mod assemble;
 mod bench;
+mod cc;
 #[doc(hidden)]
 pub mod cli;
 mod cpu;
 pub mod cuda;
 mod dump;
+mod explain;
 pub mod hls;
 mod improve;
 mod machine;
 pub mod pet;
 mod pipeline;
+mod ppcg;
 mod report;
+mod schedules;
 mod splice;
+mod steering;
 mod target;
 mod toolchain;
+mod tune;
 mod verify;
 pub mod zones;
 
@@ -75,6 +82,7 @@ pub struct Options {
     /// Lets floating-point sums, products and extremes be regrouped, which changes their rounding.
     pub reassociate: bool,
     pub disabled_passes: Vec<Pass>,
+    pub(crate) steering: steering::Steering,
 }
 
 impl Options {

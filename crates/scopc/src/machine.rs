@@ -20,7 +20,7 @@ pub enum Machine {
 }
 
 /// The command that the environment variable `name` holds, or else `default`.
-fn tool(name: &str, default: &str) -> Command {
+pub fn tool(name: &str, default: &str) -> Command {
     Compiler::new(&std::env::var(name).ok().filter(|words| !words.is_empty()).unwrap_or(default.into()))
         .command()
 }

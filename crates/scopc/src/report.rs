@@ -1,11 +1,11 @@
-//! Renders a diagnostic with its source line.
+//! Renders messages with their source lines.
 
 use std::path::Path;
 
 use codespan_reporting::diagnostic::{self, Label};
 use codespan_reporting::files::SimpleFile;
 use codespan_reporting::term;
-use scopc_frontend::Diagnostic;
+use scopc_frontend::{Diagnostic, Span};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Severity {
@@ -13,18 +13,64 @@ pub enum Severity {
     Warning,
     /// A warning that a region stays as written.
     Kept,
+    Note,
+}
+
+/// A message about several places.
+#[derive(Clone, Debug)]
+pub struct Note {
+    pub message: String,
+    /// The place that it is about comes first. Each has a label, which may be empty.
+    pub marks: Vec<(Span, String)>,
+    pub details: Vec<String>,
+}
+
+impl Note {
+    pub fn new(span: Span, message: impl Into<String>) -> Note {
+        Note { message: message.into(), marks: vec![(span, String::new())], details: Vec::new() }
+    }
+
+    pub fn with(mut self, detail: impl Into<String>) -> Note {
+        self.details.push(detail.into());
+        self
+    }
+
+    pub fn render(&self, severity: Severity, path: &Path, text: &[u8]) -> String {
+        let offset = |at: usize| String::from_utf8_lossy(&text[..at.min(text.len())]).len();
+        let level = match severity {
+            Severity::Error => diagnostic::Severity::Error,
+            Severity::Warning | Severity::Kept => diagnostic::Severity::Warning,
+            Severity::Note => diagnostic::Severity::Note,
+        };
+        let labels = self.marks.iter().enumerate().map(|(at, (span, label))| {
+            let new = if at == 0 { Label::primary } else { Label::secondary };
+            new((), offset(span.start)..offset(span.end)).with_message(label)
+        });
+        let kept = (severity == Severity::Kept).then(|| "the region stays as written".to_owned());
+        let diagnostic = diagnostic::Diagnostic::new(level)
+            .with_message(&self.message)
+            .with_labels_iter(labels)
+            .with_notes_iter(kept.into_iter().chain(self.details.clone()));
+        let file = SimpleFile::new(path.display().to_string(), String::from_utf8_lossy(text));
+        let config = term::Config { chars: term::Chars::ascii(), ..Default::default() };
+        term::emit_into_string(&config, &file, &diagnostic).expect("the spans lie in the file")
+    }
+}
+
+impl From<&Diagnostic> for Note {
+    fn from(reason: &Diagnostic) -> Note {
+        reason
+            .hint
+            .iter()
+            .fold(Note::new(reason.span, &reason.message), |note, hint| note.with(format!("hint: {hint}")))
+    }
 }
 
 pub fn render(severity: Severity, path: &Path, text: &[u8], reason: &Diagnostic) -> String {
-    let offset = |at: usize| String::from_utf8_lossy(&text[..at.min(text.len())]).len();
-    let level =
-        if severity == Severity::Error { diagnostic::Severity::Error } else { diagnostic::Severity::Warning };
-    let kept = (severity == Severity::Kept).then(|| "the region stays as written".to_owned());
-    let diagnostic = diagnostic::Diagnostic::new(level)
-        .with_message(&reason.message)
-        .with_label(Label::primary((), offset(reason.span.start)..offset(reason.span.end)))
-        .with_notes(kept.into_iter().chain(reason.hint.iter().map(|hint| format!("hint: {hint}"))).collect());
-    let file = SimpleFile::new(path.display().to_string(), String::from_utf8_lossy(text));
-    let config = term::Config { chars: term::Chars::ascii(), ..Default::default() };
-    term::emit_into_string(&config, &file, &diagnostic).expect("the span lies in the file")
+    Note::from(reason).render(severity, path, text)
+}
+
+/// The number of the line of `text` on which `span` starts.
+pub fn line_of(text: &[u8], span: Span) -> usize {
+    1 + text[..span.start.min(text.len())].iter().filter(|byte| **byte == b'\n').count()
 }

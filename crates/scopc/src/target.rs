@@ -4,7 +4,7 @@ use scopc_codegen::cpp;
 use scopc_codegen::host::NewCode;
 use scopc_cuda::{Device, Naming};
 use scopc_hls::Accelerator;
-use scopc_sched::{Checked, Loop, Run, Tree};
+use scopc_sched::{Checked, Loop, Order, Run, Tree};
 use scopc_scop::passes::{Pass, STORAGE};
 use scopc_scop::{Reach, Scop, StmtId};
 
@@ -51,17 +51,26 @@ impl Options {
         self.tile_size.map(|size| size.get().into())
     }
 
-    fn scheduling(&self) -> scopc_sched::Options {
+    pub(crate) fn scheduling(&self) -> scopc_sched::Options {
         let machine = if let Target::C = self.target { self.cpu.machine() } else { Default::default() };
-        scopc_sched::Options { tile_size: self.tile(), machine }
+        scopc_sched::Options { tile_size: self.tile(), machine, choices: self.steering.choices.clone() }
     }
 
     pub(crate) fn schedule(&self, scop: &Scop) -> scopc_isl::Result<Tree> {
         let options = self.scheduling();
         match self.target {
             Target::C => scopc_sched::schedule(scop, options),
-            Target::Cuda(_) => scopc_cuda::schedule(scop, options),
+            Target::Cuda(_) => scopc_cuda::schedule(scop, options, None),
             Target::Hls(_) => scopc_sched::circuit::schedule(scop),
+        }
+    }
+
+    /// The schedule that tiles `order`, or maps it to a device.
+    pub(crate) fn follow(&self, scop: &Scop, order: &Order) -> scopc_isl::Result<Tree> {
+        match self.target {
+            Target::C => order.on_cpu(scop, self.scheduling()),
+            Target::Cuda(_) => scopc_cuda::schedule(scop, self.scheduling(), Some(order)),
+            Target::Hls(_) => unreachable!("the command line gives a design no order"),
         }
     }
 
@@ -90,7 +99,9 @@ impl Options {
     }
 
     pub(crate) fn loops<'a>(&self, checked: &Checked<'a>) -> scopc_isl::Result<scopc_cpu::Loops<'a>> {
-        scopc_cpu::loops(checked, self.cpu.machine().vector_bytes, self.tile_size.is_none())
+        let mut loops = scopc_cpu::loops(checked, self.cpu.machine().vector_bytes, self.tile_size.is_none())?;
+        loops.has_pragmas = !self.steering.no_pragmas;
+        Ok(loops)
     }
 
     /// The new code for the user's file, and that for a device.
@@ -102,8 +113,11 @@ impl Options {
         Ok(match &self.target {
             Target::C => (Box::new(self.loops(checked)?), Device::default(), None),
             Target::Cuda(cuda) => {
-                let (caller, device) =
-                    scopc_cuda::translate(checked, &cuda.with_tile_size(self.tile()), naming)?;
+                let (caller, device) = scopc_cuda::translate(
+                    checked,
+                    &cuda.with_tiles(self.tile(), &self.steering.choices.sizes),
+                    naming,
+                )?;
                 (Box::new(caller), device, None)
             }
             Target::Hls(hls) => {
@@ -116,8 +130,8 @@ impl Options {
                     scopc_hls::translate(checked, &hls.with(self.tile(), self.reassociate), &top)?;
                 let device = Device {
                     lines: design.lines.clone(),
-                    kernels: Vec::new(),
                     warnings: design.warnings.clone(),
+                    ..Device::default()
                 };
                 (Box::new(caller), device, Some(design))
             }

@@ -18,6 +18,26 @@ pub const FAST: [&str; 3] = ["-O3", "-march=native", "-fopenmp"];
 /// Keeps the compiler from fusing a product with a sum, which changes the rounding.
 pub const EXACT: &str = "-ffp-contract=off";
 
+/// What to do when `command` does not start. The environment variable `variable` can name another.
+pub fn no_compiler(command: &Command, variable: &str) -> String {
+    format!("cannot run the C compiler `{}`; install gcc, or set {variable}", command.get_program().display())
+}
+
+/// What to install, if `compiler` can link a program but not one with OpenMP.
+pub fn missing_openmp(compiler: Command) -> Option<String> {
+    let workshop = Workshop::new("probe.c".as_ref()).ok()?;
+    let source =
+        workshop.write("probe.c", "int main(void) {\n#pragma omp parallel\n;\nreturn 0;\n}\n").ok()?;
+    let links = |flag: &str| {
+        let mut command = Command::new(compiler.get_program());
+        command.args(compiler.get_args()).args([flag, "-w", "-o"]).arg(workshop.path("probe")).arg(&source);
+        workshop.finish(&mut command, None).is_ok_and(|outcome| outcome.success().is_ok())
+    };
+    (!links("-fopenmp") && links("-O0")).then(|| {
+        format!("`{}` has no OpenMP runtime; install libgomp for gcc (Debian: libgomp1), or libomp for clang (Debian: libomp-dev)", compiler.get_program().display())
+    })
+}
+
 /// A folder for variants of one source file.
 pub struct Workshop {
     folder: tempfile::TempDir,
@@ -81,6 +101,16 @@ impl Workshop {
         }
         command.arg("-lm");
         Ok(command)
+    }
+
+    /// Runs a `command` of [`Workshop::build`] with `compiler`. If that lacks OpenMP, the error says so.
+    pub fn link(&self, compiler: &Compiler, command: &mut Command, limit: Option<Duration>) -> Result<()> {
+        let outcome = self.finish(command, limit)?;
+        let is_rejected = outcome.status.is_some_and(|status| !status.success());
+        match is_rejected.then(|| missing_openmp(compiler.command())).flatten() {
+            Some(advice) => bail!(advice),
+            None => outcome.success(),
+        }
     }
 
     /// Compiles our own C in `text` to an object file, out of reach of the user's macros.

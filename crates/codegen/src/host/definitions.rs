@@ -6,10 +6,42 @@ use crate::Printer;
 
 const ADVICE: &str = "has changed since scopc generated this code: use the same -D flags, or run scopc again";
 
+/// What the new code needs where the user's file is built as C++.
+pub const CPP_SUPPORT: &str = "\
+#ifndef _Bool
+#define _Bool bool
+#endif
+template <class A, class B> struct scopc_is_same { enum { value = 0 }; };
+template <class A> struct scopc_is_same<A, A> { enum { value = 1 }; };
+constexpr bool scopc_is_equal(const char *a, const char *b) {
+  while (*a && *a == *b)
+    a++, b++;
+  return *a == *b;
+}
+";
+
+/// C++ has no compatible types, so this tests the elements and the rows of constant length.
+fn cpp_type_test(name: &str, ty: &Type) -> Option<String> {
+    let (layers, element) = ty.layers();
+    let part = |depth: usize| format!("(*(__typeof__({name}) *)0){}", "[0]".repeat(depth));
+    let (whole, scalar) = (part(layers.len()), element.scalar()?.name());
+    let mut test =
+        format!("(scopc_is_same<const volatile __typeof__({whole}), const volatile {scalar}>::value)");
+    for (depth, layer) in layers.iter().enumerate().skip(1).rev() {
+        let TypeKind::Array(_, Extent::Constant(length)) = layer.kind else { break };
+        test += &format!(" && sizeof {} == {length} * sizeof {}", part(depth), part(depth + 1));
+    }
+    Some(test)
+}
+
 pub fn print(printer: &mut Printer, region: &Region) {
     let [need, ty, text, same, was] =
         ["scopc_need", "scopc_type", "scopc_text", "scopc_same", "scopc_was"].map(|stem| printer.fresh(stem));
+    let is_cpp = printer.is_cpp;
     let type_check = |name: &str, found| {
+        if is_cpp {
+            return Some(format!("{need}(\"{name}\", {});", cpp_type_test(name, found)?));
+        }
         // The C compiler finds the members of a record by itself, and the record may have no name.
         let element =
             format!("__typeof__((*(__typeof__({name}) *)0){})", "[0]".repeat(Type::layers(found).0.len()));
@@ -67,10 +99,15 @@ pub fn print(printer: &mut Printer, region: &Region) {
     checks.extend(outside.filter_map(|variable| type_check(&variable.name, &variable.ty)));
 
     printer.line("/* The new code is right only for these macros and types. */");
-    printer.line(format!("#define {need}(x, y) __extension__ _Static_assert(y, x \" {ADVICE}\")"));
+    let (assert, is_equal) = if is_cpp {
+        ("static_assert", "scopc_is_equal")
+    } else {
+        ("__extension__ _Static_assert", "!__builtin_strcmp")
+    };
+    printer.line(format!("#define {need}(x, y) {assert}(y, x \" {ADVICE}\")"));
     printer.line(format!("#define {ty}(x, y) {need}(#x, __builtin_types_compatible_p(__typeof__(x) *, y))"));
     printer.line(format!("#define {text}(...) #__VA_ARGS__"));
-    printer.line(format!("#define {same}(x, y) {need}(#x, !__builtin_strcmp({text}(x), {text}(y)))"));
+    printer.line(format!("#define {same}(x, y) {need}(#x, {is_equal}({text}(x), {text}(y)))"));
     checks.into_iter().for_each(|line| printer.line(line));
     [need, ty, text, same].iter().for_each(|name| printer.line(format!("#undef {name}")));
 }

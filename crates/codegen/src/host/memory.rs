@@ -178,7 +178,8 @@ impl Temporary<'_> {
         printer.line(match &self.heap {
             None => format!("{element} {name}{}{unused};", extents(&self.lengths)),
             Some(heap) => {
-                let start = address(heap, thread);
+                let cast = if printer.is_cpp { format!("(__typeof__({name}))") } else { String::new() };
+                let start = cast + &address(heap, thread);
                 format!("{element} (*__restrict {name}){}{unused} = {start};", extents(&self.lengths[1..]))
             }
         });

@@ -10,12 +10,13 @@ mod tables;
 
 use std::collections::HashSet;
 
-use scopc_frontend::{Definition, ExprKind, Region, Storage, TypeKind, VarId, Variable};
+use scopc_frontend::{Definition, ExprKind, Region, Span, Storage, TypeKind, VarId, Variable};
 use scopc_sched::Checked;
 use scopc_scop::{Error, Scop};
 
 use crate::Printer;
 
+pub use definitions::CPP_SUPPORT;
 pub use fence::{FENCE, Fenced};
 pub use memory::{Memory, SCRATCH};
 pub use probe::{Probe, timed};
@@ -39,6 +40,16 @@ pub trait NewCode {
 
     /// Prints it. If it may decline, it sets the variable `done` to say that it did not.
     fn print(&self, printer: &mut Printer, memory: &Memory, done: Option<&str>);
+}
+
+/// How the file with the new code will be used.
+#[derive(Clone, Copy, Default)]
+pub struct Style<'a> {
+    pub probe: Probe,
+    /// Whether it is built as C++, with a header that has [`CPP_SUPPORT`].
+    pub is_cpp: bool,
+    /// Gives the line of a place in the user's file, if the new code should count as being on its statements' lines.
+    pub line_of: Option<&'a dyn Fn(Span) -> usize>,
 }
 
 /// The lines that go around a region's original text.
@@ -67,10 +78,11 @@ pub fn replacement(
     checked: &Checked,
     code: &dyn NewCode,
     taken: &HashSet<String>,
-    probe: Probe,
+    Style { probe, is_cpp, line_of }: Style,
 ) -> Result<Replacement, Error> {
     let scop = checked.scop();
     let (region, mut printer) = (&scop.region, Printer::new(&scop.region, taken));
+    printer.is_cpp = is_cpp;
     let mut exports = Vec::new();
     for id in exported(region) {
         let copy = printer.fresh(&format!("{}_result", region.variable(id).name));
@@ -110,6 +122,9 @@ pub fn replacement(
             .filter_map(|one| if let Definition::Promise(name) = one { Some(name) } else { None })
     };
     promises().for_each(|name| printer.line(format!("#define {name}(...) ((void)0)")));
+    if let Some(line_of) = line_of {
+        printer.mark_lines(|statement| statement.map_or(line, |id| line_of(scop.source(id).span)));
+    }
     let split = printer.position();
     promises().for_each(|name| printer.line(format!("#undef {name}")));
     export(&mut printer);

@@ -19,8 +19,9 @@ use super::tables::for_each_row;
 use super::{Replacement, exported};
 use crate::{Printer, Value};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Probe {
+    #[default]
     None,
     Verify,
 }

@@ -35,7 +35,8 @@ pub fn print(printer: &mut Printer, scop: &Scop, safe: &str, ends: &[(String, St
     for table in &scop.guard.tables {
         for_each_row(printer, scop, table, |_| Value::Unary(UnaryOp::PostIncrement, literal(&count).into()))?;
     }
-    printer.line(format!("struct {{ __int128_t {start}, {end}; int {written}; }} *{spans} = __builtin_malloc(({count} + 1) * sizeof *{spans}), {moved};"));
+    let cast = if printer.is_cpp { format!("(__typeof__({spans}))") } else { String::new() };
+    printer.line(format!("struct {{ __int128_t {start}, {end}; int {written}; }} *{spans} = {cast}__builtin_malloc(({count} + 1) * sizeof *{spans}), {moved};"));
     printer.line(format!("{safe} = {safe} && {spans};"));
     printer.open(&format!("if ({safe})"));
     printer.line(format!("#define {add}(x, y, z) ({spans}[{count}].{start} = (x), {spans}[{count}].{end} = (y), {spans}[{count}++].{written} = (z))"));

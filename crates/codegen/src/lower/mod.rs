@@ -103,8 +103,7 @@ pub fn lower_within(
 /// The name of the innermost source counter that `row` moves, in the deepest statement of `body`.
 pub fn counter_stem(scop: &Scop, row: &Row, body: &Tree) -> String {
     let deepest = body.statements().into_iter().max_by_key(|id| row.slope(*id).len());
-    let moved =
-        |id| Some(&scop.statement(id).iterators[row.slope(id).iter().rposition(|factor| *factor != 0)?]);
+    let moved = |id| Some(&scop.statement(id).iterators[row.source_loop(id)?]);
     deepest.and_then(moved).map_or("c".into(), String::clone)
 }
 

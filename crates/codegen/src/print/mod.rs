@@ -6,6 +6,7 @@ use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 
 use scopc_frontend::{Region, VarId};
+use scopc_scop::StmtId;
 
 use crate::names::{Named, Names};
 use crate::{For, Node, Value, While};
@@ -44,8 +45,11 @@ pub struct Printer<'a> {
     floor: Helper,
     /// The last value of each counter that is an `int` from 0, by its depth.
     small: HashMap<usize, i128>,
-    /// Each line, and its level of nesting.
-    lines: Vec<(usize, String)>,
+    /// Each line, with its level of nesting and the statement that it comes from.
+    lines: Vec<(usize, String, Option<StmtId>)>,
+    origin: Option<StmtId>,
+    /// Whether the user's file will be built as C++.
+    pub is_cpp: bool,
     /// The state of `names` at each open brace.
     blocks: Vec<usize>,
 }
@@ -70,6 +74,8 @@ impl<'a> Printer<'a> {
             floor,
             small: HashMap::new(),
             lines: Vec::new(),
+            origin: None,
+            is_cpp: false,
             blocks: Vec::new(),
         }
     }
@@ -114,7 +120,7 @@ impl<'a> Printer<'a> {
     }
 
     pub fn line(&mut self, text: impl Into<String>) {
-        self.lines.push((self.blocks.len(), text.into()));
+        self.lines.push((self.blocks.len(), text.into(), self.origin));
     }
 
     /// Starts a block after `header`, which may be empty.
@@ -157,6 +163,13 @@ impl<'a> Printer<'a> {
         self.lines.len()
     }
 
+    /// Before each line so far, puts the `#line` that `number` gives for the statement that it comes from.
+    pub fn mark_lines(&mut self, number: impl Fn(Option<StmtId>) -> usize) {
+        for line in std::mem::take(&mut self.lines) {
+            self.lines.extend([(0, format!("#line {}", number(line.2)), None), line]);
+        }
+    }
+
     /// All lines, for C++ that has `scopc_min`, `scopc_max` and `scopc_floor` as functions. Nested macros would grow
     /// beyond what a device's compiler can take.
     pub fn finish_bare(self) -> Vec<String> {
@@ -170,7 +183,7 @@ impl<'a> Printer<'a> {
         let indent = &self.region.place.indent;
         let mut head: Vec<_> =
             (self.lines.into_iter())
-                .map(|(level, text)| {
+                .map(|(level, text, _)| {
                     if text.starts_with('#') { text } else { format!("{indent}{}{text}", "  ".repeat(level)) }
                 })
                 .collect();
@@ -182,6 +195,7 @@ impl<'a> Printer<'a> {
     }
 
     pub fn nodes(&mut self, nodes: &[Node], dialect: &dyn Dialect) {
+        let outer = self.origin;
         for node in nodes {
             match node {
                 Node::For(inner) => self.for_loop(inner, dialect),
@@ -189,7 +203,12 @@ impl<'a> Printer<'a> {
                     self.branches(node, dialect, |this, header| this.open(header));
                     self.close();
                 }
-                Node::Instance(instance) => self.nodes(&instance.body, dialect),
+                Node::Instance(instance) => {
+                    let before = self.origin.replace(instance.statement);
+                    self.nodes(&instance.body, dialect);
+                    self.origin = before;
+                }
+                Node::Origin(statement) => self.origin = Some(*statement),
                 Node::Let { temporary, variable, value } => {
                     let value =
                         value.as_ref().map(|value| format!(" = {}", self.value(value))).unwrap_or_default();
@@ -222,6 +241,7 @@ impl<'a> Printer<'a> {
                 }
             }
         }
+        self.origin = outer;
     }
 
     /// Prints an `if` and the `else if`s after it, and leaves the last block open.

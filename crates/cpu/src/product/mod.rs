@@ -132,7 +132,13 @@ pub fn code(scop: &Scop, tile: &TileOf, weighs_sizes: bool) -> Result<Option<(Ve
     let blocks = kernel.each_panel(kernel.block()?);
     body.push(kernel.each_sliver([kernel.pack_rows()?, vec![blocks]].concat()));
     let plain = if pays == Condition::Always(true) { Vec::new() } else { (tile.plain)()? };
-    let body = Node::guarded(pays, vec![Node::Block([kernel.vectors.definitions(), body].concat())], plain);
+    let body = Node::guarded(
+        pays,
+        vec![Node::Block(
+            [vec![Node::Origin(product.statement)], kernel.vectors.definitions(), body].concat(),
+        )],
+        plain,
+    );
     Ok((bytes <= LARGEST).then(|| (Node::guarded(kernel.domain.exists.clone(), body, Vec::new()), bytes)))
 }
 

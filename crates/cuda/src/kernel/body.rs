@@ -44,6 +44,7 @@ pub struct Builder<'a> {
     pub view: &'a mut View,
     /// Whether to use shared memory wherever that is legal.
     pub is_forced: bool,
+    pub has_registers: bool,
     pub homes: HashMap<(StmtId, RefId), Home>,
     pub tiles: Vec<Shared>,
     /// The chunks that loops run in.
@@ -86,7 +87,7 @@ impl Builder<'_> {
         home: fn(Element) -> Home,
     ) -> Result<Vec<Register>> {
         let mut found = Vec::new();
-        if !self.frame.shape.is_unrolled() {
+        if !self.has_registers || !self.frame.shape.is_unrolled() {
             return Ok(found);
         }
         for local in locals(self.frame.scop, instances, 1, &|id, access| self.is_free(id, access))? {

@@ -86,6 +86,7 @@ fn shaped(frame: &Frame, view: &mut View, options: &Options, body: &Tree) -> sco
         frame,
         view,
         is_forced,
+        has_registers: !options.no_registers,
         homes: HashMap::new(),
         tiles: Vec::new(),
         chunks: Vec::new(),

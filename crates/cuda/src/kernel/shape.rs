@@ -7,7 +7,7 @@ use scopc_sched::{Instances, Row, Tree, steps};
 use scopc_scop::Scop;
 
 use crate::Options;
-use crate::sizes::Given;
+use crate::sizes::{Given, LONGEST_TILE};
 
 const PROCESSORS: f64 = 132.0;
 const THREADS: i64 = 256;
@@ -106,6 +106,7 @@ impl Shape {
         } else {
             SHARED_BYTES - REDUCTION_BYTES * i64::from(reduces)
         };
+        let shared_bytes = options.most_shared.map_or(shared_bytes, |most| shared_bytes.min(most.into()));
         let mut shape = Shape {
             tile: vec![1; count],
             block: vec![1; count],
@@ -139,6 +140,15 @@ impl Shape {
             },
         }
         shape.obey(given);
+        if given.tile.is_empty() {
+            let usual = shape.tile.iter().chain([&shape.chunk]);
+            let tile = options
+                .tile_sizes
+                .iter()
+                .zip(usual)
+                .map(|(size, usual)| if *size > 0 { i64::from(*size).min(LONGEST_TILE) } else { *usual });
+            shape.obey(&Given { tile: tile.collect(), ..Given::default() });
+        }
         shape.share_out(&spans, &given.grid, reduces);
         Ok(shape)
     }

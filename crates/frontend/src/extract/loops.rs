@@ -10,7 +10,7 @@ use crate::c::jumps;
 use crate::c::syntax::{Counted, ExprKind};
 use crate::counting::Counter;
 use crate::limits::MAX_LOOPS;
-use crate::{BinaryOp, Body, Diagnostic, Role};
+use crate::{BinaryOp, Body, Diagnostic, Role, SourceLoop};
 
 impl Extractor<'_> {
     /// The order of the loop's instances, or `None` if the loop has to be kept whole.
@@ -47,8 +47,9 @@ impl Extractor<'_> {
             })
         });
         let init = init.transpose()?.flatten();
-        let (label, first_statement) = (Id::new(&format!("L_{}", self.loops))?, self.statements.len());
-        self.loops += 1;
+        let (number, first_statement) = (self.loops.len(), self.statements.len());
+        let (label, span) = (Id::new(&format!("L_{number}"))?, header.init.span.join(header.step.span));
+        self.loops.push(SourceLoop { header: span, depth: self.counters.len(), statements: 0..0 });
         self.counters.push(header.counter);
         let body = self.block(&[jumps::without_continue(header.body, &Bump::new())], &domain)?;
         let advance = stored.map(|id| {
@@ -57,6 +58,7 @@ impl Extractor<'_> {
             })
         });
         self.counters.pop();
+        self.loops[number].statements = first_statement..self.statements.len();
 
         let Some(inside) = sequence([body, advance.transpose()?.flatten()])? else { return Ok(Some(init)) };
         let direction = Val::int(counter.step.signum())?;

@@ -23,7 +23,7 @@ use crate::c::simplify::{Relies, simplify};
 use crate::c::syntax::{ObjectId, Stmt, StmtKind};
 use crate::limits::MAX_STATEMENTS;
 use crate::text::Site;
-use crate::{Assumption, Diagnostic, Function, Layout, Region, Span, Statement, VarId, Variable};
+use crate::{Assumption, Diagnostic, Function, Layout, Region, SourceLoop, Span, Statement, VarId, Variable};
 use readings::Reading;
 pub use readings::region;
 
@@ -71,7 +71,7 @@ struct Extractor<'a> {
     holders: BTreeMap<String, Set>,
     tuples: HashSet<String>,
     references: usize,
-    loops: usize,
+    loops: Vec<SourceLoop>,
 }
 
 /// `needed` is set to the plainest reading that would have come as far.
@@ -115,7 +115,7 @@ fn extract<'a>(
         holders: BTreeMap::new(),
         tuples: HashSet::new(),
         references: 0,
-        loops: 0,
+        loops: Vec::new(),
     };
     extractor.survey(region);
     extractor.check_lengths()?;
@@ -136,15 +136,22 @@ fn extract<'a>(
     }
     reshaped?;
 
-    let Extractor { mut scopes, variables, statements, assumptions, context, .. } = extractor;
+    let Extractor { mut scopes, variables, statements, loops, assumptions, context, .. } = extractor;
     let name = site.function_name().to_owned();
     let function = Function { name, parameters: scopes.parameters() };
     let definitions = site.macros().into_iter().chain(scopes.definitions).collect();
+    let unit = site.outline.unit;
     Ok(Region {
         place: site.place.clone(),
         function,
         variables,
         statements,
+        loops,
+        tokens: unit.tokens[site.tokens.clone()]
+            .iter()
+            .flat_map(|token| [token.text, b" "].concat())
+            .collect(),
+        tile_sizes: unit.directives(site.tokens.start)?.tile_sizes,
         schedule,
         context,
         assumptions,

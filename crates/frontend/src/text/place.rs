@@ -114,7 +114,7 @@ impl Unit<'_> {
             pragma
                 .words
                 .first()
-                .is_none_or(|word| word.is_any(&["live", "pencil", "parameter", "value_bounds"]))
+                .is_none_or(|word| word.is_any(&["scopc", "live", "pencil", "parameter", "value_bounds"]))
         };
         if let Some(pragma) = inside.find(|pragma| !known(pragma)) {
             return Err(Diagnostic::unsupported(self.line_span(pragma.origin.line), "this pragma"));

@@ -38,9 +38,10 @@ pub struct Site<'a> {
 
 impl<'a> Outline<'a> {
     /// Each region, or the reason why it cannot be rewritten. Fails if the pragmas are malformed.
+    /// `is_taken` gets the name of the function and the opening pragma.
     pub fn sites(
         &'a self,
-        only: Option<&str>,
+        mut is_taken: impl FnMut(Option<&str>, &Pragma) -> bool,
     ) -> Result<impl Iterator<Item = Result<Site<'a>, Diagnostic>>, Diagnostic> {
         let unit = self.unit;
         let (mut sites, mut open) = (Vec::new(), None::<&Pragma>);
@@ -60,7 +61,8 @@ impl<'a> Outline<'a> {
                 }
                 (Some("endscop"), Some(start)) => {
                     let function = self.enclosing_function(start, pragma)?;
-                    sites.extend(self.is_wanted(function, only).then_some((start, pragma, function)));
+                    let name = self.function_name(&self.items[function]);
+                    sites.extend(is_taken(name, start).then_some((start, pragma, function)));
                     open = None;
                 }
                 _ => {}
@@ -212,7 +214,7 @@ impl<'a> Site<'a> {
             && written.iter().all(|token| token.kind != Kind::Directive);
         let is_marker = |pragma: &Pragma| {
             pragma.before == tokens.start
-                && pragma.words.first().is_some_and(|word| word.is_any(&["scop", "endscop"]))
+                && pragma.words.first().is_some_and(|word| word.is_any(&["scop", "endscop", "scopc"]))
         };
         if !is_whole || !unit.pragmas_before(tokens.clone()).iter().all(is_marker) {
             return None;

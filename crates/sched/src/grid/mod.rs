@@ -5,8 +5,8 @@
 //! joins two threads of a launch. A tile with no such loops has one thread.
 
 mod cost;
+mod given;
 mod parallel;
-mod serial;
 
 use scopc_isl::{Result, UnionMap};
 use scopc_scop::{Part, Scop, StmtId};
@@ -16,6 +16,7 @@ use crate::graph::{Graph, among};
 use crate::nest::{Group, Options, Scheduler, Scope, sequence};
 use crate::{Loop, Row, Run, Step, Tree, search};
 pub use cost::{estimate, instances};
+pub use given::follow;
 pub(crate) use parallel::shares_an_accumulator;
 
 /// With this many threads no other schedule is worth looking for.
@@ -48,7 +49,7 @@ impl Mapper<'_> {
                 self.nest(statements, &among(scop, dependences, statements)?, scope)
             }
             Part::Free(statements) => {
-                self.in_order(statements, &among(scop, dependences, statements)?, scope)
+                self.scheduler.in_order(statements, &among(scop, dependences, statements)?, scope)
             }
             Part::Sequence(parts) => {
                 let trees = parts.iter().map(|part| self.part(part, dependences, scope, on_device));
@@ -114,7 +115,9 @@ impl Mapper<'_> {
                         run.iter().flat_map(|(statements, _)| statements).copied().collect();
                     statements.sort();
                     Tree::Tile(
-                        self.in_order(&statements, &among(scop, dependences, &statements)?, scope)?.into(),
+                        self.scheduler
+                            .in_order(&statements, &among(scop, dependences, &statements)?, scope)?
+                            .into(),
                     )
                 }
             });
@@ -150,9 +153,10 @@ impl Mapper<'_> {
         // The first launch is taken whatever it costs. Later choices have to be faster.
         let mut best = match group.band.is_empty() {
             true if scope.limits.is_empty() => f64::INFINITY,
-            true => {
-                self.cycles(&Tree::Tile(self.in_order(&statements, &group.dependences, scope)?.into()), scope)
-            }
+            true => self.cycles(
+                &Tree::Tile(self.scheduler.in_order(&statements, &group.dependences, scope)?.into()),
+                scope,
+            ),
             false => self.cycles(&self.kernel(group, scope)?, scope),
         };
         let mut hosted = None;
@@ -178,7 +182,7 @@ impl Mapper<'_> {
             run = Run::GridReduction;
             left = group.band.iter().try_fold(left, |left, row| row.ties(&left, 1))?;
         }
-        let body = self.in_order(
+        let body = self.scheduler.in_order(
             &group.statements,
             &left,
             &scope.with(group.band.iter().map(|row| (row.clone(), 1))),

@@ -173,7 +173,7 @@ impl Mapper<'_> {
     fn share_a_loop(&self, first: &Group, second: &Group, both: &Group, scope: &Scope) -> bool {
         let inside = scope.with(both.band.iter().map(|row| (row.clone(), 1)));
         let loops = |group: &Group| {
-            Vec::from_iter(group.statements.iter().filter_map(|id| self.next_loop(*id, &inside)))
+            Vec::from_iter(group.statements.iter().filter_map(|id| self.scheduler.next_loop(*id, &inside)))
         };
         loops(first).iter().any(|one| loops(second).contains(one))
     }

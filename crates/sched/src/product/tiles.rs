@@ -6,6 +6,7 @@ use scopc_isl::{Result, UnionMap};
 use scopc_scop::StmtId;
 
 use super::{Product, Side};
+use crate::choices::chosen;
 use crate::frame::unit;
 use crate::machine::{FRESH_BYTE, THREAD_WORK};
 use crate::nest::{Scheduler, Scope};
@@ -130,9 +131,18 @@ impl Scheduler<'_> {
         for ((at, ..), size) in sides.into_iter().zip(best.2) {
             sizes[at] = Some(size).filter(|size| extents[at].is_none_or(|extent| extent > *size as f64));
         }
+        let (_, given) = self.options.choices.sizes_for(self.scop, &[id], id);
+        let outermost = product
+            .depth
+            .iter()
+            .map(|one| one.0)
+            .rfind(|at| sizes[*at].is_some())
+            .unwrap_or(product.depth[0].0);
+        for at in [product.row, product.column, outermost].into_iter().filter(|_| scope.tiles == 0) {
+            sizes[at] = chosen(given, Some(at)).or(sizes[at]);
+        }
         if let Some(forced) = self.options.tile_size {
-            let outermost = product.depth.iter().map(|one| one.0).rfind(|at| sizes[*at].is_some());
-            for at in [product.row, product.column, outermost.unwrap_or(product.depth[0].0)] {
+            for at in [product.row, product.column, outermost] {
                 sizes[at] = Some(forced);
             }
         }

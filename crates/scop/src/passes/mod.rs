@@ -206,6 +206,21 @@ impl Draft {
         Ok((draft.steps.len() > self.steps.len()).then_some(draft))
     }
 
+    /// The model of `original` without the false dependences on its temporaries, if it has any. Every statement stays, so
+    /// that a schedule can name it.
+    pub fn privatised(original: &Scop, disabled: &[Pass]) -> Result<Option<Scop>> {
+        let mut program = Program::new(original)?;
+        let nests = Vec::from_iter(program.statements.iter().filter_map(|one| Some(one.loops.first()?.id)));
+        let (licence, mut notes) = (Licence { disabled, reassociate: false, nests: &nests }, Vec::new());
+        if !disabled.contains(&Pass::Split) {
+            notes.extend(split(&mut program, licence)?);
+        }
+        if !disabled.contains(&Pass::Privatise) {
+            notes.extend(privatise::keeping_statements(&mut program, licence)?);
+        }
+        (!notes.is_empty()).then(|| program.scop(original)).transpose()
+    }
+
     /// The model of this draft. `original` is the one that it started from.
     pub fn scop(&self, original: &Scop) -> Result<Scop> {
         self.program.scop(original)

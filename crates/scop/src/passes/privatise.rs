@@ -17,6 +17,11 @@ pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
     Ok(notes)
 }
 
+/// As [`run`], but no statements become one.
+pub fn keeping_statements(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
+    each_temporary(program, licence.temporaries(program), expand)
+}
+
 fn merge(program: &mut Program, scalar: VarId) -> Result<Option<String>> {
     let users = program.users(scalar);
     let run = users[0]..users[users.len() - 1] + 1;

@@ -173,6 +173,7 @@ impl Program {
             loops: like.loops[..depth].to_vec(),
             statement: Statement {
                 name,
+                origin: like.origin,
                 iterators: like.iterators[..depth].to_vec(),
                 domain,
                 body: Body::Block(Vec::new()),

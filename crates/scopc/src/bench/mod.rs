@@ -5,31 +5,27 @@ mod device;
 mod inputs;
 mod limit;
 mod results;
-mod tools;
+pub(crate) mod tools;
 
 use std::path::Path;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::cli::args::Bench;
 use crate::pipeline::Unit;
 use crate::toolchain::Workshop;
-use crate::{Options, Target, cli, splice};
+use crate::{Options, Target, cli};
 use inputs::Inputs;
 use limit::Limit;
 use results::{Agreement, Entry, Kernel, Results};
-use tools::{Builder, Rounding, Tool};
-
-const RUNTIME: &str = include_str!("../../runtime/bench.c");
+use tools::{Builder, Rounding, Run, Tool};
 
 pub fn bench(arguments: &Bench, options: &Options) -> Result<()> {
     let inputs = Inputs::find(&arguments.inputs, options)?;
     let tools = if arguments.no_peers { vec![Tool::Plain, Tool::Scopc] } else { Tool::installed() };
-    let threads =
-        arguments.threads.map_or(std::thread::available_parallelism()?.get(), |count| count.get().into());
+    let threads = cli::thread_count(arguments.threads)?;
     let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {elapsed} {wide_msg}")?;
     let progress = ProgressBar::new(inputs.kernels.len() as u64).with_style(style);
     progress.enable_steady_tick(Duration::from_secs(1));
@@ -78,35 +74,20 @@ struct Race<'a> {
     progress: &'a ProgressBar,
 }
 
-/// The seconds that a run spent in regions, and the hash of their results.
-struct Run {
-    seconds: f64,
-    hash: String,
-}
-
 impl Race<'_> {
     fn kernel(&self, path: &Path) -> Result<Kernel> {
         let (options, workshop) = (&self.inputs.options, Workshop::new(path)?);
         let unit = Unit::read(path, options)?;
-        let (edits, warnings) = unit.each_scop(|scop| {
-            let lines = scopc_codegen::host::timed(scop, &unit.file.identifiers)?;
-            Ok(splice::Edit::surrounding(&scop.region.place, lines))
-        })?;
+        let limit = Duration::from_secs(self.arguments.timeout.into());
+        let (builder, regions, warnings) = Builder::new(&unit, &workshop, &self.inputs.helpers, limit)?;
         self.progress.suspend(|| cli::warn(&warnings));
-        ensure!(!edits.is_empty(), "it has no region that scopc can model");
-        let builder = Builder {
-            source: workshop.write("kernel.c", splice::apply(&unit.file.text, &edits))?,
-            others: [&[workshop.object(options, "probes", RUNTIME)?], &self.inputs.helpers[..]].concat(),
-            limit: Duration::from_secs(self.arguments.timeout.into()),
-            workshop: &workshop,
-            options,
-        };
+        ensure!(regions > 0, "it has no region that scopc can model");
         let step = |tool: Tool, doing: &str| {
             self.progress.set_message(format!("{}: {doing} {}", path.display(), tool.name(options)))
         };
         let run = |tool, program: &Path| {
             step(tool, "running");
-            self.run(&builder, program, &[])
+            builder.run(program, &[] as &[String], self.threads)
         };
         let build = |tool, rounding| {
             step(tool, "building with");
@@ -120,7 +101,7 @@ impl Race<'_> {
         } else {
             unit.each_schedule(|checked, _| Limit::of(checked)).ok()
         };
-        let limit = limits.filter(|_| edits.len() == 1).and_then(|(mut limits, _)| limits.pop()?);
+        let limit = limits.filter(|_| regions == 1).and_then(|(mut limits, _)| limits.pop()?);
         let (timer, mut bounds) = (limit.as_ref().and_then(|limit| limit.build(&builder).ok()), Vec::new());
         let start = Instant::now();
         // One run of each tool in turn, so that a slow spell of the machine hits them all.
@@ -132,8 +113,9 @@ impl Race<'_> {
                     *lane = Err(error);
                 }
             }
-            bounds
-                .extend(timer.as_ref().and_then(|(program, words)| self.run(&builder, program, words).ok()));
+            bounds.extend(
+                timer.as_ref().and_then(|(program, words)| builder.run(program, words, self.threads).ok()),
+            );
             if lanes[0].is_err() || start.elapsed().as_secs() >= self.arguments.budget.into() {
                 break;
             }
@@ -173,17 +155,5 @@ impl Race<'_> {
         });
         let least = bounds.iter().map(|run| run.seconds).reduce(f64::min);
         Ok(Kernel::new(path, entries.collect(), limit.map(|limit| limit.name()).zip(least)))
-    }
-
-    fn run(&self, builder: &Builder, program: &Path, arguments: &[String]) -> Result<Run> {
-        let mut command = Command::new(program);
-        command.args(arguments);
-        command.env("OMP_NUM_THREADS", self.threads.to_string()).env("OMP_PROC_BIND", "true");
-        let (outcome, report) = builder.workshop.probe(&mut command, Some(builder.limit))?;
-        outcome.success().context("the run failed")?;
-        let (nanoseconds, hash) = report.split_once(' ').context("the program did not exit normally")?;
-        let seconds = nanoseconds.parse::<f64>()? / 1e9;
-        ensure!(seconds > 0.0, "the program never reached a region");
-        Ok(Run { seconds, hash: hash.to_owned() })
     }
 }

@@ -1,16 +1,18 @@
 //! The compilers that `scopc bench` compares, and how each builds a kernel.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use scopc_frontend::Compiler;
 
-use crate::Options;
 use crate::pipeline::Unit;
 use crate::toolchain::{EXACT, FAST, Workshop};
+use crate::{Options, splice};
+
+const RUNTIME: &str = include_str!("../../runtime/bench.c");
 
 const CLANG: &str = "clang-19";
 
@@ -63,6 +65,13 @@ impl Tool {
     }
 }
 
+/// The seconds that a run spent in regions, and the hash of their results.
+pub struct Run {
+    pub seconds: f64,
+    pub hash: String,
+}
+
+#[derive(Clone)]
 pub struct Builder<'a> {
     pub workshop: &'a Workshop,
     pub options: &'a Options,
@@ -72,7 +81,34 @@ pub struct Builder<'a> {
     pub limit: Duration,
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    /// Puts timers around the regions of `unit`. Also returns their number, and the warnings about the others.
+    pub fn new(
+        unit: &Unit<'a>,
+        workshop: &'a Workshop,
+        helpers: &[PathBuf],
+        limit: Duration,
+    ) -> Result<(Builder<'a>, usize, Vec<String>)> {
+        let (edits, warnings) = unit.each_scop(|scop| {
+            let lines = scopc_codegen::host::timed(scop, &unit.file.identifiers)?;
+            Ok(splice::Edit::surrounding(&scop.region.place, lines))
+        })?;
+        let source = workshop.write("kernel.c", splice::apply(&unit.file.text, &edits))?;
+        let others = [&[workshop.object(unit.options, "probes", RUNTIME)?], helpers].concat();
+        Ok((Builder { workshop, options: unit.options, source, others, limit }, edits.len(), warnings))
+    }
+
+    pub fn run(&self, program: &Path, arguments: &[impl AsRef<OsStr>], threads: usize) -> Result<Run> {
+        let mut command = Command::new(program);
+        command.args(arguments).env("OMP_NUM_THREADS", threads.to_string()).env("OMP_PROC_BIND", "true");
+        let (outcome, report) = self.workshop.probe(&mut command, Some(self.limit))?;
+        outcome.success().context("the run failed")?;
+        let (nanoseconds, hash) = report.split_once(' ').context("the program did not exit normally")?;
+        let seconds = nanoseconds.parse::<f64>()? / 1e9;
+        ensure!(seconds > 0.0, "the program never reached a region");
+        Ok(Run { seconds, hash: hash.to_owned() })
+    }
+
     /// Builds the kernel, and returns the program.
     pub fn build(&self, tool: Tool, rounding: Rounding) -> Result<PathBuf> {
         let (compiler, mut flags) = match tool {
@@ -89,7 +125,7 @@ impl Builder<'_> {
         command.args(
             (tool == Tool::Polly).then_some(["-lgomp", "-fno-crash-diagnostics"]).into_iter().flatten(),
         );
-        self.workshop.finish(&mut command, Some(self.limit))?.success().context("the build failed")?;
+        self.workshop.link(&compiler, &mut command, Some(self.limit)).context("the build failed")?;
         Ok(self.workshop.path(name))
     }
 

@@ -1,16 +1,17 @@
 //! The command line's grammar.
 
 use std::ffi::OsString;
-use std::num::NonZeroU16;
+use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::parser::ValueSource;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::pet::Model;
 use crate::dump::{Format, Stage};
 use crate::machine::Machine;
-use crate::{Cpu, Options, Pass, pet};
+use crate::{Cpu, Options, Pass};
 
 /// A polyhedral compiler for C. It rewrites the loops between `#pragma scop` and `#pragma endscop`.
 #[derive(Parser)]
@@ -31,6 +32,9 @@ pub enum Command {
         /// Print each CUDA kernel's sizes and the places of its arrays, or the report of an HLS design
         #[arg(short, long)]
         verbose: bool,
+        /// Also write the schedule before tiling, in isl's YAML with pet's names
+        #[arg(long, value_name = "FILE")]
+        save_schedule: Option<PathBuf>,
         #[command(flatten)]
         common: Common,
     },
@@ -41,6 +45,9 @@ pub enum Command {
         file: PathBuf,
         #[arg(long, default_value = "text")]
         format: Format,
+        /// For `deps`: print the input for isl's scheduler, with pet's names
+        #[arg(long)]
+        constraints: bool,
         #[command(flatten)]
         common: Common,
         #[command(flatten)]
@@ -66,6 +73,45 @@ pub enum Command {
     },
     /// Time the new code beside the plain compiler and the peers that are installed
     Bench(Bench),
+    /// Say what became of each loop, run-time test and array, and why not more
+    Explain {
+        file: PathBuf,
+        /// Write a page with the output, the schedule and a picture instead
+        #[arg(long, value_name = "OUT")]
+        html: Option<PathBuf>,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Search tile sizes and schedules by running the program, and save the best for --tuning
+    Tune {
+        #[command(flatten)]
+        program: Program,
+        /// The file to write [default: NAME.tuning]
+        #[arg(short, value_name = "OUT")]
+        output: Option<PathBuf>,
+        /// The time for the whole search
+        #[arg(long, value_name = "SECONDS", default_value = "60")]
+        budget: NonZeroU32,
+        /// The number of threads [default: one for each core]
+        #[arg(long, value_name = "N")]
+        threads: Option<NonZeroU16>,
+    },
+    /// Take PPCG's flags, and write the files that it would
+    #[command(disable_help_flag = true)]
+    Ppcg {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Stand in for the C compiler, which is the first word, or SCOPC_CC, or `cc`. scopc's flags are spelled --scopc-FLAG
+    #[command(disable_help_flag = true)]
+    Cc {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Print the script that completes scopc's commands in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    Man,
 }
 
 #[derive(Args)]
@@ -135,49 +181,6 @@ enum Target {
     Hls,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Overflow {
-    /// Leave the parameter values at which it happens out of the context
-    Avoid,
-    Ignore,
-}
-
-/// pet's flags. As in pet, each has an opposite, and the last one counts.
-#[derive(Args)]
-#[command(next_help_heading = "pet's model")]
-pub struct Model {
-    /// Make one statement of each piece of control that depends on data
-    #[arg(long, overrides_with_all = ["encapsulate_dynamic_control", "no_encapsulate_dynamic_control"])]
-    encapsulate_dynamic_control: bool,
-    /// Do not read `if (c) x = a; else x = b;` as `x = c ? a : b`
-    #[arg(long, overrides_with_all = ["no_detect_conditional_assignment", "detect_conditional_assignment"])]
-    no_detect_conditional_assignment: bool,
-    /// Ignore PENCIL's builtins, pragmas and attributes
-    #[arg(long, overrides_with_all = ["no_pencil", "pencil"])]
-    no_pencil: bool,
-    /// What to do about signed overflow
-    #[arg(long, value_name = "HOW", default_value = "avoid", overrides_with = "signed_overflow")]
-    signed_overflow: Overflow,
-    #[arg(long, hide = true)]
-    no_encapsulate_dynamic_control: bool,
-    #[arg(long, hide = true)]
-    detect_conditional_assignment: bool,
-    #[arg(long, hide = true)]
-    pencil: bool,
-}
-
-impl Model {
-    pub fn options(&self, reading: &Options) -> pet::Options {
-        let mut options = pet::Options::default();
-        options.autodetect = reading.autodetect;
-        options.encapsulate_dynamic_control = self.encapsulate_dynamic_control;
-        options.detect_conditional_assignment = !self.no_detect_conditional_assignment;
-        options.pencil = !self.no_pencil;
-        options.avoid_signed_overflow = self.signed_overflow == Overflow::Avoid;
-        options
-    }
-}
-
 /// How to read a C file.
 #[derive(Args)]
 pub struct Reading {
@@ -225,6 +228,8 @@ pub struct Common {
     /// Tile with this size and use threads wherever that is legal, whatever the cost model says
     #[arg(long, value_name = "N")]
     tile_size: Option<NonZeroU16>,
+    #[command(flatten)]
+    steering: super::steering::Flags,
     /// Regroup floating-point sums, products and extremes, which changes their rounding
     #[arg(long)]
     reassociate: bool,
@@ -247,13 +252,23 @@ pub fn stray_flag(command: &str, matches: &clap::ArgMatches) -> Option<String> {
         let id = ids.iter().copied().find(is_given).filter(|_| target != owner)?;
         Some(format!("--{} needs --target {name}", id.replace('_', "-")))
     };
+    let first_given = |ids: &[&str]| ids.iter().copied().find(is_given).map(|id| id.replace('_', "-"));
     match target {
+        _ if command == "tune"
+            && let Some(flag) = first_given(&["tuning", "load_schedule", "tile_size"]) =>
+        {
+            Some(format!("`tune` starts from the default schedule, so it takes no --{flag}"))
+        }
+        Target::Cuda | Target::Hls if command == "tune" => Some("`tune` needs --target c".into()),
+        Target::Hls if let Some(flag) = first_given(&["load_schedule", "save_schedule", "tile_sizes"]) => {
+            Some(format!("--{flag} needs --target c or cuda; --pin steers a design"))
+        }
         Target::Hls if command == "bench" => {
             Some("`bench` cannot time a design; `compile -v` prints its estimates".into())
         }
         Target::C if command == "bench" && is_given(&"output") => Some("-o needs --target cuda".into()),
         Target::C if is_given(&"verbose") => Some("--verbose needs --target cuda or hls".into()),
-        _ if target != Target::C && is_given(&"cpu") => stray(Target::C, "c", &["cpu"]),
+        _ if let Some(fault) = stray(Target::C, "c", &["cpu", "tuning", "no_threads"]) => Some(fault),
         _ => stray(Target::Cuda, "cuda", &["texture", "no_surface", "place", "sizes", "emulate"]).or(stray(
             Target::Hls,
             "hls",
@@ -273,11 +288,12 @@ fn pass_names() -> PossibleValuesParser {
 }
 
 impl Common {
-    pub fn options(&self, matches: &clap::ArgMatches) -> Options {
+    pub fn options(&self, matches: &clap::ArgMatches) -> anyhow::Result<Options> {
         let Common { cpu, strict, assume_no_alias, tile_size, reassociate, .. } = *self;
         let is_named = |pass: &Pass| self.disable.iter().any(|name| name == "all" || name == pass.name());
         let disabled_passes = Pass::ALL.iter().copied().filter(is_named).collect();
-        Options {
+        Ok(Options {
+            steering: self.steering.steering()?,
             target: match self.target {
                 Target::C => crate::Target::C,
                 Target::Cuda => crate::Target::Cuda(self.cuda.options()),
@@ -290,7 +306,7 @@ impl Common {
             reassociate,
             disabled_passes,
             ..self.reading.options(matches)
-        }
+        })
     }
 }
 
@@ -317,17 +333,20 @@ impl Reading {
 }
 
 /// Gives the C compiler's long flags, which have one dash, the two that clap expects. A binary that is
-/// called `pet` runs that command.
+/// called `pet` or `ppcg` runs that command.
 pub fn respelled(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let mut is_ours = true;
-    let respell = |argument: OsString| {
-        is_ours &= argument != "--";
-        let is_long = argument == "-include" || argument.as_encoded_bytes().starts_with(b"-std=");
-        if is_ours && is_long { OsString::from_iter(["-".as_ref(), argument.as_os_str()]) } else { argument }
-    };
-    let mut all: Vec<_> = arguments.map(respell).collect();
-    if all.first().is_some_and(|program| Path::new(program).file_name() == Some("pet".as_ref())) {
-        all.splice(..1, ["scopc".into(), "pet".into()]);
+    let mut all = Vec::from_iter(arguments);
+    let name = all.first().and_then(|program| Path::new(program).file_name()).unwrap_or_default().to_owned();
+    if name == "pet" || name == "ppcg" {
+        all.splice(..1, ["scopc".into(), name]);
+    }
+    if all.get(1).is_some_and(|command| command == "cc" || command == "ppcg") {
+        all.insert(2, "--".into());
+    }
+    for argument in all.iter_mut().take_while(|argument| *argument != "--") {
+        if argument == "-include" || argument.as_encoded_bytes().starts_with(b"-std=") {
+            *argument = OsString::from_iter(["-".as_ref(), argument.as_os_str()]);
+        }
     }
     all
 }

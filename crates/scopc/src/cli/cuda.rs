@@ -50,6 +50,6 @@ impl Flags {
             Some(Mode::All) => Textures::All,
         };
         let (places, sizes) = (self.place.clone(), self.sizes.clone().unwrap_or_default());
-        Options { textures, no_surface: self.no_surface, places, sizes, is_baseline: false }
+        Options { textures, no_surface: self.no_surface, places, sizes, ..Default::default() }
     }
 }

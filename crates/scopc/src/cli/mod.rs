@@ -3,28 +3,34 @@
 pub(crate) mod args;
 mod cuda;
 mod hls;
+mod manual;
 pub(crate) mod output;
+mod pet;
+mod steering;
 
 use std::io::{ErrorKind, Write};
-
+use std::num::NonZeroU16;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches};
 
 use crate::cuda::folder;
 use crate::machine::Machine;
-use crate::pipeline::{Unit, with_large_stack};
+use crate::pipeline::{Unit, stem, with_large_stack};
 use crate::toolchain::{EXACT, FAST, Workshop};
-use crate::{Compiled, Options, Target, bench, dump, pet, verify};
+use crate::{Compiled, Options, Target, bench, cc, dump, explain, ppcg, tune, verify};
 use args::{Cli, Command, Program};
 
+pub(crate) fn version() -> &'static str {
+    format!("{} (isl with {})", env!("CARGO_PKG_VERSION"), scopc_isl::version()).leak()
+}
+
 pub fn main() -> ExitCode {
-    let version = format!("{} (isl with {})", env!("CARGO_PKG_VERSION"), scopc_isl::version());
-    let matches =
-        Cli::command().version(&*version.leak()).get_matches_from(args::respelled(std::env::args_os()));
+    let matches = Cli::command().version(version()).get_matches_from(args::respelled(std::env::args_os()));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let (name, matches) = matches.subcommand().expect("a command is required");
     if let Some(fault) = args::stray_flag(name, matches) {
@@ -41,38 +47,79 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: &Command, matches: &clap::ArgMatches) -> Result<ExitCode> {
     match command {
-        Command::Compile { file, output, verbose, common } => {
-            let options = common.options(matches);
-            let compiled = warned(Unit::read(file, &options)?.compile()?);
-            match compiled.files.iter().find(|file| file.0 == "report.txt") {
-                _ if !verbose => {}
-                Some((_, report)) => eprint!("{}", String::from_utf8_lossy(report)),
-                None => eprint!("{}", folder::table(&compiled.kernels)),
-            }
-            match (output, &options.target) {
-                (Some(output), Target::Cuda(_)) => print(&folder::write(file, &options, &compiled, output)?)?,
-                (Some(output), Target::Hls(_)) => {
-                    print(&crate::hls::folder::write(file, &options, &compiled, output)?)?
-                }
-                (Some(output), Target::C) => output::write_file(output, &compiled.text, &[file])?,
-                (None, _) => print(&compiled.text)?,
-            }
+        Command::Compile { file, output, verbose, save_schedule, common } => {
+            compile(file, &common.options(matches)?, output.as_deref(), save_schedule.as_deref(), *verbose)?
         }
-        Command::Dump { stage, file, format, common, model } => {
-            let options = common.options(matches);
-            print(dump::dump(file, &options, &model.options(&options), *stage, *format)?.as_bytes())?;
+        Command::Dump { stage, file, format, constraints, common, model } => {
+            let options = common.options(matches)?;
+            let text = match (constraints, stage) {
+                (false, _) => dump::dump(file, &options, &model.options(&options), *stage, *format)?,
+                (true, dump::Stage::Deps) => dump::constraints(file, &options, *format)?,
+                _ => Cli::command()
+                    .error(clap::error::ErrorKind::ArgumentConflict, "--constraints needs the stage `deps`")
+                    .exit(),
+            };
+            print(text.as_bytes())?;
         }
         Command::Pet { file, reading, model } => {
             let options = reading.options(matches);
             first_scop(file, &options, &model.options(&options))?
         }
-        Command::Run(program) => return run(program, &program.common.options(matches)),
+        Command::Run(program) => return run(program, &program.common.options(matches)?),
         Command::Verify { program, threads } => {
-            verify::verify(program, &program.common.options(matches), threads)?
+            verify::verify(program, &program.common.options(matches)?, threads)?
         }
-        Command::Bench(arguments) => bench::bench(arguments, &arguments.common.options(matches))?,
+        Command::Bench(arguments) => bench::bench(arguments, &arguments.common.options(matches)?)?,
+        Command::Explain { file, html, common } => {
+            explain::explain(file, &common.options(matches)?, html.as_deref())?
+        }
+        Command::Tune { program, output, budget, threads } => {
+            let output = output.clone().unwrap_or(format!("{}.tuning", stem(&program.file)).into());
+            let (options, budget) =
+                (program.common.options(matches)?, Duration::from_secs(budget.get().into()));
+            tune::tune(program, &options, budget, thread_count(*threads)?, &output)?
+        }
+        Command::Ppcg { arguments } => ppcg::ppcg(arguments)?,
+        Command::Cc { arguments } => {
+            let (arguments, options) = steering::split_off_own(arguments)?;
+            return cc::cc(&arguments, options);
+        }
+        Command::Completions { shell } => print(&manual::completions(*shell))?,
+        Command::Man => print(&manual::page()?)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// One for each core, unless the user has `chosen`.
+pub(crate) fn thread_count(chosen: Option<NonZeroU16>) -> Result<usize> {
+    Ok(chosen.map_or(std::thread::available_parallelism()?.get(), |count| count.get().into()))
+}
+
+fn compile(
+    file: &Path,
+    options: &Options,
+    output: Option<&Path>,
+    schedule: Option<&Path>,
+    verbose: bool,
+) -> Result<()> {
+    let (unit, inputs) = (Unit::read(file, options)?, options.inputs(file));
+    let compiled = warned(unit.compile()?);
+    match compiled.files.iter().find(|file| file.0 == "report.txt") {
+        _ if !verbose => {}
+        Some((_, report)) => eprint!("{}", String::from_utf8_lossy(report)),
+        None => eprint!("{}", folder::table(&compiled.kernels)),
+    }
+    let saved = schedule.map(|_| unit.saved_schedules()).transpose()?.unwrap_or_default();
+    let mut files = Vec::from_iter(schedule.map(|path| (path.to_owned(), saved.as_bytes())));
+    match (output, &options.target) {
+        (Some(output), Target::Cuda(_)) => print(&folder::write(file, options, &compiled, output)?)?,
+        (Some(output), Target::Hls(_)) => {
+            print(&crate::hls::folder::write(file, options, &compiled, output)?)?
+        }
+        (Some(output), Target::C) => files.push((output.into(), &compiled.text)),
+        (None, _) => print(&compiled.text)?,
+    }
+    output::write_all(&files, &inputs)
 }
 
 pub(crate) fn warn(warnings: &[String]) {
@@ -84,14 +131,14 @@ fn warned(compiled: Compiled) -> Compiled {
     compiled
 }
 
-fn first_scop(file: &Path, options: &Options, model: &pet::Options) -> Result<()> {
-    let pet::Extracted { scops, warnings, .. } = pet::extract(file, options, model)?;
+fn first_scop(file: &Path, options: &Options, model: &crate::pet::Options) -> Result<()> {
+    let crate::pet::Extracted { scops, warnings, .. } = crate::pet::extract(file, options, model)?;
     warn(&warnings);
     let first = scops.first().with_context(|| format!("{}: no region has a model", file.display()))?;
     if scops.len() > 1 {
         eprintln!("warning: this is the first of {} regions; `scopc dump scop` prints all", scops.len());
     }
-    print(pet::to_yaml(first)?.as_bytes())
+    print(crate::pet::to_yaml(first)?.as_bytes())
 }
 
 /// Writes to standard output, whose reader may stop early.
@@ -114,7 +161,7 @@ fn run(program: &Program, options: &Options) -> Result<ExitCode> {
     }
     let mut build =
         workshop.build(&options.c_compiler(), &[&FAST[..], &[EXACT]].concat(), &sources, "program")?;
-    workshop.finish(&mut build, None)?.success().context("cannot build the program")?;
+    workshop.link(&options.c_compiler(), &mut build, None).context("cannot build the program")?;
     let status = std::process::Command::new(workshop.path("program")).args(&program.arguments).status()?;
     // As a shell reports a signal.
     Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))

@@ -13,10 +13,15 @@ fn failure(path: &Path) -> impl Fn(io::Error) -> anyhow::Error {
 }
 
 /// No file takes its name before all are complete.
-fn write_all(files: &[(PathBuf, &[u8])], inputs: &[impl AsRef<Path>]) -> Result<()> {
+pub fn write_all(files: &[(PathBuf, &[u8])], inputs: &[impl AsRef<Path>]) -> Result<()> {
     let (identity, mut complete) =
         (|path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino())), Vec::new());
-    for (path, _) in files {
+    for (at, (path, _)) in files.iter().enumerate() {
+        ensure!(
+            files[..at].iter().all(|other| other.0 != *path),
+            "two outputs are called {}",
+            path.display()
+        );
         let is_input = identity(path)
             .is_some_and(|output| inputs.iter().any(|input| identity(input.as_ref()) == Some(output)));
         ensure!(!is_input, "{} is an input file; choose another name for the output", path.display());

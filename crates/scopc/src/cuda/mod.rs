@@ -26,12 +26,26 @@ pub struct Options {
     pub places: Vec<(String, Memory)>,
     pub sizes: Sizes,
     pub(crate) is_baseline: bool,
+    pub(crate) most_shared: Option<u32>,
+    pub(crate) no_registers: bool,
 }
 
 impl Options {
-    pub(crate) fn with_tile_size(&self, tile_size: Option<i64>) -> scopc_cuda::Options {
-        let Options { textures, no_surface, places, sizes, is_baseline } = self.clone();
-        scopc_cuda::Options { textures, no_surface, places, sizes, tile_size, is_baseline }
+    pub(crate) fn with_tiles(&self, tile_size: Option<i64>, tile_sizes: &[u16]) -> scopc_cuda::Options {
+        let Options { textures, no_surface, places, sizes, is_baseline, most_shared, no_registers } =
+            self.clone();
+        let tile_sizes = tile_sizes.into();
+        scopc_cuda::Options {
+            textures,
+            no_surface,
+            places,
+            sizes,
+            tile_size,
+            tile_sizes,
+            most_shared,
+            no_registers,
+            is_baseline,
+        }
     }
 }
 

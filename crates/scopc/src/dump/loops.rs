@@ -104,6 +104,7 @@ fn node(printer: &mut Printer, scop: &Scop, node: &Node) -> Value {
         Node::Define { temporary, stem, form, parts } => {
             json!({ "kind": "declaration", "text": printer.definition(*temporary, stem, form, parts) })
         }
+        Node::Origin(statement) => json!({ "kind": "origin", "name": scop.statement(*statement).name }),
         Node::Jump(keyword) => json!({ "kind": keyword }),
         Node::Do(value) => json!({ "kind": "expression", "text": printer.value(value) }),
         Node::Block(body) => json!({ "kind": "block", "body": list(printer, scop, body) }),

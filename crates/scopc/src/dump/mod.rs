@@ -90,6 +90,21 @@ pub fn dump(
         cli::warn(&warnings);
         regions
     };
+    joined(regions, format)
+}
+
+/// isl's schedule constraints for each region.
+pub fn constraints(path: &Path, options: &Options, format: Format) -> Result<String> {
+    let (regions, warnings) = Unit::read(path, options)?.schedule_constraints()?;
+    cli::warn(&warnings);
+    // isl reads only double quotes.
+    let text = |data: &Value| {
+        data.as_object().into_iter().flatten().map(|(key, value)| format!("{key}: {value}\n")).collect()
+    };
+    joined(regions.into_iter().map(|data| (data.clone(), text(&data))).collect(), format)
+}
+
+fn joined(regions: Vec<Forms>, format: Format) -> Result<String> {
     let (data, texts): (Vec<_>, Vec<_>) = regions.into_iter().unzip();
     Ok(match format {
         Format::Text => texts.join("---\n"),

@@ -42,7 +42,12 @@ pub fn verify(program: &Program, options: &Options, threads: &[NonZeroU16]) -> R
     for path in &program.more {
         has_main = has_main
             || path.extension().is_some_and(|end| end == "c")
-                && Unit::read(path, &Options { function: None, ..options.clone() })?.file.defines_main;
+                && Unit::read(
+                    path,
+                    &Options { function: None, steering: Default::default(), ..options.clone() },
+                )?
+                .file
+                .defines_main;
     }
     compare(
         program,
@@ -87,7 +92,7 @@ fn compare(
     let flags = [&FAST[..], &[EXACT]].concat();
     let mut build =
         workshop.build(&options.c_compiler(), &flags, &[&ours[..], &program.more].concat(), "program")?;
-    workshop.finish(&mut build, None)?.success().context("cannot build the program")?;
+    workshop.link(&options.c_compiler(), &mut build, None).context("cannot build the program")?;
 
     for count in threads {
         let mut run = Command::new(workshop.path("program"));

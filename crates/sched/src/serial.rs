@@ -1,27 +1,21 @@
-//! The loops of one thread, or of the host. They are the source's own, as far as they are still needed.
+//! Loops that keep the source's order, as far as they are still needed.
 
 use scopc_isl::{Result, UnionMap};
 use scopc_scop::StmtId;
 
-use super::{Mapper, around};
 use crate::graph::{Graph, among};
-use crate::nest::{Scope, sequence};
-use crate::{Leaf, Run, Tree};
+use crate::nest::{Scheduler, Scope, sequence};
+use crate::{Leaf, Loop, Run, Step, Tree};
 
-impl Mapper<'_> {
+impl Scheduler<'_> {
     /// The position among the source's loops of the outermost that the statement needs inside `scope`.
-    pub(super) fn next_loop(&self, id: StmtId, scope: &Scope) -> Option<usize> {
-        let mut rows = self.scheduler.source_rows.iter();
-        rows.position(|row| row.covers(id) && self.scheduler.is_new(row, &[id], scope, &[]))
+    pub fn next_loop(&self, id: StmtId, scope: &Scope) -> Option<usize> {
+        let mut rows = self.source_rows.iter();
+        rows.position(|row| row.covers(id) && self.is_new(row, &[id], scope, &[]))
     }
 
-    pub(super) fn in_order(
-        &self,
-        statements: &[StmtId],
-        dependences: &UnionMap,
-        scope: &Scope,
-    ) -> Result<Tree> {
-        let scop = self.scheduler.scop;
+    pub fn in_order(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
+        let scop = self.scop;
         // Neighbours stay in one loop, so that what passes between them stays in registers.
         let shared = |component: &[StmtId]| {
             let first = self.next_loop(component[0], scope);
@@ -33,7 +27,7 @@ impl Mapper<'_> {
             let mut statements = run.concat();
             statements.sort();
             let dependences = among(scop, dependences, &statements)?;
-            let band = self.scheduler.source_band(&statements, &dependences, scope)?;
+            let band = self.source_band(&statements, &dependences, scope)?;
             parts.push(match band.into_iter().next() {
                 Some(row) => {
                     let body = self.in_order(
@@ -41,7 +35,7 @@ impl Mapper<'_> {
                         &row.ties(&dependences, 1)?,
                         &scope.with([(row.clone(), 1)]),
                     )?;
-                    around(row, Run::InOrder, body)
+                    Loop::around(Step::Point(row), Run::InOrder, body)
                 }
                 None => Tree::Leaf(Leaf::new(statements[0])),
             });

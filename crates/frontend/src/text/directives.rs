@@ -1,0 +1,60 @@
+//! `#pragma scopc`, with which users steer the region that starts at the next token.
+
+use super::{Pragma, Unit};
+use crate::Diagnostic;
+
+#[derive(Default)]
+pub struct Directives {
+    pub is_off: bool,
+    pub tile_sizes: Vec<u16>,
+}
+
+impl Pragma<'_> {
+    fn starts_with(&self, word: &str) -> bool {
+        self.words.first().is_some_and(|first| first.is(word))
+    }
+}
+
+impl Unit<'_> {
+    /// Those that stand right before this token.
+    pub fn directives(&self, token: usize) -> Result<Directives, Diagnostic> {
+        let mut found = Directives::default();
+        for pragma in self.pragmas_before(token..token + 1).iter().filter(|one| one.starts_with("scopc")) {
+            let text: String =
+                pragma.words[1..].iter().map(|word| String::from_utf8_lossy(word.text) + " ").collect();
+            let sizes = || {
+                let list = text.strip_prefix("tile (")?.strip_suffix(") ")?;
+                list.split(',').map(|size| size.trim().parse().ok()).collect()
+            };
+            match sizes() {
+                Some(sizes) => found.tile_sizes = sizes,
+                None if text == "off " => found.is_off = true,
+                None => {
+                    return Err(Diagnostic::new(self.line_span(pragma.origin.line), "scopc does not know this pragma")
+                        .with_hint("write `#pragma scopc off`, or `#pragma scopc tile(64, 256)` with numbers up to 65535"));
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// Fails at the first that is malformed, or that has no `#pragma scop` beside it if it `needs_region`.
+    pub fn check_directives(&self, needs_region: bool) -> Result<(), Diagnostic> {
+        for pragma in self.pragmas.iter().filter(|one| one.starts_with("scopc")) {
+            self.directives(pragma.before)?;
+            if needs_region
+                && !self
+                    .pragmas_before(pragma.before..pragma.before + 1)
+                    .iter()
+                    .any(|one| one.starts_with("scop"))
+            {
+                return Err(Diagnostic::new(
+                    self.line_span(pragma.origin.line),
+                    "this pragma is not at the start of a region",
+                )
+                .with_hint("put it on the line before `#pragma scop`"));
+            }
+        }
+        Ok(())
+    }
+}

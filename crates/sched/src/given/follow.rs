@@ -1,0 +1,93 @@
+//! Maps an order that the user gave to a CPU.
+//!
+//! A permutable band is tiled as one of the scheduler's own would be, and the scheduler arranges the inside of each
+//! tile. All other loops run as given, on threads or with vectors where the dependences allow.
+
+use scopc_isl::{Result, UnionMap};
+use scopc_scop::Scop;
+
+use super::Order;
+use crate::graph::among;
+use crate::nest::{Group, Options, Scheduler, Scope, sequence};
+use crate::{Loop, Run, Step, Tree};
+
+impl Order {
+    /// It must have no [fault](Order::fault).
+    pub fn on_cpu(&self, scop: &Scop, options: Options) -> Result<Tree> {
+        let dependences = scop.dependences.all()?;
+        let (scheduler, whole) = Scheduler::for_cpu(scop, options, &dependences)?;
+        scheduler.follow(self, &dependences, &whole, true)
+    }
+}
+
+impl Scheduler<'_> {
+    /// Exactly the loops of `order`, all sequential.
+    pub fn as_given(&self, order: &Order, dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
+        let dependences = &among(self.scop, dependences, &order.statements())?;
+        Ok(match order {
+            Order::Leaf(statements) => self.in_order(statements, dependences, scope)?,
+            Order::Sequence(parts) => sequence(
+                parts.iter().map(|part| self.as_given(part, dependences, scope)).collect::<Result<_>>()?,
+            ),
+            Order::Band(_) => {
+                let (row, rest) = order.clone().without_row(0);
+                let body =
+                    self.as_given(&rest, &row.ties(dependences, 1)?, &scope.with([(row.clone(), 1)]))?;
+                Loop::around(Step::Point(row), Run::InOrder, body)
+            }
+        })
+    }
+
+    /// Rows with divisions are the user's own tiles, inside which nothing `may_tile`.
+    fn follow(&self, order: &Order, dependences: &UnionMap, scope: &Scope, may_tile: bool) -> Result<Tree> {
+        let statements = order.statements();
+        let dependences = among(self.scop, dependences, &statements)?;
+        let band = match order {
+            Order::Leaf(_) => return self.as_given(order, &dependences, scope),
+            Order::Sequence(parts) => {
+                let parts = parts.iter().map(|part| self.follow(part, &dependences, scope, may_tile));
+                return Ok(sequence(parts.collect::<Result<_>>()?));
+            }
+            Order::Band(band) => band,
+        };
+        let may_tile = may_tile && band.rows.iter().all(|one| one.is_plain);
+        let rows = Vec::from_iter(band.rows.iter().map(|one| one.row.clone()));
+        let group =
+            Group { band: self.useful(&rows, &statements, scope), statements, dependences, fused: false };
+        let Group { statements, dependences, .. } = &group;
+        if may_tile && band.is_permutable && !group.band.is_empty() {
+            if let [only] = statements[..]
+                && self.rank(only, scope, &rows) == 0
+                && let Some(tree) = self.product_tree(only, dependences, scope)?
+            {
+                return Ok(tree);
+            }
+            if let Some(tiling) = self.tiling(&group, scope)? {
+                return self.tiles(&group, tiling, scope);
+            }
+        }
+
+        let (row, rest) = order.clone().without_row(0);
+        let mut inside = Scope { points: 1, ..scope.with([(row.clone(), 1)]) };
+        let is_innermost = may_tile && statements.iter().all(|id| self.rank(*id, &inside, &[]) == 0);
+        let has_iterations = !band.rows[0].is_plain || self.is_new(&row, statements, scope, &[]);
+        let run = if !has_iterations || row.carries(dependences)? {
+            Run::InOrder
+        } else if self.wants_threads(self.work(statements, scope), scope) {
+            if statements.iter().all(|id| self.shape(*id).is_box) || is_innermost {
+                Run::Threads
+            } else {
+                Run::UnevenThreads
+            }
+        } else if is_innermost && statements.iter().all(|id| self.gains_from_simd(*id, &inside)) {
+            Run::Simd
+        } else {
+            Run::InOrder
+        };
+        // Inside the user's tiles the estimates of the work are far too high.
+        inside.threaded |=
+            run != Run::InOrder || !may_tile && statements.iter().all(|id| self.rank(*id, &inside, &[]) < 2);
+        let body = self.follow(&rest, &row.ties(dependences, 1)?, &inside, may_tile)?;
+        Ok(Loop::around(Step::Point(row), run, body))
+    }
+}
