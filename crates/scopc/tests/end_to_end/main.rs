@@ -3,6 +3,7 @@
 mod cases;
 mod commands;
 mod cuda;
+mod flows;
 mod hls;
 mod limits;
 mod passes;
@@ -23,6 +24,7 @@ fn main() {
         cases::trials(),
         commands::trials(),
         cuda::trials(),
+        flows::trials(),
         hls::trials(),
         limits::trials(),
         passes::trials(),

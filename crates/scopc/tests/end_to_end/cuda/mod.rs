@@ -21,7 +21,7 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// A trial that is skipped without nvcc.
-fn with_nvcc(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
+pub fn with_nvcc(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
     static IS_THERE: std::sync::LazyLock<bool> =
         std::sync::LazyLock::new(|| Command::new("nvcc").arg("--version").output().is_ok());
     let skipped = if *IS_THERE { "" } else { " (skipped: nvcc is absent)" };

@@ -1,0 +1,161 @@
+//! `scopc cc` in projects that know nothing of it.
+
+use libtest_mimic::Trial;
+
+use super::{PRODUCT, printed, product, sh, text};
+use crate::support::{Folder, trial, trials};
+
+pub fn trials() -> Vec<Trial> {
+    let mut all = trials![
+        a_make_project,
+        several_files_at_once,
+        other_work_passes_straight_through,
+        messages_are_those_of_the_usual_build,
+        the_debugger_gets_the_lines_of_the_source,
+        our_flags_have_a_prefix,
+        a_missing_compiler_or_runtime_is_named,
+    ];
+    let is_absent = std::process::Command::new("cmake").arg("--version").output().is_err();
+    let name =
+        format!("builds::a_cmake_project{}", if is_absent { " (skipped: cmake is absent)" } else { "" });
+    all.push(trial(name, a_cmake_project).with_ignored_flag(is_absent));
+    all
+}
+
+const KERNEL: &str = "#include \"local.h\"
+#include <shape.h>
+void scale(int n, double a[n][n], double b[n][n]) {
+#pragma scop
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      a[i][j] = b[j][i] * FACTOR + OFFSET;
+#pragma endscop
+}
+";
+
+const MAIN: &str = r#"#include <stdio.h>
+#include <shape.h>
+static double a[900][900], b[900][900];
+int main(void) {
+  b[7][800] = 5;
+  scale(900, a, b);
+  printf("%g\n", a[800][7]);
+  return 0;
+}
+"#;
+
+/// A project in `my project`, whose program prints 5 * 3 + 1.
+fn project() -> Folder {
+    let folder = Folder::new();
+    folder.write("my project/src/kernel.c", KERNEL);
+    folder.write("my project/src/main.c", MAIN);
+    folder.write("my project/src/local.h", "#define FACTOR 3\n");
+    folder.write("my project/include/shape.h", "void scale(int n, double a[n][n], double b[n][n]);\n");
+    folder
+}
+
+/// Changes a header, and makes it newer than everything else.
+const EDIT: &str = "find . -type f -exec touch -d '1 minute ago' {} +; echo '#define FACTOR 4' > src/local.h";
+
+fn a_make_project() {
+    let folder = project();
+    let makefile = "CFLAGS = -O2 -Wall -Werror -Wno-unknown-pragmas -MMD -MP -Iinclude -DOFFSET=1
+app: src/main.o src/kernel.o\n\t$(CC) -o $@ $^\n-include src/*.d\n";
+    folder.write("my project/Makefile", makefile);
+    let make =
+        |before| sh(&folder, &format!("cd 'my project'; {before}; make -s CC='scopc cc'; ./app")).exits(0);
+    let first = make("true");
+    assert_eq!((&first.stdout[..], &first.stderr[..]), ("16\n", ""));
+    sh(&folder, "nm 'my project/src/kernel.o'").says("GOMP_parallel");
+    assert!(
+        text(&folder, "my project/src/kernel.d")
+            .starts_with("src/kernel.o: src/kernel.c src/local.h include/shape.h")
+    );
+    assert_eq!(make(EDIT).stdout, "21\n");
+}
+
+fn a_cmake_project() {
+    let folder = project();
+    let lists = "cmake_minimum_required(VERSION 3.13)\nproject(app C)\nadd_library(kernel src/kernel.c)
+target_include_directories(kernel PUBLIC include)\ntarget_compile_definitions(kernel PRIVATE OFFSET=1)
+add_executable(app src/main.c)\ntarget_link_libraries(app kernel)\n";
+    folder.write("my project/CMakeLists.txt", lists);
+    let build = |before: &str| {
+        sh(&folder, &format!("cd 'my project'; {before}; cmake --build out >&2; out/app")).exits(0)
+    };
+    let first = build("cmake -B out '-DCMAKE_C_COMPILER_LAUNCHER=scopc;cc' >&2").says("add -fopenmp");
+    assert_eq!(first.stdout, "16\n");
+    assert_eq!(build(EDIT).stdout, "21\n");
+    assert_eq!(build("cmake -B out -DCMAKE_C_FLAGS=-fopenmp >&2").stdout, "21\n");
+    sh(&folder, "nm 'my project/out/libkernel.a'").says("GOMP_parallel");
+}
+
+fn several_files_at_once() {
+    let folder = project();
+    let build = |script: &str| {
+        let script = script.replace("FILES", "-I'my project/include' -D OFFSET=1 'my project'/src/*.c");
+        assert_eq!(sh(&folder, &script).exits(0).says("GOMP_parallel").stdout.lines().next(), Some("16"));
+    };
+    build("scopc cc FILES -lm -o app; ./app; nm app");
+    build("scopc cc -c FILES; scopc cc main.o kernel.o; ./a.out; nm a.out");
+}
+
+fn other_work_passes_straight_through() {
+    let folder = product();
+    folder.write("plain.c", "int f(int x) { return x + 1; }\n");
+    for words in
+        ["--version", "-E p.c", "-MM p.c", "-S -g plain.c -o -", "-c absent.c", "-c p.c plain.c -o both.o"]
+    {
+        let [ours, theirs] = ["scopc cc", "cc"].map(|compiler| sh(&folder, &format!("{compiler} {words}")));
+        assert_eq!((ours.status, ours.stdout, ours.stderr), (theirs.status, theirs.stdout, theirs.stderr));
+    }
+}
+
+fn messages_are_those_of_the_usual_build() {
+    let folder = Folder::new();
+    for fault in ["int unused;", "undeclared = 1;"] {
+        folder.write("p.c", PRODUCT.replace("double sum", &format!("{fault} double sum")));
+        let [ours, theirs] =
+            ["scopc cc", "cc"].map(|compiler| sh(&folder, &format!("{compiler} -Wunused -c p.c")));
+        assert_eq!((ours.status, &ours.stderr), (theirs.status, &theirs.stderr));
+        ours.says("p.c:19:");
+    }
+}
+
+fn the_debugger_gets_the_lines_of_the_source() {
+    let folder = product();
+    let assembly = sh(&folder, "scopc cc -g -S p.c -o -").exits(0).stdout;
+    let lines =
+        assembly.lines().filter_map(|line| line.strip_prefix("\t.loc 1 ")?.split(' ').next()?.parse().ok());
+    let lines = std::collections::BTreeSet::<usize>::from_iter(lines);
+    assert!([10, 12, 25].iter().all(|line| lines.contains(line)) && lines.last() == Some(&27), "{lines:?}");
+    assert!(assembly.contains(".file 1 \"p.c\"") && !assembly.contains(".file 2 \"/tmp"), "{assembly}");
+}
+
+fn our_flags_have_a_prefix() {
+    let folder = product();
+    let has_threads = |flags| {
+        sh(&folder, &format!("scopc cc -DN=900 -S p.c -o - {flags}")).exits(0).stdout.contains("GOMP")
+    };
+    assert!(has_threads(""));
+    assert!(
+        !has_threads("--scopc-no-threads")
+            && !has_threads("--scopc-skip=product")
+            && !has_threads("-fno-openmp")
+    );
+    assert_eq!(
+        sh(&folder, "scopc cc --scopc-tile-sizes=8,8,8 p.c; ./a.out").exits(0).stdout,
+        printed(&folder, "p.c")
+    );
+    sh(&folder, "scopc cc --scopc-nonsense p.c").exits(2).says("nonsense");
+}
+
+fn a_missing_compiler_or_runtime_is_named() {
+    let folder = product();
+    sh(&folder, "SCOPC_CC=absent scopc cc p.c").exits(1).says("install gcc");
+    sh(&folder, "CC=absent scopc run p.c").exits(1).says("install gcc");
+    folder.write("bare", "case \"$*\" in *-fopenmp\\ *|*-fopenmp) exit 1;; esac\nexec cc \"$@\"\n");
+    sh(&folder, "CC=\"sh $PWD/bare\" scopc run p.c").exits(1).says("install libgomp");
+    let built = sh(&folder, "SCOPC_CC='sh bare' scopc cc p.c; ./a.out").exits(0).says("install libgomp");
+    assert_eq!(built.stdout, printed(&folder, "p.c"));
+}
