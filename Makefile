@@ -7,13 +7,29 @@ SCOPC := $(TARGET)/release/scopc
 BENCH_FLAGS := -DPOLYBENCH_USE_SCALAR_LB -DPOLYBENCH_USE_RESTRICT
 KERNEL := polybench/2mm.c
 
-.PHONY: build install demo test test-full bench scale fuzz tools
+# Cargo's folder is the default because its `bin` is on the PATH already.
+PREFIX ?= $(or $(CARGO_HOME),$(HOME)/.cargo)
+ROOT := $(DESTDIR)$(PREFIX)
+MANUAL := share/man/man1/scopc.1
+BASH := share/bash-completion/completions/scopc
+ZSH := share/zsh/site-functions/_scopc
+FISH := share/fish/vendor_completions.d/scopc.fish
+
+.PHONY: build install uninstall demo test test-full test-install bench scale fuzz tools
 
 build: tools
 	cargo build --release --locked
 
-install: tools
-	cargo install --locked --path crates/scopc --target-dir "$(TARGET)"
+install: build
+	install -D "$(SCOPC)" "$(ROOT)/bin/scopc"
+	cd "$(ROOT)" && mkdir -p $(dir $(MANUAL) $(BASH) $(ZSH) $(FISH))
+	"$(SCOPC)" man > "$(ROOT)/$(MANUAL)"
+	"$(SCOPC)" completions bash > "$(ROOT)/$(BASH)"
+	"$(SCOPC)" completions zsh > "$(ROOT)/$(ZSH)"
+	"$(SCOPC)" completions fish > "$(ROOT)/$(FISH)"
+
+uninstall:
+	cd "$(ROOT)" && rm -f bin/scopc $(MANUAL) $(BASH) $(ZSH) $(FISH)
 
 demo: build
 	mkdir -p "$(TARGET)/demo"
@@ -29,6 +45,9 @@ test: tools
 # POLYBENCH may name the folder of PolyBench/C 4.2.1, whose kernels then run too.
 test-full: tools
 	nvcc=$$(scripts/nvcc "$(TARGET)/nvcc") && PATH="$$nvcc:$$PATH" SCOPC_FULL=1 cargo test --release --locked
+
+test-install: tools
+	scripts/try-install "$(abspath $(TARGET))/install" make git package
 
 bench: build
 	"$(SCOPC)" bench --strict $(BENCH_FLAGS) polybench kernels --json "$(TARGET)/bench.json"

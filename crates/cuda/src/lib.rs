@@ -101,6 +101,9 @@ pub struct Placed {
     pub memory: Memory,
     /// Why it is there, for people to read.
     pub reason: String,
+    /// Whether blocks copy parts of it to shared memory, and whether threads keep elements in registers.
+    pub has_shared_copy: bool,
+    pub has_register_copy: bool,
 }
 
 /// The part of a region's code that goes into the `.cu` file.

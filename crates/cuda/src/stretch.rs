@@ -112,6 +112,8 @@ impl<'a> Stretch<'a> {
                 name: self.scop.region.variable(*id).name.clone(),
                 memory: *memory,
                 reason: reason.clone(),
+                has_shared_copy: kernel.uses[id].has_tile,
+                has_register_copy: kernel.uses[id].has_register,
             });
             device.kernels.push(crate::Kernel {
                 name: kernel.name.clone(),

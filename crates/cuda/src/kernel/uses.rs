@@ -23,6 +23,9 @@ pub struct Use {
     pub sees_own_writes: bool,
     /// Whether all of them are copies to shared memory.
     pub is_staged: bool,
+    /// Whether some reference goes through a copy in shared memory, and whether one goes through a register.
+    pub has_tile: bool,
+    pub has_register: bool,
     /// For each other reference that differs between threads, the [`distance`].
     pub distances: Vec<f64>,
 }
@@ -102,6 +105,8 @@ pub fn of(
             let (Some(used), home) = (uses.get_mut(&access.variable), homes.get(&(id, access.id))) else {
                 continue;
             };
+            used.has_tile |= matches!(home, Some(Home::Shared(_)));
+            used.has_register |= !matches!(home, None | Some(Home::Shared(_)));
             if !matches!(home, Some(Home::Shared(_))) {
                 used.is_staged &= !access.kind.reads();
                 used.distances.extend(distance(frame, id, access)?);

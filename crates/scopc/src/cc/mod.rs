@@ -158,11 +158,15 @@ impl Build {
             .args(goal)
             .args(["-w", "-x", "c"])
             .arg(&copy);
-        let Err(cause) = workshop.finish(&mut command, None)?.success() else { return Ok(true) };
+        // With `-o -` the code goes to standard output.
+        let ran = command.stdout(Stdio::inherit()).output()?;
+        if ran.status.success() {
+            return Ok(true);
+        }
         let why =
             format!("{}: the compiler rejects the new code, which needs GNU C99 or later", path.display());
         if options.strict {
-            return Err(cause.context(why));
+            bail!("{why}\n{}", String::from_utf8_lossy(&ran.stderr).trim_end());
         }
         eprintln!("scopc: warning: {why}, so the file is built as written");
         Ok(false)

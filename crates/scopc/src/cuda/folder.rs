@@ -31,20 +31,24 @@ pub fn write(source: &Path, options: &Options, compiled: &Compiled, folder: &Pat
 
 /// The sizes of each kernel, and where it has each array.
 pub fn table(kernels: &[Kernel]) -> String {
-    let mut rows = vec![["array", "kernel", "placement", "reason"]];
+    let mut rows = vec![["array", "kernel", "placement", "copies", "reason"]];
     for kernel in kernels {
-        rows.extend(
-            kernel
-                .arrays
-                .iter()
-                .map(|array| [&array.name[..], &kernel.name, array.memory.name(), &array.reason]),
-        );
+        rows.extend(kernel.arrays.iter().map(|array| {
+            let copies = match (array.has_shared_copy, array.has_register_copy) {
+                (true, true) => "shared,registers",
+                (true, false) => "shared",
+                (false, true) => "registers",
+                (false, false) => "none",
+            };
+            [&array.name[..], &kernel.name, array.memory.name(), copies, &array.reason]
+        }));
     }
-    let [a, b, c] = [0, 1, 2].map(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
+    let [a, b, c, d] =
+        [0, 1, 2, 3].map(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
     let sizes = kernels.iter().map(|kernel| format!("{}: {}\n", kernel.name, kernel.sizes));
     sizes
-        .chain(rows.iter().map(|[array, kernel, memory, reason]| {
-            format!("{array:a$}  {kernel:b$}  {memory:c$}  {reason}\n")
+        .chain(rows.iter().map(|[array, kernel, memory, copies, reason]| {
+            format!("{array:a$}  {kernel:b$}  {memory:c$}  {copies:d$}  {reason}\n")
         }))
         .collect()
 }

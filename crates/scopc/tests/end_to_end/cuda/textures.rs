@@ -33,11 +33,12 @@ pub fn trials() -> Vec<Trial> {
     all
 }
 
-/// The rows of the table of `compile -v`, with single spaces.
+/// The rows of the table of `compile -v`, with single spaces and without the column of copies.
 fn table(flags: &str, file: &Path) -> Vec<String> {
     let text = compiled(flags, file, &Folder::new()).0.stderr;
     let rows = text.lines().skip_while(|line| !line.starts_with("array ")).skip(1);
-    rows.map(|row| Vec::from_iter(row.split_whitespace()).join(" ")).collect()
+    let rows = rows.map(|row| Vec::from_iter(row.split_whitespace()));
+    rows.map(|words| [&words[..3], &words[4..]].concat().join(" ")).collect()
 }
 
 #[track_caller]

@@ -154,7 +154,7 @@ fn a_missing_compiler_or_runtime_is_named() {
     let folder = product();
     sh(&folder, "SCOPC_CC=absent scopc cc p.c").exits(1).says("install gcc");
     sh(&folder, "CC=absent scopc run p.c").exits(1).says("install gcc");
-    folder.write("bare", "case \"$*\" in *-fopenmp\\ *|*-fopenmp) exit 1;; esac\nexec cc \"$@\"\n");
+    folder.write("bare", "case \" $* \" in *' -E '*|*' -fsyntax-only '*|*' -c '*) ;; *' -fopenmp '*) exit 1;; esac\nexec cc \"$@\"\n");
     sh(&folder, "CC=\"sh $PWD/bare\" scopc run p.c").exits(1).says("install libgomp");
     let built = sh(&folder, "SCOPC_CC='sh bare' scopc cc p.c; ./a.out").exits(0).says("install libgomp");
     assert_eq!(built.stdout, printed(&folder, "p.c"));

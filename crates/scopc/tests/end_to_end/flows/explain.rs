@@ -58,7 +58,7 @@ fn arrays_on_a_gpu_have_places() {
 }
 
 fn a_pipeline_has_an_interval_and_a_limit() {
-    scopc("explain --target hls --param n=100", path("examples/prefix.c"))
+    scopc("explain --target hls --param n=100000", path("examples/prefix.c"))
         .exits(0)
         .says("estimated II of")
         .says("limited by");

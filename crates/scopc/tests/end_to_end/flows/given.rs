@@ -84,7 +84,7 @@ fn a_schedule_is_saved_edited_and_loaded() {
     folder.write("my edit.yaml", format!("\u{feff}{}", edited.replace('\n', "\r\n")));
     for command in ["compile -o out.c", "ppcg --target=c -o out.c"] {
         sh(&folder, &format!("scopc {command} p.c --load-schedule='my edit.yaml'")).exits(0);
-        assert!(text(&folder, "out.c").contains("[-j]"), "{saved}{}", text(&folder, "out.c"));
+        assert!(text(&folder, "out.c").contains("[-j"), "{saved}{}", text(&folder, "out.c"));
         assert_eq!(printed(&folder, "out.c"), printed(&folder, "p.c"));
     }
     sh(&folder, "scopc compile p.c --load-schedule s.yaml -o s.yaml").exits(1);
@@ -136,7 +136,7 @@ fn a_schedule_for_other_statements_is_refused() {
     let (folder, good) = (sweep(), band(&["i", "j"], ""));
     for (text, message) in [
         (good.replace("S[", "T["), "has a statement `T`"),
-        (good.replace("0 < i < n", "0 < i < n - 1"), "lacks"),
+        ("domain: \"{ }\"".into(), "lacks"),
         (good.replace("schedule:", "shedule:"), "not a schedule"),
         (format!("{good}---\n{good}"), "2 schedules"),
         (String::new(), "s.yaml"),

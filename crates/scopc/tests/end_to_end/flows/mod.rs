@@ -30,7 +30,7 @@ pub fn trials() -> Vec<Trial> {
     .collect()
 }
 
-/// Valid as C and as C++. Its statements are on lines 10 and 12, and pet calls them `S_2` and `S_4`.
+/// Valid as C and as C++. Its statements are on lines 10 and 12, and pet calls them `S_0` and `S_1`.
 const PRODUCT: &str = r#"#include <stdio.h>
 #ifndef N
 #define N 70

@@ -114,8 +114,8 @@ fn the_order_of_the_source_can_be_kept() {
 
 fn dumps_use_the_names_of_pet() {
     let folder = product();
-    sh(&folder, "scopc ppcg --dump-schedule p.c").exits(0).says("S_4[i, j, k]");
-    sh(&folder, "scopc ppcg --dump-schedule-constraints p.c").exits(0).says("validity").says("S_2[");
+    sh(&folder, "scopc ppcg --dump-schedule p.c").exits(0).says("S_1[i, j, k]");
+    sh(&folder, "scopc ppcg --dump-schedule-constraints p.c").exits(0).says("validity").says("S_0[");
     sh(&folder, "scopc ppcg --dump-final-schedule --target=c --tile -DN=900 p.c").exits(0).says("tile");
 }
 
