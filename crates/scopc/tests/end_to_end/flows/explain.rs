@@ -46,7 +46,7 @@ fn each_hint_removes_what_it_is_about() {
     let (arrays, sum) =
         ("double a[restrict 999], double s[restrict 1]", "for (int i = 0; i < 999; i++) s[0] += a[i];");
     assert!(notes("", arrays, sum).contains("hint: --reassociate"));
-    assert!(notes("--reassociate", arrays, sum).contains("as a reduction"));
+    assert!(notes("--reassociate", arrays, sum).contains("loop `i`: vectorised"));
 }
 
 fn arrays_on_a_gpu_have_places() {

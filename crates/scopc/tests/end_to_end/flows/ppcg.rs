@@ -79,7 +79,7 @@ fn memory_flags_change_the_kernels() {
     let kernels = |flags| {
         sh(&folder, &format!("scopc ppcg {flags} p.c")).exits(0);
         let all = text(&folder, "p_kernel.cu");
-        all[all.rfind("__global__").unwrap()..].to_owned()
+        all[all.rfind(" kernel0(").unwrap()..].to_owned()
     };
     assert!(kernels("").contains("__shared__"));
     assert!(!kernels("--max-shared-memory=16").contains("__shared__"));
