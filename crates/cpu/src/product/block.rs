@@ -237,7 +237,8 @@ impl Kernel<'_> {
             }
         };
         nodes.extend(otherwise([vec![Node::Do(clear)], self.transfer(&element, false), before].concat()));
-        let steps = self.nest(&[&[&common], &depths[1..]].concat(), Run::InOrder, self.step());
+        let step = [self.fetch_next_rows()?, self.step()].concat();
+        let steps = self.nest(&[&[&common], &depths[1..]].concat(), Run::InOrder, step);
         let pass = [sums, either(load, load_edge), steps, either(store, store_edge)].concat();
         nodes.push(self.each_vector(product.lanes, pass));
         nodes.extend(otherwise([after, self.transfer(&element, true)].concat()));

@@ -11,6 +11,7 @@
 mod block;
 mod domain;
 mod pack;
+mod prefetch;
 mod vector;
 
 use scopc_codegen::host::SCRATCH;
@@ -129,7 +130,7 @@ pub fn code(scop: &Scop, tile: &TileOf, weighs_sizes: bool) -> Result<Option<(Ve
         body.push(Node::Define { temporary: at, stem: stem.into(), form, parts: vec![part] });
     }
     body.extend(kernel.pack_columns()?);
-    let blocks = kernel.each_panel(kernel.block()?);
+    let blocks = kernel.each_panel([kernel.fetch_next_block()?, kernel.block()?].concat());
     body.push(kernel.each_sliver([kernel.pack_rows()?, vec![blocks]].concat()));
     let plain = if pays == Condition::Always(true) { Vec::new() } else { (tile.plain)()? };
     let body = Node::guarded(

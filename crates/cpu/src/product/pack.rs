@@ -95,7 +95,10 @@ impl Kernel<'_> {
         Ok(match self.is_strided(Side::Columns, &self.columns()) {
             _ if self.product.formula.side(Side::Columns).next().is_none() => Vec::new(),
             true => vec![self.each_panel(fill(&self.depths())?)],
-            false => self.nest(&self.depths(), Run::InOrder, vec![self.each_panel(fill(&[])?)]),
+            false => {
+                let panel = [self.fetch_next_columns()?, fill(&[])?].concat();
+                self.nest(&self.depths(), Run::InOrder, vec![self.each_panel(panel)])
+            }
         })
     }
 }

@@ -1,0 +1,119 @@
+//! Asks for what a product will soon copy or update. The pieces are too short for the processor to predict.
+//!
+//! Each address is that of an element which the statement uses, since C does not allow others to be computed.
+
+use scopc_codegen::{Atom, Condition, Int, Node, Relation, Value};
+use scopc_frontend::{BinaryOp, Expr, Scalar};
+use scopc_isl::Result;
+use scopc_sched::Run;
+use scopc_sched::product::Side;
+
+use super::domain::{Range, counter};
+use super::{Index, Kernel, substituted};
+
+/// The bytes of a cache line.
+const LINE: u64 = 64;
+
+/// How many points of the depth the copy of the columns looks ahead.
+const AHEAD: i128 = 3;
+
+/// The least depth for which a block takes long enough to hide a fetch.
+const SHORTEST: i128 = 32;
+
+/// `__builtin_prefetch`'s numbers for the caches.
+const FIRST_LEVEL: i128 = 3;
+const SECOND_LEVEL: i128 = 2;
+
+impl Kernel<'_> {
+    /// The only loop of the depth, if it is a long one.
+    fn long_depth(&self) -> Option<&Range> {
+        if let [only] = self.depths()[..] { Some(only).filter(|_| self.length >= SHORTEST) } else { None }
+    }
+
+    /// Fetches the elements of `expr` that the first counter of `moves` selects, with those counters at their new values.
+    fn fetch(&self, expr: &Expr, moves: &[(usize, Int)], level: i128) -> Result<Vec<Node>> {
+        let (value, mut elements, mut is_certain) = (self.value(expr)?, Vec::new(), true);
+        value.walk(&mut |value| match value {
+            Value::Conditional(..) | Value::Binary(BinaryOp::And | BinaryOp::Or, ..) => is_certain = false,
+            Value::Element(element)
+                if element.subscripts.iter().all(|one| matches!(one, Value::Int(_)))
+                    && element
+                        .subscripts
+                        .iter()
+                        .any(|one| matches!(one, Value::Int(int) if int.mentions(moves[0].0)))
+                    && !elements.contains(&value) =>
+            {
+                elements.push(value)
+            }
+            _ => {}
+        });
+        let moved = |atom: &Atom| Some(moves.iter().find(|one| *atom == Atom::Counter(one.0))?.1.clone());
+        let each = elements.into_iter().filter(|_| is_certain).map(|element| {
+            let address = Value::Address(substituted(element.clone(), &moved).into());
+            let arguments = vec![address, Value::Int(0.into()), Value::Int(level.into())];
+            Node::Do(Value::Call("__builtin_prefetch".into(), arguments))
+        });
+        Ok(each.collect())
+    }
+
+    /// The same for each line of a block's columns, from `left` on.
+    fn fetch_across(&self, expr: &Expr, ty: Scalar, left: &Int, down: (usize, Int)) -> Result<Vec<Node>> {
+        let mut nodes = Vec::new();
+        for offset in (0..self.product.columns()).step_by((LINE / ty.size()) as usize) {
+            let column = (self.columns().counter, left.clone() + i128::from(offset));
+            nodes.extend(self.fetch(expr, &[column, down.clone()], FIRST_LEVEL)?);
+        }
+        Ok(nodes)
+    }
+
+    /// For the innermost loop of a block. The blocks of one sliver share the rows of the next among them.
+    pub fn fetch_next_rows(&self) -> Result<Vec<Node>> {
+        let (rows, columns, mut nodes) = (&self.domain.ranges[0].0, &self.domain.ranges[1].0, Vec::new());
+        if self.long_depth().is_some() && self.domain.rows.is_empty() {
+            let panel = (self.at(Index::Left) - columns.first.clone()).over(self.product.columns().into());
+            let row = self.at(Index::Top) + i128::from(self.product.rows) + panel;
+            let moves = [(rows.counter, Int::least([row, rows.last.clone()]))];
+            for (_, operand) in self.product.formula.side(Side::Rows) {
+                nodes.extend(self.fetch(&operand.expr, &moves, SECOND_LEVEL)?);
+            }
+        }
+        Ok(nodes)
+    }
+
+    /// For the start of a block: the elements of the one to its right.
+    pub fn fetch_next_block(&self) -> Result<Vec<Node>> {
+        let (rows, formula, width) = (self.rows(), &self.product.formula, i128::from(self.product.columns()));
+        let left = self.at(Index::Left) + width;
+        let next = self.range(Index::Column, left.clone(), left.clone() + width - 1);
+        let exists =
+            Condition::compare(self.domain.ranges[1].0.last.clone(), Relation::AtLeast, next.last.clone())
+                .and(self.domain.elements.throughout(&[&rows, &next]).condition());
+        let row = self.fetch_across(
+            &formula.accumulator,
+            formula.value.ty,
+            &left,
+            (rows.counter, counter(rows.counter)),
+        )?;
+        if self.long_depth().is_none() || row.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(Node::guarded(exists, self.nest(&[&rows], Run::InOrder, row), Vec::new()))
+    }
+
+    /// For the copy of a panel at one point of the depth: the same columns, a few points later.
+    pub fn fetch_next_columns(&self) -> Result<Vec<Node>> {
+        let mut nodes = Vec::new();
+        if let Some(depth) = self.long_depth().filter(|_| self.domain.columns.is_empty()) {
+            let later = (depth.counter, Int::least([counter(depth.counter) + AHEAD, depth.last.clone()]));
+            for (_, operand) in self.product.formula.side(Side::Columns) {
+                nodes.extend(self.fetch_across(
+                    &operand.expr,
+                    operand.ty,
+                    &self.at(Index::Left),
+                    later.clone(),
+                )?);
+            }
+        }
+        Ok(if nodes.is_empty() { nodes } else { Node::guarded(self.is_full(1), nodes, Vec::new()) })
+    }
+}
