@@ -65,7 +65,10 @@ impl From<&Linear> for Int {
 impl From<Atom> for Int {
     fn from(atom: Atom) -> Int {
         let folded = match &atom {
-            Atom::Floor(a, b) => a.as_constant().map(|a| a.div_euclid(*b)),
+            Atom::Floor(a, b) if a.terms.values().all(|factor| factor % b == 0) => {
+                let terms = a.terms.iter().map(|(atom, factor)| (atom.clone(), factor / b)).collect();
+                return Int { terms, constant: a.constant.div_euclid(*b) };
+            }
             Atom::Quotient(a, b) => a.as_constant().map(|a| a / b),
             Atom::Remainder(a, b) => a.as_constant().map(|a| a % b),
             _ => None,

@@ -12,6 +12,9 @@ use crate::{Int, Printer, value};
 /// The most bytes of a temporary on the stack.
 const SMALL: i128 = 4096;
 
+/// The same for [`SCRATCH`]. A product that needs no more is over in about the time of a first call of `malloc`.
+const SMALL_SCRATCH: i128 = 32 << 10;
+
 /// Each copy on the heap starts a cache line of this many bytes.
 const LINE: u64 = 64;
 
@@ -30,6 +33,7 @@ pub struct Memory<'a> {
     temporaries: Vec<Temporary<'a>>,
     /// The names of the number of threads that have copies, and of the macro for this thread's number.
     threads: Option<(String, String)>,
+    scratch_bytes: i128,
     /// As [`Temporary::heap`].
     scratch: Option<(String, String)>,
 }
@@ -42,8 +46,10 @@ impl<'a> Memory<'a> {
         code: &dyn NewCode,
         safe: &mut String,
     ) -> Result<Memory<'a>> {
-        let (scop, mut memory) =
-            (checked.scop(), Memory { temporaries: Vec::new(), threads: None, scratch: None });
+        let (scop, mut memory) = (
+            checked.scop(),
+            Memory { temporaries: Vec::new(), threads: None, scratch_bytes: code.scratch(), scratch: None },
+        );
         for store in checked.stores().iter().filter(|store| code.uses(store.variable)) {
             let variable = scop.region.variable(store.variable);
             let lengths = store
@@ -64,7 +70,7 @@ impl<'a> Memory<'a> {
             }
             memory.temporaries.push(Temporary { store, element: &variable.element, lengths, heap });
         }
-        if code.scratch() > 0 {
+        if code.scratch() > SMALL_SCRATCH {
             memory.scratch =
                 Some(memory.block(printer, "scratch", &format!("{}.0", code.scratch()), true, safe));
         }
@@ -107,8 +113,15 @@ impl<'a> Memory<'a> {
 
     /// Declares [`SCRATCH`], for the thread that reached the region or for one of a team.
     pub fn declare_scratch(&self, printer: &mut Printer, is_in_team: bool) {
-        let (Some(heap), Some((_, thread))) = (&self.scratch, &self.threads) else { return };
+        if self.scratch_bytes == 0 {
+            return;
+        }
         let name = printer.definition(SCRATCH, "scratch", "@", &[]);
+        let (Some(heap), Some((_, thread))) = (&self.scratch, &self.threads) else {
+            let bytes = self.scratch_bytes;
+            return printer
+                .line(format!("char {name}[{bytes}] __attribute__((__aligned__({LINE}), __unused__));"));
+        };
         let start = address(heap, is_in_team.then_some(thread));
         printer.line(format!("char *{name} __attribute__((__unused__)) = {start};"));
     }
@@ -127,7 +140,9 @@ impl<'a> Memory<'a> {
     pub fn team(&self, used: &BTreeSet<VarId>, has_scratch: bool) -> Option<&str> {
         self.threads
             .as_ref()
-            .filter(|_| has_scratch || self.private(used).any(|one| one.heap.is_some()))
+            .filter(|_| {
+                has_scratch && self.scratch.is_some() || self.private(used).any(|one| one.heap.is_some())
+            })
             .map(|(count, _)| &count[..])
     }
 

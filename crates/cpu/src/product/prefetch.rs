@@ -94,7 +94,8 @@ impl Kernel<'_> {
             &left,
             (rows.counter, counter(rows.counter)),
         )?;
-        if self.long_depth().is_none() || row.is_empty() {
+        let has_one_panel = self.domain.ranges[1].1.is_some_and(|most| i128::from(most) < 2 * width);
+        if self.long_depth().is_none() || has_one_panel || row.is_empty() {
             return Ok(Vec::new());
         }
         Ok(Node::guarded(exists, self.nest(&[&rows], Run::InOrder, row), Vec::new()))
