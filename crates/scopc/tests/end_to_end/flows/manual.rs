@@ -30,8 +30,13 @@ const NOT_RUN: [&str; 8] = [
     "scopc bench --strict",
 ];
 
-/// How those start that take long, or need cmake.
-const FULL_ONLY: [&str; 3] = ["scopc bench --target cuda", "scopc compile --target hls -v", "cmake "];
+/// How those start that take long.
+const FULL_ONLY: [&str; 4] = [
+    "scopc bench --target cuda",
+    "scopc compile --target hls -v",
+    "scopc tune",
+    "scopc compile polybench/gemm.c --tuning",
+];
 
 /// The commands in the shell blocks of a page.
 fn script(page: &str) -> String {
