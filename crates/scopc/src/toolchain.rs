@@ -107,7 +107,8 @@ impl Workshop {
     pub fn link(&self, compiler: &Compiler, command: &mut Command, limit: Option<Duration>) -> Result<()> {
         let outcome = self.finish(command, limit)?;
         let is_rejected = outcome.status.is_some_and(|status| !status.success());
-        match is_rejected.then(|| missing_openmp(compiler.command())).flatten() {
+        let needs_openmp = command.get_args().any(|argument| argument == "-fopenmp");
+        match (is_rejected && needs_openmp).then(|| missing_openmp(compiler.command())).flatten() {
             Some(advice) => bail!(advice),
             None => outcome.success(),
         }
