@@ -174,6 +174,8 @@ pub struct Assumption {
     pub span: Span,
     /// What happens otherwise.
     pub otherwise: String,
+    /// How to do without it, if the source did not bring it.
+    pub remedy: Option<&'static str>,
 }
 
 /// Something outside the region whose meaning has been copied into the model.
@@ -262,8 +264,8 @@ impl Region {
     }
 
     /// Makes the original run wherever `holds`, a set of parameters, does not. `otherwise` says why, if that is always.
-    pub fn assume(&mut self, holds: Set, span: Span, otherwise: String) {
-        self.assumptions.push(Assumption { holds, span, otherwise });
+    pub fn assume(&mut self, holds: Set, span: Span, otherwise: String, remedy: &'static str) {
+        self.assumptions.push(Assumption { holds, span, otherwise, remedy: Some(remedy) });
     }
 
     /// The variable behind a parameter of the model's sets.

@@ -56,6 +56,7 @@ pub fn narrowed(region: &Region, given: &[Parameter]) -> Result<Region> {
                 holds,
                 variable.span,
                 format!("`{name}` cannot have the value that --param gives it"),
+                "use constant sizes in place of --param",
             );
         }
     }
@@ -78,6 +79,7 @@ pub fn narrowed(region: &Region, given: &[Parameter]) -> Result<Region> {
                 holds,
                 span,
                 format!("this access leaves the declared extent of `{}`", variable.name),
+                "bound the loops by the arrays' extents",
             );
         }
     }

@@ -76,7 +76,12 @@ impl Steering {
             return Err(Diagnostic::new(span, "--ctx allows only negative sizes").into());
         }
         if !holds.plain_is_universe()? {
-            region.assume(holds, span, "the sizes are not among those on the command line".into());
+            region.assume(
+                holds,
+                span,
+                "the sizes are not among those on the command line".into(),
+                "leave out --ctx and --assume-non-negative-parameters",
+            );
         }
         Ok(())
     }

@@ -199,7 +199,7 @@ impl Extractor<'_> {
         {
             return Ok(false);
         }
-        self.assumptions.push(Assumption { holds, span, otherwise: otherwise.to_owned() });
+        self.assumptions.push(Assumption { holds, span, otherwise: otherwise.to_owned(), remedy: None });
         Ok(true)
     }
 }

@@ -10,6 +10,9 @@ use scopc_scop::{PARAMETER_LIMIT, Scop};
 
 use crate::report::Note;
 
+const PLAIN_SIZES: &str =
+    "use constant sizes, or `int` counters with the bounds that the arrays are declared with";
+
 fn about(scop: &Scop, variables: impl IntoIterator<Item = VarId>, test: &str, remedy: &str) -> Option<Note> {
     let variables =
         Vec::from_iter(BTreeSet::from_iter(variables).into_iter().map(|id| scop.region.variable(id)));
@@ -65,19 +68,20 @@ pub fn notes(checked: &Checked) -> Result<Vec<Note>> {
         let test =
             Printer::new(region, &taken).condition(&condition(region, &guard.parameters, &guard.known)?);
         let mut note = Note::new(region.place.pragma, format!("run-time test on the sizes: {test}"));
-        let mut known = guard.known.clone();
+        let (mut known, mut remedies) = (guard.known.clone(), BTreeSet::new());
         for one in &region.assumptions {
             if !known.is_subset(&one.holds)? {
                 known = known.intersect(&one.holds)?;
                 note.marks.push((one.span, format!("otherwise {}", one.otherwise)));
+                remedies.insert(one.remedy.unwrap_or(PLAIN_SIZES));
             }
         }
         if !known.is_subset(&scop.context)? {
             note.details.push("at other sizes a subscript may leave its row".into());
+            remedies.insert(PLAIN_SIZES);
         }
-        notes.push(note.with(
-            "hint: use constant sizes, or `int` counters with the bounds that the arrays are declared with",
-        ));
+        remedies.extend(remedies.is_empty().then_some(PLAIN_SIZES));
+        notes.push(remedies.into_iter().fold(note, |note, remedy| note.with(format!("hint: {remedy}"))));
     }
     if let Some(last) = notes.last_mut() {
         last.details.push("the original loops run if a test fails".into());

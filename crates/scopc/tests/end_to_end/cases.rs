@@ -60,12 +60,10 @@ fn example(file: &Path) {
 
 fn kernel(file: &Path) {
     let sizes = ["-DMINI_DATASET", "-DMEDIUM_DATASET"];
-    let turn = file.file_name().unwrap().len();
-    let plain = sizes.into_iter().enumerate().flat_map(|(at, size)| {
-        turns([size.to_owned(), format!("{size} -DPOLYBENCH_USE_C99_PROTO")], turn + at)
-    });
+    let plain =
+        sizes.into_iter().flat_map(|size| [size.to_owned(), format!("{size} -DPOLYBENCH_USE_C99_PROTO")]);
     let tiled = "-DSMALL_DATASET -DPOLYBENCH_USE_SCALAR_LB -DPOLYBENCH_USE_RESTRICT --tile-size 8".to_owned();
-    for flags in plain.chain([tiled]) {
+    for flags in turns(plain, file.file_name().unwrap().len()).into_iter().chain([tiled]) {
         let ran = scopc(&format!("verify --strict --threads 1,5 {flags}"), file).exits(0);
         assert_eq!(ran.stdout.matches("the new code ran 1 time, the fallback 0 times").count(), 2, "{flags}");
         assert!(!ran.stdout.contains(" 0 values"), "{flags}");

@@ -8,7 +8,7 @@ use libtest_mimic::Trial;
 use serde_json::Value;
 
 use crate::cases::expect;
-use crate::support::{Folder, c_files, command, path, reference, run, scopc, shared, trial, turns};
+use crate::support::{Folder, c_files, command, path, reference, run, sample, scopc, shared, trial, turns};
 
 const SANITIZED: &str = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all";
 
@@ -19,18 +19,17 @@ pub fn trials() -> Vec<Trial> {
         .output();
     let has_clang = probe.is_ok_and(|output| output.status.success());
     let each = |folder: &str| {
-        let three = |file: PathBuf| {
-            let name = format!("{folder}/{}", file.file_name().unwrap().display());
-            let (a, b) = (file.clone(), file.clone());
-            let skipped = if has_clang { "" } else { " (skipped: clang or its libraries are absent)" };
-            [
-                trial(format!("{name}::loops"), move || has_its_loops(&file)),
-                trial(format!("{name}::gcc"), move || prints_the_same(&a, "gcc")),
-                trial(format!("{name}::clang{skipped}"), move || prints_the_same(&b, "clang"))
-                    .with_ignored_flag(!has_clang),
-            ]
+        let case = |kind: &str, check: fn(&Path), file: PathBuf| {
+            trial(format!("{folder}/{}::{kind}", file.file_name().unwrap().display()), move || check(&file))
         };
-        c_files(&path(folder)).into_iter().flat_map(three).collect()
+        let files = || c_files(&path(folder)).into_iter();
+        let clang = if has_clang { "clang" } else { "clang (skipped: clang or its libraries are absent)" };
+        (files().map(|file| case("loops", has_its_loops, file)))
+            .chain(files().map(|file| case("gcc", |file| prints_the_same(file, "gcc"), file)))
+            .chain(sample(3, files()).map(|file| {
+                case(clang, |file| prints_the_same(file, "clang"), file).with_ignored_flag(!has_clang)
+            }))
+            .collect()
     };
     ["tests/programs", "../shared/cases/programs"]
         .into_iter()

@@ -50,6 +50,11 @@ pub fn turns<T>(choices: impl IntoIterator<Item = T>, turn: usize) -> Vec<T> {
     if is_full() { all } else { vec![all.swap_remove(turn % all.len())] }
 }
 
+/// All of `cases` in a full run, and otherwise one in `every`.
+pub fn sample<T>(every: usize, cases: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+    cases.into_iter().step_by(if is_full() { 1 } else { every })
+}
+
 /// A file with one region, in a function that takes `parameters`.
 pub fn kernel(folder: &Folder, parameters: &str, region: &str) -> PathBuf {
     folder
@@ -92,14 +97,12 @@ pub fn benchmarks() -> Vec<Benchmark> {
     all
 }
 
-/// The shared programs that must compile under `--strict`.
-pub fn transformed(make: impl Fn(usize, PathBuf) -> Vec<Trial>) -> Vec<Trial> {
+/// A [`sample`] of the shared programs that must compile under `--strict`.
+pub fn transformed(every: usize, make: impl Fn(usize, PathBuf) -> Vec<Trial>) -> Vec<Trial> {
     shared("../shared/cases/programs", |folder| {
         let is_wanted =
             |file: &PathBuf| std::fs::read_to_string(file).unwrap().contains("expect: transformed");
-        c_files(&path(folder))
-            .into_iter()
-            .filter(is_wanted)
+        sample(every, c_files(&path(folder)).into_iter().filter(is_wanted))
             .enumerate()
             .flat_map(|(at, file)| make(at, file))
             .collect()

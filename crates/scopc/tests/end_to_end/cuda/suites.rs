@@ -6,15 +6,15 @@ use libtest_mimic::Trial;
 
 use super::{VERIFY, built, compiled, launches, verified, with_nvcc};
 use crate::support::{
-    Benchmark, Folder, benchmarks, c_files, command, is_full, path, reference, run, scopc, transformed,
-    trial, turns,
+    Benchmark, Folder, benchmarks, c_files, command, is_full, path, reference, run, sample, scopc,
+    transformed, trial, turns,
 };
 
 const MODES: [&str; 3] = ["off", "profitable", "all"];
 
 pub fn trials() -> Vec<Trial> {
     let mut all = Vec::new();
-    for (at, one) in benchmarks().into_iter().enumerate() {
+    for (at, one) in sample(2, benchmarks()).enumerate() {
         let both = MODES.into_iter().flat_map(|mode| ["FLOAT", "DOUBLE"].map(|ty| (mode, ty)));
         for (mode, ty) in turns(both, at) {
             let flags = format!("{} --texture {mode} -DMINI_DATASET", one.flags_for(ty));
@@ -24,7 +24,7 @@ pub fn trials() -> Vec<Trial> {
             all.extend(is_full().then(|| with_nvcc(format!("{name}::nvcc"), move || benchmark_builds(&b))));
         }
         // Large sizes have the most outputs for each thread, and so the most registers.
-        for mode in turns(["off", "all"], at) {
+        for mode in turns(["off", "all"], at / 2).into_iter().filter(|_| is_full() || at % 2 == 0) {
             let flags = format!("{} --texture {mode} -DEXTRALARGE_DATASET", one.flags);
             let large = Benchmark { flags, ..one.clone() };
             all.push(with_nvcc(format!("cuda::{}::{mode}_large::nvcc", one.name), move || {
@@ -32,10 +32,9 @@ pub fn trials() -> Vec<Trial> {
             }));
         }
     }
-    all.extend(transformed(|at, file| program(at, file, true)));
+    all.extend(transformed(2, |at, file| program(at, file, true)));
     all.extend(
-        c_files(&path("tests/programs"))
-            .into_iter()
+        sample(2, c_files(&path("tests/programs")))
             .enumerate()
             .flat_map(|(at, file)| program(at, file, false)),
     );
@@ -79,6 +78,9 @@ fn program(at: usize, file: PathBuf, must_launch: bool) -> Vec<Trial> {
                 assert_eq!(ran.stdout, reference("", &file));
             }
         }));
+        if !is_full() && !at.is_multiple_of(3) {
+            continue;
+        }
         all.push(with_nvcc(format!("{name}::{mode}::nvcc"), move || {
             let folder = Folder::new();
             let messages = built(&compiled(&b.0, &b.1, &folder).0, "").stderr;

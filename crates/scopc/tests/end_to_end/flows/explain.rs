@@ -61,7 +61,8 @@ fn a_pipeline_has_an_interval_and_a_limit() {
     scopc("explain --target hls --param n=100000", path("examples/prefix.c"))
         .exits(0)
         .says("estimated II of")
-        .says("limited by");
+        .says("limited by")
+        .says("hint: use constant sizes in place of --param");
 }
 
 fn the_page_is_whole_and_escaped() {

@@ -4,8 +4,7 @@ use libtest_mimic::Trial;
 
 use super::{printed, product, sh, text};
 use crate::support::{
-    Folder, assert_equal, benchmarks, command, is_full, kernel, path, run, scopc, shared, trial, trials,
-    turns,
+    Folder, assert_equal, benchmarks, command, kernel, path, run, sample, scopc, shared, trial, trials, turns,
 };
 
 pub fn trials() -> Vec<Trial> {
@@ -29,7 +28,7 @@ pub fn trials() -> Vec<Trial> {
             }
         })]
     }));
-    for (at, one) in benchmarks().into_iter().enumerate().filter(|(at, _)| is_full() || at % 8 == 0) {
+    for (at, one) in sample(8, benchmarks().into_iter().enumerate()) {
         all.push(trial(format!("given::round_trip/{}", one.name), move || {
             for target in turns(["c", "cuda"], at / 8) {
                 let (folder, flags) =

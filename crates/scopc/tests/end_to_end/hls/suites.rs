@@ -4,7 +4,7 @@ use libtest_mimic::Trial;
 
 use super::{VERIFY, verified};
 use crate::support::{
-    benchmarks, c_files, command, is_full, path, reference, run, scopc, transformed, trial, turns,
+    benchmarks, c_files, command, path, reference, run, sample, scopc, transformed, trial, turns,
 };
 
 /// Bounds for the programs whose arrays have no constant extents.
@@ -17,14 +17,11 @@ const SPREAD: [&str; 7] =
 
 pub fn trials() -> Vec<Trial> {
     let mut all = Vec::new();
-    for (at, one) in benchmarks().into_iter().enumerate() {
+    for (at, one) in sample(3, benchmarks()).enumerate() {
         // Only in the last do arrays not fit on the chip.
         let settings =
             [("MEDIUM", "FLOAT", ""), ("MINI", "DOUBLE", ""), ("SMALL", "DOUBLE", "--max-memory 30000")];
-        for (size, ty, more) in turns(settings, at)
-            .into_iter()
-            .filter(|setting| is_full() || setting.0 != "MEDIUM" || at % 2 == 0)
-        {
+        for (size, ty, more) in turns(settings, at) {
             let (words, one) =
                 (format!("{VERIFY} {} -D{size}_DATASET {more}", one.flags_for(ty)), one.clone());
             all.push(trial(format!("hls::{}::{}", one.name, size.to_lowercase()), move || {
@@ -37,14 +34,14 @@ pub fn trials() -> Vec<Trial> {
             }));
         }
     }
-    all.extend(transformed(|_, file| {
+    all.extend(transformed(3, |_, file| {
         let name = file.file_stem().unwrap().to_string_lossy().into_owned();
         let flags = SIZES.iter().find(|one| one.0 == name).map_or("", |one| one.1);
         vec![trial(format!("hls::programs/{name}"), move || {
             assert!(!verified(flags, &file).stdout.contains("nothing was compared"))
         })]
     }));
-    for file in c_files(&path("tests/programs")) {
+    for file in sample(3, c_files(&path("tests/programs"))) {
         all.push(trial(format!("hls::programs/{}", file.file_stem().unwrap().display()), move || {
             let ran = scopc("run --target hls --param n=-5..64,m=-5..64", &file).exits(0);
             assert_eq!(ran.stdout, reference("", &file));

@@ -26,7 +26,7 @@ const TARGETS: [Target; 3] = [
     Target {
         name: "c",
         modes: &["", "--tile-size 3", "--tile-size 8"],
-        seeds: [80, 500],
+        seeds: [40, 500],
         goal: ("tiles or threads", 200),
     },
     Target {
@@ -38,7 +38,7 @@ const TARGETS: [Target; 3] = [
             "--emulate --tile-size 8",
             "--emulate --texture profitable --sizes {kernel[k]->tile[5,6,3];kernel[k]->block[2,4];kernel[k]->grid[2,1]}",
         ],
-        seeds: [40, 900],
+        seeds: [15, 900],
         goal: ("kernels", 500),
     },
     Target {
@@ -51,7 +51,7 @@ const TARGETS: [Target; 3] = [
             "--param n=-2..22,m=0..21 --tile-size 16 --pin tasks=fused",
             "--param n=-2..22,m=0..21 --hls-dialect merlin",
         ],
-        seeds: [40, 700],
+        seeds: [12, 700],
         goal: ("the design and not the fallback", 500),
     },
 ];

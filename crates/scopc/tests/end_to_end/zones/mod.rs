@@ -19,7 +19,8 @@ const ENDS: [Ends; 4] = [
 ];
 
 pub fn trials() -> Vec<Trial> {
-    let seeded = (0..30).map(|seed| trial(format!("zones::seed_{seed}"), move || agrees(seed)));
+    let seeded =
+        crate::support::seeds([8, 30]).map(|seed| trial(format!("zones::seed_{seed}"), move || agrees(seed)));
     seeded
         .chain(trials![zones_and_timepoints_convert, some_variables_are_left_out, dump_names_each_relation])
         .collect()
