@@ -33,9 +33,18 @@ fn step(element: &Element, depth: usize) -> Option<bool> {
     }
 }
 
-fn aligned(scop: &Scop, vector_bytes: i64, least: i128, inner: &For) -> Option<Node> {
-    let (For { depth, first, last, step: 1, run: Run::Simd, .. }, [Node::Instance(instance)]) =
-        (inner, &inner.body[..])
+/// A SIMD loop of one assignment, which walks along rows that it has seen before.
+pub struct Sweep<'a> {
+    op: Option<BinaryOp>,
+    place: &'a Value,
+    value: &'a Value,
+    ty: Scalar,
+    /// The elements of `ty` in a vector.
+    pub lanes: i128,
+}
+
+pub fn sweep<'a>(scop: &Scop, vector_bytes: i64, inner: &'a For) -> Option<Sweep<'a>> {
+    let (For { depth, step: 1, run: Run::Simd, .. }, [Node::Instance(instance)]) = (inner, &inner.body[..])
     else {
         return None;
     };
@@ -50,10 +59,30 @@ fn aligned(scop: &Scop, vector_bytes: i64, least: i128, inner: &For) -> Option<N
         _ => is_plain &= part.target().is_none(),
     });
     // It pays where the data comes from a cache, which takes more loops than the array has.
-    if !is_plain || scop.statement(*statement).iterators.len() <= element.subscripts.len() {
-        return None;
-    }
+    (is_plain && scop.statement(*statement).iterators.len() > element.subscripts.len()).then_some(Sweep {
+        op: *op,
+        place,
+        value,
+        ty,
+        lanes,
+    })
+}
 
+/// Whether a sweep in `node` divides.
+pub fn divides(scop: &Scop, vector_bytes: i64, node: &mut Node) -> bool {
+    if let Node::For(inner) = node
+        && let Some(Sweep { op, value, .. }) = sweep(scop, vector_bytes, inner)
+    {
+        let mut found = op == Some(BinaryOp::Div);
+        value.walk(&mut |part| found |= matches!(part, Value::Binary(BinaryOp::Div, ..)));
+        return found;
+    }
+    node.parts_mut().1.into_iter().any(|child| divides(scop, vector_bytes, child))
+}
+
+fn aligned(scop: &Scop, vector_bytes: i64, least: i128, inner: &For) -> Option<Node> {
+    let (For { depth, first, last, .. }, Sweep { op, place, value, ty, lanes }) =
+        (inner, sweep(scop, vector_bytes, inner)?);
     let [low, high, start, lane] = [1, 2, 3, 4].map(|more| Int::from(Atom::Counter(depth + more)));
     let at = |nodes: &[Node], from: Int| {
         Node::substituted(nodes, &|atom| (*atom == Atom::Counter(*depth)).then(|| from.clone()))
@@ -71,7 +100,7 @@ fn aligned(scop: &Scop, vector_bytes: i64, least: i128, inner: &For) -> Option<N
         })
     };
     let assign = |place: Value, value: Value| Node::Do(Value::Assign(None, place.into(), value.into()));
-    let new = op.map_or((**value).clone(), |op| Value::Binary(op, place.clone(), value.clone()));
+    let new = op.map_or(value.clone(), |op| Value::Binary(op, place.clone().into(), value.clone().into()));
     let (mut before, mut after) = (Vec::new(), Vec::new());
     for (temporary, (stem, from)) in
         ENDS.into_iter().zip([("head", low.clone()), ("tail", high.clone() - (lanes - 1))])
@@ -84,9 +113,9 @@ fn aligned(scop: &Scop, vector_bytes: i64, least: i128, inner: &For) -> Option<N
             parts: Vec::new(),
         });
         before.push(vector(from.clone(), assign(saved.clone(), new.clone())));
-        after.push(vector(from, assign((**place).clone(), saved)));
+        after.push(vector(from, assign(place.clone(), saved)));
     }
-    let address = Value::Form("(unsigned long)&$", vec![(**place).clone()]);
+    let address = Value::Form("(unsigned long)&$", vec![place.clone()]);
     let binary = |op, a: Value, b: i128| Value::Binary(op, a.into(), Value::Int(b.into()).into());
     let excess = Value::Cast(
         Scalar::Long.into(),

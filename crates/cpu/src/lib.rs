@@ -19,6 +19,8 @@ use scopc_scop::Scop;
 /// The loops of a schedule, tuned for a CPU.
 pub struct Loops<'a> {
     scop: &'a Scop,
+    /// The width of vector that sweeps ask the compiler for.
+    vector_bytes: Option<i64>,
     pub nodes: Vec<Node>,
     /// The bytes for the copies of products, if there are any products.
     scratch: Option<i128>,
@@ -42,8 +44,12 @@ pub fn loops<'a>(checked: &Checked<'a>, vector_bytes: i64, weighs_sizes: bool) -
     nodes
         .iter_mut()
         .for_each(|node| align::run(scop, vector_bytes, if weighs_sizes { align::LONG } else { 1 }, node));
+    // On Intel's processors, compilers use half of a 512-bit vector unless they are asked. Whole ones lower the
+    // clock and divide no faster.
+    let is_wide = vector_bytes > 32 && !nodes.iter_mut().any(|node| align::divides(scop, vector_bytes, node));
+    let vector_bytes = is_wide.then_some(vector_bytes);
     let load = if weighs_sizes { load::Load::new(scop, checked.tree())? } else { None };
-    Ok(Loops { scop, nodes, load, scratch: scratch.get(), has_pragmas: true })
+    Ok(Loops { scop, vector_bytes, nodes, load, scratch: scratch.get(), has_pragmas: true })
 }
 
 impl Loops<'_> {
@@ -66,6 +72,9 @@ impl NewCode for Loops<'_> {
             return printer.nodes(&self.nodes, &Fenced);
         }
         let is_large = self.load.as_ref().map(|load| load.declare(printer));
-        printer.nodes(&self.nodes, &openmp::OpenMp { scop: self.scop, memory, is_large });
+        printer.nodes(
+            &self.nodes,
+            &openmp::OpenMp { scop: self.scop, vector_bytes: self.vector_bytes, memory, is_large },
+        );
     }
 }

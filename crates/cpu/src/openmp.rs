@@ -8,8 +8,11 @@ use scopc_frontend::{Storage, VarId};
 use scopc_sched::Run;
 use scopc_scop::Scop;
 
+use crate::align;
+
 pub struct OpenMp<'a> {
     pub scop: &'a Scop,
+    pub vector_bytes: Option<i64>,
     pub memory: &'a Memory<'a>,
     /// The variable that says whether threads pay, if that is known only at run time.
     pub is_large: Option<String>,
@@ -124,7 +127,11 @@ impl Dialect for OpenMp<'_> {
         }
         let reductions = self.reductions(printer, inner)?;
         if !inner.run.has_threads() {
-            return Some(format!("omp simd{reductions}"));
+            let lanes = self
+                .vector_bytes
+                .and_then(|bytes| align::sweep(self.scop, bytes, inner))
+                .map(|sweep| sweep.lanes.to_string());
+            return Some(format!("omp simd{}{reductions}", clause("simdlen(", lanes)));
         }
         let touched = Touched::by(&inner.body);
         let copies =

@@ -13,6 +13,7 @@ pub fn trials() -> Vec<Trial> {
         pivots_and_wrapped_edges_leave_vector_loops,
         run_time_sizes_decide_on_threads,
         a_stencil_is_skewed_into_a_wavefront,
+        sweeps_ask_for_whole_vectors_unless_one_divides,
         nests_that_stream_one_matrix_are_fused,
         small_data_is_left_to_one_thread,
         constant_sizes_do_not_upset_the_search,
@@ -50,6 +51,13 @@ fn a_product_has_a_block_that_fits_the_registers() {
         assert!(code.contains(&format!("vector_bytes < {bytes} ?")), "{cpu}");
         assert!((registers / 2..registers).contains(&sums), "{cpu}: {sums}");
     }
+}
+
+fn sweeps_ask_for_whole_vectors_unless_one_divides() {
+    assert!(code("--cpu avx512", "polybench/jacobi-1d.c").contains("simdlen(8)"));
+    assert!(code("--cpu avx512 -DDATA_TYPE_IS_FLOAT", "polybench/jacobi-1d.c").contains("simdlen(16)"));
+    assert!(!code("--cpu avx2", "polybench/jacobi-1d.c").contains("simdlen"));
+    assert!(!code("--cpu avx512", "polybench/adi.c").contains("simdlen"));
 }
 
 fn products_are_found_by_their_structure() {
