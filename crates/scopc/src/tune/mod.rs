@@ -195,6 +195,6 @@ impl Search<'_> {
             _ => (&default.tuning, "the default, since no candidate was clearly faster".into()),
         };
         self.save(tuning)?;
-        Ok(format!("{}: {verdict}; {} candidates were tried\n", self.output.display(), self.tried))
+        Ok(format!("{}: {verdict}; candidates tried: {}\n", self.output.display(), self.tried))
     }
 }
