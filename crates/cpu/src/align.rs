@@ -69,7 +69,7 @@ pub fn sweep<'a>(scop: &Scop, vector_bytes: i64, inner: &'a For) -> Option<Sweep
 }
 
 /// Whether a sweep in `node` divides.
-pub fn divides(scop: &Scop, vector_bytes: i64, node: &mut Node) -> bool {
+pub fn divides(scop: &Scop, vector_bytes: i64, node: &Node) -> bool {
     if let Node::For(inner) = node
         && let Some(Sweep { op, value, .. }) = sweep(scop, vector_bytes, inner)
     {
@@ -77,7 +77,7 @@ pub fn divides(scop: &Scop, vector_bytes: i64, node: &mut Node) -> bool {
         value.walk(&mut |part| found |= matches!(part, Value::Binary(BinaryOp::Div, ..)));
         return found;
     }
-    node.parts_mut().1.into_iter().any(|child| divides(scop, vector_bytes, child))
+    node.parts().1.into_iter().any(|child| divides(scop, vector_bytes, child))
 }
 
 fn aligned(scop: &Scop, vector_bytes: i64, least: i128, inner: &For) -> Option<Node> {

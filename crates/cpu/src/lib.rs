@@ -46,7 +46,7 @@ pub fn loops<'a>(checked: &Checked<'a>, vector_bytes: i64, weighs_sizes: bool) -
         .for_each(|node| align::run(scop, vector_bytes, if weighs_sizes { align::LONG } else { 1 }, node));
     // On Intel's processors, compilers use half of a 512-bit vector unless they are asked. Whole ones lower the
     // clock and divide no faster.
-    let is_wide = vector_bytes > 32 && !nodes.iter_mut().any(|node| align::divides(scop, vector_bytes, node));
+    let is_wide = vector_bytes > 32 && !nodes.iter().any(|node| align::divides(scop, vector_bytes, node));
     let vector_bytes = is_wide.then_some(vector_bytes);
     let load = if weighs_sizes { load::Load::new(scop, checked.tree())? } else { None };
     Ok(Loops { scop, vector_bytes, nodes, load, scratch: scratch.get(), has_pragmas: true })
