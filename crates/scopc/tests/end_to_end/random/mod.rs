@@ -16,7 +16,7 @@ struct Target {
     name: &'static str,
     /// The flags that seeds take in turn.
     modes: &'static [&'static str],
-    /// The number of seeds in `make test`, and in `make test-full`.
+    /// The number of seeds in `make test`, and in `make test-full`. Under 20, [`report`] checks no share.
     seeds: [u64; 2],
     /// What [`Outcome::Reordered`] means, and how many programs must reach it in `make test-full`.
     goal: (&'static str, usize),
@@ -38,7 +38,7 @@ const TARGETS: [Target; 3] = [
             "--emulate --tile-size 8",
             "--emulate --texture profitable --sizes {kernel[k]->tile[5,6,3];kernel[k]->block[2,4];kernel[k]->grid[2,1]}",
         ],
-        seeds: [15, 900],
+        seeds: [20, 900],
         goal: ("kernels", 500),
     },
     Target {
@@ -51,7 +51,7 @@ const TARGETS: [Target; 3] = [
             "--param n=-2..22,m=0..21 --tile-size 16 --pin tasks=fused",
             "--param n=-2..22,m=0..21 --hls-dialect merlin",
         ],
-        seeds: [12, 700],
+        seeds: [20, 700],
         goal: ("the design and not the fallback", 500),
     },
 ];
