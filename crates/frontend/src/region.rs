@@ -25,6 +25,19 @@ pub enum Storage {
     Added,
 }
 
+/// What a variable's name is in C.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// An identifier of the source.
+    Declared,
+    /// The text of an object that stays in its place throughout the region, such as `p->n` or `dims[1]`.
+    Place,
+    /// The text of an invariant, such as a product of two sizes. It can be evaluated wherever its inputs can.
+    Value,
+    /// An identifier that the normal form declares around the region.
+    Outer,
+}
+
 /// A sum of parameters, each with its factor, and a constant.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Linear {
@@ -148,6 +161,8 @@ pub struct Statement {
     /// The iterator values for which it runs.
     pub domain: Set,
     pub body: Body,
+    /// The accumulators whose terms a `reduction` clause lets it combine in any order.
+    pub may_regroup: Vec<VarId>,
     /// Whether it may have effects that its accesses do not show. Each of its instances keeps its
     /// place among all others.
     pub is_barrier: bool,

@@ -10,7 +10,7 @@ use lang_c::ast::BlockItem;
 use super::parse::{self, Fragment};
 use super::syntax::{Expr, ObjectId, Ty};
 use crate::text::{Kind, Site, Unit};
-use crate::{Definition, Diagnostic, Record, Span, Storage, Type, TypeKind};
+use crate::{Definition, Diagnostic, Origin, Record, Span, Storage, Type, TypeKind};
 
 /// A variable or function.
 #[derive(Clone, Debug)]
@@ -23,6 +23,7 @@ pub struct Object {
     pub token: usize,
     /// For a member that counts as a variable, such as `p->a`, the pointer that leads to it.
     pub holder: Option<String>,
+    pub origin: Origin,
 }
 
 #[derive(Clone, Debug)]
@@ -321,6 +322,7 @@ impl<'a> Scopes<'a> {
             in_system_header: self.reading.in_system_header,
             token,
             holder: None,
+            origin: Origin::Declared,
         });
         self.bind(name, Binding::Object(id));
         id

@@ -31,6 +31,11 @@ impl<'a> Scopes<'a> {
     pub fn region(&mut self) -> Read<&'a [Stmt<'a>]> {
         let statements = self.statements()?;
         statements.iter().try_for_each(|statement| self.check(statement))?;
+        self.check_top_level().map(|()| statements)
+    }
+
+    /// Fails if the statements that have been read declare anything but variables at their top level.
+    pub fn check_top_level(&self) -> Read<()> {
         let is_variable = |binding: &Binding| matches!(binding, Binding::Object(_));
         if !self.reading.blocks[0].values().all(is_variable) {
             return Err(Diagnostic::new(
@@ -38,7 +43,7 @@ impl<'a> Scopes<'a> {
                 "a type declared at the top level of a region is not supported",
             ));
         }
-        Ok(statements)
+        Ok(())
     }
 
     /// Fails if `statement` has a part that could not be read, or jumps out.

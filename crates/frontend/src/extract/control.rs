@@ -45,7 +45,16 @@ impl Extractor<'_> {
         let order = Schedule::from_domain(&UnionSet::from_set(&domain)?)?;
         let iterators =
             self.counters.iter().map(|counter| self.scopes.object(*counter).name.clone()).collect();
-        self.statements.push(Statement { name, role, iterators, domain, body, is_barrier: false, span });
+        self.statements.push(Statement {
+            name,
+            role,
+            iterators,
+            domain,
+            body,
+            may_regroup: Vec::new(),
+            is_barrier: false,
+            span,
+        });
         Ok(Some(order))
     }
 

@@ -19,7 +19,7 @@ use bumpalo::Bump;
 use scopc_isl::{Schedule, Set, Space, UnionSet};
 
 use crate::c::Scopes;
-use crate::c::simplify::{Relies, simplify};
+use crate::c::normal::{Form, normalise};
 use crate::c::syntax::{ObjectId, Stmt, StmtKind};
 use crate::limits::MAX_STATEMENTS;
 use crate::text::Site;
@@ -60,7 +60,7 @@ struct Extractor<'a> {
     statements: Vec<Statement>,
     assumptions: Vec<Assumption>,
     context: Set,
-    relies: Relies,
+    form: Form<'a>,
     /// Whether neighbouring statements become one.
     groups: bool,
     /// The subscripts of arrays that have only one, if they are to be taken apart.
@@ -83,15 +83,17 @@ fn extract<'a>(
 ) -> Result<Region> {
     let mut scopes = Scopes::new(site, arena);
     scopes.drops_promises = true;
-    let kind = StmtKind::Block(scopes.region()?);
+    let kind = StmtKind::Block(scopes.statements()?);
     let region = &*arena.alloc(Stmt { kind, span: site.place.body, label: None, tokens: (0, 0) });
-    let (region, relies) = match reading {
-        Reading::Literal => (region, Relies::default()),
-        _ => simplify(&mut scopes, region, reading == Reading::Reshaped),
+    let (region, form) = match reading {
+        Reading::Literal => (region, Form::default()),
+        _ => normalise(&mut scopes, region, reading == Reading::Reshaped)?,
     };
-    if !relies.tables.is_empty() {
+    scopes.check(region)?;
+    scopes.check_top_level()?;
+    if !form.tables.is_empty() {
         *needed = Reading::Reshaped;
-    } else if relies.is_changed {
+    } else if form.is_changed {
         *needed = Reading::Simplified;
     }
     let all = region.walk();
@@ -108,7 +110,7 @@ fn extract<'a>(
         statements: Vec::new(),
         assumptions: Vec::new(),
         context: Set::universe(&Space::unit()?)?,
-        relies,
+        form,
         groups: all.iter().filter(|one| matches!(one.kind, StmtKind::Expr(_))).count() > MOST_UNGROUPED,
         flat: (reading == Reading::Reshaped).then(Vec::new),
         instances: None,
@@ -164,8 +166,8 @@ fn extract<'a>(
 impl Extractor<'_> {
     /// Checks what the simplified tree relies on.
     fn check_reliance(&mut self) -> Result<()> {
-        let (Relies { fixed, unchanged_tables, tables, .. }, span) =
-            (&self.relies, self.scopes.site.place.pragma);
+        let (Form { fixed, unchanged_tables, tables, .. }, span) =
+            (&self.form, self.scopes.site.place.pragma);
         if !fixed.iter().chain(tables).all(|object| self.is_fixed(*object))
             || !unchanged_tables.iter().all(|table| tables.contains(table))
             || !tables.is_empty() && self.effects.has_barriers

@@ -32,7 +32,7 @@ impl Extractor<'_> {
         }
         let (extents, element) = ty.shape();
         let (rank, element, layout) = match &element.kind {
-            TypeKind::Pointer(target, _) if self.relies.tables.contains(&object) => {
+            TypeKind::Pointer(target, _) if self.form.tables.contains(&object) => {
                 (2, (**target).clone(), Layout::Table)
             }
             _ => (extents.len(), element.clone(), Layout::Declared),

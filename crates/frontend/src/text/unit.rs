@@ -128,6 +128,11 @@ impl<'a> Unit<'a> {
         self.index.get(name).map_or(&[], |all| among(&all[0], tokens))
     }
 
+    /// Whether the user's text or a macro has this name.
+    pub fn has_name(&self, name: &str) -> bool {
+        self.index.contains_key(name) || self.macros.get(name, usize::MAX).is_some()
+    }
+
     /// Whether `name` is among these of the `written` tokens.
     pub(super) fn is_written(&self, name: &str, written: Range<usize>) -> bool {
         self.index.get(name).is_some_and(|all| !among(&all[1], written).is_empty())

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use super::helper::Helper;
-use super::pass::{Pass, each};
-use super::{Relies, value};
+use super::value;
+use crate::c::normal::Form;
+use crate::c::normal::pass::{Pass, each};
 use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt, StmtKind};
 use crate::c::{Object, Scopes, jumps};
 use crate::{Storage, TypeKind};
@@ -26,12 +27,12 @@ struct Inline<'s, 'a> {
     is_changed: bool,
 }
 
-pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, relies: &mut Relies) -> &'a Stmt<'a> {
+pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
     let changed = region.expressions().filter_map(Expr::changed).collect();
     let mut pass =
         Inline { scopes, changed, open: Vec::new(), refused: HashSet::new(), fuel: FUEL, is_changed: false };
     let region = pass.statement(region);
-    relies.is_changed |= pass.is_changed;
+    form.is_changed |= pass.is_changed;
     region
 }
 
@@ -142,6 +143,7 @@ impl<'a> Inline<'_, 'a> {
             in_system_header: false,
             token: at.tokens.0,
             holder: None,
+            origin: crate::Origin::Declared,
         });
         all.push(Stmt { kind: StmtKind::Declare(object, None), ..*at });
         self.scopes.variable(object, call.span).ok()

@@ -1,7 +1,7 @@
 //! Reads a function whose body could stand in the region.
 
-use super::pass::{Pass, each};
 use crate::c::Scopes;
+use crate::c::normal::pass::{Pass, each};
 use crate::c::scope::Binding;
 use crate::c::syntax::{Callee, Expr, ExprKind, ObjectId, Stmt, StmtKind};
 use crate::{Definition, Storage};

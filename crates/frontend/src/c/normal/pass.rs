@@ -1,8 +1,7 @@
 //! What all rewrites of the syntax tree share.
 
 use crate::c::Scopes;
-use crate::c::syntax::{Expr, ExprKind, Loop, ObjectId, Stmt, StmtKind};
-use crate::{Scalar, Span, Storage};
+use crate::c::syntax::{Expr, ExprKind, Loop, Stmt, StmtKind};
 
 pub trait Pass<'a> {
     fn scopes(&mut self) -> &mut Scopes<'a>;
@@ -99,43 +98,4 @@ pub fn each<'a>(
 pub fn is_small(expr: &Expr, most: usize) -> bool {
     let mut pending = expr.operands();
     (1..=most).any(|_| pending.pop().map(|next| pending.extend(next.operands())).is_none())
-}
-
-impl<'a> Scopes<'a> {
-    /// A node of this `kind` with the type and place of `expr`.
-    pub(super) fn in_place_of(&mut self, expr: &Expr, kind: ExprKind<'a>) -> &'a Expr<'a> {
-        let node = self.node(kind, expr.ty, expr.span);
-        if self.is_watched(expr) {
-            self.watched.insert(std::ptr::from_ref(node).addr());
-        }
-        node
-    }
-
-    /// `expr` as a value of type `ty`, wherever it is put.
-    pub(super) fn cast(&self, mut expr: &'a Expr<'a>, ty: Scalar) -> &'a Expr<'a> {
-        if let ExprKind::Convert(operand) = expr.kind {
-            expr = self.node(ExprKind::Cast(operand, ""), expr.ty, expr.span);
-        }
-        if expr.ty == ty.into() { expr } else { self.node(ExprKind::Cast(expr, ty.name()), ty, expr.span) }
-    }
-
-    pub(super) fn one(&self, span: Span) -> &'a Expr<'a> {
-        self.node(ExprKind::Integer(Some(1), "1"), Scalar::Int, span)
-    }
-
-    /// Whether evaluating `expr` does more than read.
-    pub fn has_effects(&self, expr: &'a Expr<'a>) -> bool {
-        expr.walk()
-            .into_iter()
-            .any(|part| part.target().is_some() || part.is_impure_call() || self.is_watched(part))
-    }
-
-    /// Whether code outside the region may have a pointer to the scalar `object`.
-    pub(super) fn is_reachable(&self, object: ObjectId) -> bool {
-        match self.object(object).storage {
-            Storage::Global | Storage::Static => true,
-            Storage::Region | Storage::Statement | Storage::Added => false,
-            Storage::Argument | Storage::Local => self.site.may_take_address(&self.object(object).name),
-        }
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Relies;
+use super::Form;
 use super::pass::{Pass, is_small};
 use super::substitute::Values;
 use crate::c::Scopes;
@@ -14,7 +14,7 @@ const LARGEST_VALUE: usize = 100;
 
 struct Forward<'s, 'a> {
     scopes: &'s mut Scopes<'a>,
-    relies: &'s mut Relies,
+    form: &'s mut Form<'a>,
     values: Values<'a>,
     /// The variables that each of `values` reads.
     inputs: HashMap<ObjectId, Vec<ObjectId>>,
@@ -24,11 +24,11 @@ struct Forward<'s, 'a> {
     has_calls: bool,
 }
 
-pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, relies: &mut Relies) -> &'a Stmt<'a> {
+pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
     let addresses = region.expressions().filter(|expr| matches!(expr.kind, ExprKind::Address(_)));
     let mut pass = Forward {
         scopes,
-        relies,
+        form,
         values: Values::new(),
         inputs: HashMap::new(),
         changed: region.expressions().filter_map(Expr::changed).collect(),
@@ -52,7 +52,7 @@ impl<'a> Pass<'a> for Forward<'_, 'a> {
 
     fn expr(&mut self, expr: &'a Expr<'a>) -> &'a Expr<'a> {
         let new = self.scopes.substituted(expr, &self.values);
-        self.relies.is_changed |= !std::ptr::eq(new, expr);
+        self.form.is_changed |= !std::ptr::eq(new, expr);
         new
     }
 
@@ -111,8 +111,8 @@ impl<'a> Forward<'_, 'a> {
             }
         }
         let value = self.scopes.stand_in(key, value, &self.values, &self.changed)?;
-        self.relies.fixed.extend(fixed);
-        self.relies.unchanged_tables.extend(tables);
+        self.form.fixed.extend(fixed);
+        self.form.unchanged_tables.extend(tables);
         self.values.insert(key, value);
         self.inputs.insert(key, inputs);
         Some(())

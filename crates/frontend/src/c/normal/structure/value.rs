@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::helper::Helper;
-use super::pass::is_small;
-use super::substitute::Values;
 use crate::c::Scopes;
+use crate::c::normal::pass::is_small;
+use crate::c::normal::substitute::Values;
 use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt, StmtKind};
 use crate::{BinaryOp, Scalar};
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Relies;
+use super::Form;
 use super::pass::{Pass, each};
 use crate::c::Scopes;
 use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt};
@@ -18,7 +18,7 @@ fn entry<'a>(scopes: &Scopes, expr: &Expr<'a>) -> Option<(ObjectId, [&'a Expr<'a
         .then_some((*table, [row, column]))
 }
 
-pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, relies: &mut Relies) -> &'a Stmt<'a> {
+pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
     // For each variable, the mentions that are not entries.
     let mut others: HashMap<ObjectId, isize> = HashMap::new();
     for expr in region.expressions() {
@@ -27,7 +27,7 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, relies: &mut Relie
     }
     let replace = |scopes: &mut Scopes<'a>, expr: &'a Expr<'a>| {
         let (table, subscripts) = entry(scopes, expr).filter(|(table, _)| others[table] == 0)?;
-        relies.tables.insert(table);
+        form.tables.insert(table);
         Some(scopes.in_place_of(expr, ExprKind::Element(table, scopes.arena.alloc_slice_copy(&subscripts))))
     };
     each(scopes, replace).statement(region)

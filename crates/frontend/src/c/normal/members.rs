@@ -4,7 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Relies;
+use super::Form;
 use super::pass::{Pass, each};
 use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt};
 use crate::c::{Object, Scopes, evaluate};
@@ -43,7 +43,7 @@ fn leaf(scopes: &Scopes, expr: &Expr) -> Option<Path> {
     path(scopes, expr).filter(|path| path.ty.record().is_none())
 }
 
-pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, relies: &mut Relies) -> &'a Stmt<'a> {
+pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
     // For each variable, the mentions that do not lead to a leaf.
     let mut whole: HashMap<ObjectId, isize> = HashMap::new();
     let mut addressed = HashSet::new();
@@ -65,10 +65,17 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, relies: &mut Relie
         let member = *members.entry(text.clone()).or_insert_with(|| {
             let storage = if owner.storage == Storage::Global { Storage::Global } else { Storage::Static };
             let holder = owner.ty.is_pointer().then(|| owner.name.clone());
-            scopes.objects.push(Object { name: text, ty, storage, holder, ..owner.clone() });
+            scopes.objects.push(Object {
+                name: text,
+                ty,
+                storage,
+                holder,
+                origin: crate::Origin::Place,
+                ..owner.clone()
+            });
             ObjectId(scopes.objects.len() - 1)
         });
-        relies.is_changed = true;
+        form.is_changed = true;
         scopes.variable(member, expr.span).ok()
     };
     each(scopes, replace).statement(region)
