@@ -60,7 +60,10 @@ impl Kernel {
         let mut all = Vec::new();
         for (id, used) in &self.uses {
             let (name, ty, rank) = (view.name(*id), view.element(*id).name(), view.arrays[id].axes.len());
-            let restrict = if self.is_restricted { "__restrict__ " } else { "" };
+            // Threads copy each other's elements to and from a tile. `__restrict__` would let nvcc move those
+            // accesses across a barrier.
+            let is_exchanged = used.writes && used.has_tile;
+            let restrict = if self.is_restricted && !is_exchanged { "__restrict__ " } else { "" };
             let (ty, method) = match memory(*id) {
                 Memory::Global if used.writes => (format!("{ty} *{restrict}"), "write"),
                 Memory::Global => (format!("const {ty} *{restrict}"), "read"),
