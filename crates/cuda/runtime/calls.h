@@ -36,7 +36,9 @@ extern "C" void scopc_probe_event(const char *);
 
 /* `scopc bench` times the kernels without the transfers, and a library on matrix products of the same sizes. */
 #ifdef SCOPC_TIMED
-extern "C" void scopc_probe_start(void), scopc_probe_stop(void), scopc_probe_product(long, long, long, long);
+extern "C" void scopc_probe_start(void);
+extern "C" void scopc_probe_stop(void);
+extern "C" void scopc_probe_product(long, long, long, long);
 #define SCOPC_START() (SCOPC_CHECK(cudaDeviceSynchronize()), scopc_probe_start())
 #define SCOPC_STOP() (SCOPC_CHECK(cudaDeviceSynchronize()), scopc_probe_stop())
 #define SCOPC_PRODUCT(rows, columns, terms, size) scopc_probe_product(rows, columns, terms, size)

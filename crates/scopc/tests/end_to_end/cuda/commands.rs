@@ -125,7 +125,8 @@ fn ends_as_it_should(ran: Ran, on_a_gpu: &str) {
 
 fn the_bench_folder_builds() {
     let folder = Folder::new();
-    ends_as_it_should(run(bench_folder(&folder).arg("verify").env("ARCH", "sm_90")), "verified");
+    ends_as_it_should(run(bench_folder(&folder).env("ARCH", "sm_90")), "verified");
+    assert!(folder.path("with space/kernels/gemm/off/time").exists());
 }
 
 /// The user's file is not valid C++, and its path needs quotes.
