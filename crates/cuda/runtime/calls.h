@@ -100,3 +100,8 @@ __device__ inline long within(long at, long length, int *flag) {
 }
 
 } // namespace scopc
+
+#ifdef SCOPC_TIMED
+/* The first call starts the driver, which no region's time includes. */
+extern "C" void scopc_wait(void) { SCOPC_CHECK(cudaDeviceSynchronize()); }
+#endif

@@ -37,23 +37,27 @@ verify() {
     done
 }
 
-# Prints the least milliseconds that the program $1 spends in kernels, or a dash.
+# Prints the least milliseconds that the program $1 spends in kernels and in regions, or dashes.
 fastest() {
     for _ in $(seq "$RUNS"); do
         launch "$1"
         cat report
-    done | awk '$1 == "seconds" && $2 > 0 && (!best || $2 < best) { best = $2 } END { print best ? best * 1e3 : "-" }'
+    done | awk '
+        $1 == "seconds" && $2 > 0 { for (at = 2; at <= 3; at++) if (!best[at] || $at < best[at]) best[at] = $at }
+        END { print best[2] ? best[2] * 1e3 " " best[3] * 1e3 : "- -" }'
 }
 
 measure() {
     printf '%s' "$1"
     for variant in $variants; do
-        printf ' %s' "$(fastest "kernels/$1/$variant/time")"
+        times=$(fastest "kernels/$1/$variant/time")
+        printf ' %s' "${times% *}"
+        [ "$variant" != off ] || region=${times#* }
     done
     if [ -x library ] && grep -q '^product' report; then
-        echo " $(sed -n 's/^product//p' report | ./library || echo -)"
+        echo " $(sed -n 's/^product//p' report | ./library || echo -) $region"
     else
-        echo " -"
+        echo " - $region"
     fi
 }
 
@@ -88,15 +92,15 @@ if [ "$mode" != time ]; then
 fi
 if [ "$mode" != verify ]; then
     "$NVCC" -O2 -arch="$ARCH" library.cu -lcublas -o library 2>/dev/null || echo "cuBLAS is not installed" >&2
-    echo "Milliseconds in kernels, without transfers"
+    echo "Milliseconds in kernels. The last column is the whole region, with its transfers and no textures."
     for kernel in "$@"; do
         measure "${kernel##*/}"
     done | tee times.txt | awk '
         BEGIN {
-            format = "%-20s %11s %11s %11s %11s %11s\n"
-            printf format, "kernel", "off", "profitable", "all", "baseline", "cuBLAS"
+            format = "%-20s %11s %11s %11s %11s %11s %11s\n"
+            printf format, "kernel", "off", "profitable", "all", "baseline", "cuBLAS", "region"
         }
-        { printf format, $1, $2, $3, $4, $5, $6; fflush() }
+        { printf format, $1, $2, $3, $4, $5, $6, $7; fflush() }
         $2 != "-" && $3 != "-" && $4 != "-" && $5 != "-" {
             count++
             for (at = 2; at <= 4; at++) sum[at] += log($5 / $at)
@@ -104,7 +108,7 @@ if [ "$mode" != verify ]; then
         END {
             for (at = 2; at <= 4; at++) mean[at] = count ? sprintf("%.2f", exp(sum[at] / count)) : "-"
             print "Speed-up over the baseline, on " count + 0 " kernels"
-            printf format, "geometric mean", mean[2], mean[3], mean[4], "1.00", ""
+            printf format, "geometric mean", mean[2], mean[3], mean[4], "1.00", "", ""
         }'
 fi
 exit "$status"

@@ -107,6 +107,9 @@ fn the_bench_folder_verifies_and_times() {
     let folder = Folder::new();
     let mut script = bench_folder(&folder);
     let ran = run(script.env("PATH", fake_tools(&folder))).exits(0).says("over the baseline, on 1 kernels");
+    let times = std::fs::read_to_string(folder.path("with space/times.txt")).unwrap();
+    let column = |at| times.split_whitespace().nth(at).unwrap().parse::<f64>().unwrap();
+    assert!(column(1) < column(6), "the region includes its kernels: {times}");
     let variants = ["off", "profitable", "all", "baseline"];
     variants.iter().fold(ran, |ran, variant| ran.says(&format!("gemm, {variant}: verified, 1 launches")));
 
