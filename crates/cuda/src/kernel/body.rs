@@ -136,7 +136,7 @@ impl Builder<'_> {
         }
         let mut size = frame.shape.chunk;
         if let Some(row) = row.filter(|_| frame.shape.may_shrink) {
-            size = size.min(shape::expected(frame.scop, step, row)?);
+            size = size.min(shape::expected(frame.scop, frame.around, step, row)?);
         }
         loop {
             let (chunk, is_free) = (row.map(|_| size), |id, access: &Access| self.is_free(id, access));

@@ -5,7 +5,7 @@
 
 use scopc_codegen::{Atom, Condition, For, Int, Node, Relation, Span, cpp, open_condition, slot_name};
 use scopc_isl::{Dim, Id, Map, PwAff, Result, Set, Space, Val};
-use scopc_sched::{Instances, Row, Run};
+use scopc_sched::{Instances, Row, Run, Tree};
 use scopc_scop::Scop;
 
 use super::shape::Shape;
@@ -49,6 +49,12 @@ pub fn count_up(depth: usize, stem: &str, last: Int, body: Vec<Node>) -> Vec<Nod
             body,
         })],
     }
+}
+
+/// The instances of `tree` in one iteration of the host's loops, which are `around` it.
+pub fn iteration(scop: &Scop, around: &[&Row], tree: &Tree) -> Result<Instances> {
+    let all = Instances::all(scop, &tree.statements())?;
+    around.iter().enumerate().try_fold(all, |all, (number, row)| all.within(row, &slot_name(number), 1))
 }
 
 pub fn hull(set: &Set) -> Result<Set> {
@@ -131,17 +137,9 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    pub fn new(
-        scop: &'a Scop,
-        around: &'a [&'a Row],
-        body: &'a scopc_sched::Tree,
-        shape: Shape,
-    ) -> Result<Frame<'a>> {
+    pub fn new(scop: &'a Scop, around: &'a [&'a Row], body: &'a Tree, shape: Shape) -> Result<Frame<'a>> {
         let (rows, inner) = body.grid();
-        let mut launch = Instances::all(scop, &body.statements())?;
-        for (number, row) in around.iter().enumerate() {
-            launch = launch.within(row, &slot_name(number), 1)?;
-        }
+        let launch = iteration(scop, around, body)?;
         let (mut context, mut tests) = (hull(&scop.context)?, Vec::new());
         let mut test = |context: &Set, instances: &Instances| {
             let holds = occupied(scop, instances)?;

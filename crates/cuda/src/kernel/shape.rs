@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use scopc_isl::Result;
-use scopc_sched::{Instances, Row, Tree, steps};
+use scopc_isl::{Map, Result};
+use scopc_sched::{Row, Tree, steps};
 use scopc_scop::Scop;
 
+use super::frame::iteration;
 use crate::Options;
 use crate::sizes::{Given, LONGEST_TILE};
 
@@ -49,14 +50,12 @@ pub struct Shape {
     pub shared_bytes: i64,
 }
 
-/// The number of values that `row` is expected to take in `tree`.
-pub fn expected(scop: &Scop, tree: &Tree, row: &Row) -> Result<i64> {
-    let values = Instances::all(scop, &tree.statements())?.values(scop, row)?;
-    let values = values.remove_divs()?.intersect_params(&scop.typical)?.project_out_all_params()?;
-    Ok(match (values.dim_min_val(0)?.to_i64()?, values.dim_max_val(0)?.to_i64()?) {
-        (Some(low), Some(high)) => high.saturating_sub(low).clamp(0, 1 << 30) + 1,
-        _ => 1024,
-    })
+/// The most values that `row` is expected to take in `tree`, in one iteration of the loops `around`.
+pub fn expected(scop: &Scop, around: &[&Row], tree: &Tree, row: &Row) -> Result<i64> {
+    let values = iteration(scop, around, tree)?.values(scop, row)?.remove_divs()?;
+    let gaps = Map::from_domain_and_range(&values, &values)?.deltas()?;
+    let widest = gaps.intersect_params(&scop.typical)?.project_out_all_params()?.dim_max_val(0)?.to_i64()?;
+    Ok(widest.map_or(1024, |widest| widest.clamp(0, 1 << 30) + 1))
 }
 
 fn ceiling(a: i64, b: i64) -> i64 {
@@ -99,7 +98,7 @@ impl Shape {
         reduces: bool,
     ) -> Result<Shape> {
         let (rows, inner) = body.grid();
-        let spans = rows.iter().map(|row| expected(scop, inner, row)).collect::<Result<Vec<_>>>()?;
+        let spans = rows.iter().map(|row| expected(scop, around, inner, row)).collect::<Result<Vec<_>>>()?;
         let (count, has_loops) = (rows.len(), inner.steps().iter().any(|step| matches!(step, Tree::Loop(_))));
         let shared_bytes = if options.is_baseline {
             BASELINE_SHARED_BYTES
@@ -125,7 +124,7 @@ impl Shape {
             }
             ([span], _) if has_loops && *span < FEW_THREADS => {
                 let tile = if *span as f64 >= PROCESSORS * WARP as f64 { WARP } else { WARP / 2 };
-                (shape.tile, shape.block, shape.chunk) = (vec![tile], vec![THREADS], 128);
+                (shape.tile, shape.block, shape.chunk) = (vec![covering(*span, tile)], vec![THREADS], 128);
             }
             ([span], _) => {
                 shape.block = vec![covering(

@@ -9,6 +9,8 @@ pub fn trials() -> Vec<Trial> {
     trials![
         a_contraction_has_shared_tiles_and_several_outputs,
         neighbouring_threads_touch_neighbouring_elements,
+        an_array_that_threads_exchange_is_not_restricted,
+        a_block_is_no_wider_than_one_launch,
         only_live_data_crosses,
         a_long_loop_stays_within_the_grid,
         loops_that_lie_far_apart_get_no_threads_between_them,
@@ -49,6 +51,22 @@ fn neighbouring_threads_touch_neighbouring_elements() {
     let code =
         code("", SQUARES, "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a[j][i] = b[j][i];");
     assert!(code.contains("i_thread = threadIdx.x"), "{code}");
+}
+
+/// One thread computes an element, and another copies it out of the tile.
+fn an_array_that_threads_exchange_is_not_restricted() {
+    let region = "for (int i = 0; i < n; i++) for (int j = 1; j < n; j++) a[i][j] = a[i][j - 1] * b[i][j];";
+    let code = code("", SQUARES, region);
+    assert!(code.contains("a_shared") && code.contains("(double *a, const double *__restrict__ b"), "{code}");
+}
+
+/// The rows of all launches together fill the square.
+fn a_block_is_no_wider_than_one_launch() {
+    let region =
+        "for (int t = 2; t < n - 1; t++) for (int i = t; i < t + 2; i++) for (int j = 1; j < n - 1; j++)
+        a[i][j] += a[t - 1][n - 1 - j];";
+    let code = code("", SQUARES, region);
+    assert!(code.contains("block[2,128]"), "{code}");
 }
 
 fn only_live_data_crosses() {
