@@ -1,4 +1,4 @@
-/* expect: `goto` in a region is not supported
+/* expect: this `goto` leaves the region
    expect: goto.c:7:7 */
 void f(int n, double *a) {
 #pragma scop

@@ -80,6 +80,10 @@ fn value(region: &Region, expr: &Expr, redirect: Redirect) -> Result<Value> {
         ExprKind::Binary(op, a, b) => Value::Binary(*op, boxed(a)?, boxed(b)?),
         ExprKind::Assign(op, a, b) => Value::Assign(*op, boxed(a)?, boxed(b)?),
         ExprKind::Conditional(a, b, c) => Value::Conditional(boxed(a)?, boxed(b)?, boxed(c)?),
+        ExprKind::Call(name, operands) if name.is_empty() => {
+            let arguments = operands[1..].iter().map(value).collect::<Result<_>>()?;
+            Value::Form("($)$", vec![value(&operands[0])?, Value::Call(String::new(), arguments)])
+        }
         ExprKind::Call(name, arguments) => {
             // C++ would choose an overload by the argument's own type.
             let arguments = arguments.iter().map(|one| match &one.kind {

@@ -209,7 +209,8 @@ pub enum ExprKind {
     /// `=`, or the compound assignment with this operator.
     Assign(Option<BinaryOp>, Box<Expr>, Box<Expr>),
     Conditional(Box<Expr>, Box<Expr>, Box<Expr>),
-    /// Outside a barrier, the function's result depends on its arguments alone.
+    /// Outside a barrier, the function's result depends on its arguments alone. If the name is empty, the first
+    /// operand points to the function.
     Call(String, Vec<Expr>),
     /// A cast to the expression's type.
     Cast(Box<Expr>),

@@ -5,15 +5,24 @@ use lang_c::ast::{BlockItem, CallExpression, Expression};
 use super::expression::Lowered;
 use super::library;
 use super::scope::{Binding, Reading, Scopes};
-use super::syntax::{Callee, ExprKind, Function};
+use super::syntax::{Callee, Expr, ExprKind, Function, ObjectId};
+use crate::text::Item;
 use crate::{Definition, Diagnostic, Scalar, Span, Storage, Type, TypeKind};
 
 const PROMISES: [&str; 3] = ["__builtin_assume", "__pencil_assume", "__pencil_kill"];
 
+/// The result of the function that `ty` is, or points to.
+fn result_of(ty: &Type) -> Option<Type> {
+    match &ty.kind {
+        TypeKind::Function(result, _) => Some((**result).clone()),
+        TypeKind::Pointer(target, _) if !target.is_pointer() => result_of(target),
+        _ => None,
+    }
+}
+
 impl<'a> Scopes<'a> {
     pub(super) fn call(&mut self, call: &CallExpression, span: Span) -> Lowered<'a> {
-        let through_pointer = || Err(Diagnostic::unsupported(span, "a call through a pointer"));
-        let Expression::Identifier(callee) = &call.callee.node else { return through_pointer() };
+        let Expression::Identifier(callee) = &call.callee.node else { return self.call_through(call, span) };
         let name = &*self.arena.alloc_str(&callee.node.name);
         if self.drops_promises && PROMISES.contains(&name) && !self.site.outline.defines(name) {
             self.note(Definition::Promise(name.to_owned()));
@@ -23,75 +32,132 @@ impl<'a> Scopes<'a> {
             );
             return Ok(self.node(ExprKind::Cast(zero, "void"), void, span));
         }
-        let (object, from_library, result) = match self.lookup(name) {
-            Some(Binding::Object(id)) => {
-                let TypeKind::Function(result, _) = &self.object(id).ty.kind else {
-                    return through_pointer();
-                };
-                (
-                    Some(id),
-                    self.object(id).in_system_header && !self.site.outline.defines(name),
-                    (**result).clone(),
-                )
+        let object = match self.lookup(name) {
+            Some(Binding::Object(id)) if matches!(self.object(id).ty.kind, TypeKind::Function(..)) => {
+                Some(id)
             }
+            Some(Binding::Object(_)) => return self.call_through(call, span),
             Some(_) => {
                 return Err(Diagnostic::new(span, format!("scopc cannot read the declaration of `{name}`")));
             }
-            None => (None, name.starts_with("__builtin_"), Type::from(Scalar::Int)),
+            None => None,
         };
-        let mut arguments =
-            call.arguments.iter().map(|one| self.expression(one)).collect::<Result<Vec<_>, _>>()?;
+        let arguments = call.arguments.iter().map(|one| self.expression(one)).collect::<Result<_, _>>()?;
+        self.call_by_name(name, object, arguments, span)
+    }
+
+    /// `object` is absent if the name has no declaration.
+    pub(super) fn call_by_name(
+        &mut self,
+        name: &'a str,
+        object: Option<ObjectId>,
+        mut arguments: Vec<&'a Expr<'a>>,
+        span: Span,
+    ) -> Lowered<'a> {
+        let from_library = object.map_or(name.starts_with("__builtin_"), |id| {
+            self.object(id).in_system_header && !self.site.outline.defines(name)
+        });
         let pure = library::signature(name).filter(|(_, parameters)| {
             from_library
                 && parameters.len() == arguments.len()
                 && arguments.iter().all(|one| one.ty.scalar().is_some())
         });
-        let ty = match (&pure, &result.kind) {
-            (Some((result, parameters)), _) => {
+        let result = match &pure {
+            Some((result, parameters)) => {
                 arguments.iter_mut().zip(parameters).for_each(|(one, ty)| *one = self.convert(one, *ty));
-                (*result).into()
+                Type::from(*result)
             }
-            (None, TypeKind::Opaque(what)) => return Err(Diagnostic::unsupported(span, what)),
-            (None, _) => self.intern(&result),
+            None => object.and_then(|id| result_of(&self.object(id).ty)).unwrap_or(Scalar::Int.into()),
         };
-        let callee = self.arena.alloc(Callee { name, object, is_pure: pure.is_some() });
-        Ok(self.node(ExprKind::Call(callee, self.arena.alloc_slice_copy(&arguments)), ty, span))
+        self.called(Callee { name, object, is_pure: pure.is_some() }, &arguments, &result, span)
     }
 
-    /// A fresh reading of the function `name`, if it is defined before the site's own. Its variables
-    /// count as declared in the region.
+    fn called(
+        &mut self,
+        callee: Callee<'a>,
+        operands: &[&'a Expr<'a>],
+        result: &Type,
+        span: Span,
+    ) -> Lowered<'a> {
+        if let TypeKind::Opaque(what) = result.kind {
+            return Err(Diagnostic::unsupported(span, what));
+        }
+        let (callee, ty) = (self.arena.alloc(callee), self.intern(result));
+        Ok(self.node(ExprKind::Call(callee, self.arena.alloc_slice_copy(operands)), ty, span))
+    }
+
+    fn call_through(&mut self, call: &CallExpression, span: Span) -> Lowered<'a> {
+        if self.is_for_pet {
+            return Err(Diagnostic::unsupported(span, "a call through a pointer"));
+        }
+        let written = [&*call.callee].into_iter().chain(&call.arguments);
+        let operands = written.map(|one| self.expression(one)).collect::<Result<Vec<_>, _>>()?;
+        if let Some(id) = self.designated(operands[0]) {
+            let name = self.arena.alloc_str(&self.object(id).name);
+            return self.call_by_name(name, Some(id), operands[1..].to_vec(), span);
+        }
+        let result =
+            result_of(&self.ty(operands[0].ty)).ok_or_else(|| Diagnostic::unsupported(span, "this call"))?;
+        self.called(Callee { name: "", object: None, is_pure: false }, &operands, &result, span)
+    }
+
+    /// Whether `expr` is a function, or a pointer to one.
+    pub(super) fn leads_to_function(&self, expr: &Expr) -> bool {
+        result_of(&self.ty(expr.ty)).is_some()
+    }
+
+    /// The function that `expr` names, with or without `&`.
+    pub(super) fn designated(&self, expr: &Expr) -> Option<ObjectId> {
+        let named = if let ExprKind::Address(inner) = expr.kind { inner } else { expr };
+        named.as_variable().filter(|id| matches!(self.object(*id).ty.kind, TypeKind::Function(..)))
+    }
+
+    /// A fresh reading of the function `name`, if it has a prototype and is defined before the site's own. Its
+    /// variables count as declared in the region.
     pub fn function(&mut self, name: &str) -> Option<Function<'a>> {
-        self.site.outline.definition(name).filter(|at| *at < self.site.function)?;
+        let outline = self.site.outline;
+        outline
+            .definition(name)
+            .filter(|at| *at < self.site.function && !outline.is_old_style(&outline.items[*at]))?;
         self.function_anywhere(name)
     }
 
-    /// As [`Scopes::function`], but it may come later if it needs no declaration that does.
+    /// As [`Scopes::function`], but for any definition.
     pub(super) fn function_anywhere(&mut self, name: &str) -> Option<Function<'a>> {
         let outline = self.site.outline;
         let at = outline.definition(name)?;
         let item = &outline.items[at];
-        let is_later =
-            |name| outline.mentions.get(name).is_some_and(|all| all[0] > self.site.function && all[0] < at);
-        if self.unit().names(item.tokens.start..item.body.as_ref()?.end).any(is_later) {
-            return None;
-        }
         let in_system_header = self.unit().origins[item.tokens.start].in_system_header;
-        let reading = Reading::new(at.min(self.site.function) + 1, Storage::Argument, in_system_header);
+        let reading = Reading::new((at + 1, 0), Storage::Argument, in_system_header);
         let outer = std::mem::replace(&mut self.reading, reading);
         let mut read = || {
             let mut parameters = Vec::new();
             for tokens in outline.parameters(item)? {
+                if !self.is_for_pet && self.declare_implicit_int(tokens.clone()) {
+                    parameters.push(ObjectId(self.objects.len() - 1));
+                    continue;
+                }
                 let [only] = &self.parse(tokens, ";").ok()?[..] else { return None };
                 let BlockItem::Declaration(declaration) = &only.node else { return None };
                 self.declare(declaration, &mut |_, object, _| parameters.push(object));
             }
+            let parameters = self.arena.alloc_slice_copy(&self.in_call_order(parameters, item)?);
             self.reading.storage = Storage::Region;
             let body = item.body.clone()?;
             let items = self.parse(body.start + 1..body.end - 1, "").ok()?;
-            Some(Function { parameters: self.arena.alloc_slice_copy(&parameters), body: self.items(&items) })
+            Some(Function { parameters, body: self.items(&items) })
         };
         let function = read();
         self.reading = outer;
         function
+    }
+
+    /// An old-style definition may declare its `parameters` in any order.
+    pub(super) fn in_call_order(&self, parameters: Vec<ObjectId>, item: &Item) -> Option<Vec<ObjectId>> {
+        let Some(names) = self.site.outline.old_style_names(item) else { return Some(parameters) };
+        let named = |at: usize| {
+            parameters.iter().copied().find(|id| self.unit().tokens[at].is(&self.object(*id).name))
+        };
+        names.into_iter().map(named).collect()
     }
 }

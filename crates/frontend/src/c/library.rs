@@ -20,6 +20,11 @@ pub fn signature(name: &str) -> Option<(Scalar, Vec<Scalar>)> {
     })
 }
 
+/// Whether `name` is one of the pure functions of `math.h` and `stdlib.h`, which devices have too.
+pub fn is_library_function(name: &str) -> bool {
+    signature(name).is_some()
+}
+
 fn floating(stem: &str, ty: Scalar) -> Option<(Scalar, Vec<Scalar>)> {
     let among = |names: &str| names.split_whitespace().any(|name| name == stem);
     Some(match stem {

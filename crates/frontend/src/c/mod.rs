@@ -12,9 +12,11 @@ mod parse;
 mod scope;
 mod selection;
 mod statement;
+mod switch;
 pub mod syntax;
 mod tagged;
 
 pub use constant::evaluate;
+pub use library::is_library_function;
 pub use literal::float_value;
 pub use scope::{Object, Scopes};

@@ -6,7 +6,7 @@ use lang_c::ast::{BlockItem, ExternalDeclaration, Statement};
 use lang_c::driver::{Config, parse_preprocessed};
 use lang_c::span::Node;
 
-use crate::text::Unit;
+use crate::text::{Token, Unit, skip_group};
 
 /// The text given to lang-c, and where each token lies in it.
 pub struct Fragment {
@@ -28,13 +28,29 @@ impl Fragment {
     }
 }
 
+/// The length of the attribute `fallthrough` at the start of `tokens`, or 0.
+fn fallthrough(tokens: &[Token]) -> usize {
+    let length = match tokens {
+        [first, _, ..] if first.is("__attribute__") => skip_group(tokens, 1),
+        [first, second, ..] if first.is("[") && second.is("[") => skip_group(tokens, 0),
+        _ => 0,
+    };
+    if tokens[..length].iter().any(|token| token.is_any(&["fallthrough", "__fallthrough__"])) {
+        length
+    } else {
+        0
+    }
+}
+
 /// Parses `tokens` and then `suffix` as the contents of a block in which `typedefs` name types.
-/// On failure, gives the token where the parser stopped.
+/// On failure, gives the token where the parser stopped. If it `is_lenient`, it takes what lang-c does not know
+/// of labels.
 pub fn block(
     unit: &Unit,
     tokens: Range<usize>,
     suffix: &str,
     typedefs: &[&str],
+    is_lenient: bool,
 ) -> Result<(Vec<Node<BlockItem>>, Fragment), usize> {
     if let Some(at) = unit.too_deep(tokens.clone()) {
         return Err(at);
@@ -42,13 +58,23 @@ pub fn block(
     let mut text: String = typedefs.iter().map(|name| format!("typedef int {name};")).collect();
     text += "void __region(void) {";
     let mut starts = Vec::new();
+    let mut skipped = 0..0;
     for at in tokens.clone() {
         let token = &unit.tokens[at];
+        if is_lenient && !skipped.contains(&at) {
+            skipped = at..at + fallthrough(&unit.tokens[at..tokens.end]);
+        }
         if at == tokens.start || unit.tokens[at - 1].end() != token.start {
             text.push(' ');
         }
         starts.push(text.len());
-        text += &String::from_utf8_lossy(token.text);
+        if !skipped.contains(&at) {
+            text += &String::from_utf8_lossy(token.text);
+        }
+        // A label may end a block.
+        if is_lenient && token.is(":") && unit.tokens.get(at + 1).is_some_and(|next| next.is("}")) {
+            text.push(';');
+        }
     }
     text = format!("{text} {suffix} }}");
     let fragment = Fragment { text: text.clone(), first: tokens.start, starts };

@@ -10,7 +10,7 @@ use lang_c::ast::BlockItem;
 use super::parse::{self, Fragment};
 use super::syntax::{Expr, ObjectId, Ty};
 use crate::text::{Kind, Site, Unit};
-use crate::{Definition, Diagnostic, Origin, Record, Span, Storage, Type, TypeKind};
+use crate::{Definition, Diagnostic, Origin, Record, Scalar, Span, Storage, Type, TypeKind};
 
 /// A variable or function.
 #[derive(Clone, Debug)]
@@ -43,8 +43,8 @@ pub type Bindings = HashMap<String, Binding>;
 const DECLARATION_WORDS: &str = "void char short int long float double signed unsigned _Bool _Complex struct union enum \
     const volatile restrict _Atomic typedef extern static auto register inline _Thread_local _Alignas _Noreturn typeof";
 
-/// The declarations that the region can see, numbered in order: the file's items up to the function,
-/// the function's parameters, and what precedes the region in its body.
+/// The declarations around the region, numbered in order: the file's items, the function's parameters, and
+/// what precedes the region in its body.
 pub struct Scopes<'a> {
     pub site: &'a Site<'a>,
     pub(super) arena: &'a Bump,
@@ -53,10 +53,17 @@ pub struct Scopes<'a> {
     pub lengths: Vec<(Option<&'a Expr<'a>>, Span)>,
     /// Whether calls that only promise something to a compiler are read as `(void)0`.
     pub drops_promises: bool,
+    /// Whether what only the normal form can take is unsupported.
+    pub is_for_pet: bool,
     /// What the region took from outside, beside its variables.
     pub definitions: Vec<Definition>,
     /// Why each unsupported statement could not be read.
     pub refusals: Vec<Diagnostic>,
+    /// The label of each of those that is a `goto`, and the number of labels that have been made up.
+    pub(super) gotos: HashMap<usize, &'a str>,
+    pub(super) labels: usize,
+    /// Why each function that was not inlined was not.
+    pub(super) kept_calls: HashMap<String, String>,
     /// The addresses of the expressions that name `volatile` or `_Atomic` objects.
     pub(super) watched: HashSet<usize>,
     types: Vec<Type>,
@@ -66,8 +73,8 @@ pub struct Scopes<'a> {
 
 /// The state of reading one outer declaration, or the region.
 pub(super) struct Reading {
-    /// The number of that declaration. Only earlier ones are visible.
-    position: usize,
+    /// How many of the file's items it can see, and how many of the function's declarations.
+    pub visible: (usize, usize),
     pub storage: Storage,
     pub in_system_header: bool,
     pub fragment: Option<Rc<Fragment>>,
@@ -75,27 +82,44 @@ pub(super) struct Reading {
 }
 
 impl Reading {
-    pub fn new(position: usize, storage: Storage, in_system_header: bool) -> Reading {
-        Reading { position, storage, in_system_header, fragment: None, blocks: vec![Bindings::new()] }
+    pub fn new(visible: (usize, usize), storage: Storage, in_system_header: bool) -> Reading {
+        Reading { visible, storage, in_system_header, fragment: None, blocks: vec![Bindings::new()] }
     }
+}
+
+/// What is visible at the start of the region.
+fn at_start(site: &Site) -> (usize, usize) {
+    (site.function + 1, site.parameters.len() + site.preceding.len())
 }
 
 impl<'a> Scopes<'a> {
     pub fn new(site: &'a Site<'a>, arena: &'a Bump) -> Scopes<'a> {
-        let position = site.function + 1 + site.parameters.len() + site.preceding.len();
         Scopes {
             site,
             arena,
             objects: Vec::new(),
             lengths: Vec::new(),
             drops_promises: false,
+            is_for_pet: false,
             definitions: Vec::new(),
             refusals: Vec::new(),
+            gotos: HashMap::new(),
+            labels: 0,
+            kept_calls: HashMap::new(),
             watched: HashSet::new(),
             types: Vec::new(),
             parsed: HashMap::new(),
-            reading: Reading::new(position, Storage::Region, false),
+            reading: Reading::new(at_start(site), Storage::Region, false),
         }
+    }
+
+    /// For pet's model of the source as written.
+    pub fn for_pet(site: &'a Site<'a>, arena: &'a Bump) -> Result<Scopes<'a>, Diagnostic> {
+        if site.outline.is_old_style(&site.outline.items[site.function]) {
+            let message = "a region in a function without a prototype is not supported";
+            return Err(Diagnostic::new(site.place.pragma, message));
+        }
+        Ok(Scopes { is_for_pet: true, ..Scopes::new(site, arena) })
     }
 
     pub(super) fn unit(&self) -> &'a Unit<'a> {
@@ -167,12 +191,12 @@ impl<'a> Scopes<'a> {
 
     /// The variable or function that `name` means at the start of the region.
     pub fn visible(&mut self, name: &str) -> Option<ObjectId> {
-        if let Some(Binding::Object(found)) = self.lookup_outside(name) { Some(found) } else { None }
+        if let Some(Binding::Object(found)) = self.lookup_at_start(name) { Some(found) } else { None }
     }
 
     /// Whether the record's name means the record at the start of the region.
     pub fn can_name(&mut self, record: &Record) -> bool {
-        let binding = record.name().and_then(|name| self.lookup_outside(&name));
+        let binding = record.name().and_then(|name| self.lookup_at_start(&name));
         matches!(binding, Some(Binding::Tag(ty, _) | Binding::Typedef(ty)) if ty.record() == Some(record))
     }
 
@@ -183,34 +207,56 @@ impl<'a> Scopes<'a> {
 
     /// The function's parameters, if all can be read.
     pub fn parameters(&mut self) -> Option<Vec<(String, Type)>> {
-        let mut parameters = Vec::new();
+        let (outline, mut objects) = (self.site.outline, Vec::new());
         for at in 0..self.site.parameters.len() {
-            let id =
-                self.bindings(self.site.function + 1 + at).values().find_map(|binding| match binding {
-                    Binding::Object(id) => Some(*id),
-                    _ => None,
-                })?;
-            parameters.push((self.object(id).name.clone(), self.object(id).ty.clone()));
+            let own = self.bindings(outline.items.len() + at).values().filter_map(|binding| match binding {
+                Binding::Object(id) => Some(*id),
+                _ => None,
+            });
+            objects.extend(Some(Vec::from_iter(own)).filter(|all| !all.is_empty())?);
         }
-        Some(parameters)
+        let objects = self.in_call_order(objects, &outline.items[self.site.function])?;
+        Some(
+            objects
+                .into_iter()
+                .map(|id| (self.object(id).name.clone(), self.object(id).ty.clone()))
+                .collect(),
+        )
+    }
+
+    /// The type of the result of the region's function.
+    pub(super) fn result_type(&mut self) -> Option<Type> {
+        let name = self.site.function_name();
+        let Binding::Object(id) = self.bindings(self.site.function).get(name)?.clone() else { return None };
+        if let TypeKind::Function(result, _) = &self.object(id).ty.kind {
+            Some((**result).clone())
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn lookup_at_start(&mut self, name: &str) -> Option<Binding> {
+        self.lookup_among(name, at_start(self.site))
     }
 
     pub(super) fn lookup_outside(&mut self, name: &str) -> Option<Binding> {
-        let word = name.rsplit(' ').next().unwrap_or(name);
-        let (position, first_local) = (self.reading.position, self.site.function + 1);
+        self.lookup_among(name, self.reading.visible)
+    }
+
+    fn lookup_among(&mut self, name: &str, (items, locals): (usize, usize)) -> Option<Binding> {
+        let (word, first_local) = (name.rsplit(' ').next().unwrap_or(name), self.site.outline.items.len());
         let is_named = |at: &usize| !self.unit().uses(word, self.declaration(*at).0).is_empty();
-        let locals = (first_local..position).rev().filter(is_named);
+        let locals = (first_local..first_local + locals).rev().filter(is_named);
         let in_file = self.site.outline.mentions.get(word).into_iter().flatten().rev();
-        let candidates: Vec<_> =
-            locals.chain(in_file.copied().filter(|&at| at < position.min(first_local))).collect();
+        let candidates: Vec<_> = locals.chain(in_file.copied().filter(|&at| at < items)).collect();
         candidates.into_iter().find_map(|at| self.bindings(at).get(name).cloned())
     }
 
     /// The tokens of outer declaration `at`, and where its variables live.
     fn declaration(&self, at: usize) -> (Range<usize>, Storage) {
         let site = self.site;
-        let Some(local) = at.checked_sub(site.function + 1) else {
-            return (site.outline.items[at].tokens.clone(), Storage::Global);
+        let Some(local) = at.checked_sub(site.outline.items.len()) else {
+            return (site.outline.header(&site.outline.items[at]), Storage::Global);
         };
         match site.parameters.get(local) {
             Some(tokens) => (tokens.clone(), Storage::Argument),
@@ -223,7 +269,9 @@ impl<'a> Scopes<'a> {
         if !self.parsed.contains_key(&at) {
             let (tokens, storage) = self.declaration(at);
             let in_system_header = self.unit().origins[tokens.start].in_system_header;
-            let reading = Reading::new(at, storage, in_system_header);
+            let local = at.checked_sub(self.site.outline.items.len());
+            let visible = local.map_or((at, 0), |local| (self.site.function + 1, local));
+            let reading = Reading::new(visible, storage, in_system_header);
             let outer = std::mem::replace(&mut self.reading, reading);
             self.read_declaration(tokens);
             let bindings = std::mem::replace(&mut self.reading, outer).blocks.swap_remove(0);
@@ -238,6 +286,9 @@ impl<'a> Scopes<'a> {
             tokens.start += 2;
         }
         if tokens.is_empty() || self.reading.storage == Storage::Local && !self.may_declare(tokens.clone()) {
+            return;
+        }
+        if !self.is_for_pet && self.declare_implicit_int(tokens.clone()) {
             return;
         }
         let suffix = if unit.tokens[tokens.end - 1].is(";") { "" } else { ";" };
@@ -261,6 +312,27 @@ impl<'a> Scopes<'a> {
                 self.bind(name, Binding::Unreadable);
             }
         }
+    }
+
+    /// Reads an old-style parameter that has no declaration, or a function's header that has no type.
+    pub(super) fn declare_implicit_int(&mut self, tokens: Range<usize>) -> bool {
+        let (all, storage) = (&self.unit().tokens[tokens.clone()], self.reading.storage);
+        let at = all.iter().take_while(|token| token.is_any(&["static", "extern"])).count();
+        let int = Type::from(Scalar::Int);
+        let (name, ty) = match (&all[at..], storage) {
+            ([name], Storage::Argument) => (name, int),
+            ([name, open, parameters @ .., close], Storage::Global)
+                if open.is("(") && close.is(")") && parameters.iter().all(|token| token.nesting() == 0) =>
+            {
+                (name, TypeKind::Function(int.into(), Vec::new()).into())
+            }
+            _ => return false,
+        };
+        let is_new = |name: &&str| {
+            !DECLARATION_WORDS.split_whitespace().any(|word| word == *name)
+                && !matches!(self.lookup_outside(name), Some(Binding::Typedef(_)))
+        };
+        name.name().filter(is_new).map(|name| self.new_object(name, ty, storage, tokens.start + at)).is_some()
     }
 
     /// Whether an item of a block could be a declaration.
@@ -291,7 +363,7 @@ impl<'a> Scopes<'a> {
                 !is_keyword(name) && matches!(self.lookup_outside(name), Some(Binding::Typedef(_)))
             })
             .collect();
-        let (items, fragment) = parse::block(self.unit(), tokens, suffix, &typedefs)?;
+        let (items, fragment) = parse::block(self.unit(), tokens, suffix, &typedefs, !self.is_for_pet)?;
         self.reading.fragment = Some(Rc::new(fragment));
         Ok(items)
     }

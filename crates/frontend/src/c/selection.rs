@@ -71,6 +71,7 @@ impl<'a> Scopes<'a> {
         let is_sum = matches!(&pointer.node, Expression::BinaryOperator(sum) if sum.node.operator.node == BinaryOperator::Plus);
         let pointer = self.expression(pointer)?;
         match pointer.kind {
+            _ if !self.is_for_pet && self.leads_to_function(pointer) => Ok(pointer),
             ExprKind::Binary(BinaryOp::Add, a, b) if is_sum => self.index(a, b, span),
             _ => self.first_element(pointer, span),
         }

@@ -61,6 +61,20 @@ impl<'a> Scopes<'a> {
         })
     }
 
+    /// Why the first statement at or below `tree` that could not be read, and is no `goto`, could not be.
+    pub(super) fn first_refusal(&self, tree: &'a Stmt<'a>) -> Option<Diagnostic> {
+        tree.walk().into_iter().find_map(|part| match part.kind {
+            StmtKind::Unsupported(at, _) if !self.gotos.contains_key(&at) => Some(self.refusals[at].clone()),
+            _ => None,
+        })
+    }
+
+    /// An unsupported statement in the place of `at`.
+    pub(super) fn refused(&mut self, reason: Diagnostic, at: &Stmt<'a>) -> Stmt<'a> {
+        self.refusals.push(reason);
+        at.with(StmtKind::Unsupported(self.refusals.len() - 1, &[]))
+    }
+
     pub(super) fn items(&mut self, items: &[Node<BlockItem>]) -> &'a [Stmt<'a>] {
         let mut statements = Vec::new();
         for item in items {
@@ -128,13 +142,17 @@ impl<'a> Scopes<'a> {
         self.located(refusal.map_or(Ok(kind), Err), &[], declaration.span)
     }
 
-    fn statement(&mut self, node: &Node<Statement>) -> &'a Stmt<'a> {
+    pub(super) fn statement(&mut self, node: &Node<Statement>) -> &'a Stmt<'a> {
         // A jump to the label lands in the original text, which the output keeps.
         if let Statement::Labeled(labeled) = &node.node
             && let Label::Identifier(name) = &labeled.node.label.node
         {
             let label = Some(&*self.arena.alloc_str(&name.node.name));
-            return self.arena.alloc(Stmt { label, ..*self.statement(&labeled.node.statement) });
+            let mut inner = self.statement(&labeled.node.statement);
+            if inner.label.is_some() && !self.is_for_pet {
+                inner = self.block(&[*inner], inner);
+            }
+            return self.arena.alloc(Stmt { label, ..*inner });
         }
         let mut inside = Vec::new();
         let kind = self.statement_kind(node, &mut inside);
@@ -177,8 +195,20 @@ impl<'a> Scopes<'a> {
             Statement::Return(value) => {
                 StmtKind::Return(value.as_ref().map(|value| self.expression(value)).transpose()?)
             }
-            Statement::Switch(_) | Statement::Labeled(_) => return self.unsupported(node.span, "`switch`"),
-            Statement::Goto(_) => return self.unsupported(node.span, "`goto`"),
+            Statement::Switch(_) | Statement::Labeled(_) if self.is_for_pet => {
+                return self.unsupported(node.span, "`switch`");
+            }
+            Statement::Switch(switch) => {
+                let at = self.located(Ok(StmtKind::Break), &[], node.span);
+                self.switch(&switch.node, &at)?
+            }
+            Statement::Labeled(_) => {
+                return self.unsupported(node.span, "a `case` that is not directly in its `switch`");
+            }
+            Statement::Goto(label) => {
+                let at = self.located(Ok(StmtKind::Break), &[], node.span);
+                self.goto(self.arena.alloc_str(&label.node.name), &at).kind
+            }
             Statement::Asm(_) => return self.unsupported(node.span, "`asm`"),
         })
     }

@@ -68,6 +68,13 @@ pub struct Callee<'a> {
     pub is_pure: bool,
 }
 
+impl Callee<'_> {
+    /// Whether the call's first operand gives the function, which has no name then.
+    pub fn is_through_pointer(&self) -> bool {
+        self.name.is_empty()
+    }
+}
+
 impl<'a> Expr<'a> {
     /// The variable that this expression is, if it has no subscripts.
     pub fn as_variable(&self) -> Option<ObjectId> {
@@ -238,6 +245,10 @@ impl<'a> Stmt<'a> {
             StmtKind::Declare(object, _) => Some(object),
             _ => None,
         })
+    }
+
+    pub fn is_loop(&self) -> bool {
+        matches!(self.kind, StmtKind::For(_) | StmtKind::While(..) | StmtKind::Do(..))
     }
 
     /// The first `break` or `continue` that leaves this statement.

@@ -19,6 +19,12 @@ impl Scopes<'_> {
             members: OnceCell::new(),
         });
         let (name, is_global) = (new.name(), self.reading.storage == Storage::Global);
+        // A later helper can see it, and the new code cannot.
+        if is_global && written.declarations.is_some() && self.reading.visible.0 > self.site.function {
+            let ty = opaque("a struct or union that is defined after the region");
+            name.iter().for_each(|name| self.bind(name, Binding::Tag(ty.clone(), true)));
+            return ty;
+        }
         let record = match name.as_ref().and_then(|name| self.lookup(name)) {
             Some(Binding::Tag(known, _)) if written.declarations.is_none() => return known,
             // A definition completes a declaration in its own scope, and hides any other.

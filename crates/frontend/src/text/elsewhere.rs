@@ -30,6 +30,30 @@ impl<'a> Site<'a> {
         let found = unit.macros.reached(&text, unit.tokens[tokens.start].start);
         (file == last_file && found == unit.macros.reached(&text, self.offset)).then_some(found)
     }
+
+    /// The macros, as they are in the region, that decide what the text from there up to the token `last` is.
+    pub fn macros_up_to(&self, last: usize) -> Option<Vec<Definition>> {
+        let unit = self.unit();
+        let (start, end) = (
+            unit.written.partition_point(|one| one.start < self.place.body.start),
+            unit.written.partition_point(|one| one.line <= unit.origins[last].line),
+        );
+        let between =
+            unit.written.get(start..end).filter(|_| last > self.tokens.end && unit.origins[last].in_main)?;
+        let mut found =
+            unit.macros.reached(&[&open_conditionals(&unit.written[..start]), between].concat(), self.offset);
+        for directive in between.iter().filter(|token| token.kind == Kind::Directive) {
+            match &directive.words()[..] {
+                [keyword, ..] if keyword.text.starts_with(b"include") => return None,
+                [keyword, name, ..] if keyword.is("define") => {
+                    let name = name.name().filter(|name| unit.macros.get(name, self.offset).is_none());
+                    found.extend(name.map(|name| Definition::NoMacro(name.to_owned())));
+                }
+                _ => {}
+            }
+        }
+        Some(found)
+    }
 }
 
 /// The directives of the conditionals that are open at the end of `tokens`.

@@ -78,11 +78,62 @@ impl<'a> Outline<'a> {
         tokens.find(|at| self.unit.tokens[*at].is_any(words)).map(|at| &self.unit.tokens[at..])
     }
 
-    /// The declaration of each parameter of the function that `item` defines, if it has a prototype.
+    /// Whether any header of `function` has this attribute.
+    pub fn has_attribute(&self, function: &str, attribute: &str) -> bool {
+        let has = |item: &Item| {
+            let tokens = &self.unit.tokens[item.tokens.clone()];
+            let lists =
+                (0..tokens.len().saturating_sub(2)).filter(|at| tokens[*at].is_any(&DECORATIONS[..2]));
+            let mut words =
+                lists.flat_map(|at| &tokens[at..skip_group(tokens, at + 1)]).filter_map(Token::name);
+            // With several declarators, it may be another's.
+            let mut depth = 0;
+            let is_alone = tokens.iter().all(|token| {
+                depth += token.nesting();
+                depth > 0 || !token.is(",")
+            });
+            is_alone && words.any(|word| word.trim_matches('_') == attribute)
+        };
+        self.headers(function).any(|at| has(&self.items[at]))
+    }
+
+    /// Whether `item` defines a function, and declares its parameters after their list.
+    pub fn is_old_style(&self, item: &Item) -> bool {
+        item.body.is_some() && self.unit.tokens[item.tokens.clone()].last().is_some_and(|last| last.is(";"))
+    }
+
+    /// The tokens of `item`, up to any old-style declarations of parameters.
+    pub fn header(&self, item: &Item) -> Range<usize> {
+        let open = parameter_list(&self.unit.tokens, item.tokens.clone()).filter(|_| self.is_old_style(item));
+        item.tokens.start..open.map_or(item.tokens.end, |open| skip_group(&self.unit.tokens, open))
+    }
+
+    /// The token of each name in the list of an old-style definition.
+    pub fn old_style_names(&self, item: &Item) -> Option<Vec<usize>> {
+        self.is_old_style(item)
+            .then(|| Some(self.listed(item)?.into_iter().map(|part| part.start).collect()))?
+    }
+
+    /// The declarations of the parameters of the function that `item` defines, without semicolons. An old-style
+    /// parameter that has none is there with its name alone.
     pub fn parameters(&self, item: &Item) -> Option<Vec<Range<usize>>> {
+        let Some(names) = self.old_style_names(item) else { return self.listed(item) };
+        let (tokens, rest) = (&self.unit.tokens, self.header(item).end..item.tokens.end);
+        let is_declared =
+            |name: &usize| self.unit.declarable(rest.clone()).iter().any(|one| tokens[*name].is(one));
+        let implicit = names.into_iter().filter(|name| !is_declared(name)).map(|name| name..name + 1);
+        let declarations = file_items(&tokens[rest.clone()]).into_iter();
+        Some(
+            implicit
+                .chain(declarations.map(|one| rest.start + one.tokens.start..rest.start + one.tokens.end - 1))
+                .collect(),
+        )
+    }
+
+    /// The parts of the list of parameters of the function that `item` defines.
+    fn listed(&self, item: &Item) -> Option<Vec<Range<usize>>> {
         let tokens = &self.unit.tokens;
-        let open =
-            parameter_list(tokens, item.tokens.clone()).filter(|_| !tokens[item.tokens.end - 1].is(";"))?;
+        let open = parameter_list(tokens, item.tokens.clone())?;
         let (close, mut parts, mut start, mut depth) =
             (skip_group(tokens, open) - 1, Vec::new(), open + 1, 0);
         for (at, token) in tokens.iter().enumerate().take(close + 1).skip(open + 1) {

@@ -54,6 +54,10 @@ fn in_expr(scop: &Scop, expr: &Expr) -> Result<Option<Diagnostic>> {
             lack(&scop.region.variable(*id).ty)
         }
         ExprKind::Variable(_) | ExprKind::Address(_) | ExprKind::Text(_) => Some("pointers as values"),
+        ExprKind::Call(name, _) if !scopc_frontend::is_library_function(name) => {
+            let message = format!("kernels cannot call `{name}`, whose code is on the host");
+            return Ok(Some(Diagnostic::new(expr.span, message)));
+        }
         // The operand says what is wrong with a member or an array.
         ExprKind::Member(..) | ExprKind::Index(..) => None,
         ExprKind::Convert(_) if expr.ty.is_pointer() => None,

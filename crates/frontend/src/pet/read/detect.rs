@@ -18,7 +18,7 @@ struct Run<'a> {
 /// The model of that run, if there is one. `site` is the whole body of the function.
 pub fn detected(site: &Site, options: &Options) -> Read<Option<Scop>> {
     let arena = Bump::new();
-    let mut scopes = Scopes::new(site, &arena);
+    let mut scopes = Scopes::for_pet(site, &arena)?;
     let body = scopes.statements()?;
     let mut trial = Reader::new(scopes, options, body);
     let Some(Run { statements: statements @ ([first @ last] | [first, .., last]), is_cut }) =

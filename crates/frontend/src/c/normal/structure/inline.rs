@@ -1,14 +1,15 @@
 //! Replaces calls by the bodies of their functions.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::helper::Helper;
-use super::value;
+use super::hoist::{Hoist, Ready};
+use super::private::Privacy;
+use super::{attributes, cases, gotos, value};
+use crate::c::Scopes;
 use crate::c::normal::Form;
-use crate::c::normal::pass::{Pass, each};
-use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt, StmtKind};
-use crate::c::{Object, Scopes, jumps};
-use crate::{Storage, TypeKind};
+use crate::c::normal::pass::Pass;
+use crate::c::syntax::{Callee, Expr, ExprKind, ObjectId, Stmt, StmtKind};
 
 /// The most tokens of helpers that are read for one region.
 const FUEL: usize = 100_000;
@@ -20,17 +21,30 @@ struct Inline<'s, 'a> {
     scopes: &'s mut Scopes<'a>,
     /// The variables that the region assigns to.
     changed: HashSet<ObjectId>,
+    privacy: Privacy,
     /// The functions being read, and those that cannot be inlined.
     open: Vec<&'a str>,
     refused: HashSet<&'a str>,
+    /// The helpers that are more than an expression.
+    ready: Ready<'a>,
+    /// The values of the calls of helpers that have a `switch`.
+    switches: Vec<&'a Expr<'a>>,
     fuel: usize,
     is_changed: bool,
 }
 
 pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
-    let changed = region.expressions().filter_map(Expr::changed).collect();
-    let mut pass =
-        Inline { scopes, changed, open: Vec::new(), refused: HashSet::new(), fuel: FUEL, is_changed: false };
+    let mut pass = Inline {
+        scopes,
+        changed: region.expressions().filter_map(Expr::changed).collect(),
+        privacy: Privacy::of(region),
+        open: Vec::new(),
+        refused: HashSet::new(),
+        ready: HashMap::new(),
+        switches: Vec::new(),
+        fuel: FUEL,
+        is_changed: false,
+    };
     let region = pass.statement(region);
     form.is_changed |= pass.is_changed;
     region
@@ -42,160 +56,141 @@ impl<'a> Pass<'a> for Inline<'_, 'a> {
     }
 
     fn expr(&mut self, expr: &'a Expr<'a>) -> &'a Expr<'a> {
-        let expr = self.operands(expr);
-        let helper = expr.ty.scalar().and_then(|_| self.helper(expr));
-        let value = helper.and_then(|helper| value::of(self.scopes, &helper, expr, &self.changed));
+        let call = self.operands(expr);
+        let ExprKind::Call(callee @ Callee { is_pure: false, .. }, arguments) = call.kind else {
+            return call;
+        };
+        let value = match self.helper(callee, arguments) {
+            None => attributes::trusted(self.scopes, call, "const"),
+            Some(helper) => {
+                let is_inert = !arguments.iter().any(|argument| self.scopes.has_effects(argument));
+                let value = is_inert.then(|| value::of(self.scopes, &helper, call, &self.changed)).flatten();
+                self.switches.extend(value.filter(|_| helper.has_switch));
+                self.ready.extend(value.is_none().then_some((std::ptr::from_ref(call), helper)));
+                value
+            }
+        };
         self.is_changed |= value.is_some();
-        value.unwrap_or(expr)
+        value.unwrap_or(call)
     }
 
     fn statement(&mut self, statement: &'a Stmt<'a>) -> &'a Stmt<'a> {
-        let (statement, arena) = (self.parts(statement), self.scopes.arena);
-        let kind = match statement.kind {
-            StmtKind::Expr(expr) if let Some((mut all, rest)) = self.calls_first(expr, statement) => {
-                all.extend(rest.map(|rest| Stmt { kind: StmtKind::Expr(rest), ..*statement }));
-                StmtKind::Block(arena.alloc_slice_copy(&all))
+        let statement = self.parts(statement);
+        self.expanded(statement).map_or(statement, |all| self.scopes.block(&all, statement))
+    }
+
+    fn list(&mut self, statements: &'a [Stmt<'a>]) -> &'a [Stmt<'a>] {
+        let mut all = Vec::new();
+        for statement in statements {
+            if let StmtKind::Declare(..) = statement.kind {
+                let declare = self.parts(statement);
+                all.extend(self.expanded(declare).unwrap_or(vec![*declare]));
+            } else {
+                all.push(*self.statement(statement));
             }
-            StmtKind::Declaration(declares, defines_type) => {
-                let mut all = Vec::new();
-                for mut declare in declares.iter().copied() {
-                    if let StmtKind::Declare(object, Some(initial)) = declare.kind
-                        && let Some((calls, rest)) = self.calls_first(initial, &declare)
-                    {
-                        all.extend(calls);
-                        declare.kind = StmtKind::Declare(object, rest);
-                    }
-                    all.push(declare);
-                }
-                StmtKind::Declaration(arena.alloc_slice_copy(&all), defines_type)
-            }
-            kind => kind,
-        };
-        arena.alloc(Stmt { kind, ..*statement })
+        }
+        self.scopes.arena.alloc_slice_copy(&all)
     }
 }
 
 impl<'a> Inline<'_, 'a> {
-    /// The function that `call` calls, if it has no calls left once its own helpers are inlined.
-    fn helper(&mut self, call: &'a Expr<'a>) -> Option<Helper<'a>> {
-        let ExprKind::Call(callee, arguments) = call.kind else { return None };
-        if callee.is_pure
-            || self.refused.contains(callee.name)
-            || self.open.contains(&callee.name)
-            || self.open.len() == DEEPEST
-            || arguments.iter().any(|argument| self.scopes.has_effects(argument))
-        {
+    /// The function that `callee` names, if it has no calls left once its own helpers are inlined.
+    fn helper(&mut self, callee: &Callee<'a>, arguments: &[&'a Expr<'a>]) -> Option<Helper<'a>> {
+        if self.refused.contains(callee.name) {
             return None;
         }
-        self.open.push(callee.name);
-        let helper = self.scopes.helper(callee, &mut self.fuel);
-        let helper = helper.map(|helper| Helper { body: self.statement(helper.body), ..helper });
+        let helper = match () {
+            _ if callee.is_through_pointer() => Err("it is called through a pointer".into()),
+            _ if self.open.contains(&callee.name) => Err("it is recursive".into()),
+            _ if self.open.len() == DEEPEST => Err(format!("it is called through {DEEPEST} other helpers")),
+            _ => self
+                .scopes
+                .helper(callee, arguments, &mut self.fuel)
+                .and_then(|one| self.closed(callee.name, one)),
+        };
+        let refuse = |why: String| {
+            // Another call may pass a function whose body is known.
+            let passes_function =
+                arguments.iter().any(|one| one.ty.scalar().is_none() && self.scopes.leads_to_function(one));
+            self.refused.extend((!passes_function).then_some(callee.name));
+            self.scopes.keep_call(callee.name, why);
+        };
+        helper.map_err(refuse).ok()
+    }
+
+    /// `helper` without its jumps and its own calls.
+    fn closed(&mut self, name: &'a str, helper: Helper<'a>) -> Result<Helper<'a>, String> {
+        let body = gotos::run(self.scopes, helper.body);
+        self.scopes.check_helper(body)?;
+        self.privacy.survey(body);
+        self.open.push(name);
+        let (known, body) = (self.switches.len(), self.statement(body));
         self.open.pop();
-        let helper = helper.filter(|helper| !helper.body.expressions().any(Expr::is_impure_call));
-        self.refused.extend(helper.is_none().then_some(callee.name));
-        helper.filter(|helper| helper.parameters.len() == arguments.len())
+        for expr in body.expressions() {
+            match expr.kind {
+                ExprKind::Call(callee, _) if callee.is_through_pointer() => {
+                    return Err("it calls through a pointer".into());
+                }
+                ExprKind::Call(callee, _) if callee.name == name || self.open.contains(&callee.name) => {
+                    return Err("it is recursive".into());
+                }
+                ExprKind::Call(Callee { name, is_pure: false, .. }, _) => {
+                    let why = self.scopes.why_not_inlined(name).unwrap_or_default();
+                    return Err(format!("it calls `{name}`, which is not inlined since {why}"));
+                }
+                _ => {}
+            }
+        }
+        Ok(Helper { body, has_switch: helper.has_switch || self.switches.len() > known, ..helper })
     }
 
-    /// Statements that make all calls in `expr`, and what is left of it then.
-    fn calls_first(
-        &mut self,
-        expr: &'a Expr<'a>,
-        at: &Stmt<'a>,
-    ) -> Option<(Vec<Stmt<'a>>, Option<&'a Expr<'a>>)> {
-        let calls = Vec::from_iter(expr.unconditional().into_iter().filter(|part| part.is_impure_call()));
-        let others = |part: &&Expr<'a>| {
-            part.is_impure_call() || part.target().is_some() || self.scopes.is_watched(part)
+    /// The statements that stand for `statement`, if its own expression has helpers that need them.
+    fn expanded(&mut self, statement: &'a Stmt<'a>) -> Option<Vec<Stmt<'a>>> {
+        let all = self.hoisted(statement).or_else(|| self.split(statement));
+        self.is_changed |= all.is_some();
+        let own = statement.parts().0.into_iter().flat_map(Expr::walk).filter(|_| all.is_none());
+        for call in own.filter(|part| self.ready.contains_key(&std::ptr::from_ref(*part))) {
+            let ExprKind::Call(callee, _) = call.kind else { continue };
+            let why = match () {
+                _ if statement.is_loop() => "the call is in a loop's header",
+                _ if self.scopes.ty(call.ty).is_pointer() => "it returns a pointer",
+                _ => "its order among the statement's other calls and accesses may matter",
+            };
+            self.scopes.keep_call(callee.name, format!("it is more than one expression, and {why}"));
+        }
+        all
+    }
+
+    fn hoisted(&mut self, at: &'a Stmt<'a>) -> Option<Vec<Stmt<'a>>> {
+        let [expr] = at.parts().0[..] else { return None };
+        let mut hoist = Hoist::new(self.scopes, &self.ready, &self.privacy, expr, at)?;
+        let kind = match at.kind {
+            StmtKind::Expr(_) => return hoist.effects(expr).map(|()| hoist.before),
+            StmtKind::Declare(object, _) => StmtKind::Declare(object, Some(hoist.value(expr)?)),
+            StmtKind::If(_, then, otherwise) => StmtKind::If(hoist.value(expr)?, then, otherwise),
+            StmtKind::Return(_) => StmtKind::Return(Some(hoist.value(expr)?)),
+            _ => return None,
         };
-        let effects = expr.walk().into_iter().filter(others).count() - usize::from(expr.target().is_some());
-        if calls.is_empty() || effects > calls.len() {
+        hoist.before.push(at.with(kind));
+        Some(hoist.before)
+    }
+
+    /// A helper's own variable gets the value whole, since the helper may become an expression itself.
+    fn split(&mut self, at: &'a Stmt<'a>) -> Option<Vec<Stmt<'a>>> {
+        let (declaration, assignment) = match at.kind {
+            _ if self.switches.is_empty() => return None,
+            StmtKind::Expr(expr) => (None, expr),
+            StmtKind::Declare(object, Some(expr)) => (Some(at.with(StmtKind::Declare(object, None))), expr),
+            _ => return None,
+        };
+        if !self.open.is_empty() && assignment.target()?.as_variable().is_some() {
             return None;
         }
-        // C leaves the order of operands open, and compilers differ. So a call that writes must be alone.
-        let whole = match expr.kind {
-            ExprKind::Assign(None, target, value) if target.as_variable().is_some() => value,
-            _ => expr,
-        };
-        let whole =
-            if let ExprKind::Convert(inner) | ExprKind::Cast(inner, _) = whole.kind { inner } else { whole };
-        let (mut all, mut results) = (Vec::new(), Vec::new());
-        for call in calls {
-            let helper =
-                self.helper(call).filter(|one| std::ptr::eq(call, whole) || one.only_reads(self.scopes))?;
-            let is_used = expr.target().is_some() || !std::ptr::eq(call, whole);
-            let result = if is_used { Some(self.result(call, at, &mut all)?) } else { None };
-            all.push(self.body(&helper, call, result, at)?);
-            results.push((call, result));
-        }
-        self.is_changed = true;
-        let replace =
-            |_: &mut Scopes<'a>, part: &'a Expr<'a>| results.iter().find(|one| std::ptr::eq(one.0, part))?.1;
-        Some((all, results[0].1.map(|_| each(self.scopes, replace).expr(expr))))
-    }
-
-    /// Declares a variable for the result of `call`.
-    fn result(&mut self, call: &Expr, at: &Stmt<'a>, all: &mut Vec<Stmt<'a>>) -> Option<&'a Expr<'a>> {
-        let (object, ty) = (ObjectId(self.scopes.objects.len()), self.scopes.ty(call.ty).unqualified());
-        matches!(ty.kind, TypeKind::Scalar(_) | TypeKind::Record(_)).then_some(())?;
-        self.scopes.objects.push(Object {
-            name: "result".into(),
-            ty,
-            storage: Storage::Region,
-            in_system_header: false,
-            token: at.tokens.0,
-            holder: None,
-            origin: crate::Origin::Declared,
-        });
-        all.push(Stmt { kind: StmtKind::Declare(object, None), ..*at });
-        self.scopes.variable(object, call.span).ok()
-    }
-
-    /// The block that stands for `call`.
-    fn body(
-        &mut self,
-        helper: &Helper<'a>,
-        call: &'a Expr<'a>,
-        result: Option<&'a Expr<'a>>,
-        at: &Stmt<'a>,
-    ) -> Option<Stmt<'a>> {
-        let is_loop = |part: &&'a Stmt<'a>| {
-            matches!(part.kind, StmtKind::For(_) | StmtKind::While(..) | StmtKind::Do(..))
-        };
-        let mut in_loops = helper.body.walk().into_iter().filter(is_loop).flat_map(Stmt::walk);
-        if in_loops.any(|part| matches!(part.kind, StmtKind::Return(_))) {
-            return None;
-        }
-        let (arena, mut all) = (self.scopes.arena, Vec::new());
-        for (parameter, argument) in helper.parameters.iter().zip(call.operands()) {
-            let target = self.scopes.variable(*parameter, argument.span).ok()?;
-            let initial = self.scopes.assign(None, target, argument, argument.span);
-            all.push(Stmt { kind: StmtKind::Declare(*parameter, Some(initial)), ..*at });
-        }
-        let body = Returns { scopes: self.scopes, result }.statement(helper.body);
-        all.push(jumps::without_continue(body, arena));
-        Some(Stmt { kind: StmtKind::Block(arena.alloc_slice_copy(&all)), ..*at })
-    }
-}
-
-/// Makes each `return` an assignment to `result` and a `continue`.
-struct Returns<'s, 'a> {
-    scopes: &'s mut Scopes<'a>,
-    result: Option<&'a Expr<'a>>,
-}
-
-impl<'a> Pass<'a> for Returns<'_, 'a> {
-    fn scopes(&mut self) -> &mut Scopes<'a> {
-        self.scopes
-    }
-
-    fn statement(&mut self, statement: &'a Stmt<'a>) -> &'a Stmt<'a> {
-        let StmtKind::Return(value) = statement.kind else { return self.parts(statement) };
-        let stored = value.map(|value| {
-            self.result.map_or(value, |result| self.scopes.assign(None, result, value, value.span))
-        });
-        let kinds = stored.map(StmtKind::Expr).into_iter().chain([StmtKind::Continue]);
-        let all = Vec::from_iter(kinds.map(|kind| Stmt { kind, ..*statement }));
-        self.scopes
-            .arena
-            .alloc(Stmt { kind: StmtKind::Block(self.scopes.arena.alloc_slice_copy(&all)), ..*statement })
+        Some(
+            declaration
+                .into_iter()
+                .chain([cases::split(self.scopes, assignment, &self.switches, at)?])
+                .collect(),
+        )
     }
 }

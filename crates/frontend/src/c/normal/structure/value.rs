@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
+use super::arguments::as_pointer;
 use super::helper::Helper;
+use crate::BinaryOp;
 use crate::c::Scopes;
 use crate::c::normal::pass::is_small;
 use crate::c::normal::substitute::Values;
-use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt, StmtKind};
-use crate::{BinaryOp, Scalar};
+use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt, StmtKind, Ty};
 
 /// The most nodes in the expression, which repeats the arguments.
 const LARGEST: usize = 300;
@@ -15,11 +16,15 @@ const LARGEST: usize = 300;
 /// The most statements followed, over all paths.
 const MOST_STEPS: usize = 200;
 
+/// A helper with a `switch` may exceed both by this factor, since its cases become statements again.
+const MOST_CASES: usize = 16;
+
 struct Evaluation<'s, 'a> {
     scopes: &'s mut Scopes<'a>,
     helper: &'s Helper<'a>,
     changed: &'s HashSet<ObjectId>,
-    result: Scalar,
+    result: Ty,
+    largest: usize,
     steps: usize,
 }
 
@@ -30,17 +35,24 @@ pub fn of<'a>(
     call: &'a Expr<'a>,
     changed: &HashSet<ObjectId>,
 ) -> Option<&'a Expr<'a>> {
-    if helper.body.expressions().any(|expr| matches!(expr.kind, ExprKind::Address(_))) {
+    let is_pointer = scopes.ty(call.ty).is_pointer();
+    let is_unsafe = |expr: &Expr| match expr.kind {
+        ExprKind::Address(place) => !is_pointer || helper.has_part(scopes, place),
+        _ => false,
+    };
+    if !is_pointer && call.ty.scalar().is_none() || helper.body.expressions().any(is_unsafe) {
         return None;
     }
-    let mut evaluation = Evaluation { scopes, helper, changed, result: call.ty.scalar()?, steps: MOST_STEPS };
+    let scale = if helper.has_switch { MOST_CASES } else { 1 };
+    let (largest, steps) = (scale * LARGEST, scale * MOST_STEPS);
+    let mut evaluation = Evaluation { scopes, helper, changed, result: call.ty, largest, steps };
     let mut values = Values::new();
-    for (parameter, argument) in helper.parameters.iter().zip(call.operands()) {
+    for (parameter, argument) in &helper.values {
         evaluation.bind(*parameter, argument, &mut values)?;
     }
     let value = evaluation.returned(vec![helper.body], values)?;
     let is_closed = !value.walk().into_iter().filter_map(Expr::object).any(|object| helper.owns(object));
-    is_closed.then(|| scopes.in_place_of(call, value.kind))
+    is_closed.then(|| scopes.node(value.kind, value.ty, call.span))
 }
 
 impl<'a> Evaluation<'_, 'a> {
@@ -52,7 +64,7 @@ impl<'a> Evaluation<'_, 'a> {
 
     fn value(&mut self, expr: &'a Expr<'a>, values: &Values<'a>) -> Option<&'a Expr<'a>> {
         let value = self.scopes.substituted(expr, values);
-        (!self.scopes.has_effects(expr) && is_small(value, LARGEST)).then_some(value)
+        (!self.scopes.has_effects(expr) && is_small(value, self.largest)).then_some(value)
     }
 
     /// What is returned when `pending` is run from its end.
@@ -66,8 +78,11 @@ impl<'a> Evaluation<'_, 'a> {
                 StmtKind::Declare(_, None) => {}
                 StmtKind::Declare(_, Some(expr)) | StmtKind::Expr(expr) => self.assign(expr, &mut values)?,
                 StmtKind::Return(value) => {
-                    let value = self.value(value?, &values).filter(|value| value.ty.scalar().is_some())?;
-                    return Some(self.scopes.cast(value, self.result));
+                    let value = self.value(value?, &values)?;
+                    return match self.result.scalar() {
+                        Some(ty) => value.ty.scalar().map(|_| self.scopes.cast(value, ty)),
+                        None => as_pointer(self.scopes, value, self.scopes.ty(self.result)),
+                    };
                 }
                 StmtKind::If(test, then, otherwise) => {
                     let test = self.value(test, &values)?;
@@ -75,7 +90,7 @@ impl<'a> Evaluation<'_, 'a> {
                     pending.extend(otherwise);
                     let kind = ExprKind::Conditional(test, then, self.returned(pending, values)?);
                     return Some(self.scopes.node(kind, self.result, test.span))
-                        .filter(|all| is_small(all, LARGEST));
+                        .filter(|all| is_small(all, self.largest));
                 }
                 _ => return None,
             }
