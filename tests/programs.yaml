@@ -28,7 +28,7 @@ everyday_operators:
   - 2 new, 0 fallback; i*
   - 2 new, 0 fallback; no tiles
 flat_arrays:
-  - 2 new, 1 fallback; j* i k
+  - 2 new, 1 fallback; i* j k
   - 2 new, 0 fallback; i* j k
   - 2 new, 0 fallback; j* i
   - 1 new, 0 fallback; i* j

@@ -1,7 +1,7 @@
 //! Replaces the reads of a scalar by what it is known to hold: a constant, an element with the same
 //! value, or the expression that it got. Its writes are then dead.
 
-use scopc_frontend::{Access, AccessKind, Body, Expr, ExprKind, VarId};
+use scopc_frontend::{Access, AccessKind, BinaryOp, Body, Expr, ExprKind, VarId};
 use scopc_isl::{Map, Result, Set};
 
 use super::{Licence, Pass, dead, quoted};
@@ -122,11 +122,33 @@ fn reloaded(
     Ok(None)
 }
 
-/// The expression that `source` assigns, if statement `at` can evaluate it instead, and no more often.
+/// Whether `expr` is a factor or two that statement `at` uses all through the one loop that it has beyond `source`.
+/// Compilers move it out of that loop again, and a product takes it for an operand.
+fn is_hoistable(program: &Program, at: usize, source: usize, expr: &Expr) -> bool {
+    let (reader, depth) = (&program.statements[at], program.statements[source].loops.len());
+    let (mut operations, mut is_cheap) = (0, true);
+    expr.walk(&mut |part| match &part.kind {
+        ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..) | ExprKind::Unary(..) => {
+            operations += 1
+        }
+        ExprKind::Access(access) => {
+            is_cheap &= access.index.is_some() && reader.usage(access.variable).writes == 0
+        }
+        ExprKind::Cast(_) | ExprKind::Convert(_) | ExprKind::Integer { .. } | ExprKind::Float(_) => {}
+        _ => is_cheap = false,
+    });
+    is_cheap
+        && operations <= 2
+        && depth >= 2
+        && reader.loops.len() == depth + 1
+        && reader.shared_loops(&program.statements[source]) == depth
+}
+
+/// The expression that `source` assigns, if statement `at` can evaluate it instead, and at no greater cost.
 /// `to_source` is `{ Reader[] -> Source[] }`.
 fn recomputed(program: &Program, at: usize, source: usize, to_source: &Map) -> Result<Option<Expr>> {
     let Some((_, expr)) = program.statements[source].definition() else { return Ok(None) };
-    if !to_source.is_injective()? {
+    if !is_hoistable(program, at, source, expr) && !to_source.is_injective()? {
         return Ok(None);
     }
     let (old, function) = (Body::Expr(expr.clone()), to_source.function()?);

@@ -32,7 +32,20 @@ fn map(program: &mut Program, scalar: VarId) -> Result<Option<String>> {
         {
             continue;
         }
-        if let Some(home) = home(program, &range, depth, *at, &target)? {
+        // The branches of an `if` may each store the value in some iterations.
+        let written = |at: usize, write: &Access| {
+            program.statements[at].prefix(depth)?.reverse()?.apply_range(&write.relation)
+        };
+        let mut home = written(*at, &target)?;
+        for other in range.readers.iter().copied() {
+            let write = program.statements[other].only_write().expect("all are assignments");
+            if write.variable == array
+                && written(other, write)?.domain()?.intersect(&home.domain()?)?.is_empty()?
+            {
+                home = home.union(&written(other, write)?)?.coalesce()?;
+            }
+        }
+        if can_hold(program, &range, depth, array, &home)? {
             for user in all {
                 let index = program.statements[user].prefix(depth)?.apply_range(&home)?.function()?;
                 let domain = &program.statements[user].domain;
@@ -48,12 +61,11 @@ fn map(program: &mut Program, scalar: VarId) -> Result<Option<String>> {
     Ok(None)
 }
 
-/// `{ [outer iterators] -> Element[] }`: the element that statement `at` writes through `target` in each
-/// iteration of the outer `depth` loops, if it can hold the values of `range` in that iteration.
-fn home(program: &Program, range: &Range, depth: usize, at: usize, target: &Access) -> Result<Option<Map>> {
-    let home = program.statements[at].prefix(depth)?.reverse()?.apply_range(&target.relation)?;
+/// Whether `home`, which is `{ [outer iterators] -> Element[] }`, gives each iteration of the outer `depth` loops an
+/// element of `array` that can hold the values of `range`.
+fn can_hold(program: &Program, range: &Range, depth: usize, array: VarId, home: &Map) -> Result<bool> {
     if !home.is_single_valued()? {
-        return Ok(None);
+        return Ok(false);
     }
     let time = program.time_space()?;
     let before = Map::lex_lt(&time)?;
@@ -65,17 +77,17 @@ fn home(program: &Program, range: &Range, depth: usize, at: usize, target: &Acce
     };
     let (writes, reads) = (times(&range.writers)?, times(&range.readers)?);
     if !writes.union(&reads)?.domain()?.is_subset(&home.domain()?)? {
-        return Ok(None);
+        return Ok(false);
     }
     // The element must be unused in the zone after each write of the scalar.
     let written = UnionMap::from_map(&home.reverse()?.apply_range(&writes)?)?;
     for zones in zones_of_timepoints(&written, Ends { start: true, end: false })?.maps()? {
-        if !program.used(target.variable, &zones.wrap()?)?.is_empty()? {
-            return Ok(None);
+        if !program.used(array, &zones.wrap()?)?.is_empty()? {
+            return Ok(false);
         }
     }
     // Nor may anything touch it while the scalar is alive.
     let alive = writes.apply_range(&before)?.intersect(&reads.apply_range(&before.reverse()?)?)?;
-    let touches = home.apply_range(&program.events(target.variable, |_| true)?)?;
-    Ok(touches.intersect(&alive)?.is_empty()?.then_some(home))
+    let touches = home.apply_range(&program.events(array, |_| true)?)?;
+    touches.intersect(&alive)?.is_empty()
 }

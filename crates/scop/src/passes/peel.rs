@@ -1,7 +1,7 @@
 //! Splits a statement's instances where a few of them behave differently from the rest.
 //!
 //! Those are the ends of a loop at which a subscript wraps around, and the pivot of a loop: the one iteration that writes
-//! what the others read.
+//! what the others read. The two sides of a diagonal are split too.
 
 use scopc_frontend::{Access, ExprKind, Subscript};
 use scopc_isl::{Dim, Map, MultiAff, MultiPwAff, PwAff, Result, Set, Space};
@@ -28,6 +28,9 @@ pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
                     "{} is split around the iterations that write what the others read",
                     statement.name
                 ));
+                pieces = found;
+            } else if let Some(found) = sides(program, at)? {
+                notes.push(format!("{} is split where the loop before it changes its bound", statement.name));
                 pieces = found;
             }
         }
@@ -108,6 +111,35 @@ fn simplify(piece: &mut Placed) -> Result<()> {
         }
     });
     result
+}
+
+/// The pieces of statement `at`, if it finishes the element that a loop before it updates up to one of two bounds, as in
+/// `k < min(i, j)`. Each piece then has an affine place in that loop.
+fn sides(program: &mut Program, at: usize) -> Result<Option<Vec<Placed>>> {
+    let statement = &program.statements[at].clone();
+    let (depth, Some(inner)) = (statement.loops.len(), program.statements[..at].last()) else {
+        return Ok(None);
+    };
+    let is_finished = inner.writes().iter().any(|one| statement.usage(one.variable).writes > 0);
+    if depth < 2 || inner.loops.len() != depth + 1 || inner.shared_loops(statement) < depth || !is_finished {
+        return Ok(None);
+    }
+    let values = inner
+        .prefix(depth)?
+        .reverse()?
+        .apply_range(&Map::from_pw_aff(&inner.iterators(depth + 1)?[depth])?)?;
+    let last = if inner.loops[depth].direction > 0 { values.lexmax()? } else { values.lexmin()? };
+    let (last, mut bounds) = (last.function()?.at(0)?.coalesce()?, Vec::new());
+    for cell in last.cells()? {
+        let Some(bound) = last.intersect_domain(&cell)?.only_piece()? else { return Ok(None) };
+        let outer = MultiAff::prefix(&statement.domain.space()?, &Space::set(depth)?)?;
+        bounds.push(PwAff::from_aff(&bound)?.pullback(&outer)?);
+    }
+    let [a, b] = &bounds[..] else { return Ok(None) };
+    if !(a.involves_dims(Dim::In, 0, depth)? && b.involves_dims(Dim::In, 0, depth)?) {
+        return Ok(None);
+    }
+    pieces(program, statement, &[a.lt_set(b)?, a.ge_set(b)?]).map(Some)
 }
 
 /// The value of the iterator at `depth` at which the statement writes what its other iterations read, as a function of
