@@ -17,7 +17,7 @@ mod tree;
 pub use body::{expression, statement_text};
 pub use convert::{condition, open_condition, open_value, slot_name, value};
 pub use int::{Atom, Condition, Int, Relation};
-pub use lower::{Products, TileOf, counter_stem, lower, lower_outline, lower_within};
+pub use lower::{Cpu, Load, TEAM, TileOf, counter_stem, lower, lower_outline, lower_within};
 pub use print::{Dialect, Printer};
 pub use range::check as check_ranges;
 pub use rows::{each_element, each_row};

@@ -12,6 +12,7 @@ pub fn run(nodes: Vec<Node>) -> Vec<Node> {
         Node::If { condition, then, otherwise } => {
             vec![Node::If { condition, then: run(then), otherwise: run(otherwise) }]
         }
+        Node::Block(body) => vec![Node::Block(run(body))],
         other => vec![other],
     };
     nodes.into_iter().flat_map(each).collect()

@@ -11,7 +11,7 @@ mod steps;
 use std::cell::Cell;
 
 use scopc_codegen::host::{Fenced, Memory, NewCode};
-use scopc_codegen::{Node, Printer, TileOf};
+use scopc_codegen::{Cpu, Node, Printer, TileOf};
 use scopc_isl::Result;
 use scopc_sched::Checked;
 use scopc_scop::Scop;
@@ -25,6 +25,7 @@ pub struct Loops<'a> {
     /// The bytes for the copies of products, if there are any products.
     scratch: Option<i128>,
     load: Option<load::Load>,
+    has_threads: bool,
     /// Whether to print OpenMP's pragmas.
     pub has_pragmas: bool,
 }
@@ -37,7 +38,11 @@ pub fn loops<'a>(checked: &Checked<'a>, vector_bytes: i64, weighs_sizes: bool) -
         scratch.set(scratch.get().max(Some(bytes)));
         Ok(Some(code))
     };
-    let nodes = jam::run(scopc_codegen::lower(checked, checked.tree(), Some(&products))?);
+    let nodes = jam::run(scopc_codegen::lower(
+        checked,
+        checked.tree(),
+        Some(Cpu { products: &products, weighs_sizes }),
+    )?);
     // After jamming, which is what makes elements repeat in a body.
     let mut nodes = promote::run(&scop.region, nodes);
     nodes.iter_mut().for_each(steps::run);
@@ -49,15 +54,18 @@ pub fn loops<'a>(checked: &Checked<'a>, vector_bytes: i64, weighs_sizes: bool) -
     let is_wide = vector_bytes > 32 && !nodes.iter().any(|node| align::divides(scop, vector_bytes, node));
     let vector_bytes = is_wide.then_some(vector_bytes);
     let load = if weighs_sizes { load::Load::new(scop, checked.tree())? } else { None };
-    Ok(Loops { scop, vector_bytes, nodes, load, scratch: scratch.get(), has_pragmas: true })
+    let has_threads =
+        checked.tree().leaves().iter().any(|(_, loops)| loops.iter().any(|inner| inner.run.has_threads()));
+    Ok(Loops { scop, vector_bytes, nodes, load, has_threads, scratch: scratch.get(), has_pragmas: true })
 }
 
 impl Loops<'_> {
-    /// Declares the constants that [`Loops::nodes`] use.
-    pub fn declare(&self, printer: &mut Printer) {
+    /// Declares the constants that [`Loops::nodes`] use. Returns the name of the one that says whether to start threads.
+    pub fn declare(&self, printer: &mut Printer) -> Option<String> {
         if self.scratch.is_some() {
             product::declare_width(printer);
         }
+        self.has_threads.then(|| load::declare(printer, self.load.as_ref(), self.has_pragmas))
     }
 }
 
@@ -67,11 +75,10 @@ impl NewCode for Loops<'_> {
     }
 
     fn print(&self, printer: &mut Printer, memory: &Memory, _: Option<&str>) {
-        self.declare(printer);
+        let is_large = self.declare(printer);
         if !self.has_pragmas {
             return printer.nodes(&self.nodes, &Fenced);
         }
-        let is_large = self.load.as_ref().map(|load| load.declare(printer));
         printer.nodes(
             &self.nodes,
             &openmp::OpenMp { scop: self.scop, vector_bytes: self.vector_bytes, memory, is_large },

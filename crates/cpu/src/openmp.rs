@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use scopc_codegen::host::{Fenced, Memory, SCRATCH};
-use scopc_codegen::{Dialect, For, Instance, Node, Printer, Value};
+use scopc_codegen::{Atom, Dialect, For, Instance, Node, Printer, Value};
 use scopc_frontend::{Storage, VarId};
 use scopc_sched::Run;
 use scopc_scop::Scop;
@@ -14,7 +14,7 @@ pub struct OpenMp<'a> {
     pub scop: &'a Scop,
     pub vector_bytes: Option<i64>,
     pub memory: &'a Memory<'a>,
-    /// The variable that says whether threads pay, if that is known only at run time.
+    /// The variable that says whether to start threads.
     pub is_large: Option<String>,
 }
 
@@ -136,10 +136,18 @@ impl Dialect for OpenMp<'_> {
         let touched = Touched::by(&inner.body);
         let copies =
             touched.used.iter().filter(|id| self.is_copied(**id, &touched)).map(|id| printer.variable(*id));
+        // A nest with little work has one share.
+        let count = inner.last.clone() + 1;
+        let is_shared =
+            (0..inner.depth).any(|depth| count == Atom::Counter(depth).into()) && inner.first == 0.into();
+        let test = self.is_large.as_ref().map(|name| match is_shared {
+            true => format!("{name} && {} > 1", printer.int(&count)),
+            false => name.clone(),
+        });
         Some(format!(
             "omp parallel for schedule({}){}{}{}{reductions}",
             if inner.run == Run::Threads { "static" } else { "dynamic" },
-            clause("if(", &self.is_large),
+            clause("if(", test),
             self.memory
                 .team(&touched.used, touched.has_scratch)
                 .map(|size| format!(" num_threads({size})"))

@@ -19,6 +19,7 @@ pub fn run(region: &Region, nodes: Vec<Node>) -> Vec<Node> {
         Node::If { condition, then, otherwise } => {
             vec![Node::If { condition, then: run(region, then), otherwise: run(region, otherwise) }]
         }
+        Node::Block(body) => vec![Node::Block(run(region, body))],
         other => vec![other],
     };
     nodes.into_iter().flat_map(each).collect()

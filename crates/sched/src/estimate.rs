@@ -14,7 +14,11 @@ pub fn estimate(checked: &Checked, options: Options) -> Result<Vec<f64>> {
     scheduler.visit(tree, &Scope::default(), None, &mut cycles)?;
     for store in checked.stores() {
         let (bytes, user) = (store.bytes(scop)?, store::users(scop, store.variable)[0]);
-        cycles[user.0] += if bytes > STORE_LIMIT { f64::INFINITY } else { bytes * FRESH_BYTE };
+        let touched = match scop.has_open_sizes {
+            true => scheduler.footprints(&[user], &Scope::default())[&store.variable].min(bytes),
+            false => bytes,
+        };
+        cycles[user.0] += if bytes > STORE_LIMIT { f64::INFINITY } else { touched * FRESH_BYTE };
     }
     Ok(cycles)
 }
@@ -55,7 +59,7 @@ impl Scheduler<'_> {
         let traffic = self.footprint(&[id], cached) / self.frame(id, cached).volume() / BANDWIDTH;
         let each = match &leaf.product {
             Some(product) => product.cycles(),
-            None => self.instance_cycles(leaf, scope)? + traffic,
+            None => self.instance_cycles(leaf, scope)? + self.shape(id).toil + traffic,
         };
         Ok(instances * each / if scope.threaded { THREADS } else { 1.0 })
     }

@@ -1,7 +1,7 @@
 //! Questions about a statement's domain that its [`crate::shape::Shape`] does not answer.
 
 use scopc_isl::{Dim, Map, Result, Set, Val};
-use scopc_scop::StmtId;
+use scopc_scop::{Scop, StmtId};
 
 use crate::Row;
 use crate::frame::unit;
@@ -9,6 +9,9 @@ use crate::nest::{Scheduler, Scope};
 
 /// An extent above this comes from the range of a type.
 const LARGEST: i64 = 1 << 28;
+
+/// The fewest expected values of an open iterator. With fewer, the user has said that it is short.
+const LONG: f64 = 64.0;
 
 /// The most values that dimension `at` of `set` takes at one value of the parameters.
 pub fn extent(set: &Set, at: usize) -> Result<Option<i64>> {
@@ -19,7 +22,41 @@ pub fn extent(set: &Set, at: usize) -> Result<Option<i64>> {
     Ok(distances.dim_max_val(0)?.to_i64()?.filter(|most| *most < LARGEST).map(|most| most + 1))
 }
 
+/// Whether dimension `at` of `set` takes one range of values, whatever the others are.
+pub fn is_apart(set: &Set, at: usize) -> Result<bool> {
+    let values = set.eliminate(Dim::Set, 0, at)?.eliminate(Dim::Set, at + 1, set.dim(Dim::Set)? - at - 1)?;
+    values.remove_divs()?.simple_hull()?.intersect(&set.eliminate(Dim::Set, at, 1)?)?.is_subset(set)
+}
+
+/// The iterators of a statement that no declaration bounds, so that they may well take far more values than expected.
+pub fn open_iterators(scop: &Scop, id: StmtId) -> Result<Vec<usize>> {
+    let (statement, mut open) = (scop.statement(id), Vec::new());
+    if !scop.has_open_sizes {
+        return Ok(open);
+    }
+    let mut within = statement.domain.remove_divs()?.simple_hull()?;
+    for (access, _) in statement.body.accesses() {
+        let elements = &scop.region.variable(access.variable).extent;
+        let is_declared = elements.dim(Dim::Set)? > 0
+            && !elements.involves_dims(Dim::Param, 0, elements.dim(Dim::Param)?)?;
+        if let Some(index) = access.index.as_ref().filter(|_| is_declared) {
+            within = within.intersect(&elements.preimage_piecewise(index)?.remove_divs()?.simple_hull()?)?;
+        }
+    }
+    for at in 0..within.dim(Dim::Set)? {
+        open.extend(extent(&within, at)?.is_none().then_some(at));
+    }
+    Ok(open)
+}
+
 impl Scheduler<'_> {
+    /// Whether one of those is not limited by `scope`, and is expected to be long.
+    pub fn is_open(&self, id: StmtId, scope: &Scope) -> bool {
+        let (shape, frame) = (self.shape(id), self.frame(id, scope));
+        let is_long = |at: &usize| frame.span(&unit(shape.spans.len(), *at)) >= shape.spans[*at].max(LONG);
+        shape.open.iter().any(is_long)
+    }
+
     /// The loops that the source has around a statement.
     pub fn source_loops(&self, id: StmtId) -> Vec<Row> {
         self.source_rows.iter().filter(|row| row.covers(id)).map(|row| row.only(&[id])).collect()

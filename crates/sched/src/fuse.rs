@@ -47,17 +47,88 @@ impl Scheduler<'_> {
             let dependences = among(self.scop, dependences, &statements)?;
             let band = self.source_band(&statements, &dependences, scope)?;
             let group = Group { statements, dependences, band, fused: true };
+            let (bytes, is_open) = (self.footprints(&users, scope)[&variable], self.is_open(users[0], scope));
+            let is_summed = || {
+                let mut references = self.shape(users[users.len() - 1]).references.iter();
+                references.any(|one| one.reads && one.writes && one.subscripts.is_empty())
+            };
             if has_parallel_row(&group)? && self.tiling(&group, scope)?.is_some() {
                 *graph = joined;
                 groups.push(group);
-            } else if !group.band.is_empty() && self.footprints(&users, scope)[&variable] > STORE_LIMIT / 2.0
+            } else if (is_open || bytes > self.options.machine.cache())
+                && self.feeds_a_sum(&group, users[0])?
             {
+                *graph = joined;
+                groups.push(Group { band: group.band[..1].to_vec(), ..group });
+            } else if !group.band.is_empty() && (is_open && is_summed() || bytes > STORE_LIMIT / 2.0) {
                 // They may be able to further in, and apart they would need too much.
                 *graph = joined;
                 groups.push(Group { fused: false, ..group });
             }
         }
         Ok(groups)
+    }
+
+    /// Whether the instances of `writer` are independent along the first row of `group`, and only a later statement's
+    /// accumulator orders it. A stretch of the row at a time can then compute its terms, and add them.
+    fn feeds_a_sum(&self, group: &Group, writer: StmtId) -> Result<bool> {
+        let Some(row) = group.band.first() else { return Ok(false) };
+        let is_sum = |id: &StmtId| {
+            let stands = |slope: &Option<Vec<i64>>| {
+                slope.as_ref().is_some_and(|slope| slope.iter().zip(row.slope(*id)).all(|(a, b)| a * b == 0))
+            };
+            let mut writes = self.shape(*id).references.iter().filter(|one| one.writes);
+            *id != writer
+                && writes.clone().any(|one| one.reads)
+                && writes.all(|one| one.subscripts.iter().all(stands))
+        };
+        let (sums, others): (Vec<_>, Vec<_>) = group.statements.iter().copied().partition(is_sum);
+        Ok(!sums.is_empty()
+            && !has_parallel_row(group)?
+            && !row.carries(&among(self.scop, &group.dependences, &others)?)?
+            && !Graph::new(self.scop, &group.dependences)?.links(&sums, &others))
+    }
+
+    /// Puts neighbours back in one loop if each waits for its own scalar there, so that they wait at the same time.
+    pub fn overlap_sums(
+        &self,
+        groups: Vec<Group>,
+        dependences: &UnionMap,
+        scope: &Scope,
+    ) -> Result<Vec<Group>> {
+        let loops = |id: &StmtId| Vec::from_iter(self.source_rows.iter().map(|row| row.covers(*id)));
+        let mut done = Vec::<Group>::new();
+        for group in groups {
+            let waits = |group: &Group| {
+                Ok::<_, scopc_isl::Error>(
+                    !group.band.is_empty()
+                        && !group.fused
+                        && self.is_serialised(&group.statements, scope)
+                        && group.statements.iter().all(|id| self.scop.statement(*id).reduction.is_none())
+                        && !has_parallel_row(group)?,
+                )
+            };
+            if let Some(last) = done.last_mut().filter(|_| scope.tiles == 0)
+                && last
+                    .statements
+                    .iter()
+                    .chain(&group.statements)
+                    .all(|id| loops(id) == loops(&group.statements[0]))
+                && waits(last)?
+                && waits(&group)?
+            {
+                let mut statements = [&last.statements[..], &group.statements].concat();
+                statements.sort();
+                let dependences = among(self.scop, dependences, &statements)?;
+                let band = self.source_band(&statements, &dependences, scope)?;
+                if !band.is_empty() {
+                    *last = Group { statements, dependences, band, fused: false };
+                    continue;
+                }
+            }
+            done.push(group);
+        }
+        Ok(done)
     }
 
     pub fn fuse(
@@ -163,6 +234,13 @@ pub fn pair_up(
         done.push(group);
     }
     Ok(done)
+}
+
+impl Group {
+    /// Whether it computes terms and adds them, one stretch of its row at a time.
+    pub fn is_stretched(&self) -> Result<bool> {
+        Ok(self.fused && !has_parallel_row(self)?)
+    }
 }
 
 fn has_parallel_row(group: &Group) -> Result<bool> {

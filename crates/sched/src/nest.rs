@@ -56,6 +56,8 @@ pub(crate) struct Scope {
     pub simd: bool,
     /// Whether the innermost tile has the sizes of a product.
     pub has_products: bool,
+    /// Whether the innermost tile is a stretch of an ordered sum.
+    pub is_stretch: bool,
 }
 
 impl Scope {
@@ -182,7 +184,8 @@ impl<'a> Scheduler<'a> {
             let band = self.band(&statements, &dependences, scope)?;
             groups.push(Group { statements, dependences, band, fused: false });
         }
-        Ok(Groups { groups: self.fuse(groups, &graph, dependences, scope)?, finished, scope: scope.clone() })
+        let groups = self.overlap_sums(self.fuse(groups, &graph, dependences, scope)?, dependences, scope)?;
+        Ok(Groups { groups, finished, scope: scope.clone() })
     }
 
     fn nest(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
@@ -211,12 +214,15 @@ impl<'a> Scheduler<'a> {
 
     /// Whether threads pay for work of this many cycles in each iteration of `scope`.
     pub fn wants_threads(&self, work: f64, scope: &Scope) -> bool {
-        // A test at run time decides for the outermost loops.
-        let may_be_large =
-            self.scop.has_open_sizes && scope.limits.is_empty() && work > THREAD_WORK / OPEN_ROOM;
         !scope.threaded
             && self.options.choices.allow(Feature::Threads)
-            && (self.options.tile_size.is_some() && scope.tiles == 0 || work > THREAD_WORK || may_be_large)
+            && (self.options.tile_size.is_some() && scope.tiles == 0 || work > THREAD_WORK)
+    }
+
+    /// The same for `statements`. Where their sizes are open, a test at run time has the last word.
+    pub fn may_want_threads(&self, statements: &[StmtId], work: f64, scope: &Scope) -> bool {
+        let is_open = statements.iter().any(|id| self.is_open(*id, scope));
+        self.wants_threads(if is_open { work * OPEN_ROOM } else { work }, scope)
     }
 
     pub fn tiles(&self, group: &Group, tiling: Tiling, scope: &Scope) -> Result<Tree> {
@@ -228,6 +234,7 @@ impl<'a> Scheduler<'a> {
             points: 0,
             tiles: scope.tiles + 1,
             has_products: tiling.has_products,
+            is_stretch: group.is_stretched()?,
             inherited: group.band.clone(),
             threaded: scope.threaded || tiling.run != Run::InOrder,
             ..scope.with(tiling.rows.iter().cloned())

@@ -1,14 +1,21 @@
 //! What the cost models know about one statement.
 
-use scopc_frontend::{Access, BinaryOp, Expr, ExprKind, Storage, Subscript, VarId};
+use scopc_frontend::{Access, BinaryOp, Body, Expr, ExprKind, Storage, Subscript, VarId};
 use scopc_isl::{Dim, PwAff, Result, Set, UnionMap, Val};
 use scopc_scop::{Scop, Statement, StmtId};
 
+use crate::extent::open_iterators;
 use crate::frame::{Frame, unit};
 use crate::row::{Slope, slope};
 
 /// The span of a dimension that nothing bounds.
 const UNKNOWN_SPAN: f64 = 1024.0;
+
+/// The iterations that a loop inside a statement is expected to have.
+const INNER_TRIPS: f64 = 32.0;
+
+/// The cycles of a call that no instruction stands for.
+const CALL: f64 = 40.0;
 
 /// The accesses of a statement to one element.
 pub struct Reference {
@@ -47,6 +54,10 @@ pub struct Shape {
     pub references: Vec<Reference>,
     /// The arithmetic of one instance, counted in additions.
     pub operations: f64,
+    /// The cycles that its own loops and its calls add. Vectors save none of those.
+    pub toil: f64,
+    /// Its [`open_iterators`].
+    pub open: Vec<usize>,
     /// The cycles from reading a variable that the statement writes to writing it.
     pub latency: f64,
     /// Whether the arithmetic has vector instructions.
@@ -71,6 +82,8 @@ impl Shape {
         let own = dependences.extract_map(&statement.domain.space()?.map_from_set()?)?.deltas()?;
         Ok(Shape {
             spans: spans(&statement.domain, &scop.typical, UNKNOWN_SPAN)?,
+            open: open_iterators(scop, id)?,
+            toil: toil(&statement.body),
             is_box: is_box(&statement.domain)?,
             tied: (0..)
                 .zip(statement.domain.free_dims()?)
@@ -87,7 +100,7 @@ impl Shape {
 
     /// A rough count of the cycles that the instances in `frame` take when they run well.
     pub fn work(&self, frame: &Frame) -> f64 {
-        self.instances(frame) * (self.operations + self.references.len() as f64) / 8.0
+        self.instances(frame) * ((self.operations + self.references.len() as f64) / 8.0 + self.toil)
     }
 
     pub fn instances(&self, frame: &Frame) -> f64 {
@@ -106,9 +119,26 @@ impl Shape {
 
 /// A rough count of the cycles of one instance on one thread.
 pub fn work(statement: &Statement) -> f64 {
+    plain_work(&statement.body) + toil(&statement.body)
+}
+
+fn plain_work(body: &Body) -> f64 {
     let mut all = 0.0;
-    statement.body.walk(&mut |expr| all += cost(expr).0 + f64::from(expr.as_access().is_some()));
+    body.walk(&mut |expr| all += cost(expr).0 + f64::from(expr.as_access().is_some()));
     all / 4.0
+}
+
+fn toil(body: &Body) -> f64 {
+    let is_short =
+        |name: &str| ["abs", "sqrt", "fmin", "fmax", "floor", "ceil"].iter().any(|one| name.contains(one));
+    let (own, below) = body.parts();
+    let mut all: f64 = below.into_iter().map(toil).sum();
+    for expr in own {
+        expr.walk(&mut |part| {
+            all += if matches!(&part.kind, ExprKind::Call(name, _) if !is_short(name)) { CALL } else { 0.0 }
+        });
+    }
+    if let Body::Loop { .. } = body { INNER_TRIPS * (all + plain_work(body)) } else { all }
 }
 
 fn spans(set: &Set, typical: &Set, unknown: f64) -> Result<Vec<f64>> {

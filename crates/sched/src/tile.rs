@@ -1,5 +1,6 @@
 //! Decides whether to tile a band, with which sizes, and how threads share the tiles.
 
+use scopc_frontend::Storage;
 use scopc_isl::Result;
 
 use crate::choices::chosen;
@@ -74,9 +75,15 @@ impl Side {
 impl Scheduler<'_> {
     pub fn tiling(&self, group: &Group, scope: &Scope) -> Result<Option<Tiling>> {
         let forced = self.options.tile_size.filter(|_| scope.tiles == 0);
+        if group.is_stretched()? {
+            return Ok(Some(self.stretches(group, scope)));
+        }
         let footprint = self.footprint(&group.statements, scope);
         let work = self.work(&group.statements, scope) + footprint / BANDWIDTH;
-        let wants_threads = self.wants_threads(work, scope);
+        let wants_threads = match scope.tiles == 0 || scope.is_stretch {
+            true => self.may_want_threads(&group.statements, work, scope),
+            false => self.wants_threads(work, scope),
+        };
         let wants_locality = group.fused
             || group.band.len() > 1 && (forced.is_some() || footprint > self.options.machine.cache());
         let lead = self.lead(&group.statements, scope);
@@ -98,7 +105,8 @@ impl Scheduler<'_> {
 
         let mut sides = self.sides(group, scope)?;
         // The number of rows whose tiles run on threads: one if it is parallel, two in a wavefront.
-        let mut shared = if wants_threads { share(&mut sides, group)? } else { 0 };
+        let is_open = self.is_open(lead, scope);
+        let mut shared = if wants_threads { share(&mut sides, group, is_open)? } else { 0 };
         if shared != 1 && !wants_locality {
             return Ok(None);
         }
@@ -130,6 +138,17 @@ impl Scheduler<'_> {
         };
         let rows: Vec<_> = sides.into_iter().map(|side| (side.row, side.size as i64)).collect();
         Ok((!rows.is_empty()).then_some(Tiling { rows, run, wavefront: shared == 2, has_products: is_cube }))
+    }
+
+    /// The tiles of a group that computes terms and adds them in order. One tile's terms fill half of the cache.
+    fn stretches(&self, group: &Group, scope: &Scope) -> Tiling {
+        let row = group.band[0].clone();
+        let all = self.footprints(&group.statements, &scope.with([(row.clone(), 1)]));
+        let is_term = |id| self.scop.region.variable(id).storage == Storage::Added;
+        let bytes: f64 = all.into_iter().filter(|(id, _)| is_term(*id)).map(|(_, bytes)| bytes).sum();
+        let size = (self.options.machine.cache() / 2.0 / bytes.max(1.0)).max(1.0) as i64;
+        let rows = vec![(row, self.options.tile_size.unwrap_or(size))];
+        Tiling { rows, run: Run::InOrder, wavefront: false, has_products: false }
     }
 
     /// The user's size for the outermost tiles along `row`.
@@ -225,8 +244,9 @@ impl Scheduler<'_> {
     }
 }
 
-/// Moves the rows that threads will share to the front, and returns their number.
-fn share(sides: &mut [Side], group: &Group) -> Result<usize> {
+/// Moves the rows that threads will share to the front, and returns their number. If the sizes are open,
+/// shares are cut at run time, whatever the tiles.
+fn share(sides: &mut [Side], group: &Group, is_open: bool) -> Result<usize> {
     let mut parallel = Vec::new();
     for (at, side) in sides.iter().enumerate() {
         if side.span > 1.0 && !side.row.carries(&group.dependences)? {
@@ -237,7 +257,9 @@ fn share(sides: &mut [Side], group: &Group) -> Result<usize> {
     let longest = parallel.iter().max_by(|a, b| a.1.span.total_cmp(&b.1.span));
     if let Some(at) = roomy.or(longest).map(|(at, _)| *at) {
         sides[..=at].rotate_right(1);
-        sides[0].divide(if sides[0].is_inner { SIZE } else { 1.0 });
+        if !is_open {
+            sides[0].divide(if sides[0].is_inner { SIZE } else { 1.0 });
+        }
         return Ok(1);
     }
     let Some(pair) = sides.get_mut(..2) else { return Ok(0) };

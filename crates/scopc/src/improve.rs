@@ -41,6 +41,11 @@ pub fn improve(plain: &Checked, options: &Options) -> Staged<Option<Variant>> {
             best.as_ref().map_or((&start, original, plain.tree()), |one| (&one.draft, &one.scop, &one.tree));
         let statements = if passes.contains(&Pass::Reduce) {
             options.slow_statements(scop, tree)?
+        } else if passes.contains(&Pass::Terms) {
+            let serial =
+                tree.leaves().into_iter().filter(|(_, loops)| !loops.iter().any(|one| one.run.has_threads()));
+            let ids = serial.map(|(leaf, _)| leaf.statement);
+            ids.filter(|id| draft.has_terms(&scop.statement(*id).name)).collect()
         } else {
             tree.statements()
         };
@@ -48,6 +53,9 @@ pub fn improve(plain: &Checked, options: &Options) -> Staged<Option<Variant>> {
             statements.iter().filter_map(|id| draft.nest(&scop.statement(*id).name)).collect();
         nests.sort();
         nests.dedup();
+        if nests.is_empty() {
+            continue;
+        }
         let attempt = |nests: &[usize]| -> Staged<_> {
             let licence =
                 Licence { disabled: &options.disabled_passes, reassociate: options.reassociate, nests };

@@ -86,7 +86,12 @@ impl Options {
     /// The groups of passes that are tried one after the other.
     pub(crate) fn rounds(&self) -> &'static [&'static [Pass]] {
         match self.target {
-            Target::C => &[STORAGE, &[Pass::Peel, Pass::Snapshot], &[Pass::Reduce, Pass::Transpose]],
+            Target::C => &[
+                STORAGE,
+                &[Pass::Peel, Pass::Snapshot],
+                &[Pass::Reduce, Pass::Transpose],
+                &[Pass::Split, Pass::Privatise, Pass::Terms],
+            ],
             Target::Cuda(_) => &[STORAGE, &[Pass::Peel], &[Pass::Reduce]],
             // A design regroups terms within its unrolled cores, which needs no new accumulator.
             Target::Hls(_) => &[STORAGE],

@@ -5,6 +5,8 @@
 //! loops over tiles convex and the builder's problems small, and it lets a full tile have its own code.
 
 mod fold;
+mod load;
+mod share;
 mod tile;
 
 use std::collections::HashMap;
@@ -14,11 +16,13 @@ use scopc_isl::{
     Error, Id, Map, MultiUnionPwAff, PwAff, Result, Schedule, Set, UnionMap, UnionPwAff, UnionSet, ast,
 };
 use scopc_sched::product::Product;
-use scopc_sched::{Checked, Instances, Leaf, Loop, Row, Step, Store, Tree};
+use scopc_sched::{Checked, Instances, Leaf, Loop, Row, Run, Step, Store, Tree};
 use scopc_scop::{Scop, StmtId};
 
 use crate::convert::Converter;
 use crate::{Atom, Element, For, Instance, Int, Node, body, conflict, range};
+pub use load::Load;
+pub use share::TEAM;
 
 /// The instances of a product in one tile.
 pub struct TileOf<'a> {
@@ -32,11 +36,17 @@ pub struct TileOf<'a> {
     pub plain: &'a dyn Fn() -> Result<Vec<Node>>,
 }
 
-/// Gives the code for one, if the back end has better than plain loops.
-pub type Products<'a> = &'a dyn Fn(TileOf) -> Result<Option<Vec<Node>>>;
+/// What the back end for CPUs adds.
+#[derive(Clone, Copy)]
+pub struct Cpu<'a> {
+    /// Gives the code for a product's tile, if it has better than plain loops.
+    pub products: &'a dyn Fn(TileOf) -> Result<Option<Vec<Node>>>,
+    /// Whether the sizes at run time decide how threads share a nest. That code uses [`TEAM`].
+    pub weighs_sizes: bool,
+}
 
 /// The loops of `tree`, which is the schedule or a part of its outermost sequence.
-pub fn lower(checked: &Checked, tree: &Tree, products: Option<Products>) -> Result<Vec<Node>> {
+pub fn lower(checked: &Checked, tree: &Tree, cpu: Option<Cpu>) -> Result<Vec<Node>> {
     let (scop, dependences) = (checked.scop(), checked.scop().dependences.all()?);
     let statements = tree.statements().into_iter().map(|id| {
         let statement = scop.statement(id);
@@ -49,7 +59,7 @@ pub fn lower(checked: &Checked, tree: &Tree, products: Option<Products>) -> Resu
         stores: checked.stores(),
         statements,
         call: None,
-        products: products.map(|code| (code, dependences)),
+        cpu: cpu.map(|cpu| (cpu, dependences)),
     };
     let mut nodes = lowering.nodes(tree, &Place::whole(scop)?)?;
     fold::finish(scop, checked.stores(), &mut nodes)?;
@@ -62,8 +72,7 @@ pub type Call<'a> = &'a dyn Fn(&Tree, Vec<Int>) -> Node;
 
 /// As [`lower`], down to the outermost tiles. The loops may visit some that are empty.
 pub fn lower_outline(scop: &Scop, tree: &Tree, call: Call) -> Result<Vec<Node>> {
-    let lowering =
-        Lowering { scop, stores: &[], statements: HashMap::new(), call: Some(call), products: None };
+    let lowering = Lowering { scop, stores: &[], statements: HashMap::new(), call: Some(call), cpu: None };
     let nodes = lowering.nodes(tree, &Place::whole(scop)?)?;
     range::check(&scop.region, &nodes, &[])?;
     Ok(nodes)
@@ -86,17 +95,18 @@ pub fn lower_within(
             (body::template(&scop.region, body, &|access, element| redirect(id, access, element))?, None),
         ))
     });
-    let lowering = Lowering {
-        scop,
-        stores: &[],
-        statements: statements.collect::<Result<_>>()?,
-        call: None,
-        products: None,
-    };
+    let lowering =
+        Lowering { scop, stores: &[], statements: statements.collect::<Result<_>>()?, call: None, cpu: None };
     let domains = tree.statements().into_iter().map(|id| Ok((id, instances.of(scop, id)?)));
     lowering.nodes(
         tree,
-        &Place { depth, slots: 0, domains: domains.collect::<Result<_>>()?, context: context.clone() },
+        &Place {
+            depth,
+            slots: 0,
+            is_shared: false,
+            domains: domains.collect::<Result<_>>()?,
+            context: context.clone(),
+        },
     )
 }
 
@@ -114,7 +124,7 @@ struct Lowering<'a> {
     statements: HashMap<StmtId, (Node, Option<Map>)>,
     call: Option<Call<'a>>,
     /// With all dependences.
-    products: Option<(Products<'a>, UnionMap)>,
+    cpu: Option<(Cpu<'a>, UnionMap)>,
 }
 
 /// Where one run of the builder starts.
@@ -124,6 +134,8 @@ struct Place {
     depth: usize,
     /// The number of slots that stand for their counters.
     slots: usize,
+    /// Whether it is inside one thread's share of a nest.
+    is_shared: bool,
     /// The instances that run here, in terms of the slots.
     domains: HashMap<StmtId, Set>,
     context: Set,
@@ -132,7 +144,7 @@ struct Place {
 impl Place {
     fn whole(scop: &Scop) -> Result<Place> {
         let domains = scop.statement_ids().map(|id| (id, scop.statement(id).domain.clone())).collect();
-        Ok(Place { depth: 0, slots: 0, domains, context: scop.context.simple_hull()? })
+        Ok(Place { depth: 0, slots: 0, is_shared: false, domains, context: scop.context.simple_hull()? })
     }
 }
 
@@ -163,7 +175,8 @@ impl Lowering<'_> {
             units.insert(unit.domain.tuple_name()?.unwrap_or_default(), unit);
         }
         let converter = Converter { region: &self.scop.region, depth: place.depth };
-        Output { converter, units, loops: &input.loops }.nodes(&ast::loops(&schedule, &place.context)?, None)
+        Output { converter, units, loops: &input.loops, is_shared: place.is_shared }
+            .nodes(&ast::loops(&schedule, &place.context)?, None)
     }
 
     /// The isl schedule for `tree`, which is inside `around`, unless it runs nothing here.
@@ -186,7 +199,10 @@ impl Lowering<'_> {
                 }
                 return Ok(all);
             }
-            Tree::Loop(inner) => return self.band(inner, place, around, input),
+            Tree::Loop(inner) => match self.shares(tree, place, around, input.units.len())? {
+                None => return self.band(inner, place, around, input),
+                unit => unit,
+            },
         };
         let Some(unit) = unit else { return Ok(None) };
         let schedule = Schedule::from_domain(&UnionSet::from_set(&unit.domain)?)?;
@@ -275,6 +291,7 @@ struct Output<'a> {
     converter: Converter<'a>,
     units: HashMap<String, &'a Unit>,
     loops: &'a [(&'a Loop, usize, String)],
+    is_shared: bool,
 }
 
 impl Output<'_> {
@@ -306,7 +323,8 @@ impl Output<'_> {
                     }));
                 }
                 let step = converter.int(step)?.as_constant().ok_or_else(lost)?;
-                vec![Node::For(For { depth, stem: stem.clone(), first, last, step, run: source.run, body })]
+                let run = if self.is_shared && source.run.has_threads() { Run::InOrder } else { source.run };
+                vec![Node::For(For { depth, stem: stem.clone(), first, last, step, run, body })]
             }
             ast::Node::Instance { statement, iterators } => {
                 let unit = self.units.get(statement).ok_or_else(lost)?;

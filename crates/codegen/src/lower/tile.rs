@@ -37,6 +37,36 @@ fn slots_as_dims(set: &Set, first: usize, count: usize) -> Result<Set> {
     set.align_params(&model)?.from_params()?.move_dims(Dim::Set, 0, Dim::Param, 0, count)
 }
 
+/// The place of `body` in one iteration of the loops `around` it, and those iterations as the domain of unit `number`.
+pub(super) fn enter(
+    body: &Tree,
+    place: &Place,
+    around: &[&Loop],
+    number: usize,
+) -> Result<Option<(Place, Set)>> {
+    let (rows, mut inside) = (rows(around), place.clone());
+    (inside.depth, inside.slots) = (place.depth + around.len(), place.slots + rows.len());
+    let mut tiles = Set::empty(&Space::unit()?)?;
+    for id in body.statements() {
+        let mut domain = place.domains[&id].clone();
+        for (at, (row, size)) in rows.iter().enumerate() {
+            domain = domain.intersect(&within(row.function(id), *size, place.slots + at)?)?;
+        }
+        tiles = tiles.union(&domain.params()?.remove_divs()?)?;
+        inside.domains.insert(id, domain);
+    }
+    // The loops may visit empty tiles: the code inside tests whatever `tiles` does not imply.
+    let hull = tiles.simple_hull()?;
+    let is_bounded = slots_as_dims(&hull, place.slots, rows.len())?.is_bounded()?;
+    inside.context = place.context.intersect(&hull)?;
+    if inside.context.is_empty()? {
+        return Ok(None);
+    }
+    let visited = if is_bounded { hull } else { tiles.coalesce()? };
+    let name = Id::new(&format!("tile {number}"))?;
+    Ok(Some((inside, slots_as_dims(&visited, place.slots, rows.len())?.set_tuple_id(&name)?)))
+}
+
 impl Lowering<'_> {
     pub(super) fn tile(
         &self,
@@ -45,35 +75,14 @@ impl Lowering<'_> {
         around: &[&Loop],
         number: usize,
     ) -> Result<Option<Unit>> {
-        let (rows, mut inside) = (rows(around), place.clone());
-        (inside.depth, inside.slots) = (place.depth + around.len(), place.slots + rows.len());
-        let mut tiles = Set::empty(&Space::unit()?)?;
-        for id in body.statements() {
-            let mut domain = place.domains[&id].clone();
-            for (at, (row, size)) in rows.iter().enumerate() {
-                domain = domain.intersect(&within(row.function(id), *size, place.slots + at)?)?;
-            }
-            tiles = tiles.union(&domain.params()?.remove_divs()?)?;
-            inside.domains.insert(id, domain);
-        }
-        // The loops may visit empty tiles: the code inside tests whatever `tiles` does not imply.
-        let hull = tiles.simple_hull()?;
-        let is_bounded = slots_as_dims(&hull, place.slots, rows.len())?.is_bounded()?;
-        inside.context = place.context.intersect(&hull)?;
-        if inside.context.is_empty()? {
-            return Ok(None);
-        }
-        let visited = if is_bounded { hull } else { tiles.coalesce()? };
-
+        let Some((inside, domain)) = enter(body, place, around, number)? else { return Ok(None) };
         let mut code = match self.call {
             Some(call) => {
                 vec![call(body, (place.slots..inside.slots).map(|at| Atom::Slot(at).into()).collect())]
             }
-            None => self.versions(body, &inside, &rows)?,
+            None => self.versions(body, &inside, &rows(around))?,
         };
         super::fold::follow_tiles(self.stores, place.slots..inside.slots, &mut code);
-        let name = Id::new(&format!("tile {number}"))?;
-        let domain = slots_as_dims(&visited, place.slots, rows.len())?.set_tuple_id(&name)?;
         Ok(Some(Unit { domain, statement: None, first_slot: place.slots, code }))
     }
 
@@ -85,6 +94,13 @@ impl Lowering<'_> {
             }
             let condition = converter.condition(&ast::condition(&untangled, &inside.context)?)?;
             return Ok(Node::guarded(condition, code, self.nodes(body, inside)?));
+        }
+        // A share cuts most tiles short, and an upright one loses little by that.
+        let is_upright = |id: &StmtId| {
+            rows.iter().all(|(row, _)| row.slope(*id).iter().filter(|factor| **factor != 0).count() <= 1)
+        };
+        if inside.is_shared && body.statements().iter().all(is_upright) {
+            return self.nodes(body, inside);
         }
         let full = self.full_tiles(body, inside, rows)?;
         let mut code = self.nodes(body, inside)?;
@@ -106,7 +122,7 @@ impl Lowering<'_> {
                 self.stores.iter().any(|store| store.variable == one.variable && !store.windows.is_empty())
             })
         };
-        let Some((code_of, dependences)) = self.products.as_ref().filter(|_| !products.is_empty()) else {
+        let Some((cpu, dependences)) = self.cpu.as_ref().filter(|_| !products.is_empty()) else {
             return Ok(None);
         };
         if statements.len() > 1 && statements.iter().any(is_folded) {
@@ -129,7 +145,7 @@ impl Lowering<'_> {
             }
             let plain = &|| self.nodes(body, &alone);
             let tile = |product| {
-                code_of(TileOf { product, instances, context: &context, depth: inside.depth, plain })
+                (cpu.products)(TileOf { product, instances, context: &context, depth: inside.depth, plain })
             };
             let own = products.iter().copied().find(|one| one.statement == *id).map(tile).transpose()?;
             code.extend(own.flatten().map_or_else(plain, Ok)?);

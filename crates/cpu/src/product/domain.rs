@@ -83,6 +83,8 @@ pub struct Domain {
     /// Of the row, the column, and each counter of the depth, which counts up. Each has the most values that it can have,
     /// but the row need not.
     pub ranges: Vec<(Range, Option<i64>)>,
+    /// Of the iterators that stack the rows, and have several values here. No inequality has them.
+    pub stack: Vec<Range>,
     /// Beyond the ranges, what holds for the instances, and for their shadows without the depth, the column and the row.
     pub instances: Inequalities,
     pub elements: Inequalities,
@@ -91,7 +93,7 @@ pub struct Domain {
 }
 
 impl Domain {
-    /// `counters` has the depths for [`Domain::ranges`]. There is none if the instances have gaps.
+    /// `counters` has the depths for [`Domain::ranges`], and then for the stack. There is none if the instances have gaps.
     pub fn new(scop: &Scop, tile: &TileOf, counters: &[usize]) -> Result<Option<Domain>> {
         let (region, product, all) = (&scop.region, tile.product, tile.instances.coalesce()?);
         let (dims, context) = (all.dim(Dim::Set)?, tile.context.intersect(&all.params()?)?);
@@ -101,18 +103,33 @@ impl Domain {
             Vec::from_iter([(product.row, 1), (product.column, 1)].into_iter().chain(product.depth.clone()));
         let (mut iterators, mut ranges, mut hull) =
             (vec![Int::default(); dims], vec![None; axes.len()], context.clone());
+        let mut stack = Vec::new();
         for (at, value) in iterators.iter_mut().enumerate() {
             let (values, own) = (alone(at)?, axes.iter().position(|axis| axis.0 == at));
             let Bounds { first, last, .. } = Bounds::of(&values, &context)?;
             let most = extent(&values.intersect_params(&context)?.intersect_params(&scop.context)?, 0)?;
-            let iterator = PwAff::parameter(&context.space()?, &slot_name(ITERATORS + at))?;
-            hull = hull.intersect(&iterator.ge_set(&first)?)?.intersect(&iterator.le_set(&last)?)?;
+            let (name, convex) = (slot_name(ITERATORS + at), values.remove_divs()?);
+            let iterator = PwAff::parameter(&context.space()?, &name)?;
+            // Each least or greatest of several bounds would multiply the pieces.
+            hull = match convex.n_basic_set()? {
+                1 => hull.intersect(
+                    &convex
+                        .set_dim_id(Dim::Set, 0, &Id::new(&name)?)?
+                        .move_dims(Dim::Param, 0, Dim::Set, 0, 1)?
+                        .params()?,
+                )?,
+                _ => hull.intersect(&iterator.ge_set(&first)?)?.intersect(&iterator.le_set(&last)?)?,
+            };
             let (first, last) = (open_value(region, &first, &context)?, open_value(region, &last, &context)?);
             let Some(own) = own else {
-                if most != Some(1) {
-                    return Ok(None);
-                }
-                *value = first;
+                *value = match product.stack.iter().position(|one| *one == at) {
+                    _ if most == Some(1) => first,
+                    Some(number) => {
+                        stack.push(Range { counter: counters[axes.len() + number], first, last });
+                        counter(counters[axes.len() + number])
+                    }
+                    None => return Ok(None),
+                };
                 continue;
             };
             let (first, last) = if axes[own].1 > 0 { (first, last) } else { (last * -1, first * -1) };
@@ -137,9 +154,14 @@ impl Domain {
         else {
             return Ok(None);
         };
+        let all_sums =
+            Vec::from_iter([&instances, &elements, &rows, &columns].into_iter().flat_map(|one| &one.0));
+        if all_sums.iter().any(|sum| stack.iter().any(|range| sum.mentions(range.counter))) {
+            return Ok(None);
+        }
         let (exists, ranges) =
             (open_condition(region, &all.params()?, tile.context)?, ranges.into_iter().flatten().collect());
-        Ok(Some(Domain { exists, iterators, ranges, instances, elements, rows, columns }))
+        Ok(Some(Domain { exists, iterators, ranges, stack, instances, elements, rows, columns }))
     }
 }
 

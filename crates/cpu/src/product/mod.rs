@@ -46,7 +46,7 @@ enum Index {
     Start,
     End,
     Vector,
-    /// From here on, the counters of the depth, and then the ends of all ranges.
+    /// From here on, the counters of the depth and of the stack, and then the ends of all ranges.
     Depth,
 }
 
@@ -73,7 +73,7 @@ fn index(array: Value, at: Int) -> Value {
 /// The code, and the bytes of [`SCRATCH`] that it uses.
 pub fn code(scop: &Scop, tile: &TileOf, weighs_sizes: bool) -> Result<Option<(Vec<Node>, i128)>> {
     let (product, depth) = (tile.product, tile.depth);
-    let inner = (0..product.depth.len()).map(|at| Index::Depth as usize + at);
+    let inner = (0..product.depth.len() + product.stack.len()).map(|at| Index::Depth as usize + at);
     let counters = Vec::from_iter(
         [Index::Row as usize, Index::Column as usize].into_iter().chain(inner).map(|at| depth + at),
     );
@@ -131,7 +131,8 @@ pub fn code(scop: &Scop, tile: &TileOf, weighs_sizes: bool) -> Result<Option<(Ve
     }
     body.extend(kernel.pack_columns()?);
     let blocks = kernel.each_panel([kernel.fetch_next_block()?, kernel.block()?].concat());
-    body.push(kernel.each_sliver([kernel.pack_rows()?, vec![blocks]].concat()));
+    let slivers = kernel.each_sliver([kernel.pack_rows()?, vec![blocks]].concat());
+    body.extend(kernel.nest(&Vec::from_iter(&kernel.domain.stack), Run::InOrder, vec![slivers]));
     let plain = if pays == Condition::Always(true) { Vec::new() } else { (tile.plain)()? };
     let body = Node::guarded(
         pays,

@@ -2,13 +2,17 @@
 //!
 //! An operand is evaluated only where some instance has it. Everywhere else its copy is 0.
 
-use scopc_codegen::{Int, Node, Value};
+use scopc_codegen::{Condition, For, Int, Node, Relation, Value};
+use scopc_frontend::{Extent, Layout};
 use scopc_isl::Result;
 use scopc_sched::Run;
 use scopc_sched::product::Side;
 
 use super::domain::{Inequalities, Range, counter};
 use super::{Index, Kernel, assign, index};
+
+/// The rows of an array that are read side by side. More would evict each other if their distance is a power of two.
+const STREAMS: i64 = 8;
 
 impl Kernel<'_> {
     /// Whether the counter of `range` moves some operand of `side` to another row of an array.
@@ -23,6 +27,27 @@ impl Kernel<'_> {
             });
         }
         is_strided
+    }
+
+    /// Whether the operands of the columns come from arrays whose rows may have any length.
+    fn has_open_pitch(&self) -> bool {
+        let mut is_open = false;
+        for (_, operand) in self.product.formula.side(Side::Columns) {
+            operand.expr.walk(&mut |part| {
+                let variable = part.as_access().map(|one| self.scop.region.variable(one.variable));
+                is_open |= variable.is_some_and(|one| {
+                    one.layout != Layout::Declared
+                        || one
+                            .ty
+                            .shape()
+                            .0
+                            .iter()
+                            .skip(1)
+                            .any(|length| !matches!(length, Extent::Constant(_)))
+                });
+            });
+        }
+        is_open
     }
 
     /// Whether a sliver has its rows one after the other, as the arrays do, and not interleaved.
@@ -45,19 +70,21 @@ impl Kernel<'_> {
         }
     }
 
-    /// Fills a block's `size` rows or columns, of which the tile has `own`, at all points of `depths`.
+    /// Fills a block's `size` rows or columns, of which the tile has `own`, at all points of `depths`. It has all if
+    /// `is_full`.
     fn fill(
         &self,
         side: Side,
         own: &Range,
-        size: i64,
+        (size, is_full): (i64, Condition),
         depths: &[&Range],
         shadow: &Inequalities,
     ) -> Result<Vec<Node>> {
         let all = Range { last: own.first.clone() + i128::from(size - 1), ..own.clone() };
         let (mut values, mut zeros) = (Vec::new(), Vec::new());
         for (at, operand) in self.product.formula.side(side) {
-            let place = self.copy(at, counter(own.counter) - own.first.clone());
+            let corner = self.at(if side == Side::Rows { Index::Top } else { Index::Left });
+            let place = self.copy(at, counter(own.counter) - corner);
             values.push(assign(place.clone(), self.value(&operand.expr)?));
             zeros.push(assign(place, Value::Int(0.into())));
         }
@@ -66,9 +93,7 @@ impl Kernel<'_> {
             let order = if is_outer { [&[across], depths].concat() } else { [depths, &[across]].concat() };
             self.nest(&order, run, body)
         };
-        let is_whole = self
-            .is_full(usize::from(side == Side::Columns))
-            .and(shadow.throughout(&[&[own], depths].concat()).condition());
+        let is_whole = is_full.and(shadow.throughout(&[&[own], depths].concat()).condition());
         let mut part = nest(&all, zeros, Run::InOrder);
         let mut order = if is_outer { [&[own], depths].concat() } else { [depths, &[own]].concat() };
         let inner = shadow.clip(order.pop().expect("the range is in it"));
@@ -84,16 +109,49 @@ impl Kernel<'_> {
         if self.product.formula.side(Side::Rows).next().is_none() {
             return Ok(Vec::new());
         }
-        self.fill(Side::Rows, &self.rows(), self.product.rows, &self.depths(), &self.domain.rows)
+        self.fill(
+            Side::Rows,
+            &self.rows(),
+            (self.product.rows, self.is_full(0)),
+            &self.depths(),
+            &self.domain.rows,
+        )
     }
 
     pub fn pack_columns(&self) -> Result<Vec<Node>> {
         let fill = |depths| {
-            self.fill(Side::Columns, &self.columns(), self.product.columns(), depths, &self.domain.columns)
+            self.fill(
+                Side::Columns,
+                &self.columns(),
+                (self.product.columns(), self.is_full(1)),
+                depths,
+                &self.domain.columns,
+            )
         };
         // The arrays are read along their rows.
         Ok(match self.is_strided(Side::Columns, &self.columns()) {
             _ if self.product.formula.side(Side::Columns).next().is_none() => Vec::new(),
+            true if self.has_open_pitch() && self.product.columns() % STREAMS == 0 => {
+                let (left, first) = (self.at(Index::Left), self.at(Index::Start));
+                let last = first.clone() + i128::from(STREAMS - 1);
+                let own = self.range(Index::Column, first, Int::least([last.clone(), self.columns().last]));
+                let is_full = Condition::compare(self.columns().last, Relation::AtLeast, last);
+                let body =
+                    self.fill(Side::Columns, &own, (STREAMS, is_full), &self.depths(), &self.domain.columns)?;
+                let starts =
+                    self.range(Index::Start, left.clone(), left + i128::from(self.product.columns() - 1));
+                let Range { counter: depth, first, last } = starts;
+                let (stem, step) = ("start".into(), STREAMS.into());
+                vec![self.each_panel(vec![Node::For(For {
+                    depth,
+                    stem,
+                    first,
+                    last,
+                    step,
+                    run: Run::InOrder,
+                    body,
+                })])]
+            }
             true => vec![self.each_panel(fill(&self.depths())?)],
             false => {
                 let panel = [self.fetch_next_columns()?, fill(&[])?].concat();

@@ -195,6 +195,25 @@ fn unguarded<'a>(expr: &'a Expr, found: &mut Vec<&'a Expr>) {
     expr.operands().into_iter().take(count).for_each(|operand| unguarded(operand, found));
 }
 
+/// Whether `expr` depends on one of `count` iterators from `first` on.
+pub fn involves(expr: &Expr, first: usize, count: usize) -> bool {
+    let mut functions = Vec::<&PwAff>::new();
+    expr.walk(&mut |part| match &part.kind {
+        ExprKind::Affine(_, function) => functions.push(function),
+        ExprKind::Access(access) => functions.extend(access.subscripts.iter().filter_map(|one| match one {
+            Subscript::Affine(function) => Some(function),
+            Subscript::Dynamic(_) => None,
+        })),
+        _ => {}
+    });
+    // Where a lone piece is defined says nothing about its value.
+    let has = |function: &PwAff| match function.only_piece()? {
+        Some(piece) => PwAff::from_aff(&piece)?.involves_dims(Dim::In, first, count),
+        None => function.involves_dims(Dim::In, first, count),
+    };
+    functions.into_iter().any(|one| has(one) != Ok(false))
+}
+
 struct Splitter<'a> {
     target: &'a Access,
     row: usize,
@@ -224,20 +243,9 @@ impl Splitter<'_> {
     }
 
     fn side(&self, expr: &Expr) -> Option<Side> {
-        let (mut functions, mut is_own) = (Vec::<&PwAff>::new(), false);
-        expr.walk(&mut |part| match &part.kind {
-            ExprKind::Affine(_, function) => functions.push(function),
-            ExprKind::Access(access) => {
-                is_own |= is_element(part, self.target);
-                functions.extend(access.subscripts.iter().filter_map(|one| match one {
-                    Subscript::Affine(function) => Some(function),
-                    Subscript::Dynamic(_) => None,
-                }));
-            }
-            _ => {}
-        });
-        let has =
-            |first, count| functions.iter().any(|one| one.involves_dims(Dim::In, first, count) != Ok(false));
+        let mut is_own = false;
+        expr.walk(&mut |part| is_own |= is_element(part, self.target));
+        let has = |first, count| involves(expr, first, count);
         match (has(self.row, 1), has(self.column, 1)) {
             _ if is_own => None,
             (true, true) => None,

@@ -13,11 +13,12 @@ use scopc_frontend::{Access, Subscript};
 use scopc_isl::{Dim, Map, Result, Set, Space, UnionMap};
 use scopc_scop::{Scop, StmtId};
 
+use crate::extent::is_apart;
 use crate::machine::{Machine, PORTS};
 use crate::row::slope;
 use crate::{Row, Tree};
 pub use formula::{Formula, Kind, Operand, Side, Term, mask_type};
-pub(crate) use tiles::Sizes;
+pub(crate) use tiles::{COPY, Sizes};
 
 #[derive(Clone, Debug)]
 pub struct Product {
@@ -25,6 +26,8 @@ pub struct Product {
     /// Positions of iterators. The column moves through the element's last subscript.
     pub row: usize,
     pub column: usize,
+    /// Those that repeat the rows for the same columns, as a batch does with one matrix of weights.
+    pub stack: Vec<usize>,
     /// Those that the element does not depend on, outermost first. Each has 1 if its loop counts up, or else -1.
     pub depth: Vec<(usize, i64)>,
     pub formula: Formula,
@@ -116,7 +119,31 @@ impl Product {
             .max(2);
         let (rows, vectors, _) = block(&formula, machine, lanes, [spans[row], spans[column]]);
         let conflicts = conflicts(scop, id, loops, target, row, &formula)?;
-        Ok(Some(Product { statement: id, row, column, depth, formula, rows, vectors, lanes, conflicts }))
+        let mut stack = Vec::new();
+        let is_in_place = accesses
+            .iter()
+            .any(|one| one.variable == target.variable && one.is_same_element(target) != Ok(true));
+        for at in (0..spans.len())
+            .filter(|at| !is_in_place && positions[*at].is_some() && ![row, column].contains(at))
+        {
+            if !formula.side(Side::Columns).any(|(_, one)| formula::involves(&one.expr, at, 1))
+                && is_apart(&statement.domain, at)?
+            {
+                stack.push(at);
+            }
+        }
+        Ok(Some(Product {
+            statement: id,
+            row,
+            column,
+            stack,
+            depth,
+            formula,
+            rows,
+            vectors,
+            lanes,
+            conflicts,
+        }))
     }
 
     /// The columns of the block in registers.

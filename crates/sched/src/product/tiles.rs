@@ -17,10 +17,14 @@ const LEAST_DEPTH: f64 = 6.0;
 const MOST_COPYING: f64 = 1.5;
 
 /// Copying an operand takes as long as using it for this many rows or columns.
-const COPY: f64 = 14.0;
+pub const COPY: f64 = 14.0;
 
-/// The most rows of a tile where the sizes are known only at run time, so that smaller ones still have several tiles.
-const OPEN_ROWS: i64 = 256;
+/// The most rows of a tile where no bound on them is known, so that smaller sizes still have several tiles.
+const UNBOUNDED_ROWS: i64 = 256;
+
+/// The rows of a tile where shares are cut at run time, and the values of each iterator that stacks them.
+const OPEN_ROWS: f64 = 512.0;
+const OPEN_STACK: i64 = 8;
 
 /// The share of the second-level cache for the operands of a tile's columns.
 const CACHE_SHARE: f64 = 0.6;
@@ -64,7 +68,7 @@ impl Scheduler<'_> {
     pub fn product(&self, id: StmtId, scope: &Scope) -> Option<&Rc<Product>> {
         let (product, spans) = (self.products.get(&id)?, self.spans(id, scope));
         let all = [
-            spans[product.row],
+            product.stack.iter().fold(spans[product.row], |rows, at| rows * spans[*at]),
             spans[product.column],
             product.depth.iter().map(|one| spans[one.0]).product(),
         ];
@@ -104,7 +108,7 @@ impl Scheduler<'_> {
             (sizes[*at], depth) = (None, depth * extent);
         }
         let widest = room / depth / bytes(Side::Columns);
-        let tallest = if extents[product.row].is_some() { f64::MAX } else { OPEN_ROWS as f64 };
+        let tallest = if extents[product.row].is_some() { f64::MAX } else { UNBOUNDED_ROWS as f64 };
         let sides = [(product.row, product.rows, tallest), (product.column, product.columns(), widest)];
         let mut best = (
             f64::INFINITY,
@@ -112,8 +116,15 @@ impl Scheduler<'_> {
             sides.map(|(at, step, most)| at_most(spans[at], most.min(spans[at] + step as f64), step)),
         );
         let copying = |[height, width]: [i64; 2]| 1.0 + COPY / height as f64 + COPY / width as f64;
-        let plain = best.2;
-        for at in parallel.iter().copied() {
+        let is_open = self.is_open(id, &Scope::default());
+        if is_open {
+            best.1 = parallel.iter().copied().find(|at| sizes[*at].is_some() && extents[*at].is_none());
+            if extents[product.row].is_none() {
+                best.2[0] = even(OPEN_ROWS, 1.0, product.rows);
+            }
+        }
+        let (plain, is_settled) = (best.2, best.1.is_some());
+        for at in parallel.iter().copied().filter(|_| !is_settled) {
             let (side, taper) = (sides.iter().position(|side| side.0 == at), self.taper(id, at)?);
             for count in 1..=12 * machine.threads {
                 let (mut own, mut size) = (plain, 1);
@@ -131,6 +142,15 @@ impl Scheduler<'_> {
         for ((at, ..), size) in sides.into_iter().zip(best.2) {
             sizes[at] = Some(size).filter(|size| extents[at].is_none_or(|extent| extent > *size as f64));
         }
+        for at in product.stack.iter().copied() {
+            let size = match is_open {
+                true => OPEN_STACK,
+                false if best.1 == Some(at) || COPY / spans[product.row] < 0.15 => continue,
+                false => (UNBOUNDED_ROWS as f64 / spans[product.row]).ceil() as i64,
+            };
+            sizes[at] = Some(size)
+                .filter(|size| best.1 == Some(at) || extents[at].is_none_or(|extent| extent > *size as f64));
+        }
         let (_, given) = self.options.choices.sizes_for(self.scop, &[id], id);
         let outermost = product
             .depth
@@ -142,7 +162,7 @@ impl Scheduler<'_> {
             sizes[at] = chosen(given, Some(at)).or(sizes[at]);
         }
         if let Some(forced) = self.options.tile_size {
-            for at in [product.row, product.column, outermost] {
+            for at in product.stack.iter().copied().chain([product.row, product.column, outermost]) {
                 sizes[at] = Some(forced);
             }
         }
@@ -161,7 +181,11 @@ impl Scheduler<'_> {
         }
         let (loops, spans, mut parallel) = (self.source_loops(id), self.spans(id, scope), Vec::new());
         let cycles = self.shape(id).instances(&self.frame(id, scope)) * product.cycles();
-        for at in (0..loops.len()).filter(|_| self.wants_threads(cycles, scope)) {
+        let wants_threads = match scope.limits.is_empty() {
+            true => self.may_want_threads(&[id], cycles, scope),
+            false => self.wants_threads(cycles, scope),
+        };
+        for at in (0..loops.len()).filter(|_| wants_threads) {
             parallel.extend((spans[at] > 1.0 && !loops[at].carries(dependences)?).then_some(at));
         }
         let Sizes { sizes, shared } = self.product_sizes(product, &parallel, scope)?;
@@ -180,7 +204,7 @@ impl Scheduler<'_> {
                 let is_short = self.shape(id).is_box && cycles * size as f64 / spans[at] < THREAD_WORK;
                 run = if is_short { Run::Threads } else { Run::UnevenThreads };
                 // The largest tiles go first.
-                if (self.taper(id, at)? > 1.1) == (row.slope(id)[at] > 0) {
+                if !self.is_open(id, scope) && (self.taper(id, at)? > 1.1) == (row.slope(id)[at] > 0) {
                     row = row.reversed()?;
                 }
             }

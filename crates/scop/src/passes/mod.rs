@@ -7,6 +7,7 @@ mod map;
 mod peel;
 mod privatise;
 mod reduce;
+mod terms;
 
 use scopc_frontend::{Access, Extent, Layout, Subscript, VarId, Variable};
 use scopc_isl::Result;
@@ -40,6 +41,8 @@ pub enum Pass {
     Snapshot,
     /// Keeps a transposed copy of a matrix that a reduction reads down its columns.
     Transpose,
+    /// Computes the terms of an ordered sum apart from adding them.
+    Terms,
 }
 
 impl Pass {
@@ -53,6 +56,7 @@ impl Pass {
         Pass::Peel,
         Pass::Snapshot,
         Pass::Transpose,
+        Pass::Terms,
     ];
 
     /// Its name on the command line.
@@ -67,6 +71,7 @@ impl Pass {
             Pass::Peel => "peel",
             Pass::Snapshot => "snapshot",
             Pass::Transpose => "transpose",
+            Pass::Terms => "terms",
         }
     }
 }
@@ -163,6 +168,12 @@ impl Draft {
         Some(self.program.statements.iter().find(|one| one.name == statement)?.loops.first()?.id)
     }
 
+    /// Whether [`Pass::Terms`] may find work in the statement with this name, after [`Pass::Privatise`].
+    pub fn has_terms(&self, statement: &str) -> bool {
+        let mut all = self.program.statements.iter();
+        all.any(|one| one.name == statement && terms::is_promising(&self.program, one))
+    }
+
     /// Whether the two differ in the statements of `nest`, or in what those touch.
     pub fn differs(&self, other: &Draft, nest: usize) -> bool {
         let outline = |draft: &Draft| {
@@ -196,6 +207,7 @@ impl Draft {
                 Pass::Peel => peel::run,
                 Pass::Snapshot => copy::snapshot,
                 Pass::Transpose => copy::transpose,
+                Pass::Terms => terms::run,
             };
             let notes = run(&mut draft.program, licence)?;
             if !notes.is_empty() {

@@ -6,7 +6,7 @@ use libtest_mimic::Trial;
 use serde_json::Value;
 
 use crate::schedules::nests;
-use crate::support::{Folder, cc, path, run, scopc, trials};
+use crate::support::{Folder, cc, path, reference, run, scopc, trials};
 
 pub fn trials() -> Vec<Trial> {
     trials![
@@ -17,6 +17,8 @@ pub fn trials() -> Vec<Trial> {
         only_reductions_are_reduced,
         floating_point_sums_are_regrouped_on_request,
         without_memory_the_original_runs,
+        short_sides_leave_no_thread_idle,
+        ordered_sums_leave_their_terms_to_threads,
     ]
 }
 
@@ -114,6 +116,32 @@ fn floating_point_sums_are_regrouped_on_request() {
     scopc("verify --reassociate --tile-size 1", Folder::new().write("c.c", cancelling))
         .exits(1)
         .says("`s` differs");
+}
+
+/// The new code of a program in `tests/programs/large`, which must print what the original does, and the numbers of threads
+/// that had work before each of its marks.
+fn busy_threads(name: &str) -> (String, String) {
+    let (folder, file) = (Folder::new(), path(&format!("tests/programs/large/{name}")));
+    let text = scopc("compile --strict --cpu avx2", &file).exits(0).stdout;
+    let flags = format!(
+        "-O1 -fopenmp -fsanitize=address -fno-builtin-fputs -Wl,--wrap=tanhf,--wrap=fputs -I {} {}",
+        path("tests/programs/large").display(),
+        path("tests/programs/large/watch.c").display()
+    );
+    cc(&flags, &folder.write("new.c", &text), &folder.path("new")).exits(0);
+    let ran = run(Command::new(folder.path("new")).env("OMP_NUM_THREADS", "5,5")).exits(0);
+    assert_eq!(ran.stdout, reference("", &file));
+    (text, ran.stderr)
+}
+
+fn short_sides_leave_no_thread_idle() {
+    let (text, threads) = busy_threads("shares.c");
+    assert_eq!(threads, "5|5|5|0|");
+    assert_eq!(text.matches("#if defined __AVX512F__").count(), 2, "two regions are products");
+}
+
+fn ordered_sums_leave_their_terms_to_threads() {
+    assert_eq!(busy_threads("sums.c").1, "5|5|");
 }
 
 fn without_memory_the_original_runs() {

@@ -1,0 +1,82 @@
+//! The work of some loops, as an expression of their sizes.
+
+use scopc_frontend::BinaryOp;
+use scopc_isl::{Dim, Result, Set};
+use scopc_sched::{Tree, work};
+use scopc_scop::{Bounds, Scop, StmtId};
+
+use crate::{Int, Value, open_value};
+
+/// Cycles, as a sum of products of a weight and some lengths.
+#[derive(Default)]
+pub struct Load(Vec<(f64, Vec<Int>)>);
+
+impl Load {
+    /// That of the statements of `tree` that are inside loops with threads, where the parameters are in `context`.
+    pub fn within<'a>(
+        scop: &Scop,
+        tree: &Tree,
+        domain: &dyn Fn(StmtId) -> &'a Set,
+        context: &Set,
+    ) -> Result<Load> {
+        let (mut domains, mut load) = (Vec::<(Set, f64)>::new(), Load::default());
+        for (leaf, loops) in tree.leaves() {
+            if !loops.iter().any(|inner| inner.run.has_threads()) {
+                continue;
+            }
+            let own = domain(leaf.statement).reset_tuple_id()?;
+            let weight = leaf
+                .product
+                .as_ref()
+                .map_or_else(|| work(scop.statement(leaf.statement)), |one| one.cycles());
+            match domains.iter_mut().find(|other| other.0.is_equal(&own) == Ok(true)) {
+                Some(other) => other.1 += weight,
+                None => domains.push((own, weight)),
+            }
+        }
+        for (domain, weight) in domains {
+            load.add(scop, &domain, weight, context)?;
+        }
+        Ok(load)
+    }
+
+    fn add(&mut self, scop: &Scop, domain: &Set, mut weight: f64, context: &Set) -> Result<()> {
+        let (free, domain, mut lengths) = (domain.free_dims()?, domain.remove_divs()?, Vec::new());
+        let context = context.intersect(&domain.params()?)?;
+        if context.is_empty()? {
+            return Ok(());
+        }
+        for at in (0..free.len()).filter(|at| free[*at]) {
+            let values =
+                domain.project_out(Dim::Set, at + 1, free.len() - at - 1)?.project_out(Dim::Set, 0, at)?;
+            let Bounds { first, last, .. } = Bounds::of(&values, &context)?;
+            let length = open_value(&scop.region, &last.sub(&first)?, &context)? + 1;
+            match length.as_constant() {
+                Some(length) => weight *= length as f64,
+                None => lengths.push(length),
+            }
+        }
+        lengths.sort();
+        match self.0.iter_mut().find(|term| term.1 == lengths) {
+            Some(term) => term.0 += weight,
+            None => self.0.push((weight, lengths)),
+        }
+        Ok(())
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.0.iter().all(|term| term.1.is_empty())
+    }
+
+    /// A `double`.
+    pub fn value(&self) -> Value {
+        let terms = self.0.iter().map(|(weight, lengths)| {
+            lengths.iter().fold(Value::Literal(format!("{weight:.2}")), |all, length| {
+                Value::Binary(BinaryOp::Mul, all.into(), Value::Int(length.clone()).into())
+            })
+        });
+        terms
+            .reduce(|a, b| Value::Binary(BinaryOp::Add, a.into(), b.into()))
+            .unwrap_or(Value::Literal("0.0".into()))
+    }
+}
