@@ -23,6 +23,9 @@ const MOST_COPIES: i64 = 512;
 /// The most iterations of a chunk or of a copy that are unrolled.
 const MOST_ITERATIONS: i64 = 16;
 
+/// A thread with no more points than this needs few registers.
+const MOST_LIGHT_POINTS: i64 = 4;
+
 impl Dialect for Kernel {
     fn pragma(&self, _: &Printer, inner: &For) -> Option<String> {
         let count = match (inner.depth, inner.last.as_constant()) {
@@ -112,8 +115,11 @@ impl Kernel {
             self.open(printer, |counters| {
                 let (threads, all) =
                     (self.shape.threads(), [parameters.clone(), counters].concat().join(", "));
-                // Without a number of blocks, ptxas spills registers to make room for one more.
-                format!("static __global__ void __launch_bounds__({threads}, 1) {name}({all})")
+                // Without a number of blocks ptxas saves registers, or even spills them, to make room for more.
+                // That suits threads that wait for the device's memory, but not those with tiles or many sums.
+                let is_light = self.tiles.is_empty() && self.shape.points() <= MOST_LIGHT_POINTS;
+                let blocks = if is_light { "" } else { ", 1" };
+                format!("static __global__ void __launch_bounds__({threads}{blocks}) {name}({all})")
             });
             for id in &self.tiles {
                 let declaration = printer.declaration(*id, &[]);
