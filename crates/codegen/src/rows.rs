@@ -6,7 +6,7 @@ use scopc_sched::Run;
 use scopc_scop::Bounds;
 
 use crate::convert::{Converter, slot_name};
-use crate::{Atom, For, Int, Node, Value, condition, range, value};
+use crate::{Atom, For, Int, Node, Value, range};
 
 /// Runs `body` for each of `elements`, with its subscripts.
 pub fn each_element(
@@ -58,32 +58,62 @@ pub fn each_row(
     context: &Set,
     body: impl Fn([Value; 3]) -> Value,
 ) -> Result<Vec<Node>> {
-    let rows = Bounds::of(&elements.project_out(Dim::Set, 1, 1)?, context)?;
-    let columns = elements.set_dim_id(Dim::Set, 0, &Id::new(&slot_name(0))?)?.move_dims(
-        Dim::Param,
-        0,
-        Dim::Set,
-        0,
-        1,
-    )?;
-    let (converter, touched) = (Converter { region, depth: 0 }, columns.params()?.coalesce()?);
-    let row = PwAff::parameter(&Space::unit()?, &slot_name(0))?;
-    let inside = context.intersect(&row.ge_set(&rows.first)?)?.intersect(&row.le_set(&rows.last)?)?;
-    let Bounds { first, last, .. } = Bounds::of(&columns, &inside)?;
-    let int = |bound| converter.int(&ast::value(bound, &inside)?).map(Value::Int);
-    let visit = Node::Do(body([Value::Int(Atom::Slot(0).into()), int(&first)?, int(&last)?]));
-    let visit =
-        Node::guarded(converter.condition(&ast::condition(&touched, &inside)?)?, vec![visit], Vec::new());
-    let all = Node::For(For {
-        depth: 0,
-        stem: "row".into(),
-        first: value(region, &rows.first, context)?,
-        last: value(region, &rows.last, context)?,
-        step: 1,
-        run: Run::InOrder,
-        body: Node::substituted(&visit, &|atom| (*atom == Atom::Slot(0)).then(|| Atom::Counter(0).into())),
+    each_long_row(region, elements, context, &|rows, first, last| body([rows[0].clone(), first, last]))
+}
+
+/// The same for any number of dimensions, of which all but the last name the row.
+pub(crate) fn each_long_row(
+    region: &Region,
+    elements: &Set,
+    context: &Set,
+    body: &dyn Fn(&[Value], Value, Value) -> Value,
+) -> Result<Vec<Node>> {
+    let nodes = rows_from(region, elements, context, 0, body)?;
+    let nodes = Node::substituted(&nodes, &|atom| {
+        if let Atom::Slot(slot) = atom { Some(Atom::Counter(*slot).into()) } else { None }
     });
-    let nodes = Node::guarded(condition(region, &rows.first.domain()?, context)?, vec![all], Vec::new());
     range::check(region, &nodes, &[])?;
     Ok(nodes)
+}
+
+/// The subscripts before `depth` are slots by now.
+fn rows_from(
+    region: &Region,
+    elements: &Set,
+    context: &Set,
+    depth: usize,
+    body: &dyn Fn(&[Value], Value, Value) -> Value,
+) -> Result<Vec<Node>> {
+    let (converter, inner) = (Converter { region, depth: 0 }, elements.dim(Dim::Set)? - 1);
+    let Bounds { first, last, .. } = Bounds::of(&elements.project_out(Dim::Set, 1, inner)?, context)?;
+    let int = |bound| converter.int(&ast::value(bound, context)?);
+    let visit = if inner == 0 {
+        let rows = Vec::from_iter((0..depth).map(|slot| Value::Int(Atom::Slot(slot).into())));
+        Node::Do(body(&rows, Value::Int(int(&first)?), Value::Int(int(&last)?)))
+    } else {
+        let rest = elements.set_dim_id(Dim::Set, 0, &Id::new(&slot_name(depth))?)?.move_dims(
+            Dim::Param,
+            0,
+            Dim::Set,
+            0,
+            1,
+        )?;
+        let row = PwAff::parameter(&Space::unit()?, &slot_name(depth))?;
+        let inside = context.intersect(&row.ge_set(&first)?)?.intersect(&row.le_set(&last)?)?;
+        let body = rows_from(region, &rest, &inside, depth + 1, body)?;
+        Node::For(For {
+            depth,
+            stem: "row".into(),
+            first: int(&first)?,
+            last: int(&last)?,
+            step: 1,
+            run: Run::InOrder,
+            body,
+        })
+    };
+    Ok(Node::guarded(
+        converter.condition(&ast::condition(&elements.params()?.coalesce()?, context)?)?,
+        vec![visit],
+        Vec::new(),
+    ))
 }

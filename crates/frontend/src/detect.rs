@@ -1,53 +1,185 @@
-//! Finds regions in a function that has no pragmas.
+//! Finds regions in a function that has no pragmas: the outermost loops that have a model without barriers.
+
+use std::collections::HashSet;
 
 use bumpalo::Bump;
 
 use crate::c::Scopes;
+use crate::c::normal::live::{Flow, Live, after_each};
 use crate::c::syntax::{Stmt, StmtKind};
 use crate::text::Site;
-use crate::{Region, Role, extract};
+use crate::{Diagnostic, Region, Role, Selection, Span, extract};
 
-/// The longest runs of loops that have a model without barriers. `body` is all of a function's.
-pub fn regions(body: &Site) -> Vec<Region> {
-    let (arena, mut found) = (Bump::new(), Vec::new());
-    let mut scopes = Scopes::new(body, &arena);
-    let unit = body.outline.unit;
-    // Code that has threads already is left alone.
-    let is_threaded = unit
-        .pragmas_before(body.body())
-        .iter()
-        .any(|one| one.words.first().is_some_and(|word| word.is_any(&["omp", "acc"])));
-    if !is_threaded
-        && !unit.is_renumbered
-        && let Ok(statements) = scopes.statements()
-    {
-        search(body, statements, &mut found);
+/// Inside the user's team, only a nest this deep can gain, since it gets no threads.
+const DEPTH_IN_TEAM: usize = 3;
+
+struct Search<'s, 'a> {
+    body: &'a Site<'a>,
+    scopes: &'s Scopes<'a>,
+    wanted: Selection<'s>,
+    /// Each loop or function that is no region, with the reason.
+    passed_over: &'s mut Vec<(Span, Diagnostic)>,
+}
+
+/// What is known at a place in the function.
+#[derive(Clone, Default)]
+struct Around {
+    /// The variables that are live after the statement, and where a `break` or `continue` in it goes on.
+    after: Live,
+    jumped: Live,
+    is_in_team: bool,
+    /// The loops from here inwards that a directive has claimed.
+    claimed: usize,
+}
+
+/// `body` is all of a function's.
+pub fn regions<'a>(
+    body: &'a Site<'a>,
+    wanted: Selection,
+    passed_over: &mut Vec<(Span, Diagnostic)>,
+) -> Vec<Region> {
+    let (arena, unit) = (Bump::new(), body.outline.unit);
+    if ["for", "while"].into_iter().all(|word| unit.uses(word, body.body()).is_empty()) {
+        return Vec::new();
     }
-    found
+    let mut scopes = Scopes::new(body, &arena);
+    let offloaded = unit.pragmas_before(body.body()).iter().find(|one| {
+        one.starts_with("acc") || one.starts_with("omp") && one.words.iter().any(|word| word.is("target"))
+    });
+    let statements = match offloaded {
+        Some(pragma) => {
+            Err(Diagnostic::new(unit.line_span(pragma.origin.line), "this function has code for a device"))
+        }
+        None if unit.is_renumbered => {
+            Err(Diagnostic::new(body.place.pragma, "this file has `#line` directives"))
+        }
+        None => scopes.statements(),
+    };
+    match statements {
+        Ok(statements) => {
+            Search { body, scopes: &scopes, wanted, passed_over }.list(statements, &Around::default())
+        }
+        Err(reason) => {
+            passed_over.push((body.place.pragma, reason));
+            Vec::new()
+        }
+    }
 }
 
-fn model(body: &Site, first: &Stmt, last: &Stmt) -> Option<Region> {
-    let region = extract::region(body.outline.unit, &body.part(first.tokens.0..last.tokens.1 + 1)?).ok()?;
-    let has_loop =
-        region.statements.iter().any(|one| one.role == Role::Computation && !one.iterators.is_empty());
-    (has_loop && !region.statements.iter().any(|one| one.is_barrier)).then_some(region)
+fn depth(statement: &Stmt) -> usize {
+    usize::from(statement.is_loop()) + statement.parts().1.into_iter().map(depth).max().unwrap_or(0)
 }
 
-fn search(body: &Site, statements: &[Stmt], found: &mut Vec<Region>) {
-    let alone = |one: &Stmt| matches!(one.kind, StmtKind::For(_)).then(|| model(body, one, one)).flatten();
-    let mut models = Vec::from_iter(statements.iter().map(|one| (one, alone(one))));
-    for run in models.chunk_by_mut(|a, b| a.1.is_some() && b.1.is_some()) {
-        match run {
-            [(statement, None)] => match statement.kind {
-                StmtKind::Block(inner) => search(body, inner, found),
-                _ => statement
+impl<'a> Search<'_, 'a> {
+    fn model(&self, first: &Stmt, last: &Stmt, around: &Around) -> Result<Region, Diagnostic> {
+        let mut site = self.body.part(first.tokens.0..last.tokens.1 + 1)?;
+        let live =
+            around.after.iter().chain(&around.jumped).map(|object| self.scopes.object(*object).name.clone());
+        if !self.wanted.keeps_loops {
+            site.know_live(HashSet::from_iter(live));
+        }
+        let region = Region { is_in_team: around.is_in_team, ..extract::region(&site, self.wanted)? };
+        if let Some(barrier) =
+            region.statements.iter().find(|one| one.is_barrier && !region.is_independent(one))
+        {
+            return Err(barrier.obstacle.clone().expect("a barrier has its cause"));
+        }
+        if !region.statements.iter().any(|one| one.role == Role::Computation && !one.iterators.is_empty()) {
+            let obstacle = region.statements.iter().find_map(|one| one.obstacle.clone());
+            return Err(obstacle
+                .unwrap_or_else(|| Diagnostic::new(first.span, "this loop leaves nothing that is used")));
+        }
+        self.wanted.judge.map_or(Ok(()), |judge| judge(&region)).map(|()| region)
+    }
+
+    fn list(&mut self, statements: &'a [Stmt<'a>], around: &Around) -> Vec<Region> {
+        let live = after_each(self.scopes, statements, &around.after, &around.jumped);
+        let (mut found, mut run) = (Vec::new(), Vec::new());
+        // A device saves transfers on nests that are one region. Stored schedules are for those too.
+        let joins = self.wanted.is_for_device || self.wanted.keeps_loops;
+        for (statement, after) in statements.iter().zip(live) {
+            let around = Around { after, ..around.clone() };
+            match self.nest(statement, &around) {
+                Some(region) if joins => run.push((statement, around, region)),
+                other => {
+                    found.extend(self.joined(std::mem::take(&mut run)));
+                    found
+                        .extend(other.map_or_else(|| self.inside(statement, &around), |region| vec![region]));
+                }
+            }
+        }
+        found.extend(self.joined(run));
+        found
+    }
+
+    fn joined(&self, run: Vec<(&Stmt, Around, Region)>) -> Vec<Region> {
+        match &run[..] {
+            [first, .., last] if let Ok(all) = self.model(first.0, last.0, &last.1) => vec![all],
+            _ => run.into_iter().map(|one| one.2).collect(),
+        }
+    }
+
+    /// The region that is all of `statement`.
+    fn nest(&mut self, statement: &'a Stmt<'a>, around: &Around) -> Option<Region> {
+        let directives = self.body.directives_at(statement.tokens.0);
+        let is_team = directives.iter().any(|one| one.is("parallel")) && depth(statement) > 0;
+        let is_loop = if self.wanted.keeps_loops {
+            matches!(statement.kind, StmtKind::For(_))
+        } else {
+            statement.is_loop()
+        };
+        if !is_loop && !is_team || around.claimed > 0 || around.is_in_team && depth(statement) < DEPTH_IN_TEAM
+        {
+            return None;
+        }
+        let mut region = self
+            .model(statement, statement, around)
+            .map_err(|why| self.passed_over.push((statement.span, why)))
+            .ok()?;
+        let loops = statement.walk().into_iter().filter(|one| one.is_loop()).count();
+        if loops > depth(statement) || region.statements.iter().any(|one| one.body.has_loop()) && loops > 1 {
+            let known = self.passed_over.len();
+            region.inner = self.inside(statement, around);
+            self.passed_over.truncate(known);
+        }
+        Some(region)
+    }
+
+    fn inside(&mut self, statement: &'a Stmt<'a>, around: &Around) -> Vec<Region> {
+        let (directives, mut around) = (self.body.directives_at(statement.tokens.0), around.clone());
+        let is_openmp = |one: &&crate::text::Directive| {
+            !["ivdep", "independent", "barrier", "flush"].into_iter().any(|word| one.is(word))
+        };
+        for directive in directives.iter().filter(is_openmp) {
+            if directive.is("simd") || directive.is("atomic") || directive.is("sections") {
+                return Vec::new();
+            }
+            (around.is_in_team, around.claimed) = (true, around.claimed.max(directive.collapsed()));
+        }
+        if !statement.is_loop() && !matches!(statement.kind, StmtKind::Block(_))
+            || statement.is_loop()
+            || !directives.is_empty()
+        {
+            around.claimed = around.claimed.saturating_sub(1);
+        }
+        if statement.is_loop() {
+            around.after.extend(Flow::of_iterations(self.scopes, statement).reads);
+            around.jumped = around.after.clone();
+        }
+        match statement.kind {
+            StmtKind::Block(inner) => self.list(inner, &around),
+            _ => {
+                if !statement.is_loop() && !matches!(statement.kind, StmtKind::If(..)) {
+                    around.after.extend(Flow::of(self.scopes, statement).reads);
+                    around.jumped.extend(around.after.clone());
+                }
+                statement
                     .parts()
                     .1
                     .into_iter()
-                    .for_each(|inner| search(body, std::slice::from_ref(inner), found)),
-            },
-            [(first, _), .., (last, _)] if let Some(all) = model(body, first, last) => found.push(all),
-            _ => found.extend(run.iter_mut().filter_map(|one| one.1.take())),
+                    .flat_map(|inner| self.list(std::slice::from_ref(inner), &around))
+                    .collect()
+            }
         }
     }
 }

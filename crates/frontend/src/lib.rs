@@ -13,6 +13,7 @@ mod detect;
 mod diagnostic;
 mod expr;
 mod extract;
+mod form;
 mod limits;
 pub mod pet;
 mod record;
@@ -31,6 +32,7 @@ pub use c::is_library_function;
 pub use compiler::Compiler;
 pub use diagnostic::{Diagnostic, Error, Span};
 pub use expr::{Access, AccessKind, BinaryOp, Expr, ExprKind, RefId, Subscript, UnaryOp};
+pub use form::{Independence, Marks, Normal, Reach, Scan, Untiled};
 pub use record::{Member, Record};
 pub use region::{
     Assumption, Definition, Function, Layout, Linear, Origin, Place, Region, Role, SourceLoop, Statement,
@@ -54,6 +56,8 @@ pub struct SourceFile<Model = Region> {
     pub regions: Vec<Result<Model, Diagnostic>>,
     /// The function and the line of each region that the user has opted out.
     pub skipped: Vec<(String, usize)>,
+    /// Each loop or function in which no region was detected, with the reason.
+    pub passed_over: Vec<(Span, Diagnostic)>,
     /// Every identifier and macro name of the translation unit. It is empty beside pet's models.
     pub identifiers: HashSet<String>,
     pub defines_main: bool,
@@ -104,7 +108,7 @@ pub fn read_unchecked(text: &[u8], autodetect: bool) -> (Models<Region>, Models<
     let unit = text::Unit::new(text, &preprocessed);
     let outline = text::Outline::new(&unit);
     (
-        regions(&outline, Selection { autodetect, ..Default::default() }, &mut Vec::new()),
+        regions(&outline, Selection { autodetect, ..Default::default() }, &mut Default::default()),
         scops(&outline, None, &pet::Options { autodetect, ..Default::default() }),
     )
 }
@@ -120,11 +124,12 @@ fn bytes(path: &Path) -> Result<Vec<u8>, Error> {
 
 /// Reads the file at `path` and models the `wanted` regions.
 pub fn read(path: &Path, compiler: &Compiler, wanted: Selection) -> Result<SourceFile, Error> {
-    let (text, mut skipped) = (bytes(path)?, Vec::new());
+    let (text, mut left_out) = (bytes(path)?, select::LeftOut::default());
     let (regions, identifiers, defines_main) = with_outline(path, &text, compiler, |outline| {
-        Ok((regions(outline, wanted, &mut skipped)?, outline.unit.identifiers(), outline.defines("main")))
+        Ok((regions(outline, wanted, &mut left_out)?, outline.unit.identifiers(), outline.defines("main")))
     })?;
-    Ok(SourceFile { path: path.to_owned(), text, regions, skipped, identifiers, defines_main })
+    let select::LeftOut { skipped, passed_over } = left_out;
+    Ok(SourceFile { path: path.to_owned(), text, regions, skipped, passed_over, identifiers, defines_main })
 }
 
 /// As [`read`], but gives pet's models.
@@ -143,6 +148,7 @@ pub fn read_as_pet(
         text,
         regions,
         skipped: Vec::new(),
+        passed_over: Vec::new(),
         identifiers: HashSet::new(),
         defines_main,
     })

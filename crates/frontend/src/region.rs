@@ -1,8 +1,10 @@
 //! The model of one region, as written.
 
+use std::collections::BTreeMap;
+
 use scopc_isl::{PwAff, Schedule, Set, Space, Val};
 
-use crate::{Body, Scalar, Span, Type};
+use crate::{Body, Diagnostic, Independence, Marks, Normal, Reach, RefId, Scalar, Span, Type};
 
 /// An index into [`Region::variables`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -65,8 +67,17 @@ pub enum Layout {
         /// Whether the source computes it in `unsigned`, where it wraps around.
         wraps: bool,
     },
-    /// The first of two subscripts selects a pointer.
+    /// C has one subscript, `s0 * strides[0] + s1 * strides[1]` and so on, plus the last. No stride need divide another.
+    Strided { strides: Vec<Linear>, wraps: bool },
+    /// Each subscript but the last selects a pointer.
     Table,
+}
+
+impl Layout {
+    /// Whether C has one subscript for all of the model's.
+    pub fn is_flat(&self) -> bool {
+        matches!(self, Layout::Flat { .. } | Layout::Strided { .. })
+    }
 }
 
 /// A pointer counts as the array that it points into.
@@ -87,6 +98,9 @@ pub struct Variable {
     /// The elements that the declaration provides, as far as its sizes are affine.
     pub extent: Set,
     pub storage: Storage,
+    pub origin: Origin,
+    /// Whether the model takes its value for fixed where no access shows that.
+    pub is_relied_on: bool,
     /// Whether the variable is a parameter of the model's sets: an integer that the region does not change.
     pub is_parameter: bool,
     /// Whether a pointer may point at the variable itself.
@@ -100,7 +114,17 @@ pub struct Variable {
 }
 
 pub(crate) fn stem(name: &str) -> String {
-    name.replace("->", "_").replace('.', "_")
+    if !name.contains(['-', '.', '[', '(']) {
+        return name.to_owned();
+    }
+    let mut words: Vec<&str> = Vec::new();
+    for word in name.split(|next: char| !next.is_alphanumeric() && next != '_') {
+        let is_noise = name.starts_with('(')
+            && (["int", "long", "unsigned", "void"].contains(&word) || words.contains(&word));
+        let is_number = name.starts_with('(') && word.starts_with(|first: char| first.is_ascii_digit());
+        words.extend((!word.is_empty() && !is_noise && !is_number).then_some(word));
+    }
+    words.join("_") + if name.starts_with('(') && words.len() < 2 { "_value" } else { "" }
 }
 
 impl Variable {
@@ -121,6 +145,8 @@ impl Variable {
             layout: Layout::Declared,
             holder: None,
             storage: Storage::Added,
+            origin: Origin::Declared,
+            is_relied_on: false,
             is_parameter: false,
             exposed: false,
             reassigned: false,
@@ -166,6 +192,8 @@ pub struct Statement {
     /// Whether it may have effects that its accesses do not show. Each of its instances keeps its
     /// place among all others.
     pub is_barrier: bool,
+    /// Why it is a barrier, or why the loop that it is has no affine iterations.
+    pub obstacle: Option<Diagnostic>,
     pub span: Span,
 }
 
@@ -179,6 +207,8 @@ pub struct SourceLoop {
     pub depth: usize,
     /// The positions in [`Region::statements`] of those inside it.
     pub statements: std::ops::Range<usize>,
+    pub counts_down: bool,
+    pub marks: Marks,
 }
 
 /// A condition on the parameters without which the model is not the program.
@@ -221,6 +251,8 @@ pub struct Function {
     pub name: String,
     /// Absent if the function's header uses syntax that scopc cannot read.
     pub parameters: Option<Vec<(String, Type)>>,
+    /// Whether it is `inline` and not `static`, so that it may have no static variables.
+    pub is_inline_definition: bool,
 }
 
 /// Where a region lies in the user's file.
@@ -256,6 +288,17 @@ pub struct Region {
     pub tokens: Vec<u8>,
     /// Those of its `#pragma scopc tile`.
     pub tile_sizes: Vec<u16>,
+    /// Those of its `#pragma scopc expect`, by their names in C. The first for a name counts.
+    pub expected: Vec<(String, i64)>,
+    pub normal: Normal,
+    /// For the accesses whose subscripts are not all affine.
+    pub reaches: BTreeMap<RefId, Reach>,
+    /// Whether the user's threads run it.
+    pub is_in_team: bool,
+    /// Whether each innermost long loop has one statement.
+    pub is_coarse: bool,
+    /// The regions that were detected inside it, for when it leads to no better code.
+    pub inner: Vec<Region>,
     /// The order in which the source runs the statements' instances.
     pub schedule: Schedule,
     /// What the parameters' types say about their values.
@@ -281,6 +324,19 @@ impl Region {
     /// Makes the original run wherever `holds`, a set of parameters, does not. `otherwise` says why, if that is always.
     pub fn assume(&mut self, holds: Set, span: Span, otherwise: String, remedy: &'static str) {
         self.assumptions.push(Assumption { holds, span, otherwise, remedy: Some(remedy) });
+    }
+
+    /// The loops around the statement at this position, outermost first.
+    pub fn loops_around(&self, statement: usize) -> impl Iterator<Item = &SourceLoop> {
+        self.loops.iter().filter(move |one| one.statements.contains(&statement))
+    }
+
+    /// Whether the user has promised that some loop around `statement` can run it on threads, whatever it calls.
+    pub fn is_independent(&self, statement: &Statement) -> bool {
+        let at = self.statements.iter().position(|one| one.name == statement.name);
+        at.is_some_and(|at| {
+            self.loops_around(at).any(|one| one.marks.independence == Some(Independence::Whole))
+        })
     }
 
     /// The variable behind a parameter of the model's sets.

@@ -1,6 +1,18 @@
 //! Chooses the regions of a file that get a model.
 
-use crate::{Models, Region, detect, extract, text};
+use crate::{Diagnostic, Models, Region, Span, detect, extract, text};
+
+pub type Judge<'a> = &'a dyn Fn(&Region) -> Result<(), Diagnostic>;
+
+/// What a file has beside its regions.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct LeftOut {
+    /// The function and the line of each region that the user has opted out.
+    pub skipped: Vec<(String, usize)>,
+    /// Each loop or function in which no region was detected, with the reason.
+    pub passed_over: Vec<(Span, Diagnostic)>,
+}
 
 /// The regions of a file that are wanted.
 #[derive(Clone, Copy, Default)]
@@ -11,13 +23,22 @@ pub struct Selection<'a> {
     pub skipped: &'a [String],
     /// The loops that can be modelled, whatever the pragmas.
     pub autodetect: bool,
+    /// Says why a detected region would lead nowhere, so that those inside it are tried.
+    pub judge: Option<Judge<'a>>,
+    /// Whether statements and loops have to stay those of the source, since a stored schedule or tuning names them.
+    pub keeps_loops: bool,
+    /// Whether the whole normal form is wanted even where the model would gain nothing by it.
+    pub insists: bool,
+    /// Whether the data has to be copied, which takes dense arrays.
+    pub is_for_device: bool,
+    /// Whether the program is built without OpenMP.
+    pub is_serial: bool,
 }
 
-/// Those that the user has opted out go to `skipped`.
 pub fn regions<'a>(
     outline: &'a text::Outline<'a>,
     wanted: Selection,
-    skipped: &mut Vec<(String, usize)>,
+    LeftOut { skipped, passed_over }: &mut LeftOut,
 ) -> Models<Region> {
     let unit = outline.unit;
     unit.check_directives(!wanted.autodetect)?;
@@ -30,10 +51,17 @@ pub fn regions<'a>(
     };
     if wanted.autodetect {
         let mut all = Vec::new();
-        for body in outline.body_sites(wanted.function).iter().flatten() {
+        for body in outline.body_sites(wanted.function) {
+            let body = match body {
+                Ok(body) => &body.with_openmp(!wanted.is_serial),
+                Err(reason) => {
+                    passed_over.push((reason.span, reason));
+                    continue;
+                }
+            };
             let is_off = unit.pragmas_before(body.body()).iter().any(|one| is_off(one.before));
             all.extend(
-                detect::regions(body)
+                detect::regions(body, wanted, passed_over)
                     .into_iter()
                     .filter(|one| is_taken(body.function_name(), one.place.line, is_off)),
             );
@@ -44,5 +72,5 @@ pub fn regions<'a>(
         wanted.function.is_none_or(|only| name == Some(only))
             && is_taken(name.unwrap_or_default(), start.origin.line, is_off(start.before))
     });
-    Ok(sites?.map(|site| extract::region(unit, &site?)).collect())
+    Ok(sites?.map(|site| extract::region(&site?.with_openmp(!wanted.is_serial), wanted)).collect())
 }

@@ -30,21 +30,34 @@ pub fn is_written(region: &Region, variable: VarId) -> bool {
     of(region, variable).any(|(access, _)| access.kind.writes())
 }
 
-/// The values that subscript `dim` of `access` takes, as a set of one dimension, if it is affine.
-pub fn subscript_values(access: &Access, dim: usize) -> Result<Option<Set>> {
-    match &access.subscripts[dim] {
-        scopc_frontend::Subscript::Affine(value) => {
+/// The values that subscript `dim` of `access` takes, as a set of one dimension, if they are known.
+pub fn subscript_values(region: &Region, access: &Access, dim: usize) -> Result<Option<Set>> {
+    match (&access.subscripts[dim], region.reaches.get(&access.id)) {
+        (scopc_frontend::Subscript::Affine(value), _) => {
             Ok(Some(access.relation.domain()?.apply(&Map::from_pw_aff(value)?)?))
         }
-        scopc_frontend::Subscript::Dynamic(_) => Ok(None),
+        (_, reach) => Ok(reach.and_then(|reach| reach.values[dim].clone())),
     }
 }
 
-/// The values that subscript `dim` of `variable` takes in all accesses where it is affine.
+/// Whether `access` may run through the rows of a flat array.
+pub fn is_stray(region: &Region, access: &Access) -> bool {
+    region.reaches.get(&access.id).is_some_and(|reach| reach.is_stray)
+}
+
+/// The values that subscript `dim` of `variable` takes in all accesses where they are known, but for strays.
 pub fn all_subscript_values(region: &Region, variable: VarId, dim: usize) -> Result<Set> {
+    values_in(region, of(region, variable).map(|one| one.0).filter(|access| !is_stray(region, access)), dim)
+}
+
+pub fn values_in<'a>(
+    region: &Region,
+    accesses: impl IntoIterator<Item = &'a Access>,
+    dim: usize,
+) -> Result<Set> {
     let mut all = Set::empty(&Space::set(1)?)?;
-    for (access, _) in of(region, variable) {
-        if let Some(values) = subscript_values(access, dim)?
+    for access in accesses {
+        if let Some(values) = subscript_values(region, access, dim)?
             && !values.is_subset(&all)?
         {
             all = all.union(&values)?.coalesce()?;

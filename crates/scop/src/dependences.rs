@@ -1,9 +1,9 @@
 //! Dataflow analysis.
 
-use scopc_frontend::Access;
+use scopc_frontend::{Access, Region};
 use scopc_isl::{Map, Result, Schedule, UnionAccessInfo, UnionMap};
 
-use crate::{Part, Scop, Statement, accesses};
+use crate::{Part, Scop, Statement, accesses, promises};
 
 /// The pairs of instances whose order matters, and the values that enter the region.
 ///
@@ -48,12 +48,36 @@ impl Dependences {
     }
 }
 
-pub fn dependences(statements: &[Statement], schedule: &Schedule, parts: &Part) -> Result<Dependences> {
+pub fn dependences(
+    region: &Region,
+    statements: &[Statement],
+    schedule: &Schedule,
+    parts: &Part,
+) -> Result<Dependences> {
     let none = UnionMap::empty()?;
     let mut all = Dependences { flow: none.clone(), anti: none.clone(), output: none.clone(), live_in: none };
     for part in parts.free() {
         let statements = Vec::from_iter(part.iter().map(|id| statements[id.0].clone()));
-        let found = among(&statements, &schedule.intersect_domain(&crate::domain(&statements)?)?)?;
+        let (schedule, independent) = (
+            schedule.intersect_domain(&crate::domain(&statements)?)?,
+            promises::independent(region, &statements)?,
+        );
+        let mut found = among(
+            &statements,
+            &schedule,
+            if independent.is_empty()? { Scope::All } else { Scope::Uncertain },
+        )?;
+        if !independent.is_empty()? {
+            // No promise outweighs what the analysis knows for certain.
+            let exact = among(&statements, &schedule, Scope::Exact)?;
+            for (all, exact) in [
+                (&mut found.flow, exact.flow),
+                (&mut found.anti, exact.anti),
+                (&mut found.output, exact.output),
+            ] {
+                *all = all.subtract(&independent)?.union(&exact)?.coalesce()?;
+            }
+        }
         all = Dependences {
             flow: all.flow.union(&found.flow)?,
             anti: all.anti.union(&found.anti)?,
@@ -64,15 +88,30 @@ pub fn dependences(statements: &[Statement], schedule: &Schedule, parts: &Part) 
     Ok(all)
 }
 
-fn among(statements: &[Statement], schedule: &Schedule) -> Result<Dependences> {
-    let mut reads = accesses::relations(statements, Access::may_read)?;
-    let mut may = accesses::relations(statements, Access::may_write)?;
-    let mut must = accesses::relations(statements, Access::must_write)?;
+/// What an analysis takes into account.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    All,
+    /// All, but no barrier stands in for those before it, since some of their pairs will be dropped.
+    Uncertain,
+    /// The accesses with affine subscripts.
+    Exact,
+}
+
+fn among(statements: &[Statement], schedule: &Schedule, scope: Scope) -> Result<Dependences> {
+    let relations = |select: fn(&Access) -> Option<&Map>| {
+        accesses::relations(statements, |access| {
+            select(access).filter(|_| scope != Scope::Exact || access.index.is_some())
+        })
+    };
+    let (mut reads, mut may, mut must) =
+        (relations(Access::may_read)?, relations(Access::may_write)?, relations(Access::must_write)?);
     // Barriers write a location without a name, which all other statements read.
-    if statements.iter().any(|statement| statement.is_barrier) {
+    if scope != Scope::Exact && statements.iter().any(|statement| statement.is_barrier) {
         for statement in statements {
             let everything = Map::from_domain(&statement.domain)?;
             match statement.is_barrier {
+                true if scope == Scope::Uncertain => may = may.add_map(&everything)?,
                 true => (may, must) = (may.add_map(&everything)?, must.add_map(&everything)?),
                 false => reads = reads.add_map(&everything)?,
             }

@@ -1,6 +1,8 @@
 //! The memory that a region touches through one variable.
 
-use scopc_frontend::{Layout, Region, VarId};
+use std::collections::BTreeMap;
+
+use scopc_frontend::{Region, VarId};
 use scopc_isl::{PwAff, Result, Set};
 
 use crate::accesses;
@@ -32,24 +34,41 @@ pub struct Footprint {
     /// variable itself, whole: a scalar, an array, or the place where a pointer is kept.
     pub subscripts: Vec<Bounds>,
     pub is_written: bool,
+    /// Whether its bounds are known only after the scans.
+    pub is_scanned: bool,
 }
 
 impl Footprint {
     pub(crate) fn whole(variable: VarId) -> Footprint {
-        Footprint { variable, subscripts: Vec::new(), is_written: true }
+        Footprint { variable, subscripts: Vec::new(), is_written: true, is_scanned: false }
     }
 
-    /// The footprint of the accesses with affine subscripts, if there are any.
-    pub(crate) fn of_elements(region: &Region, variable: VarId, context: &Set) -> Result<Option<Footprint>> {
-        let is_flat = matches!(region.variable(variable).layout, Layout::Flat { .. });
-        let mut subscripts = Vec::new();
-        for dim in 0..if is_flat { region.variable(variable).rank } else { 1 } {
-            let values = accesses::all_subscript_values(region, variable, dim)?;
-            if values.intersect_params(context)?.is_empty()? {
-                return Ok(None);
+    /// The footprints of the accesses whose subscripts have bounds. Strays have their own, and so have the accesses that
+    /// a scan bounds, so that the others can be tested before it.
+    pub(crate) fn of_elements(region: &Region, variable: VarId, context: &Set) -> Result<Vec<Footprint>> {
+        let (found, mut groups) = (region.variable(variable), BTreeMap::<_, Vec<_>>::new());
+        let dims = if found.layout.is_flat() { found.rank } else { 1 };
+        for (access, _) in accesses::of(region, variable) {
+            let mut is_scanned = false;
+            for values in
+                region.reaches.get(&access.id).iter().flat_map(|reach| &reach.values[..dims]).flatten()
+            {
+                is_scanned |= !crate::guard::scans_in(region, values)?.is_empty();
             }
-            subscripts.push(Bounds::of(&values, context)?);
+            groups.entry((is_scanned, accesses::is_stray(region, access))).or_default().push(access);
         }
-        Ok(Some(Footprint { variable, subscripts, is_written: true }))
+        let mut all = Vec::new();
+        'groups: for ((is_scanned, _), group) in groups {
+            let mut subscripts = Vec::new();
+            for dim in 0..dims {
+                let values = accesses::values_in(region, group.iter().copied(), dim)?;
+                if values.intersect_params(context)?.is_empty()? {
+                    continue 'groups;
+                }
+                subscripts.push(Bounds::of(&values, context)?);
+            }
+            all.push(Footprint { variable, subscripts, is_written: true, is_scanned });
+        }
+        Ok(all)
     }
 }

@@ -1,9 +1,11 @@
 //! The run-time test that stands in for everything the model assumes and cannot prove.
 
-use scopc_frontend::{Diagnostic, Extent, Layout, Linear, Region, Span, VarId};
-use scopc_isl::{Dim, Map, PwAff, Set, Space, Val};
+use std::collections::BTreeSet;
 
-use crate::{Error, Footprint, accesses};
+use scopc_frontend::{Diagnostic, Extent, Layout, Linear, Region, Scan, Span, VarId};
+use scopc_isl::{Dim, Id, Map, PwAff, Set, Space, Val};
+
+use crate::{Bounds, Error, Footprint, accesses};
 
 /// The largest magnitude of a parameter at which new code runs. It leaves 64-bit loop bounds room
 /// for skewing and tiling.
@@ -18,6 +20,7 @@ pub struct RowTest {
     pub dim: usize,
     /// Its largest value, as a function of the parameters.
     pub last: PwAff,
+    pub is_scanned: bool,
 }
 
 /// An array of pointers to rows.
@@ -25,7 +28,7 @@ pub struct RowTest {
 #[non_exhaustive]
 pub struct Table {
     pub variable: VarId,
-    /// `{ Array[row, column] }`: what the region touches.
+    /// `{ Array[row, ..., column] }`: what the region touches. With fewer subscripts than the array has, these are pointers.
     pub elements: Set,
     pub is_written: bool,
 }
@@ -40,7 +43,12 @@ pub struct Guard {
     pub known: Set,
     /// What else they must satisfy.
     pub parameters: Set,
+    /// The positions of the region's scans that have to run, and what the parameters must satisfy after those.
+    pub scans: Vec<usize>,
+    pub scanned: Set,
     pub rows: Vec<RowTest>,
+    /// The subscripts of each written array with [`Layout::Strided`]. No two may come to the same offset.
+    pub distinct: Vec<Footprint>,
     /// The flat arrays. No offset within their footprints may overflow or wrap around.
     pub offsets: Vec<Footprint>,
     pub footprints: Vec<Footprint>,
@@ -83,18 +91,58 @@ pub fn guard(region: &Region) -> Result<(Guard, Set), Error> {
                 distinct_offsets(region, id, pitches, &mut required)?;
                 flat.push(id);
             }
+            Layout::Strided { strides, .. } => {
+                for stride in strides {
+                    let holds = stride.function(&region.variables, &unit)?.nonneg_set()?;
+                    required.add(&holds, region.variable(id).span, "a stride is negative")?;
+                }
+                flat.push(id);
+            }
             Layout::Table => tables.extend(table(region, id, &mut required)?),
         }
     }
     let context = required.context;
-    let parameters = context.gist(&known)?.coalesce()?;
-    let offsets = flat.into_iter().filter_map(|id| Footprint::of_elements(region, id, &context).transpose());
-    let offsets = offsets.collect::<Result<_, _>>()?;
+    let mut early = context.clone();
+    for end in region.normal.scans.iter().flat_map(|scan| scan.ends) {
+        early = early.project_out_param(&Id::new(&region.variable(end).tuple)?)?;
+    }
+    let (parameters, scanned) =
+        (early.gist(&known)?.coalesce()?, context.gist(&early.intersect(&known)?)?.coalesce()?);
+    let (mut offsets, mut distinct) = (Vec::new(), Vec::new());
+    for id in flat {
+        offsets.extend(Footprint::of_elements(region, id, &context)?);
+        if matches!(region.variable(id).layout, Layout::Strided { .. }) && accesses::is_written(region, id) {
+            let all =
+                (0..region.variable(id).rank).map(|dim| accesses::all_subscript_values(region, id, dim));
+            let all = all.collect::<Result<Vec<_>, _>>()?;
+            if accesses::of(region, id).any(|(access, _)| {
+                region
+                    .reaches
+                    .get(&access.id)
+                    .is_some_and(|reach| !reach.is_stray && reach.values[0].is_none())
+            }) {
+                return Err(
+                    Diagnostic::new(region.variable(id).span, "a subscript has no known range").into()
+                );
+            }
+            let subscripts =
+                all.iter().map(|values| Bounds::of(values, &context)).collect::<Result<_, _>>()?;
+            let is_scanned = offsets.iter().any(|one| one.variable == id && one.is_scanned);
+            distinct.extend((!all[0].is_empty()?).then_some(Footprint {
+                subscripts,
+                is_scanned,
+                ..Footprint::whole(id)
+            }));
+        }
+    }
     Ok((
         Guard {
             wide,
             known,
             parameters,
+            scans: Vec::new(),
+            scanned,
+            distinct,
             rows,
             offsets,
             footprints: Vec::new(),
@@ -103,6 +151,63 @@ pub fn guard(region: &Region) -> Result<(Guard, Set), Error> {
         },
         context,
     ))
+}
+
+/// The positions of the scans whose results `set` depends on.
+pub(crate) fn scans_in(region: &Region, set: &Set) -> scopc_isl::Result<Vec<usize>> {
+    let mut found = Vec::new();
+    for at in 0..set.dim(Dim::Param)? {
+        let name = set.space()?.dim_name(Dim::Param, at)?;
+        let gives =
+            |scan: &Scan| scan.ends.iter().any(|end| Some(&region.variable(*end).tuple) == name.as_ref());
+        if let Some(scan) = region.normal.scans.iter().position(gives) {
+            found.extend(set.involves_dims(Dim::Param, at, 1)?.then_some(scan));
+        }
+    }
+    Ok(found)
+}
+
+/// Gives `guard`, which has all its tests, the scans that they need.
+pub fn choose_scans(region: &Region, context: &Set, guard: &mut Guard) -> Result<(), Error> {
+    // Whoever compares results needs the footprint of all that is written.
+    let mut footprints = Vec::new();
+    for id in region
+        .variable_ids()
+        .filter(|id| !region.normal.scans.is_empty() && accesses::is_written(region, *id))
+    {
+        if region.variable(id).ty.is_pointer() && region.variable(id).layout != Layout::Table {
+            footprints.extend(Footprint::of_elements(region, id, context)?);
+        }
+    }
+    let all = footprints.iter().chain(&guard.footprints).chain(&guard.distinct).filter(|one| one.is_scanned);
+    let bounds = all.flat_map(|one| &one.subscripts).flat_map(|one| [&one.first, &one.last]);
+    let mut needed = BTreeSet::from_iter(scans_in(region, &guard.scanned)?);
+    for bound in bounds.chain(guard.rows.iter().map(|row| &row.last)) {
+        needed.extend(scans_in(region, &Map::from_pw_aff(&bound.insert_domain(&Space::set(0)?)?)?.range()?)?);
+    }
+    for (at, scan) in region.normal.scans.iter().enumerate().rev() {
+        needed.extend(scan.needs.iter().filter(|_| needed.contains(&at)).collect::<Vec<_>>());
+    }
+    // No test bounds what only such an array's footprint would.
+    guard.offsets.retain(|one| {
+        !one.is_scanned
+            || footprints
+                .iter()
+                .chain(&guard.footprints)
+                .any(|other| other.is_scanned && other.variable == one.variable)
+    });
+    guard.scans = needed.into_iter().collect();
+    let is_deep = guard.scans.iter().any(|at| region.normal.scans[*at].is_deep);
+    match guard.footprints.iter().find(|one| is_deep && one.is_written && one.is_scanned) {
+        Some(one) => {
+            let variable = region.variable(one.variable);
+            let message = format!("`{}` may overlap the indices that lead into it", variable.name);
+            Err(Diagnostic::new(variable.span, message)
+                .with_hint("declare the pointers `restrict`, or pass --assume-no-alias")
+                .into())
+        }
+        None => Ok(()),
+    }
 }
 
 struct Requirements {
@@ -140,7 +245,7 @@ fn within_row(
     };
     let mut all = Set::empty(&row.space()?)?;
     for (access, span) in accesses::of(region, id) {
-        let Some(values) = accesses::subscript_values(access, dim)? else { continue };
+        let Some(values) = accesses::subscript_values(region, access, dim)? else { continue };
         let holds = values.subtract(&row)?.params()?.complement()?;
         required.add(&holds, span, &format!("a subscript leaves its row of `{}`", variable.name))?;
         all = all.union(&values)?;
@@ -148,7 +253,8 @@ fn within_row(
     if row.is_bounded()? || all.is_empty()? {
         return Ok(None);
     }
-    Ok(Some(RowTest { variable: id, dim, last: all.coalesce()?.dim_max(0)?.coalesce()? }))
+    let is_scanned = !scans_in(region, &all)?.is_empty();
+    Ok(Some(RowTest { variable: id, dim, last: all.coalesce()?.dim_max(0)?.coalesce()?, is_scanned }))
 }
 
 /// Requires the rows of the flat array `id` to follow each other, and to be apart if it is written.
@@ -175,7 +281,7 @@ fn distinct_offsets(
 }
 
 /// Requires that the original reads every pointer of the table `id` that the guard will.
-fn table(region: &Region, id: VarId, required: &mut Requirements) -> Result<Option<Table>, Error> {
+fn table(region: &Region, id: VarId, required: &mut Requirements) -> Result<Vec<Table>, Error> {
     let variable = region.variable(id);
     let refusal = || {
         Diagnostic::new(variable.span, format!("the rows of `{}` are not known in advance", variable.name))
@@ -189,14 +295,26 @@ fn table(region: &Region, id: VarId, required: &mut Requirements) -> Result<Opti
             certain = certain.union(&access.relation.range()?)?;
         }
     }
-    let (all, certain) = (elements.project_out(Dim::Set, 1, 1)?, certain.project_out(Dim::Set, 1, 1)?);
-    let not_above = Map::universe(&certain.space()?.map_from_set()?)?.order_ge(Dim::In, 0, Dim::Out, 0)?;
-    let between = certain.apply(&not_above)?.intersect(&certain.apply(&not_above.reverse()?)?)?;
-    if certain.is_empty()? && !all.is_empty()? {
-        return Err(refusal().into());
+    let mut tables = Vec::new();
+    for rank in (2..=variable.rank).rev() {
+        let is_written = rank == variable.rank && accesses::is_written(region, id);
+        tables.push(Table { variable: id, elements: elements.coalesce()?, is_written });
+        (elements, certain) =
+            (elements.project_out(Dim::Set, rank - 1, 1)?, certain.project_out(Dim::Set, rank - 1, 1)?);
+        // A pointer between two that are read lies in the same array.
+        let same_row = Map::universe(&certain.space()?.map_from_set()?)?;
+        let same_row =
+            (0..rank - 2).try_fold(same_row, |pairs, at| pairs.equate(Dim::In, at, Dim::Out, at))?;
+        let not_above = same_row.order_ge(Dim::In, rank - 2, Dim::Out, rank - 2)?;
+        let between = certain.apply(&not_above)?.intersect(&certain.apply(&not_above.reverse()?)?)?;
+        if certain.is_empty()? && !elements.is_empty()? {
+            return Err(refusal().into());
+        }
+        required.add(
+            &elements.subtract(&between)?.params()?.complement()?,
+            variable.span,
+            &refusal().message,
+        )?;
     }
-    required.add(&all.subtract(&between)?.params()?.complement()?, variable.span, &refusal().message)?;
-    let table =
-        Table { variable: id, elements: elements.coalesce()?, is_written: accesses::is_written(region, id) };
-    Ok((!all.is_empty()?).then_some(table))
+    Ok(if elements.is_empty()? { Vec::new() } else { tables })
 }

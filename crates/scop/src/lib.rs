@@ -11,7 +11,9 @@ mod overlap;
 mod parts;
 pub mod passes;
 mod program;
+mod promises;
 mod sizes;
+mod untiled;
 mod usage;
 mod witness;
 pub mod zones;
@@ -115,10 +117,12 @@ impl Scop {
             }
             overlap::add_tests(&region, &context, reach, &mut guard)?;
         }
+        guard::choose_scans(&region, &context, &mut guard)?;
+        untiled::check(&region, &context)?;
         let statements = counters::live_statements(&region, &context)?;
         let schedule = region.schedule.intersect_domain(&domain(&statements)?)?;
         let parts = Part::new(&statements, &schedule, largest_part)?;
-        let dependences = dependences::dependences(&statements, &schedule, &parts)?;
+        let dependences = dependences::dependences(&region, &statements, &schedule, &parts)?;
         let (typical, has_open_sizes) = sizes::typical(&region, &context)?;
         Ok(Scop {
             region,
@@ -133,6 +137,27 @@ impl Scop {
             has_open_sizes,
             warnings,
         })
+    }
+
+    /// Says why `region` would have no model, or one with a statement that has to keep its place. It takes no dependences.
+    pub fn foresee(region: &Region, aliasing: Aliasing) -> Result<(), Error> {
+        let (mut region, (mut guard, context)) = (region.clone(), guard::guard(region)?);
+        if aliasing == Aliasing::Tested {
+            if let Some(mut warning) =
+                overlap::order_the_untestable(&mut region, &context)?.into_iter().next()
+            {
+                warning.message = warning.message.replace(overlap::KEEPS_ORDER, "");
+                return Err(warning.into());
+            }
+            overlap::add_tests(&region, &context, Reach::Anywhere, &mut guard)?;
+        }
+        guard::choose_scans(&region, &context, &mut guard)?;
+        untiled::check(&region, &context)
+    }
+
+    /// Whether a barrier may still run on the threads of a loop that the user has called independent.
+    pub fn is_independent(&self, id: StmtId) -> bool {
+        self.region.is_independent(self.source(id))
     }
 
     pub fn statement(&self, id: StmtId) -> &Statement {

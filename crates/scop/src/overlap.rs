@@ -3,8 +3,11 @@
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
+use std::ops::Range;
+
 use scopc_frontend::{
-    Access, Diagnostic, Extent, Layout, Region, Role, Span, Storage, Subscript, TypeKind, VarId, Variable,
+    Access, Diagnostic, Extent, Layout, Origin, RefId, Region, Role, Span, Storage, Subscript, TypeKind,
+    VarId, Variable,
 };
 use scopc_isl::{Dim, Set};
 
@@ -50,7 +53,9 @@ fn memories(region: &Region, context: &Set) -> Result<Vec<Memory>, Error> {
             memory.push(Memory { id, pointed, written });
         }
         // One that only barriers name needs no test, and may have no size.
-        if variable.exposed && (variable.is_parameter || accesses::of(region, id).next().is_some()) {
+        if variable.exposed
+            && (variable.is_parameter || variable.is_relied_on || accesses::of(region, id).next().is_some())
+        {
             memory.push(Memory { id, pointed: false, written: written && !pointed });
         }
     }
@@ -73,15 +78,19 @@ fn is_whole(region: &Region, memory: Memory) -> bool {
     !memory.pointed && !matches!(region.variable(memory.id).ty.kind, TypeKind::Array(_, Extent::Unknown))
 }
 
+pub const KEEPS_ORDER: &str = ", so the statement keeps its order";
+
 /// Makes a barrier of each statement with an access that may overlap other data and that no test can
 /// bound. Returns a warning for each such variable.
 pub fn order_the_untestable(region: &mut Region, context: &Set) -> Result<Vec<Diagnostic>, Error> {
     let (mut warnings, mut warned) = (Vec::new(), HashSet::new());
     let dynamic: Vec<_> = region.variable_ids().map(|id| dynamic_row(region, id)).collect();
+    let unbounded = HashSet::<RefId>::from_iter(
+        accesses::all(region).filter(|one| is_unbounded(region, one.0)).map(|one| one.0.id),
+    );
     for (one, other) in conflicts(region, context)?.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]) {
-        let is_unbounded = |(access, _): &(&Access, Span)| {
-            access.variable == one.id && matches!(access.subscripts.first(), Some(Subscript::Dynamic(_)))
-        };
+        let is_unbounded =
+            |(access, _): &(&Access, Span)| access.variable == one.id && unbounded.contains(&access.id);
         let Some(span) = dynamic[one.id.0].filter(|_| !is_whole(region, one)) else { continue };
         let (name, target) = (&region.variable(one.id).name, region.variable(other.id));
         let because = |what: &str| {
@@ -96,11 +105,12 @@ pub fn order_the_untestable(region: &mut Region, context: &Set) -> Result<Vec<Di
         if is_counter || !other.pointed && one.written && (target.is_parameter || target.ty.is_pointer()) {
             return Err(because(&format!("`{}`", target.name)).into());
         }
-        let mut warning = because("other data");
-        warning.message += ", so the statement keeps its order";
+        let cause = because("other data");
+        let mut warning = cause.clone();
+        warning.message += KEEPS_ORDER;
         for statement in &mut region.statements {
             if !statement.is_barrier && statement.body.accesses().iter().any(is_unbounded) {
-                statement.is_barrier = true;
+                (statement.is_barrier, statement.obstacle) = (true, Some(cause.clone()));
                 warnings.extend(warned.insert(one.id).then(|| warning.clone()));
             }
         }
@@ -111,21 +121,22 @@ pub fn order_the_untestable(region: &mut Region, context: &Set) -> Result<Vec<Di
 /// Adds the overlap tests that the statements need, after [`order_the_untestable`].
 pub fn add_tests(region: &Region, context: &Set, reach: Reach, guard: &mut Guard) -> Result<(), Error> {
     let mut known = HashMap::new();
-    let mut index = |memory: Memory, all: &mut Vec<Footprint>| -> Result<Option<usize>, Error> {
+    let mut index = |memory: Memory, all: &mut Vec<Footprint>| -> Result<Range<usize>, Error> {
         if let Entry::Vacant(entry) = known.entry(memory) {
             let found = match dynamic_row(region, memory.id) {
                 Some(span) if reach == Reach::Declared && !is_whole(region, memory) => {
-                    Some(declared(region, memory, span, context)?)
+                    vec![declared(region, memory, span, context)?]
                 }
                 _ => footprint(region, memory, context)?,
             };
-            entry.insert(found.is_some().then_some(all.len()));
+            entry.insert(all.len()..all.len() + found.len());
             all.extend(found);
         }
-        Ok(known[&memory])
+        Ok(known[&memory].clone())
     };
     for (a, b) in conflicts(region, context)? {
-        guard.disjoint.extend(index(a, &mut guard.footprints)?.zip(index(b, &mut guard.footprints)?));
+        let (ours, theirs) = (index(a, &mut guard.footprints)?, index(b, &mut guard.footprints)?);
+        guard.disjoint.extend(ours.flat_map(|a| theirs.clone().map(move |b| (a, b))));
     }
     if !guard.tables.is_empty() {
         for memory in memories(region, context)? {
@@ -138,19 +149,22 @@ pub fn add_tests(region: &Region, context: &Set, reach: Reach, guard: &mut Guard
     Ok(())
 }
 
-/// The first access to `id` whose first subscript is not affine.
-fn dynamic_row(region: &Region, id: VarId) -> Option<Span> {
-    accesses::of(region, id)
-        .find(|(access, _)| matches!(access.subscripts.first(), Some(Subscript::Dynamic(_))))
-        .map(|one| one.1)
+fn is_unbounded(region: &Region, access: &Access) -> bool {
+    matches!(access.subscripts.first(), Some(Subscript::Dynamic(_)))
+        && region.reaches.get(&access.id).is_none_or(|reach| reach.values[0].is_none())
 }
 
-fn footprint(region: &Region, memory: Memory, context: &Set) -> Result<Option<Footprint>, Error> {
+/// The first access to `id` whose first subscript has no known range.
+fn dynamic_row(region: &Region, id: VarId) -> Option<Span> {
+    accesses::of(region, id).find(|(access, _)| is_unbounded(region, access)).map(|one| one.1)
+}
+
+fn footprint(region: &Region, memory: Memory, context: &Set) -> Result<Vec<Footprint>, Error> {
     let found = match is_whole(region, memory) {
-        true => Some(Footprint::whole(memory.id)),
+        true => vec![Footprint::whole(memory.id)],
         false => Footprint::of_elements(region, memory.id, context)?,
     };
-    Ok(found.map(|found| Footprint { is_written: memory.written, ..found }))
+    Ok(found.into_iter().map(|found| Footprint { is_written: memory.written, ..found }).collect())
 }
 
 /// The rows that a pointer is declared with, and any others that its affine subscripts name.
@@ -163,16 +177,19 @@ fn declared(region: &Region, memory: Memory, span: Span, context: &Set) -> Resul
     }
     let rows = rows.union(&accesses::all_subscript_values(region, memory.id, 0)?)?;
     Ok(Footprint {
-        variable: memory.id,
         subscripts: vec![Bounds::of(&rows, context)?],
         is_written: memory.written,
+        ..Footprint::whole(memory.id)
     })
 }
 
 pub fn results(region: &Region, context: &Set) -> Result<Vec<Footprint>, Error> {
     let (mut results, has_barriers) =
         (Vec::new(), region.statements.iter().any(|statement| statement.is_barrier));
-    for id in region.variable_ids().filter(|id| region.variable(*id).live_after) {
+    for id in region
+        .variable_ids()
+        .filter(|id| region.variable(*id).live_after && region.variable(*id).origin != Origin::Outer)
+    {
         let variable = region.variable(id);
         let memory = Memory { id, pointed: variable.ty.is_pointer(), written: true };
         let is_written = accesses::is_written(region, id) && is_touched(region, id, context)?
@@ -222,7 +239,13 @@ fn may_overlap(region: &Region, a: Memory, b: Memory) -> bool {
     };
     // Members behind different pointers may be those of one struct.
     let are_members = region.variable(a.id).holder != region.variable(b.id).holder;
-    (a.pointed || b.pointed || are_members)
+    // So may an element that is a variable of its own, and the array that it is in.
+    let is_part = |one: Memory, other: Memory| {
+        let (part, whole) = (region.variable(one.id), region.variable(other.id));
+        part.origin == Origin::Place
+            && part.name.strip_prefix(&whole.name).is_some_and(|rest| rest.starts_with('['))
+    };
+    (a.pointed || b.pointed || are_members || is_part(a, b) || is_part(b, a))
         && !(a.pointed && excludes(a, b))
         && !(b.pointed && excludes(b, a))
 }

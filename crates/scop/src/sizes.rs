@@ -49,6 +49,18 @@ pub fn typical(region: &Region, context: &Set) -> Result<(Set, bool)> {
     let (mut values, mut is_guess) = (plausible(region, context)?, false);
     let count = values.dim(Dim::Set)?;
     for at in 0..count {
+        let name = values
+            .space()?
+            .dim_name(Dim::Set, at)?
+            .and_then(|name| region.parameter(&name))
+            .map(|one| &one.name);
+        if let Some((_, value)) = region.expected.iter().find(|one| Some(&one.0) == name) {
+            let (wish, declared) = (between(&values, at, *value, *value)?, values.dim_max_val(at)?.to_i64()?);
+            is_guess |= declared.is_none_or(|bound| bound > LARGEST_EXTENT);
+            prefer(&mut values, &wish)?;
+        }
+    }
+    for at in 0..count {
         let declared = values.dim_max_val(at)?.to_i64()?.filter(|bound| *bound <= LARGEST_EXTENT);
         is_guess |= declared.is_none();
         let range = between(&values, at, 0, declared.unwrap_or(UNBOUNDED_SIZE))?;

@@ -23,6 +23,7 @@ mod cpu;
 pub mod cuda;
 mod dump;
 mod explain;
+mod gain;
 pub mod hls;
 mod improve;
 mod machine;

@@ -21,6 +21,8 @@ pub const BUDGET: u64 = 24_000_000;
 /// Those added for each of its statements.
 const STATEMENT_BUDGET: u64 = 100_000;
 
+/// The most that it may take if there is a cheaper step to fall back on, or nobody has asked for new code.
+const SHORT_BUDGET: u64 = BUDGET / 3;
 /// The part of those that the passes may take, with the schedule and the code that they lead to.
 const PASS_BUDGET: u64 = BUDGET / 2;
 
@@ -29,6 +31,10 @@ const LARGEST_PART: usize = 48;
 
 /// Parsing and isl both recurse as deep as the input nests.
 const STACK_BYTES: usize = 512 << 20;
+
+/// A result, or why the region is better left as it is.
+type Choice<T> = Result<T, Diagnostic>;
+type Work<'w, T> = dyn Fn(&Region) -> Result<Choice<T>, Diagnostic> + 'w;
 
 pub type Staged<T> = Result<T, scopc_scop::Error>;
 
@@ -54,6 +60,8 @@ pub struct Unit<'a, Model = Region> {
     pub options: &'a Options,
     /// The warnings about regions that do pass a stage.
     pub remarks: RefCell<Vec<Diagnostic>>,
+    /// The regions that stay as written by choice, or that were only detected and lead to no code, each with the reason.
+    pub left_alone: RefCell<Vec<(Span, Diagnostic)>>,
     /// The code for the device, of the regions so far.
     pub device: RefCell<Device>,
     pub designs: RefCell<Vec<Accelerator>>,
@@ -72,6 +80,7 @@ impl<'a, Model> Unit<'a, Model> {
                 file,
                 options,
                 remarks: RefCell::default(),
+                left_alone: RefCell::default(),
                 device: RefCell::default(),
                 designs: RefCell::default(),
             }),
@@ -118,10 +127,23 @@ impl<'a, Model> Unit<'a, Model> {
 
 impl<'a> Unit<'a> {
     pub fn read(path: &Path, options: &'a Options) -> Result<Unit<'a>, Error> {
+        let (steering, is_for_device) = (&options.steering, !matches!(options.target, Target::C));
+        let judge = |region: &Region| {
+            attempt(region, || Scop::foresee(region, options.aliasing()))
+                .map_err(|error| reason(region, error))
+        };
+        let keeps_loops = steering.names_statements
+            || !matches!(steering.ordering, Ordering::Scheduler)
+            || steering.tuning.as_ref().is_some_and(|tuning| tuning.is_for_source_loops());
         let wanted = Selection {
             function: options.function.as_deref(),
-            skipped: &options.steering.skipped,
+            skipped: &steering.skipped,
             autodetect: options.autodetect,
+            judge: (!is_for_device && !keeps_loops).then_some(&judge),
+            keeps_loops,
+            insists: steering.wants_normal_form,
+            is_for_device,
+            is_serial: steering.is_serial,
         };
         let unit = Unit::new(scopc_frontend::read(path, &options.c_compiler(), wanted), options)?;
         if let Some(why) =
@@ -143,29 +165,69 @@ impl<'a> Unit<'a> {
         &self,
         stage: impl Fn(&Region) -> Staged<T>,
     ) -> Result<(Vec<T>, Vec<String>), Error> {
-        self.each(|region| attempt(region, || stage(region)).map_err(|error| reason(region, error)))
+        self.each(&|region| attempt(region, || stage(region)).map(Ok).map_err(|error| reason(region, error)))
     }
 
-    fn each<T>(
-        &self,
-        work: impl Fn(&Region) -> Result<T, Diagnostic>,
-    ) -> Result<(Vec<T>, Vec<String>), Error> {
-        self.sorted(
-            self.file.regions.iter().map(|region| work(region.as_ref().map_err(Diagnostic::clone)?)),
-            Severity::Kept,
-        )
+    /// Whether the regions were only detected, so that nobody has asked for new code.
+    fn is_choosy(&self) -> bool {
+        self.options.autodetect && matches!(self.options.target, Target::C)
+    }
+
+    fn each<T>(&self, work: &Work<T>) -> Result<(Vec<T>, Vec<String>), Error> {
+        let mut results = Vec::new();
+        self.left_alone.take();
+        for region in &self.file.regions {
+            match region {
+                Ok(region) => self.visit(region, work, &mut results),
+                Err(reason) => results.push(Err(reason.clone())),
+            }
+        }
+        self.sorted(results.into_iter(), Severity::Kept)
+    }
+
+    fn visit<T>(&self, region: &Region, work: &Work<T>, results: &mut Vec<Result<T, Diagnostic>>) {
+        let (why, tries_inner) = match work(region) {
+            Ok(Ok(result)) => return results.push(Ok(result)),
+            Ok(Err(objection)) => {
+                let has_threads = region.loops.iter().any(|one| one.marks.is_threaded);
+                (objection, has_threads || region.statements.iter().any(|one| one.body.has_loop()))
+            }
+            Err(reason) if self.is_choosy() && (!self.options.strict || !region.inner.is_empty()) => {
+                (reason, true)
+            }
+            Err(reason) => return results.push(Err(reason)),
+        };
+        self.left_alone.borrow_mut().push((region.place.pragma, why));
+        region.inner.iter().filter(|_| tries_inner).for_each(|inner| self.visit(inner, work, results));
     }
 
     /// As [`Unit::each_region`]. Where `stage` fails it is tried on a cheaper model, and then on a plainer one.
     pub fn each_scop<T>(&self, stage: impl Fn(&Scop) -> Staged<T>) -> Result<(Vec<T>, Vec<String>), Error> {
-        self.each(|first| {
+        self.each_choice(|scop| stage(scop).map(Ok))
+    }
+
+    fn each_choice<T>(
+        &self,
+        stage: impl Fn(&Scop) -> Staged<Choice<T>>,
+    ) -> Result<(Vec<T>, Vec<String>), Error> {
+        self.each(&|first| {
             let (mut region, mut largest_part, mut remark) = (first, LARGEST_PART, None);
+            let is_coarse =
+                |region: &Region| region.plainer.as_ref().is_some_and(|plainer| plainer.is_coarse);
             loop {
+                let known = self.remarks.borrow().len();
+                let work =
+                    || self.model(region, largest_part).and_then(|scop| Ok((stage(&scop)?, scop.warnings)));
+                // With a cheaper step at hand, a costly one is given up sooner.
+                let has_cheaper = is_coarse(region) || self.is_choosy();
                 let failure = match attempt(region, || {
-                    self.model(region, largest_part).and_then(|scop| Ok((stage(&scop)?, scop.warnings)))
+                    if has_cheaper { scopc_isl::with_budget(SHORT_BUDGET, work) } else { work() }
                 }) {
                     Ok((result, warnings)) => {
                         self.remarks.borrow_mut().extend(remark.into_iter().chain(warnings));
+                        if result.is_err() || self.is_choosy() {
+                            self.remarks.borrow_mut().truncate(known);
+                        }
                         return Ok(result);
                     }
                     Err(failure) => failure,
@@ -173,10 +235,16 @@ impl<'a> Unit<'a> {
                 let is_costly = matches!(failure, scopc_scop::Error::Isl(_));
                 let mut why = reason(region, failure);
                 // A design needs bounds on all its arrays, which a plainer model only has fewer of.
-                if matches!(self.options.target, Target::Hls(_)) && !is_costly {
+                if matches!(self.options.target, Target::Hls(_)) && !is_costly
+                    || is_costly && !region.inner.is_empty()
+                {
                     return Err(why);
                 }
                 match region.plainer.as_deref() {
+                    Some(coarse) if is_coarse(region) => {
+                        region = coarse;
+                        continue;
+                    }
                     _ if is_costly && largest_part > 1 => largest_part = 1,
                     Some(plainer) => region = plainer,
                     None => return Err(why),
@@ -191,7 +259,7 @@ impl<'a> Unit<'a> {
 
     /// No more than `largest_part` statements are analysed together.
     pub fn model(&self, region: &Region, largest_part: usize) -> Staged<Scop> {
-        let aliasing = if self.options.assume_no_alias { Aliasing::AssumedAbsent } else { Aliasing::Tested };
+        let aliasing = self.options.aliasing();
         let mut region = match &self.options.target {
             Target::Hls(hls) => scopc_hls::narrowed(region, &hls.parameters)?,
             _ => region.clone(),
@@ -216,8 +284,18 @@ impl<'a> Unit<'a> {
         if !matches!(self.options.steering.ordering, Ordering::Scheduler) {
             return self.each_given(|checked| stage(checked, &[]));
         }
-        self.each_scop(|scop| {
+        self.each_choice(|scop| {
             let options = &self.own_options(&scop.region);
+            let stage = |checked: &Checked, steps: &[Step]| {
+                let weighs = matches!(options.target, Target::C)
+                    && options.tile_size.is_none()
+                    && options.steering.choices == Default::default()
+                    || self.is_choosy() && options.tile_size.is_none();
+                match weighs.then(|| crate::gain::objection(checked, self.is_choosy())).flatten() {
+                    Some(objection) => Ok(Err(objection)),
+                    None => stage(checked, steps).map(Ok),
+                }
+            };
             let plain = schedule(scop, options)?;
             let improved = scopc_isl::with_budget(PASS_BUDGET, || {
                 let staged = |one: Variant| stage(&checked(&one.scop, one.tree)?, &one.draft.steps);
@@ -234,6 +312,12 @@ impl<'a> Unit<'a> {
             }
             Ok(result)
         })
+    }
+}
+
+impl Options {
+    fn aliasing(&self) -> Aliasing {
+        if self.assume_no_alias { Aliasing::AssumedAbsent } else { Aliasing::Tested }
     }
 }
 

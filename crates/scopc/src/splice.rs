@@ -18,6 +18,13 @@ impl Edit {
         Edit { whole: place.whole, kept: place.body, lines }
     }
 
+    /// Puts `lines` in place of the whole region.
+    pub fn instead(place: &Place, mut lines: Vec<String>) -> Edit {
+        lines.push(format!("#line {}", place.next_line));
+        let kept = Span { start: place.whole.end, ..place.whole };
+        Edit { whole: place.whole, kept, lines: Replacement { before: lines, after: Vec::new() } }
+    }
+
     /// Puts `lines` outside the pragmas.
     pub fn surrounding(place: &Place, lines: Replacement) -> Edit {
         Edit { whole: place.whole, kept: place.whole, lines }

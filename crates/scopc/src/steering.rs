@@ -52,6 +52,12 @@ pub struct Steering {
     pub is_cpp: bool,
     /// Whether `#line` gives the new code the lines of its statements.
     pub marks_lines: bool,
+    /// Whether the program is built without OpenMP, so that its own directives do nothing.
+    pub is_serial: bool,
+    /// Whether statements go by pet's names, and so have to stay those of the source.
+    pub names_statements: bool,
+    /// Whether to take the whole normal form even where it gains nothing.
+    pub wants_normal_form: bool,
 }
 
 impl Steering {
@@ -111,6 +117,9 @@ impl Options {
         let mut own = self.clone();
         if !region.tile_sizes.is_empty() {
             own.steering.choices.sizes = region.tile_sizes.clone();
+        }
+        if region.is_in_team {
+            own.steering.choices.without.insert(scopc_sched::Feature::Threads);
         }
         if let Some(entry) = self.steering.tuning.as_ref().and_then(|tuning| tuning.entry(region)) {
             own.steering.choices.sizes_of = entry.tiles.clone();

@@ -48,7 +48,7 @@ pub fn print(printer: &mut Printer, region: &Region) {
         let spelled = |declarator| {
             Some(comparable(found)?.declare_with(declarator, &|part| part.record().map(|_| element.clone())))
         };
-        Some(match name.contains(['.', '>']) {
+        Some(match name.contains(['.', '>', '[']) {
             // A member is `const` where its struct is.
             true => format!(
                 "{need}(\"{name}\", __builtin_types_compatible_p(const __typeof__({name}) *, const __typeof__({}) *));",
@@ -95,7 +95,10 @@ pub fn print(printer: &mut Printer, region: &Region) {
             }
         });
     }
-    let outside = region.variables.iter().filter(|variable| variable.is_from_outside());
+    let outside = region.variables.iter().filter(|variable| {
+        variable.is_from_outside()
+            && matches!(variable.origin, scopc_frontend::Origin::Declared | scopc_frontend::Origin::Place)
+    });
     checks.extend(outside.filter_map(|variable| type_check(&variable.name, &variable.ty)));
 
     printer.line("/* The new code is right only for these macros and types. */");

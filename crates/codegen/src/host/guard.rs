@@ -1,6 +1,6 @@
 //! Prints the run-time test that chooses between the new code and the original.
 
-use scopc_frontend::{Layout, VarId};
+use scopc_frontend::{Layout, Origin, Region, VarId};
 use scopc_isl::{PwAff, Result, Set};
 use scopc_scop::{Bounds, Footprint, PARAMETER_LIMIT, Scop};
 
@@ -11,27 +11,46 @@ use crate::{Atom, Condition, Int, Printer, Relation, Value, condition, value};
 pub fn parameter_tests(printer: &Printer, scop: &Scop) -> Result<Vec<String>> {
     let (region, guard, mut tests) = (&scop.region, &scop.guard, Vec::new());
     let holders = region.holders.iter().map(|(name, readable)| (Some(name), Some(readable)));
+    // An invariant may be computed from members, so it waits for all their holders.
+    let is_late = |id: VarId| {
+        region.variable(id).origin == Origin::Value && region.variable(id).name.contains(['>', '['])
+    };
     for (holder, readable) in [(None, None)].into_iter().chain(holders) {
         if let Some(readable) = readable.filter(|set| set.is_universe() != Ok(true)) {
             tests.push(printer.condition(&condition(region, readable, &Set::universe(&readable.space()?)?)?));
         }
-        for id in guard.wide.iter().filter(|id| region.variable(**id).holder.as_ref() == holder) {
-            tests.push(format!("{} <= {PARAMETER_LIMIT}", printer.variable(*id)));
-            if !region.variable(*id).integer().is_unsigned() {
-                let limit = i128::from(-PARAMETER_LIMIT).into();
-                tests.push(printer.condition(&Condition::compare(
-                    Atom::Parameter(*id).into(),
-                    Relation::AtLeast,
-                    limit,
-                )));
-            }
-        }
+        let own =
+            guard.wide.iter().filter(|id| region.variable(**id).holder.as_ref() == holder && !is_late(**id));
+        tests.extend(
+            own.filter(|id| region.variable(**id).origin != Origin::Outer)
+                .flat_map(|id| within_limit(printer, region, *id)),
+        );
     }
-    let holds = condition(region, &guard.parameters, &guard.known)?;
+    tests.extend(
+        guard.wide.iter().filter(|id| is_late(**id)).flat_map(|id| within_limit(printer, region, *id)),
+    );
+    tests.extend(later_tests(printer, scop, false)?);
+    Ok(tests)
+}
+
+fn within_limit(printer: &Printer, region: &Region, id: VarId) -> Vec<String> {
+    let above = Condition::compare(
+        Atom::Parameter(id).into(),
+        Relation::AtLeast,
+        i128::from(-PARAMETER_LIMIT).into(),
+    );
+    let above = (!region.variable(id).integer().is_unsigned()).then(|| printer.condition(&above));
+    [format!("{} <= {PARAMETER_LIMIT}", printer.variable(id))].into_iter().chain(above).collect()
+}
+
+/// The tests of parameters that can all be read and are within their limit: those before the scans, or those after.
+fn later_tests(printer: &Printer, scop: &Scop, is_scanned: bool) -> Result<Vec<String>> {
+    let (region, guard, mut tests) = (&scop.region, &scop.guard, Vec::new());
+    let holds = condition(region, if is_scanned { &guard.scanned } else { &guard.parameters }, &guard.known)?;
     if holds != Condition::Always(true) {
         tests.push(printer.condition(&holds));
     }
-    for row in &guard.rows {
+    for row in guard.rows.iter().filter(|row| row.is_scanned == is_scanned) {
         let array = first_element(printer, row.variable, row.dim);
         let last = printer.int(&value(region, &row.last, &scop.context)?);
         let fits = format!("{last} < (long)(sizeof {array} / sizeof {array}[0])");
@@ -40,15 +59,44 @@ pub fn parameter_tests(printer: &Printer, scop: &Scop) -> Result<Vec<String>> {
             touched => format!("({} ? {fits} : 1)", printer.condition(&touched)),
         });
     }
-    for footprint in &guard.offsets {
+    for footprint in guard.offsets.iter().filter(|one| one.is_scanned == is_scanned) {
         tests.push(offsets_fit(printer, scop, footprint)?);
+    }
+    for footprint in guard.distinct.iter().filter(|one| one.is_scanned == is_scanned) {
+        tests.extend(strides_are_apart(printer, scop, footprint)?);
     }
     Ok(tests)
 }
 
+/// The tests that each stride that is used exceeds all that the strides up to its own size add.
+fn strides_are_apart(printer: &Printer, scop: &Scop, footprint: &Footprint) -> Result<Vec<String>> {
+    let Layout::Strided { strides, .. } = &scop.region.variable(footprint.variable).layout else {
+        return Ok(Vec::new());
+    };
+    let (mut dims, touched) = (Vec::new(), Range::new(printer, scop, footprint)?.touched);
+    for (at, Bounds { first, last, .. }) in footprint.subscripts.iter().enumerate() {
+        let span =
+            value(&scop.region, &last.sub(first)?.gist_params(&scop.context)?.coalesce()?, &scop.context)?;
+        let stride = strides.get(at).map_or(1.into(), Int::from);
+        dims.extend(
+            (span != 0.into())
+                .then(|| (format!("({})", printer.int(&span)), format!("({})", printer.int(&stride)))),
+        );
+    }
+    let test = |(at, (span, stride)): (usize, &(String, String))| {
+        let others = dims.iter().enumerate().filter(|other| other.0 != at);
+        let below = others
+            .map(|(_, (span, other))| format!(" + ({other} <= {stride} ? (double){other} * {span} : 0)"));
+        let is_apart = format!("({span} == 0 || {stride} > 0{})", below.collect::<String>());
+        touched.as_ref().map_or(is_apart.clone(), |touched| format!("({touched} ? {is_apart} : 1)"))
+    };
+    Ok(dims.iter().enumerate().map(test).collect())
+}
+
 /// The test that no offset in `footprint` overflows in the new code, or wraps around in the original.
 fn offsets_fit(printer: &Printer, scop: &Scop, footprint: &Footprint) -> Result<String> {
-    let Layout::Flat { pitches, wraps } = &scop.region.variable(footprint.variable).layout else {
+    let layout = &scop.region.variable(footprint.variable).layout;
+    let (Layout::Flat { pitches, wraps } | Layout::Strided { strides: pitches, wraps }) = layout else {
         return Ok("1".into());
     };
     // In `double`, which cannot overflow. Adding 1 to each pitch makes this a bound on the partial sums too.
@@ -60,6 +108,14 @@ fn offsets_fit(printer: &Printer, scop: &Scop, footprint: &Footprint) -> Result<
             &scop.context,
         )?);
         largest = match at.checked_sub(1) {
+            _ if let Layout::Strided { .. } = layout => {
+                let stride = pitches.get(at).map_or(1.into(), Int::from);
+                format!(
+                    "{largest}{}(double)({magnitude}) * ({})",
+                    if at == 0 { "" } else { " + " },
+                    printer.int(&stride)
+                )
+            }
             None => format!("(double)({magnitude})"),
             Some(at) => {
                 format!("({largest} * ({}) + ({magnitude}))", printer.int(&(Int::from(&pitches[at]) + 1)))
@@ -122,10 +178,30 @@ fn conjunction(printer: &mut Printer, prefix: &str, tests: &[String]) {
     }
 }
 
-/// Prints the guard, and returns the expression that holds its result.
-pub fn print(printer: &mut Printer, scop: &Scop) -> Result<String> {
-    let mut tests = parameter_tests(printer, scop)?;
-    let has_ranges = !scop.guard.disjoint.is_empty() || !scop.guard.tables.is_empty();
+/// Declares the start and the end of the bytes in `footprint`, and returns their names.
+fn declare_ends(printer: &mut Printer, scop: &Scop, footprint: &Footprint) -> Result<(String, String)> {
+    let Range { touched, base, first, last, size } = Range::new(printer, scop, footprint)?;
+    let name = scop.region.variable(footprint.variable).stem();
+    let (start, end) = (printer.fresh(&format!("{name}_start")), printer.fresh(&format!("{name}_end")));
+    // In 128 bits, since a subscript that the data never reaches may be far outside the array.
+    let address = |row: &str| match row {
+        "0" => format!("(unsigned long){base}"),
+        _ => format!("(unsigned long){base} + (__int128_t)({row}) * {size}"),
+    };
+    let only_if_touched = |text| match &touched {
+        Some(touched) => format!("{touched} ? {text} : 0"),
+        None => text,
+    };
+    printer.line(format!("__int128_t {start} = {};", only_if_touched(address(&first))));
+    printer.line(format!("__int128_t {end} = {};", only_if_touched(format!("{} + {size}", address(&last)))));
+    Ok((start, end))
+}
+
+/// Prints the guard, and returns the expression that holds its result. `pays` is a test that the work is worth the rest.
+pub fn print(printer: &mut Printer, scop: &Scop, pays: Option<String>) -> Result<String> {
+    let (guard, mut tests) = (&scop.guard, parameter_tests(printer, scop)?);
+    tests.extend(pays);
+    let has_ranges = !guard.disjoint.is_empty() || !guard.tables.is_empty() || !guard.scans.is_empty();
     if tests.is_empty() && !has_ranges {
         return Ok("1".into());
     }
@@ -137,35 +213,39 @@ pub fn print(printer: &mut Printer, scop: &Scop) -> Result<String> {
     if !has_ranges {
         return Ok(safe);
     }
-
+    let (mut ends, mut open) = (vec![None; guard.footprints.len()], 1);
     printer.open(&format!("if ({safe})"));
     printer.line("/* The bytes that the region touches through each variable must not overlap. */");
-    let mut ends = Vec::new();
-    for footprint in &scop.guard.footprints {
-        let Range { touched, base, first, last, size } = Range::new(printer, scop, footprint)?;
-        let name = scop.region.variable(footprint.variable).stem();
-        let (start, end) = (printer.fresh(&format!("{name}_start")), printer.fresh(&format!("{name}_end")));
-        // In 128 bits, since a subscript that the data never reaches may be far outside the array.
-        let address = |row: &str| match row {
-            "0" => format!("(unsigned long){base}"),
-            _ => format!("(unsigned long){base} + (__int128_t)({row}) * {size}"),
+    for is_scanned in [false, true].into_iter().take(1 + usize::from(!guard.scans.is_empty())) {
+        if is_scanned {
+            printer.open(&format!("if ({safe})"));
+            printer.line("/* The ranges of the subscripts that are known only now. */");
+            let scans = guard.scans.iter().map(|at| &scop.region.normal.scans[*at]);
+            scans.clone().flat_map(|scan| &scan.lines).for_each(|line| printer.line(line));
+            let wide = scans.flat_map(|scan| scan.ends).filter(|end| guard.wide.contains(end));
+            let tests = wide
+                .flat_map(|id| within_limit(printer, &scop.region, id))
+                .chain(later_tests(printer, scop, true)?);
+            let tests = Vec::from_iter(tests);
+            conjunction(printer, &format!("{safe} = "), &tests);
+            printer.open(&format!("if ({safe})"));
+            open += 2;
+        }
+        for (footprint, ends) in
+            guard.footprints.iter().zip(&mut ends).filter(|one| one.0.is_scanned == is_scanned)
+        {
+            *ends = Some(declare_ends(printer, scop, footprint)?);
+        }
+        let apart = |&(a, b): &(usize, usize)| {
+            let is_due = (guard.footprints[a].is_scanned || guard.footprints[b].is_scanned) == is_scanned;
+            let (a, b) = ends[a].as_ref().zip(ends[b].as_ref()).filter(|_| is_due)?;
+            Some(format!("({} <= {} || {} <= {})", a.1, b.0, b.1, a.0))
         };
-        let only_if_touched = |text| match &touched {
-            Some(touched) => format!("{touched} ? {text} : 0"),
-            None => text,
-        };
-        printer.line(format!("__int128_t {start} = {};", only_if_touched(address(&first))));
-        printer
-            .line(format!("__int128_t {end} = {};", only_if_touched(format!("{} + {size}", address(&last)))));
-        ends.push((start, end));
+        conjunction(printer, &format!("{safe} = "), &Vec::from_iter(guard.disjoint.iter().filter_map(apart)));
     }
-    let apart = |(a, b): &(usize, usize)| {
-        format!("({} <= {} || {} <= {})", ends[*a].1, ends[*b].0, ends[*b].1, ends[*a].0)
-    };
-    conjunction(printer, &format!("{safe} = "), &scop.guard.disjoint.iter().map(apart).collect::<Vec<_>>());
-    if !scop.guard.tables.is_empty() {
-        tables::print(printer, scop, &safe, &ends)?;
+    if !guard.tables.is_empty() {
+        tables::print(printer, scop, &safe, &Vec::from_iter(ends.into_iter().flatten()))?;
     }
-    printer.close();
+    (0..open).for_each(|_| printer.close());
     Ok(safe)
 }

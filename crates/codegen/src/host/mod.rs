@@ -10,7 +10,7 @@ mod tables;
 
 use std::collections::HashSet;
 
-use scopc_frontend::{Definition, ExprKind, Region, Span, Storage, TypeKind, VarId, Variable};
+use scopc_frontend::{Definition, ExprKind, Origin, Region, Span, Storage, TypeKind, VarId, Variable};
 use scopc_sched::Checked;
 use scopc_scop::{Error, Scop};
 
@@ -36,6 +36,11 @@ pub trait NewCode {
     /// Whether it may find that the original has to run after all. It has then changed nothing.
     fn may_decline(&self) -> bool {
         false
+    }
+
+    /// The test that there is enough work for it to beat the original. Only parameters that have passed the guard are in it.
+    fn pays(&self, _: &Printer) -> Option<String> {
+        None
     }
 
     /// Prints it. If it may decline, it sets the variable `done` to say that it did not.
@@ -97,10 +102,17 @@ pub fn replacement(
 
     printer.open("");
     definitions::print(&mut printer, region);
-    let mut safe = guard::print(&mut printer, scop)?;
+    region.normal.declarations.iter().for_each(|line| printer.line(line));
+    let pays = code.pays(&printer).filter(|_| probe == Probe::None);
+    let mut safe = guard::print(&mut printer, scop, pays)?;
+    if probe == Probe::Verify && region.normal.has_copies {
+        probe::keep_invariants(&mut printer, region, &safe);
+    }
     let memory = Memory::allocate(&mut printer, checked, code, &mut safe)?;
     let done = code.may_decline().then(|| printer.fresh("done"));
     done.iter().for_each(|done| printer.line(format!("int {done} = 0;")));
+    let finished = (!region.normal.after.is_empty()).then(|| printer.fresh("finished"));
+    finished.iter().for_each(|finished| printer.line(format!("int {finished} = 0;")));
     let line = region.place.line;
     match probe {
         Probe::None => printer.open(&format!("if ({safe})")),
@@ -109,7 +121,11 @@ pub fn replacement(
             printer.open(&format!("if (scopc_probe_enter({line}, {safe}))"));
         }
     }
+    region.normal.before.iter().for_each(|line| printer.line(line));
     new_code(&mut printer, scop, &memory, code, done.as_deref());
+    finished
+        .iter()
+        .for_each(|finished| printer.line(format!("{finished} = {};", done.as_deref().unwrap_or("1"))));
     export(&mut printer);
     printer.reopen(&done.map_or("else".into(), |done| format!("if (!{done})")));
     if probe == Probe::Verify && code.may_decline() {
@@ -130,6 +146,11 @@ pub fn replacement(
     export(&mut printer);
     printer.close();
     memory.free(&mut printer);
+    if let Some(finished) = finished {
+        printer.open(&format!("if ({finished})"));
+        region.normal.after.iter().for_each(|line| printer.line(line));
+        printer.close();
+    }
     if probe == Probe::Verify {
         printer.open(&format!("if ({safe})"));
         probe::values(&mut printer, scop, &exports)?;
@@ -182,6 +203,17 @@ fn new_code(printer: &mut Printer, scop: &Scop, memory: &Memory, code: &dyn NewC
     {
         let name = printer.rename(id);
         printer.line(format!("{};", region.variable(id).ty.writable().declare(&name)));
+    }
+    // A compiler would load a member again after each store.
+    if !scop.statements.iter().any(|statement| statement.is_barrier) {
+        let is_text = |one: &Variable| {
+            matches!(one.origin, Origin::Place | Origin::Value)
+                && (one.is_parameter || one.ty.is_pointer() && one.ty.layers().1.kind != TypeKind::Void)
+        };
+        region
+            .variable_ids()
+            .filter(|id| is_text(region.variable(*id)))
+            .for_each(|id| printer.copy(id, None));
     }
     memory.declare(printer);
     code.print(printer, memory, done);

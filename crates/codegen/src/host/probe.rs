@@ -11,7 +11,7 @@
 
 use std::collections::HashSet;
 
-use scopc_frontend::{Scalar, VarId};
+use scopc_frontend::{Origin, Region, Scalar, TypeKind, VarId, Variable};
 use scopc_scop::{Error, Scop};
 
 use super::guard::{Range, parameter_tests};
@@ -31,6 +31,20 @@ pub fn declare(printer: &mut Printer) {
     printer.line("extern int scopc_probe_enter(int, int);");
     printer.line("extern void scopc_probe_event(const char *);");
     printer.line("extern void scopc_probe_value(const char *, const void *, long, long, long, int, int);");
+}
+
+/// Copies the pointers and parameters, which the original may change before the values are reported.
+pub fn keep_invariants(printer: &mut Printer, region: &Region, safe: &str) {
+    let is_fixed = |one: &Variable| {
+        one.is_parameter && one.origin != Origin::Outer
+            || one.ty.is_pointer() && one.rank > 0 && one.element.kind != TypeKind::Void
+    };
+    let is_barrier_free = !region.statements.iter().any(|statement| statement.is_barrier);
+    for id in region.variable_ids().filter(|id| {
+        is_barrier_free && region.variable(*id).is_from_outside() && is_fixed(region.variable(*id))
+    }) {
+        printer.copy(id, Some(safe));
+    }
 }
 
 /// Reports the live values. `exports` names the copies of those that the region declares.
@@ -65,7 +79,7 @@ pub fn values(printer: &mut Printer, scop: &Scop, exports: &[(VarId, String)]) -
         let element = variable.element.scalar().unwrap_or(Scalar::UnsignedChar);
         let name = Value::Literal(format!("\"{}\"", variable.name));
         let rest = [
-            format!("sizeof {}[0][0]", variable.name),
+            format!("sizeof {}{}", printer.variable(table.variable), "[0]".repeat(variable.rank)),
             element.size().to_string(),
             u8::from(!element.is_integer()).to_string(),
         ]
@@ -86,10 +100,19 @@ pub fn timed(scop: &Scop, taken: &HashSet<String>) -> Result<Replacement, Error>
         printer.open("");
     }
     declare(&mut printer);
+    let (region, mut safe) = (&scop.region, None);
+    if region.normal.has_copies || !scop.guard.scans.is_empty() {
+        region.normal.declarations.iter().for_each(|line| printer.line(line));
+        let result = safe.insert(super::guard::print(&mut printer, scop, None)?);
+        keep_invariants(&mut printer, region, result);
+    }
     printer.line("scopc_probe_start();");
     let split = printer.position();
     printer.line("scopc_probe_stop();");
-    let tests = [vec!["1".to_owned()], parameter_tests(&printer, scop)?].concat();
+    let tests = safe.map_or_else(
+        || parameter_tests(&printer, scop).map(|all| [vec!["1".to_owned()], all].concat()),
+        |safe| Ok(vec![safe]),
+    )?;
     printer.open(&format!("if ({})", tests.join(" && ")));
     values(&mut printer, scop, &[])?;
     printer.close();

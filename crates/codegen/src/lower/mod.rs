@@ -272,7 +272,7 @@ impl Lowering<'_> {
             .map(|(depth, factor)| (depth, (*factor).into()));
         let instance = Instance {
             statement: id,
-            is_barrier: self.scop.statement(id).is_barrier,
+            is_barrier: self.scop.statement(id).is_barrier && !self.scop.is_independent(id),
             body: vec![body.clone()],
             jam: jam.collect(),
             unaliased_from,

@@ -93,6 +93,19 @@ impl Printer<'_> {
     }
 
     fn offset_text(&self, variable: VarId, subscripts: &[Value]) -> Text {
+        if let (Layout::Strided { strides, .. }, [outer @ .., Value::Int(last)]) =
+            (&self.region.variable(variable).layout, subscripts)
+        {
+            let moved =
+                outer.iter().zip(strides).filter(|(subscript, _)| **subscript != Value::Int(0.into()));
+            let terms = moved.map(|(subscript, stride)| {
+                binary(BinaryOp::Mul, self.value_text(subscript), self.sum(&stride.into(), true))
+            });
+            return terms
+                .chain([self.sum(last, true)])
+                .reduce(|a, b| binary(BinaryOp::Add, a, b))
+                .expect("there is a last subscript");
+        }
         let (Layout::Flat { pitches, .. }, [outer @ .., Value::Int(last)]) =
             (&self.region.variable(variable).layout, subscripts)
         else {
@@ -111,6 +124,16 @@ impl Printer<'_> {
         if *last == 0.into() { start } else { binary(BinaryOp::Add, start, self.whole(last)) }
     }
 
+    /// Declares a copy of a number or a pointer, which then stands for it up to the end of the current block. It is 0
+    /// unless `is_safe`.
+    pub fn copy(&mut self, id: VarId, is_safe: Option<&str>) {
+        let (variable, text) = (self.region.variable(id), self.variable(id).to_owned());
+        let ty = variable.ty.scalar().map_or(format!("__typeof__(&{text}[0])"), |ty| ty.name().into());
+        let name = self.names.bind(Named::Variable(id), &variable.stem());
+        let value = is_safe.map_or(text.clone(), |is_safe| format!("{is_safe} ? {text} : 0"));
+        self.line(format!("{ty} {name} __attribute__((__unused__)) = {value};"));
+    }
+
     /// `form` with one of `parts` for each `$`.
     pub(super) fn filled(&self, form: &str, parts: &[Value]) -> String {
         let parts = parts.iter().map(|part| self.value_text(part).at(Level::Unary)).chain([String::new()]);
@@ -124,9 +147,7 @@ impl Printer<'_> {
     fn value_text(&self, value: &Value) -> Text {
         let text = |operand: &Value| self.value_text(operand);
         match value {
-            Value::Element(element)
-                if let Layout::Flat { .. } = self.region.variable(element.variable).layout =>
-            {
+            Value::Element(element) if self.region.variable(element.variable).layout.is_flat() => {
                 let offset = self.offset_text(element.variable, &element.subscripts).1;
                 Text(Level::Postfix, format!("{}[{offset}]", self.variable(element.variable)))
             }

@@ -67,7 +67,8 @@ impl Extractor<'_> {
             | ExprKind::Unary(UnaryOp::Plus, operand) => {
                 let Affine { value, wraps } = attempt!(self.affine(operand, space));
                 let (from, to) = (operand.ty.integer().unwrap_or(ty).widest_range(), ty.range());
-                (value, wraps, !to.contains(from.start()) || !to.contains(from.end()))
+                let is_exact = matches!(expr.kind, ExprKind::Cast(_, crate::c::normal::EXACT));
+                (value, wraps, !is_exact && (!to.contains(from.start()) || !to.contains(from.end())))
             }
             ExprKind::Unary(UnaryOp::Minus, operand) => {
                 let Affine { value, wraps } = attempt!(self.affine(operand, space));

@@ -55,6 +55,14 @@ impl Extractor<'_> {
             })
         };
         Ok(match statement.kind {
+            _ if crate::c::normal::witnessed(statement).is_some() => Vec::new(),
+            StmtKind::For(_) if self.marks(statement).untiled.is_some() => {
+                return Err(crate::Diagnostic::new(
+                    statement.span,
+                    "the tiles of this loop cannot be checked",
+                )
+                .into());
+            }
             StmtKind::Expr(expr) => vec![Body::Expr(self.expr(expr, instances)?)],
             StmtKind::Declare(object, initial) => {
                 let (variable, ty) = (

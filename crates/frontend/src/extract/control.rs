@@ -5,8 +5,9 @@ use scopc_isl::{Id, Schedule, Set, UnionSet};
 
 use super::body::Instances;
 use super::{Extractor, Result};
+use crate::c::normal::witnessed;
 use crate::c::syntax::{ObjectId, Stmt, StmtKind};
-use crate::{Body, Role, Span, Statement, Storage};
+use crate::{Body, Diagnostic, Role, Span, Statement, Storage};
 
 /// The order of some statements' instances, or `None` if there are no statements.
 pub type Order = Option<Schedule>;
@@ -29,6 +30,16 @@ pub fn sequence(parts: impl IntoIterator<Item = Order>) -> Result<Order> {
     combine(parts, Schedule::sequence)
 }
 
+/// Adds `statements`, with those of each declaration in its place.
+fn add_separate<'s>(statements: &[Stmt<'s>], all: &mut Vec<Stmt<'s>>) {
+    for statement in statements {
+        match statement.kind {
+            StmtKind::Declaration(inner, _) => add_separate(inner, all),
+            _ => all.push(*statement),
+        }
+    }
+}
+
 impl Extractor<'_> {
     /// Adds a statement with the instances in `domain`.
     pub(super) fn add(
@@ -45,13 +56,16 @@ impl Extractor<'_> {
         let order = Schedule::from_domain(&UnionSet::from_set(&domain)?)?;
         let iterators =
             self.counters.iter().map(|counter| self.scopes.object(*counter).name.clone()).collect();
+        let regrouped = self.form.regrouped.iter().filter(|one| one.1.contains(span));
+        let may_regroup = regrouped.filter_map(|one| self.ids.get(&one.0).copied()).collect();
         self.statements.push(Statement {
             name,
             role,
             iterators,
             domain,
             body,
-            may_regroup: Vec::new(),
+            may_regroup,
+            obstacle: None,
             is_barrier: false,
             span,
         });
@@ -77,13 +91,20 @@ impl Extractor<'_> {
     }
 
     /// Adds one statement for all of `statement`.
-    fn add_whole(&mut self, statement: &Stmt, domain: &Set) -> Result<Order> {
+    pub(super) fn add_whole(&mut self, statement: &Stmt, domain: &Set) -> Result<Order> {
+        self.add_kept(statement, domain, self.not_counted(statement))
+    }
+
+    /// The same, where `obstacle` says why it is not taken apart.
+    fn add_kept(&mut self, statement: &Stmt, domain: &Set, obstacle: Option<Diagnostic>) -> Result<Order> {
+        self.note_holders(statement, domain)?;
         let order = self.add(domain, Role::Computation, statement.span, |this, instances| {
             Ok(<[Body; 1]>::try_from(this.bodies(statement, instances)?)
                 .map_or_else(Body::Block, |[only]| only))
         })?;
-        let is_barrier = self.is_barrier(statement);
-        self.statements.last_mut().expect("it was just added").is_barrier = is_barrier;
+        let barrier = self.is_barrier(statement).then(|| self.barrier(statement));
+        let added = self.statements.last_mut().expect("it was just added");
+        (added.is_barrier, added.obstacle) = (barrier.is_some(), barrier.or(obstacle));
         Ok(order)
     }
 
@@ -111,16 +132,15 @@ impl Extractor<'_> {
     }
 
     pub(super) fn block(&mut self, written: &[Stmt], domain: &Set) -> Result<Order> {
-        let separate = written.iter().flat_map(|statement| match statement.kind {
-            StmtKind::Declaration(all, _) => all,
-            _ => std::slice::from_ref(statement),
-        });
-        let (statements, arena) = (Vec::from_iter(separate.copied()), Bump::new());
+        let (mut statements, arena) = (Vec::new(), Bump::new());
+        add_separate(written, &mut statements);
+        for witness in statements.extract_if(.., |one| witnessed(one).is_some()).collect::<Vec<_>>() {
+            self.note_holders(&witness, domain)?;
+        }
         let statements = if self.groups { self.grouped(&statements, &arena) } else { statements };
         let (mut parts, mut ends) = (Vec::new(), Vec::new());
         for (at, statement) in statements.iter().enumerate() {
             let span = statement.span;
-            self.note_holders(statement, domain)?;
             match statement.kind {
                 StmtKind::Declare(object, _) if !self.can_hoist(object)? => {
                     parts.push(self.add_whole(
@@ -145,11 +165,11 @@ impl Extractor<'_> {
                     parts.push(self.add_whole(statement, domain)?)
                 }
                 StmtKind::Block(inner) => parts.push(self.block(inner, domain)?),
-                StmtKind::For(header)
-                    if let Some(header) = header.counted()
-                        && let Some(order) = self.counted_loop(&header, domain)? =>
-                {
-                    parts.push(order)
+                StmtKind::For(header) if let Some(header) = header.counted() => {
+                    parts.push(match self.counted_loop(&header, statement, domain)? {
+                        Ok(order) => order,
+                        Err(obstacle) => self.add_kept(statement, domain, Some(obstacle))?,
+                    })
                 }
                 StmtKind::If(test, then, otherwise)
                     if let Some(holds) = self.exactly(Self::condition, test, domain)? =>

@@ -3,6 +3,7 @@
 use scopc_isl::{Dim, Map, MultiPwAff, PwAff, Set};
 
 use super::body::Instances;
+use super::reach::Partial;
 use super::{Extractor, Result};
 use crate::c::syntax::{self, ObjectId};
 use crate::{
@@ -146,18 +147,23 @@ impl Extractor<'_> {
         kind: AccessKind,
         instances: &Instances,
     ) -> Result<Access> {
-        let (id, mut subscripts, mut affine) = (self.reference(), Vec::new(), Vec::new());
+        let (id, mut subscripts, mut affine, mut parts) =
+            (self.reference(), Vec::new(), Vec::new(), Vec::new());
+        let space = instances.domain.space()?;
         for subscript in written {
             match self.exactly(Self::affine, subscript, &instances.domain)? {
                 Some(value) => {
-                    let value = value
-                        .gist(&instances.domain)?
-                        .coalesce()?
-                        .set_tuple_id(Dim::In, &instances.statement)?;
+                    let value = value.gist(&instances.domain)?.coalesce()?;
+                    parts.push(Partial::exact(value.clone()));
+                    let value = value.set_tuple_id(Dim::In, &instances.statement)?;
                     affine.push(value.clone());
                     subscripts.push(Subscript::Affine(value));
                 }
-                None => subscripts.push(Subscript::Dynamic(self.expr(subscript, instances)?)),
+                None => {
+                    let other = Some(self.range(subscript, variable, &space)?);
+                    parts.push(Partial { affine: PwAff::constant(&space, 0)?, other });
+                    subscripts.push(Subscript::Dynamic(self.expr(subscript, instances)?))
+                }
             }
         }
         if let ([written], [subscript]) = (written, &subscripts[..]) {
@@ -170,7 +176,7 @@ impl Extractor<'_> {
             .transpose()?;
         let relation = match &index {
             Some(index) => Map::from_multi_pw_aff(index)?.intersect_domain(&domain)?,
-            None => Map::from_domain_and_range(&domain, &Set::universe(&elements)?)?,
+            None => self.reach(id, variable, &parts, &domain, false)?,
         };
         let certain = instances.certain && index.is_some();
         Ok(Access { id, variable, kind, subscripts, index, relation, certain })

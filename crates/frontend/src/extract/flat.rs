@@ -7,77 +7,17 @@ use std::collections::{BTreeMap, HashMap};
 
 use scopc_isl::{Dim, Map, MultiPwAff, PwAff, Set, Space, Val};
 
+use super::affine::attempt;
+use super::reach::Partial;
+use super::strides::{self, Stride, without};
 use super::terms::{Sum, Term};
 use super::{Extractor, Result};
 use crate::{Access, Expr, ExprKind, Layout, Linear, Scalar, Span, Subscript, VarId};
-
-/// A smaller constant factor is taken for a stride, and not for the length of a row.
-const SHORTEST_ROW: i64 = 16;
 
 /// Guesses take every parameter to be at least this.
 const LARGE: i64 = 8;
 
 const MOST_DIMENSIONS: usize = 8;
-
-/// The distance between neighbours along one dimension: `scale * factors`.
-#[derive(Clone, Default)]
-struct Stride {
-    scale: i64,
-    factors: Vec<Linear>,
-}
-
-/// `all` without one of each of `some`, if it has them.
-fn without(all: &[Linear], some: &[Linear]) -> Option<Vec<Linear>> {
-    some.iter().try_fold(all.to_vec(), |mut rest, one| {
-        rest.remove(rest.iter().position(|other| other == one)?);
-        Some(rest)
-    })
-}
-
-fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
-}
-
-/// The strides above 1 that `terms` have, smallest first, if each divides the next.
-fn strides(terms: &[&Term]) -> Option<Vec<Stride>> {
-    let mut products = Vec::from_iter(terms.iter().map(|term| &term.factors).filter(|all| !all.is_empty()));
-    products.sort_by_key(|all| all.len());
-    if products.is_empty() {
-        let mut scales =
-            Vec::from_iter(terms.iter().map(|term| term.scale.abs()).filter(|scale| *scale >= SHORTEST_ROW));
-        scales.sort();
-        // `2 * i * N` is a step of two rows, and no dimension of its own.
-        scales.dedup_by(|next, kept| *next % *kept == 0 && *next / *kept < SHORTEST_ROW);
-        let is_chain = scales.windows(2).all(|pair| pair[1] % pair[0] == 0);
-        return is_chain
-            .then(|| scales.into_iter().map(|scale| Stride { scale, factors: Vec::new() }).collect());
-    }
-    let (mut found, mut factors) = (Vec::new(), Vec::new());
-    for product in products {
-        for next in without(product, &factors)? {
-            factors.push(next);
-            let above = terms.iter().filter(|term| term.factors.len() >= factors.len());
-            found.push(Stride {
-                scale: above.fold(0, |all, term| gcd(all, term.scale)).max(1),
-                factors: factors.clone(),
-            });
-        }
-    }
-    Some(found)
-}
-
-/// The ratio of each of `strides` to the one before.
-fn pitches(strides: &[Stride]) -> Option<Vec<Linear>> {
-    let ratio = |pair: &[Stride]| {
-        let by = i64::from(i32::try_from(pair[1].scale / pair[0].scale).ok()?);
-        let one = pair[1].factors.last().cloned().unwrap_or(Linear { terms: Vec::new(), constant: 1 });
-        Some(Linear {
-            terms: one.terms.iter().map(|(id, factor)| (*id, factor * by)).collect(),
-            constant: one.constant * by,
-        })
-    };
-    strides.windows(2).map(ratio).collect()
-}
 
 /// The parameters at which `subscript` stays in a row of length `pitch` throughout `domain`.
 fn in_row(subscript: &PwAff, pitch: &PwAff, domain: &Set) -> Result<Set> {
@@ -99,38 +39,49 @@ impl Extractor<'_> {
     }
 
     fn reshape(&mut self, id: VarId, sums: &[Sum]) -> Result<Option<()>> {
-        let moving =
-            Vec::from_iter(sums.iter().flat_map(|sum| &sum.terms).filter(|term| term.other.is_some()));
-        let Some(above) = strides(&moving).filter(|all| (1..MOST_DIMENSIONS).contains(&all.len())) else {
-            return Ok(None);
-        };
-        let strides = [vec![Stride { scale: 1, factors: Vec::new() }], above].concat();
-        let Some(mut pitches) = pitches(&strides) else { return Ok(None) };
-
-        // From the innermost dimension outwards.
-        let mut split = HashMap::new();
-        for sum in sums {
-            split.extend(self.split_sum(sum, &strides, &pitches)?.map(|parts| (sum.reference, parts)));
-        }
+        let (moving, fixed): (Vec<_>, Vec<_>) =
+            sums.iter().flat_map(|sum| &sum.terms).partition(|term| term.other.is_some());
         let accesses =
-            || self.statements.iter().flat_map(|one| one.body.accesses()).filter(|one| one.0.variable == id);
-        if accesses().any(|(access, _)| access.kind.writes()) {
+            self.statements.iter().flat_map(|one| one.body.accesses()).filter(|one| one.0.variable == id);
+        let accesses = Vec::from_iter(accesses.map(|(access, _)| access.clone()));
+        let (is_written, span) =
+            (accesses.iter().any(|access| access.kind.writes()), self.variables[id.0].span);
+        let (above, is_nested) = match strides::nested(&moving) {
+            Some(above) => (above, true),
+            None if self.form.is_for_device => return Ok(None),
+            None => (strides::loose(&moving, if is_written { &fixed } else { &[] }), false),
+        };
+        if !(1..MOST_DIMENSIONS).contains(&above.len()) || self.variables[id.0].layout == Layout::Table {
+            return Ok(None);
+        }
+        // From the innermost dimension outwards: each stride, or its ratio to the one before.
+        let (strides, mut lengths) =
+            ([vec![Stride { scale: 1, factors: Vec::new() }], above].concat(), Vec::new());
+        for pair in strides.windows(2) {
+            let inner = if is_nested { &pair[0] } else { &strides[0] };
+            let factors = without(&pair[1].factors, &inner.factors).expect("each stride divides the next");
+            lengths.push(attempt!(self.multiplied(pair[1].scale / inner.scale, &factors, span)));
+        }
+        let (pitches, mut split) = (if is_nested { &lengths[..] } else { &[] }, HashMap::new());
+        for sum in sums {
+            split.extend(self.split_sum(sum, &strides, pitches)?.map(|parts| (sum.reference, parts)));
+        }
+        if is_written && is_nested {
             for sum in self.strays(sums, &split, &pitches[0])? {
                 split.remove(&sum.reference);
             }
         }
         // An affine subscript is worth more than rows of constant length.
-        let is_lost = |(access, _): (&Access, Span)| {
+        let is_lost = |access: &Access| {
             !access.subscripts.is_empty() && access.index.is_some() && !split.contains_key(&access.id)
         };
-        if strides[1].factors.is_empty() && accesses().any(is_lost) {
+        if strides[1].factors.is_empty() && accesses.iter().any(is_lost) {
             return Ok(None);
         }
-
-        pitches.reverse();
+        lengths.reverse();
         let space = Space::named_set(&self.variables[id.0].tuple, strides.len())?;
-        let mut extent = Set::universe(&space)?;
-        for (at, pitch) in pitches.iter().enumerate() {
+        let (mut extent, wraps) = (Set::universe(&space)?, sums.iter().any(|sum| sum.wraps));
+        for (at, pitch) in lengths.iter().enumerate().filter(|_| is_nested) {
             let subscript = PwAff::variable(&space, at + 1)?;
             extent = extent
                 .intersect(&subscript.nonneg_set()?)?
@@ -138,7 +89,11 @@ impl Extractor<'_> {
         }
         let variable = &mut self.variables[id.0];
         (variable.rank, variable.extent) = (strides.len(), extent);
-        variable.layout = Layout::Flat { pitches, wraps: sums.iter().any(|sum| sum.wraps) };
+        variable.layout = if is_nested {
+            Layout::Flat { pitches: lengths, wraps }
+        } else {
+            Layout::Strided { strides: lengths, wraps }
+        };
         let mut statements = std::mem::take(&mut self.statements);
         let mut result = Ok(());
         for statement in &mut statements {
@@ -156,34 +111,49 @@ impl Extractor<'_> {
         result.map(Some)
     }
 
-    /// The subscript that `sum` has along each of `strides`.
-    fn split_sum(&self, sum: &Sum, strides: &[Stride], pitches: &[Linear]) -> Result<Option<Vec<PwAff>>> {
+    /// The subscript that `sum` has along each of `strides`. There are `pitches` if each of those divides the next.
+    fn split_sum(
+        &mut self,
+        sum: &Sum,
+        strides: &[Stride],
+        pitches: &[Linear],
+    ) -> Result<Option<Vec<Partial>>> {
         let (domain, space) = (&sum.instances.domain, sum.instances.domain.space()?);
-        let mut parts = vec![PwAff::constant(&space, 0)?; strides.len()];
-        for term in &sum.terms {
-            let mut scale = term.scale;
-            for (stride, part) in strides.iter().zip(&mut parts).rev() {
-                let value = match (without(&term.factors, &stride.factors).as_deref(), &term.other) {
-                    (Some([]), None) => PwAff::constant(&space, 1)?,
+        let mut parts = vec![Partial::exact(PwAff::constant(&space, 0)?); strides.len()];
+        for Term { scale, factors, other } in &sum.terms {
+            let mut scale = *scale;
+            for (at, (stride, part)) in strides.iter().zip(&mut parts).enumerate().rev() {
+                let value = match (without(factors, &stride.factors).as_deref(), other) {
+                    _ if scale == 0 => break,
+                    (Some([]), None) if !pitches.is_empty() => Partial::exact(PwAff::constant(&space, 1)?),
                     _ if scale % stride.scale != 0 => continue,
                     (Some([]), Some(other)) => other.clone(),
-                    (Some([factor]), None) => factor.function(&self.variables, &space)?,
+                    (Some(rest), None) if rest.is_empty() || at == 0 || !pitches.is_empty() => {
+                        let factor = attempt!(self.multiplied(1, rest, self.variables[sum.variable.0].span));
+                        Partial::exact(factor.function(&self.variables, &space)?)
+                    }
                     _ => continue,
                 };
-                *part = part.add(&value.scale(&Val::int(scale / stride.scale)?)?)?;
+                *part = part.plus(&value, scale / stride.scale)?;
                 scale %= stride.scale;
             }
             if scale != 0 {
                 return Ok(None);
             }
         }
+        if parts[..parts.len() - 1].iter().any(|part| matches!(part.other, Some(None))) {
+            return Ok(None);
+        }
         // Whole rows move outwards, as the last `n` in `i * n + j + n` does.
         for (at, pitch) in pitches.iter().enumerate() {
             let pitch = pitch.function(&self.variables, &space)?;
-            for rows in [0, 1, -1, 2, -2, 3, -3] {
-                let rest = parts[at].sub(&pitch.scale(&Val::int(rows)?)?)?;
+            for rows in
+                [0, 1, -1, 2, -2, 3, -3].into_iter().filter(|_| parts[at].other.is_none()).collect::<Vec<_>>()
+            {
+                let rest = parts[at].affine.sub(&pitch.scale(&Val::int(rows)?)?)?;
                 if !in_row(&rest, &pitch, domain)?.is_empty()? {
-                    (parts[at], parts[at + 1]) = (rest, parts[at + 1].add(&PwAff::constant(&space, rows)?)?);
+                    (parts[at].affine, parts[at + 1].affine) =
+                        (rest, parts[at + 1].affine.add(&PwAff::constant(&space, rows)?)?);
                     break;
                 }
             }
@@ -195,12 +165,17 @@ impl Extractor<'_> {
     fn strays<'s>(
         &self,
         sums: &'s [Sum],
-        split: &HashMap<crate::RefId, Vec<PwAff>>,
+        split: &HashMap<crate::RefId, Vec<Partial>>,
         pitch: &Linear,
     ) -> Result<Vec<&'s Sum>> {
         let (mut usual, mut doubtful) = (self.context.clone(), Vec::new());
         for sum in sums {
-            let Some(parts) = split.get(&sum.reference) else { continue };
+            let Some(parts) =
+                split.get(&sum.reference).filter(|parts| parts.iter().all(|part| part.other.is_none()))
+            else {
+                continue;
+            };
+            let parts = Vec::from_iter(parts.iter().map(|part| part.affine.clone()));
             let domain = &sum.instances.domain;
             let fits = in_row(&parts[0], &pitch.function(&self.variables, &domain.space()?)?, domain)?;
             let mut is_rowless = parts[0].involves_dims(Dim::In, 0, domain.dim(Dim::Set)?)?;
@@ -228,14 +203,17 @@ impl Extractor<'_> {
     fn reshape_access(
         &mut self,
         access: &mut Access,
-        parts: Option<(&Vec<PwAff>, &Sum)>,
+        parts: Option<(&Vec<Partial>, &Sum)>,
         elements: &Space,
         span: Span,
     ) -> Result<()> {
         let domain = access.relation.domain()?;
-        if let Some((parts, Sum { instances, .. })) = parts {
-            let named = |part: &PwAff| {
-                part.gist(&instances.domain)?.coalesce()?.set_tuple_id(Dim::In, &instances.statement)
+        if let Some((parts, Sum { instances, .. })) =
+            parts.filter(|(parts, _)| parts.iter().all(|part| part.other.is_none()))
+        {
+            self.reaches.remove(&access.id);
+            let named = |part: &Partial| {
+                part.affine.gist(&instances.domain)?.coalesce()?.set_tuple_id(Dim::In, &instances.statement)
             };
             let parts = parts.iter().rev().map(named).collect::<scopc_isl::Result<Vec<_>>>()?;
             let index = MultiPwAff::from_parts(&domain.space()?, elements, &parts)?;
@@ -244,9 +222,20 @@ impl Extractor<'_> {
             access.subscripts = parts.into_iter().map(Subscript::Affine).collect();
             return Ok(());
         }
+        let offsets = match access.index {
+            Some(_) if !access.subscripts.is_empty() => Some(access.relation.range()?.reset_tuple_id()?),
+            _ => self.reaches.get(&access.id).and_then(|reach| reach.values[0].clone()),
+        };
         access.relation = Map::from_domain_and_range(&domain, &Set::universe(elements)?)?;
         // A kill has no subscripts.
         let Some(only) = access.subscripts.pop() else { return Ok(()) };
+        match parts {
+            Some((parts, _)) => {
+                let parts = Vec::from_iter(parts.iter().rev().cloned());
+                access.relation = self.reach(access.id, access.variable, &parts, &domain, true)?;
+            }
+            None => self.stray(access.id, elements.dim(Dim::Set)?, offsets)?,
+        }
         let dynamic = |kind| Subscript::Dynamic(Expr { kind, ty: Scalar::Long.into(), span });
         let zero = dynamic(ExprKind::Integer { value: Some(0), spelling: "0".into() });
         access.subscripts = vec![zero; elements.dim(Dim::Set)? - 1];

@@ -9,31 +9,22 @@ use scopc_isl::{Dim, Set};
 
 use super::{Extractor, Result};
 use crate::Diagnostic;
-use crate::c::syntax::{Expr, Stmt, StmtKind};
+use crate::c::normal::witnessed;
+use crate::c::syntax::Stmt;
 
 impl Extractor<'_> {
-    /// Notes the pointers that `statement` goes through at once, in each instance of `domain`.
+    /// Notes the witnesses that `statement` reaches at once, in each instance of `domain`.
     pub(super) fn note_holders(&mut self, statement: &Stmt, domain: &Set) -> Result<()> {
-        let first = match statement.kind {
-            StmtKind::Expr(expr)
-            | StmtKind::Declare(_, Some(expr))
-            | StmtKind::If(expr, ..)
-            | StmtKind::While(expr, _) => vec![expr],
-            StmtKind::For(header) => {
-                header.counted().map(|header| vec![header.first, header.condition]).unwrap_or_default()
+        for whole in statement.flat().iter().take_while(|one| one.jump().is_none()).filter_map(witnessed) {
+            // The way to a holder leads through those that its text starts with.
+            let ends = whole.match_indices(['-', '.', '[']).map(|found| found.0).chain([whole.len()]);
+            for holder in ends.map(|end| &whole[..end]) {
+                let known = self
+                    .holders
+                    .get(holder)
+                    .map_or(domain.params(), |known| known.union(&domain.params()?))?;
+                self.holders.insert(holder.to_owned(), known.coalesce()?);
             }
-            StmtKind::Block(inner)
-                if statement.parts().1.iter().all(|one| matches!(one.kind, StmtKind::Expr(_))) =>
-            {
-                return inner.iter().try_for_each(|one| self.note_holders(one, domain));
-            }
-            _ => Vec::new(),
-        };
-        for object in first.into_iter().flat_map(Expr::unconditional).filter_map(Expr::object) {
-            let Some(holder) = &self.scopes.object(object).holder else { continue };
-            let known =
-                self.holders.get(holder).map_or(domain.params(), |known| known.union(&domain.params()?))?;
-            self.holders.insert(holder.clone(), known.coalesce()?);
         }
         Ok(())
     }
@@ -45,7 +36,15 @@ impl Extractor<'_> {
         let mut ordered = Vec::new();
         'found: while !pending.is_empty() {
             for (holder, loaded) in self.holders.iter().filter(|_| !self.effects.has_barriers) {
-                if !pending.contains(holder) {
+                let is_inside = |other: &&String| {
+                    *other != holder
+                        && holder.match_indices(&other[..]).any(|(at, _)| {
+                            let is_word = |next: char| next.is_alphanumeric() || next == '_';
+                            !holder[..at].ends_with(|last| is_word(last) || ">.".contains(last))
+                                && !holder[at + other.len()..].starts_with(is_word)
+                        })
+                };
+                if !pending.contains(holder) || pending.iter().any(is_inside) {
                     continue;
                 }
                 // Whatever the members that cannot be read yet.
@@ -54,10 +53,17 @@ impl Extractor<'_> {
                     let name = missed.space()?.dim_name(Dim::Param, at)?;
                     let variable =
                         self.variables.iter().find(|variable| Some(&variable.tuple) == name.as_ref());
-                    if variable
-                        .and_then(|variable| variable.holder.as_ref())
-                        .is_some_and(|one| pending.contains(one))
-                    {
+                    // An invariant may be computed from any of them.
+                    let is_waiting = |variable: &crate::Variable| match &variable.holder {
+                        Some(one) => pending.contains(one),
+                        None => {
+                            variable.origin == crate::Origin::Value
+                                && pending.iter().any(|one| {
+                                    variable.name.contains(&one[..]) && variable.name.contains(['>', '['])
+                                })
+                        }
+                    };
+                    if variable.is_some_and(is_waiting) {
                         missed = missed.eliminate(Dim::Param, at, 1)?;
                     }
                 }

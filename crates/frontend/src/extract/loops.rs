@@ -6,22 +6,59 @@ use scopc_isl::{Dim, Id, MultiUnionPwAff, PwAff, Set, Space, UnionPwAff, Val};
 use super::affine::{Affine, Attempt, attempt, outside};
 use super::control::{Order, sequence};
 use super::{Extractor, Result};
-use crate::c::jumps;
-use crate::c::syntax::{Counted, ExprKind};
+use crate::c::normal::witnessed;
+use crate::c::syntax::{Counted, Expr, ExprKind, Stmt, StmtKind};
+use crate::c::{evaluate, jumps};
 use crate::counting::Counter;
 use crate::limits::MAX_LOOPS;
-use crate::{BinaryOp, Body, Diagnostic, Role, SourceLoop};
+use crate::{BinaryOp, Body, Diagnostic, Marks, Role, SourceLoop};
+
+/// A model, or why there is none.
+type Kept<T> = std::result::Result<T, Diagnostic>;
+
+/// The most iterations of a loop that a coarse model keeps inside a statement.
+const SHORT: i128 = 8;
+
+fn is_short(statement: &Stmt) -> bool {
+    let StmtKind::For(header) = statement.kind else { return false };
+    header.counted().is_some_and(|header| match header.condition.kind {
+        ExprKind::Binary(_, _, bound) => {
+            evaluate(bound).zip(evaluate(header.first)).is_some_and(|(a, b)| (a - b).abs() <= SHORT)
+        }
+        _ => false,
+    })
+}
 
 impl Extractor<'_> {
-    /// The order of the loop's instances, or `None` if the loop has to be kept whole.
-    pub(super) fn counted_loop(&mut self, header: &Counted, outer: &Set) -> Result<Option<Order>> {
-        let mut others = header.body.expressions().chain(header.condition.walk());
-        if others.any(|expr| expr.changed() == Some(header.counter))
-            || self.is_shared(header.counter)
-            || self.scopes.is_watched(header.target)
-            || jumps::has_break(header.body)
-        {
-            return Ok(None);
+    pub(super) fn marks(&self, statement: &Stmt) -> Marks {
+        self.form.marks.get(&statement.tokens.0).copied().unwrap_or_default()
+    }
+
+    /// The order of the loop's instances, or why the loop has to be kept whole.
+    pub(super) fn counted_loop(
+        &mut self,
+        header: &Counted,
+        whole: &Stmt,
+        outer: &Set,
+    ) -> Result<Kept<Order>> {
+        let (name, mut others) = (
+            &self.scopes.object(header.counter).name,
+            header.body.expressions().chain(header.condition.walk()),
+        );
+        if let Some(change) = others.find(|expr| expr.changed() == Some(header.counter)) {
+            return Ok(Err(Diagnostic::new(
+                change.span,
+                format!("the loop's body changes its counter `{name}`"),
+            )));
+        }
+        if self.is_shared(header.counter) || self.scopes.is_watched(header.target) {
+            return Ok(Err(Diagnostic::new(
+                header.target.span,
+                format!("a call or a pointer may change the loop's counter `{name}`"),
+            )));
+        }
+        if jumps::has_break(header.body) {
+            return Ok(Err(self.not_counted(whole).expect("it is a loop")));
         }
         if self.counters.len() == MAX_LOOPS {
             let message = format!("a region can nest {MAX_LOOPS} loops");
@@ -30,15 +67,19 @@ impl Extractor<'_> {
                 .into());
         }
         let assumed = self.assumptions.len();
-        let Some(first) = self.exactly(Self::affine, header.first, outer)? else { return Ok(None) };
+        let Some(first) = self.exactly(Self::affine, header.first, outer)? else {
+            return Ok(Err(self.not_affine(header.first, "start")));
+        };
         self.counters.push(header.counter);
         let iterations = self.iterations(header, outer, &first.add_dims(Dim::In, 1)?)?;
         self.counters.pop();
-        let Some((domain, counter)) = iterations else {
-            self.assumptions.truncate(assumed);
-            return Ok(None);
+        let (domain, counter) = match iterations {
+            Ok(found) => found,
+            Err(obstacle) => {
+                self.assumptions.truncate(assumed);
+                return Ok(Err(obstacle));
+            }
         };
-
         let stored =
             (!header.declares).then(|| self.variable(header.counter, header.target.span)).transpose()?;
         let init = stored.map(|id| {
@@ -49,9 +90,15 @@ impl Extractor<'_> {
         let init = init.transpose()?.flatten();
         let (number, first_statement) = (self.loops.len(), self.statements.len());
         let (label, span) = (Id::new(&format!("L_{number}"))?, header.init.span.join(header.step.span));
-        self.loops.push(SourceLoop { header: span, depth: self.counters.len(), statements: 0..0 });
+        self.loops.push(SourceLoop {
+            header: span,
+            depth: self.counters.len(),
+            statements: 0..0,
+            counts_down: counter.step < 0,
+            marks: self.marks(whole),
+        });
         self.counters.push(header.counter);
-        let body = self.block(&[jumps::without_continue(header.body, &Bump::new())], &domain)?;
+        let body = self.loop_body(&jumps::without_continue(header.body, &Bump::new()), &domain)?;
         let advance = stored.map(|id| {
             self.add(&domain, Role::Counter(id), header.step.span, |this, instances| {
                 this.counter_update(header.target, &counter.after(1)?, instances, header.step.span)
@@ -60,14 +107,29 @@ impl Extractor<'_> {
         self.counters.pop();
         self.loops[number].statements = first_statement..self.statements.len();
 
-        let Some(inside) = sequence([body, advance.transpose()?.flatten()])? else { return Ok(Some(init)) };
+        let Some(inside) = sequence([body, advance.transpose()?.flatten()])? else { return Ok(Ok(init)) };
         let direction = Val::int(counter.step.signum())?;
         let times = (self.statements[first_statement..].iter())
             .map(|statement| PwAff::variable(&statement.domain.space()?, counter.depth)?.scale(&direction))
             .collect::<scopc_isl::Result<Vec<_>>>()?;
         let band = MultiUnionPwAff::from_union_pw_aff(&UnionPwAff::from_parts(&times)?)?;
-        sequence([init, Some(inside.insert_partial_schedule(&band.set_tuple_id(Dim::Out, &label)?)?)])
-            .map(Some)
+        sequence([init, Some(inside.insert_partial_schedule(&band.set_tuple_id(Dim::Out, &label)?)?)]).map(Ok)
+    }
+
+    fn loop_body(&mut self, body: &Stmt, domain: &Set) -> Result<Order> {
+        let all = body.walk();
+        if all.iter().all(|one| !one.is_loop() || is_short(one)) {
+            let is_work = |one: &&&Stmt| {
+                matches!(one.kind, StmtKind::Expr(_) | StmtKind::Declare(_, Some(_)))
+                    && witnessed(one).is_none()
+            };
+            let size = all.iter().filter(is_work).count();
+            self.largest_body = self.largest_body.max(size);
+            if self.is_coarse && size > 1 && !self.is_barrier(body) {
+                return self.add_whole(body, domain);
+            }
+        }
+        self.block(&[*body], domain)
     }
 
     /// The loop's constant step, and where computing it wraps around.
@@ -101,12 +163,36 @@ impl Extractor<'_> {
 
     /// The instances of the loop's body within `outer`: the values that the counter would take from
     /// `first` on, up to the first one at which the condition fails.
-    fn iterations(&mut self, header: &Counted, outer: &Set, first: &PwAff) -> Result<Option<(Set, Counter)>> {
+    fn iterations(&mut self, header: &Counted, outer: &Set, first: &PwAff) -> Result<Kept<(Set, Counter)>> {
         let name = Id::new(&self.scopes.object(header.counter).name)?;
         let outer = outer.add_dims(Dim::Set, 1)?.set_dim_id(Dim::Set, self.counters.len() - 1, &name)?;
         let space = outer.space()?;
-        let (step, condition) =
-            (attempt!(self.step(header, &space)), attempt!(self.condition(header.condition, &space)));
+        let Some(step) = self.step(header, &space)? else {
+            let by = header
+                .step
+                .operands()
+                .into_iter()
+                .nth(1)
+                .filter(|by| !by.mentions(header.counter) && evaluate(by).is_none());
+            let fixed = || {
+                Diagnostic::new(header.step.span, "the loop's step does not add a constant to its counter")
+            };
+            let is_known = |by: &&Expr| {
+                by.walk().into_iter().all(|one| {
+                    one.subscripts().is_empty()
+                        && one
+                            .object()
+                            .is_none_or(|object| self.is_fixed(object) || self.counters.contains(&object))
+                })
+            };
+            return Ok(Err(by
+                .filter(|by| !is_known(by))
+                .map_or_else(fixed, |by| self.not_affine(by, "step"))));
+        };
+        let Some(condition) = self.condition(header.condition, &space)? else {
+            return Ok(Err(self.not_affine(header.condition, "bound")));
+        };
+        let wraps = |span| Ok(Err(Diagnostic::new(span, "the loop's counter or bound wraps around")));
         let counter = Counter::innermost(&space, step.value)?;
         let candidates = outer.intersect(&counter.from(first)?)?;
         let (mut domain, failing) =
@@ -120,15 +206,19 @@ impl Extractor<'_> {
                 span,
                 "this loop ends only by wrapping around",
             )? {
-                return Ok(None);
+                return wraps(span);
             }
             domain = domain.intersect(&ends)?;
         }
         if !condition.wraps.is_empty()? {
             let tested = candidates.subtract(&failing.apply(&counter.beyond()?)?)?;
-            attempt!(self.without_wrapping(condition, &tested, header.condition));
+            if self.without_wrapping(condition, &tested, header.condition)?.is_none() {
+                return wraps(span);
+            }
         }
-        attempt!(self.without_wrapping(step, &domain, header.step));
-        Ok(Some((domain.coalesce()?, counter)))
+        if self.without_wrapping(step, &domain, header.step)?.is_none() {
+            return wraps(header.step.span);
+        }
+        Ok(Ok((domain.coalesce()?, counter)))
     }
 }

@@ -9,7 +9,11 @@ mod expression;
 mod flat;
 mod holders;
 mod loops;
+mod normal;
+mod obstacle;
+mod reach;
 mod readings;
+mod strides;
 mod terms;
 mod variables;
 
@@ -19,13 +23,13 @@ use bumpalo::Bump;
 use scopc_isl::{Schedule, Set, Space, UnionSet};
 
 use crate::c::Scopes;
-use crate::c::normal::{Form, normalise};
+use crate::c::normal::{Form, normalise, openmp, witnessed, written};
 use crate::c::syntax::{ObjectId, Stmt, StmtKind};
 use crate::limits::MAX_STATEMENTS;
 use crate::text::Site;
 use crate::{Assumption, Diagnostic, Function, Layout, Region, SourceLoop, Span, Statement, VarId, Variable};
-use readings::Reading;
 pub use readings::region;
+use readings::{Approach, Outlook, Reading};
 
 /// In a region with more expression statements than this, neighbouring ones become one.
 const MOST_UNGROUPED: usize = 64;
@@ -72,26 +76,40 @@ struct Extractor<'a> {
     tuples: HashSet<String>,
     references: usize,
     loops: Vec<SourceLoop>,
+    /// The arrays whose elements the region writes.
+    written: HashSet<ObjectId>,
+    reaches: BTreeMap<crate::RefId, crate::Reach>,
+    is_coarse: bool,
+    largest_body: usize,
 }
 
-/// `needed` is set to the plainest reading that would have come as far.
+/// There is no model if the next reading would give as good a one.
 fn extract<'a>(
     site: &'a Site<'a>,
     arena: &'a Bump,
-    reading: Reading,
-    needed: &mut Reading,
-) -> Result<Region> {
-    let mut scopes = Scopes::new(site, arena);
+    approach: Approach,
+    outlook: &mut Outlook,
+) -> Result<Option<Region>> {
+    let Approach { reading, is_coarse, insists, is_for_device } = approach;
+    let (mut scopes, needed) = (Scopes::new(site, arena), &mut outlook.needed);
     scopes.drops_promises = true;
     let kind = StmtKind::Block(scopes.statements()?);
-    let region = &*arena.alloc(Stmt { kind, span: site.place.body, label: None, tokens: (0, 0) });
-    let (region, form) = match reading {
-        Reading::Literal => (region, Form::default()),
-        _ => normalise(&mut scopes, region, reading == Reading::Reshaped)?,
-    };
+    let (region, mut form) =
+        scopes.literal(arena.alloc(Stmt { kind, span: site.place.body, label: None, tokens: (0, 0) }));
+    (form.is_full, form.is_for_device) = (reading == Reading::Normal, is_for_device);
+    scopes.check(region)?;
+    let mut region = openmp::run(&mut scopes, region, &mut form)?;
+    if let Some(rewrites) = reading.rewrites() {
+        region = normalise(&mut scopes, region, rewrites, &mut form)?;
+    }
     scopes.check(region)?;
     scopes.check_top_level()?;
-    if !form.tables.is_empty() {
+    if form.is_full {
+        *needed = Reading::Normal;
+        if !form.has_gained && !insists {
+            return Ok(None);
+        }
+    } else if !form.tables.is_empty() {
         *needed = Reading::Reshaped;
     } else if form.is_changed {
         *needed = Reading::Simplified;
@@ -111,20 +129,34 @@ fn extract<'a>(
         assumptions: Vec::new(),
         context: Set::universe(&Space::unit()?)?,
         form,
-        groups: all.iter().filter(|one| matches!(one.kind, StmtKind::Expr(_))).count() > MOST_UNGROUPED,
-        flat: (reading == Reading::Reshaped).then(Vec::new),
+        groups: all
+            .iter()
+            .filter(|one| matches!(one.kind, StmtKind::Expr(_)) && witnessed(one).is_none())
+            .count()
+            > MOST_UNGROUPED,
+        flat: (reading >= Reading::Reshaped).then(Vec::new),
         instances: None,
         holders: BTreeMap::new(),
         tuples: HashSet::new(),
         references: 0,
         loops: Vec::new(),
+        written: written(region),
+        reaches: BTreeMap::new(),
+        is_coarse,
+        largest_body: 0,
     };
     extractor.survey(region);
     extractor.check_lengths()?;
-    extractor.check_reliance()?;
+    if let Some(team) = extractor.form.team.filter(|_| extractor.effects.has_barriers) {
+        let Diagnostic { span, message, .. } = extractor.barrier(region);
+        return Err(openmp::kept(if span == Span::default() { team } else { span }, &message).into());
+    }
+    extractor.check_reliance(region)?;
+    extractor.assume_tests()?;
     let StmtKind::Block(statements) = region.kind else { unreachable!("passes keep the outermost block") };
     let everywhere = Set::universe(&Space::set(0)?)?;
     let body = extractor.block(statements, &everywhere)?;
+    outlook.largest_body = extractor.largest_body;
     let kills = extractor.final_kills(&everywhere)?;
     let schedule = match control::sequence([body, kills])? {
         Some(schedule) => schedule,
@@ -133,17 +165,23 @@ fn extract<'a>(
     extractor.bound_extents()?;
     let holders = extractor.ordered_holders()?;
     let reshaped = extractor.reshape_flat_arrays();
-    if reshaped.is_err() || extractor.variables.iter().any(|variable| variable.layout != Layout::Declared) {
+    if reading == Reading::Reshaped
+        && (reshaped.is_err()
+            || extractor.variables.iter().any(|variable| variable.layout != Layout::Declared))
+    {
         *needed = Reading::Reshaped;
     }
     reshaped?;
 
-    let Extractor { mut scopes, variables, statements, loops, assumptions, context, .. } = extractor;
+    let normal = extractor.normal(region)?;
+    let Extractor { mut scopes, variables, statements, loops, reaches, assumptions, context, .. } = extractor;
     let name = site.function_name().to_owned();
-    let function = Function { name, parameters: scopes.parameters() };
+    let says = |words| site.outline.in_header(&name, words).is_some();
+    let is_inline_definition = says(&["inline", "__inline", "__inline__"]) && !says(&["static"]);
+    let function = Function { name, parameters: scopes.parameters(), is_inline_definition };
     let definitions = site.macros().into_iter().chain(scopes.definitions).collect();
     let unit = site.outline.unit;
-    Ok(Region {
+    Ok(Some(Region {
         place: site.place.clone(),
         function,
         variables,
@@ -159,31 +197,17 @@ fn extract<'a>(
         assumptions,
         definitions,
         holders,
+        expected: site.expected()?,
+        normal,
+        reaches,
+        is_in_team: false,
+        is_coarse,
+        inner: Vec::new(),
         plainer: None,
-    })
+    }))
 }
 
 impl Extractor<'_> {
-    /// Checks what the simplified tree relies on.
-    fn check_reliance(&mut self) -> Result<()> {
-        let (Form { fixed, unchanged_tables, tables, .. }, span) =
-            (&self.form, self.scopes.site.place.pragma);
-        if !fixed.iter().chain(tables).all(|object| self.is_fixed(*object))
-            || !unchanged_tables.iter().all(|table| tables.contains(table))
-            || !tables.is_empty() && self.effects.has_barriers
-        {
-            return Err(Diagnostic::new(span, "a size or a pointer may change in the region").into());
-        }
-        // The guard tests that no pointer writes to a parameter, or to a pointer in use.
-        for object in fixed.clone() {
-            match self.scopes.object(object).ty.is_pointer() {
-                true => drop(self.variable(object, span)?),
-                false => drop(self.parameter(object, &Space::set(0)?, span)?),
-            }
-        }
-        Ok(())
-    }
-
     /// Records that the model is right only for parameters at which `faulty` is empty. Returns false
     /// instead if that would leave none at which `all` of the instances are not empty too.
     fn assume_empty(&mut self, faulty: &Set, all: &Set, span: Span, otherwise: &str) -> Result<bool> {

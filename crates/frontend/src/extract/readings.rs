@@ -3,8 +3,9 @@
 use bumpalo::Bump;
 
 use super::{Stop, extract};
-use crate::text::{Site, Unit};
-use crate::{Diagnostic, Region};
+use crate::c::normal::{self, Rewrite};
+use crate::text::Site;
+use crate::{Diagnostic, Region, Selection};
 
 /// The isl operations that one model may take, and those added for each token.
 const BUDGET: (u64, u64) = (30_000_000, 2_000);
@@ -17,29 +18,90 @@ pub enum Reading {
     Simplified,
     /// Flat arrays and tables of rows also have their dimensions.
     Reshaped,
+    /// The whole normal form.
+    Normal,
 }
 
-pub fn region(unit: &Unit, site: &Site) -> Result<Region, Diagnostic> {
+impl Reading {
+    pub fn rewrites(self) -> Option<&'static [Rewrite]> {
+        [None, Some(normal::BASIC), Some(normal::SHAPED), Some(normal::FULL)][self as usize]
+    }
+}
+
+/// One way to model a region.
+#[derive(Clone, Copy)]
+pub struct Approach {
+    pub reading: Reading,
+    /// Whether the body of each innermost long loop is one statement.
+    pub is_coarse: bool,
+    /// Whether the normal form is wanted even if it says no more than the next reading.
+    pub insists: bool,
+    pub is_for_device: bool,
+}
+
+/// What an attempt has found out about the others.
+pub struct Outlook {
+    /// The plainest reading that would have come as far.
+    pub needed: Reading,
+    /// The most statements that a coarse model would make one of.
+    pub largest_body: usize,
+}
+
+/// A body with this many statements gets a coarse model to fall back on, and one with this many gets that first.
+const LARGE_BODY: [usize; 2] = [5, 14];
+
+fn attempt(site: &Site, approach: Approach) -> (Result<Option<Region>, Diagnostic>, Outlook) {
+    let (arena, mut outlook) = (Bump::new(), Outlook { needed: Reading::Literal, largest_body: 0 });
+    let budget = BUDGET.0 + BUDGET.1 * site.tokens.len() as u64;
+    let result = scopc_isl::with_budget(budget, || extract(site, &arena, approach, &mut outlook));
+    let reason = |stop| match stop {
+        Stop::Refused(diagnostic) => diagnostic,
+        Stop::Isl(error) => Diagnostic::new(site.place.pragma, error.to_string()),
+    };
+    (result.map_err(reason), outlook)
+}
+
+pub fn region(site: &Site, wanted: Selection) -> Result<Region, Diagnostic> {
+    let macros = &site.outline.unit.macros;
     let size =
-        |name| unit.macros.get(name, site.offset).and_then(|found| found.body.first()).map(|size| size.text);
+        |name| macros.get(name, site.offset).and_then(|found| found.body.first()).map(|size| size.text);
     if size("__SIZEOF_LONG__").is_some_and(|size| size != b"8") {
         return Err(Diagnostic::new(
             site.place.pragma,
             "targets whose `long` is not 64 bits wide are not supported",
         ));
     }
-    let (mut models, mut reading, mut refusal) = (Vec::new(), Some(Reading::Reshaped), None);
-    while let Some(now) = reading {
-        let (arena, mut needed) = (Bump::new(), Reading::Literal);
-        let budget = BUDGET.0 + BUDGET.1 * site.tokens.len() as u64;
-        match scopc_isl::with_budget(budget, || extract(site, &arena, now, &mut needed)) {
-            Ok(region) => models.push(region),
-            Err(Stop::Refused(diagnostic)) => refusal = Some(diagnostic),
-            Err(Stop::Isl(error)) => refusal = Some(Diagnostic::new(site.place.pragma, error.to_string())),
+    // What was only detected has nothing to gain from a plainer model.
+    let is_detected = wanted.autodetect && !wanted.keeps_loops && !wanted.is_for_device;
+    let (mut models, mut refusal) = (Vec::new(), None);
+    let mut reading = Some(if wanted.keeps_loops { Reading::Reshaped } else { Reading::Normal });
+    while let Some(now) = reading.filter(|_| !is_detected || models.is_empty()) {
+        let insists = is_detected || wanted.insists;
+        let approach =
+            Approach { reading: now, is_coarse: false, insists, is_for_device: wanted.is_for_device };
+        let (result, Outlook { needed, largest_body }) = attempt(site, approach);
+        let has_coarse = models.is_empty()
+            && !wanted.keeps_loops
+            && !wanted.is_for_device
+            && largest_body >= LARGE_BODY[0];
+        match result {
+            Ok(region) => models.extend(region),
+            Err(reason) => refusal = Some(reason),
         }
-        reading = [Reading::Simplified, Reading::Literal].into_iter().find(|plainer| *plainer < needed);
+        if has_coarse
+            && let Ok(Some(coarse)) = attempt(
+                site,
+                Approach { reading: Reading::Normal, is_coarse: true, insists: true, ..approach },
+            )
+            .0
+        {
+            models.insert(if largest_body >= LARGE_BODY[1] { 0 } else { models.len() }, coarse);
+        }
+        reading = [Reading::Reshaped, Reading::Simplified, Reading::Literal]
+            .into_iter()
+            .find(|plainer| *plainer < needed);
     }
     let chained =
         models.into_iter().rev().reduce(|plainer, model| Region { plainer: Some(plainer.into()), ..model });
-    chained.ok_or_else(|| refusal.expect("each reading gives a model or a refusal"))
+    chained.ok_or_else(|| refusal.expect("the last reading gives a model or a refusal"))
 }

@@ -4,8 +4,10 @@ use scopc_isl::{Dim, PwAff, Set};
 
 use super::affine::attempt;
 use super::body::Instances;
+use super::reach::Partial;
 use super::{Extractor, Result};
 use crate::c::evaluate;
+use crate::c::normal::keeps_value;
 use crate::c::syntax::{Expr, ExprKind};
 use crate::{BinaryOp, Linear, RefId, Scalar, Subscript, UnaryOp, VarId};
 
@@ -19,7 +21,7 @@ pub struct Term {
     /// Sorted.
     pub factors: Vec<Linear>,
     /// The one factor that is not a sum of parameters.
-    pub other: Option<PwAff>,
+    pub other: Option<Partial>,
 }
 
 /// The subscript of an array that has one.
@@ -76,7 +78,7 @@ impl Extractor<'_> {
             return Ok(());
         }
         let assumed = self.assumptions.len();
-        let terms = self.terms(written, &instances.domain)?;
+        let terms = self.terms(written, variable, &instances.domain)?;
         let is_affine = matches!(subscript, Subscript::Affine(_));
         if terms.is_none() || is_affine {
             self.assumptions.truncate(assumed);
@@ -87,36 +89,87 @@ impl Extractor<'_> {
         Ok(())
     }
 
-    fn terms(&mut self, expr: &Expr, domain: &Set) -> Result<Option<Vec<Term>>> {
+    /// A part that is no sum of such products is one factor, which is known only at run time.
+    fn terms(&mut self, expr: &Expr, variable: VarId, domain: &Set) -> Result<Option<Vec<Term>>> {
+        let assumed = self.assumptions.len();
+        if let Some(terms) = self.parts(expr, variable, domain)? {
+            return Ok(Some(terms));
+        }
+        self.assumptions.truncate(assumed);
+        let space = domain.space()?;
+        let other =
+            Partial { affine: PwAff::constant(&space, 0)?, other: Some(self.range(expr, variable, &space)?) };
+        Ok((!self.form.is_for_device).then(|| vec![Term { other: Some(other), ..Term::constant(1) }]))
+    }
+
+    /// `terms` where `holds`, and 0 elsewhere.
+    fn only_where(terms: Vec<Term>, holds: &Set) -> Result<Option<Vec<Term>>> {
+        let (space, mut all) = (holds.space()?, Vec::new());
+        let zero = PwAff::constant(&space, 0)?.intersect_domain(&holds.complement()?)?;
+        for term in terms {
+            let value = match term.other {
+                Some(Partial { other: Some(_), .. }) => return Ok(None),
+                Some(other) => other.affine,
+                None => PwAff::constant(&space, 1)?,
+            };
+            all.push(Term {
+                other: Some(Partial::exact(value.intersect_domain(holds)?.union_add(&zero)?)),
+                ..term
+            });
+        }
+        Ok(Some(all))
+    }
+
+    fn parts(&mut self, expr: &Expr, variable: VarId, domain: &Set) -> Result<Option<Vec<Term>>> {
         let minus = [Term::constant(-1)];
         if let Some(value) = evaluate(expr) {
             return Ok(i64::try_from(value).ok().map(|value| vec![Term::constant(value)]));
         }
+        let terms = |this: &mut Self, operand| this.terms(operand, variable, domain);
         if let ExprKind::Binary(BinaryOp::Mul, a, b) = expr.kind {
-            return Ok(product(&attempt!(self.terms(a, domain)), &attempt!(self.terms(b, domain))));
+            return Ok(product(&attempt!(terms(self, a)), &attempt!(terms(self, b))));
         }
         let whole = self.exactly(Self::affine, expr, domain)?;
         if let Some(linear) = whole.as_ref().map(|whole| self.linear(whole)).transpose()?.flatten() {
-            return Ok(Some(vec![Term { factors: vec![linear], ..Term::constant(1) }]));
+            let term = if linear.terms.is_empty() {
+                Term::constant(linear.constant)
+            } else {
+                Term { factors: vec![linear], ..Term::constant(1) }
+            };
+            return Ok(Some(vec![term]));
         }
         let parts = match expr.kind {
-            _ if !has_product(expr) => None,
-            ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), a, b) => {
-                let (a, b) = (attempt!(self.terms(a, domain)), attempt!(self.terms(b, domain)));
+            _ if !has_product(expr) && whole.is_some() => None,
+            ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), a, b) if a.ty.integer().is_some() => {
+                let (a, b) = (attempt!(terms(self, a)), attempt!(terms(self, b)));
                 if op == BinaryOp::Add { Some(b) } else { product(&b, &minus) }.map(|b| [a, b].concat())
             }
-            ExprKind::Unary(UnaryOp::Minus, a) => product(&attempt!(self.terms(a, domain)), &minus),
+            ExprKind::Unary(UnaryOp::Minus, a) => product(&attempt!(terms(self, a)), &minus),
             // Nothing is cut off, and the operand has not wrapped around at a smaller size.
             ExprKind::Cast(a, _) | ExprKind::Convert(a)
                 if let Some((from, to)) = a.ty.integer().zip(expr.ty.integer())
                     && (from.size() == 8 || from == Scalar::Int)
-                    && to.size() >= from.size() =>
+                    && (to.size() >= from.size() || keeps_value(expr, a)) =>
             {
-                self.terms(a, domain)?
+                terms(self, a)?
+            }
+            ExprKind::Conditional(test, a, b)
+                if let Some(holds) = self.exactly(Self::condition, test, domain)? =>
+            {
+                let mut all = Vec::new();
+                for (side, holds) in [(a, holds.clone()), (b, holds.complement()?)] {
+                    let own = attempt!(self.terms(side, variable, &domain.intersect(&holds)?));
+                    all.extend(attempt!(Self::only_where(own, &holds)));
+                }
+                Some(all)
             }
             _ => None,
         };
-        Ok(parts.or(whole.map(|whole| vec![Term { other: Some(whole), ..Term::constant(1) }])))
+        // Bounds on a part say nothing about a sum that wraps around.
+        let is_dynamic = |term: &Term| term.other.as_ref().is_some_and(|other| other.other.is_some());
+        let parts = parts.filter(|all| expr.ty != Scalar::UnsignedInt.into() || !all.iter().any(is_dynamic));
+        Ok(parts
+            .or(whole.map(|whole| vec![Term { other: Some(Partial::exact(whole)), ..Term::constant(1) }])))
     }
 
     fn linear(&self, function: &PwAff) -> Result<Option<Linear>> {

@@ -5,7 +5,7 @@ use scopc_isl::{Dim, PwAff, Set, Space};
 use super::{Extractor, Result};
 use crate::c::Object;
 use crate::c::syntax::{ExprKind, ObjectId};
-use crate::{Diagnostic, Extent, Layout, Span, Storage, TypeKind, VarId, Variable};
+use crate::{Diagnostic, Extent, Layout, Origin, Span, Storage, VarId, Variable};
 
 impl Extractor<'_> {
     /// The new code has `name` in it where the region starts, and is preprocessed again.
@@ -25,22 +25,30 @@ impl Extractor<'_> {
         if let Some(id) = self.ids.get(&object) {
             return Ok(*id);
         }
-        let Object { name, ty, storage, holder, .. } = self.scopes.object(object).clone();
+        let Object { name, ty, storage, holder, origin, .. } = self.scopes.object(object).clone();
         let site = self.scopes.site;
-        if storage != Storage::Region {
-            self.check_name(&name, false, span)?;
+        for word in name
+            .split(|next: char| !next.is_alphanumeric() && next != '_')
+            .filter(|_| storage != Storage::Region)
+        {
+            self.check_name(word, false, span)?;
         }
         let (extents, element) = ty.shape();
-        let (rank, element, layout) = match &element.kind {
-            TypeKind::Pointer(target, _) if self.form.tables.contains(&object) => {
-                (2, (**target).clone(), Layout::Table)
-            }
-            _ => (extents.len(), element.clone(), Layout::Declared),
+        let (rank, element, layout) = match self.form.tables.get(&object) {
+            Some(rank) => (*rank, ty.layers().1.clone(), Layout::Table),
+            None => (extents.len(), element.clone(), Layout::Declared),
         };
-        let exposed = storage != Storage::Region && self.is_exposed(object);
+        let is_stored = matches!(origin, Origin::Declared | Origin::Place);
+        let exposed = is_stored && storage != Storage::Region && self.is_exposed(object);
         let live_after = match storage {
             Storage::Region => self.scopes.is_top_level(object) && site.is_mentioned_after(&name),
-            _ => exposed || ty.is_pointer() || layout == Layout::Table || site.may_mention_later(&name),
+            _ => {
+                exposed
+                    || !is_stored
+                    || ty.is_pointer()
+                    || layout == Layout::Table
+                    || site.may_mention_later(&name)
+            }
         };
         let stem = crate::region::stem(&name);
         let mut tuples = std::iter::once(stem.clone()).chain((0..).map(|number| format!("{stem}_{number}")));
@@ -49,7 +57,9 @@ impl Extractor<'_> {
         let id = VarId(self.variables.len());
         self.variables.push(Variable {
             extent: Set::universe(&Space::named_set(&tuple, rank)?)?,
-            reassigned: site.may_assign(&name),
+            reassigned: site.may_assign(name.trim_matches(['(', '*', ')'])),
+            is_relied_on: false,
+            origin,
             is_parameter: false,
             name,
             tuple,

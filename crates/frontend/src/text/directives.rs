@@ -1,18 +1,14 @@
 //! `#pragma scopc`, with which users steer the region that starts at the next token.
 
-use super::{Pragma, Unit};
+use super::Unit;
 use crate::Diagnostic;
 
 #[derive(Default)]
 pub struct Directives {
     pub is_off: bool,
     pub tile_sizes: Vec<u16>,
-}
-
-impl Pragma<'_> {
-    fn starts_with(&self, word: &str) -> bool {
-        self.words.first().is_some_and(|first| first.is(word))
-    }
+    /// The typical value of some sizes.
+    pub expected: Vec<(String, i64)>,
 }
 
 impl Unit<'_> {
@@ -26,12 +22,25 @@ impl Unit<'_> {
                 let list = text.strip_prefix("tile (")?.strip_suffix(") ")?;
                 list.split(',').map(|size| size.trim().parse().ok()).collect()
             };
+            let expected = || {
+                let pair = |pair: &str| {
+                    let (name, value) = pair.split_once('=')?;
+                    Some((name.replace(' ', ""), value.trim().parse::<u32>().ok()?.into()))
+                        .filter(|pair| !pair.0.is_empty())
+                };
+                text.strip_prefix("expect (")?
+                    .strip_suffix(") ")?
+                    .split(',')
+                    .map(pair)
+                    .collect::<Option<Vec<_>>>()
+            };
             match sizes() {
                 Some(sizes) => found.tile_sizes = sizes,
+                None if let Some(sizes) = expected() => found.expected.extend(sizes),
                 None if text == "off " => found.is_off = true,
                 None => {
                     return Err(Diagnostic::new(self.line_span(pragma.origin.line), "scopc does not know this pragma")
-                        .with_hint("write `#pragma scopc off`, or `#pragma scopc tile(64, 256)` with numbers up to 65535"));
+                        .with_hint("write `#pragma scopc off`, `#pragma scopc expect(n = 4)`, or `#pragma scopc tile(64, 256)` with numbers up to 65535"));
                 }
             }
         }

@@ -58,16 +58,34 @@ impl<'a> Site<'a> {
         self.around(name).iter().map(|all| all.len()).sum()
     }
 
+    fn assigns(&self, at: usize) -> bool {
+        let (before, after) = self.neighbours(at);
+        let subscripted = self.unit().tokens[at + 1].is("[");
+        !subscripted && before.is_some_and(|before| before.is_any(&["&", "++", "--"]))
+            || after.is_some_and(|after| {
+                after.is_any(&["++", "--"])
+                    || after.text.ends_with(b"=") && !after.is_any(&["==", "!=", "<=", ">="])
+            })
+    }
+
     pub fn may_assign(&self, name: &str) -> bool {
-        self.any_mention(name, Mention::Assignment, |at| {
-            let (before, after) = self.neighbours(at);
-            let subscripted = self.unit().tokens[at + 1].is("[");
-            !subscripted && before.is_some_and(|before| before.is_any(&["&", "++", "--"]))
-                || after.is_some_and(|after| {
-                    after.is_any(&["++", "--"])
-                        || after.text.ends_with(b"=") && !after.is_any(&["==", "!=", "<=", ">="])
-                })
-        })
+        self.any_mention(name, Mention::Assignment, |at| self.assigns(at))
+    }
+
+    /// Whether only one mention outside the region may assign to `name`.
+    pub fn is_set_once(&self, name: &str) -> bool {
+        self.around(name).into_iter().flatten().filter(|at| self.assigns(**at)).count() == 1
+    }
+
+    /// Whether the user has written `name` on a line of the function that the preprocessor has dropped it from.
+    fn is_hidden(&self, name: &str) -> bool {
+        let unit = self.unit();
+        let lines = Vec::from_iter(unit.uses(name, self.body()).iter().map(|at| unit.origins[*at].line));
+        let is_outside = |token: &&Token| !self.place.whole.range().contains(&token.start);
+        self.written_body()
+            .iter()
+            .filter(is_outside)
+            .any(|token| token.is(name) && !lines.contains(&token.line))
     }
 
     /// Whether the text after the region mentions `name`, in active lines or not.
@@ -77,6 +95,9 @@ impl<'a> Site<'a> {
 
     /// Whether code that runs after the region may mention `name`, under any `-D` flags.
     pub fn may_mention_later(&self, name: &str) -> bool {
+        if let Some(live) = &self.live {
+            return live.contains(name) || self.is_hidden(name);
+        }
         self.repeats
             || self.is_mentioned_after(name)
             || !among(&self.unit().variable_text, self.later.clone()).is_empty()

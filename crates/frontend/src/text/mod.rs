@@ -6,6 +6,7 @@ mod lex;
 mod locate;
 mod macros;
 mod mentions;
+mod openmp;
 mod outline;
 mod place;
 mod site;
@@ -13,6 +14,7 @@ mod surroundings;
 mod unit;
 
 pub use lex::{Kind, Token, skip_group};
+pub use openmp::Directive;
 pub use outline::{Item, Outline};
 pub use site::Site;
 pub use unit::{Pragma, Unit};

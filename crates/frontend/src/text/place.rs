@@ -93,15 +93,35 @@ impl Unit<'_> {
         }
     }
 
+    /// pet's own pragmas promise things that scopc does not need to rely on.
+    pub(super) fn is_understood(&self, pragma: &Pragma) -> bool {
+        let harmless = ["scopc", "live", "pencil", "parameter", "value_bounds"];
+        pragma.words.first().is_none_or(|word| word.is_any(&harmless))
+            || pragma.is_advice()
+            || pragma.directive(self).is_some()
+    }
+
+    /// The span of the directive that `pragma` was written as, if that is no `_Pragma`.
+    pub(super) fn written_directive(&self, pragma: &Pragma) -> Option<Span> {
+        let end = self.written.partition_point(|token| token.line <= pragma.origin.line);
+        let token = self.written[..end]
+            .last()
+            .filter(|token| token.kind == Kind::Directive && pragma.origin.in_main)?;
+        let span = Span { start: token.start, end: token.end() };
+        token.words().first().is_some_and(|word| word.is("pragma")).then_some(span)
+    }
+
     /// Refuses pragmas that give the region a meaning, since the parser would not see them.
     pub(super) fn check_pragmas(&self, start: &Pragma, end: &Pragma) -> Result<(), Diagnostic> {
         let near = self.pragmas_before(start.before..end.before + 1);
-        let loop_words =
-            ["for", "simd", "loop", "taskloop", "distribute", "atomic", "unroll", "nounroll", "ivdep"];
         let reaches_in = |pragma: &&Pragma| {
             pragma.before == start.before
                 && pragma.offset < start.offset
-                && pragma.words.iter().any(|word| word.is_any(&loop_words))
+                && !pragma.leads_loops(self)
+                && pragma
+                    .words
+                    .iter()
+                    .any(|word| word.is_any(&["for", "simd", "loop", "taskloop", "distribute", "atomic"]))
         };
         if let Some(pragma) = near.iter().find(reaches_in) {
             let message = "this pragma applies to the region's first statement, which the new code replaces";
@@ -109,14 +129,7 @@ impl Unit<'_> {
         }
         let mut inside =
             near.iter().filter(|pragma| start.offset < pragma.offset && pragma.offset < end.offset);
-        // pet's pragmas promise things that scopc does not need to rely on.
-        let known = |pragma: &Pragma| {
-            pragma
-                .words
-                .first()
-                .is_none_or(|word| word.is_any(&["scopc", "live", "pencil", "parameter", "value_bounds"]))
-        };
-        if let Some(pragma) = inside.find(|pragma| !known(pragma)) {
+        if let Some(pragma) = inside.find(|pragma| !self.is_understood(pragma)) {
             return Err(Diagnostic::unsupported(self.line_span(pragma.origin.line), "this pragma"));
         }
         Ok(())

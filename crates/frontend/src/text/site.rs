@@ -1,5 +1,6 @@
 //! Finds the regions: their pragmas, their text, and the scopes around them.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::lex::{Kind, Token, within};
@@ -30,8 +31,16 @@ pub struct Site<'a> {
     pub unbraced: bool,
     /// The offset of the opening pragma in the preprocessed text.
     pub offset: usize,
+    /// That of the closing pragma, or of the last token.
+    pub(super) end_offset: usize,
+    /// Whether it is all of its function's body.
+    pub is_body: bool,
+    /// Whether the program is built with OpenMP, so that its directives count.
+    pub(super) has_openmp: bool,
+    /// The variables whose values later code may read, where the whole function has been analysed.
+    pub(super) live: Option<HashSet<String>>,
     /// Whether control may pass from the end of the region to code before it.
-    pub(super) repeats: bool,
+    pub repeats: bool,
     /// The user's tokens from the region's end to the function's.
     pub(super) later: Range<usize>,
 }
@@ -114,7 +123,53 @@ impl<'a> Outline<'a> {
         if unit.tokens[end.before].is("else") {
             return Err(Diagnostic::new(place.pragma, "this region ends between an `if` and its `else`"));
         }
-        self.located(function, start.before..end.before, place, spans, start.offset)
+        let site = self.located(function, start.before..end.before, place, spans, start.offset)?;
+        self.with_directives(Site { end_offset: end.offset, ..site })
+    }
+
+    /// `site` with the directives before its first statement, and with the team whose whole block it is.
+    fn with_directives(&'a self, site: Site<'a>) -> Result<Site<'a>, Diagnostic> {
+        let (unit, Range { start, end }) = (self.unit, site.tokens.clone());
+        let has = |pragma: &Pragma, word| pragma.directive(unit).is_some_and(|one| one.is(word));
+        let shares_work =
+            unit.pragmas_before(start..end).iter().any(|one| has(one, "for") && !has(one, "parallel"));
+        let is_block = shares_work && unit.tokens[start - 1].is("{") && unit.tokens[end].is("}");
+        let team = unit.pragmas_before(start - 1..start).iter().find(|one| is_block && has(one, "parallel"));
+        let leads = |one: &&Pragma| {
+            one.offset < site.offset
+                && one.leads_loops(unit)
+                && (shares_work || !has(one, "parallel") || has(one, "for"))
+        };
+        let Some(first) = team.or_else(|| unit.pragmas_before(start..start + 1).iter().find(leads)) else {
+            return Ok(site);
+        };
+        let here = unit.line_span(first.origin.line);
+        let refusal = || {
+            Diagnostic::new(
+                here,
+                "this pragma applies to the region's first statement, which the new code replaces",
+            )
+            .with_hint("write it as a `#pragma` line")
+        };
+        let written = unit.written_directive(first).ok_or_else(refusal)?;
+        let (mut tokens, mut spans, mut last) = (start..end, site.spans, site.place.whole);
+        if team.is_some() {
+            let brace = |offset: usize, text| {
+                unit.written[unit.written.partition_point(|one| one.start < offset)..]
+                    .first()
+                    .filter(|one| one.is(text))
+            };
+            let (open, close) = brace(written.end, "{").zip(brace(last.end, "}")).ok_or_else(refusal)?;
+            let [open, close] = [open, close].map(|one| Span { start: one.start, end: one.end() });
+            (tokens, spans, last) = (start - 1..end + 1, [vec![open], spans, vec![close]].concat(), close);
+        }
+        let place = Place {
+            pragma: site.place.pragma,
+            line: site.place.line,
+            indent: site.place.indent,
+            ..unit.unmarked_place(written.join(last))
+        };
+        self.located(site.function, tokens, place, spans, first.offset)
     }
 
     fn is_wanted(&self, function: usize, only: Option<&str>) -> bool {
@@ -144,7 +199,14 @@ impl<'a> Outline<'a> {
             .get(on_line + 1..spans.len() - 1)
             .ok_or_else(|| Diagnostic::new(place.pragma, "this function does not end"))?
             .to_vec();
-        self.located(function, body.start + 1..body.end - 1, place, inside, unit.tokens[body.start].start)
+        let site = self.located(
+            function,
+            body.start + 1..body.end - 1,
+            place,
+            inside,
+            unit.tokens[body.start].start,
+        )?;
+        Ok(Site { is_body: true, ..site })
     }
 
     fn located(
@@ -172,6 +234,7 @@ impl<'a> Outline<'a> {
         let repeats = surroundings.in_loop || jumps;
         let later = unit.written.partition_point(|token| token.start < place.whole.end)
             ..unit.written.partition_point(|token| token.line <= unit.origins[body.end - 1].line);
+        let end_offset = unit.tokens[tokens.end - 1].start;
         let Surroundings { preceding, block, unbraced, .. } = surroundings;
         Ok(Site {
             outline: self,
@@ -184,6 +247,10 @@ impl<'a> Outline<'a> {
             block,
             unbraced,
             offset,
+            end_offset,
+            is_body: false,
+            has_openmp: true,
+            live: None,
             repeats,
             later,
         })
@@ -195,34 +262,118 @@ impl<'a> Site<'a> {
         self.outline.unit
     }
 
+    pub fn with_openmp(self, has_openmp: bool) -> Site<'a> {
+        Site { has_openmp, ..self }
+    }
+
     pub fn function_name(&self) -> &'a str {
         self.outline.function_name(&self.outline.items[self.function]).unwrap_or_default()
     }
 
-    /// The site of some whole statements in this one, if they are a piece of the user's text.
-    pub fn part(&self, tokens: Range<usize>) -> Option<Site<'a>> {
-        let (unit, span) = (self.unit(), self.span(tokens.start).join(self.span(tokens.end - 1)));
-        let written = &unit.written[within(&unit.written, span.range())];
+    /// The site of some whole statements in this one, with their directives, if they are a piece of the user's text.
+    pub fn part(&self, tokens: Range<usize>) -> Result<Site<'a>, Diagnostic> {
+        let (unit, mut span) = (self.unit(), self.span(tokens.start).join(self.span(tokens.end - 1)));
         let is_outside = |at: usize| {
             let other = self.span(at);
             !self.tokens.contains(&at) || other.end <= span.start || span.end <= other.start
         };
-        let is_whole = is_outside(tokens.start - 1)
-            && is_outside(tokens.end)
-            && written.last()?.is_any(&[";", "}"])
-            && written.iter().map(Token::nesting).sum::<isize>() == 0
-            && written.iter().all(|token| token.kind != Kind::Directive);
+        let is_apart = is_outside(tokens.start - 1) && is_outside(tokens.end);
         let is_marker = |pragma: &Pragma| {
             pragma.before == tokens.start
-                && pragma.words.first().is_some_and(|word| word.is_any(&["scop", "endscop", "scopc"]))
+                && (pragma.words.first().is_some_and(|word| word.is_any(&["scop", "endscop", "scopc"]))
+                    || pragma.directive(unit).is_some_and(|one| one.is("barrier")))
         };
-        if !is_whole || !unit.pragmas_before(tokens.clone()).iter().all(is_marker) {
-            return None;
+        let pragmas = unit.pragmas_before(tokens.clone());
+        let is_taken = |one: &Pragma| {
+            if one.before == tokens.start { one.leads_loops(unit) } else { unit.is_understood(one) }
+        };
+        if let Some(pragma) = pragmas.iter().find(|one| !is_marker(one) && !is_taken(one)) {
+            return Err(Diagnostic::new(
+                unit.line_span(pragma.origin.line),
+                "scopc does not model this pragma",
+            ));
         }
-        let (spans, offset) =
-            (tokens.clone().map(|at| self.span(at)).collect(), unit.tokens[tokens.start].start);
-        let place = Place { pragma: self.span(tokens.start), ..unit.unmarked_place(span) };
-        self.outline.located(self.function, tokens, place, spans, offset).ok()
+        let first = pragmas.iter().find(|one| one.before == tokens.start && !is_marker(one));
+        let start = first.map_or(Some(span), |first| unit.written_directive(first));
+        span = span.join(start.unwrap_or(span));
+        // The conditionals that are open where it starts have to stay so.
+        let (mut written, mut open) = (within(&unit.written, span.range()), 0);
+        let mut is_closed = |token: &Token| {
+            let word = (token.kind == Kind::Directive)
+                .then(|| token.words().first().and_then(Token::name))
+                .flatten();
+            open +=
+                i32::from(word.is_some_and(|word| word.starts_with("if"))) - i32::from(word == Some("endif"));
+            word.is_none_or(|word| {
+                word == "pragma"
+                    || word == "endif" && open >= 0
+                    || open > 0 && (word.starts_with("if") || word.starts_with("el"))
+            })
+        };
+        let is_conditional = |token: &Token| {
+            token.kind == Kind::Directive
+                && token.words().first().and_then(Token::name).is_some_and(|word| word.starts_with("if"))
+        };
+        if first.is_some()
+            && written.start > 0
+            && is_conditional(&unit.written[written.start - 1])
+            && unit.written[written.start + 1].kind == Kind::Directive
+        {
+            written.start -= 1;
+            span.start = unit.written[written.start].start;
+        }
+        let written = &unit.written[written];
+        let is_whole = written.last().is_some_and(|last| last.is_any(&[";", "}"]))
+            && written.iter().map(Token::nesting).sum::<isize>() == 0;
+        if !is_apart || !is_whole || start.is_none() {
+            return Err(Diagnostic::new(
+                self.span(tokens.start),
+                "a macro gives a part of this loop or its pragma, and more",
+            ));
+        }
+        if !written.iter().all(&mut is_closed) || open != 0 {
+            return Err(Diagnostic::new(
+                self.span(tokens.start),
+                "a preprocessor directive reaches into this loop",
+            ));
+        }
+        let spans = tokens.clone().map(|at| self.span(at)).collect();
+        let offset = first.map_or(unit.tokens[tokens.start].start, |first| first.offset);
+        let mut place = Place { pragma: self.span(tokens.start), ..unit.unmarked_place(span) };
+        if first.is_some() {
+            let own = unit.unmarked_place(self.span(tokens.start));
+            (place.line, place.indent) = (own.line, own.indent);
+        }
+        Ok(Site {
+            has_openmp: self.has_openmp,
+            ..self.outline.located(self.function, tokens, place, spans, offset)?
+        })
+    }
+
+    /// Takes the names of the variables that are live after it, as far as the preprocessor has let them be seen.
+    pub fn know_live(&mut self, names: HashSet<String>) {
+        let jumps = JUMPS.iter().any(|name| !self.unit().uses(name, self.body()).is_empty());
+        self.live = (!jumps).then_some(names);
+    }
+
+    /// The user's tokens in the function's body.
+    pub(super) fn written_body(&self) -> &'a [Token<'a>] {
+        let (unit, body) = (self.unit(), self.body());
+        let [first, last] = [body.start, body.end - 1].map(|at| unit.origins[at].line);
+        &unit.written[unit.written.partition_point(|token| token.line < first)
+            ..unit.written.partition_point(|token| token.line <= last)]
+    }
+
+    /// The sizes that pragmas in its function have told it to expect.
+    pub fn expected(&self) -> Result<Vec<(String, i64)>, Diagnostic> {
+        let (unit, mut all) = (self.unit(), Vec::new());
+        let first = if self.live.is_some() { self.body().start } else { self.tokens.start };
+        for pragma in
+            unit.pragmas_before(first..self.tokens.start + 1).iter().filter(|one| one.starts_with("scopc"))
+        {
+            all.splice(..0, unit.directives(pragma.before)?.expected);
+        }
+        Ok(all)
     }
 
     pub fn span(&self, token: usize) -> Span {
@@ -233,6 +384,11 @@ impl<'a> Site<'a> {
     /// The macros that decide what the region's text means.
     pub fn macros(&self) -> Vec<Definition> {
         let unit = self.unit();
-        unit.macros.reached(&unit.written[within(&unit.written, self.place.body.range())], self.offset)
+        let mut text = unit.written[within(&unit.written, self.place.body.range())].to_vec();
+        // What is live rests on the rest of the function too.
+        text.extend(
+            self.written_body().iter().filter(|token| self.live.is_some() && token.kind != Kind::Directive),
+        );
+        unit.macros.reached(&text, self.offset)
     }
 }

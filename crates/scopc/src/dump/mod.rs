@@ -2,6 +2,7 @@
 
 mod expr;
 mod loops;
+mod normal;
 mod outline;
 mod typed;
 mod values;
@@ -26,6 +27,8 @@ pub enum Stage {
     Scop,
     /// The expression trees of pet's model, with their access relations
     Expr,
+    /// The file with each region in its normal form, as C
+    Normal,
     /// The optimiser's own trees, with every type and conversion
     Typed,
     /// The dependences, and the live values
@@ -72,6 +75,9 @@ pub fn dump(
         let mut plain = pet::Options::default();
         plain.autodetect = model.autodetect;
         ensure!(*model == plain, "pet's flags apply only to `dump scop` and `dump expr`");
+        if let Stage::Normal = stage {
+            return normal::dump(path, options, format);
+        }
         let unit = Unit::read(path, options)?;
         let (regions, warnings) = match stage {
             Stage::Zones => unit.each_scop(|scop| Ok(as_yaml(values::zones(scop)?))),
@@ -141,7 +147,7 @@ fn of_scop(scop: &pet::Scop, text: &[u8], stage: Stage) -> Result<Forms> {
             let ends = must.union(&scop.relation(Relation::Killed)?)?;
             dependences(&found, &scopc_scop::last_writes(&may, &ends, &scop.schedule)?)
         }
-        Stage::Typed | Stage::Zones | Stage::Passes | Stage::Schedule | Stage::Ast => {
+        Stage::Normal | Stage::Typed | Stage::Zones | Stage::Passes | Stage::Schedule | Stage::Ast => {
             bail!(
                 "pet's YAML lacks the types that this stage needs; dump the C file, or `scop`, `expr` or `deps`"
             )

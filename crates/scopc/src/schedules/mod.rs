@@ -207,8 +207,19 @@ impl Unit<'_> {
         })
     }
 
+    /// The result of `work` on this file, read so that its statements are those that pet names.
+    fn as_written<T>(&self, work: impl FnOnce(&Unit) -> Result<T, Error>) -> Result<T, Error> {
+        let mut options = self.options.clone();
+        options.steering.names_statements = true;
+        work(&Unit::read(&self.file.path, &options)?)
+    }
+
     /// The order of each region before tiling, as a file.
     pub fn saved_schedules(&self) -> Result<String, Error> {
+        self.as_written(|unit| unit.orders())
+    }
+
+    fn orders(&self) -> Result<String, Error> {
         let (all, _) = match self.options.steering.ordering {
             Ordering::File(_) => {
                 self.each_order(|scop, order, names| Ok(order.to_isl(scop, names)?.to_yaml()))?
@@ -240,6 +251,10 @@ impl Unit<'_> {
 
     /// The input for isl's scheduler, for each region. Any schedule that it leads to can be loaded.
     pub fn schedule_constraints(&self) -> Result<(Vec<Value>, Vec<String>), Error> {
+        self.as_written(|unit| unit.constraints())
+    }
+
+    fn constraints(&self) -> Result<(Vec<Value>, Vec<String>), Error> {
         let models = self.pet_models()?;
         self.each_whole(|_, plain| {
             let privatised = Draft::privatised(plain, &self.options.disabled_passes)?;

@@ -17,6 +17,9 @@ const VERSION: u32 = 1;
 #[serde(deny_unknown_fields)]
 pub struct Tuning {
     version: u32,
+    /// Whether it names the statements of the normal form, and not those of the source's loops.
+    #[serde(default)]
+    normal_form: bool,
     pub regions: Vec<Entry>,
     #[serde(skip)]
     pub path: PathBuf,
@@ -75,7 +78,7 @@ impl Entry {
 
 impl Tuning {
     pub fn new(regions: Vec<Entry>) -> Tuning {
-        Tuning { version: VERSION, regions, path: PathBuf::new() }
+        Tuning { version: VERSION, normal_form: true, regions, path: PathBuf::new() }
     }
 
     pub fn read(path: &Path) -> Result<Tuning> {
@@ -103,6 +106,10 @@ impl Tuning {
             Ok(Tuning { path: path.into(), ..tuning })
         };
         parse().with_context(|| path.display().to_string())
+    }
+
+    pub fn is_for_source_loops(&self) -> bool {
+        !self.normal_form
     }
 
     pub fn text(&self) -> String {

@@ -3,46 +3,61 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Form;
+use super::facts::Facts;
 use super::pass::{Pass, is_small};
 use super::substitute::Values;
 use crate::c::Scopes;
-use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt, StmtKind};
+use crate::c::syntax::{Expr, ExprKind, Loop, ObjectId, Stmt, StmtKind};
 use crate::{BinaryOp, TypeKind};
 
 /// The most nodes in a value that is repeated.
-const LARGEST_VALUE: usize = 100;
+const LARGEST_VALUE: usize = 200;
+
+#[derive(Clone, Default)]
+struct Known<'a> {
+    values: Values<'a>,
+    /// The variables that each of `values` reads.
+    inputs: HashMap<ObjectId, Vec<ObjectId>>,
+}
+
+impl Known<'_> {
+    fn forget(&mut self, changed: &HashSet<ObjectId>) {
+        self.values.retain(|key, _| !self.inputs[key].iter().chain([key]).any(|one| changed.contains(one)));
+    }
+}
 
 struct Forward<'s, 'a> {
     scopes: &'s mut Scopes<'a>,
     form: &'s mut Form<'a>,
-    values: Values<'a>,
-    /// The variables that each of `values` reads.
-    inputs: HashMap<ObjectId, Vec<ObjectId>>,
-    /// The variables that the region changes, and those whose address it takes.
-    changed: HashSet<ObjectId>,
-    addressed: HashSet<ObjectId>,
-    has_calls: bool,
+    facts: &'s Facts,
+    known: Known<'a>,
 }
 
 pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
-    let addresses = region.expressions().filter(|expr| matches!(expr.kind, ExprKind::Address(_)));
-    let mut pass = Forward {
-        scopes,
-        form,
-        values: Values::new(),
-        inputs: HashMap::new(),
-        changed: region.expressions().filter_map(Expr::changed).collect(),
-        addressed: addresses.filter_map(Expr::changed).collect(),
-        has_calls: region.expressions().any(Expr::is_impure_call),
-    };
-    let mut region = pass.statement(region);
-    loop {
-        let dead = unused(scopes, region);
-        if dead.is_empty() {
-            return region;
-        }
-        region = Prune { scopes, dead }.statement(region);
+    let facts = &Facts::of(scopes, region);
+    Forward { scopes, form, facts, known: Known::default() }.statement(region)
+}
+
+/// The values that `statement` leaves in `objects`, in terms of those that variables have before it, where known.
+pub fn last_values<'a>(
+    scopes: &mut Scopes<'a>,
+    statement: &'a Stmt<'a>,
+    objects: &[ObjectId],
+    facts: &Facts,
+    form: &mut Form<'a>,
+) -> Vec<(ObjectId, &'a Expr<'a>)> {
+    let ((statement, twins), mut known) = (scopes.with_twins(statement, objects), Known::default());
+    for (object, twin) in objects.iter().zip(&twins) {
+        known.values.insert(*twin, scopes.named(*object, statement.span));
+        known.inputs.insert(*twin, vec![*object]);
     }
+    let mut pass = Forward { scopes, form, facts, known };
+    pass.statement(statement);
+    objects
+        .iter()
+        .zip(twins)
+        .filter_map(|(object, twin)| Some((*object, *pass.known.values.get(&twin)?)))
+        .collect()
 }
 
 impl<'a> Pass<'a> for Forward<'_, 'a> {
@@ -51,70 +66,146 @@ impl<'a> Pass<'a> for Forward<'_, 'a> {
     }
 
     fn expr(&mut self, expr: &'a Expr<'a>) -> &'a Expr<'a> {
-        let new = self.scopes.substituted(expr, &self.values);
+        let new = self.scopes.substituted(expr, &self.known.values);
         self.form.is_changed |= !std::ptr::eq(new, expr);
         new
     }
 
     fn statement(&mut self, statement: &'a Stmt<'a>) -> &'a Stmt<'a> {
-        if !self.values.is_empty() {
-            let changed: HashSet<_> = statement.expressions().filter_map(Expr::changed).collect();
-            self.values
-                .retain(|key, _| !self.inputs[key].iter().chain([key]).any(|one| changed.contains(one)));
-        }
-        // What is assigned in a block, a branch or a loop is not known after it.
-        let outside = self.values.clone();
-        let new = self.parts(statement);
-        self.values = outside;
-        new
-    }
-
-    fn list(&mut self, statements: &'a [Stmt<'a>]) -> &'a [Stmt<'a>] {
-        let mut all = Vec::new();
-        for statement in statements {
-            let is_declaration = matches!(statement.kind, StmtKind::Declaration(..));
-            let new = if is_declaration { self.parts(statement) } else { self.statement(statement) };
-            match new.kind {
-                StmtKind::Declare(_, Some(expr)) => self.learn(expr, true),
-                StmtKind::Expr(expr) => self.learn(expr, false),
-                _ => None,
-            };
-            all.push(*new);
-        }
-        self.scopes.arena.alloc_slice_copy(&all)
+        let kind = match statement.kind {
+            StmtKind::Expr(store) if let Some(new) = self.store(store, false) => StmtKind::Expr(new),
+            StmtKind::Declare(object, Some(store)) if let Some(new) = self.store(store, true) => {
+                StmtKind::Declare(object, Some(new))
+            }
+            StmtKind::Declaration(..) => return self.parts(statement),
+            StmtKind::Block(_) => {
+                let new = self.parts(statement);
+                self.known.forget(&statement.declared().collect());
+                return new;
+            }
+            StmtKind::If(test, then, otherwise) if !self.scopes.has_effects(test) => {
+                self.branch(statement, test, then, otherwise)
+            }
+            StmtKind::For(Loop { init, condition, step, body }) => {
+                let init = init.map(|init| self.statement(init));
+                self.known.forget(&statement.changed());
+                let [condition, step] = [condition, step].map(|clause| clause.map(|expr| self.expr(expr)));
+                StmtKind::For(self.scopes.arena.alloc(Loop {
+                    init,
+                    condition,
+                    step,
+                    body: *self.apart(body).0,
+                }))
+            }
+            _ => {
+                self.known.forget(&statement.changed());
+                match statement.kind {
+                    StmtKind::If(test, then, otherwise) => StmtKind::If(
+                        self.expr(test),
+                        self.apart(then).0,
+                        otherwise.map(|other| self.apart(other).0),
+                    ),
+                    StmtKind::While(test, body) => StmtKind::While(self.expr(test), self.apart(body).0),
+                    StmtKind::Do(body, test) => StmtKind::Do(self.apart(body).0, self.expr(test)),
+                    _ => return self.parts(statement),
+                }
+            }
+        };
+        self.scopes.arena.alloc(Stmt { kind, ..*statement })
     }
 }
 
 impl<'a> Forward<'_, 'a> {
-    fn learn(&mut self, assignment: &'a Expr<'a>, declares: bool) -> Option<()> {
-        let ExprKind::Assign(None, target, value) = assignment.kind else { return None };
-        let key = target.as_variable().filter(|key| !self.addressed.contains(key))?;
-        let is_index = target.ty.integer().is_some() || self.scopes.object(key).ty.is_pointer();
+    /// Rewrites a statement that may not run, and returns what is known if it does.
+    fn apart(&mut self, statement: &'a Stmt<'a>) -> (&'a Stmt<'a>, Known<'a>) {
+        let before = self.known.clone();
+        let new = self.statement(statement);
+        (new, std::mem::replace(&mut self.known, before))
+    }
+
+    fn branch(
+        &mut self,
+        whole: &'a Stmt<'a>,
+        test: &'a Expr<'a>,
+        then: &'a Stmt<'a>,
+        otherwise: Option<&'a Stmt<'a>>,
+    ) -> StmtKind<'a> {
+        let (test, (then, taken), changed) = (self.expr(test), self.apart(then), whole.changed());
+        let (otherwise, skipped) = otherwise.map(|other| self.apart(other)).unzip();
+        let skipped = skipped.unwrap_or_else(|| self.known.clone());
+        self.known.forget(&changed);
+        let is_decided =
+            self.form.is_full && self.facts.is_steady(self.scopes, test, &|object| changed.contains(&object));
+        for key in whole.mentioned().into_iter().filter(|key| is_decided && changed.contains(key)) {
+            if let Some((a, b)) = taken.values.get(&key).zip(skipped.values.get(&key)) {
+                let name = self.scopes.named(key, test.span);
+                let value = self.scopes.in_place_of(name, ExprKind::Conditional(test, a, b));
+                self.form.has_gained |= self.learn(key, value, false).is_some();
+            }
+        }
+        StmtKind::If(test, then, otherwise)
+    }
+
+    /// Rewrites `store` and learns from it, if all that it does is to change a variable.
+    fn store(&mut self, store: &'a Expr<'a>, declares: bool) -> Option<&'a Expr<'a>> {
+        let target = store.target()?;
+        let key = target
+            .as_variable()
+            .filter(|_| !store.operands().into_iter().any(|one| self.scopes.has_effects(one)))?;
+        let value = match store.kind {
+            ExprKind::Assign(None, _, value) => value,
+            _ if !self.known.values.contains_key(&key) => return None,
+            ExprKind::Assign(op, _, by) => self.scopes.op(target, op?, by),
+            ExprKind::Unary(op, _) => self.scopes.op(
+                target,
+                if op.step()? > 0 { BinaryOp::Add } else { BinaryOp::Sub },
+                self.scopes.one(store.span),
+            ),
+            _ => return None,
+        };
+        let (value, stale) = (self.expr(value), [key].into());
+        self.known.forget(&stale);
+        match (self.learn(key, value, declares), store.kind) {
+            (Some(()), _) | (_, ExprKind::Assign(None, ..)) => {
+                Some(self.scopes.assign(None, target, value, store.span))
+            }
+            // An update keeps its shape, by which reductions are known.
+            _ => None,
+        }
+    }
+
+    fn learn(&mut self, key: ObjectId, value: &'a Expr<'a>, declares: bool) -> Option<()> {
+        let ty = &self.scopes.object(key).ty;
+        let is_index = ty.scalar().is_some_and(|ty| ty.is_integer()) || ty.is_pointer();
         // Other arithmetic is worth keeping in its variable, but a mere copy is not.
-        let is_copy = declares && target.ty.scalar().is_some() && is_small(value, 3);
-        let (mut inputs, mut tables) = (Vec::new(), Vec::new());
-        if !is_index && !is_copy || !is_small(value, LARGEST_VALUE) || self.scopes.is_reachable(key) {
+        let is_copy = declares && ty.scalar().is_some() && is_small(value, 3);
+        let (mut inputs, mut tables, mut fixed) = (Vec::new(), Vec::new(), Vec::new());
+        if !is_index && !is_copy
+            || !is_small(value, LARGEST_VALUE)
+            || self.scopes.is_reachable(key)
+            || self.facts.addressed.contains(&key)
+        {
             return None;
         }
         self.reads(value, &mut inputs, &mut tables)?;
-        let mut fixed = Vec::new();
         for input in inputs.iter().copied() {
             let ty = &self.scopes.object(input).ty;
-            if input == key || self.addressed.contains(&input) {
+            if input == key || self.facts.addressed.contains(&input) {
                 return None;
             }
             if self.scopes.is_reachable(input) && !ty.qualifiers.constant {
                 let can_be_fixed = ty.is_pointer() || ty.scalar()?.is_integer();
                 fixed.push(
-                    (can_be_fixed && !self.has_calls && !self.changed.contains(&input)).then_some(input)?,
+                    (can_be_fixed && !self.facts.has_calls && !self.facts.changed.contains(&input))
+                        .then_some(input)?,
                 );
             }
         }
-        let value = self.scopes.stand_in(key, value, &self.values, &self.changed)?;
+        let value = self.scopes.stand_in(key, value, &self.known.values, &self.facts.changed)?;
         self.form.fixed.extend(fixed);
         self.form.unchanged_tables.extend(tables);
-        self.values.insert(key, value);
-        self.inputs.insert(key, inputs);
+        self.known.values.insert(key, value);
+        self.known.inputs.insert(key, inputs);
         Some(())
     }
 
@@ -127,9 +218,14 @@ impl<'a> Forward<'_, 'a> {
             ExprKind::Address(place) => return self.address_reads(place, inputs, tables),
             _ if matches!(ty.kind, TypeKind::Array(..)) => return self.address_reads(expr, inputs, tables),
             ExprKind::Element(object, []) if ty.is_pointer() || ty.scalar().is_some() => inputs.push(object),
-            ExprKind::Element(object, [_]) if ty.is_pointer() && !self.has_calls => {
+            ExprKind::Element(object, [_]) if ty.is_pointer() && !self.facts.has_calls => {
                 tables.push(object);
                 return self.address_reads(expr, inputs, tables);
+            }
+            ExprKind::Index(base, _)
+                if ty.is_pointer() && base.object().is_some() && !self.facts.has_calls =>
+            {
+                tables.extend(base.object())
             }
             ExprKind::Element(..) | ExprKind::Member(..) | ExprKind::Index(..) => return None,
             _ => {}
@@ -153,49 +249,5 @@ impl<'a> Forward<'_, 'a> {
             _ => return None,
         }
         place.operands().into_iter().try_for_each(|operand| self.reads(operand, inputs, tables))
-    }
-}
-
-/// The region's variables that nothing but their own initialisation mentions.
-fn unused<'a>(scopes: &Scopes<'a>, region: &'a Stmt<'a>) -> HashSet<ObjectId> {
-    let lengths = |object| {
-        let all = scopes.object(object).ty.variable_lengths();
-        Vec::from_iter(all.into_iter().filter_map(|(_, at)| scopes.lengths[at].0))
-    };
-    let mut mentions: HashMap<ObjectId, usize> = HashMap::new();
-    let in_types = region.declared().flat_map(lengths).flat_map(Expr::walk);
-    for object in region.expressions().chain(in_types).filter_map(Expr::object) {
-        *mentions.entry(object).or_default() += 1;
-    }
-    let dead = region.walk().into_iter().filter_map(|statement| match statement.kind {
-        StmtKind::Declare(object, Some(Expr { kind: ExprKind::Assign(_, _, value), .. })) => {
-            let is_exported =
-                scopes.is_top_level(object) && scopes.site.is_mentioned_after(&scopes.object(object).name);
-            let is_inert = !scopes.object(object).ty.qualifiers.volatile
-                && !lengths(object).into_iter().chain([*value]).any(|expr| scopes.has_effects(expr));
-            (mentions[&object] == 1 && is_inert && !is_exported).then_some(object)
-        }
-        _ => None,
-    });
-    dead.collect()
-}
-
-struct Prune<'s, 'a> {
-    scopes: &'s mut Scopes<'a>,
-    dead: HashSet<ObjectId>,
-}
-
-impl<'a> Pass<'a> for Prune<'_, 'a> {
-    fn scopes(&mut self) -> &mut Scopes<'a> {
-        self.scopes
-    }
-
-    fn statement(&mut self, statement: &'a Stmt<'a>) -> &'a Stmt<'a> {
-        match statement.kind {
-            StmtKind::Declare(object, _) if self.dead.contains(&object) => {
-                self.scopes.arena.alloc(Stmt { kind: StmtKind::Block(&[]), ..*statement })
-            }
-            _ => self.parts(statement),
-        }
     }
 }

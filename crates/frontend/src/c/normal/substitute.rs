@@ -11,15 +11,19 @@ pub type Values<'a> = HashMap<ObjectId, &'a Expr<'a>>;
 
 impl<'a> Scopes<'a> {
     pub(super) fn substituted(&mut self, expr: &'a Expr<'a>, values: &Values<'a>) -> &'a Expr<'a> {
-        let replace = |scopes: &mut Scopes<'a>, expr: &'a Expr<'a>| match expr.kind {
+        each(self, |scopes, expr| scopes.replacement(expr, values)).expr(expr)
+    }
+
+    /// The same for the top of `expr`, if anything changes there.
+    pub(super) fn replacement(&mut self, expr: &'a Expr<'a>, values: &Values<'a>) -> Option<&'a Expr<'a>> {
+        match expr.kind {
             ExprKind::Element(object, subscripts) => (subscripts.iter())
                 .try_fold(*values.get(&object)?, |base, subscript| {
-                    scopes.subscripted(base, subscript, expr.span)
+                    self.subscripted(base, subscript, expr.span)
                 }),
-            ExprKind::Index(base, subscript) => scopes.subscripted(base, subscript, expr.span),
+            ExprKind::Index(base, subscript) => self.subscripted(base, subscript, expr.span),
             _ => None,
-        };
-        each(self, replace).expr(expr)
+        }
     }
 
     /// `pointer[subscript]`
@@ -39,6 +43,9 @@ impl<'a> Scopes<'a> {
             }
             ExprKind::Binary(BinaryOp::Add, by, base) => (base, moved(self, BinaryOp::Add, by)),
             ExprKind::Address(place) if evaluate(subscript) == Some(0) => return Some(place),
+            ExprKind::Address(&Expr { kind: ExprKind::Index(base, by), .. }) => {
+                (base, moved(self, BinaryOp::Add, by))
+            }
             ExprKind::Address(place) if let ExprKind::Element(object, [outer @ .., last]) = place.kind => {
                 let all = [outer, &[moved(self, BinaryOp::Add, last)]].concat();
                 return Some(

@@ -1,0 +1,115 @@
+//! Unrolls a loop by two if its iterations swap pointers or toggle an index, so that each half names one buffer.
+
+use std::collections::HashSet;
+
+use super::facts::Facts;
+use super::poly::{Poly, key};
+use super::substitute::Values;
+use super::walk::each_statement;
+use super::{Form, forward};
+use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt, StmtKind};
+use crate::c::{Scopes, evaluate};
+use crate::{BinaryOp, Scalar, UnaryOp};
+
+/// Whether `next` maps `object` to 0 or 1, and each of those to the other.
+fn is_toggle<'a>(next: &'a Expr<'a>, object: ObjectId) -> bool {
+    let is_odd_sum = |sum: &'a Expr<'a>| {
+        let sum = Poly::of(sum);
+        sum.terms().all(|(factor, atoms)| {
+            factor == 1 && atoms.len() < 2 && atoms.iter().all(|atom| atom.as_variable() == Some(object))
+        }) && sum.terms().count() == 2
+    };
+    match next.kind {
+        ExprKind::Cast(operand, _) | ExprKind::Convert(operand) => is_toggle(operand, object),
+        ExprKind::Unary(UnaryOp::Not, operand) => operand.as_variable() == Some(object),
+        ExprKind::Binary(BinaryOp::Rem, sum, by) => evaluate(by) == Some(2) && is_odd_sum(sum),
+        ExprKind::Binary(BinaryOp::BitAnd, sum, by) => evaluate(by) == Some(1) && is_odd_sum(sum),
+        _ => false,
+    }
+}
+
+pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
+    let facts = &Facts::of(scopes, region);
+    each_statement(scopes, region, |scopes, whole| {
+        let steps = scopes.steps(facts, whole).filter(|steps| steps.is_unit())?;
+        let (body, end) = (steps.body, scopes.end(&steps)?);
+        let (changed, declared) = (body.changed(), HashSet::<ObjectId>::from_iter(body.declared()));
+        let mut moving = body.mentioned();
+        moving.retain(|one| changed.contains(one) && !declared.contains(one) && facts.is_index(scopes, *one));
+        let mut once = forward::last_values(scopes, body, &moving, facts, form);
+        let next = Values::from_iter(once.iter().copied());
+        let returns = |scopes: &mut Scopes<'a>, (object, value): (ObjectId, &'a Expr<'a>)| {
+            let (name, twice) = (scopes.named(object, value.span), scopes.substituted(value, &next));
+            let is_mask = matches!(value.kind, ExprKind::Binary(BinaryOp::BitXor, a, b) if a.as_variable() == Some(object) && evaluate(b).is_some());
+            let is_closed = value
+                .walk()
+                .into_iter()
+                .filter_map(Expr::object)
+                .all(|one| next.contains_key(&one) || one != steps.counter && !changed.contains(&one));
+            is_closed
+                && key(value) != key(name)
+                && (is_mask || is_toggle(value, object) || Poly::of(twice) == Poly::of(name))
+        };
+        once.retain(|one| returns(scopes, *one));
+        let flipping = Vec::from_iter(once.iter().map(|one| one.0));
+        let is_among = |object| flipping.contains(&object) || !next.contains_key(&object);
+        let has_loop = body.walk().into_iter().any(Stmt::is_loop);
+        if once.is_empty()
+            || !has_loop
+            || !once.iter().flat_map(|one| one.1.walk()).filter_map(Expr::object).all(is_among)
+        {
+            return None;
+        }
+        let has_lengths = declared.iter().any(|one| !scopes.lengths_of(*one).is_empty());
+        (!has_lengths).then_some(())?;
+        form.has_gained = true;
+        form.rely_on(scopes, end);
+        let name = scopes.object(steps.counter).name.clone();
+        let pair = scopes.local(&name, Scalar::Long.into());
+        let ([zero, two], now) =
+            ([0, 2].map(|value| scopes.integer(value, end.span)), scopes.named(pair, end.span));
+        let (count, done) =
+            (scopes.wide(end, BinaryOp::Sub, steps.first), scopes.wide(two, BinaryOp::Mul, now));
+        // The value after an even number of iterations, which `is_first` says to be none.
+        let even = |scopes: &mut Scopes<'a>, (object, value): (ObjectId, &'a Expr<'a>), is_first| {
+            let (name, twice) = (scopes.named(object, value.span), scopes.substituted(value, &next));
+            if is_toggle(value, object) {
+                scopes.in_place_of(name, ExprKind::Conditional(is_first, name, twice))
+            } else {
+                name
+            }
+        };
+        let mut halves = Vec::new();
+        for half in 0..2 {
+            let (locals, trip) = (Vec::from_iter(body.declared()), scopes.moved(done, half));
+            let (copy, twins) = scopes.with_twins(body, &[&flipping[..], &locals].concat());
+            let (counter, is_first) =
+                (scopes.wide(steps.first, BinaryOp::Add, trip), scopes.wide(now, BinaryOp::Eq, zero));
+            let starts = Values::from_iter(once.iter().map(|one| (one.0, even(scopes, *one, is_first))));
+            let mut all = Vec::new();
+            for ((object, value), twin) in once.iter().zip(twins) {
+                let value = if half == 0 { starts[object] } else { scopes.substituted(value, &starts) };
+                all.push(scopes.defined(twin, value, body));
+            }
+            all.push(*scopes.with_values(copy, &scopes.giving(steps.counter, counter)));
+            let (all, runs) = (scopes.block(&all, body), scopes.wide(trip, BinaryOp::Lt, count));
+            halves.push(if half == 0 { *all } else { body.with(StmtKind::If(runs, all, None)) });
+        }
+        let rounded = scopes.moved(count, 1);
+        let (pairs, halves) = (scopes.wide(rounded, BinaryOp::Div, two), *scopes.block(&halves, body));
+        let mut all = vec![scopes.counting(pair, [zero, pairs], halves, whole)];
+        let (parity, is_none) =
+            (scopes.wide(count, BinaryOp::Rem, two), scopes.wide(count, BinaryOp::Lt, two));
+        let is_odd = scopes.wide(parity, BinaryOp::Gt, zero);
+        let starts = Values::from_iter(once.iter().map(|one| (one.0, even(scopes, *one, is_none))));
+        let mut stores = Vec::new();
+        for (object, value) in once {
+            let (last, odd) = (scopes.twin(object), scopes.substituted(value, &starts));
+            let name = scopes.named(last, value.span);
+            let value = scopes.in_place_of(name, ExprKind::Conditional(is_odd, odd, starts[&object]));
+            all.push(scopes.defined(last, value, whole));
+            stores.push(whole.with(StmtKind::Expr(scopes.store(object, name))));
+        }
+        Some(*scopes.block(&[all, stores].concat(), whole))
+    })
+}
