@@ -201,6 +201,7 @@ fn declare_ends(printer: &mut Printer, scop: &Scop, footprint: &Footprint) -> Re
 pub fn print(printer: &mut Printer, scop: &Scop, pays: Option<String>) -> Result<String> {
     let (guard, mut tests) = (&scop.guard, parameter_tests(printer, scop)?);
     tests.extend(pays);
+    tests.dedup();
     let has_ranges = !guard.disjoint.is_empty() || !guard.tables.is_empty() || !guard.scans.is_empty();
     if tests.is_empty() && !has_ranges {
         return Ok("1".into());

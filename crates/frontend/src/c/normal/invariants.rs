@@ -105,8 +105,10 @@ impl<'a> Invariants<'_, 'a> {
     fn name(&mut self, text: String, ty: Type, expr: &'a Expr<'a>) -> &'a Expr<'a> {
         self.form.rely_on(self.scopes, expr);
         self.form.has_gained = true;
-        let object = self.scopes.value(text, ty);
-        self.scopes.named(object, expr.span)
+        let is_truth = expr.ty.integer().is_none() && ty.scalar().is_some() || matches!(expr.kind, ExprKind::Binary(op, ..) if op.is_comparison());
+        let object = self.scopes.value(text, if is_truth { Scalar::Bool.into() } else { ty });
+        let name = self.scopes.named(object, expr.span);
+        if is_truth { self.scopes.exact(name, Scalar::Int) } else { name }
     }
 
     fn product(&mut self, expr: &'a Expr<'a>) -> Option<&'a Expr<'a>> {
@@ -165,6 +167,8 @@ impl<'a> Invariants<'_, 'a> {
                     format!("((unsigned long){right} < 31 ? ({ty})({left} {} {right}) : 0)", op.symbol())
                 }
             }
+            // Rounded to whole steps, a bound would cost the model a division in each of its sets.
+            ExprKind::Binary(Mul, Expr { kind: ExprKind::Binary(Div, _, by), .. }, b) if evaluate(b).is_some() && evaluate(by) == evaluate(b) => whole,
             ExprKind::Binary(Mul, a, b)
                 if expr.ty == Scalar::UnsignedInt.into() && self.purpose == Use::Index =>
             {
