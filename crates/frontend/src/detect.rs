@@ -8,10 +8,13 @@ use crate::c::Scopes;
 use crate::c::normal::live::{Flow, Live, after_each};
 use crate::c::syntax::{Stmt, StmtKind};
 use crate::text::Site;
-use crate::{Diagnostic, Region, Role, Selection, Span, extract};
+use crate::{Diagnostic, Layout, Region, Role, Selection, Span, extract};
 
 /// Inside the user's team, only a nest this deep can gain, since it gets no threads.
 const DEPTH_IN_TEAM: usize = 3;
+
+/// The most statements of neighbouring nests that become one region, so that they can be fused.
+const MOST_JOINED: usize = 8;
 
 struct Search<'s, 'a> {
     body: &'a Site<'a>,
@@ -66,6 +69,14 @@ pub fn regions<'a>(
     }
 }
 
+/// Whether a region brings nothing that would hold back its neighbours if they were one.
+fn is_plain(region: &Region) -> bool {
+    region.reaches.is_empty()
+        && region.normal.tests.is_empty()
+        && region.loops.iter().all(|one| !one.marks.is_threaded)
+        && region.variables.iter().all(|one| one.layout != Layout::Table)
+}
+
 fn depth(statement: &Stmt) -> usize {
     usize::from(statement.is_loop()) + statement.parts().1.into_iter().map(depth).max().unwrap_or(0)
 }
@@ -78,7 +89,9 @@ impl<'a> Search<'_, 'a> {
         if !self.wanted.keeps_loops {
             site.know_live(HashSet::from_iter(live));
         }
-        let region = Region { is_in_team: around.is_in_team, ..extract::region(&site, self.wanted)? };
+        let mut region = extract::region(&site, self.wanted)?;
+        region.is_in_team = around.is_in_team;
+        region.coarse.iter_mut().for_each(|coarse| coarse.is_in_team = around.is_in_team);
         if let Some(barrier) =
             region.statements.iter().find(|one| one.is_barrier && !region.is_independent(one))
         {
@@ -96,11 +109,18 @@ impl<'a> Search<'_, 'a> {
         let live = after_each(self.scopes, statements, &around.after, &around.jumped);
         let (mut found, mut run) = (Vec::new(), Vec::new());
         // A device saves transfers on nests that are one region. Stored schedules are for those too.
-        let joins = self.wanted.is_for_device || self.wanted.keeps_loops;
+        let always_joins = self.wanted.is_for_device || self.wanted.keeps_loops;
+        let size = |region: &Region| region.statements.iter().filter(|one| one.role == Role::Computation).count();
         for (statement, after) in statements.iter().zip(live) {
             let around = Around { after, ..around.clone() };
             match self.nest(statement, &around) {
-                Some(region) if joins => run.push((statement, around, region)),
+                Some(region) if always_joins || is_plain(&region) => {
+                    let so_far: usize = run.iter().map(|one: &(_, _, Region)| size(&one.2)).sum();
+                    if !always_joins && so_far + size(&region) > MOST_JOINED {
+                        found.extend(self.joined(std::mem::take(&mut run)));
+                    }
+                    run.push((statement, around, region));
+                }
                 other => {
                     found.extend(self.joined(std::mem::take(&mut run)));
                     found
@@ -114,7 +134,9 @@ impl<'a> Search<'_, 'a> {
 
     fn joined(&self, run: Vec<(&Stmt, Around, Region)>) -> Vec<Region> {
         match &run[..] {
-            [first, .., last] if let Ok(all) = self.model(first.0, last.0, &last.1) => vec![all],
+            [first, .., last] if let Ok(all) = self.model(first.0, last.0, &last.1) => {
+ vec![Region { inner: run.into_iter().map(|one| one.2).collect(), ..all }]
+}
             _ => run.into_iter().map(|one| one.2).collect(),
         }
     }

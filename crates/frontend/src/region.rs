@@ -297,6 +297,10 @@ pub struct Region {
     pub is_in_team: bool,
     /// Whether each innermost long loop has one statement.
     pub is_coarse: bool,
+    /// Such a model of the same text, which is cheaper to analyse.
+    pub coarse: Option<Box<Region>>,
+    /// Whether that is worth trying first.
+    pub has_large_body: bool,
     /// The regions that were detected inside it, for when it leads to no better code.
     pub inner: Vec<Region>,
     /// The order in which the source runs the statements' instances.

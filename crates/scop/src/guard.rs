@@ -197,17 +197,7 @@ pub fn choose_scans(region: &Region, context: &Set, guard: &mut Guard) -> Result
                 .any(|other| other.is_scanned && other.variable == one.variable)
     });
     guard.scans = needed.into_iter().collect();
-    let is_deep = guard.scans.iter().any(|at| region.normal.scans[*at].is_deep);
-    match guard.footprints.iter().find(|one| is_deep && one.is_written && one.is_scanned) {
-        Some(one) => {
-            let variable = region.variable(one.variable);
-            let message = format!("`{}` may overlap the indices that lead into it", variable.name);
-            Err(Diagnostic::new(variable.span, message)
-                .with_hint("declare the pointers `restrict`, or pass --assume-no-alias")
-                .into())
-        }
-        None => Ok(()),
-    }
+    Ok(())
 }
 
 struct Requirements {

@@ -212,39 +212,28 @@ impl<'a> Unit<'a> {
     ) -> Result<(Vec<T>, Vec<String>), Error> {
         self.each(&|first| {
             let (mut region, mut largest_part, mut remark) = (first, LARGEST_PART, None);
-            let is_coarse =
-                |region: &Region| region.plainer.as_ref().is_some_and(|plainer| plainer.is_coarse);
+            let mut coarse = first.coarse.as_deref();
+            if let Some(Ok(Ok(result))) = coarse.take_if(|_| first.has_large_body).map(|coarse| self.try_model(coarse, largest_part, true, &stage)) {
+                return Ok(Ok(result));
+            }
             loop {
-                let known = self.remarks.borrow().len();
-                let work =
-                    || self.model(region, largest_part).and_then(|scop| Ok((stage(&scop)?, scop.warnings)));
-                // With a cheaper step at hand, a costly one is given up sooner.
-                let has_cheaper = is_coarse(region) || self.is_choosy();
-                let failure = match attempt(region, || {
-                    if has_cheaper { scopc_isl::with_budget(SHORT_BUDGET, work) } else { work() }
-                }) {
-                    Ok((result, warnings)) => {
-                        self.remarks.borrow_mut().extend(remark.into_iter().chain(warnings));
-                        if result.is_err() || self.is_choosy() {
-                            self.remarks.borrow_mut().truncate(known);
-                        }
-                        return Ok(result);
+                let failure = match self.try_model(region, largest_part, coarse.is_some(), &stage) {
+                    Ok(choice) => {
+                        self.remarks.borrow_mut().extend(remark.filter(|_| choice.is_ok() && !self.is_choosy()));
+                        return Ok(choice);
                     }
                     Err(failure) => failure,
                 };
                 let is_costly = matches!(failure, scopc_scop::Error::Isl(_));
+                if let Some(Ok(Ok(result))) = coarse.take().map(|coarse| self.try_model(coarse, largest_part, true, &stage)) {
+                    return Ok(Ok(result));
+                }
                 let mut why = reason(region, failure);
                 // A design needs bounds on all its arrays, which a plainer model only has fewer of.
-                if matches!(self.options.target, Target::Hls(_)) && !is_costly
-                    || is_costly && !region.inner.is_empty()
-                {
+                if matches!(self.options.target, Target::Hls(_)) && !is_costly || self.is_choosy() && !region.inner.is_empty() {
                     return Err(why);
                 }
                 match region.plainer.as_deref() {
-                    Some(coarse) if is_coarse(region) => {
-                        region = coarse;
-                        continue;
-                    }
                     _ if is_costly && largest_part > 1 => largest_part = 1,
                     Some(plainer) => region = plainer,
                     None => return Err(why),
@@ -255,6 +244,21 @@ impl<'a> Unit<'a> {
                 }
             }
         })
+    }
+
+    /// `stage` on one model. If there `is_another` to fall back on, a costly one is given up sooner.
+    fn try_model<T>(&self, region: &Region, largest_part: usize, is_another: bool, stage: &dyn Fn(&Scop) -> Staged<Choice<T>>) -> Staged<Choice<T>> {
+        let known = self.remarks.borrow().len();
+        let work = || self.model(region, largest_part).and_then(|scop| Ok((stage(&scop)?, scop.warnings)));
+        let is_short = is_another || self.is_choosy();
+        let result = attempt(region, || if is_short { scopc_isl::with_budget(SHORT_BUDGET, work) } else { work() });
+        let mut remarks = self.remarks.borrow_mut();
+        match &result {
+            Ok((Ok(_), warnings)) if !self.is_choosy() => remarks.extend(warnings.iter().cloned()),
+            _ if matches!(self.options.target, Target::C) => remarks.truncate(known),
+            _ => {}
+        }
+        result.map(|found| found.0)
     }
 
     /// No more than `largest_part` statements are analysed together.
@@ -287,10 +291,9 @@ impl<'a> Unit<'a> {
         self.each_choice(|scop| {
             let options = &self.own_options(&scop.region);
             let stage = |checked: &Checked, steps: &[Step]| {
-                let weighs = matches!(options.target, Target::C)
-                    && options.tile_size.is_none()
-                    && options.steering.choices == Default::default()
-                    || self.is_choosy() && options.tile_size.is_none();
+                let is_wanted = options.tile_size.is_some() || options.steering.verifies;
+                let is_steered = options.steering.choices != Default::default() && !self.is_choosy();
+                let weighs = matches!(options.target, Target::C) && !is_wanted && !is_steered;
                 match weighs.then(|| crate::gain::objection(checked, self.is_choosy())).flatten() {
                     Some(objection) => Ok(Err(objection)),
                     None => stage(checked, steps).map(Ok),

@@ -58,6 +58,8 @@ pub struct Steering {
     pub names_statements: bool,
     /// Whether to take the whole normal form even where it gains nothing.
     pub wants_normal_form: bool,
+    /// Whether new code is wanted even where it gains nothing, since it is to be compared with the original.
+    pub verifies: bool,
 }
 
 impl Steering {

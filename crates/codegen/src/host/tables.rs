@@ -82,18 +82,6 @@ pub fn print(printer: &mut Printer, scop: &Scop, safe: &str, ends: &[(String, St
     ]
     .map(|stem| printer.fresh(stem));
     let tables = &scop.guard.tables;
-    for (a, b) in
-        tables.iter().filter(|one| one.is_written).flat_map(|a| tables.iter().map(move |b| (a.variable, b)))
-    {
-        let is_whole = b.elements.dim(Dim::Set)? == scop.region.variable(b.variable).rank;
-        if a != b.variable && is_whole && (!b.is_written || a < b.variable) {
-            printer.line(format!(
-                "if ((const void *){} == (const void *){}) {safe} = 0;",
-                printer.variable(a),
-                printer.variable(b.variable)
-            ));
-        }
-    }
     printer.line(
         "/* Nor may any rows. Sort all ranges, and compare each with how far those before it reach. */",
     );
@@ -102,6 +90,20 @@ pub fn print(printer: &mut Printer, scop: &Scop, safe: &str, ends: &[(String, St
         for_each_row(printer, scop, table, |_| {
             Value::Unary(UnaryOp::PostIncrement, Value::Literal(count.clone()).into())
         })?;
+    }
+    // A table that is passed twice needs no sort to fail.
+    for (a, b) in
+        tables.iter().filter(|one| one.is_written).flat_map(|a| tables.iter().map(move |b| (a.variable, b)))
+    {
+        let is_whole = b.elements.dim(Dim::Set)? == scop.region.variable(b.variable).rank;
+        if a != b.variable && is_whole && (!b.is_written || a < b.variable) {
+            printer.line(format!(
+                "if ({count} > {} && (const void *){} == (const void *){}) {safe} = 0;",
+ ends.len(),
+                printer.variable(a),
+                printer.variable(b.variable)
+            ));
+        }
     }
     let cast = if printer.is_cpp { format!("(__typeof__({spans}))") } else { String::new() };
     printer.line(format!("struct {{ unsigned long {start}, {end}; int {written}; }} *{spans} = {safe} ? {cast}__builtin_malloc(2 * ({count} + 1) * sizeof *{spans}) : 0, *{spare}, *{moved};"));

@@ -202,6 +202,8 @@ fn extract<'a>(
         reaches,
         is_in_team: false,
         is_coarse,
+        coarse: None,
+ has_large_body: false,
         inner: Vec::new(),
         plainer: None,
     }))

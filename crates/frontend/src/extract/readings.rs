@@ -80,22 +80,17 @@ pub fn region(site: &Site, wanted: Selection) -> Result<Region, Diagnostic> {
         let approach =
             Approach { reading: now, is_coarse: false, insists, is_for_device: wanted.is_for_device };
         let (result, Outlook { needed, largest_body }) = attempt(site, approach);
-        let has_coarse = models.is_empty()
-            && !wanted.keeps_loops
-            && !wanted.is_for_device
-            && largest_body >= LARGE_BODY[0];
         match result {
-            Ok(region) => models.extend(region),
+            Ok(Some(mut region)) => {
+                if models.is_empty() && !wanted.keeps_loops && !wanted.is_for_device && largest_body >= LARGE_BODY[0] {
+                    let coarse = Approach { reading: Reading::Normal, is_coarse: true, insists: true, ..approach };
+                    region.coarse = attempt(site, coarse).0.ok().flatten().map(Box::new);
+                    region.has_large_body = largest_body >= LARGE_BODY[1];
+                }
+                models.push(region);
+            }
+            Ok(None) => {}
             Err(reason) => refusal = Some(reason),
-        }
-        if has_coarse
-            && let Ok(Some(coarse)) = attempt(
-                site,
-                Approach { reading: Reading::Normal, is_coarse: true, insists: true, ..approach },
-            )
-            .0
-        {
-            models.insert(if largest_body >= LARGE_BODY[1] { 0 } else { models.len() }, coarse);
         }
         reading = [Reading::Reshaped, Reading::Simplified, Reading::Literal]
             .into_iter()

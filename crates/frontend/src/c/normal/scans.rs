@@ -14,7 +14,7 @@ use crate::c::syntax::{Expr, ExprKind, Loop, ObjectId, Stmt, StmtKind};
 use crate::{BinaryOp, Scalar};
 
 /// The most loads in a row that a scan follows. The guard can vouch for the first before it scans.
-const DEEPEST: usize = 2;
+pub const DEEPEST: usize = 2;
 /// The iterations from which threads share a scan.
 const LONG: i64 = 1 << 16;
 /// Where the extremes of `long` values start, within what a parameter may be.
@@ -46,6 +46,7 @@ pub struct Scanner<'s, 'a> {
     pub written: HashSet<ObjectId>,
     pub frames: Vec<Frame<'a>>,
     pub at: &'a Stmt<'a>,
+    pub deepest: usize,
     /// The ends of the scan with each key.
     pub known: HashMap<String, [ObjectId; 2]>,
 }
@@ -115,7 +116,7 @@ impl<'a> Scanner<'_, 'a> {
     /// The ends of the values of `expr` here.
     pub fn scan(&mut self, expr: &'a Expr<'a>) -> Option<[ObjectId; 2]> {
         let (all, depth) = (self.frames.clone(), self.depth(expr, self.frames.len()));
-        (self.can_evaluate(expr, None) && depth <= DEEPEST).then_some(())?;
+        (self.can_evaluate(expr, None) && depth <= self.deepest).then_some(())?;
         // The rows of a compressed matrix are scanned as one.
         if let (Some(Frame::Loop(counter, ..)), ExprKind::Element(_, [subscript]), DEEPEST) =
             (all.last(), expr.kind, depth)

@@ -4,7 +4,7 @@ use super::Form;
 use super::facts::Facts;
 use super::pass::Pass;
 use super::poly::{Poly, folded, keeps_value, key};
-use crate::c::syntax::{Expr, ExprKind, Stmt};
+use crate::c::syntax::{Expr, ExprKind, Loop, Stmt, StmtKind};
 use crate::c::{Scopes, evaluate};
 use crate::{BinaryOp, Scalar, UnaryOp};
 
@@ -59,11 +59,13 @@ pub struct Settle<'s, 'a> {
     pub scopes: &'s mut Scopes<'a>,
     pub facts: &'s Facts,
     pub form: &'s mut Form<'a>,
+    /// Whether a choice is worth a test here. Elsewhere it does no harm.
+    pub insists: bool,
 }
 
 pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
     let facts = &Facts::of(scopes, region);
-    Settle { scopes, facts, form }.statement(region)
+    Settle { scopes, facts, form, insists: false }.statement(region)
 }
 
 fn is_arithmetic(expr: &Expr) -> bool {
@@ -89,6 +91,13 @@ impl<'a> Pass<'a> for Fold<'_, 'a> {
 }
 
 impl<'a> Settle<'_, 'a> {
+    fn insisting<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.insists, true);
+        let result = work(self);
+        self.insists = outer;
+        result
+    }
+
     /// `expr` with its atoms settled.
     fn atoms(&mut self, expr: &'a Expr<'a>) -> &'a Expr<'a> {
         struct Atoms<'p, 's, 'a>(&'p mut Settle<'s, 'a>);
@@ -134,6 +143,7 @@ impl<'a> Pass<'a> for Settle<'_, 'a> {
     fn expr(&mut self, expr: &'a Expr<'a>) -> &'a Expr<'a> {
         match expr.kind {
             _ if is_arithmetic(expr) => self.sum(expr),
+            ExprKind::Element(_, [_, ..]) | ExprKind::Index(..) if !self.insists => self.insisting(|this| this.expr(expr)),
             ExprKind::Binary(BinaryOp::Sub, a, b)
                 if b.ty.scalar().is_none()
                     && expr.ty.integer().is_some()
@@ -146,7 +156,7 @@ impl<'a> Pass<'a> for Settle<'_, 'a> {
                 let test = self.expr(test);
                 match evaluate(test) {
                     Some(holds) => self.expr(if holds != 0 { then } else { otherwise }),
-                    None if self.facts.is_invariant(self.scopes, test) => {
+                    None if self.insists && self.facts.is_invariant(self.scopes, test) => {
                         self.form.require(self.scopes, test, "a loop does not run");
                         self.expr(then)
                     }
@@ -155,5 +165,12 @@ impl<'a> Pass<'a> for Settle<'_, 'a> {
             }
             _ => self.operands(expr),
         }
+    }
+
+    fn statement(&mut self, statement: &'a Stmt<'a>) -> &'a Stmt<'a> {
+        let StmtKind::For(header) = statement.kind else { return self.parts(statement) };
+        let (init, condition) = self.insisting(|this| (header.init.map(|init| this.parts(init)), header.condition.map(|test| this.expr(test))));
+        let new = Loop { init, condition, ..*header }.around(*self.statement(&header.body), statement, self.scopes);
+        self.scopes.arena.alloc(new)
     }
 }

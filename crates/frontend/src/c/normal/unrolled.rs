@@ -123,7 +123,7 @@ fn roll<'a>(
     // The end of a loop that stops while less than a step is left.
     let reach = scopes.moved(bound, evaluate(steps.step)? as i64 - 1);
     let is_rest = |scopes: &mut Scopes<'a>, form: &mut Form<'a>, start: &'a Expr<'a>| {
-        let mut settle = Settle { scopes, facts, form };
+        let mut settle = Settle { scopes, facts, form, insists: true };
         let [a, b] = [start, end].map(|one| settle.expr(one));
         is_same(scopes.long(a), scopes.long(b))
     };
@@ -133,7 +133,7 @@ fn roll<'a>(
         let now = scopes.named(steps.counter, body.span);
         let moved = scopes.wide(end, BinaryOp::Add, now);
         let shifted = scopes.with_values(body, &scopes.giving(steps.counter, moved));
-        let shifted = Settle { scopes, facts, form }.statement(shifted);
+        let shifted = Settle { scopes, facts, form, insists: true }.statement(shifted);
         range_of(scopes, facts, next.as_ref(), steps.counter, shifted)
             .filter(|range| evaluate(range[0]) == Some(0))
     };
@@ -144,7 +144,7 @@ fn roll<'a>(
     if let Some([start, last]) = rest
         && is_rest(scopes, form, start)
     {
-        let last = Settle { scopes, facts, form }.expr(last);
+        let last = Settle { scopes, facts, form, insists: true }.expr(last);
         if is_same(scopes.long(last), reach) {
             end = reach;
             all.remove(*at + 1);
