@@ -48,7 +48,7 @@ host_code_extensions:
 imperfect_nest_chain:
   - 8 new, 0 fallback; i* j, i* j k, i* j, j* i k, i* j, j* k i
 increment_in_subscript:
-  - 8 new, 0 fallback; no tiles
+  - 8 new, 0 fallback; i*
 indirect_gather_histogram:
   - 8 new, 0 fallback; no tiles
 indirect_subscripts:
@@ -89,7 +89,7 @@ names_like_ours:
 non_ascii_comments:
   - 8 new, 0 fallback; i* j
 nonaffine_bounds_and_steps:
-  - 6 new, 0 fallback; no tiles
+  - 6 new, 0 fallback; i*
 overlapping_arguments:
   - 2 new, 2 fallback; i*
 overlapping_pointer_arguments:

@@ -11,7 +11,8 @@ static void walk(int n) {
     double *q = &x;
     for (int j = 0; j < n; j++)
       a[j][i] += x;
-    *p++ += a[i][1];
+    *p += a[i][1];
+    p += bin[i] % 2;
     *q = *(rows[i] + 1) / 2;
     rows[i][i] = p[3];
   }
@@ -23,7 +24,7 @@ static void scatter(int n, double to[20], const double *from) {
 #pragma scop
   for (int t = 0; t < 4; t++)
     for (int i = 0; i < n; i++)
-      to[bin[i] % 20] += from[i];
+      to[bin[bin[i] % 20] % 20] += from[i];
 #pragma endscop
 }
 

@@ -4,6 +4,6 @@ int n;
 void f(int *a, const int *restrict at) {
 #pragma scop
   for (int i = 0; i < n; i++)
-    a[at[i]] = i;
+    a[a[at[i]]] = i;
 #pragma endscop
 }

@@ -110,7 +110,8 @@ impl<'a> Search<'_, 'a> {
         let (mut found, mut run) = (Vec::new(), Vec::new());
         // A device saves transfers on nests that are one region. Stored schedules are for those too.
         let always_joins = self.wanted.is_for_device || self.wanted.keeps_loops;
-        let size = |region: &Region| region.statements.iter().filter(|one| one.role == Role::Computation).count();
+        let size =
+            |region: &Region| region.statements.iter().filter(|one| one.role == Role::Computation).count();
         for (statement, after) in statements.iter().zip(live) {
             let around = Around { after, ..around.clone() };
             match self.nest(statement, &around) {
@@ -135,8 +136,8 @@ impl<'a> Search<'_, 'a> {
     fn joined(&self, run: Vec<(&Stmt, Around, Region)>) -> Vec<Region> {
         match &run[..] {
             [first, .., last] if let Ok(all) = self.model(first.0, last.0, &last.1) => {
- vec![Region { inner: run.into_iter().map(|one| one.2).collect(), ..all }]
-}
+                vec![Region { inner: run.into_iter().map(|one| one.2).collect(), ..all }]
+            }
             _ => run.into_iter().map(|one| one.2).collect(),
         }
     }

@@ -54,7 +54,10 @@ pub fn objection(checked: &Checked, is_detected: bool) -> Option<Diagnostic> {
         return Some(Diagnostic::new(scop.source(leaf.statement).span, message));
     }
     if scop.region.is_coarse && !leaves.iter().any(|one| one.1.iter().any(|inner| inner.run.has_threads())) {
-        return Some(Diagnostic::new(scop.region.place.pragma, "no loop gets threads while each body is one statement"));
+        return Some(Diagnostic::new(
+            scop.region.place.pragma,
+            "no loop gets threads while each body is one statement",
+        ));
     }
     let message = match scop.region.loops.iter().any(|one| one.marks.is_threaded) {
         true => "the new code would gain nothing over the loop's own OpenMP",

@@ -213,24 +213,33 @@ impl<'a> Unit<'a> {
         self.each(&|first| {
             let (mut region, mut largest_part, mut remark) = (first, LARGEST_PART, None);
             let mut coarse = first.coarse.as_deref();
-            if let Some(Ok(Ok(result))) = coarse.take_if(|_| first.has_large_body).map(|coarse| self.try_model(coarse, largest_part, true, &stage)) {
+            if let Some(Ok(Ok(result))) = coarse
+                .take_if(|_| first.has_large_body)
+                .map(|coarse| self.try_model(coarse, largest_part, true, &stage))
+            {
                 return Ok(Ok(result));
             }
             loop {
                 let failure = match self.try_model(region, largest_part, coarse.is_some(), &stage) {
                     Ok(choice) => {
-                        self.remarks.borrow_mut().extend(remark.filter(|_| choice.is_ok() && !self.is_choosy()));
+                        self.remarks
+                            .borrow_mut()
+                            .extend(remark.filter(|_| choice.is_ok() && !self.is_choosy()));
                         return Ok(choice);
                     }
                     Err(failure) => failure,
                 };
                 let is_costly = matches!(failure, scopc_scop::Error::Isl(_));
-                if let Some(Ok(Ok(result))) = coarse.take().map(|coarse| self.try_model(coarse, largest_part, true, &stage)) {
+                if let Some(Ok(Ok(result))) =
+                    coarse.take().map(|coarse| self.try_model(coarse, largest_part, true, &stage))
+                {
                     return Ok(Ok(result));
                 }
                 let mut why = reason(region, failure);
                 // A design needs bounds on all its arrays, which a plainer model only has fewer of.
-                if matches!(self.options.target, Target::Hls(_)) && !is_costly || self.is_choosy() && !region.inner.is_empty() {
+                if matches!(self.options.target, Target::Hls(_)) && !is_costly
+                    || self.is_choosy() && !region.inner.is_empty()
+                {
                     return Err(why);
                 }
                 match region.plainer.as_deref() {
@@ -247,11 +256,18 @@ impl<'a> Unit<'a> {
     }
 
     /// `stage` on one model. If there `is_another` to fall back on, a costly one is given up sooner.
-    fn try_model<T>(&self, region: &Region, largest_part: usize, is_another: bool, stage: &dyn Fn(&Scop) -> Staged<Choice<T>>) -> Staged<Choice<T>> {
+    fn try_model<T>(
+        &self,
+        region: &Region,
+        largest_part: usize,
+        is_another: bool,
+        stage: &dyn Fn(&Scop) -> Staged<Choice<T>>,
+    ) -> Staged<Choice<T>> {
         let known = self.remarks.borrow().len();
         let work = || self.model(region, largest_part).and_then(|scop| Ok((stage(&scop)?, scop.warnings)));
         let is_short = is_another || self.is_choosy();
-        let result = attempt(region, || if is_short { scopc_isl::with_budget(SHORT_BUDGET, work) } else { work() });
+        let result =
+            attempt(region, || if is_short { scopc_isl::with_budget(SHORT_BUDGET, work) } else { work() });
         let mut remarks = self.remarks.borrow_mut();
         match &result {
             Ok((Ok(_), warnings)) if !self.is_choosy() => remarks.extend(warnings.iter().cloned()),

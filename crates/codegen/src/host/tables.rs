@@ -99,7 +99,7 @@ pub fn print(printer: &mut Printer, scop: &Scop, safe: &str, ends: &[(String, St
         if a != b.variable && is_whole && (!b.is_written || a < b.variable) {
             printer.line(format!(
                 "if ({count} > {} && (const void *){} == (const void *){}) {safe} = 0;",
- ends.len(),
+                ends.len(),
                 printer.variable(a),
                 printer.variable(b.variable)
             ));

@@ -203,7 +203,7 @@ fn extract<'a>(
         is_in_team: false,
         is_coarse,
         coarse: None,
- has_large_body: false,
+        has_large_body: false,
         inner: Vec::new(),
         plainer: None,
     }))

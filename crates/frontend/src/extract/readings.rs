@@ -82,8 +82,13 @@ pub fn region(site: &Site, wanted: Selection) -> Result<Region, Diagnostic> {
         let (result, Outlook { needed, largest_body }) = attempt(site, approach);
         match result {
             Ok(Some(mut region)) => {
-                if models.is_empty() && !wanted.keeps_loops && !wanted.is_for_device && largest_body >= LARGE_BODY[0] {
-                    let coarse = Approach { reading: Reading::Normal, is_coarse: true, insists: true, ..approach };
+                if models.is_empty()
+                    && !wanted.keeps_loops
+                    && !wanted.is_for_device
+                    && largest_body >= LARGE_BODY[0]
+                {
+                    let coarse =
+                        Approach { reading: Reading::Normal, is_coarse: true, insists: true, ..approach };
                     region.coarse = attempt(site, coarse).0.ok().flatten().map(Box::new);
                     region.has_large_body = largest_body >= LARGE_BODY[1];
                 }

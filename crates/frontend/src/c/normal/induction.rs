@@ -60,7 +60,9 @@ fn add_outside_reads<'a>(statement: &'a Stmt<'a>, counters: &[ObjectId], found: 
     };
     let (inside, (own, below)) = ([counters, counter.as_slice()].concat(), statement.parts());
     // As data, its value is as good in a variable.
-    let is_index = |expr: &&'a Expr<'a>| statement.is_loop() || expr.changed().is_some() && expr.ty.scalar().is_none_or(|ty| ty.is_integer());
+    let is_index = |expr: &&'a Expr<'a>| {
+        statement.is_loop() || expr.changed().is_some() && expr.ty.scalar().is_none_or(|ty| ty.is_integer())
+    };
     let subscripts = own.iter().flat_map(|expr| expr.walk()).flat_map(Expr::subscripts);
     let indices = own.iter().copied().filter(is_index).chain(subscripts);
     found.extend(indices.flat_map(|expr| Flow::of_expr(expr).reads).filter(|one| !inside.contains(one)));
@@ -80,7 +82,8 @@ impl<'a> Induction<'_, 'a> {
             (Flow::of(self.scopes, iteration).reads, Motion::default(), Vec::new());
         for (object, last) in forward::last_values(self.scopes, iteration, &moving, self.facts, self.form) {
             let known = self.form.tests.len();
-            let last = Settle { scopes: self.scopes, facts: self.facts, form: self.form, insists: true }.expr(last);
+            let last =
+                Settle { scopes: self.scopes, facts: self.facts, form: self.form, insists: true }.expr(last);
             match self.step(object, last, &changed) {
                 Some(step) => motion.steps.push((object, step)),
                 None if !read.contains(&object) => others.push((object, last)),

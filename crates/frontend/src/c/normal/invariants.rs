@@ -2,6 +2,8 @@
 //!
 //! Its name is C text that is safe to evaluate where the source would not: no product overflows, and no division traps.
 
+use std::collections::HashSet;
+
 use super::Form;
 use super::facts::Facts;
 use super::pass::Pass;
@@ -25,11 +27,15 @@ struct Invariants<'s, 'a> {
     facts: Facts,
     form: &'s mut Form<'a>,
     purpose: Use,
+    /// The arrays whose one subscript has rows somewhere in the region.
+    flat: HashSet<ObjectId>,
 }
 
 pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
     let facts = Facts::of(scopes, region);
-    let mut pass = Invariants { scopes, facts, form, purpose: Use::Data };
+    let mut pass = Invariants { scopes, facts, form, purpose: Use::Data, flat: HashSet::new() };
+    let is_flat = |expr: &&'a Expr<'a>| matches!(expr.subscripts()[..], [only] if pass.has_rows(only));
+    pass.flat = region.expressions().filter(is_flat).filter_map(Expr::object).collect();
     let (region, has_gained, mut at) = (pass.statement(region), pass.form.has_gained, 0);
     // Naming a quotient adds a test of its own.
     while let Some(&(test, _)) = pass.form.tests.get(at) {
@@ -105,7 +111,8 @@ impl<'a> Invariants<'_, 'a> {
     fn name(&mut self, text: String, ty: Type, expr: &'a Expr<'a>) -> &'a Expr<'a> {
         self.form.rely_on(self.scopes, expr);
         self.form.has_gained = true;
-        let is_truth = expr.ty.integer().is_none() && ty.scalar().is_some() || matches!(expr.kind, ExprKind::Binary(op, ..) if op.is_comparison());
+        let is_truth = expr.ty.integer().is_none() && ty.scalar().is_some()
+            || matches!(expr.kind, ExprKind::Binary(op, ..) if op.is_comparison());
         let object = self.scopes.value(text, if is_truth { Scalar::Bool.into() } else { ty });
         let name = self.scopes.named(object, expr.span);
         if is_truth { self.scopes.exact(name, Scalar::Int) } else { name }
@@ -168,7 +175,11 @@ impl<'a> Invariants<'_, 'a> {
                 }
             }
             // Rounded to whole steps, a bound would cost the model a division in each of its sets.
-            ExprKind::Binary(Mul, Expr { kind: ExprKind::Binary(Div, _, by), .. }, b) if evaluate(b).is_some() && evaluate(by) == evaluate(b) => whole,
+            ExprKind::Binary(Mul, Expr { kind: ExprKind::Binary(Div, _, by), .. }, b)
+                if evaluate(b).is_some() && evaluate(by) == evaluate(b) =>
+            {
+                whole
+            }
             ExprKind::Binary(Mul, a, b)
                 if expr.ty == Scalar::UnsignedInt.into() && self.purpose == Use::Index =>
             {
@@ -186,19 +197,17 @@ impl<'a> Invariants<'_, 'a> {
         Some(self.name(text, ty, expr))
     }
 
-    fn subscript(&mut self, subscript: &'a Expr<'a>) -> &'a Expr<'a> {
-        let has_rows = |part: &'a Expr<'a>| {
-            Poly::of(part).terms().any(|(_, atoms)| {
-                atoms.len() > 1 && !atoms.iter().all(|one| self.facts.is_invariant(self.scopes, one))
-            })
+    /// Whether `subscript` multiplies something that varies by an invariant.
+    fn has_rows(&self, subscript: &'a Expr<'a>) -> bool {
+        let is_row = |atoms: Vec<&Expr>| {
+            atoms.len() > 1 && !atoms.iter().all(|one| self.facts.is_invariant(self.scopes, one))
         };
         let choices = subscript
             .walk()
             .into_iter()
             .filter(|part| matches!(part.kind, ExprKind::Conditional(..)))
             .flat_map(Expr::operands);
-        let is_offset = choices.chain([subscript]).any(has_rows);
-        self.with(if is_offset { Use::Offset } else { Use::Index }, subscript)
+        choices.chain([subscript]).any(|part| Poly::of(part).terms().any(|term| is_row(term.1)))
     }
 }
 
@@ -213,10 +222,12 @@ impl<'a> Pass<'a> for Invariants<'_, 'a> {
             ExprKind::Element(_, []) | ExprKind::Integer(..) | ExprKind::Float(_) => return expr,
             ExprKind::Element(object, all) => ExprKind::Element(
                 object,
-                arena.alloc_slice_copy(&Vec::from_iter(all.iter().map(|one| self.subscript(one)))),
+                arena.alloc_slice_copy(&Vec::from_iter(all.iter().map(|one| {
+                    self.with(if self.flat.contains(&object) { Use::Offset } else { Use::Index }, one)
+                }))),
             ),
             ExprKind::Index(base, subscript) => {
-                let (base, subscript) = (self.with(Use::Data, base), self.subscript(subscript));
+                let (base, subscript) = (self.with(Use::Data, base), self.with(Use::Index, subscript));
                 let new = self.scopes.in_place_of(expr, ExprKind::Index(base, subscript));
                 return self.scopes.replacement(new, &Default::default()).unwrap_or(new);
             }

@@ -40,11 +40,21 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
     let mut attempt = |deepest| {
         let (facts, written) = (Facts::of(scopes, region), places::written(region));
         (form.scans, form.ranges) = Default::default();
-        let scanner = Scanner { scopes, form, facts, written, frames: Vec::new(), at: region, deepest, known: HashMap::new() };
+        let scanner = Scanner {
+            scopes,
+            form,
+            facts,
+            written,
+            frames: Vec::new(),
+            at: region,
+            deepest,
+            known: HashMap::new(),
+        };
         let new = Ranges { scanner, known: Known::default(), is_in_subscript: false }.statement(region);
         let is_end = |object| form.scans.iter().any(|scan| scan.ends.contains(&object));
         let written = new.expressions().filter_map(Expr::target).flat_map(Expr::walk);
-        let mut bounds = written.filter_map(|part| form.ranges.get(&std::ptr::from_ref(part).addr())).flatten();
+        let mut bounds =
+            written.filter_map(|part| form.ranges.get(&std::ptr::from_ref(part).addr())).flatten();
         (new, bounds.any(|bound| bound.walk().into_iter().filter_map(Expr::object).any(is_end)))
     };
     // Until it is known where the region writes, nothing vouches for the indices that a deep scan would follow.
@@ -202,7 +212,7 @@ impl<'a> Ranges<'_, 'a> {
         };
         let found = found.map(|bound| bound.filter(|bound| super::pass::is_small(bound, LARGEST)));
         // Negative remainders are rare, and would reach into whatever lies before the array.
- let is_loose = matches!(expr.kind, ExprKind::Binary(Rem, ..)) && !is_natural(found);
+        let is_loose = matches!(expr.kind, ExprKind::Binary(Rem, ..)) && !is_natural(found);
         if !may_scan || !is_loose && found.iter().all(Option::is_some) {
             return found;
         }

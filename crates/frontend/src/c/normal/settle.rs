@@ -143,7 +143,9 @@ impl<'a> Pass<'a> for Settle<'_, 'a> {
     fn expr(&mut self, expr: &'a Expr<'a>) -> &'a Expr<'a> {
         match expr.kind {
             _ if is_arithmetic(expr) => self.sum(expr),
-            ExprKind::Element(_, [_, ..]) | ExprKind::Index(..) if !self.insists => self.insisting(|this| this.expr(expr)),
+            ExprKind::Element(_, [_, ..]) | ExprKind::Index(..) if !self.insists => {
+                self.insisting(|this| this.expr(expr))
+            }
             ExprKind::Binary(BinaryOp::Sub, a, b)
                 if b.ty.scalar().is_none()
                     && expr.ty.integer().is_some()
@@ -169,8 +171,11 @@ impl<'a> Pass<'a> for Settle<'_, 'a> {
 
     fn statement(&mut self, statement: &'a Stmt<'a>) -> &'a Stmt<'a> {
         let StmtKind::For(header) = statement.kind else { return self.parts(statement) };
-        let (init, condition) = self.insisting(|this| (header.init.map(|init| this.parts(init)), header.condition.map(|test| this.expr(test))));
-        let new = Loop { init, condition, ..*header }.around(*self.statement(&header.body), statement, self.scopes);
+        let (init, condition) = self.insisting(|this| {
+            (header.init.map(|init| this.parts(init)), header.condition.map(|test| this.expr(test)))
+        });
+        let new =
+            Loop { init, condition, ..*header }.around(*self.statement(&header.body), statement, self.scopes);
         self.scopes.arena.alloc(new)
     }
 }
