@@ -1,16 +1,16 @@
 //! Removes the writes that nothing reads, and those that store what an element already holds.
 
-use scopc_frontend::VarId;
+use scopc_frontend::{Access, VarId};
 use scopc_isl::{Result, Set, UnionMap, UnionSet};
 
-use super::{Licence, is_work_array, quoted};
+use super::{Licence, Patience, is_work_array, quoted};
 use crate::program::Program;
 use crate::zones::{Origin, Values};
 
 pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
-    let mut notes = Vec::new();
+    let (mut notes, mut patience) = (Vec::new(), Patience::default());
     for at in (0..program.statements.len()).rev() {
-        if licence.covers(&program.statements[at]) && is_redundant(program, at)? {
+        if licence.covers(&program.statements[at]) && is_redundant(program, at, &mut patience)? {
             notes.push(format!("{} stores what is already there", program.statements.remove(at).name));
         }
     }
@@ -25,7 +25,7 @@ pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
     Ok(notes)
 }
 
-fn is_redundant(program: &Program, at: usize) -> Result<bool> {
+fn is_redundant(program: &Program, at: usize, patience: &mut Patience) -> Result<bool> {
     let statement = &program.statements[at];
     let Some((write, _)) =
         statement.definition().filter(|(write, _)| program.left_out(write.variable).is_none())
@@ -41,7 +41,12 @@ fn is_redundant(program: &Program, at: usize) -> Result<bool> {
     if is_work_array(program, write.variable) {
         return Ok(false);
     }
-    let (values, touched) = (Values::new(program), statement.touched(write)?);
+    patience.attempt(|| is_there(program, at, write))
+}
+
+/// Whether the element of `write` always holds the value that statement `at` stores.
+fn is_there(program: &Program, at: usize, write: &Access) -> Result<bool> {
+    let (values, touched) = (Values::new(program), program.statements[at].touched(write)?);
     let mut rest = touched.clone();
     for value in values.written(at, write)? {
         // Only another statement can have left a constant for the first instance.

@@ -4,7 +4,7 @@
 use scopc_frontend::{Access, AccessKind, BinaryOp, Body, Expr, ExprKind, VarId};
 use scopc_isl::{Map, Result, Set};
 
-use super::{Licence, Pass, dead, quoted};
+use super::{Licence, Pass, Patience, dead, quoted};
 use crate::program::{Placed, Program, Range, cast, subscripts};
 use crate::zones::{Origin, Values};
 
@@ -15,7 +15,7 @@ const MOST_PIECES: usize = 4;
 type Source = (Expr, Set);
 
 pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
-    let mut notes = Vec::new();
+    let (mut notes, mut patience) = (Vec::new(), Patience::default());
     for id in licence.temporaries(program) {
         if program.variable(id).rank > 0 || program.left_out(id).is_some() {
             continue;
@@ -23,7 +23,7 @@ pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
         let mut plans = Vec::new();
         for range in program.ranges(id, true)? {
             if range.writers.iter().any(|at| licence.covers(&program.statements[*at])) {
-                plans.extend(plan(program, id, &range)?.into_iter().flatten());
+                plans.extend(patience.attempt(|| plan(program, id, &range))?.into_iter().flatten());
             }
         }
         plans.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
@@ -103,7 +103,19 @@ fn reloaded(
     for id in program.variable_ids().filter(|id| *id != scalar && program.left_out(*id).is_none()) {
         let is_steady = program.variable(id).rank > 0
             || program.writes(id).iter().all(|one| program.statements[one.0].loops.is_empty());
+        // Only a copy, or the load or the statement that the value comes from, leaves it in another variable.
+        let is_linked = match value.0 {
+            Origin::Loaded(loader, position) => {
+                program.statements[loader].body.accesses()[position].0.variable == id
+            }
+            Origin::Computed(source) => program.statements[source].usage(id).writes > 0,
+            _ => true,
+        };
+        let is_copy = |(at, _): &(usize, &Access)| {
+            program.statements[*at].definition().is_some_and(|one| one.1.as_access().is_some())
+        };
         if !is_steady
+            || !is_linked && !program.writes(id).iter().any(is_copy)
             || program.element_type(id) != program.element_type(scalar)
             || !is_readable(program, &program.statements[at], id)
         {

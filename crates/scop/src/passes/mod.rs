@@ -259,6 +259,30 @@ fn split(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
     Ok(notes)
 }
 
+/// Runs analyses of values that are only worth a little time each. After a few that run out of it, it tries no more.
+#[derive(Default)]
+struct Patience {
+    failures: usize,
+}
+
+impl Patience {
+    const BUDGET: u64 = 150_000;
+    const MOST_FAILURES: usize = 2;
+
+    fn attempt<T: Default>(&mut self, analysis: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.failures == Patience::MOST_FAILURES {
+            return Ok(T::default());
+        }
+        match scopc_isl::with_budget(Patience::BUDGET, analysis) {
+            Err(scopc_isl::Error::Budget) => {
+                self.failures += 1;
+                Ok(T::default())
+            }
+            result => result,
+        }
+    }
+}
+
 fn quoted(program: &Program, id: VarId) -> String {
     format!("`{}`", program.variable(id).tuple)
 }
