@@ -53,7 +53,9 @@ fn merge(program: &mut Program, scalar: VarId) -> Result<Option<String>> {
             expr.kind = ExprKind::Variable(local);
         }
     });
-    program.statements.drain(run.start + 1..run.end);
+    let others =
+        Vec::from_iter(program.statements.drain(run.start + 1..run.end).flat_map(|one| one.may_regroup));
+    program.statements[run.start].may_regroup.extend(others);
     program.statements[run.start].statement.body = body;
     Ok(Some(format!("is local to {}", program.statements[run.start].name)))
 }

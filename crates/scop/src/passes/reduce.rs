@@ -134,12 +134,13 @@ fn find(program: &Program, statement: &Placed, reassociate: bool) -> Option<Foun
     // The accumulator is loaded and stored whatever the data.
     let is_safe = target.subscripts.is_empty() || own.iter().any(|one| one.certain);
     let is_exact = ty.is_integer() && computed.is_integer();
+    let may_regroup = reassociate || statement.may_regroup.contains(&target.variable);
     let is_plain = !statement.is_barrier && statement.reduction.is_none() && !statement.body.has_loop();
     (own.len() == count
         && is_safe
         && is_plain
         && program.has_flow(target.variable)
-        && (is_exact || reassociate && !ty.is_integer()))
+        && (is_exact || may_regroup && !ty.is_integer()))
     .then(|| Found {
         target: target.clone(),
         operator,

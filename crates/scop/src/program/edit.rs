@@ -116,6 +116,9 @@ impl Program {
             }
         });
         self.statements[at].statement.body = body;
+        if self.statements[at].may_regroup.contains(&from) {
+            self.statements[at].may_regroup.push(to);
+        }
         result
     }
 
@@ -171,6 +174,7 @@ impl Program {
         let depth = domain.dim(Dim::Set)?;
         Ok(Placed {
             loops: like.loops[..depth].to_vec(),
+            may_regroup: like.may_regroup.clone(),
             statement: Statement {
                 name,
                 origin: like.origin,

@@ -30,6 +30,8 @@ pub struct Level {
 pub struct Placed {
     pub statement: Statement,
     pub loops: Vec<Level>,
+    /// The accumulators whose terms the user lets it take in any order.
+    pub may_regroup: Vec<VarId>,
 }
 
 impl Deref for Placed {
@@ -131,9 +133,11 @@ fn flatten(
         NodeKind::Leaf => {
             for set in node.domain()?.sets()? {
                 let id = set.tuple_name()?.and_then(|name| scop.statement_named(&name));
-                found.extend(
-                    id.map(|id| Placed { statement: scop.statement(id).clone(), loops: loops.clone() }),
-                );
+                found.extend(id.map(|id| Placed {
+                    statement: scop.statement(id).clone(),
+                    loops: loops.clone(),
+                    may_regroup: scop.source(id).may_regroup.clone(),
+                }));
             }
         }
         _ => {}
