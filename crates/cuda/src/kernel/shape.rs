@@ -98,7 +98,9 @@ impl Shape {
         reduces: bool,
     ) -> Result<Shape> {
         let (rows, inner) = body.grid();
-        let spans = rows.iter().map(|row| expected(scop, around, inner, row)).collect::<Result<Vec<_>>>()?;
+        // A block with one row loses nothing by being too wide, since its other threads help to copy.
+        let fixed = if rows.len() > 1 { around } else { &[] };
+        let spans = rows.iter().map(|row| expected(scop, fixed, inner, row)).collect::<Result<Vec<_>>>()?;
         let (count, has_loops) = (rows.len(), inner.steps().iter().any(|step| matches!(step, Tree::Loop(_))));
         let shared_bytes = if options.is_baseline {
             BASELINE_SHARED_BYTES
@@ -124,7 +126,7 @@ impl Shape {
             }
             ([span], _) if has_loops && *span < FEW_THREADS => {
                 let tile = if *span as f64 >= PROCESSORS * WARP as f64 { WARP } else { WARP / 2 };
-                (shape.tile, shape.block, shape.chunk) = (vec![covering(*span, tile)], vec![THREADS], 128);
+                (shape.tile, shape.block, shape.chunk) = (vec![tile], vec![THREADS], 128);
             }
             ([span], _) => {
                 shape.block = vec![covering(
