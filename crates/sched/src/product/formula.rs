@@ -99,7 +99,7 @@ pub struct Formula {
 }
 
 fn number(expr: &Expr) -> Option<Scalar> {
-    expr.ty.scalar().filter(|ty| !matches!(ty, Scalar::Bool | Scalar::LongDouble))
+    expr.ty.scalar().filter(|ty| *ty != Scalar::Bool && *ty < Scalar::LongDouble)
 }
 
 fn converted(expr: Expr, ty: Scalar) -> Expr {

@@ -86,7 +86,7 @@ fn pivots_and_wrapped_edges_leave_vector_loops() {
 }
 
 fn run_time_sizes_decide_on_threads() {
-    assert!(code("", "kernels/fir.c").contains(" if(is_large)"));
+    assert!(code("", "kernels/fir.c").contains(" if(is_large && "));
     assert!(!code("-DPOLYBENCH_USE_SCALAR_LB", "polybench/mvt.c").contains("is_large"));
 }
 
