@@ -2,7 +2,8 @@
 
 use scopc_frontend::Region;
 use scopc_isl::ast::{self, Expr, Op};
-use scopc_isl::{Error, PwAff, Result, Set};
+use scopc_isl::{Dim, Error, PwAff, Result, Set, Val};
+use scopc_scop::Bounds;
 
 use crate::{Atom, Condition, Int, Relation, range};
 
@@ -33,6 +34,46 @@ pub fn open_value(region: &Region, function: &PwAff, context: &Set) -> Result<In
 /// As [`condition`], where some parameters are slots. Its range is not checked.
 pub fn open_condition(region: &Region, set: &Set, context: &Set) -> Result<Condition> {
     Converter { region, depth: 0 }.condition(&ast::condition(set, context)?)
+}
+
+/// The first and last of `values`, a set of one dimension, where it has some and `context` holds. Some parameters may
+/// be slots. Their ranges are not checked.
+pub fn open_ends(region: &Region, values: &Set, context: &Set) -> Result<(Int, Int)> {
+    let values = values.remove_divs()?.coalesce()?;
+    // The ends of a convex set can be read off, at a fraction of the cost of solving for them.
+    if values.n_basic_set()? == 1 {
+        let (plain, mut ends) = (values.gist_params(context)?, [Vec::new(), Vec::new()]);
+        let (space, converter) = (plain.space()?, Converter { region, depth: 0 });
+        let number = |value: Val| {
+            value
+                .to_i64()?
+                .map(i128::from)
+                .ok_or_else(|| Error::Failed("a loop bound does not fit 64 bits".into()))
+        };
+        for function in plain.inequalities()?.concat() {
+            let (factor, mut rest) =
+                (number(function.coefficient(Dim::In, 0)?)?, Int::from(number(function.constant()?)?));
+            for at in 0..function.dim(Dim::Param)? {
+                let own = number(function.coefficient(Dim::Param, at)?)?;
+                if let Some(name) = space.dim_name(Dim::Param, at)?.filter(|_| own != 0) {
+                    rest = rest + converter.int(&Expr::Parameter(name))? * own;
+                }
+            }
+            match factor {
+                0 => {}
+                1.. => ends[0].push(rest.over(factor) * -1),
+                _ => ends[1].push(rest.over(-factor)),
+            }
+        }
+        if let [firsts, lasts] = ends
+            && !firsts.is_empty()
+            && !lasts.is_empty()
+        {
+            return Ok((Int::greatest(firsts), Int::least(lasts)));
+        }
+    }
+    let Bounds { first, last, .. } = Bounds::of(&values, context)?;
+    Ok((open_value(region, &first, context)?, open_value(region, &last, context)?))
 }
 
 #[derive(Clone, Copy)]

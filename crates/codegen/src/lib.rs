@@ -15,7 +15,7 @@ mod span;
 mod tree;
 
 pub use body::{expression, statement_text};
-pub use convert::{condition, open_condition, open_value, slot_name, value};
+pub use convert::{condition, open_condition, open_ends, open_value, slot_name, value};
 pub use int::{Atom, Condition, Int, Relation};
 pub use lower::{Cpu, Load, TEAM, TileOf, counter_stem, lower, lower_outline, lower_within};
 pub use print::{Dialect, Printer};

@@ -3,9 +3,9 @@
 use scopc_frontend::BinaryOp;
 use scopc_isl::{Dim, Result, Set};
 use scopc_sched::{Tree, work};
-use scopc_scop::{Bounds, Scop, StmtId};
+use scopc_scop::{Scop, StmtId};
 
-use crate::{Int, Value, open_value};
+use crate::{Int, Value, open_ends};
 
 /// Cycles, as a sum of products of a weight and some lengths.
 #[derive(Default)]
@@ -49,8 +49,8 @@ impl Load {
         for at in (0..free.len()).filter(|at| free[*at]) {
             let values =
                 domain.project_out(Dim::Set, at + 1, free.len() - at - 1)?.project_out(Dim::Set, 0, at)?;
-            let Bounds { first, last, .. } = Bounds::of(&values, &context)?;
-            let length = open_value(&scop.region, &last.sub(&first)?, &context)? + 1;
+            let (first, last) = open_ends(&scop.region, &values, &context)?;
+            let length = last - first + 1;
             match length.as_constant() {
                 Some(length) => weight *= length as f64,
                 None => lengths.push(length),

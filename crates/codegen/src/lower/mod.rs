@@ -13,7 +13,7 @@ use std::collections::HashMap;
 
 use scopc_frontend::Access;
 use scopc_isl::{
-    Error, Id, Map, MultiUnionPwAff, PwAff, Result, Schedule, Set, UnionMap, UnionPwAff, UnionSet, ast,
+    Error, Id, Map, MultiUnionPwAff, PwAff, Result, Schedule, Set, Space, UnionMap, UnionPwAff, UnionSet, ast,
 };
 use scopc_sched::product::Product;
 use scopc_sched::{Checked, Instances, Leaf, Loop, Row, Run, Step, Store, Tree};
@@ -23,6 +23,9 @@ use crate::convert::Converter;
 use crate::{Atom, Element, For, Instance, Int, Node, body, conflict, range};
 pub use load::Load;
 pub use share::TEAM;
+
+/// A bound on parameters from which it is taken for the range of a type.
+const LARGE: i64 = 1 << 24;
 
 /// The instances of a product in one tile.
 pub struct TileOf<'a> {
@@ -144,7 +147,17 @@ struct Place {
 impl Place {
     fn whole(scop: &Scop) -> Result<Place> {
         let domains = scop.statement_ids().map(|id| (id, scop.statement(id).domain.clone())).collect();
-        Ok(Place { depth: 0, slots: 0, is_shared: false, domains, context: scop.context.simple_hull()? })
+        // The ranges of the parameters' types simplify no loop, and isl is slow with their large numbers.
+        let (hull, mut context) = (scop.context.simple_hull()?, Set::universe(&Space::unit()?)?);
+        for function in hull.inequalities()?.concat() {
+            if function.constant()?.to_i64()?.is_some_and(|constant| constant < LARGE) {
+                context =
+                    context.intersect(&PwAff::from_aff(&function)?.drop_unused_params()?.nonneg_set()?)?;
+            }
+        }
+        // Its divisions say what the inequalities do not.
+        let context = if hull.remove_divs()?.is_subset(&hull)? && !hull.is_empty()? { context } else { hull };
+        Ok(Place { depth: 0, slots: 0, is_shared: false, domains, context })
     }
 }
 

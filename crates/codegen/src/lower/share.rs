@@ -4,12 +4,11 @@
 //! that row's values. A batch of 2 is then cut on two threads, and its rows on sixteen.
 
 use scopc_frontend::BinaryOp;
-use scopc_isl::{Dim, Map, PwAff, Result, Set, Space, UnionSet};
+use scopc_isl::{Dim, Id, Map, PwAff, Result, Set, Space, UnionSet};
 use scopc_sched::{Cut, Loop, Run, Step, THREAD_WORK, Tree, cuts};
-use scopc_scop::Bounds;
 
 use super::{Lowering, Place, Unit, tile};
-use crate::{Atom, Condition, For, Int, Load, Node, Relation, Value, open_condition, open_value, slot_name};
+use crate::{Atom, Condition, For, Int, Load, Node, Relation, Value, open_condition, open_ends, slot_name};
 
 /// The number of the temporary that says how many threads a loop can have.
 pub const TEAM: usize = usize::MAX - 3;
@@ -92,21 +91,16 @@ impl Lowering<'_> {
             }
             let hull = values.unshifted_hull()?;
             let values = if hull.is_bounded()? { hull } else { values.coalesce()? };
-            let Bounds { first, last, .. } = Bounds::of(&values, &context)?;
             exists = exists.intersect(&values.project_out(Dim::Set, 0, 1)?.params()?)?;
             let (low, high) = ends(&Space::unit()?)?;
-            let known = low.ge_set(&first)?.intersect(&high.le_set(&last)?)?.coalesce()?;
-            if known.n_basic_set()? == 1 {
-                inside.context = inside.context.intersect(&known)?;
-            }
             inside.context = inside.context.intersect(&low.le_set(&high)?)?;
-            ranges.push((first, last));
+            for end in (0..2).filter(|_| values.n_basic_set() == Ok(1)) {
+                let named = values.set_dim_id(Dim::Set, 0, &Id::new(&slot_name(ENDS + 2 * at + end))?)?;
+                inside.context =
+                    inside.context.intersect(&named.move_dims(Dim::Param, 0, Dim::Set, 0, 1)?.params()?)?;
+            }
+            ranges.push(open_ends(&scop.region, &values, &context)?);
         }
-        let (region, there) = (&scop.region, context.intersect(&exists)?);
-        let ranges = ranges
-            .iter()
-            .map(|(first, last)| Ok((open_value(region, first, &there)?, open_value(region, last, &there)?)));
-        let ranges = ranges.collect::<Result<Vec<_>>>()?;
         (inside.depth, inside.is_shared) = (depth + OWN + EACH * cuts.len(), true);
         let body = Node::substituted(&self.nodes(top, &inside)?, &|atom| match atom {
             Atom::Slot(slot) => {
@@ -119,7 +113,7 @@ impl Lowering<'_> {
         let runs_often = depth > 0 && top.leaves().iter().all(|(leaf, _)| leaf.product.is_none());
         let code = code(depth, &cuts, ranges, &load, body, runs_often);
         let mut code =
-            Node::guarded(open_condition(region, &exists.coalesce()?, &context)?, code, Vec::new());
+            Node::guarded(open_condition(&scop.region, &exists.coalesce()?, &context)?, code, Vec::new());
         super::fold::follow_tiles(self.stores, place.slots..inside.slots, &mut code);
         Ok(Some(Unit { domain, statement: None, first_slot: place.slots, code }))
     }

@@ -1,6 +1,8 @@
 //! The instances of a product in one tile, as linear inequalities in the counters of the new code.
 
-use scopc_codegen::{Atom, Condition, Int, Relation, TileOf, open_condition, open_value, slot_name};
+use scopc_codegen::{
+    Atom, Condition, Int, Relation, TileOf, open_condition, open_ends, open_value, slot_name,
+};
 use scopc_frontend::Region;
 use scopc_isl::{Dim, Id, PwAff, Result, Set};
 use scopc_sched::extent;
@@ -106,7 +108,6 @@ impl Domain {
         let mut stack = Vec::new();
         for (at, value) in iterators.iter_mut().enumerate() {
             let (values, own) = (alone(at)?, axes.iter().position(|axis| axis.0 == at));
-            let Bounds { first, last, .. } = Bounds::of(&values, &context)?;
             let most = extent(&values.intersect_params(&context)?.intersect_params(&scop.context)?, 0)?;
             let (name, convex) = (slot_name(ITERATORS + at), values.remove_divs()?);
             let iterator = PwAff::parameter(&context.space()?, &name)?;
@@ -118,9 +119,12 @@ impl Domain {
                         .move_dims(Dim::Param, 0, Dim::Set, 0, 1)?
                         .params()?,
                 )?,
-                _ => hull.intersect(&iterator.ge_set(&first)?)?.intersect(&iterator.le_set(&last)?)?,
+                _ => {
+                    let Bounds { first, last, .. } = Bounds::of(&values, &context)?;
+                    hull.intersect(&iterator.ge_set(&first)?)?.intersect(&iterator.le_set(&last)?)?
+                }
             };
-            let (first, last) = (open_value(region, &first, &context)?, open_value(region, &last, &context)?);
+            let (first, last) = open_ends(region, &values, &context)?;
             let Some(own) = own else {
                 *value = match product.stack.iter().position(|one| *one == at) {
                     _ if most == Some(1) => first,
