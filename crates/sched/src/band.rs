@@ -113,6 +113,19 @@ impl Scheduler<'_> {
             && choices.allow(Feature::Skewing)
             && choices.allow(Feature::Tiles)
             && !self.is_serialised(statements, scope)
+            && (is_forced || !self.has_work_array(statements, scope))
+    }
+
+    /// Whether the deepest loop fills a work array anew in two loops or more. Skewing those would gain little.
+    fn has_work_array(&self, statements: &[StmtId], scope: &Scope) -> bool {
+        let deepest = self.rank(self.lead(statements, scope), scope, &[]);
+        statements.iter().any(|id| {
+            let mut references = self.shape(*id).references.iter();
+            self.rank(*id, scope, &[]) == deepest
+                && references.any(|one| {
+                    one.writes && !one.reads && one.subscripts.len() + 2 <= self.shape(*id).spans.len()
+                })
+        })
     }
 
     /// Whether the deepest loop writes a scalar, which leaves no other order.

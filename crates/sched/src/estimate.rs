@@ -6,6 +6,9 @@ use crate::machine::{BANDWIDTH, FRESH_BYTE, THREADS};
 use crate::nest::{Options, Scheduler, Scope};
 use crate::{Checked, Leaf, Run, STORE_LIMIT, Step, Tree, store};
 
+/// The share of their time that threads lose for each loop around the one that they share.
+const WAITING: f64 = 0.1;
+
 /// The cycles that each statement takes, its temporaries included.
 pub fn estimate(checked: &Checked, options: Options) -> Result<Vec<f64>> {
     let (scop, tree) = (checked.scop(), checked.tree());
@@ -45,6 +48,13 @@ impl Scheduler<'_> {
                     Step::Tile(row, size) => scope.with([(row.clone(), *size)]),
                     Step::Wavefront => scope.clone(),
                 };
+                // Where sizes may be far smaller than expected, threads wait more with each loop around theirs.
+                if !scope.threaded
+                    && !inner.run.has_threads()
+                    && tree.statements().iter().any(|id| self.is_open(*id, scope))
+                {
+                    inside.idle += WAITING;
+                }
                 inside.threaded |= inner.run.has_threads();
                 inside.simd = matches!(inner.run, Run::Simd | Run::SimdReduction);
                 self.visit(&inner.body, &inside, cached, cycles)?;
@@ -61,6 +71,6 @@ impl Scheduler<'_> {
             Some(product) => product.cycles(),
             None => self.instance_cycles(leaf, scope)? + self.shape(id).toil + traffic,
         };
-        Ok(instances * each / if scope.threaded { THREADS } else { 1.0 })
+        Ok(instances * each / if scope.threaded { (THREADS * (1.0 - scope.idle)).max(1.0) } else { 1.0 })
     }
 }

@@ -9,7 +9,7 @@ use crate::frame::{along, directions, is_zero};
 use crate::graph::{Graph, among};
 use crate::machine::BANDWIDTH;
 use crate::nest::{Group, Scheduler, Scope};
-use crate::{Feature, Row, STORE_LIMIT, store};
+use crate::{Feature, Row, STORE_LIMIT, store, work};
 
 /// The share of the two groups' time that fusion must save.
 const LEAST_GAIN: f64 = 0.05;
@@ -33,9 +33,14 @@ impl Scheduler<'_> {
         let (region, mut groups) = (&self.scop.region, Vec::new());
         let is_expanded =
             |id: &VarId| region.variable(*id).storage == Storage::Added && region.variable(*id).rank > 0;
-        for variable in region.variable_ids().filter(|id| scope.tiles == 0 && is_expanded(id)) {
+        for variable in region.variable_ids().filter(is_expanded) {
             let (users, mut joined) = (store::users(self.scop, variable), graph.clone());
             if users.len() < 2 || !users.iter().all(|id| statements.contains(id)) {
+                continue;
+            }
+            // Within a tile, statements whose loops carry nothing gain nothing from loops of their own.
+            let is_plain = |id: &StmtId| self.rank(*id, scope, &[]) > 1 && self.shape(*id).is_elementwise;
+            if scope.tiles > 0 && (scope.is_stretch || !users.iter().all(is_plain)) {
                 continue;
             }
             joined.join(&users);
@@ -47,6 +52,13 @@ impl Scheduler<'_> {
             let dependences = among(self.scop, dependences, &statements)?;
             let band = self.source_band(&statements, &dependences, scope)?;
             let group = Group { statements, dependences, band, fused: true };
+            if scope.tiles > 0 {
+                if group.statements.iter().all(is_plain) && has_parallel_row(&group)? {
+                    *graph = joined;
+                    groups.push(Group { fused: false, ..group });
+                }
+                continue;
+            }
             let (bytes, is_open) = (self.footprints(&users, scope)[&variable], self.is_open(users[0], scope));
             let is_summed = || {
                 let mut references = self.shape(users[users.len() - 1]).references.iter();
@@ -89,46 +101,46 @@ impl Scheduler<'_> {
             && !Graph::new(self.scop, &group.dependences)?.links(&sums, &others))
     }
 
-    /// Puts neighbours back in one loop if each waits for its own scalar there, so that they wait at the same time.
+    /// Puts a sum that keeps its order back in one loop with neighbours that take no longer than it waits anyway.
     pub fn overlap_sums(
         &self,
-        groups: Vec<Group>,
+        mut groups: Vec<Group>,
         dependences: &UnionMap,
         scope: &Scope,
     ) -> Result<Vec<Group>> {
         let loops = |id: &StmtId| Vec::from_iter(self.source_rows.iter().map(|row| row.covers(*id)));
-        let mut done = Vec::<Group>::new();
-        for group in groups {
-            let waits = |group: &Group| {
-                Ok::<_, scopc_isl::Error>(
-                    !group.band.is_empty()
-                        && !group.fused
-                        && self.is_serialised(&group.statements, scope)
-                        && group.statements.iter().all(|id| self.scop.statement(*id).reduction.is_none())
-                        && !has_parallel_row(group)?,
-                )
-            };
-            if let Some(last) = done.last_mut().filter(|_| scope.tiles == 0)
-                && last
-                    .statements
-                    .iter()
-                    .chain(&group.statements)
-                    .all(|id| loops(id) == loops(&group.statements[0]))
-                && waits(last)?
-                && waits(&group)?
-            {
-                let mut statements = [&last.statements[..], &group.statements].concat();
-                statements.sort();
+        let waits = |group: &Group| -> Result<_> {
+            Ok(self.is_serialised(&group.statements, scope) && !has_parallel_row(group)?)
+        };
+        let mut at = 1;
+        while let Some([first, second]) = groups.get(at - 1..=at).filter(|_| scope.tiles == 0) {
+            let mut statements = [&first.statements[..], &second.statements].concat();
+            statements.sort();
+            let is_free = |group: &Group| !group.band.is_empty() && !group.fused;
+            let is_alike =
+                |id| loops(id) == loops(&statements[0]) && self.scop.statement(*id).reduction.is_none();
+            let busy: f64 = statements.iter().map(|id| work(self.scop.statement(*id))).sum();
+            let latency = statements.iter().map(|id| self.shape(*id).latency).fold(0.0, f64::max);
+            let pays = is_free(first)
+                && is_free(second)
+                && statements.iter().all(is_alike)
+                && match (waits(first)?, waits(second)?) {
+                    (true, true) => true,
+                    (false, false) => false,
+                    _ => busy <= latency && self.options.tile_size.is_none(),
+                };
+            if pays {
                 let dependences = among(self.scop, dependences, &statements)?;
                 let band = self.source_band(&statements, &dependences, scope)?;
                 if !band.is_empty() {
-                    *last = Group { statements, dependences, band, fused: false };
+                    groups.splice(at - 1..=at, [Group { statements, dependences, band, fused: false }]);
+                    at = (at - 1).max(1);
                     continue;
                 }
             }
-            done.push(group);
+            at += 1;
         }
-        Ok(done)
+        Ok(groups)
     }
 
     pub fn fuse(

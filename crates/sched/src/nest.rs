@@ -52,6 +52,8 @@ pub(crate) struct Scope {
     /// Rows that the remaining dependences are known to respect.
     pub inherited: Vec<Row>,
     pub threaded: bool,
+    /// The share of their time that its threads are expected to wait.
+    pub idle: f64,
     /// Whether the innermost loop is a SIMD loop.
     pub simd: bool,
     /// Whether the innermost tile has the sizes of a product.

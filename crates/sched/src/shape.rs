@@ -63,6 +63,8 @@ pub struct Shape {
     /// Whether the arithmetic has vector instructions.
     pub has_vectors: bool,
     pub distances: Distances,
+    /// Whether no instance depends on another, and the innermost loop moves along the rows of its arrays.
+    pub is_elementwise: bool,
 }
 
 impl Shape {
@@ -80,7 +82,12 @@ impl Shape {
             has_vectors &= expr.ty.size().is_some_and(|size| size <= 8);
         });
         let own = dependences.extract_map(&statement.domain.space()?.map_from_set()?)?.deltas()?;
+        let crosses_rows = |one: &Reference| {
+            let mut outer = one.subscripts.iter().rev().skip(1).flatten();
+            !one.has_free_layout && outer.any(|slope| slope.last().is_some_and(|step| *step != 0))
+        };
         Ok(Shape {
+            is_elementwise: own.is_empty()? && !references.iter().any(crosses_rows),
             spans: spans(&statement.domain, &scop.typical, UNKNOWN_SPAN)?,
             open: open_iterators(scop, id)?,
             toil: toil(&statement.body),
