@@ -58,15 +58,18 @@ pub fn each_row(
     context: &Set,
     body: impl Fn([Value; 3]) -> Value,
 ) -> Result<Vec<Node>> {
-    each_long_row(region, elements, context, &|rows, first, last| body([rows[0].clone(), first, last]))
+    each_long_row(region, elements, context, &|rows, first, last| Some(body([rows[0].clone(), first, last])))
 }
 
-/// The same for any number of dimensions, of which all but the last name the row.
+/// Gives the code for a row, if it has any, from its subscripts and the first and last value of the next.
+type Visit<'a> = &'a dyn Fn(&[Value], Value, Value) -> Option<Value>;
+
+/// The same for any number of dimensions. A row of rows comes before those.
 pub(crate) fn each_long_row(
     region: &Region,
     elements: &Set,
     context: &Set,
-    body: &dyn Fn(&[Value], Value, Value) -> Value,
+    body: Visit,
 ) -> Result<Vec<Node>> {
     let nodes = rows_from(region, elements, context, 0, body)?;
     let nodes = Node::substituted(&nodes, &|atom| {
@@ -77,20 +80,14 @@ pub(crate) fn each_long_row(
 }
 
 /// The subscripts before `depth` are slots by now.
-fn rows_from(
-    region: &Region,
-    elements: &Set,
-    context: &Set,
-    depth: usize,
-    body: &dyn Fn(&[Value], Value, Value) -> Value,
-) -> Result<Vec<Node>> {
+fn rows_from(region: &Region, elements: &Set, context: &Set, depth: usize, body: Visit) -> Result<Vec<Node>> {
     let (converter, inner) = (Converter { region, depth: 0 }, elements.dim(Dim::Set)? - 1);
     let Bounds { first, last, .. } = Bounds::of(&elements.project_out(Dim::Set, 1, inner)?, context)?;
     let int = |bound| converter.int(&ast::value(bound, context)?);
-    let visit = if inner == 0 {
-        let rows = Vec::from_iter((0..depth).map(|slot| Value::Int(Atom::Slot(slot).into())));
-        Node::Do(body(&rows, Value::Int(int(&first)?), Value::Int(int(&last)?)))
-    } else {
+    let rows = Vec::from_iter((0..depth).map(|slot| Value::Int(Atom::Slot(slot).into())));
+    let own = if depth == 0 { None } else { body(&rows, Value::Int(int(&first)?), Value::Int(int(&last)?)) };
+    let mut visit = Vec::from_iter(own.map(Node::Do));
+    if inner > 0 {
         let rest = elements.set_dim_id(Dim::Set, 0, &Id::new(&slot_name(depth))?)?.move_dims(
             Dim::Param,
             0,
@@ -101,7 +98,7 @@ fn rows_from(
         let row = PwAff::parameter(&Space::unit()?, &slot_name(depth))?;
         let inside = context.intersect(&row.ge_set(&first)?)?.intersect(&row.le_set(&last)?)?;
         let body = rows_from(region, &rest, &inside, depth + 1, body)?;
-        Node::For(For {
+        visit.push(Node::For(For {
             depth,
             stem: "row".into(),
             first: int(&first)?,
@@ -109,11 +106,8 @@ fn rows_from(
             step: 1,
             run: Run::InOrder,
             body,
-        })
-    };
-    Ok(Node::guarded(
-        converter.condition(&ast::condition(&elements.params()?.coalesce()?, context)?)?,
-        vec![visit],
-        Vec::new(),
-    ))
+        }));
+    }
+    let touched = converter.condition(&ast::condition(&elements.params()?.coalesce()?, context)?)?;
+    Ok(Node::guarded(touched, visit, Vec::new()))
 }

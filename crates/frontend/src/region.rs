@@ -335,6 +335,15 @@ impl Region {
         self.loops.iter().filter(move |one| one.statements.contains(&statement))
     }
 
+    /// The number of loops around the declaration of a variable, each of whose iterations has its own.
+    pub fn own_depth(&self, variable: VarId) -> usize {
+        let is_its_kill = |one: &&Statement| {
+            one.role == Role::Kill
+                && one.body.accesses().iter().any(|(access, _)| access.variable == variable)
+        };
+        self.statements.iter().find(is_its_kill).map_or(0, |one| one.iterators.len())
+    }
+
     /// Whether the user has promised that some loop around `statement` can run it on threads, whatever it calls.
     pub fn is_independent(&self, statement: &Statement) -> bool {
         let at = self.statements.iter().position(|one| one.name == statement.name);

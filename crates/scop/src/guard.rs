@@ -28,7 +28,7 @@ pub struct RowTest {
 #[non_exhaustive]
 pub struct Table {
     pub variable: VarId,
-    /// `{ Array[row, ..., column] }`: what the region touches. With fewer subscripts than the array has, these are pointers.
+    /// `{ Array[row, ..., column] }`: what the region touches.
     pub elements: Set,
     pub is_written: bool,
 }
@@ -75,7 +75,7 @@ pub fn guard(region: &Region) -> Result<(Guard, Set), Error> {
         known = known.intersect(readable)?;
     }
 
-    let mut required = Requirements { context: known.clone() };
+    let mut required = Requirements { context: known.clone(), region, is_narrowed: false };
     for assumption in &region.assumptions {
         required.add(&assumption.holds, assumption.span, &assumption.otherwise)?;
     }
@@ -200,17 +200,72 @@ pub fn choose_scans(region: &Region, context: &Set, guard: &mut Guard) -> Result
     Ok(())
 }
 
-struct Requirements {
+/// The most cases in a context. Each loop that may not run can double them, and every later step pays for each.
+const MOST_CASES: usize = 4;
+
+struct Requirements<'a> {
     context: Set,
+    region: &'a Region,
+    is_narrowed: bool,
 }
 
-impl Requirements {
+impl Requirements<'_> {
     fn add(&mut self, holds: &Set, span: Span, otherwise: &str) -> Result<(), Error> {
         if !self.context.is_subset(holds)? {
             self.context = self.context.intersect(holds)?.coalesce()?;
         }
         if self.context.is_empty()? {
             return Err(Diagnostic::new(span, otherwise).into());
+        }
+        if self.context.n_basic_set()? > MOST_CASES {
+            self.narrow()?;
+        }
+        Ok(())
+    }
+
+    /// `values` in fewer cases if it has many, which it equals in the context.
+    fn simplified(&mut self, values: &Set) -> scopc_isl::Result<Set> {
+        if values.n_basic_set()? < MOST_CASES {
+            return Ok(values.clone());
+        }
+        self.narrow()?;
+        values.gist_params(&self.context.simple_hull()?)?.coalesce()
+    }
+
+    /// Leaves it to the original where a nest does not run, or a scan finds nothing.
+    fn narrow(&mut self) -> scopc_isl::Result<()> {
+        if std::mem::replace(&mut self.is_narrowed, true) {
+            return Ok(());
+        }
+        let (region, unit, mut wishes) = (self.region, Space::unit()?, Vec::new());
+        for one in &region.loops {
+            let mut runs = Set::empty(&unit)?;
+            for statement in &region.statements[one.statements.clone()] {
+                runs = runs.union(&statement.domain.params()?)?.coalesce()?;
+            }
+            // A branch on a mode gives an equality, or several cases.
+            let is_open = match &runs.inequalities()?[..] {
+                [only] => {
+                    only.iter()
+                        .try_fold(runs.clone(), |inside, bound| {
+                            inside.intersect(&PwAff::from_aff(bound)?.non_zero_set()?)
+                        })?
+                        .is_empty()
+                        == Ok(false)
+                }
+                _ => false,
+            };
+            wishes.extend(is_open.then_some(runs));
+        }
+        for scan in &region.normal.scans {
+            let [least, greatest] = scan.ends.map(|end| PwAff::parameter(&unit, &region.variable(end).tuple));
+            wishes.push(least?.le_set(&greatest?)?);
+        }
+        for wish in wishes {
+            let both = self.context.intersect(&wish)?.coalesce()?;
+            if !both.is_empty()? {
+                self.context = both;
+            }
         }
         Ok(())
     }
@@ -258,6 +313,7 @@ fn distinct_offsets(
     for (at, pitch) in pitches.iter().enumerate() {
         let (values, pitch) =
             (accesses::all_subscript_values(region, id, at + 1)?, pitch.function(&region.variables, &line)?);
+        let values = required.simplified(&values)?;
         let too_far = match accesses::is_written(region, id) {
             true => Map::from_domain_and_range(&values, &values)?
                 .deltas()?
@@ -271,7 +327,7 @@ fn distinct_offsets(
 }
 
 /// Requires that the original reads every pointer of the table `id` that the guard will.
-fn table(region: &Region, id: VarId, required: &mut Requirements) -> Result<Vec<Table>, Error> {
+fn table(region: &Region, id: VarId, required: &mut Requirements) -> Result<Option<Table>, Error> {
     let variable = region.variable(id);
     let refusal = || {
         Diagnostic::new(variable.span, format!("the rows of `{}` are not known in advance", variable.name))
@@ -285,10 +341,9 @@ fn table(region: &Region, id: VarId, required: &mut Requirements) -> Result<Vec<
             certain = certain.union(&access.relation.range()?)?;
         }
     }
-    let mut tables = Vec::new();
+    let table =
+        Table { variable: id, elements: elements.coalesce()?, is_written: accesses::is_written(region, id) };
     for rank in (2..=variable.rank).rev() {
-        let is_written = rank == variable.rank && accesses::is_written(region, id);
-        tables.push(Table { variable: id, elements: elements.coalesce()?, is_written });
         (elements, certain) =
             (elements.project_out(Dim::Set, rank - 1, 1)?, certain.project_out(Dim::Set, rank - 1, 1)?);
         // A pointer between two that are read lies in the same array.
@@ -306,5 +361,5 @@ fn table(region: &Region, id: VarId, required: &mut Requirements) -> Result<Vec<
             &refusal().message,
         )?;
     }
-    Ok(if elements.is_empty()? { Vec::new() } else { tables })
+    Ok((!elements.is_empty()?).then_some(table))
 }

@@ -3,18 +3,10 @@
 //! Tiling only permutes the loops from the outermost tiled one inwards. That keeps two accesses to one element in their
 //! order if they share an iteration of each tiled loop, or if no loop goes backwards from one to the other.
 
-use scopc_frontend::{AccessKind, Diagnostic, Region, Role, SourceLoop, Untiled, VarId};
+use scopc_frontend::{AccessKind, Diagnostic, Region, SourceLoop, Untiled};
 use scopc_isl::{Dim, Map, Set};
 
 use crate::Error;
-
-/// The loops around the declaration of a variable, each of whose iterations has its own.
-fn own_depth(region: &Region, variable: VarId) -> usize {
-    let mut kills = region.statements.iter().filter(|one| one.role == Role::Kill);
-    kills
-        .find(|one| one.body.accesses().iter().any(|(access, _)| access.variable == variable))
-        .map_or(0, |one| one.iterators.len())
-}
 
 /// Those of `pairs` that go forwards, or else backwards, in a loop.
 fn along(pairs: &Map, one: &SourceLoop, forwards: bool) -> scopc_isl::Result<Map> {
@@ -47,7 +39,7 @@ pub fn check(region: &Region, context: &Set) -> Result<(), Error> {
                 continue;
             }
             let pairs = a.relation.apply_range(&b.relation.reverse()?)?.intersect_params(context)?;
-            let tied = outermost.depth.max(own_depth(region, a.variable));
+            let tied = outermost.depth.max(region.own_depth(a.variable));
             let pairs =
                 (0..tied).try_fold(pairs, |pairs, depth| pairs.equate(Dim::In, depth, Dim::Out, depth))?;
             for tiled in band.iter().copied().filter(is_tiled) {

@@ -1,6 +1,6 @@
 //! One pair of instances out of a dependence, to show to users.
 
-use scopc_frontend::{Span, VarId};
+use scopc_frontend::{Access, Span, VarId};
 use scopc_isl::{Dim, Map, Result, Set, UnionMap, Val};
 
 use crate::{Scop, StmtId};
@@ -11,6 +11,8 @@ pub struct Meeting {
     pub variable: VarId,
     /// The earlier and the later, each with whether it writes.
     pub accesses: [(Span, bool); 2],
+    /// Whether both are made whatever the data, at affine subscripts.
+    pub is_certain: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -23,13 +25,21 @@ pub struct Witness {
     pub meeting: Option<Meeting>,
 }
 
+type Filter<'a> = &'a dyn Fn(&Access, &Access) -> bool;
+
 /// The first of `pairs` in which a value passes from one access to another, or else in which two meet at all.
-fn meeting(scop: &Scop, [first, second]: [StmtId; 2], pairs: &Map) -> Result<(Map, Option<Meeting>)> {
+fn meeting(
+    scop: &Scop,
+    [first, second]: [StmtId; 2],
+    pairs: &Map,
+    is_wanted: Filter,
+) -> Result<(Map, Option<Meeting>)> {
     for passes_value in [true, false] {
         for (early, early_span) in scop.statement(first).body.accesses() {
             for (late, late_span) in scop.statement(second).body.accesses() {
                 let writes = [early.kind.writes(), late.kind.writes() && !passes_value];
                 if early.variable != late.variable
+                    || !is_wanted(early, late)
                     || writes == [false; 2]
                     || passes_value && !late.kind.reads()
                 {
@@ -38,7 +48,14 @@ fn meeting(scop: &Scop, [first, second]: [StmtId; 2], pairs: &Map) -> Result<(Ma
                 let meeting = pairs.intersect(&early.relation.apply_range(&late.relation.reverse()?)?)?;
                 if !meeting.is_empty()? {
                     let accesses = [(early_span, writes[0]), (late_span, writes[1])];
-                    return Ok((meeting, Some(Meeting { variable: early.variable, accesses })));
+                    return Ok((
+                        meeting,
+                        Some(Meeting {
+                            variable: early.variable,
+                            accesses,
+                            is_certain: early.certain && late.certain,
+                        }),
+                    ));
                 }
             }
         }
@@ -49,6 +66,15 @@ fn meeting(scop: &Scop, [first, second]: [StmtId; 2], pairs: &Map) -> Result<(Ma
 impl Witness {
     /// One of `pairs`, which is `{ Source[] -> Sink[] }`, at small sizes.
     pub fn of(scop: &Scop, pairs: &UnionMap) -> Result<Option<Witness>> {
+        Witness::first(scop, pairs, None)
+    }
+
+    /// The same among the pairs in which two accesses meet that `is_wanted` picks.
+    pub fn through(scop: &Scop, pairs: &UnionMap, is_wanted: Filter) -> Result<Option<Witness>> {
+        Witness::first(scop, pairs, Some(is_wanted))
+    }
+
+    fn first(scop: &Scop, pairs: &UnionMap, is_wanted: Option<Filter>) -> Result<Option<Witness>> {
         let mut all = Vec::new();
         for map in pairs.maps()? {
             let (space, map) = (map.space()?, map.intersect_params(&scop.context)?);
@@ -57,8 +83,16 @@ impl Witness {
                 all.push(([first, second], map));
             }
         }
-        let Some((ends, pairs)) = all.into_iter().min_by_key(|one| one.0) else { return Ok(None) };
-        let (pairs, meeting) = meeting(scop, ends, &pairs)?;
+        all.sort_by_key(|one| one.0);
+        let meetings = all
+            .into_iter()
+            .map(|(ends, pairs)| Ok((ends, meeting(scop, ends, &pairs, is_wanted.unwrap_or(&|_, _| true))?)));
+        let is_found = |one: &Result<(_, (Map, Option<Meeting>))>| {
+            is_wanted.is_none() || !matches!(one, Ok((_, (_, None))))
+        };
+        let Some((ends, (pairs, meeting))) = meetings.into_iter().find(is_found).transpose()? else {
+            return Ok(None);
+        };
         let (count, depth) = (pairs.dim(Dim::Param)?, pairs.dim(Dim::In)?);
         let flat = pairs.move_dims(Dim::Out, 0, Dim::In, 0, depth)?.range()?;
         let mut points: Set = flat.move_dims(Dim::Set, 0, Dim::Param, 0, count)?;

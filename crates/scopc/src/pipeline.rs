@@ -62,6 +62,8 @@ pub struct Unit<'a, Model = Region> {
     pub remarks: RefCell<Vec<Diagnostic>>,
     /// The regions that stay as written by choice, or that were only detected and lead to no code, each with the reason.
     pub left_alone: RefCell<Vec<(Span, Diagnostic)>>,
+    /// The same for those that get a warning.
+    pub refused: RefCell<Vec<(Span, Diagnostic)>>,
     /// The code for the device, of the regions so far.
     pub device: RefCell<Device>,
     pub designs: RefCell<Vec<Accelerator>>,
@@ -81,6 +83,7 @@ impl<'a, Model> Unit<'a, Model> {
                 options,
                 remarks: RefCell::default(),
                 left_alone: RefCell::default(),
+                refused: RefCell::default(),
                 device: RefCell::default(),
                 designs: RefCell::default(),
             }),
@@ -169,7 +172,7 @@ impl<'a> Unit<'a> {
     }
 
     /// Whether the regions were only detected, so that nobody has asked for new code.
-    fn is_choosy(&self) -> bool {
+    pub fn is_choosy(&self) -> bool {
         self.options.autodetect && matches!(self.options.target, Target::C)
     }
 
@@ -182,6 +185,9 @@ impl<'a> Unit<'a> {
                 Err(reason) => results.push(Err(reason.clone())),
             }
         }
+        self.refused.replace(
+            results.iter().filter_map(|one| one.as_ref().err()).map(|why| (why.span, why.clone())).collect(),
+        );
         self.sorted(results.into_iter(), Severity::Kept)
     }
 

@@ -1,6 +1,6 @@
 //! Stops the build if a macro or type that the new code has absorbed is defined differently.
 
-use scopc_frontend::{Definition, Extent, Region, Type, TypeKind};
+use scopc_frontend::{Definition, Extent, Region, Scalar, Type, TypeKind};
 
 use crate::Printer;
 
@@ -48,7 +48,18 @@ pub fn print(printer: &mut Printer, region: &Region) {
         let spelled = |declarator| {
             Some(comparable(found)?.declare_with(declarator, &|part| part.record().map(|_| element.clone())))
         };
-        Some(match name.contains(['.', '>', '[']) {
+        let (is_member, may_be_enum) = (
+            name.contains(['.', '>', '[']),
+            matches!(found.scalar(), Some(Scalar::Int | Scalar::UnsignedInt)),
+        );
+        Some(match is_member {
+            // gcc takes no pointer to a `const` enumeration for one to its integer type.
+            _ if may_be_enum && (is_member || found.qualifiers.constant) => {
+                format!(
+                    "{need}(\"{name}\", __builtin_types_compatible_p(__typeof__({name}), {}));",
+                    spelled("")?
+                )
+            }
             // A member is `const` where its struct is.
             true => format!(
                 "{need}(\"{name}\", __builtin_types_compatible_p(const __typeof__({name}) *, const __typeof__({}) *));",

@@ -1,11 +1,20 @@
 //! Prints the run-time test that chooses between the new code and the original.
 
 use scopc_frontend::{Layout, Origin, Region, VarId};
-use scopc_isl::{PwAff, Result, Set};
+use scopc_isl::{Dim, PwAff, Result, Set, Space};
 use scopc_scop::{Bounds, Footprint, PARAMETER_LIMIT, Scop};
+use std::collections::HashMap;
 
 use super::tables;
-use crate::{Atom, Condition, Int, Printer, Relation, Value, condition, value};
+use scopc_sched::{Checked, Step};
+
+use crate::{Atom, Condition, Int, Load, Printer, Relation, Value, condition, value};
+
+/// The cycles of work that dwarf a guard of some dozen comparisons, and one that has loops and calls `malloc`.
+const LEAST_WORK: [f64; 2] = [2_000.0, 100_000.0];
+
+/// The cycles that dwarf a call of the OpenMP library, which a parallel loop makes even on one thread.
+const START_WORK: f64 = 5_000.0;
 
 /// The tests of the parameters, each of which may rely on those before it.
 pub fn parameter_tests(printer: &Printer, scop: &Scop) -> Result<Vec<String>> {
@@ -176,6 +185,39 @@ fn conjunction(printer: &mut Printer, prefix: &str, tests: &[String]) {
             (if at == 0 { prefix } else { "    && " }, if at + 1 == tests.len() { ";" } else { "" });
         printer.line(format!("{start}{test}{end}"));
     }
+}
+
+/// The test that the loops with threads take long beside the rest of the guard, and beside starting each of them. There is
+/// none if the sizes are constants.
+pub fn pays(printer: &Printer, checked: &Checked) -> Result<Option<String>> {
+    let (scop, tree, once) = (checked.scop(), checked.tree(), Set::universe(&Space::set(0)?)?);
+    // The iterations of the source's loops around each statement's threads.
+    let mut starts = HashMap::new();
+    for (leaf, loops) in tree.leaves() {
+        let (id, mut around) = (leaf.statement, scop.statement(leaf.statement).domain.clone());
+        let outer = loops.iter().take_while(|inner| !inner.run.has_threads());
+        let outer =
+            Vec::from_iter(outer.filter_map(|inner| {
+                if let Step::Point(row) = &inner.step { row.source_loop(id) } else { None }
+            }));
+        for at in (0..around.dim(Dim::Set)?).rev().filter(|at| !outer.contains(at)) {
+            around = around.project_out(Dim::Set, at, 1)?;
+        }
+        starts.insert(id, around);
+    }
+    let all = Load::within(scop, tree, &|id| &scop.statement(id).domain, &scop.context)?;
+    let (outer, each) = (
+        Load::within(scop, tree, &|id| &starts[&id], &scop.context)?,
+        Load::within(scop, tree, &|_| &once, &scop.context)?,
+    );
+    let [cycles, outer_cycles, weight] = [&all, &outer, &each].map(|load| printer.value(&load.value()));
+    let least = LEAST_WORK[usize::from(!scop.guard.scans.is_empty() || !scop.guard.tables.is_empty())];
+    let starts = if outer_cycles == weight {
+        String::new()
+    } else {
+        format!(" + {START_WORK} * ({outer_cycles}) / ({weight})")
+    };
+    Ok((!all.is_constant()).then(|| format!("{cycles} >= {least}{starts}")))
 }
 
 /// Declares the start and the end of the bytes in `footprint`, and returns their names.

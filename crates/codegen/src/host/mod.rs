@@ -38,11 +38,6 @@ pub trait NewCode {
         false
     }
 
-    /// The test that there is enough work for it to beat the original. Only parameters that have passed the guard are in it.
-    fn pays(&self, _: &Printer) -> Option<String> {
-        None
-    }
-
     /// Prints it. If it may decline, it sets the variable `done` to say that it did not.
     fn print(&self, printer: &mut Printer, memory: &Memory, done: Option<&str>);
 }
@@ -53,6 +48,8 @@ pub struct Style<'a> {
     pub probe: Probe,
     /// Whether it is built as C++, with a header that has [`CPP_SUPPORT`].
     pub is_cpp: bool,
+    /// Whether nobody has asked for it, so that the original should run at small sizes.
+    pub is_optional: bool,
     /// Gives the line of a place in the user's file, if the new code should count as being on its statements' lines.
     pub line_of: Option<&'a dyn Fn(Span) -> usize>,
 }
@@ -83,7 +80,7 @@ pub fn replacement(
     checked: &Checked,
     code: &dyn NewCode,
     taken: &HashSet<String>,
-    Style { probe, is_cpp, line_of }: Style,
+    Style { probe, is_cpp, is_optional, line_of }: Style,
 ) -> Result<Replacement, Error> {
     let scop = checked.scop();
     let (region, mut printer) = (&scop.region, Printer::new(&scop.region, taken));
@@ -103,7 +100,7 @@ pub fn replacement(
     printer.open("");
     definitions::print(&mut printer, region);
     region.normal.declarations.iter().for_each(|line| printer.line(line));
-    let pays = code.pays(&printer).filter(|_| probe == Probe::None);
+    let pays = if is_optional && probe == Probe::None { guard::pays(&printer, checked)? } else { None };
     let mut safe = guard::print(&mut printer, scop, pays)?;
     if probe == Probe::Verify && region.normal.has_copies {
         probe::keep_invariants(&mut printer, region, &safe);

@@ -84,8 +84,13 @@ pub fn values(printer: &mut Printer, scop: &Scop, exports: &[(VarId, String)]) -
             u8::from(!element.is_integer()).to_string(),
         ]
         .map(Value::Literal);
-        for_each_row(printer, scop, table, |row| {
-            Value::Call("scopc_probe_value".into(), [std::slice::from_ref(&name), &row[..], &rest].concat())
+        for_each_row(printer, scop, table, |row, has_pointers| {
+            (!has_pointers).then(|| {
+                Value::Call(
+                    "scopc_probe_value".into(),
+                    [std::slice::from_ref(&name), &row[..], &rest].concat(),
+                )
+            })
         })?;
     }
     Ok(())

@@ -110,10 +110,15 @@ impl<'a> Extractor<'a> {
             _ if self.scopes.is_watched(expr) => {
                 Some(format!("{} is `volatile` or atomic", self.quoted(expr)))
             }
-            _ if expr.target().is_some_and(|target| self.scopes.ty(target.ty).is_pointer()) => Some(format!(
-                "the pointer {} changes in a way that scopc cannot follow",
-                self.quoted(expr.target()?)
-            )),
+            _ if expr.target().is_some_and(|target| self.scopes.ty(target.ty).is_pointer()) => {
+                Some(match expr.changed() {
+                    Some(_) => format!(
+                        "the pointer {} changes in a way that scopc cannot follow",
+                        self.quoted(expr.target()?)
+                    ),
+                    None => "this stores a pointer in memory".into(),
+                })
+            }
             _ => None,
         };
         let value = |expr: &Expr| match (expr.kind, self.scopes.ty(expr.ty).kind) {

@@ -1,14 +1,18 @@
 //! A note for each loop of the source.
 
-use scopc_frontend::{ExprKind, Role, SourceLoop};
+use scopc_frontend::{Diagnostic, ExprKind, Role, SourceLoop, Span};
 use scopc_hls::Pipeline;
-use scopc_isl::{Dim, Result, UnionMap};
-use scopc_sched::{Checked, Leaf, Loop, Run, Step, among};
-use scopc_scop::{Scop, StmtId, Witness};
+use scopc_isl::{Result, UnionMap};
+use scopc_sched::{Checked, Leaf, Loop, Run, Step};
+use scopc_scop::{Meeting, Scop, StmtId, Witness};
 
+use super::cause::{self, Cause};
+use super::summary::Verdict;
 use crate::Target;
 use crate::pipeline::Unit;
 use crate::report::{Note, line_of};
+
+const TEMPORARIES: &str = "only temporaries tie its iterations together, and copies of those would not pay";
 
 pub struct Loops<'a> {
     unit: &'a Unit<'a>,
@@ -113,35 +117,45 @@ impl<'a> Loops<'a> {
         .join(", ")
     }
 
-    /// A dependence between two iterations of the loop at `depth` around `statements`. One that passes a value comes first.
-    fn carried(&self, statements: &[StmtId], depth: usize) -> Result<Option<Witness>> {
-        for dependences in [&self.scop.dependences.flow, &self.dependences] {
-            let mut carried = UnionMap::empty()?;
-            for map in among(self.scop, dependences, statements)?.maps()? {
-                let tied = (0..depth).try_fold(map, |map, at| map.equate(Dim::In, at, Dim::Out, at))?;
-                carried =
-                    carried.add_map(&tied.subtract(&tied.equate(Dim::In, depth, Dim::Out, depth)?)?)?;
-            }
-            if let Some(witness) = Witness::of(self.scop, &carried)? {
-                return Ok(Some(witness));
+    /// What to say about `cause` in a few words.
+    fn obstacle(&self, cause: &Cause) -> Option<Diagnostic> {
+        match cause {
+            Cause::Barrier(why) => Some(why.clone()),
+            Cause::Temporaries => None,
+            Cause::Dependence(pair, is_certain) => {
+                let Meeting { variable, accesses: [_, (span, _)], .. } = pair.meeting.as_ref()?;
+                let span = if *span == Default::default() {
+                    self.scop.source(pair.instances[1].0).span
+                } else {
+                    *span
+                };
+                let verb = if *is_certain { "carries" } else { "may carry" };
+                Some(Diagnostic::new(
+                    span,
+                    format!(
+                        "the loop {verb} a dependence through `{}`",
+                        self.scop.region.variable(*variable).name
+                    ),
+                ))
             }
         }
-        Ok(None)
     }
 
-    fn add_dependence(&self, note: &mut Note, pair: &Witness) {
-        let scop = self.scop;
-        let Some(meeting) = &pair.meeting else {
-            let barrier = pair.instances.iter().map(|one| one.0).find(|id| scop.statement(*id).is_barrier);
-            note.marks.extend(
-                barrier.map(|id| {
-                    (scop.source(id).span, "this may touch any memory, so it keeps its place".into())
-                }),
-            );
+    fn add_cause(&self, note: &mut Note, cause: &Cause) {
+        let (scop, obstacle) = (self.scop, self.obstacle(cause));
+        let Cause::Dependence(pair @ Witness { meeting: Some(meeting), .. }, is_certain) = cause else {
+            match obstacle {
+                Some(why) => {
+                    note.marks.push((why.span, format!("{}, so the statement keeps its place", why.message)))
+                }
+                None if note.message.contains("sequential") => note.details.push(TEMPORARIES.into()),
+                None => {}
+            }
             return;
         };
-        let (array, verb) =
-            (&scop.region.variable(meeting.variable).name, |writes| if writes { "writes" } else { "reads" });
+        let verb = |writes: bool| {
+            [["may read", "may write"], ["reads", "writes"]][usize::from(*is_certain)][usize::from(writes)]
+        };
         let [(first, writes), (second, overwrites)] = meeting.accesses;
         let place = |span, end: usize| {
             if span == Default::default() { scop.source(pair.instances[end].0).span } else { span }
@@ -154,7 +168,7 @@ impl<'a> Loops<'a> {
             true => note.marks.push((place(first, 0), format!("{early}; {late}"))),
             false => note.marks.extend([(place(first, 0), early), (place(second, 1), late)]),
         }
-        note.details.push(format!("the loop carries a dependence through `{array}`"));
+        note.details.extend(obstacle.map(|why| why.message));
         let mut is_sum = false;
         scop.statement(pair.instances[0].0).body.walk(&mut |expr| {
             is_sum |= matches!(&expr.kind, ExprKind::Assign(Some(_), target, _) if target.span == first && first == second)
@@ -179,7 +193,8 @@ impl<'a> Loops<'a> {
         }
     }
 
-    fn note(&self, source: &SourceLoop) -> Result<Option<Note>> {
+    /// The note on a loop, and what keeps it sequential.
+    fn note(&self, source: &SourceLoop) -> Result<Option<(Note, Option<Diagnostic>)>> {
         let (scop, depth) = (self.scop, source.depth);
         let is_inside = |id: StmtId| {
             source.statements.contains(&scop.statement(id).origin)
@@ -208,31 +223,83 @@ impl<'a> Loops<'a> {
         }
         let statements = Vec::from_iter(scop.statement_ids().filter(|id| is_inside(*id)));
         if !scop.parts.free().iter().any(|part| statements.iter().all(|id| part.contains(id))) {
-            return Ok(Some(
-                note.with("it holds too many statements to analyse at once, so it keeps its order"),
-            ));
+            let why = "it holds too many statements to analyse at once, so it keeps its order";
+            return Ok(Some((note.with(why), Some(Diagnostic::new(source.header, why)))));
         }
-        match self.carried(&statements, depth)? {
-            Some(pair) => self.add_dependence(&mut note, &pair),
-            None if verdict.starts_with("sequential") => {
-                note.details.extend(self.unused_freedom(around).map(String::from))
+        let obstacle = match cause::carried(scop, &self.dependences, &statements, depth)? {
+            Some(cause) => {
+                self.add_cause(&mut note, &cause);
+                self.obstacle(&cause).or(Some(Diagnostic::new(source.header, TEMPORARIES)))
             }
-            None => {}
-        }
-        Ok(Some(note))
+            None => {
+                let why = self.unused_freedom(around);
+                note.details.extend(why.filter(|_| verdict.starts_with("sequential")).map(String::from));
+                why.map(|why| Diagnostic::new(source.header, why))
+            }
+        };
+        Ok(Some((note, obstacle)))
     }
 
-    /// In the order of the source.
-    pub fn notes(&self) -> Result<Vec<Note>> {
-        let region = &self.scop.region;
-        let mut notes: Vec<_> =
-            region.loops.iter().filter_map(|one| self.note(one).transpose()).collect::<Result<_>>()?;
-        notes.extend(region.statements.iter().filter(|one| one.body.has_loop()).map(|one| {
-            let start = scopc_frontend::Span { end: one.span.start + 1, ..one.span };
-            Note::new(start, "loop: sequential")
-                .with("its iterations are not an affine set, so it runs as written")
-        }));
+    /// What the statements of the nest around `source` get, in a few words. It is empty if that is nothing.
+    fn gains(&self, source: &SourceLoop) -> Vec<&'static str> {
+        let leaves = Vec::from_iter(
+            self.leaves
+                .iter()
+                .filter(|one| source.statements.contains(&self.scop.statement(one.0.statement).origin)),
+        );
+        let has =
+            |test: &dyn Fn(&Loop) -> bool| leaves.iter().flat_map(|one| &one.1).any(|inner| test(inner));
+        let has_product = leaves.iter().any(|one| one.0.product.is_some());
+        let all = [
+            ("a GPU kernel", has(&|inner| inner.run.is_grid())),
+            ("pipelines", !self.pipelines.is_empty()),
+            ("threads", has(&|inner| inner.run.has_threads())),
+            ("vectors", has_product || has(&|inner| matches!(inner.run, Run::Simd | Run::SimdReduction))),
+            ("register blocks", has_product),
+            ("tiles", has(&|inner| matches!(inner.step, Step::Tile(_, 2..)) && !inner.run.has_threads())),
+        ];
+        all.into_iter().filter(|one| one.1).map(|one| one.0).collect()
+    }
+
+    /// The notes in the order of the source, and the verdict on each nest.
+    pub fn notes(&self) -> Result<(Vec<Note>, Vec<Verdict>)> {
+        let (region, mut notes, mut verdicts) = (&self.scop.region, Vec::new(), Vec::<Verdict>::new());
+        for one in &region.loops {
+            let Some((note, obstacle)) = self.note(one)? else { continue };
+            notes.push(note);
+            if one.depth == 0 {
+                let gains = self.gains(one);
+                let is_parallel = gains
+                    .first()
+                    .is_some_and(|first| ["a GPU kernel", "pipelines", "threads"].contains(first));
+                let words = if gains.is_empty() {
+                    "sequential".into()
+                } else {
+                    gains.join(", ") + if is_parallel { "" } else { "; no threads" }
+                };
+                verdicts.push(Verdict {
+                    span: one.header,
+                    words,
+                    obstacle: obstacle.filter(|_| !is_parallel),
+                });
+            }
+        }
+        for (one, why) in region
+            .statements
+            .iter()
+            .filter(|one| one.body.has_loop())
+            .filter_map(|one| Some((one, one.obstacle.as_ref()?)))
+        {
+            let mut note = Note::new(Span { end: one.span.start + 1, ..one.span }, "loop: sequential");
+            note.marks.push((why.span, why.message.clone()));
+            notes.push(note.with("its iterations are not an affine set, so it runs as written"));
+            verdicts.extend(one.iterators.is_empty().then(|| Verdict {
+                span: one.span,
+                words: "sequential".into(),
+                obstacle: Some(why.clone()),
+            }));
+        }
         notes.sort_by_key(|note| note.marks[0].0.start);
-        Ok(notes)
+        Ok((notes, verdicts))
     }
 }

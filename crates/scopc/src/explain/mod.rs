@@ -1,9 +1,11 @@
 //! `scopc explain`: what became of each loop, run-time test and array, as notes on the source.
 
+mod cause;
 mod guard;
 mod loops;
 mod page;
 mod space;
+mod summary;
 mod tree;
 
 use std::path::Path;
@@ -20,6 +22,7 @@ use crate::{Options, cli, cuda, splice};
 struct Explanation {
     title: String,
     notes: Vec<Note>,
+    verdicts: Vec<summary::Verdict>,
     schedule: String,
     /// An SVG and its caption.
     picture: Option<(String, String)>,
@@ -47,12 +50,19 @@ fn region(
     }
     let pipelines = all.get(designs).map(|design| design.report.pipelines());
     let loops = loops::Loops::new(unit, checked, pipelines.unwrap_or_default())?;
-    let notes = [vec![head], loops.notes()?, guard::notes(checked)?].concat();
+    let (notes, verdicts) = loops.notes()?;
+    let notes = [vec![head], notes, guard::notes(checked)?].concat();
     // A picture is not worth failing for.
     let picture = has_picture.then(|| space::picture(checked).ok()).flatten().flatten();
     Ok((
         edit,
-        Explanation { title, notes, schedule: tree::text(scop, checked.tree(), &unit.file.text), picture },
+        Explanation {
+            title,
+            notes,
+            verdicts,
+            schedule: tree::text(scop, checked.tree(), &unit.file.text),
+            picture,
+        },
     ))
 }
 
@@ -60,18 +70,24 @@ pub fn explain(path: &Path, options: &Options, html: Option<&Path>) -> Result<()
     let unit = Unit::read(path, options)?;
     let (regions, warnings) =
         unit.each_schedule(|checked, steps| region(&unit, checked, steps, html.is_some()))?;
-    let (edits, regions): (Vec<_>, Vec<_>) = regions.into_iter().unzip();
+    let (edits, mut regions): (Vec<_>, Vec<_>) = regions.into_iter().unzip();
+    let summary = summary::lines(
+        &unit,
+        regions.iter_mut().flat_map(|region| std::mem::take(&mut region.verdicts)).collect(),
+    );
     let compiled = unit.compiled(&edits, warnings);
     cli::warn(&compiled.warnings);
     if let Some(html) = html {
         return cli::output::write_file(
             html,
-            page::html(&unit.file, &compiled, &regions).as_bytes(),
+            page::html(&unit.file, &compiled, &summary, &regions).as_bytes(),
             &[path],
         );
     }
     let notes = regions.iter().flat_map(|region| &region.notes);
-    let mut text: String = notes.map(|note| note.render(Severity::Note, path, &unit.file.text)).collect();
+    let mut text: String = summary.iter().map(|line| format!("{line}\n")).collect();
+    text.extend((!summary.is_empty() && !regions.is_empty()).then_some('\n'));
+    text.extend(notes.map(|note| note.render(Severity::Note, path, &unit.file.text)));
     text.extend(
         unit.file.skipped.iter().map(|(function, line)| {
             format!("note: the region at line {line}, in `{function}`, is opted out\n")

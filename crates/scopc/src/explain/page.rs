@@ -26,13 +26,14 @@ fn listing(text: &[u8], remark: impl Fn(usize) -> String) -> String {
     format!("<pre tabindex=\"0\">{lines}</pre>")
 }
 
-pub fn html(file: &SourceFile, compiled: &Compiled, regions: &[Explanation]) -> String {
+pub fn html(file: &SourceFile, compiled: &Compiled, summary: &[String], regions: &[Explanation]) -> String {
     let title = file.path.display().to_string();
     let title = encode_text(&title);
     let mut page = format!(
         "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\n\
          <title>{title}: scopc explain</title>\n<style>\n{STYLE}\n</style>\n<h1>{title}</h1>\n"
     );
+    page += &format!("<pre>{}</pre>\n", encode_text(&summary.join("\n")));
     page.extend(
         compiled
             .warnings
@@ -56,7 +57,7 @@ pub fn html(file: &SourceFile, compiled: &Compiled, regions: &[Explanation]) -> 
         encode_text(name),
         listing(output, |_| String::new())
     );
-    for Explanation { title, notes, schedule, picture } in regions {
+    for Explanation { title, notes, schedule, picture, .. } in regions {
         let notes: String =
             notes.iter().map(|note| note.render(Severity::Note, &file.path, &file.text)).collect();
         let figure = picture.as_ref().map(|(svg, caption)| {
