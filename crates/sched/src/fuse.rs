@@ -101,6 +101,53 @@ impl Scheduler<'_> {
             && !Graph::new(self.scop, &group.dependences)?.links(&sums, &others))
     }
 
+    /// Joins the `components` that the source has side by side in one loop, if all of it is parallel and runs along
+    /// rows. Apart, each would start its own threads and load the same data again.
+    pub fn keep_neighbours(
+        &self,
+        components: Vec<Vec<StmtId>>,
+        kept: &[Group],
+        dependences: &UnionMap,
+        scope: &Scope,
+    ) -> Result<Vec<Vec<StmtId>>> {
+        let is_plain = |id: &StmtId| {
+            let statement = self.scop.statement(*id);
+            self.shape(*id).is_elementwise
+                && !statement.is_barrier
+                && statement.reduction.is_none()
+                && self.rank(*id, scope, &[]) > 0
+                && !kept.iter().any(|group| group.statements.contains(id))
+        };
+        let is_alike = |a: StmtId, b: StmtId| {
+            let domain = |id| self.scop.statement(id).domain.reset_tuple_id();
+            self.shape(a).has_vectors == self.shape(b).has_vectors
+                && self.source_rows.iter().all(|row| row.covers(a) == row.covers(b))
+                && domain(a).and_then(|own| own.is_equal(&domain(b)?)) == Ok(true)
+        };
+        let are_neighbours = |first: &Vec<StmtId>, second: &Vec<StmtId>| {
+            self.options.tile_size.is_none()
+                && self.options.choices.allow(Feature::Fusion)
+                && first
+                    .iter()
+                    .chain(second)
+                    .all(|id| is_plain(id) && (*id == first[0] || is_alike(*id, first[0])))
+        };
+        let mut joined = Vec::new();
+        for run in components.chunk_by(are_neighbours) {
+            let (mut statements, mut is_parallel) = (run.concat(), run.len() > 1);
+            statements.sort();
+            if is_parallel {
+                let dependences = among(self.scop, dependences, &statements)?;
+                for row in self.source_rows.iter().filter(|row| row.covers(statements[0])) {
+                    let row = row.only(&statements);
+                    is_parallel = is_parallel && !row.carries(&dependences)? && row.respects(&dependences)?;
+                }
+            }
+            if is_parallel { joined.push(statements) } else { joined.extend_from_slice(run) }
+        }
+        Ok(joined)
+    }
+
     /// Puts a sum that keeps its order back in one loop with neighbours that take no longer than it waits anyway.
     pub fn overlap_sums(
         &self,

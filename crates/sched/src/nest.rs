@@ -28,6 +28,8 @@ pub struct Options {
     pub tile_size: Option<i64>,
     pub machine: Machine,
     pub choices: Choices,
+    /// Whether regions are expected to run many times, so that creating threads costs next to nothing.
+    pub runs_often: bool,
 }
 
 pub(crate) struct Scheduler<'a> {
@@ -138,7 +140,9 @@ impl<'a> Scheduler<'a> {
             each * scheduler.shape(id).instances(&scheduler.frame(id, &whole))
         });
         // A region with too little work counts as being on a thread already.
-        let threaded = options.tile_size.is_none() && !scop.has_open_sizes && work.sum::<f64>() < TEAM_WORK;
+        let runs_often = options.runs_often || scop.region.loops.iter().any(|one| one.marks.is_threaded);
+        let least = if runs_often { THREAD_WORK } else { TEAM_WORK };
+        let threaded = options.tile_size.is_none() && !scop.has_open_sizes && work.sum::<f64>() < least;
         Ok((scheduler, Scope { threaded, ..whole }))
     }
 
@@ -164,7 +168,7 @@ impl<'a> Scheduler<'a> {
     pub fn groups(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Groups> {
         let mut graph = Graph::new(self.scop, dependences)?;
         let kept = self.keep_temporaries_local(statements, &mut graph, dependences, scope)?;
-        let components = graph.components(statements);
+        let components = self.keep_neighbours(graph.components(statements), &kept, dependences, scope)?;
         // Loops that hold several statements cannot be jammed, unless a full tile has only one of them.
         let is_split = components.len() > 1 && scope.tiles == 0;
         let scope = &Scope { points: if is_split { 0 } else { scope.points }, ..scope.clone() };

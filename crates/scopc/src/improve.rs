@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use scopc_sched::{Checked, Tree};
-use scopc_scop::passes::{Draft, Licence, Pass};
+use scopc_scop::passes::{Draft, Licence, Pass, STORAGE};
 use scopc_scop::{Part, Scop};
 
 use crate::Options;
@@ -76,6 +76,9 @@ fn round(
         statements.iter().filter_map(|id| draft.nest(&scop.statement(*id).name)).collect();
     nests.sort();
     nests.dedup();
+    if passes == STORAGE && options.autodetect && options.tile_size.is_none() {
+        nests.retain(|nest| draft.has_temporaries(*nest));
+    }
     if nests.is_empty() {
         return Ok(None);
     }

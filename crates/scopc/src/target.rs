@@ -53,7 +53,12 @@ impl Options {
 
     pub(crate) fn scheduling(&self) -> scopc_sched::Options {
         let machine = if let Target::C = self.target { self.cpu.machine() } else { Default::default() };
-        scopc_sched::Options { tile_size: self.tile(), machine, choices: self.steering.choices.clone() }
+        scopc_sched::Options {
+            tile_size: self.tile(),
+            machine,
+            choices: self.steering.choices.clone(),
+            runs_often: self.autodetect,
+        }
     }
 
     pub(crate) fn schedule(&self, scop: &Scop) -> scopc_isl::Result<Tree> {

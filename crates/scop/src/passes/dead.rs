@@ -7,6 +7,9 @@ use super::{Licence, Patience, is_work_array, quoted};
 use crate::program::Program;
 use crate::zones::{Origin, Values};
 
+/// In a region with more statements, following all arrays takes long. The search starts from the temporaries alone.
+const FEW: usize = 16;
+
 pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
     let (mut notes, mut patience) = (Vec::new(), Patience::default());
     for at in (0..program.statements.len()).rev() {
@@ -15,7 +18,8 @@ pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
         }
     }
     // A removed write can be the only reader of another.
-    let mut pending: Vec<_> = program.variable_ids().collect();
+    let is_few = program.statements.len() <= FEW;
+    let mut pending = if is_few { program.variable_ids().collect() } else { licence.temporaries(program) };
     while let Some(id) = pending.pop() {
         let (removed, inputs) = remove_dead(program, licence, id)?;
         notes.extend(removed);

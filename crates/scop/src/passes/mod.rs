@@ -168,6 +168,11 @@ impl Draft {
         Some(self.program.statements.iter().find(|one| one.name == statement)?.loops.first()?.id)
     }
 
+    /// Whether `nest` writes a temporary.
+    pub fn has_temporaries(&self, nest: usize) -> bool {
+        !Licence { disabled: &[], reassociate: false, nests: &[nest] }.temporaries(&self.program).is_empty()
+    }
+
     /// Whether [`Pass::Terms`] may find work in the statement with this name, after [`Pass::Privatise`].
     pub fn has_terms(&self, statement: &str) -> bool {
         let mut all = self.program.statements.iter();
