@@ -13,6 +13,7 @@ mod pet_suite;
 mod products;
 mod programs;
 mod random;
+mod respelled;
 mod schedules;
 mod support;
 mod zones;
@@ -34,6 +35,7 @@ fn main() {
         products::trials(),
         programs::trials(),
         random::trials(),
+        respelled::trials(),
         schedules::trials(),
         zones::trials(),
     ]
