@@ -35,6 +35,10 @@ flat_arrays:
   - 1 new, 1 fallback; j* i
   - 1 new, 0 fallback; i* j
   - 1 new, 0 fallback; i* j
+functions:
+  - 2 new, 0 fallback; j* i
+  - 2 new, 0 fallback; j* i
+  - 2 new, 0 fallback; j* i
 generated_name_clash:
   - 8 new, 0 fallback; c1* t2, wave t2*
 guarded_reads:
@@ -61,6 +65,8 @@ iterator_live_after_loop:
   - 8 new, 0 fallback; i* j, k*
 iterator_types:
   - 8 new, 0 fallback; j* i, k*, i*
+jumps:
+  - 4 new, 0 fallback; j* i, i*
 libm_calls:
   - 8 new, 0 fallback; i* j, i* j
 linearised_subscripts:
@@ -126,6 +132,9 @@ structs:
   - 1 new, 1 fallback; i*
 subscript_leaves_its_row:
   - 1 new, 1 fallback; j* i
+switches:
+  - 5 new, 0 fallback; j* i
+  - 5 new, 0 fallback; i*
 tables_of_rows:
   - 2 new, 3 fallback; i* j
   - 1 new, 0 fallback; j* i
