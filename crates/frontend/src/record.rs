@@ -88,6 +88,7 @@ impl Type {
                 let length = if let Extent::Constant(length) = extent { *length } else { 0 };
                 Some((size.checked_mul(length)?, alignment))
             }
+            TypeKind::Scalar(scalar) => Some((scalar.size(), scalar.real().size())),
             _ => self.size().map(|size| (size, size)),
         }
     }

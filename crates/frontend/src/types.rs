@@ -24,6 +24,9 @@ pub enum Scalar {
     Float,
     Double,
     LongDouble,
+    FloatComplex,
+    DoubleComplex,
+    LongDoubleComplex,
 }
 
 use Scalar::*;
@@ -47,6 +50,9 @@ impl Scalar {
             Float => "float",
             Double => "double",
             LongDouble => "long double",
+            FloatComplex => "float _Complex",
+            DoubleComplex => "double _Complex",
+            LongDoubleComplex => "long double _Complex",
         }
     }
 
@@ -58,11 +64,35 @@ impl Scalar {
             Int | UnsignedInt | Float => 4,
             Long | UnsignedLong | LongLong | UnsignedLongLong | Double => 8,
             LongDouble => 16,
+            FloatComplex | DoubleComplex | LongDoubleComplex => 2 * self.real().size(),
         }
     }
 
     pub fn is_integer(self) -> bool {
         self < Float
+    }
+
+    pub fn is_complex(self) -> bool {
+        self >= FloatComplex
+    }
+
+    /// The type of the real part.
+    pub fn real(self) -> Scalar {
+        match self {
+            FloatComplex => Float,
+            DoubleComplex => Double,
+            LongDoubleComplex => LongDouble,
+            real => real,
+        }
+    }
+
+    /// The complex type with parts of this floating type.
+    pub(crate) fn complex(self) -> Scalar {
+        match self.real() {
+            Float => FloatComplex,
+            LongDouble => LongDoubleComplex,
+            _ => DoubleComplex,
+        }
     }
 
     pub fn is_unsigned(self) -> bool {
@@ -92,6 +122,9 @@ impl Scalar {
 
     /// The type that the usual arithmetic conversions give two operands.
     pub fn common(self, other: Scalar) -> Scalar {
+        if self.is_complex() || other.is_complex() {
+            return self.real().common(other.real()).complex();
+        }
         let (low, high) = (self.min(other).promoted(), self.max(other).promoted());
         if (low, high) == (UnsignedLong, LongLong) { UnsignedLongLong } else { high }
     }
@@ -346,6 +379,7 @@ mod tests {
             (LongLong, UnsignedLong, UnsignedLongLong),
             (UnsignedLongLong, Float, Float),
             (Double, Float, Double),
+            (FloatComplex, Double, DoubleComplex),
         ] {
             assert_eq!((a.common(b), b.common(a)), (common, common));
         }

@@ -12,6 +12,8 @@ use super::scope::{Binding, Scopes};
 use super::syntax::ObjectId;
 use crate::{Extent, Scalar, Storage, Type, TypeKind};
 
+const COMPLEX: bool = true;
+
 /// Called for each object declared, while later declarators are still out of scope.
 pub type OnObject<'f, 'a> = dyn FnMut(&mut Scopes<'a>, ObjectId, &Node<InitDeclarator>) + 'f;
 
@@ -80,12 +82,20 @@ fn qualify(ty: &mut Type, qualifier: &TypeQualifier) {
 }
 
 /// The type that keywords such as `unsigned long` name.
-fn keyword_type(words: &[&Node<TypeSpecifier>]) -> Type {
+fn keyword_type(words: &[&Node<TypeSpecifier>], has_complex: bool) -> Type {
     use TypeSpecifier as T;
     let count = |word: T| words.iter().filter(|found| found.node == word).count();
     let signed_or_not = |signed, unsigned| if count(T::Unsigned) > 0 { unsigned } else { signed };
     match () {
-        _ if count(T::Complex) > 0 => return opaque("a complex number"),
+        _ if count(T::Complex) > 0 => {
+            let others = Vec::from_iter(words.iter().copied().filter(|word| word.node != T::Complex));
+            match keyword_type(&others, has_complex).scalar() {
+                _ if !has_complex => return opaque("a complex number"),
+                _ if others.is_empty() => Scalar::DoubleComplex,
+                Some(real) if !real.is_integer() => real.complex(),
+                _ => return opaque("a complex integer"),
+            }
+        }
         _ if count(T::Void) > 0 => return TypeKind::Void.into(),
         _ if count(T::Bool) > 0 => Scalar::Bool,
         _ if count(T::Float) > 0 => Scalar::Float,
@@ -124,6 +134,9 @@ impl<'a> Scopes<'a> {
             if classes.contains(&Class::ThreadLocal) {
                 ty = opaque("a thread-local variable");
             }
+            if let Some(initializer) = item.node.initializer.as_ref().filter(|_| !self.is_for_pet) {
+                ty = self.completed(ty, initializer);
+            }
             if classes.contains(&Class::Typedef) {
                 if let Some(record) = ty.record().filter(|record| record.tag.is_none()) {
                     record.typedef.get_or_init(|| name.to_owned());
@@ -152,7 +165,7 @@ impl<'a> Scopes<'a> {
         if specifiers.extensions.iter().any(|extension| changes_meaning(extension)) {
             ty = Some(opaque("a variable with this attribute"));
         }
-        let mut ty = ty.unwrap_or_else(|| keyword_type(&specifiers.types));
+        let mut ty = ty.unwrap_or_else(|| keyword_type(&specifiers.types, !self.is_for_pet && COMPLEX));
         for qualifier in &specifiers.qualifiers {
             qualify(&mut ty, qualifier);
         }
@@ -171,7 +184,7 @@ impl<'a> Scopes<'a> {
             TypeSpecifier::TypeOf(operand) => match &operand.node {
                 TypeOf::Type(name) => self.type_name(&name.node),
                 TypeOf::Expression(expr) => {
-                    self.type_of(expr).unwrap_or_else(|_| opaque("a variable of this type"))
+                    self.unevaluated(expr).map_or_else(|_| opaque("a variable of this type"), |(_, ty)| ty)
                 }
             },
             TypeSpecifier::Atomic(_) => opaque("an atomic variable"),
@@ -253,6 +266,7 @@ impl<'a> Scopes<'a> {
             return Extent::Constant(value);
         }
         self.lengths.push((length, self.span(node.span)));
+        self.length_tokens.resize(self.lengths.len(), self.fragment().tokens(node.span).start);
         Extent::Variable(self.text(node.span).to_owned(), self.lengths.len() - 1)
     }
 }

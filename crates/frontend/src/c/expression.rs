@@ -3,9 +3,9 @@
 use lang_c::ast::{self, BinaryOperator, Expression, UnaryOperator};
 use lang_c::span::Node;
 
-use super::literal;
 use super::scope::Scopes;
 use super::syntax::{Expr, ExprKind, Ty};
+use super::{evaluate, literal};
 use crate::limits::MAX_OPERATORS;
 use crate::{BinaryOp, Definition, Diagnostic, Extent, Scalar, Span, Storage, Type, TypeKind, UnaryOp};
 
@@ -47,6 +47,10 @@ fn binary_operator(operator: &BinaryOperator) -> Option<(BinaryOp, bool)> {
     })
 }
 
+fn is_size(expression: &Expression) -> bool {
+    matches!(expression, Expression::SizeOfTy(_) | Expression::SizeOfVal(_))
+}
+
 impl<'a> Scopes<'a> {
     pub(super) fn node(&self, kind: ExprKind<'a>, ty: impl Into<Ty>, span: Span) -> &'a Expr<'a> {
         self.arena.alloc(Expr { kind, ty: ty.into(), span })
@@ -70,8 +74,13 @@ impl<'a> Scopes<'a> {
                 (Some((ty, value)), text) if ty.is_integer() => {
                     Ok(self.node(ExprKind::Integer(value, text), ty, span))
                 }
-                (Some((ty, _)), text) => Ok(self.node(ExprKind::Float(text), ty, span)),
-                (None, _) => self.unsupported(node.span, "this kind of constant"),
+                (Some((ty, _)), text) if !ty.is_complex() => Ok(self.node(ExprKind::Float(text), ty, span)),
+                (Some((ty, _)), text) if !self.is_for_pet => Ok(self.node(
+                    ExprKind::Float(self.arena.alloc_str(&format!("__extension__ {text}"))),
+                    ty,
+                    span,
+                )),
+                _ => self.unsupported(node.span, "this kind of constant"),
             },
             Expression::StringLiteral(_) => match self.text(node.span) {
                 text if text.starts_with('"') && !text.contains(char::REPLACEMENT_CHARACTER) => {
@@ -86,6 +95,14 @@ impl<'a> Scopes<'a> {
                 let (left, right) = (self.expression(&binary.node.lhs)?, self.expression(&binary.node.rhs)?);
                 match binary_operator(&binary.node.operator.node) {
                     _ if binary.node.operator.node == BinaryOperator::Index => self.index(left, right, span),
+                    // The length of an array of records, or of one with a variable length.
+                    Some((BinaryOp::Div, false))
+                        if [&binary.node.lhs, &binary.node.rhs].iter().all(|one| is_size(&one.node))
+                            && evaluate(left).is_none()
+                            && let Some(length) = self.quotient(left, right) =>
+                    {
+                        Ok(self.cast(length, Scalar::UnsignedLong))
+                    }
                     Some((op, false)) => Ok(self.binary(op, left, right, span)),
                     compound => Ok(self.assign(compound.map(|(op, _)| op), left, right, span)),
                 }
@@ -129,23 +146,36 @@ impl<'a> Scopes<'a> {
             Expression::Call(call) => self.call(&call.node, span),
             Expression::SizeOfTy(operand) => {
                 let ty = self.type_name(&operand.node.0.node);
-                self.size_of(&ty, span)
+                self.size_of(&ty, None, span)
             }
             Expression::SizeOfVal(operand) => {
-                let ty = self.type_of(&operand.node.0)?;
-                self.size_of(&ty, span)
+                let (operand, ty) = self.unevaluated(&operand.node.0)?;
+                self.size_of_value(operand, &ty, span)
+            }
+            Expression::AlignOf(operand) if !self.is_for_pet => {
+                let ty = self.type_name(&operand.node.0.node);
+                self.alignment_of(&ty, span)
+            }
+            Expression::CompoundLiteral(literal) if self.in_region() && !self.is_for_pet => {
+                self.compound_literal(literal)
             }
             Expression::Member(member) => self.member(&member.node, span),
             _ => self.unsupported(node.span, "this kind of expression"),
         }
     }
 
-    /// The type of an expression that is not evaluated.
-    pub(super) fn type_of(&mut self, node: &Node<Expression>) -> Result<Type, Diagnostic> {
-        let expr = self.expression(node)?;
+    /// An expression that is not evaluated, and its type.
+    pub(super) fn unevaluated(
+        &mut self,
+        node: &Node<Expression>,
+    ) -> Result<(&'a Expr<'a>, Type), Diagnostic> {
+        let (known, expr) = (self.literals.len(), self.expression(node)?);
+        self.literals.truncate(known);
         for part in expr.walk() {
             if let ExprKind::Element(object, _) = part.kind
                 && self.object(object).storage != Storage::Region
+                // A helper's parameter is not there.
+                && (self.object(object).storage != Storage::Argument || self.reading.visible.1 > 0)
             {
                 self.note(Definition::Object(
                     self.object(object).name.clone(),
@@ -155,13 +185,13 @@ impl<'a> Scopes<'a> {
         }
         let mut ty = self.ty(expr.ty);
         ty.qualifiers.volatile |= self.is_watched(expr);
-        Ok(ty)
-    }
-
-    fn size_of(&self, ty: &Type, span: Span) -> Lowered<'a> {
-        let size = ty.size().ok_or_else(|| Diagnostic::unsupported(span, "`sizeof` of this type"))?;
-        let text = self.arena.alloc_str(&format!("{size}UL"));
-        Ok(self.node(ExprKind::Integer(Some(size.into()), text), Scalar::UnsignedLong, span))
+        if let (ExprKind::Text(text), TypeKind::Array(_, extent), false) =
+            (expr.kind, &mut ty.kind, self.is_for_pet)
+        {
+            *extent =
+                literal::bytes(text).map_or(Extent::Unknown, |all| Extent::Constant(all.len() as u64 + 1));
+        }
+        Ok((expr, ty))
     }
 
     fn pointer_to(&mut self, target: Type) -> Ty {
@@ -204,7 +234,13 @@ impl<'a> Scopes<'a> {
         match op {
             BinaryOp::And | BinaryOp::Or | BinaryOp::Comma => None,
             BinaryOp::Shl | BinaryOp::Shr => Some((left.promoted(), right.promoted())),
-            _ => Some((left.common(right), left.common(right))),
+            // A real operand stays real beside a complex one.
+            _ => {
+                let convert = |own: Scalar| {
+                    if own.is_complex() { left.common(right) } else { left.common(right).real() }
+                };
+                Some((convert(left), convert(right)))
+            }
         }
     }
 
@@ -222,6 +258,7 @@ impl<'a> Scopes<'a> {
             (BinaryOp::And | BinaryOp::Or, ..) => Scalar::Int.into(),
             _ if op.is_comparison() => Scalar::Int.into(),
             (BinaryOp::Sub, Ty::Other(_), Ty::Other(_)) => Scalar::Long.into(),
+            (_, _, Ty::Scalar(ty)) if ty.is_complex() => ty.into(),
             (BinaryOp::Comma, _, ty) | (_, _, ty @ Ty::Other(_)) | (_, ty, _) => self.decayed(ty),
         };
         self.node(ExprKind::Binary(op, left, right), ty, span)

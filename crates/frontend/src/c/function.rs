@@ -57,8 +57,12 @@ impl<'a> Scopes<'a> {
         let from_library = object.map_or(name.starts_with("__builtin_"), |id| {
             self.object(id).in_system_header && !self.site.outline.defines(name)
         });
-        let pure = library::signature(name).filter(|(_, parameters)| {
+        // Behind `CMPLX`.
+        let part = arguments.first().and_then(|one| one.ty.scalar()).filter(|_| name == "__builtin_complex");
+        let signature = part.map(|ty| (ty.complex(), vec![ty; 2])).or_else(|| library::signature(name));
+        let pure = signature.filter(|(_, parameters)| {
             from_library
+                && (!self.is_for_pet || library::is_library_function(name))
                 && parameters.len() == arguments.len()
                 && arguments.iter().all(|one| one.ty.scalar().is_some())
         });

@@ -8,6 +8,10 @@ const ONE_ARGUMENT: &str = "acos acosh asin asinh atan atanh cbrt ceil cos cosh 
     log10 log1p log2 logb nearbyint rint round sin sinh sqrt tan tanh tgamma trunc";
 const TWO_ARGUMENTS: &str = "atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder";
 
+const COMPLEX_TO_REAL: &str = "cabs carg cimag creal";
+const COMPLEX_TO_COMPLEX: &str =
+    "cacos cacosh casin casinh catan catanh ccos ccosh cexp clog conj cproj csin csinh csqrt ctan ctanh";
+
 /// The result and parameter types of the pure function `name`.
 pub fn signature(name: &str) -> Option<(Scalar, Vec<Scalar>)> {
     let name = name.strip_prefix("__builtin_").unwrap_or(name);
@@ -22,7 +26,7 @@ pub fn signature(name: &str) -> Option<(Scalar, Vec<Scalar>)> {
 
 /// Whether `name` is one of the pure functions of `math.h` and `stdlib.h`, which devices have too.
 pub fn is_library_function(name: &str) -> bool {
-    signature(name).is_some()
+    signature(name).is_some_and(|(_, parameters)| !parameters.iter().any(|ty| ty.is_complex()))
 }
 
 fn floating(stem: &str, ty: Scalar) -> Option<(Scalar, Vec<Scalar>)> {
@@ -30,6 +34,9 @@ fn floating(stem: &str, ty: Scalar) -> Option<(Scalar, Vec<Scalar>)> {
     Some(match stem {
         _ if among(ONE_ARGUMENT) => (ty, vec![ty]),
         _ if among(TWO_ARGUMENTS) => (ty, vec![ty, ty]),
+        _ if among(COMPLEX_TO_REAL) => (ty, vec![ty.complex()]),
+        _ if among(COMPLEX_TO_COMPLEX) => (ty.complex(), vec![ty.complex()]),
+        "cpow" => (ty.complex(), vec![ty.complex(); 2]),
         "fma" => (ty, vec![ty, ty, ty]),
         "ldexp" | "scalbn" => (ty, vec![ty, Int]),
         "ilogb" => (Int, vec![ty]),

@@ -8,12 +8,15 @@ use crate::Scalar::{self, *};
 pub fn read(constant: &Constant) -> Option<(Scalar, Option<i128>)> {
     match constant {
         Constant::Integer(integer) if !integer.suffix.imaginary => read_integer(integer),
-        Constant::Float(float) if !float.suffix.imaginary => match float.suffix.format {
-            FloatFormat::Float => Some((Float, None)),
-            FloatFormat::Double => Some((Double, None)),
-            FloatFormat::LongDouble => Some((LongDouble, None)),
-            FloatFormat::TS18661Format(_) => None,
-        },
+        Constant::Float(float) => {
+            let ty = match float.suffix.format {
+                FloatFormat::Float => Float,
+                FloatFormat::Double => Double,
+                FloatFormat::LongDouble => LongDouble,
+                FloatFormat::TS18661Format(_) => return None,
+            };
+            Some((if float.suffix.imaginary { ty.complex() } else { ty }, None))
+        }
         Constant::Character(text) if text.is_ascii() => {
             Some((Int, character(text.strip_prefix('\'')?.strip_suffix('\'')?)))
         }
@@ -52,13 +55,43 @@ fn read_integer(integer: &Integer) -> Option<(Scalar, Option<i128>)> {
 }
 
 fn character(text: &str) -> Option<i128> {
-    let value = match text.as_bytes() {
-        [byte] | [b'\\', byte @ (b'\\' | b'\'' | b'"' | b'?')] => *byte,
-        [b'\\', b'x', ..] => u8::from_str_radix(&text[2..], 16).ok()?,
-        [b'\\', b'0'..=b'7', ..] if text.len() <= 4 => u8::from_str_radix(&text[1..], 8).ok()?,
-        // The escapes of the characters 7 to 13.
-        [b'\\', letter] => 7 + b"abtnvfr".iter().position(|known| known == letter)? as u8,
-        _ => return None,
+    match unescaped(text.as_bytes())? {
+        (value, []) if value.is_ascii() => Some(value.into()),
+        _ => None,
+    }
+}
+
+/// The first byte that `text` stands for, and the text after it.
+fn unescaped(text: &[u8]) -> Option<(u8, &[u8])> {
+    let number = |digits: &'_ [u8], radix: u32, most: usize| {
+        let count = digits.iter().take(most).take_while(|digit| char::from(**digit).is_digit(radix)).count();
+        Some((
+            u8::from_str_radix(str::from_utf8(&digits[..count]).ok()?, radix).ok()?,
+            text.len() - digits.len() + count,
+        ))
     };
-    value.is_ascii().then_some(value.into())
+    let (value, length) = match text {
+        [b'\\', byte @ (b'\\' | b'\'' | b'"' | b'?'), ..] => (*byte, 2),
+        [b'\\', b'x', digits @ ..] => number(digits, 16, usize::MAX)?,
+        [b'\\', b'0'..=b'7', ..] => number(&text[1..], 8, 3)?,
+        // The escapes of the characters 7 to 13.
+        [b'\\', letter, ..] => (7 + b"abtnvfr".iter().position(|known| known == letter)? as u8, 2),
+        _ => (*text.first()?, 1),
+    };
+    Some((value, &text[length..]))
+}
+
+/// The bytes of the adjacent strings in `spelling`, without the final zero.
+pub fn bytes(spelling: &str) -> Option<Vec<u8>> {
+    let (mut all, mut rest) = (Vec::new(), spelling.as_bytes());
+    while !rest.is_empty() {
+        rest = rest.strip_prefix(b"\"")?;
+        while !rest.starts_with(b"\"") {
+            let (byte, after) = unescaped(rest)?;
+            all.push(byte);
+            rest = after;
+        }
+        rest = rest[1..].trim_ascii_start();
+    }
+    Some(all)
 }

@@ -8,6 +8,7 @@ use bumpalo::Bump;
 use lang_c::ast::BlockItem;
 
 use super::parse::{self, Fragment};
+use super::stores::Defined;
 use super::syntax::{Expr, ObjectId, Ty};
 use crate::text::{Kind, Site, Unit};
 use crate::{Definition, Diagnostic, Origin, Record, Scalar, Span, Storage, Type, TypeKind};
@@ -51,6 +52,14 @@ pub struct Scopes<'a> {
     pub objects: Vec<Object>,
     /// The expression behind each [`crate::Extent::Variable`] if it can be read, and its place.
     pub lengths: Vec<(Option<&'a Expr<'a>>, Span)>,
+    /// The first token of each of those.
+    pub(super) length_tokens: Vec<usize>,
+    /// The compound literals whose statement is still being read.
+    pub(super) literals: Vec<Defined<'a>>,
+    /// The arrays with constant initial values, and the `static` constants.
+    pub(super) constants: Vec<Defined<'a>>,
+    /// The variables that do not live as long in the new code, so that no pointer to them may be kept.
+    pub unshared: HashSet<ObjectId>,
     /// Whether calls that only promise something to a compiler are read as `(void)0`.
     pub drops_promises: bool,
     /// Whether what only the normal form can take is unsupported.
@@ -99,6 +108,10 @@ impl<'a> Scopes<'a> {
             arena,
             objects: Vec::new(),
             lengths: Vec::new(),
+            length_tokens: Vec::new(),
+            literals: Vec::new(),
+            constants: Vec::new(),
+            unshared: HashSet::new(),
             drops_promises: false,
             is_for_pet: false,
             definitions: Vec::new(),

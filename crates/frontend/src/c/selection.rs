@@ -82,10 +82,14 @@ impl<'a> Scopes<'a> {
         if selection.operator.node == MemberOperator::Indirect {
             base = self.first_element(base, span)?;
         }
-        let (name, owner) = (&selection.identifier.node.name, self.ty(base.ty));
+        self.member_called(base, &selection.identifier.node.name, span)
+    }
+
+    pub(super) fn member_called(&mut self, base: &'a Expr<'a>, name: &str, span: Span) -> Lowered<'a> {
+        let owner = self.ty(base.ty);
         self.complete(&owner);
         let members = owner.record().map(|record| record.named_members()).unwrap_or_default();
-        let Some((_, member)) = members.into_iter().find(|(known, _)| known == name) else {
+        let Some((_, member)) = members.into_iter().find(|(known, _)| *known == name) else {
             return Err(Diagnostic::new(
                 span,
                 format!("scopc cannot read the declaration of the member `{name}`"),

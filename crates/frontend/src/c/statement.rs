@@ -97,7 +97,7 @@ impl<'a> Scopes<'a> {
     }
 
     /// The statement at `span`. `inside` is kept if it has no `kind`.
-    fn located(&mut self, kind: Read<StmtKind<'a>>, inside: &[Stmt<'a>], span: Span) -> Stmt<'a> {
+    pub(super) fn located(&mut self, kind: Read<StmtKind<'a>>, inside: &[Stmt<'a>], span: Span) -> Stmt<'a> {
         let kind = kind.unwrap_or_else(|reason| {
             self.refusals.push(reason);
             StmtKind::Unsupported(self.refusals.len() - 1, self.arena.alloc_slice_copy(inside))
@@ -113,6 +113,24 @@ impl<'a> Scopes<'a> {
         self.declare(declaration, &mut |scopes, id, declarator| {
             let (object, span) = (scopes.object(id).clone(), scopes.span(declarator.span));
             let refuse = |what| Err(Diagnostic::unsupported(span, what));
+            let (known, is_constant) = (scopes.literals.len(), object.ty.shape().1.qualifiers.constant);
+            let is_usable = !matches!(object.ty.shape().1.kind, TypeKind::Opaque(_)) && !scopes.is_for_pet;
+            let is_plain = |one: &Node<Initializer>| {
+                matches!(one.node, Initializer::Expression(_))
+                    && !matches!(object.ty.kind, TypeKind::Array(..))
+            };
+            let listed = declarator.node.initializer.as_ref().filter(|one| match object.storage {
+                Storage::Static => is_usable && is_constant && !object.ty.is_pointer(),
+                storage => is_usable && storage == Storage::Region && !is_plain(one),
+            });
+            if let Some(initializer) = listed {
+                let at = scopes.located(Ok(StmtKind::Block(&[])), &[], declarator.span);
+                match scopes.initialised(id, initializer, &at) {
+                    Ok(all) => declared.extend(all),
+                    Err(reason) => _ = refusal.get_or_insert(reason),
+                }
+                return;
+            }
             let initial = match (
                 &object.ty.shape().1.kind,
                 declarator.node.initializer.as_ref().map(|one| &one.node),
@@ -131,8 +149,12 @@ impl<'a> Scopes<'a> {
                 }
                 _ => refuse("an initialiser list"),
             };
-            match initial {
-                Ok(initial) => {
+            let literals = |initial: Option<_>| {
+                Ok((scopes.declare_literals(known, initial.as_slice(), false)?, initial))
+            };
+            match initial.and_then(literals) {
+                Ok((literals, initial)) => {
+                    declared.extend(literals);
                     declared.push(scopes.located(Ok(StmtKind::Declare(id, initial)), &[], declarator.span))
                 }
                 Err(reason) => _ = refusal.get_or_insert(reason),
@@ -155,8 +177,15 @@ impl<'a> Scopes<'a> {
             return self.arena.alloc(Stmt { label, ..*inner });
         }
         let mut inside = Vec::new();
-        let kind = self.statement_kind(node, &mut inside);
-        self.arena.alloc(self.located(kind, &inside, node.span))
+        let (known, kind) = (self.literals.len(), self.statement_kind(node, &mut inside));
+        let statement = self.located(kind, &inside, node.span);
+        if self.literals.len() == known {
+            return self.arena.alloc(statement);
+        }
+        match self.declare_literals(known, &statement.parts().0, statement.is_loop()) {
+            Ok(literals) => self.block(&[&literals[..], &[statement]].concat(), &statement),
+            Err(reason) => self.arena.alloc(self.refused(reason, &statement)),
+        }
     }
 
     fn child(&mut self, node: &Node<Statement>, inside: &mut Vec<Stmt<'a>>) -> &'a Stmt<'a> {

@@ -79,7 +79,17 @@ impl Extractor<'_> {
                 Diagnostic::unsupported(span, "a pointer to a variable with its own alignment").into()
             );
         }
-        if ty.record().is_some() && ty.writable().has_part(|qualifiers| qualifiers.constant) {
+        if escapes && self.scopes.unshared.contains(&object) {
+            return Err(Diagnostic::unsupported(
+                span,
+                "passing on a pointer to a compound literal or a `static` constant",
+            )
+            .into());
+        }
+        if ty.shape().1.record().is_some()
+            && !ty.is_pointer()
+            && ty.writable().has_part(|qualifiers| qualifiers.constant)
+        {
             return Err(Diagnostic::unsupported(span, "declaring a struct with a `const` member").into());
         }
         // Later code gets a copy, which no earlier pointer reaches.

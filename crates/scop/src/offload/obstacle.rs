@@ -31,6 +31,7 @@ fn lack(ty: &Type) -> Option<&'static str> {
     match &ty.kind {
         _ if ty.qualifiers.volatile || ty.qualifiers.atomic => Some("`volatile` and atomic data"),
         TypeKind::Scalar(Scalar::LongDouble) => Some("`long double`"),
+        TypeKind::Scalar(scalar) if scalar.is_complex() => Some("complex numbers"),
         TypeKind::Scalar(_) | TypeKind::Void => None,
         TypeKind::Array(element, _) if ty.size().is_some() => lack(element),
         TypeKind::Array(..) => Some("arrays of variable length that a statement declares"),

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::helper::Helper;
 use super::hoist::{Hoist, Ready};
 use super::private::Privacy;
-use super::{attributes, cases, gotos, value};
+use super::{attributes, cases, constants, gotos, memory, value};
 use crate::c::Scopes;
 use crate::c::normal::Form;
 use crate::c::normal::pass::Pass;
@@ -126,7 +126,9 @@ impl<'a> Inline<'_, 'a> {
         self.open.push(name);
         let (known, body) = (self.switches.len(), self.statement(body));
         self.open.pop();
-        for expr in body.expressions() {
+        let body = constants::lift(self.scopes, body);
+        let others = body.walk().into_iter().filter(|one| memory::call(self.scopes, one).is_none());
+        for expr in others.flat_map(|one| one.parts().0).flat_map(Expr::walk) {
             match expr.kind {
                 ExprKind::Call(callee, _) if callee.is_through_pointer() => {
                     return Err("it calls through a pointer".into());

@@ -1,0 +1,434 @@
+//! Makes loops of `memset`, `memcpy` and `memmove`.
+
+use std::collections::{HashMap, HashSet};
+
+use super::arguments::uncast;
+use super::extent::Run;
+use super::private::Privacy;
+use crate::c::initial::Initial;
+use crate::c::normal::Form;
+use crate::c::normal::pass::{Pass, each, is_small};
+use crate::c::quotient::is_same;
+use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt, StmtKind};
+use crate::c::{Scopes, evaluate};
+use crate::{BinaryOp, Extent, Scalar, Storage, Type, TypeKind};
+
+/// The most nodes in the value of a variable that is looked through.
+const LARGEST_VALUE: usize = 100;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Set,
+    Copy,
+    Move,
+}
+
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    name: &'a str,
+    kind: Kind,
+    to: &'a Expr<'a>,
+    /// The byte to store, or the pointer to copy from.
+    from: &'a Expr<'a>,
+    bytes: &'a Expr<'a>,
+}
+
+/// The call of one of these functions that `statement` is.
+pub fn call<'a>(scopes: &Scopes<'a>, statement: &Stmt<'a>) -> Option<Call<'a>> {
+    let StmtKind::Expr(expr) = statement.kind else { return None };
+    let expr = if let ExprKind::Cast(inner, _) = expr.kind { inner } else { expr };
+    let ExprKind::Call(callee, arguments) = expr.kind else { return None };
+    let (outline, name) = (scopes.site.outline, callee.name.trim_start_matches("__builtin_"));
+    let is_users = |at: usize| !outline.unit.origins[outline.items[at].tokens.start].in_system_header;
+    let (name, arguments) =
+        match (name.strip_prefix("__").and_then(|name| name.strip_suffix("_chk")), arguments) {
+            (Some(name), [rest @ .., _]) => (name, rest),
+            _ => (name, arguments),
+        };
+    let (kind, [to, from, bytes]) = match (name, arguments) {
+        _ if outline.definition(callee.name).is_some_and(is_users) => return None,
+        ("bzero", &[to, bytes]) => (Kind::Set, [to, scopes.integer(0, expr.span), bytes]),
+        ("memset", _) => (Kind::Set, arguments.try_into().ok()?),
+        ("memcpy", _) => (Kind::Copy, arguments.try_into().ok()?),
+        ("memmove", _) => (Kind::Move, arguments.try_into().ok()?),
+        _ => return None,
+    };
+    let is_plain =
+        bytes.ty.integer().is_some() && ![to, from, bytes].iter().any(|one| scopes.has_effects(one));
+    is_plain.then_some(Call { name: callee.name, kind, to, from, bytes })
+}
+
+struct Memory<'s, 'a> {
+    scopes: &'s mut Scopes<'a>,
+    form: &'s mut Form<'a>,
+    privacy: Privacy,
+    /// The variables that the region declares or changes.
+    changed: HashSet<ObjectId>,
+    /// Variables in scope, each with an expression that has its value.
+    known: HashMap<ObjectId, &'a Expr<'a>>,
+}
+
+pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
+    if !region.walk().into_iter().any(|statement| call(scopes, statement).is_some()) {
+        return region;
+    }
+    let changed = region.expressions().filter_map(Expr::changed).chain(region.declared()).collect();
+    Memory { scopes, form, privacy: Privacy::of(region), changed, known: HashMap::new() }.statement(region)
+}
+
+impl<'a> Pass<'a> for Memory<'_, 'a> {
+    fn scopes(&mut self) -> &mut Scopes<'a> {
+        self.scopes
+    }
+
+    fn statement(&mut self, statement: &'a Stmt<'a>) -> &'a Stmt<'a> {
+        let Some(call) = call(self.scopes, statement) else { return self.parts(statement) };
+        let tests = self.form.tests.len();
+        match self.loops(call, statement) {
+            Ok(all) => {
+                self.form.is_changed = true;
+                self.scopes.block(&all, statement)
+            }
+            Err(why) => {
+                self.form.tests.truncate(tests);
+                self.scopes.keep_call(call.name, why);
+                statement
+            }
+        }
+    }
+
+    fn list(&mut self, statements: &'a [Stmt<'a>]) -> &'a [Stmt<'a>] {
+        let (outside, mut all) = (self.known.clone(), Vec::new());
+        for (at, statement) in statements.iter().enumerate() {
+            let declares = if let StmtKind::Declaration(all, _) = statement.kind {
+                all
+            } else {
+                std::slice::from_ref(statement)
+            };
+            all.push(*self.statement(statement));
+            for (number, declare) in declares.iter().enumerate() {
+                self.learn(declare, declares[number + 1..].iter().chain(&statements[at + 1..]));
+            }
+        }
+        self.known = outside;
+        self.scopes.arena.alloc_slice_copy(&all)
+    }
+}
+
+const UNKNOWN_COUNT: &str = "its size is not known to be a whole number of elements";
+
+impl<'a> Memory<'_, 'a> {
+    /// Notes the value that `declare` gives, if it is still that throughout the `rest` of its scope.
+    fn learn(&mut self, declare: &Stmt<'a>, rest: impl Iterator<Item = &'a Stmt<'a>>) -> Option<()> {
+        let StmtKind::Declare(object, Some(initial)) = declare.kind else { return None };
+        let value = self.resolved(initial.operands()[1]);
+        let inputs = Vec::from_iter(value.walk().into_iter().filter_map(Expr::object).chain([object]));
+        let is_size = self.scopes.object(object).ty.scalar().is_some_and(Scalar::is_integer);
+        let value = match self.scopes.object(object).ty.scalar() {
+            _ if !self.is_plain(value) || !self.privacy.is_private(self.scopes, object) => return None,
+            Some(ty) if is_size => self.scopes.cast(value, ty),
+            _ => super::arguments::as_pointer(self.scopes, value, self.scopes.object(object).ty.clone())?,
+        };
+        let mut changed = rest.flat_map(Stmt::expressions).filter_map(Expr::changed);
+        (!changed.any(|one| inputs.contains(&one))).then(|| drop(self.known.insert(object, value)))
+    }
+
+    /// Whether `expr` only computes with private variables.
+    fn is_plain(&self, expr: &'a Expr<'a>) -> bool {
+        is_small(expr, LARGEST_VALUE)
+            && !self.scopes.has_effects(expr)
+            && self.privacy.shared(self.scopes, expr, false).is_empty()
+    }
+
+    fn resolved(&mut self, expr: &'a Expr<'a>) -> &'a Expr<'a> {
+        each(self.scopes, |_, part| self.known.get(&part.as_variable()?).copied()).expr(expr)
+    }
+
+    /// `expr` in terms that can be evaluated before the region, and have the same value there.
+    fn invariant(&mut self, expr: &'a Expr<'a>) -> Option<&'a Expr<'a>> {
+        let expr = self.resolved(expr);
+        let is_safe = |part: &&Expr| match part.kind {
+            ExprKind::Element(object, _) => {
+                !self.changed.contains(&object) && self.scopes.object(object).storage != Storage::Region
+            }
+            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, by) => evaluate(by).is_some_and(|by| by > 0),
+            _ => true,
+        };
+        (self.is_plain(expr) && expr.walk().iter().all(is_safe)).then_some(expr)
+    }
+
+    fn loops(&mut self, call: Call<'a>, at: &Stmt<'a>) -> Result<Vec<Stmt<'a>>, &'static str> {
+        let mut all = Vec::new();
+        let targets = self.scopes.runs(call.to);
+        let element =
+            targets.last().ok_or("its target does not have a type made of numbers")?.element.clone();
+        let sources = if call.kind == Kind::Set { Vec::new() } else { self.scopes.runs(call.from) };
+        if call.kind != Kind::Set && sources.last().is_none_or(|source| source.element.kind != element.kind) {
+            return Err("its arguments point to different types");
+        }
+        let (target, source) = (self.widest(&targets, call.bytes), self.widest(&sources, call.bytes));
+        let sides = [&target, &source].into_iter().flatten();
+        let (count, shape) = match sides
+            .filter_map(|(run, count)| Some(((*count)?, run.rows.clone())))
+            .max_by_key(|one| one.1.len())
+        {
+            Some(nest) => nest,
+            None => (self.flat_count(&targets[0], call.bytes).ok_or(UNKNOWN_COUNT)?, Vec::new()),
+        };
+        let forward = if call.kind == Kind::Move {
+            self.direction(call).ok_or("its arguments may overlap")?
+        } else {
+            None
+        };
+
+        let count = self.steady(count, &element, at, &mut all).ok_or(UNKNOWN_COUNT)?;
+        let [target, source] = [target, source].map(|side| {
+            side.map(|(run, _)| Some(Run { start: self.steady(run.start, &element, at, &mut all)?, ..run }))
+        });
+        let value = match source {
+            None => Source::Value(
+                self.repeated(call.from, &element, at, &mut all)
+                    .ok_or("its byte is not that of a known number")?,
+            ),
+            Some(source) => Source::Run(source.ok_or("it may overwrite its own pointers")?),
+        };
+        let target = target.flatten().ok_or("it may overwrite its own pointers")?;
+        let mut nest = |is_reversed| {
+            self.nest(&target, &value, &[&[count], &shape[..]].concat(), is_reversed, at)
+                .ok_or("its size does not fit its arrays")
+        };
+        all.push(match forward {
+            None => nest(false)?,
+            Some(test) if let Some(holds) = evaluate(test) => nest(holds == 0)?,
+            Some(test) => {
+                let (up, down) = (nest(false)?, nest(true)?);
+                at.with(StmtKind::If(test, self.scopes.arena.alloc(up), Some(self.scopes.arena.alloc(down))))
+            }
+        });
+        Ok(all)
+    }
+
+    /// `bytes / size`, if that is a whole number by the way it is written.
+    fn quotient(&mut self, bytes: &'a Expr<'a>, size: &'a Expr<'a>) -> Option<&'a Expr<'a>> {
+        self.scopes.quotient(bytes, size).or_else(|| {
+            let (bytes, size) = (self.resolved(bytes), self.resolved(size));
+            self.scopes.quotient(bytes, size)
+        })
+    }
+
+    /// The first of `runs` of which `bytes` are whole steps, with their number. Otherwise the first that holds a constant
+    /// size, or the last.
+    fn widest(&mut self, runs: &[Run<'a>], bytes: &'a Expr<'a>) -> Option<(Run<'a>, Option<&'a Expr<'a>>)> {
+        for run in runs {
+            let size = self.scopes.step_size(run, false);
+            let count = size.and_then(|size| self.quotient(bytes, size));
+            if count.is_some()
+                || evaluate(bytes).zip(size.and_then(evaluate)).is_some_and(|(all, one)| all > one)
+            {
+                return Some((run.clone(), count));
+            }
+        }
+        Some((runs.last()?.clone(), None))
+    }
+
+    fn flat_count(&mut self, run: &Run<'a>, bytes: &'a Expr<'a>) -> Option<&'a Expr<'a>> {
+        let size = self.scopes.step_size(run, true)?;
+        if let Some(count) = self.quotient(bytes, size) {
+            return Some(count);
+        }
+        let bytes = self.invariant(bytes).filter(|bytes| evaluate(bytes).is_none())?;
+        let (rest, count) =
+            (self.scopes.op(bytes, BinaryOp::Rem, size), self.scopes.op(bytes, BinaryOp::Div, size));
+        let is_whole = self.scopes.op(rest, BinaryOp::Eq, self.scopes.integer(0, bytes.span));
+        self.form.tests.push((is_whole, "a size in bytes is not a whole number of elements"));
+        Some(self.scopes.cast(count, Scalar::Long))
+    }
+
+    /// `expr`, or a copy of it if storing an `element` could change its value.
+    fn steady(
+        &mut self,
+        expr: &'a Expr<'a>,
+        element: &Type,
+        at: &Stmt<'a>,
+        all: &mut Vec<Stmt<'a>>,
+    ) -> Option<&'a Expr<'a>> {
+        let may_alias = |read: &Type| match (element.scalar(), read.scalar()) {
+            (Some(stored), _) if stored.size() == 1 => true,
+            (Some(stored), Some(read)) => stored.is_integer() == read.is_integer(),
+            (_, read) => read.is_some(),
+        };
+        if !self.privacy.shared(self.scopes, expr, false).iter().any(may_alias) {
+            return Some(expr);
+        }
+        let ty = match self.scopes.ty(expr.ty).kind {
+            TypeKind::Array(target, _) => TypeKind::Pointer(target, Extent::Unknown),
+            kind => kind,
+        };
+        let ty = Some(Type::from(ty)).filter(|ty| ty.variable_lengths().is_empty())?;
+        let copy = self.scopes.local(if ty.is_pointer() { "start" } else { "given" }, ty);
+        all.push(self.scopes.defined(copy, expr, at));
+        Some(self.scopes.named(copy, expr.span))
+    }
+
+    /// The `element` whose bytes are all `byte`, or `None` inside for zero.
+    fn repeated(
+        &mut self,
+        byte: &'a Expr<'a>,
+        element: &Type,
+        at: &Stmt<'a>,
+        all: &mut Vec<Stmt<'a>>,
+    ) -> Option<Option<&'a Expr<'a>>> {
+        let (given, ty) = (evaluate(self.resolved(byte)).map(|value| value & 0xff), element.scalar());
+        if given == Some(0) {
+            return Some(None);
+        }
+        let ty = ty.filter(|ty| ty.is_integer() && (*ty != Scalar::Bool || given == Some(1)))?;
+        let value = match given {
+            _ if ty.size() == 1 && ty != Scalar::Bool => {
+                self.steady(byte.ty.integer().and(Some(byte))?, element, at, all)?
+            }
+            given => {
+                let (pattern, unused) = (i64::from_ne_bytes([given? as u8; 8]), 64 - 8 * ty.size());
+                self.scopes.integer(pattern >> unused, byte.span)
+            }
+        };
+        Some(Some(self.scopes.cast(value, ty)))
+    }
+
+    fn nest(
+        &mut self,
+        target: &Run<'a>,
+        source: &Source<'a>,
+        lengths: &[&'a Expr<'a>],
+        is_reversed: bool,
+        at: &Stmt<'a>,
+    ) -> Option<Stmt<'a>> {
+        let scopes = &mut *self.scopes;
+        let (zero, mut loops, mut subscripts) = (scopes.integer(0, at.span), Vec::new(), Vec::new());
+        let runs = [target].into_iter().chain(if let Source::Run(run) = source { Some(run) } else { None });
+        for run in runs.filter(|run| run.rows.len() + 1 == lengths.len()) {
+            // Code may clear several members at once.
+            if let (TypeKind::Array(_, Extent::Constant(room)), Some(count)) =
+                (scopes.ty(run.start.ty).kind, evaluate(lengths[0]))
+            {
+                (count <= room.into()).then_some(())?;
+            }
+        }
+        for length in lengths {
+            if evaluate(length) == Some(1) {
+                subscripts.push(zero);
+                continue;
+            }
+            let ty = if length.ty == Scalar::Int.into() { Scalar::Int } else { Scalar::Long };
+            let (counter, length) = (scopes.local("at", ty.into()), scopes.cast(length, ty));
+            let (up, last) =
+                (scopes.named(counter, at.span), scopes.op(length, BinaryOp::Sub, scopes.one(at.span)));
+            subscripts.push(if is_reversed { scopes.op(last, BinaryOp::Sub, up) } else { up });
+            loops.push((counter, length));
+        }
+        let place = scopes.element_of(target, &lengths[1..], &subscripts)?;
+        let value = match source {
+            Source::Value(value) => *value,
+            Source::Run(run) => Some(scopes.element_of(run, &lengths[1..], &subscripts)?),
+        };
+        let is_writable = !target.element.has_part(|qualifiers| qualifiers.constant);
+        let stores = scopes
+            .stores(place, &target.element, value.map(Initial::Whole).as_ref(), at)
+            .ok()
+            .filter(|_| is_writable)?;
+        let body = *scopes.block(&stores, at);
+        Some(
+            loops
+                .into_iter()
+                .rev()
+                .fold(body, |body, (counter, end)| scopes.counting(counter, [zero, end], body, at)),
+        )
+    }
+
+    /// The variable that `pointer` leads into, and its subscripts there.
+    fn position(&mut self, pointer: &'a Expr<'a>) -> Option<(ObjectId, Vec<&'a Expr<'a>>)> {
+        match pointer.kind {
+            ExprKind::Address(Expr { kind: ExprKind::Element(object, subscripts @ [_, ..]), .. }) => {
+                Some((*object, subscripts.to_vec()))
+            }
+            ExprKind::Element(object, subscripts)
+                if subscripts.is_empty() || !self.scopes.ty(pointer.ty).is_pointer() =>
+            {
+                Some((object, [subscripts, &[self.scopes.integer(0, pointer.span)]].concat()))
+            }
+            ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), base, by) if by.ty.integer().is_some() => {
+                let (object, mut subscripts) = self.position(base)?;
+                let [last, by] = [subscripts.pop()?, by].map(|one| self.scopes.cast(one, Scalar::Long));
+                subscripts.push(self.scopes.op(last, op, by));
+                Some((object, subscripts))
+            }
+            _ => None,
+        }
+    }
+
+    /// When a move has to go upwards, or `None` inside if it always can.
+    fn direction(&mut self, call: Call<'a>) -> Option<Option<&'a Expr<'a>>> {
+        let [to, from] = [call.to, call.from].map(|pointer| self.resolved(uncast(self.scopes, pointer)));
+        let base = |pointer: &'a Expr<'a>| match pointer.kind {
+            ExprKind::Binary(BinaryOp::Add, base, by) if by.ty.integer().is_some() => (base, Some(by)),
+            ExprKind::Address(Expr { kind: ExprKind::Index(base, by), .. }) => (*base, Some(*by)),
+            _ => (pointer, None),
+        };
+        let pairs = match (self.position(to), self.position(from)) {
+            (Some((a, own)), Some((b, other))) if a == b && own.len() == other.len() => {
+                Vec::from_iter(own.into_iter().zip(other))
+            }
+            (Some((a, _)), Some((b, _))) if a != b && self.are_apart(a, b) => return Some(None),
+            _ if is_same(base(to).0, base(from).0) => {
+                let zero = self.scopes.integer(0, to.span);
+                vec![(base(to).1.unwrap_or(zero), base(from).1.unwrap_or(zero))]
+            }
+            _ => {
+                let [to, from, bytes] = [to, from, call.bytes].map(|one| self.invariant(one));
+                let [to, from, bytes] =
+                    [to?, from?, bytes?].map(|one| self.scopes.cast(one, Scalar::UnsignedLong));
+                let distance = self.scopes.op(to, BinaryOp::Sub, from);
+                let is_safe = self.scopes.op(distance, BinaryOp::Ge, bytes);
+                self.form.tests.push((is_safe, "`memmove` copies to a later place in the same memory"));
+                return Some(None);
+            }
+        };
+        let mut is_earlier = None;
+        for (a, b) in pairs.into_iter().rev() {
+            let [a, b] = [a, b].map(|one| self.scopes.cast(one, Scalar::Long));
+            is_earlier = Some(match is_earlier {
+                None => self.scopes.op(a, BinaryOp::Le, b),
+                Some(inner) => {
+                    let (less, equal) =
+                        (self.scopes.op(a, BinaryOp::Lt, b), self.scopes.op(a, BinaryOp::Eq, b));
+                    let tie = self.scopes.op(equal, BinaryOp::And, inner);
+                    self.scopes.op(less, BinaryOp::Or, tie)
+                }
+            });
+        }
+        Some(is_earlier)
+    }
+
+    /// Whether C rules out that these arrays or pointers lead to the same memory.
+    fn are_apart(&self, a: ObjectId, b: ObjectId) -> bool {
+        let (site, objects) = (self.scopes.site, [a, b].map(|id| (id, self.scopes.object(id))));
+        let is_callers = |(id, object): &(ObjectId, &crate::c::Object)| {
+            object.storage == Storage::Argument
+                && !self.changed.contains(id)
+                && !site.may_assign(&object.name)
+        };
+        let is_automatic = |storage| matches!(storage, Storage::Local | Storage::Region);
+        let pointers = Vec::from_iter(objects.iter().filter(|one| one.1.ty.is_pointer()));
+        pointers.iter().all(|one| is_callers(one))
+            && (pointers.is_empty()
+                || pointers.iter().any(|one| one.1.ty.qualifiers.restrict)
+                || objects.iter().any(|one| is_automatic(one.1.storage)))
+    }
+}
+
+/// What is stored.
+enum Source<'a> {
+    /// Zero if absent.
+    Value(Option<&'a Expr<'a>>),
+    Run(Run<'a>),
+}

@@ -1,0 +1,205 @@
+//! Turns initialiser lists and compound literals into variables and assignments.
+
+use lang_c::ast::{CompoundLiteral, Initializer};
+use lang_c::span::Node;
+
+use super::expression::Lowered;
+use super::initial::{Initial, members};
+use super::scope::Scopes;
+use super::syntax::{Expr, ExprKind, ObjectId, Stmt, StmtKind};
+use crate::{Diagnostic, Extent, Scalar, Storage, Type, TypeKind};
+
+type Read<T> = Result<T, Diagnostic>;
+
+/// More zeros than this are stored by a loop.
+const MOST_SINGLE_ZEROS: u64 = 3;
+
+/// A variable with the statements that declare it and give it its value.
+#[derive(Clone)]
+pub struct Defined<'a> {
+    pub object: ObjectId,
+    pub statements: Vec<Stmt<'a>>,
+}
+
+impl<'a> Scopes<'a> {
+    /// The statements for the declarator `at`. There are none for a `static` constant, which the normal form declares
+    /// where the region starts.
+    pub(super) fn initialised(
+        &mut self,
+        id: ObjectId,
+        initializer: &Node<Initializer>,
+        at: &Stmt<'a>,
+    ) -> Read<Vec<Stmt<'a>>> {
+        let (ty, known) = (self.object(id).ty.clone(), self.literals.len());
+        let is_static =
+            std::mem::replace(&mut self.objects[id.0].storage, Storage::Region) == Storage::Static;
+        let initial = self.initial(&ty, initializer)?;
+        let defined = self.define(id, &initial, at)?;
+        let is_constant = self.is_constant(&defined);
+        if is_constant && (is_static || matches!(ty.kind, TypeKind::Array(..))) {
+            self.constants.push(defined.clone());
+        }
+        if !is_static {
+            let own = Vec::from_iter(
+                self.block(&defined.statements, at).walk().iter().flat_map(|one| one.parts().0),
+            );
+            return Ok([self.declare_literals(known, &own, false)?, defined.statements].concat());
+        }
+        self.unshared.insert(id);
+        match () {
+            _ if !is_constant => {
+                Err(Diagnostic::unsupported(at.span, "a `static` constant that holds an address"))
+            }
+            _ if self.is_top_level(id)
+                && self.site.tokens.contains(&at.tokens.0)
+                && self.site.is_mentioned_after(&self.object(id).name) =>
+            {
+                let message =
+                    format!("`{}` is declared in the region and may be used after it", self.object(id).name);
+                Err(Diagnostic::new(at.span, message).with_hint("declare it before `#pragma scop`"))
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    pub(super) fn compound_literal(&mut self, literal: &Node<CompoundLiteral>) -> Lowered<'a> {
+        let at = self.located(Ok(StmtKind::Block(&[])), &[], literal.span);
+        let ty = self.type_name(&literal.node.type_name.node);
+        let initial = self.listed(&ty, &literal.node.initializer_list, at.span)?;
+        let object = self.local("literal", initial.completing(&ty));
+        self.objects[object.0].token = at.tokens.0;
+        let defined = self.define(object, &initial, &at)?;
+        if self.is_constant(&defined) && matches!(ty.kind, TypeKind::Array(..)) {
+            self.constants.push(defined.clone());
+        }
+        self.unshared.insert(object);
+        self.literals.push(defined);
+        self.variable(object, at.span)
+    }
+
+    /// The statements for the compound literals after the `known` ones. They run before a statement with these `own`
+    /// expressions, which may be those of a loop.
+    pub(super) fn declare_literals(
+        &mut self,
+        known: usize,
+        own: &[&'a Expr<'a>],
+        repeats: bool,
+    ) -> Read<Vec<Stmt<'a>>> {
+        let literals = self.literals.split_off(known);
+        let all = &*self
+            .arena
+            .alloc_slice_copy(&Vec::from_iter(literals.iter().flat_map(|one| one.statements.clone())));
+        let inner = all
+            .iter()
+            .flat_map(Stmt::walk)
+            .flat_map(|one| one.parts().0)
+            .flat_map(|store| store.operands().pop());
+        let sure = Vec::from_iter(
+            own.iter().copied().chain(inner).flat_map(Expr::unconditional).filter_map(Expr::object),
+        );
+        for literal in &literals {
+            let (span, ty) = (literal.statements[0].span, &self.object(literal.object).ty);
+            if repeats && !(self.is_constant(literal) && ty.shape().1.qualifiers.constant) {
+                return Err(Diagnostic::unsupported(span, "a compound literal in a loop's header"));
+            }
+            if !self.is_constant(literal) && !sure.contains(&literal.object) {
+                return Err(Diagnostic::unsupported(
+                    span,
+                    "a compound literal that is only sometimes evaluated",
+                ));
+            }
+        }
+        Ok(all.to_vec())
+    }
+
+    /// Whether its value is made of numbers, and of the `static` constants of the region.
+    fn is_constant(&self, defined: &Defined<'a>) -> bool {
+        let is_fixed = |expr: &Expr| match expr.kind {
+            ExprKind::Element(id, []) => {
+                self.unshared.contains(&id)
+                    && self.constants.iter().any(|one| one.object == id)
+                    && expr.ty.scalar().is_some()
+            }
+            ExprKind::Element(..) => false,
+            _ => !expr.is_impure_call(),
+        };
+        let all = self.block(&defined.statements, &defined.statements[0]).expressions();
+        all.filter_map(|expr| {
+            if let ExprKind::Assign(None, target, value) = expr.kind { Some((target, value)) } else { None }
+        })
+        .all(|(_, value)| value.walk().into_iter().all(is_fixed))
+    }
+
+    fn define(&mut self, object: ObjectId, initial: &Initial<'a>, at: &Stmt<'a>) -> Read<Defined<'a>> {
+        let (place, ty) = (self.variable(object, at.span)?, self.object(object).ty.clone());
+        let statements = match initial {
+            Initial::Whole(value) => {
+                vec![at.with(StmtKind::Declare(object, Some(self.assign(None, place, value, at.span))))]
+            }
+            Initial::Parts(_) => {
+                let stores = self.stores(place, &ty, Some(initial), at)?;
+                vec![at.with(StmtKind::Declare(object, None)), *self.block(&stores, at)]
+            }
+        };
+        Ok(Defined { object, statements })
+    }
+
+    /// The statements that give `place` its `initial` value, or else zero. `ty` is its own type, or that of a member
+    /// without a name.
+    pub(super) fn stores(
+        &mut self,
+        place: &'a Expr<'a>,
+        ty: &Type,
+        initial: Option<&Initial<'a>>,
+        at: &Stmt<'a>,
+    ) -> Read<Vec<Stmt<'a>>> {
+        let (mut all, none, span) = (Vec::new(), Default::default(), at.span);
+        let parts = match initial {
+            Some(Initial::Whole(value)) => {
+                return Ok(vec![at.with(StmtKind::Expr(self.assign(None, place, value, span)))]);
+            }
+            Some(Initial::Parts(parts)) => parts,
+            None => &none,
+        };
+        match &ty.kind {
+            TypeKind::Array(element, Extent::Constant(length)) => {
+                let has_loop = length - parts.len() as u64 > MOST_SINGLE_ZEROS;
+                if has_loop {
+                    let (counter, end) =
+                        (self.local("at", Scalar::Long.into()), self.integer(*length as i64, span));
+                    let (subscript, first) = (self.named(counter, span), self.integer(0, span));
+                    let part = self.index(place, subscript, span)?;
+                    let zeros = self.stores(part, element, None, at)?;
+                    all.push(self.counting(counter, [first, end], *self.block(&zeros, at), at));
+                }
+                for number in
+                    if has_loop { Vec::from_iter(parts.keys().copied()) } else { Vec::from_iter(0..*length) }
+                {
+                    let part = self.index(place, self.integer(number as i64, span), span)?;
+                    all.extend(self.stores(part, element, parts.get(&number), at)?);
+                }
+            }
+            TypeKind::Record(record) => {
+                let chosen = parts.keys().next().copied().unwrap_or(0);
+                for (number, member) in
+                    (0..).zip(members(record)).filter(|one| !record.is_union || one.0 == chosen)
+                {
+                    // Compilers differ on the other bytes.
+                    if record.is_union
+                        && (member.bits.is_some() || member.ty.natural_size() != ty.natural_size())
+                    {
+                        return Err(Diagnostic::unsupported(span, "initialising a part of a union"));
+                    }
+                    let part = member
+                        .name
+                        .as_ref()
+                        .map_or(Ok(place), |name| self.member_called(place, name, span))?;
+                    all.extend(self.stores(part, &member.ty, parts.get(&number), at)?);
+                }
+            }
+            TypeKind::Array(..) => return Err(Diagnostic::unsupported(span, "this initialiser")),
+            _ => all.push(at.with(StmtKind::Expr(self.assign(None, place, self.integer(0, span), span)))),
+        }
+        Ok(all)
+    }
+}

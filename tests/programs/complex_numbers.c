@@ -1,0 +1,52 @@
+/* Complex arithmetic, with infinities and with real operands. */
+#include <complex.h>
+#include <math.h>
+
+#include "../check.h"
+
+#define N 23
+static double complex a[N][N], b[N][N], c[N][N];
+static float complex z[N][N];
+static double r[N][N];
+
+static double complex turned(double complex v, double angle) { return v * cexp(-I * angle); }
+
+static void kernel(int n, double scale) {
+#pragma scop
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      double complex sum = 0;
+      for (int k = 0; k < n; k++)
+        sum += a[i][k] * conj(b[k][j]);
+      c[i][j] = sum / (1 + 2 * I);
+    }
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
+      float complex real = r[j][i];
+      z[j][i] = scale * a[j][i] + turned(b[j][i], i) - real * a[i][j];
+      r[j][i] = cabs(b[j][i]) + cimag(CMPLX(scale, j) * a[j][i]) + (a[j][i] == b[j][i]);
+    }
+#pragma endscop
+}
+
+/* The sign of a NaN is not defined. */
+#define TIDY(type, array)                                      \
+  for (size_t at = 0; at < sizeof(array) / sizeof(type); at++) \
+    if (isnan(((type *)array)[at]))                            \
+  ((type *)array)[at] = -1
+
+int main(void) {
+  FILL(double, a, 0.37);
+  FILL(double, b, -0.11);
+  a[2][3] = CMPLX(INFINITY, 1);
+  a[4][1] = CMPLX(INFINITY, INFINITY);
+  a[5][5] = CMPLX(-0.0, 0.0);
+  b[1][2] = 1;
+  for (int n = N; n > 0; n -= 12) {
+    kernel(n, 0.3);
+    TIDY(double, c);
+    TIDY(float, z);
+    TIDY(double, r);
+    SHOW(c), SHOW(z), SHOW(r);
+  }
+}
