@@ -9,7 +9,7 @@ static double complex a[N][N], b[N][N], c[N][N];
 static float complex z[N][N];
 static double r[N][N];
 
-static double complex turned(double complex v, double angle) { return v * cexp(-I * angle); }
+static double complex turned(double complex v, double angle) { return v * I + cexp(-I * angle); }
 
 static void kernel(int n, double scale) {
 #pragma scop
@@ -35,15 +35,16 @@ static void kernel(int n, double scale) {
     if (isnan(((type *)array)[at]))                            \
   ((type *)array)[at] = -1
 
+/* The products are exact, since gcc 12.2 may fuse those of complex numbers whatever the flags. */
 int main(void) {
-  FILL(double, a, 0.37);
-  FILL(double, b, -0.11);
+  FILL(double, a, 0.375);
+  FILL(double, b, -0.125);
   a[2][3] = CMPLX(INFINITY, 1);
   a[4][1] = CMPLX(INFINITY, INFINITY);
   a[5][5] = CMPLX(-0.0, 0.0);
   b[1][2] = 1;
   for (int n = N; n > 0; n -= 12) {
-    kernel(n, 0.3);
+    kernel(n, 0.25);
     TIDY(double, c);
     TIDY(float, z);
     TIDY(double, r);

@@ -42,13 +42,20 @@ impl Compiler {
         command
     }
 
-    fn run(&self, mode: &[&str], path: &Path) -> Result<Vec<u8>, Error> {
+    /// Whether the file at `path`, which is not valid C, has the name or the syntax of C++.
+    fn is_cpp(&self, path: &Path) -> bool {
+        let endings = ["cc", "cp", "cpp", "cxx", "c++", "C", "CPP", "hh", "hpp", "hxx", "cu"];
+        path.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known))
+            || self.run(&["-fsyntax-only"], "c++", path).is_ok()
+    }
+
+    fn run(&self, mode: &[&str], language: &str, path: &Path) -> Result<Vec<u8>, Error> {
         let dashed = path.as_os_str().as_encoded_bytes().starts_with(b"-");
         let argument = if dashed { Path::new(".").join(path) } else { path.to_owned() };
         // The output is built with OpenMP, so the input is read with `_OPENMP` defined.
         let Output { status, stdout, stderr } = (self.command())
             .args(mode)
-            .args(["-w", "-fopenmp", "-x", "c"])
+            .args(["-w", "-fopenmp", "-x", language])
             .arg(argument)
             .output()
             .map_err(|cause| Error::NoCompiler { program: self.program.clone(), cause })?;
@@ -75,11 +82,16 @@ impl Compiler {
         path: &Path,
         work: impl FnOnce(&[u8]) -> T,
     ) -> Result<T, Error> {
-        std::thread::scope(|scope| {
-            let check = scope
-                .spawn(|| self.run(&["-fsyntax-only", "-Wno-error=implicit-function-declaration"], path));
-            let result = self.run(&["-E", "-dD"], path).map(|preprocessed| work(&preprocessed));
+        let result = std::thread::scope(|scope| {
+            let check = scope.spawn(|| {
+                self.run(&["-fsyntax-only", "-Wno-error=implicit-function-declaration"], "c", path)
+            });
+            let result = self.run(&["-E", "-dD"], "c", path).map(|preprocessed| work(&preprocessed));
             check.join().expect("running a command does not panic").and(result)
+        });
+        result.map_err(|error| match error {
+            Error::Rejected { path, .. } if self.is_cpp(&path) => Error::NotC { path },
+            other => other,
         })
     }
 }

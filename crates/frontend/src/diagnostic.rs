@@ -63,6 +63,8 @@ pub enum Error {
     /// The C compiler rejected the file with these messages.
     #[error("{}: the C compiler rejects this file\n{messages}", path.display())]
     Rejected { path: PathBuf, messages: String },
+    #[error("{}: this file is C++, and scopc reads only C; move the loops to a file of C", path.display())]
+    NotC { path: PathBuf },
     /// The pragmas do not mark out a region of `text`.
     #[error("{}: {}", path.display(), diagnostic.message)]
     Malformed { path: PathBuf, text: Vec<u8>, diagnostic: Diagnostic },

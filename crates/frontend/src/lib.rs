@@ -14,6 +14,7 @@ mod diagnostic;
 mod expr;
 mod extract;
 mod form;
+mod included;
 mod limits;
 pub mod pet;
 mod record;
@@ -33,6 +34,7 @@ pub use compiler::Compiler;
 pub use diagnostic::{Diagnostic, Error, Span};
 pub use expr::{Access, AccessKind, BinaryOp, Expr, ExprKind, RefId, Subscript, UnaryOp};
 pub use form::{Independence, Marks, Normal, Reach, Scan, Untiled};
+pub use included::{Part, includes, read_with_includes};
 pub use record::{Member, Record};
 pub use region::{
     Assumption, Definition, Function, Layout, Linear, Origin, Place, Region, Role, SourceLoop, Statement,
@@ -73,11 +75,11 @@ fn with_outline<T>(
     let result = compiler.with_preprocessed(path, |preprocessed| {
         work(&text::Outline::new(&text::Unit::new(text, preprocessed)))
     });
-    result?.map_err(|diagnostic| Error::Malformed {
-        path: path.to_owned(),
-        text: text.to_owned(),
-        diagnostic,
-    })
+    result?.map_err(|diagnostic| malformed(path, text, diagnostic))
+}
+
+fn malformed(path: &Path, text: &[u8], diagnostic: Diagnostic) -> Error {
+    Error::Malformed { path: path.to_owned(), text: text.to_owned(), diagnostic }
 }
 
 type Models<T> = Result<Vec<Result<T, Diagnostic>>, Diagnostic>;
@@ -124,12 +126,26 @@ fn bytes(path: &Path) -> Result<Vec<u8>, Error> {
 
 /// Reads the file at `path` and models the `wanted` regions.
 pub fn read(path: &Path, compiler: &Compiler, wanted: Selection) -> Result<SourceFile, Error> {
-    let (text, mut left_out) = (bytes(path)?, select::LeftOut::default());
-    let (regions, identifiers, defines_main) = with_outline(path, &text, compiler, |outline| {
-        Ok((regions(outline, wanted, &mut left_out)?, outline.unit.identifiers(), outline.defines("main")))
-    })?;
-    let select::LeftOut { skipped, passed_over } = left_out;
-    Ok(SourceFile { path: path.to_owned(), text, regions, skipped, passed_over, identifiers, defines_main })
+    let text = bytes(path)?;
+    with_outline(path, &text, compiler, |outline| source_file(path, &text, outline, wanted))
+}
+
+fn source_file<'a>(
+    path: &Path,
+    text: &[u8],
+    outline: &'a text::Outline<'a>,
+    wanted: Selection,
+) -> Result<SourceFile, Diagnostic> {
+    let mut left_out = select::LeftOut::default();
+    Ok(SourceFile {
+        path: path.to_owned(),
+        text: text.to_owned(),
+        regions: regions(outline, wanted, &mut left_out)?,
+        skipped: left_out.skipped,
+        passed_over: left_out.passed_over,
+        identifiers: outline.unit.identifiers(),
+        defines_main: outline.defines("main"),
+    })
 }
 
 /// As [`read`], but gives pet's models.

@@ -12,8 +12,6 @@ use super::scope::{Binding, Scopes};
 use super::syntax::ObjectId;
 use crate::{Extent, Scalar, Storage, Type, TypeKind};
 
-const COMPLEX: bool = true;
-
 /// Called for each object declared, while later declarators are still out of scope.
 pub type OnObject<'f, 'a> = dyn FnMut(&mut Scopes<'a>, ObjectId, &Node<InitDeclarator>) + 'f;
 
@@ -165,7 +163,7 @@ impl<'a> Scopes<'a> {
         if specifiers.extensions.iter().any(|extension| changes_meaning(extension)) {
             ty = Some(opaque("a variable with this attribute"));
         }
-        let mut ty = ty.unwrap_or_else(|| keyword_type(&specifiers.types, !self.is_for_pet && COMPLEX));
+        let mut ty = ty.unwrap_or_else(|| keyword_type(&specifiers.types, !self.is_for_pet));
         for qualifier in &specifiers.qualifiers {
             qualify(&mut ty, qualifier);
         }

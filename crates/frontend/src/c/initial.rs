@@ -86,6 +86,13 @@ impl<'a> Initial<'a> {
         parts.entry(*at).or_insert(Initial::Parts(BTreeMap::new())).set(part(ty, *at)?, rest, value)
     }
 
+    pub fn values(&self) -> Vec<&'a Expr<'a>> {
+        match self {
+            Initial::Whole(value) => vec![value],
+            Initial::Parts(parts) => parts.values().flat_map(Initial::values).collect(),
+        }
+    }
+
     /// `ty` with the length that this value gives it, if it has none.
     pub fn completing(&self, ty: &Type) -> Type {
         match (&ty.kind, self) {

@@ -26,7 +26,7 @@ impl<'a> Scopes<'a> {
     }
 
     /// Whether control may pass from the start of `statement` to what follows it.
-    pub(super) fn may_complete(&self, statement: &Stmt) -> bool {
+    pub fn may_complete(&self, statement: &Stmt) -> bool {
         match statement.kind {
             StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) => false,
             StmtKind::Block(inner) => {

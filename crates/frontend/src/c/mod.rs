@@ -22,5 +22,5 @@ mod tagged;
 
 pub use constant::evaluate;
 pub use library::is_library_function;
-pub use literal::float_value;
+pub use literal::{bytes as string_bytes, float_value};
 pub use scope::{Object, Scopes};

@@ -58,7 +58,9 @@ pub struct Scopes<'a> {
     pub(super) literals: Vec<Defined<'a>>,
     /// The arrays with constant initial values, and the `static` constants.
     pub(super) constants: Vec<Defined<'a>>,
-    /// The variables that do not live as long in the new code, so that no pointer to them may be kept.
+    /// The text of the initialiser of each of those that is declared around the region.
+    pub(super) initialisers: HashMap<ObjectId, String>,
+    /// The compound literals, which do not live as long in the new code, so that no pointer to them may be kept.
     pub unshared: HashSet<ObjectId>,
     /// Whether calls that only promise something to a compiler are read as `(void)0`.
     pub drops_promises: bool,
@@ -111,6 +113,7 @@ impl<'a> Scopes<'a> {
             length_tokens: Vec::new(),
             literals: Vec::new(),
             constants: Vec::new(),
+            initialisers: HashMap::new(),
             unshared: HashSet::new(),
             drops_promises: false,
             is_for_pet: false,

@@ -18,12 +18,13 @@ const MOST_SINGLE_ZEROS: u64 = 3;
 #[derive(Clone)]
 pub struct Defined<'a> {
     pub object: ObjectId,
+    pub initial: Initial<'a>,
     pub statements: Vec<Stmt<'a>>,
 }
 
 impl<'a> Scopes<'a> {
     /// The statements for the declarator `at`. There are none for a `static` constant, which the normal form declares
-    /// where the region starts.
+    /// before the region.
     pub(super) fn initialised(
         &mut self,
         id: ObjectId,
@@ -34,32 +35,33 @@ impl<'a> Scopes<'a> {
         let is_static =
             std::mem::replace(&mut self.objects[id.0].storage, Storage::Region) == Storage::Static;
         let initial = self.initial(&ty, initializer)?;
+        if is_static {
+            return self
+                .keep_static(Defined { object: id, initial, statements: Vec::new() }, at)
+                .map(|()| Vec::new());
+        }
         let defined = self.define(id, &initial, at)?;
-        let is_constant = self.is_constant(&defined);
-        if is_constant && (is_static || matches!(ty.kind, TypeKind::Array(..))) {
-            self.constants.push(defined.clone());
+        let literals = self.declare_literals(known, &initial.values(), false)?;
+        Ok([literals, defined.statements].concat())
+    }
+
+    fn keep_static(&mut self, defined: Defined<'a>, at: &Stmt<'a>) -> Read<()> {
+        let (site, name) = (self.site, self.object(defined.object).name.clone());
+        if !self.can_stand_outside(&defined) {
+            return Err(Diagnostic::unsupported(
+                at.span,
+                "a `static` constant with an address or a local type",
+            ));
         }
-        if !is_static {
-            let own = Vec::from_iter(
-                self.block(&defined.statements, at).walk().iter().flat_map(|one| one.parts().0),
-            );
-            return Ok([self.declare_literals(known, &own, false)?, defined.statements].concat());
+        if self.is_top_level(defined.object)
+            && site.tokens.contains(&at.tokens.0)
+            && site.is_mentioned_after(&name)
+        {
+            let message = format!("`{name}` is declared in the region and may be used after it");
+            return Err(Diagnostic::new(at.span, message).with_hint("declare it before `#pragma scop`"));
         }
-        self.unshared.insert(id);
-        match () {
-            _ if !is_constant => {
-                Err(Diagnostic::unsupported(at.span, "a `static` constant that holds an address"))
-            }
-            _ if self.is_top_level(id)
-                && self.site.tokens.contains(&at.tokens.0)
-                && self.site.is_mentioned_after(&self.object(id).name) =>
-            {
-                let message =
-                    format!("`{}` is declared in the region and may be used after it", self.object(id).name);
-                Err(Diagnostic::new(at.span, message).with_hint("declare it before `#pragma scop`"))
-            }
-            _ => Ok(Vec::new()),
-        }
+        self.constants.push(defined);
+        Ok(())
     }
 
     pub(super) fn compound_literal(&mut self, literal: &Node<CompoundLiteral>) -> Lowered<'a> {
@@ -69,9 +71,6 @@ impl<'a> Scopes<'a> {
         let object = self.local("literal", initial.completing(&ty));
         self.objects[object.0].token = at.tokens.0;
         let defined = self.define(object, &initial, &at)?;
-        if self.is_constant(&defined) && matches!(ty.kind, TypeKind::Array(..)) {
-            self.constants.push(defined.clone());
-        }
         self.unshared.insert(object);
         self.literals.push(defined);
         self.variable(object, at.span)
@@ -116,18 +115,20 @@ impl<'a> Scopes<'a> {
     fn is_constant(&self, defined: &Defined<'a>) -> bool {
         let is_fixed = |expr: &Expr| match expr.kind {
             ExprKind::Element(id, []) => {
-                self.unshared.contains(&id)
-                    && self.constants.iter().any(|one| one.object == id)
-                    && expr.ty.scalar().is_some()
+                expr.ty.scalar().is_some() && self.constants.iter().any(|one| one.object == id)
             }
-            ExprKind::Element(..) => false,
+            ExprKind::Element(..) | ExprKind::Address(_) => false,
             _ => !expr.is_impure_call(),
         };
-        let all = self.block(&defined.statements, &defined.statements[0]).expressions();
-        all.filter_map(|expr| {
-            if let ExprKind::Assign(None, target, value) = expr.kind { Some((target, value)) } else { None }
-        })
-        .all(|(_, value)| value.walk().into_iter().all(is_fixed))
+        defined.initial.values().into_iter().flat_map(Expr::walk).all(is_fixed)
+    }
+
+    /// Whether it could be declared, with its value, before the region.
+    fn can_stand_outside(&mut self, defined: &Defined<'a>) -> bool {
+        let ty = self.object(defined.object).ty.clone();
+        self.is_constant(defined)
+            && !ty.has_part(|qualifiers| qualifiers.volatile || qualifiers.atomic)
+            && ty.layers().1.record().is_none_or(|record| self.can_name(record))
     }
 
     fn define(&mut self, object: ObjectId, initial: &Initial<'a>, at: &Stmt<'a>) -> Read<Defined<'a>> {
@@ -141,7 +142,11 @@ impl<'a> Scopes<'a> {
                 vec![at.with(StmtKind::Declare(object, None)), *self.block(&stores, at)]
             }
         };
-        Ok(Defined { object, statements })
+        let defined = Defined { object, initial: initial.clone(), statements };
+        if matches!(ty.kind, TypeKind::Array(..)) && self.can_stand_outside(&defined) {
+            self.constants.push(defined.clone());
+        }
+        Ok(defined)
     }
 
     /// The statements that give `place` its `initial` value, or else zero. `ty` is its own type, or that of a member

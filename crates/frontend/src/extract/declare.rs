@@ -80,11 +80,7 @@ impl Extractor<'_> {
             );
         }
         if escapes && self.scopes.unshared.contains(&object) {
-            return Err(Diagnostic::unsupported(
-                span,
-                "passing on a pointer to a compound literal or a `static` constant",
-            )
-            .into());
+            return Err(Diagnostic::unsupported(span, "passing on a pointer to a compound literal").into());
         }
         if ty.shape().1.record().is_some()
             && !ty.is_pointer()

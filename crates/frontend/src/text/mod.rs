@@ -2,6 +2,7 @@
 
 mod directives;
 mod elsewhere;
+mod inclusions;
 mod lex;
 mod locate;
 mod macros;
@@ -13,6 +14,7 @@ mod site;
 mod surroundings;
 mod unit;
 
+pub use inclusions::{Inclusion, include_directives};
 pub use lex::{Kind, Token, skip_group};
 pub use openmp::Directive;
 pub use outline::{Item, Outline};

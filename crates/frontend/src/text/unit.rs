@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use super::inclusions::{Inclusion, Inclusions};
 use super::lex::{Kind, Token, lex};
 use super::macros::Macros;
 
@@ -42,6 +43,7 @@ pub struct Unit<'a> {
     pub pragmas: Vec<Pragma<'a>>,
     pub macros: Macros<'a>,
     markers: Vec<Marker<'a>>,
+    pub inclusions: Vec<Inclusion>,
     /// For each name, its indices in `tokens` from the user's first token on, and in `written`.
     index: HashMap<&'a str, [Vec<usize>; 2]>,
     /// The indices in `written` of the directives and the uses of the user's macros.
@@ -58,9 +60,19 @@ pub(super) fn among(indices: &[usize], range: Range<usize>) -> &[usize] {
 
 impl<'a> Unit<'a> {
     pub fn new(source: &'a [u8], preprocessed: &'a [u8]) -> Unit<'a> {
+        Unit::of(source, preprocessed, None)
+    }
+
+    /// The unit in which `source`, the text of the inclusion with this `number`, counts as the user's file. It has
+    /// only the regions of that text.
+    pub fn of_inclusion(source: &'a [u8], preprocessed: &'a [u8], number: usize) -> Unit<'a> {
+        Unit::of(source, preprocessed, Some(number))
+    }
+
+    fn of(source: &'a [u8], preprocessed: &'a [u8], only: Option<usize>) -> Unit<'a> {
         let (mut tokens, mut origins, mut pragmas) = (Vec::new(), Vec::new(), Vec::new());
         let (mut macros, mut markers) = (Macros::default(), Vec::new());
-        let mut main_file = None;
+        let (mut main_file, mut inclusions) = (None, Inclusions::default());
         let mut origin = Origin { line: 1, in_main: false, in_system_header: false };
         // The last line marker: its own line, and the line that it gives the next one.
         let mut marker = (0, 1);
@@ -69,6 +81,9 @@ impl<'a> Unit<'a> {
                 origin.line = usize::saturating_add(marker.1, token.line.saturating_sub(marker.0 + 1));
             }
             if token.kind != Kind::Directive {
+                if token.is_any(&["for", "while"]) {
+                    inclusions.current().into_iter().for_each(|inclusion| inclusion.has_loops = true);
+                }
                 tokens.push(token);
                 origins.push(origin);
                 continue;
@@ -80,9 +95,24 @@ impl<'a> Unit<'a> {
                 (Some(line), [file, flags @ ..]) => {
                     marker = (token.line, line);
                     markers.push(Marker { line: token.line, file: file.text, next_line: line });
-                    origin.in_main = *main_file.get_or_insert(file.text) == file.text;
+                    let (current, main) =
+                        (inclusions.follow(line, file, flags), *main_file.get_or_insert(file.text));
+                    origin.in_main = match only {
+                        // Those of a file that has its own `#line` directives are refused later.
+                        Some(0) => inclusions.is_at_top() && !file.text.starts_with(b"\"<"),
+                        Some(_) => current == only,
+                        None => main == file.text,
+                    };
                     origin.in_system_header = !origin.in_main
                         && (file.is("\"<built-in>\"") || flags.iter().any(|flag| flag.is("3")));
+                }
+                (_, [word, ..])
+                    if first.is("pragma")
+                        && only.is_some()
+                        && !origin.in_main
+                        && word.is_any(&["scop", "endscop", "scopc"]) =>
+                {
+                    inclusions.current().into_iter().for_each(|inclusion| inclusion.has_marks = true)
                 }
                 _ if first.is("pragma") => pragmas.push(Pragma {
                     words: rest.to_vec(),
@@ -99,7 +129,9 @@ impl<'a> Unit<'a> {
         };
         let is_renumbered = written.iter().filter(|token| token.kind == Kind::Directive).any(renumbers);
         let mut index: HashMap<_, [Vec<_>; 2]> = HashMap::new();
-        let first = origins.iter().position(|origin| origin.in_main).unwrap_or(tokens.len());
+        // A function may start in the file that includes this one.
+        let is_indexed = |origin: &Origin| origin.in_main || only.is_some() && !origin.in_system_header;
+        let first = origins.iter().position(is_indexed).unwrap_or(tokens.len());
         for (side, all, first) in [(0, &tokens, first), (1, &written, 0)] {
             for (at, token) in all.iter().enumerate().skip(first) {
                 token.name().into_iter().for_each(|name| index.entry(name).or_default()[side].push(at));
@@ -117,6 +149,7 @@ impl<'a> Unit<'a> {
             pragmas,
             macros,
             markers,
+            inclusions: inclusions.all,
             index,
             variable_text,
             is_renumbered,

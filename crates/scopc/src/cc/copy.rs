@@ -31,5 +31,10 @@ pub fn relocated(text: &[u8], source: &Path, folder: &Path) -> Vec<u8> {
     let lines = text
         .split_inclusive(|byte| *byte == b'\n')
         .flat_map(|line| including_from(folder, line).unwrap_or(line.into()));
-    [&b"#line 1 "[..], &quoted(source), b"\n"].concat().into_iter().chain(lines).collect()
+    line_directive(1, source).into_iter().chain([b'\n']).chain(lines).collect()
+}
+
+/// It has no line end.
+pub fn line_directive(line: usize, file: &Path) -> Vec<u8> {
+    [format!("#line {line} ").into_bytes(), quoted(file)].concat()
 }

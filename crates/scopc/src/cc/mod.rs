@@ -4,6 +4,7 @@
 //! of the usual build. It then compiles the output in silence.
 
 mod copy;
+mod headers;
 mod line;
 
 use std::ffi::{OsStr, OsString};
@@ -13,10 +14,11 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use scopc_frontend::Part;
 use scopc_sched::Feature;
 
-use crate::pipeline::Unit;
+use crate::pipeline::{Unit, with_selection};
 use crate::toolchain::{self, Workshop};
 use crate::{Cpu, Options, cli, machine};
 use line::{Item, Kind, Line};
@@ -63,6 +65,26 @@ fn finish(command: &mut Command) -> Result<()> {
     if status.success() { Ok(()) } else { Err(Failed(status.code().unwrap_or(1) as u8).into()) }
 }
 
+/// The file at `path` and the user's headers, and the new text of each.
+fn rewritten(path: &Path, options: &Options) -> Result<(Vec<Part>, Vec<Vec<u8>>)> {
+    with_selection(options, |wanted| {
+        let (mut parts, mut texts) =
+            (scopc_frontend::read_with_includes(path, &options.c_compiler(), wanted)?, Vec::new());
+        for part in &mut parts {
+            texts.push(match part.file.take() {
+                None => part.text.clone(),
+                Some(file) => {
+                    let unit = Unit::new(file, options)?;
+                    let compiled = if texts.is_empty() { unit.tuned(wanted)? } else { unit }.program()?;
+                    cli::warn(&compiled.warnings);
+                    compiled.text
+                }
+            });
+        }
+        Ok((parts, texts))
+    })
+}
+
 impl Build {
     fn command(&self, kinds: &[Kind]) -> Command {
         let mut command = Command::new(&self.compiler[0]);
@@ -70,13 +92,14 @@ impl Build {
         command
     }
 
+    /// Whether the file at `path` or one of the user's headers has this word.
+    fn mentions(&self, path: &Path, word: &str) -> bool {
+        headers::texts(path, &self.line.words(&[Kind::Compiling])).iter().any(|text| contains(text, word))
+    }
+
     fn may_have_regions(&self, item: &Item) -> bool {
-        let text = item
-            .file
-            .as_ref()
-            .filter(|file| item.kind == Kind::Source && file.is_file())
-            .and_then(|file| std::fs::read(file).ok());
-        text.is_some_and(|text| self.options.autodetect || contains(&text, "endscop"))
+        let file = item.file.as_ref().filter(|file| item.kind == Kind::Source && file.is_file());
+        file.is_some_and(|file| self.options.autodetect || self.mentions(file, "endscop"))
     }
 
     /// Whether scopc may turn OpenMP on, as far as the flags go.
@@ -109,7 +132,7 @@ impl Build {
         if self.line.openmp() == Some(true) {
             return Ok((options, None));
         }
-        let has_own = contains(&text, "#pragma omp") || contains(&std::fs::read(path)?, "_OPENMP");
+        let has_own = contains(&text, "#pragma omp") || self.mentions(path, "_OPENMP");
         let obstacle = match () {
             _ if self.line.openmp() == Some(false)
                 || options.steering.choices.without.contains(&Feature::Threads) =>
@@ -132,17 +155,48 @@ impl Build {
         Ok((options, (!has_own).then_some("-fopenmp-simd")))
     }
 
+    /// The `texts` as one, unless the original ones give other tokens that way, as with `__has_include`. `scratch` is
+    /// written to.
+    fn joined(
+        &self,
+        parts: &[Part],
+        texts: &[Vec<u8>],
+        scratch: &Path,
+        openmp: Option<&str>,
+    ) -> Option<Vec<u8>> {
+        let originals = Vec::from_iter(parts.iter().map(|part| part.text.clone()));
+        std::fs::write(scratch, headers::joined(parts, &originals, 0)?).ok()?;
+        let [apart, together] = [&parts[0].path, scratch].map(|path| {
+            let mut command = self.command(&[Kind::Compiling]);
+            command.args(openmp).args(["-E", "-P", "-w", "-x", "c"]).arg(cli::output::undashed(path));
+            let mut text = command.output().ok().filter(|ran| ran.status.success())?.stdout;
+            text.retain(|byte| !byte.is_ascii_whitespace());
+            Some(text)
+        });
+        headers::joined(parts, texts, 0).filter(|_| apart.is_some() && apart == together)
+    }
+
     /// Compiles the new code of `source` with the flags in `goal`. Returns false if it has none.
     fn transformed(&self, source: &Item, path: &Path, goal: &[OsString]) -> Result<bool> {
         let (options, openmp) = self.options_for(source, path)?;
-        let unit = Unit::read(path, &options)?;
-        if unit.file.regions.is_empty() {
-            return Ok(false);
-        }
-        let (compiled, workshop) = (unit.program()?, Workshop::new(path)?);
-        cli::warn(&compiled.warnings);
+        let (parts, texts) = rewritten(path, &options)?;
+        let is_changed = |at: usize| parts[at].text != texts[at];
+        let workshop = Workshop::new(path)?;
         let copy = workshop.path(path.file_name().unwrap_or_default());
-        std::fs::write(&copy, copy::relocated(&compiled.text, path, workshop.headers()))?;
+        let has_headers = (1..parts.len()).any(is_changed);
+        let joined = has_headers.then(|| self.joined(&parts, &texts, &copy, openmp)).flatten();
+        if has_headers && joined.is_none() {
+            let why = format!("{}: its headers mean something else in a copy", path.display());
+            ensure!(!options.strict, why);
+            eprintln!("scopc: warning: {why}, so their regions stay as written");
+        }
+        match joined {
+            Some(text) => std::fs::write(&copy, text)?,
+            None if is_changed(0) => {
+                std::fs::write(&copy, copy::relocated(&texts[0], path, workshop.headers()))?
+            }
+            None => return Ok(false),
+        }
         let mut command = self.command(&[Kind::Compiling]);
         let folder = path.with_file_name("");
         command.arg(OsString::from_iter([

@@ -9,6 +9,8 @@ pub fn trials() -> Vec<Trial> {
     let mut all = trials![
         a_make_project,
         several_files_at_once,
+        regions_in_headers,
+        cpp_is_named_or_passed_on,
         other_work_passes_straight_through,
         messages_are_those_of_the_usual_build,
         the_debugger_gets_the_lines_of_the_source,
@@ -98,6 +100,46 @@ fn several_files_at_once() {
     };
     build("scopc cc FILES -lm -o app; ./app; nm app");
     build("scopc cc -c FILES; scopc cc main.o kernel.o; ./a.out; nm a.out");
+}
+
+fn regions_in_headers() {
+    let folder = Folder::new();
+    let template = "static void NAME(int n, TYPE a[n][n]) {\n#pragma scop\n  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)\n      a[j][i] += sqrt(i) * FACTOR;\n#pragma endscop\n}\n#undef NAME\n#undef TYPE\n";
+    folder.write("lib/template.h", template);
+    folder.write("lib/once.h", "#pragma once\n#include <math.h>\nenum { FACTOR = 3 };\n");
+    folder.write(
+        "lib/all.h",
+        "#include \"once.h\"\n#define NAME wide\n#define TYPE double\n#include \"template.h\"\n#define NAME narrow
+#define TYPE float\n#include \"template.h\"\nstatic const char *file = __FILE__;\nstatic int line = __LINE__;",
+    );
+    folder.write(
+        "p.c",
+        "#include <stdio.h>\n#include <all.h>\n#include \"lib/once.h\"\ndouble a[900][900];\nfloat b[900][900];
+int main(void) {\n  wide(900, a), narrow(900, b);
+  printf(\"%g %g %s:%d %s:%d\\n\", a[7][4], b[1][9], file, line, __FILE__, __LINE__);\n}\n",
+    );
+    for flags in ["", "--scopc-autodetect"] {
+        let script = format!("scopc cc --scopc-strict {flags} -I lib p.c -lm; ./a.out; nm a.out");
+        let built = sh(&folder, &script).exits(0).says("wide._omp_fn").says("narrow._omp_fn");
+        assert_eq!((built.stdout.lines().next(), &built.stderr[..]), (Some("6 9 lib/all.h:9 p.c:8"), ""));
+    }
+    sh(&folder, "scopc compile --strict -I lib p.c").exits(1).says("build with `scopc cc`");
+    folder.write("lib/once.h", "#pragma once\n#include <math.h>\nenum { FACTOR = 3 * __INCLUDE_LEVEL__ };\n");
+    let built =
+        sh(&folder, "scopc cc -I lib p.c -lm; ./a.out").exits(0).says("their regions stay as written");
+    assert_eq!(built.stdout, "12 18 lib/all.h:9 p.c:8\n");
+}
+
+fn cpp_is_named_or_passed_on() {
+    let folder = Folder::new();
+    folder.write("p.cpp", "void f(int &x) {\n#pragma scop\n  x = 1;\n#pragma endscop\n}\n");
+    for command in ["compile", "explain", "pet", "verify", "run", "dump ast"] {
+        sh(&folder, &format!("scopc {command} p.cpp")).exits(1).says("p.cpp: this file is C++");
+    }
+    let [ours, theirs] =
+        ["scopc cc --scopc-autodetect", "cc"].map(|one| sh(&folder, &format!("{one} -S p.cpp -o -")));
+    assert_eq!((ours.status, ours.stdout, ours.stderr), (theirs.status, theirs.stdout, theirs.stderr));
 }
 
 fn other_work_passes_straight_through() {

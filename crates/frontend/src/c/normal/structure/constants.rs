@@ -1,11 +1,14 @@
-//! Declares each table of constants once, where the region starts.
+//! Declares each table of constants once, before the region.
 
 use std::collections::{HashMap, HashSet};
 
+use crate::c::initial::{Initial, members};
+use crate::c::normal::Form;
 use crate::c::normal::pass::{Pass, each};
 use crate::c::stores::Defined;
 use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt, StmtKind};
 use crate::c::{Scopes, evaluate};
+use crate::{Origin, Type, TypeKind};
 
 /// Takes these variables' statements out of a tree.
 struct Without<'s, 'a>(&'s mut Scopes<'a>, Vec<Defined<'a>>);
@@ -61,30 +64,68 @@ pub fn lift<'a>(scopes: &mut Scopes<'a>, tree: &'a Stmt<'a>) -> &'a Stmt<'a> {
         let is_kept = scopes.is_top_level(table.object) && scopes.site.is_mentioned_after(&object.name);
         let (qualifiers, rest) =
             (object.ty.shape().1.qualifiers, Without(scopes, vec![table.clone()]).statement(tree));
-        !is_kept
-            && !qualifiers.volatile
-            && (qualifiers.constant || is_only_read(scopes, rest, table.object, false))
+        !is_kept && (qualifiers.constant || is_only_read(scopes, rest, table.object, false))
     });
     if tables.is_empty() { tree } else { Without(scopes, tables).statement(tree) }
 }
 
 /// The number that `element` is, if its subscripts are constants.
 fn entry<'a>(scopes: &Scopes<'a>, table: &Defined<'a>, element: &Expr) -> Option<&'a Expr<'a>> {
-    let position = |expr: &Expr| expr.operands().into_iter().map(evaluate).collect::<Option<Vec<_>>>();
-    let (wanted, ty) = (position(element)?, element.ty.scalar()?);
-    let stores = scopes.block(&table.statements, &table.statements[0]).expressions();
-    stores.into_iter().find_map(|store| match store.kind {
-        ExprKind::Assign(None, target, value)
-            if target.object() == element.object() && position(target)? == wanted =>
-        {
-            Some(scopes.cast(value, ty))
-        }
-        _ => None,
-    })
+    let (mut initial, ty) = (Some(&table.initial), element.ty.scalar()?);
+    for subscript in element.operands() {
+        let at = u64::try_from(evaluate(subscript)?).ok()?;
+        initial = initial.and_then(|one| if let Initial::Parts(parts) = one { parts.get(&at) } else { None });
+    }
+    Some(scopes.cast(
+        if let Some(Initial::Whole(value)) = initial { value } else { scopes.integer(0, element.span) },
+        ty,
+    ))
 }
 
-/// `region` with the constants that it uses declared at its start.
-pub fn declare<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>) -> &'a Stmt<'a> {
+/// `expr` with the value of each of `tables` that is a single number.
+fn closed<'a>(scopes: &mut Scopes<'a>, tables: &[Defined<'a>], expr: &'a Expr<'a>) -> &'a Expr<'a> {
+    let replace = |scopes: &mut Scopes<'a>, part: &'a Expr<'a>| {
+        let value = entry(scopes, tables.iter().find(|one| Some(one.object) == part.as_variable())?, part)?;
+        Some(closed(scopes, tables, value))
+    };
+    each(scopes, replace).expr(expr)
+}
+
+/// The initialiser for a `ty`, with all its braces and members. It is zero without an `initial` value.
+fn text<'a>(
+    scopes: &mut Scopes<'a>,
+    tables: &[Defined<'a>],
+    ty: &Type,
+    initial: Option<&Initial<'a>>,
+) -> String {
+    let (none, mut all) = (Default::default(), Vec::new());
+    let parts = match initial {
+        Some(Initial::Whole(value)) => {
+            let value = closed(scopes, tables, value);
+            return scopes.text_of(ty.scalar().map_or(value, |ty| scopes.cast(value, ty)));
+        }
+        Some(Initial::Parts(parts)) => parts,
+        None => &none,
+    };
+    let last = parts.keys().next_back().copied().unwrap_or(0);
+    match &ty.kind {
+        TypeKind::Array(element, _) => {
+            all.extend((0..=last).map(|at| text(scopes, tables, element, parts.get(&at))))
+        }
+        TypeKind::Record(record) => {
+            for (at, member) in (0..).zip(members(record)).filter(|(at, _)| !record.is_union || *at == last) {
+                let name = member.name.as_ref().filter(|_| record.is_union && at > 0);
+                let designator = name.map(|name| format!(".{name} = ")).unwrap_or_default();
+                all.push(designator + &text(scopes, tables, &member.ty, parts.get(&at)));
+            }
+        }
+        _ => return "0".into(),
+    }
+    format!("{{{}}}", all.join(", "))
+}
+
+/// `region` with the constants that it uses declared around it.
+pub fn declare<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
     let region = lift(scopes, region);
     let declared: HashSet<_> = region.declared().collect();
     let tables =
@@ -92,29 +133,43 @@ pub fn declare<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>) -> &'a Stmt<'a
     if tables.is_empty() {
         return region;
     }
-    // Each reading of a helper has its own copy.
-    let mut first = HashMap::new();
-    let same: HashMap<_, _> = tables
-        .iter()
-        .map(|one| (one.object, *first.entry(scopes.object(one.object).token).or_insert(one)))
-        .collect();
     let addresses = region.expressions().filter(|expr| matches!(expr.kind, ExprKind::Address(_)));
     let addressed: HashSet<_> = addresses.filter_map(|expr| expr.operands()[0].object()).collect();
+    // Each reading of a helper has its own copy, at the same token.
+    let mut outers = HashMap::new();
     let replace = |scopes: &mut Scopes<'a>, expr: &'a Expr<'a>| {
         let ExprKind::Element(object, subscripts) = expr.kind else { return None };
-        let table = same.get(&object)?;
-        let element = scopes.in_place_of(expr, ExprKind::Element(table.object, subscripts));
-        Some(entry(scopes, table, element).filter(|_| !addressed.contains(&object)).unwrap_or(element))
-    };
-    let region = each(scopes, replace).statement(region);
-    let StmtKind::Block(inner) = region.kind else { return region };
-    let (mut all, mut used) =
-        (inner.to_vec(), HashSet::<ObjectId>::from_iter(region.expressions().filter_map(Expr::object)));
-    for table in tables.iter().rev() {
-        if used.contains(&table.object) {
-            used.extend(scopes.block(&table.statements, region).expressions().filter_map(Expr::object));
-            all.splice(..0, table.statements.iter().copied());
+        let (table, found) = (tables.iter().find(|one| one.object == object)?, scopes.object(object).clone());
+        if let Some(value) = entry(scopes, table, expr).filter(|_| !addressed.contains(&object)) {
+            return Some(closed(scopes, &tables, value));
         }
+        let outer = *outers
+            .entry(Some(found.token).filter(|_| found.origin != Origin::Outer)?)
+            .or_insert_with(|| {
+                let (outer, value) = (
+                    scopes.outer(&found.name, found.ty.clone(), form),
+                    text(scopes, &tables, &found.ty, Some(&table.initial)),
+                );
+                scopes.initialisers.insert(outer, value);
+                scopes.constants.push(Defined { object: outer, ..table.clone() });
+                outer
+            });
+        Some(scopes.in_place_of(expr, ExprKind::Element(outer, subscripts)))
+    };
+    each(scopes, replace).statement(region)
+}
+
+impl Scopes<'_> {
+    /// The declaration of `object`, if it is a constant that is declared around the region.
+    pub fn constant_declaration(&self, object: ObjectId) -> Option<String> {
+        let (found, value) = (self.object(object), self.initialisers.get(&object)?);
+        let values = self.constants.iter().find(|one| one.object == object)?.initial.values();
+        let has_calls = values
+            .into_iter()
+            .flat_map(Expr::walk)
+            .any(|one| matches!(one.kind, ExprKind::Call(..) | ExprKind::Element(..)));
+        let is_static = found.ty.shape().1.qualifiers.constant && !has_calls;
+        let class = if is_static { "static " } else { "" };
+        Some(format!("{class}{} __attribute__((__unused__)) = {value};", found.ty.declare(&found.name)))
     }
-    scopes.block(&all, region)
 }

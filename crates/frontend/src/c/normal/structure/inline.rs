@@ -29,6 +29,8 @@ struct Inline<'s, 'a> {
     ready: Ready<'a>,
     /// The values of the calls of helpers that have a `switch`.
     switches: Vec<&'a Expr<'a>>,
+    /// Whether `memset` and its like will become loops.
+    takes_memory_calls: bool,
     fuel: usize,
     is_changed: bool,
 }
@@ -42,6 +44,7 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         refused: HashSet::new(),
         ready: HashMap::new(),
         switches: Vec::new(),
+        takes_memory_calls: form.is_full,
         fuel: FUEL,
         is_changed: false,
     };
@@ -127,7 +130,10 @@ impl<'a> Inline<'_, 'a> {
         let (known, body) = (self.switches.len(), self.statement(body));
         self.open.pop();
         let body = constants::lift(self.scopes, body);
-        let others = body.walk().into_iter().filter(|one| memory::call(self.scopes, one).is_none());
+        let others = body
+            .walk()
+            .into_iter()
+            .filter(|one| !self.takes_memory_calls || memory::call(self.scopes, one).is_none());
         for expr in others.flat_map(|one| one.parts().0).flat_map(Expr::walk) {
             match expr.kind {
                 ExprKind::Call(callee, _) if callee.is_through_pointer() => {

@@ -86,7 +86,7 @@ impl<'a> Pass<'a> for Memory<'_, 'a> {
         let tests = self.form.tests.len();
         match self.loops(call, statement) {
             Ok(all) => {
-                self.form.is_changed = true;
+                (self.form.is_changed, self.form.has_gained) = (true, true);
                 self.scopes.block(&all, statement)
             }
             Err(why) => {
@@ -176,7 +176,7 @@ impl<'a> Memory<'_, 'a> {
             None => (self.flat_count(&targets[0], call.bytes).ok_or(UNKNOWN_COUNT)?, Vec::new()),
         };
         let forward = if call.kind == Kind::Move {
-            self.direction(call).ok_or("its arguments may overlap")?
+            self.direction(call, count).ok_or("its arguments may overlap")?
         } else {
             None
         };
@@ -366,8 +366,8 @@ impl<'a> Memory<'_, 'a> {
         }
     }
 
-    /// When a move has to go upwards, or `None` inside if it always can.
-    fn direction(&mut self, call: Call<'a>) -> Option<Option<&'a Expr<'a>>> {
+    /// When a move of `count` elements can go upwards, or `None` inside if it always can.
+    fn direction(&mut self, call: Call<'a>, count: &'a Expr<'a>) -> Option<Option<&'a Expr<'a>>> {
         let [to, from] = [call.to, call.from].map(|pointer| self.resolved(uncast(self.scopes, pointer)));
         let base = |pointer: &'a Expr<'a>| match pointer.kind {
             ExprKind::Binary(BinaryOp::Add, base, by) if by.ty.integer().is_some() => (base, Some(by)),
@@ -383,15 +383,21 @@ impl<'a> Memory<'_, 'a> {
                 let zero = self.scopes.integer(0, to.span);
                 vec![(base(to).1.unwrap_or(zero), base(from).1.unwrap_or(zero))]
             }
-            _ => {
-                let [to, from, bytes] = [to, from, call.bytes].map(|one| self.invariant(one));
-                let [to, from, bytes] =
-                    [to?, from?, bytes?].map(|one| self.scopes.cast(one, Scalar::UnsignedLong));
-                let distance = self.scopes.op(to, BinaryOp::Sub, from);
-                let is_safe = self.scopes.op(distance, BinaryOp::Ge, bytes);
-                self.form.tests.push((is_safe, "`memmove` copies to a later place in the same memory"));
+            (Some((a, own)), Some((b, other))) if own.len() == 1 && other.len() == 1 => {
+                let [a, b] = [a, b].map(|object| self.scopes.named(object, to.span));
+                let (a, b) = (self.invariant(a)?, self.invariant(b)?);
+                let (apart, own) =
+                    (self.scopes.op(a, BinaryOp::Sub, b), self.scopes.cast(own[0], Scalar::Long));
+                let own = self.scopes.op(apart, BinaryOp::Add, own);
+                let ahead = self.scopes.op(own, BinaryOp::Sub, self.scopes.cast(other[0], Scalar::Long));
+                let is_behind = self.scopes.op(ahead, BinaryOp::Le, self.scopes.integer(0, to.span));
+                let is_clear = self.scopes.op(ahead, BinaryOp::Ge, count);
+                let is_safe = self.scopes.op(is_behind, BinaryOp::Or, is_clear);
+                let Some(test) = self.invariant(is_safe) else { return Some(Some(is_safe)) };
+                self.form.tests.push((test, "`memmove` copies to a later place in the same memory"));
                 return Some(None);
             }
+            _ => return None,
         };
         let mut is_earlier = None;
         for (a, b) in pairs.into_iter().rev() {

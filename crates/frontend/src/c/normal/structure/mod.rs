@@ -19,24 +19,20 @@ use super::Form;
 use crate::c::Scopes;
 use crate::c::syntax::Stmt;
 
+/// `region` has been through [`Scopes::literal`].
 pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
-    let region = without_jumps(scopes, region, form);
     let region = inline::run(scopes, region, form);
-    let region = memory::run(scopes, region, form);
-    let region = constants::declare(scopes, region);
+    let region = if form.is_full { memory::run(scopes, region, form) } else { region };
+    let region = constants::declare(scopes, region, form);
     attributes::trust_pure(scopes, region, form)
-}
-
-fn without_jumps<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
-    let region = gotos::run(scopes, region);
-    exits::run(scopes, region, form)
 }
 
 impl<'a> Scopes<'a> {
     /// `region` after those rewrites without which it has no model.
     pub fn literal(&mut self, region: &'a Stmt<'a>) -> (&'a Stmt<'a>, Form<'a>) {
         let mut form = Form::default();
-        let region = without_jumps(self, region, &mut form);
-        (constants::declare(self, region), form)
+        let region = gotos::run(self, region);
+        let region = exits::run(self, region, &mut form);
+        (constants::declare(self, region, &mut form), form)
     }
 }

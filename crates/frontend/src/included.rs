@@ -1,0 +1,77 @@
+//! Reads a C file together with the user's files that it includes, each with its own regions.
+
+use std::ffi::OsStr;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use crate::text::{Inclusion, Outline, Unit, include_directives};
+use crate::{Compiler, Error, Selection, SourceFile, bytes, malformed, source_file};
+
+/// The C file, or one inclusion of another. The same file may be there twice, with other macros.
+#[non_exhaustive]
+pub struct Part {
+    pub path: PathBuf,
+    pub text: Vec<u8>,
+    /// For each of its `#include`s, the part that it brings in, and the line after it.
+    pub includes: Vec<Option<(usize, usize)>>,
+    /// Absent if it has no region.
+    pub file: Option<Result<SourceFile, Error>>,
+}
+
+/// The bytes of each `#include` in `text`.
+pub fn includes(text: &[u8]) -> Vec<Range<usize>> {
+    include_directives(text).into_iter().map(|token| token.start..token.end()).collect()
+}
+
+/// The first part is the file at `path`. The system's headers are left out.
+pub fn read_with_includes(path: &Path, compiler: &Compiler, wanted: Selection) -> Result<Vec<Part>, Error> {
+    let text = bytes(path)?;
+    compiler.with_preprocessed(path, |preprocessed| {
+        let main = Unit::of_inclusion(&text, preprocessed, 0);
+        let new = |path: &Path, text: Vec<u8>| Part {
+            path: path.to_owned(),
+            includes: vec![None; include_directives(&text).len()],
+            text,
+            file: None,
+        };
+        let (mut parts, mut numbers) = (vec![new(path, text.clone())], vec![0]);
+        parts[0].file = regions(&parts[0], &main, wanted);
+        for (number, inclusion) in main.inclusions.iter().enumerate() {
+            let Some((parent, directive, line)) = place(inclusion, &parts, &numbers) else { continue };
+            let path = Path::new(OsStr::from_bytes(&inclusion.name));
+            let Ok(text) = bytes(path) else { continue };
+            let mut part = new(path, text);
+            if inclusion.has_marks || wanted.autodetect && inclusion.has_loops {
+                part.file = regions(&part, &Unit::of_inclusion(&part.text, preprocessed, number), wanted);
+            }
+            parts[parent].includes[directive] = Some((parts.len(), line));
+            parts.push(part);
+            numbers.push(number);
+        }
+        parts
+    })
+}
+
+/// The part that makes `inclusion`, the position of the directive among its own, and the line after that.
+fn place(inclusion: &Inclusion, parts: &[Part], numbers: &[usize]) -> Option<(usize, usize, usize)> {
+    let (parent, line) = inclusion.returns_to.filter(|_| !inclusion.is_system)?;
+    let parent = numbers.iter().position(|number| *number == parent)?;
+    Some((parent, include_directives(&parts[parent].text).iter().rposition(|token| token.line < line)?, line))
+}
+
+fn regions(part: &Part, unit: &Unit, wanted: Selection) -> Option<Result<SourceFile, Error>> {
+    let outline = Outline::new(unit);
+    let mut file = match source_file(&part.path, &part.text, &outline, wanted) {
+        Ok(file) => file,
+        Err(diagnostic) => return Some(Err(malformed(&part.path, &part.text, diagnostic))),
+    };
+    // A header has many functions that this file never calls.
+    let is_idle = |name: &str| {
+        outline.in_header(name, &["static"]).is_some()
+            && unit.uses(name, 0..unit.tokens.len()).len() <= outline.mentions.get(name).map_or(0, Vec::len)
+    };
+    file.regions
+        .retain(|region| !wanted.autodetect || !region.as_ref().is_ok_and(|one| is_idle(&one.function.name)));
+    (!file.regions.is_empty()).then_some(Ok(file))
+}
