@@ -23,4 +23,5 @@ mod tagged;
 pub use constant::evaluate;
 pub use library::is_library_function;
 pub use literal::{bytes as string_bytes, float_value};
+pub use parse::Parses;
 pub use scope::{Object, Scopes};

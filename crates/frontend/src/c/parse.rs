@@ -1,6 +1,9 @@
 //! Hands lang-c a few tokens at a time.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ops::Range;
+use std::rc::Rc;
 
 use lang_c::ast::{BlockItem, ExternalDeclaration, Statement};
 use lang_c::driver::{Config, parse_preprocessed};
@@ -28,6 +31,34 @@ impl Fragment {
     }
 }
 
+pub type Items = Rc<[Node<BlockItem>]>;
+type Parsed = Result<(Items, Rc<Fragment>), usize>;
+type Request = (Range<usize>, &'static str, Vec<String>, bool);
+
+/// What has been parsed of a file. Each reading of each region asks for the same declarations and helpers.
+#[derive(Default)]
+pub struct Parses(RefCell<HashMap<Request, Parsed>>);
+
+impl Parses {
+    /// See [`block`].
+    pub fn get(
+        &self,
+        unit: &Unit,
+        tokens: Range<usize>,
+        suffix: &'static str,
+        typedefs: &[&str],
+        is_lenient: bool,
+    ) -> Parsed {
+        let request =
+            (tokens.clone(), suffix, typedefs.iter().map(|name| name.to_string()).collect(), is_lenient);
+        self.0
+            .borrow_mut()
+            .entry(request)
+            .or_insert_with(|| block(unit, tokens, suffix, typedefs, is_lenient))
+            .clone()
+    }
+}
+
 /// The length of the attribute `fallthrough` at the start of `tokens`, or 0.
 fn fallthrough(tokens: &[Token]) -> usize {
     let length = match tokens {
@@ -45,13 +76,7 @@ fn fallthrough(tokens: &[Token]) -> usize {
 /// Parses `tokens` and then `suffix` as the contents of a block in which `typedefs` name types.
 /// On failure, gives the token where the parser stopped. If it `is_lenient`, it takes what lang-c does not know
 /// of labels.
-pub fn block(
-    unit: &Unit,
-    tokens: Range<usize>,
-    suffix: &str,
-    typedefs: &[&str],
-    is_lenient: bool,
-) -> Result<(Vec<Node<BlockItem>>, Fragment), usize> {
+fn block(unit: &Unit, tokens: Range<usize>, suffix: &str, typedefs: &[&str], is_lenient: bool) -> Parsed {
     if let Some(at) = unit.too_deep(tokens.clone()) {
         return Err(at);
     }
@@ -83,7 +108,7 @@ pub fn block(
         parse_preprocessed(&Config::with_clang(), text).map_err(|error| stopped(error.offset))?;
     match parsed.unit.0.pop().map(|last| last.node) {
         Some(ExternalDeclaration::FunctionDefinition(function)) => match function.node.statement.node {
-            Statement::Compound(items) => Ok((items, fragment)),
+            Statement::Compound(items) => Ok((items.into(), fragment.into())),
             _ => Err(tokens.start),
         },
         _ => Err(tokens.start),

@@ -370,8 +370,8 @@ impl<'a> Scopes<'a> {
     pub(super) fn parse(
         &mut self,
         tokens: Range<usize>,
-        suffix: &str,
-    ) -> Result<Vec<lang_c::span::Node<BlockItem>>, usize> {
+        suffix: &'static str,
+    ) -> Result<parse::Items, usize> {
         let names: BTreeSet<_> = self.unit().names(tokens.clone()).collect();
         let is_keyword = |name: &str| DECLARATION_WORDS.split_whitespace().any(|word| word == name);
         let typedefs: Vec<_> = (names.into_iter())
@@ -379,8 +379,9 @@ impl<'a> Scopes<'a> {
                 !is_keyword(name) && matches!(self.lookup_outside(name), Some(Binding::Typedef(_)))
             })
             .collect();
-        let (items, fragment) = parse::block(self.unit(), tokens, suffix, &typedefs, !self.is_for_pet)?;
-        self.reading.fragment = Some(Rc::new(fragment));
+        let (items, fragment) =
+            self.site.outline.parses.get(self.unit(), tokens, suffix, &typedefs, !self.is_for_pet)?;
+        self.reading.fragment = Some(fragment);
         Ok(items)
     }
 

@@ -10,6 +10,7 @@ use super::Unit;
 use super::lex::{Kind, Token, skip_group};
 use super::mentions::Changes;
 use super::surroundings::Walk;
+use crate::c::Parses;
 
 /// Words whose parenthesised operand is not part of a declarator.
 const DECORATIONS: [&str; 6] = ["__attribute__", "__attribute", "__asm__", "__asm", "asm", "_Alignas"];
@@ -35,6 +36,7 @@ pub struct Outline<'a> {
     pub items: Vec<Item>,
     /// For each name, the items that may declare it.
     pub mentions: HashMap<&'a str, Vec<usize>>,
+    pub parses: Parses,
     pub(super) changes: RefCell<Changes>,
     pub(super) walk: RefCell<Walk>,
 }
@@ -48,7 +50,14 @@ impl<'a> Outline<'a> {
                 mentions.entry(name).or_default().push(at);
             }
         }
-        Outline { unit, items, mentions, changes: RefCell::default(), walk: RefCell::default() }
+        Outline {
+            unit,
+            items,
+            mentions,
+            parses: Parses::default(),
+            changes: RefCell::default(),
+            walk: RefCell::default(),
+        }
     }
 
     /// The name of the function that `item` defines.
