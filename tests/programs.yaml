@@ -10,6 +10,8 @@ calls_keep_their_order:
   - 1 new, 0 fallback; q* p, wave
 casts_float_literals:
   - 8 new, 0 fallback; i*
+complex_numbers:
+  - 2 new, 0 fallback; j*
 continue:
   - 3 new, 0 fallback; i*, i*
 convolution_7_deep:
@@ -57,6 +59,9 @@ indirect_gather_histogram:
   - 8 new, 0 fallback; no tiles
 indirect_subscripts:
   - 1 new, 0 fallback; no tiles
+initialisers:
+  - 3 new, 0 fallback; j* i
+  - 3 new, 0 fallback; i*, i*, i*
 inline_helper_calls:
   - 8 new, 0 fallback; i* i
 inplace_stencil_skewing:
@@ -67,6 +72,7 @@ iterator_types:
   - 8 new, 0 fallback; j* i, k*, i*
 jumps:
   - 4 new, 0 fallback; j* i, i*
+  - 4 new, 0 fallback; j* i
 libm_calls:
   - 8 new, 0 fallback; i* j, i* j
 linearised_subscripts:
@@ -81,6 +87,11 @@ members:
   - 1 new, 1 fallback; j* i
   - 1 new, 0 fallback; j* i
   - 1 new, 1 fallback; i* j
+memory_calls:
+  - 3 new, 0 fallback; i* at, at* i, i*, i*, at*
+  - 3 new, 0 fallback; i*, at* at
+  - 3 new, 6 fallback; i*, i*
+  - 3 new, 0 fallback; at* at, i*, at*
 min_max_macro_bounds:
   - 8 new, 0 fallback; i*
 modulo_time_buffer:

@@ -46,11 +46,27 @@ static void skip(int n, int edge) {
 #pragma endscop
 }
 
+static int search(int n) {
+#pragma scop
+  if (n < 3)
+    return -1;
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      b[j][i] -= a[j][i];
+  for (int i = 0; i < n; i++)
+    if (b[i][i] > 9)
+      return i;
+  double corner = b[0][0];
+#pragma endscop
+  return corner;
+}
+
 int main(void) {
   FILL(double, a, 1);
   FILL(double, b, 0.5);
   for (int n = N; n > 0; n -= 9) {
     skip(n, 11);
+    printf("%d\n", search(n));
     SHOW(b), SHOW(first);
   }
 }

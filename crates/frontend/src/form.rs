@@ -66,6 +66,9 @@ pub struct Normal {
     pub before: Vec<String>,
     pub body: Vec<String>,
     pub after: Vec<String>,
+    /// The number of lines at the end of `after` that return from the function, and whether they always do.
+    pub exit_lines: usize,
+    pub always_returns: bool,
     /// Whether the source changes pointers or integers that the model takes for fixed.
     pub has_copies: bool,
 }

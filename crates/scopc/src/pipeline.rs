@@ -128,33 +128,41 @@ impl<'a, Model> Unit<'a, Model> {
     }
 }
 
+/// Gives `work` the regions that the `options` ask for.
+pub fn with_selection<T>(options: &Options, work: impl FnOnce(Selection) -> T) -> T {
+    let (steering, is_for_device) = (&options.steering, !matches!(options.target, Target::C));
+    let judge = |region: &Region| {
+        attempt(region, || Scop::foresee(region, options.aliasing())).map_err(|error| reason(region, error))
+    };
+    let keeps_loops = steering.names_statements
+        || !matches!(steering.ordering, Ordering::Scheduler)
+        || steering.tuning.as_ref().is_some_and(|tuning| tuning.is_for_source_loops());
+    let wanted = Selection {
+        function: options.function.as_deref(),
+        skipped: &steering.skipped,
+        autodetect: options.autodetect,
+        judge: (!is_for_device && !keeps_loops).then_some(&judge),
+        keeps_loops,
+        insists: steering.wants_normal_form,
+        is_for_device,
+        is_serial: steering.is_serial,
+    };
+    work(wanted)
+}
+
 impl<'a> Unit<'a> {
     pub fn read(path: &Path, options: &'a Options) -> Result<Unit<'a>, Error> {
-        let (steering, is_for_device) = (&options.steering, !matches!(options.target, Target::C));
-        let judge = |region: &Region| {
-            attempt(region, || Scop::foresee(region, options.aliasing()))
-                .map_err(|error| reason(region, error))
-        };
-        let keeps_loops = steering.names_statements
-            || !matches!(steering.ordering, Ordering::Scheduler)
-            || steering.tuning.as_ref().is_some_and(|tuning| tuning.is_for_source_loops());
-        let wanted = Selection {
-            function: options.function.as_deref(),
-            skipped: &steering.skipped,
-            autodetect: options.autodetect,
-            judge: (!is_for_device && !keeps_loops).then_some(&judge),
-            keeps_loops,
-            insists: steering.wants_normal_form,
-            is_for_device,
-            is_serial: steering.is_serial,
-        };
-        let unit = Unit::new(scopc_frontend::read(path, &options.c_compiler(), wanted), options)?;
-        if let Some(why) =
-            options.steering.tuning.as_ref().and_then(|tuning| tuning.mismatch(&unit.file, wanted))
-        {
-            return Err(Error(report::render(Severity::Error, path, &unit.file.text, &why)));
+        with_selection(options, |wanted| {
+            Unit::new(scopc_frontend::read(path, &options.c_compiler(), wanted), options)?.tuned(wanted)
+        })
+    }
+
+    /// Fails if the tuning is for other regions than the `wanted` ones.
+    pub fn tuned(self, wanted: Selection) -> Result<Unit<'a>, Error> {
+        match self.options.steering.tuning.as_ref().and_then(|tuning| tuning.mismatch(&self.file, wanted)) {
+            Some(why) => Err(Error(report::render(Severity::Error, &self.file.path, &self.file.text, &why))),
+            None => Ok(self),
         }
-        Ok(unit)
     }
 
     /// The options for the region that `model` is one of the models of.

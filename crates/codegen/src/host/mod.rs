@@ -135,24 +135,40 @@ pub fn replacement(
             .filter_map(|one| if let Definition::Promise(name) = one { Some(name) } else { None })
     };
     promises().for_each(|name| printer.line(format!("#define {name}(...) ((void)0)")));
+    // The process that runs the original has to report its values, and must not go on.
+    let compare =
+        (probe == Probe::Verify && region.normal.exit_lines > 0).then(|| format!("scopc_compare_{line}"));
+    compare
+        .iter()
+        .for_each(|label| printer.line(format!("#define return if ({safe}) goto {label}; else return")));
     if let Some(line_of) = line_of {
         printer.mark_lines(|statement| statement.map_or(line, |id| line_of(scop.source(id).span)));
     }
     let split = printer.position();
+    compare.iter().for_each(|_| printer.line("#undef return"));
     promises().for_each(|name| printer.line(format!("#undef {name}")));
     export(&mut printer);
     printer.close();
     memory.free(&mut printer);
-    if let Some(finished) = finished {
-        printer.open(&format!("if ({finished})"));
-        region.normal.after.iter().for_each(|line| printer.line(line));
-        printer.close();
-    }
+    let finish = |printer: &mut Printer, lines: &[String]| {
+        for finished in finished.iter().filter(|_| !lines.is_empty()) {
+            printer.open(&format!("if ({finished})"));
+            lines.iter().for_each(|line| printer.line(line));
+            printer.close();
+        }
+    };
+    let (after, exit) = region.normal.after.split_at(region.normal.after.len() - region.normal.exit_lines);
+    finish(&mut printer, after);
     if probe == Probe::Verify {
+        compare.iter().for_each(|label| printer.line(format!("{label}:")));
         printer.open(&format!("if ({safe})"));
         probe::values(&mut printer, scop, &exports)?;
         printer.line(format!("scopc_probe_leave({line});"));
         printer.close();
+    }
+    finish(&mut printer, exit);
+    if region.normal.always_returns {
+        printer.line("__builtin_unreachable();");
     }
     printer.close();
 

@@ -51,6 +51,10 @@ pub fn keep_invariants(printer: &mut Printer, region: &Region, safe: &str) {
 pub fn values(printer: &mut Printer, scop: &Scop, exports: &[(VarId, String)]) -> Result<(), Error> {
     for footprint in scop.results()? {
         let variable = scop.region.variable(footprint.variable);
+        // After a `return`, what the region declares has no value.
+        if scop.region.normal.exit_lines > 0 && !variable.is_from_outside() {
+            continue;
+        }
         let Range { touched, mut base, first, last, mut size } = Range::new(printer, scop, &footprint)?;
         if footprint.subscripts.is_empty() {
             let name = exports
@@ -65,7 +69,7 @@ pub fn values(printer: &mut Printer, scop: &Scop, exports: &[(VarId, String)]) -
             size = format!("sizeof {name}");
         }
         // Records are compared as bytes.
-        let element = variable.element.scalar().unwrap_or(Scalar::UnsignedChar);
+        let element = variable.element.scalar().map_or(Scalar::UnsignedChar, Scalar::real);
         printer.line(format!(
             "if ({}) scopc_probe_value(\"{}\", {base}, {first}, {last}, {size}, {}, {});",
             touched.as_deref().unwrap_or("1"),
@@ -76,7 +80,7 @@ pub fn values(printer: &mut Printer, scop: &Scop, exports: &[(VarId, String)]) -
     }
     for table in scop.guard.tables.iter().filter(|table| table.is_written) {
         let variable = scop.region.variable(table.variable);
-        let element = variable.element.scalar().unwrap_or(Scalar::UnsignedChar);
+        let element = variable.element.scalar().map_or(Scalar::UnsignedChar, Scalar::real);
         let name = Value::Literal(format!("\"{}\"", variable.name));
         let rest = [
             format!("sizeof {}{}", printer.variable(table.variable), "[0]".repeat(variable.rank)),

@@ -110,7 +110,7 @@ impl<'a> Scopes<'a> {
     pub(super) fn completed(&mut self, ty: Type, initializer: &Node<Initializer>) -> Type {
         let TypeKind::Array(element, Extent::Unknown) = &ty.kind else { return ty };
         // A long table need not be read.
-        if let Initializer::List(items @ _) = &initializer.node
+        if let Initializer::List(items) = &initializer.node
             && items.len() > 1
             && items.iter().all(|item| item.node.designation.is_empty())
             && (!has_parts(element)

@@ -4,7 +4,7 @@ use scopc_isl::{Set, Space};
 
 use super::{Extractor, Result};
 use crate::c::normal::Printer;
-use crate::c::syntax::{ObjectId, Stmt};
+use crate::c::syntax::{ObjectId, Stmt, StmtKind};
 use crate::{Assumption, Diagnostic, Normal, Scan, TypeKind};
 
 impl<'a> Extractor<'a> {
@@ -79,10 +79,15 @@ impl<'a> Extractor<'a> {
             printer.finish()
         };
         let after = scopes.block(&form.after, region);
+        let returns =
+            |one: &&&'a Stmt<'a>| one.walk().iter().any(|part| matches!(part.kind, StmtKind::Return(_)));
         let named = [after.mentioned(), region.mentioned()].concat();
         let outer =
             form.outer.iter().filter(|object| self.ids.contains_key(object) || named.contains(object));
         let declaration = |object: &ObjectId| {
+            if let Some(constant) = scopes.constant_declaration(*object) {
+                return constant;
+            }
             let found = scopes.object(*object);
             let zero =
                 if matches!(found.ty.kind, TypeKind::Record(_) | TypeKind::Array(..)) { "{0}" } else { "0" };
@@ -101,6 +106,13 @@ impl<'a> Extractor<'a> {
             before: form.before.clone(),
             body: text(region),
             after: text(after),
+            exit_lines: after
+                .parts()
+                .1
+                .last()
+                .filter(returns)
+                .map_or(0, |exit| text(scopes.block(&[**exit], region)).len()),
+            always_returns: !scopes.may_complete(after),
             has_copies: form.has_copies,
         })
     }

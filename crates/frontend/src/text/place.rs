@@ -14,7 +14,8 @@ impl Unit<'_> {
         let refuse =
             |what| Err(Diagnostic::new(self.line_span(line), format!("a region {what} is not supported")));
         if !pragma.origin.in_main {
-            return refuse("in an included file");
+            let hint = "build with `scopc cc`, which rewrites headers too, or give scopc the header itself";
+            return refuse("in an included file").map_err(|reason: Diagnostic| reason.with_hint(hint));
         }
         if self.is_renumbered {
             return refuse("in a file with `#line` directives");

@@ -104,9 +104,8 @@ impl<'s, 'a> Hoist<'s, 'a> {
         if !has_call(expr) {
             return Some(expr);
         }
-        if !expr.is_impure_call()
-            && !(is_sequenced(expr) && expr.operands()[1..].iter().any(|one| has_call(one)))
-        {
+        let is_branch = is_sequenced(expr) && expr.operands()[1..].iter().any(|one| has_call(one));
+        if !expr.is_impure_call() && !is_branch {
             let new =
                 expr.operands().into_iter().map(|operand| self.value(operand)).collect::<Option<Vec<_>>>()?;
             return Some(Operands(self.scopes, new.into_iter()).operands(expr));

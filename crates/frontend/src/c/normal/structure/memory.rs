@@ -130,7 +130,7 @@ impl<'a> Memory<'_, 'a> {
             _ => super::arguments::as_pointer(self.scopes, value, self.scopes.object(object).ty.clone())?,
         };
         let mut changed = rest.flat_map(Stmt::expressions).filter_map(Expr::changed);
-        (!changed.any(|one| inputs.contains(&one))).then(|| drop(self.known.insert(object, value)))
+        (!changed.any(|one| inputs.contains(&one))).then(|| self.known.extend([(object, value)]))
     }
 
     /// Whether `expr` only computes with private variables.
