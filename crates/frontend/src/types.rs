@@ -159,7 +159,7 @@ pub enum TypeKind {
     Pointer(Box<Type>, Extent),
     Array(Box<Type>, Extent),
     Record(Rc<Record>),
-    /// A function with this result, and the parameters that its prototype lists.
+    /// A function with this result, and the parameters that its prototype lists. An ellipsis is an opaque one.
     Function(Box<Type>, Vec<Type>),
     /// A type that regions cannot use, described for a message.
     Opaque(&'static str),
@@ -280,7 +280,11 @@ impl Type {
                 return base(&record.name().unwrap_or_else(|| format!("{} (anonymous)", record.keyword())));
             }
             TypeKind::Pointer(target, _) => (target, format!("*{qualifiers}{declarator}")),
-            TypeKind::Function(result, _) => (result, format!("{}()", grouped())),
+            TypeKind::Function(result, parameters) => {
+                let listed = parameters.iter().filter(|_| declarator.starts_with('*'));
+                let list = Vec::from_iter(listed.map(|one| one.declare_with("", name))).join(", ");
+                (result, format!("{}({list})", grouped()))
+            }
             TypeKind::Array(element, Extent::Constant(length)) => {
                 (element, format!("{}[{length}]", grouped()))
             }

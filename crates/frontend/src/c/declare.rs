@@ -1,9 +1,9 @@
 //! Declarations: specifiers and declarators become types.
 
 use lang_c::ast::{
-    ArraySize, Declaration, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator, Extension,
-    InitDeclarator, ParameterDeclaration, PointerQualifier, SpecifierQualifier, StorageClassSpecifier,
-    TypeName, TypeOf, TypeQualifier, TypeSpecifier,
+    ArraySize, Declaration, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator, Ellipsis,
+    Extension, InitDeclarator, ParameterDeclaration, PointerQualifier, SpecifierQualifier,
+    StorageClassSpecifier, TypeName, TypeOf, TypeQualifier, TypeSpecifier,
 };
 use lang_c::span::Node;
 
@@ -217,6 +217,9 @@ impl<'a> Scopes<'a> {
             {
                 ty = match &part.node {
                     DerivedDeclarator::Pointer(qualifiers) => {
+                        if let (TypeKind::Function(_, parameters), true) = (&mut ty.kind, self.is_for_pet) {
+                            parameters.clear();
+                        }
                         let mut pointer = TypeKind::Pointer(ty.into(), Extent::Unknown).into();
                         for qualifier in qualifiers {
                             if let PointerQualifier::TypeQualifier(qualifier) = &qualifier.node {
@@ -231,8 +234,9 @@ impl<'a> Scopes<'a> {
                     }
                     DerivedDeclarator::Function(function) => {
                         let listed = function.node.parameters.iter();
-                        let parameters = self
+                        let mut parameters: Vec<_> = self
                             .in_block(|scopes| listed.map(|one| scopes.parameter_type(&one.node)).collect());
+                        parameters.extend((function.node.ellipsis == Ellipsis::Some).then(|| opaque("...")));
                         TypeKind::Function(ty.into(), parameters).into()
                     }
                     DerivedDeclarator::KRFunction(_) => TypeKind::Function(ty.into(), Vec::new()).into(),

@@ -92,7 +92,11 @@ impl<'a> Scopes<'a> {
             },
             Expression::UnaryOperator(unary) => self.unary(&unary.node, span),
             Expression::BinaryOperator(binary) => {
-                let (left, right) = (self.expression(&binary.node.lhs)?, self.expression(&binary.node.rhs)?);
+                let (left, rhs) = (self.expression(&binary.node.lhs)?, &binary.node.rhs);
+                let right = match binary.node.operator.node {
+                    BinaryOperator::LogicalAnd | BinaryOperator::LogicalOr => self.sequenced(rhs)?,
+                    _ => self.expression(rhs)?,
+                };
                 match binary_operator(&binary.node.operator.node) {
                     _ if binary.node.operator.node == BinaryOperator::Index => self.index(left, right, span),
                     // The length of an array of records, or of one with a variable length.
@@ -109,8 +113,8 @@ impl<'a> Scopes<'a> {
             }
             Expression::Conditional(conditional) => {
                 let condition = self.expression(&conditional.node.condition)?;
-                let then = self.expression(&conditional.node.then_expression)?;
-                let otherwise = self.expression(&conditional.node.else_expression)?;
+                let then = self.sequenced(&conditional.node.then_expression)?;
+                let otherwise = self.sequenced(&conditional.node.else_expression)?;
                 let (then, otherwise, ty) = match (then.ty, otherwise.ty) {
                     (Ty::Scalar(a), Ty::Scalar(b)) => (
                         self.convert(then, a.common(b)),
@@ -127,7 +131,7 @@ impl<'a> Scopes<'a> {
             Expression::Comma(parts) => {
                 let first = self.expression(&parts[0])?;
                 parts[1..].iter().try_fold(first, |left, part| {
-                    let right = self.expression(part)?;
+                    let right = self.sequenced(part)?;
                     Ok(self.binary(BinaryOp::Comma, left, right, left.span.join(right.span)))
                 })
             }

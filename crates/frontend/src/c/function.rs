@@ -54,6 +54,12 @@ impl<'a> Scopes<'a> {
         mut arguments: Vec<&'a Expr<'a>>,
         span: Span,
     ) -> Lowered<'a> {
+        if let ("__builtin_expect", [value, hint], false) = (name, &arguments[..], self.is_for_pet)
+            && value.ty.scalar().is_some()
+            && !self.has_effects(hint)
+        {
+            return Ok(self.cast(value, Scalar::Long));
+        }
         let from_library = object.map_or(name.starts_with("__builtin_"), |id| {
             self.object(id).in_system_header && !self.site.outline.defines(name)
         });
@@ -73,7 +79,12 @@ impl<'a> Scopes<'a> {
             }
             None => object.and_then(|id| result_of(&self.object(id).ty)).unwrap_or(Scalar::Int.into()),
         };
-        self.called(Callee { name, object, is_pure: pure.is_some() }, &arguments, &result, span)
+        self.called(
+            Callee { name, object, is_pure: pure.is_some() || library::is_test(name) },
+            &arguments,
+            &result,
+            span,
+        )
     }
 
     fn called(

@@ -12,6 +12,16 @@ const COMPLEX_TO_REAL: &str = "cabs carg cimag creal";
 const COMPLEX_TO_COMPLEX: &str =
     "cacos cacosh casin casinh catan catanh ccos ccosh cexp clog conj cproj csin csinh csqrt ctan ctanh";
 
+/// What the macros of `math.h` that classify numbers expand to, and the builtins that count bits.
+const TESTS: &str = "isnan isinf isinf_sign isfinite isnormal signbit signbitf signbitl fpclassify isgreater \
+    isgreaterequal isless islessequal islessgreater isunordered popcount popcountl popcountll parity parityl parityll \
+    clz clzl clzll ctz ctzl ctzll";
+
+/// Whether `name` is a pure builtin that takes its arguments as they are, and gives an `int`.
+pub fn is_test(name: &str) -> bool {
+    name.strip_prefix("__builtin_").is_some_and(|name| TESTS.split_whitespace().any(|known| known == name))
+}
+
 /// The result and parameter types of the pure function `name`.
 pub fn signature(name: &str) -> Option<(Scalar, Vec<Scalar>)> {
     let name = name.strip_prefix("__builtin_").unwrap_or(name);

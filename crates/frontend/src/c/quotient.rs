@@ -50,24 +50,23 @@ pub fn is_same<'a>(a: &'a Expr<'a>, b: &'a Expr<'a>) -> bool {
         && a.operands().into_iter().zip(b.operands()).all(|(a, b)| is_same(a, b))
 }
 
-fn factors<'a>(expr: &'a Expr<'a>, into: &mut Divisor<'a>) -> Option<()> {
+/// The factors of a size.
+pub fn factors<'a>(expr: &'a Expr<'a>) -> Vec<&'a Expr<'a>> {
     match bare(expr).kind {
-        _ if let Some(value) = evaluate(expr) => {
-            into.constant = into.constant.checked_mul(value.try_into().ok()?)?
-        }
         ExprKind::Binary(BinaryOp::Mul, a, b) if bare(expr).ty != Scalar::UnsignedInt.into() => {
-            factors(a, into).and(factors(b, into))?
+            [factors(a), factors(b)].concat()
         }
-        _ => into.others.push(expr),
+        _ => vec![bare(expr)],
     }
-    Some(())
 }
 
 impl<'a> Scopes<'a> {
     /// `bytes / size` with a signed type, if `bytes` is written as a multiple of `size`.
     pub(super) fn quotient(&mut self, bytes: &'a Expr<'a>, size: &'a Expr<'a>) -> Option<&'a Expr<'a>> {
-        let mut divisor = Divisor { constant: 1, others: Vec::new() };
-        factors(size, &mut divisor).filter(|()| divisor.constant > 0)?;
+        let (constants, others): (Vec<_>, _) =
+            factors(size).into_iter().partition(|one| evaluate(one).is_some());
+        let times = |all: i64, one| all.checked_mul(evaluate(one)?.try_into().ok()?).filter(|all| *all > 0);
+        let mut divisor = Divisor { constant: constants.into_iter().try_fold(1, times)?, others };
         let rest = self.cancelled(bytes, &mut divisor);
         divisor.is_one().then_some(rest)
     }

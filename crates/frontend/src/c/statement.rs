@@ -137,7 +137,9 @@ impl<'a> Scopes<'a> {
             ) {
                 _ if object.storage != Storage::Region => refuse("a `static` or `extern` declaration"),
                 (TypeKind::Opaque(what), _) => refuse(what),
-                (TypeKind::Function(..), _) => refuse("declaring a function"),
+                (TypeKind::Function(..), _) if scopes.is_for_pet || !object.ty.is_pointer() => {
+                    refuse("declaring a function")
+                }
                 (_, None) => Ok(None),
                 (_, Some(Initializer::Expression(value)))
                     if !matches!(object.ty.kind, TypeKind::Array(..)) =>
@@ -149,9 +151,7 @@ impl<'a> Scopes<'a> {
                 }
                 _ => refuse("an initialiser list"),
             };
-            let literals = |initial: Option<_>| {
-                Ok((scopes.declare_literals(known, initial.as_slice(), false)?, initial))
-            };
+            let literals = |initial: Option<_>| Ok((scopes.declare_literals(known, false)?, initial));
             match initial.and_then(literals) {
                 Ok((literals, initial)) => {
                     declared.extend(literals);
@@ -182,7 +182,7 @@ impl<'a> Scopes<'a> {
         if self.literals.len() == known {
             return self.arena.alloc(statement);
         }
-        match self.declare_literals(known, &statement.parts().0, statement.is_loop()) {
+        match self.declare_literals(known, statement.is_loop()) {
             Ok(literals) => self.block(&[&literals[..], &[statement]].concat(), &statement),
             Err(reason) => self.arena.alloc(self.refused(reason, &statement)),
         }

@@ -1,13 +1,13 @@
 //! Turns initialiser lists and compound literals into variables and assignments.
 
-use lang_c::ast::{CompoundLiteral, Initializer};
+use lang_c::ast::{CompoundLiteral, Expression, Initializer};
 use lang_c::span::Node;
 
 use super::expression::Lowered;
 use super::initial::{Initial, members};
 use super::scope::Scopes;
 use super::syntax::{Expr, ExprKind, ObjectId, Stmt, StmtKind};
-use crate::{Diagnostic, Extent, Scalar, Storage, Type, TypeKind};
+use crate::{BinaryOp, Diagnostic, Extent, Scalar, Storage, Type, TypeKind};
 
 type Read<T> = Result<T, Diagnostic>;
 
@@ -41,7 +41,7 @@ impl<'a> Scopes<'a> {
                 .map(|()| Vec::new());
         }
         let defined = self.define(id, &initial, at)?;
-        let literals = self.declare_literals(known, &initial.values(), false)?;
+        let literals = self.declare_literals(known, false)?;
         Ok([literals, defined.statements].concat())
     }
 
@@ -76,39 +76,45 @@ impl<'a> Scopes<'a> {
         self.variable(object, at.span)
     }
 
-    /// The statements for the compound literals after the `known` ones. They run before a statement with these `own`
-    /// expressions, which may be those of a loop.
-    pub(super) fn declare_literals(
-        &mut self,
-        known: usize,
-        own: &[&'a Expr<'a>],
-        repeats: bool,
-    ) -> Read<Vec<Stmt<'a>>> {
-        let literals = self.literals.split_off(known);
-        let all = &*self
-            .arena
-            .alloc_slice_copy(&Vec::from_iter(literals.iter().flat_map(|one| one.statements.clone())));
-        let inner = all
-            .iter()
-            .flat_map(Stmt::walk)
-            .flat_map(|one| one.parts().0)
-            .flat_map(|store| store.operands().pop());
-        let sure = Vec::from_iter(
-            own.iter().copied().chain(inner).flat_map(Expr::unconditional).filter_map(Expr::object),
-        );
-        for literal in &literals {
-            let (span, ty) = (literal.statements[0].span, &self.object(literal.object).ty);
-            if repeats && !(self.is_constant(literal) && ty.shape().1.qualifiers.constant) {
-                return Err(Diagnostic::unsupported(span, "a compound literal in a loop's header"));
+    /// An operand that may not be evaluated at the start of its statement. It gives its own literals their values.
+    pub(super) fn sequenced(&mut self, operand: &Node<Expression>) -> Lowered<'a> {
+        let (known, mut value) = (self.literals.len(), self.expression(operand)?);
+        for at in (known..self.literals.len()).rev() {
+            let literal = self.literals[at].clone();
+            if self.is_constant(&literal) {
+                continue;
             }
-            if !self.is_constant(literal) && !sure.contains(&literal.object) {
+            let stores = self.block(&literal.statements, &literal.statements[0]).walk();
+            if stores.iter().any(|one| one.is_loop()) {
                 return Err(Diagnostic::unsupported(
-                    span,
-                    "a compound literal that is only sometimes evaluated",
+                    value.span,
+                    "a long compound literal that is only sometimes evaluated",
                 ));
             }
+            for store in stores.into_iter().rev().flat_map(|one| one.parts().0) {
+                value = self.binary(BinaryOp::Comma, store, value, value.span);
+            }
+            let statements = vec![literal.statements[0].with(StmtKind::Declare(literal.object, None))];
+            self.literals[at] =
+                Defined { initial: Initial::Parts(Default::default()), statements, ..literal };
         }
-        Ok(all.to_vec())
+        Ok(value)
+    }
+
+    /// The statements for the compound literals after the `known` ones. They run before their own statement, which may
+    /// be a loop that `repeats` them.
+    pub(super) fn declare_literals(&mut self, known: usize, repeats: bool) -> Read<Vec<Stmt<'a>>> {
+        let literals = self.literals.split_off(known);
+        let is_steady = |one: &Defined<'a>| {
+            one.statements.len() == 1 && one.initial.values().is_empty()
+                || self.is_constant(one) && self.object(one.object).ty.shape().1.qualifiers.constant
+        };
+        match literals.iter().find(|one| repeats && !is_steady(one)) {
+            Some(one) => {
+                Err(Diagnostic::unsupported(one.statements[0].span, "a compound literal in a loop's header"))
+            }
+            None => Ok(literals.into_iter().flat_map(|one| one.statements).collect()),
+        }
     }
 
     /// Whether its value is made of numbers, and of the `static` constants of the region.

@@ -35,7 +35,14 @@ impl Extractor<'_> {
             TypeKind::Record(record) if !self.scopes.can_name(record) => {
                 "a struct or union that has no name outside"
             }
-            TypeKind::Function(..) => "a pointer to a function",
+            TypeKind::Function(result, parameters) => {
+                let mut parts =
+                    parameters.iter().filter(|one| one.kind != TypeKind::Opaque("...")).chain([&**result]);
+                if parts.clone().all(|one| one.variable_lengths().is_empty()) {
+                    return parts.try_for_each(|one| self.check_type(one, span));
+                }
+                "a pointer to a function with variable lengths"
+            }
             TypeKind::Opaque(what) => what,
             _ => return Ok(()),
         };

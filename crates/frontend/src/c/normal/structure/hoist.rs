@@ -26,6 +26,17 @@ fn has_call<'a>(expr: &'a Expr<'a>) -> bool {
     expr.walk().into_iter().any(Expr::is_impure_call)
 }
 
+fn always_assigns(statement: &Stmt, object: ObjectId) -> bool {
+    match statement.kind {
+        StmtKind::Expr(expr) => expr.changed() == Some(object),
+        StmtKind::Block(inner) => inner.iter().any(|one| always_assigns(one, object)),
+        StmtKind::If(_, then, Some(otherwise)) => {
+            always_assigns(then, object) && always_assigns(otherwise, object)
+        }
+        _ => false,
+    }
+}
+
 /// Whether `expr` evaluates its first operand before the others, if it evaluates them at all.
 fn is_sequenced(expr: &Expr) -> bool {
     matches!(
@@ -113,12 +124,20 @@ impl<'s, 'a> Hoist<'s, 'a> {
         let ty = self.scopes.ty(expr.ty).unqualified();
         matches!(ty.kind, TypeKind::Scalar(_) | TypeKind::Record(_)).then_some(())?;
         let result = self.scopes.local("result", ty);
+        let declaration = self.before.len();
         self.before.push(self.at.with(StmtKind::Declare(result, None)));
         if expr.is_impure_call() {
             self.call(expr, Some(result))
         } else {
             self.sequence(expr, Some(result))
         }?;
+        // Otherwise the model has to assume that it may keep its value from the last iteration.
+        if expr.ty.scalar().is_some()
+            && !self.before[declaration..].iter().any(|one| always_assigns(one, result))
+        {
+            self.before[declaration] =
+                self.scopes.defined(result, self.scopes.integer(0, expr.span), self.at);
+        }
         Some(self.scopes.named(result, expr.span))
     }
 

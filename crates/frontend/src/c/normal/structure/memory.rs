@@ -2,14 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::arguments::uncast;
+use super::arguments::as_pointer;
 use super::extent::Run;
 use super::private::Privacy;
 use crate::c::initial::Initial;
 use crate::c::normal::Form;
 use crate::c::normal::pass::{Pass, each, is_small};
-use crate::c::quotient::is_same;
-use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt, StmtKind};
+use crate::c::quotient::{factors, is_same};
+use crate::c::syntax::{Expr, ExprKind, Loop, ObjectId, Stmt, StmtKind};
 use crate::c::{Scopes, evaluate};
 use crate::{BinaryOp, Extent, Scalar, Storage, Type, TypeKind};
 
@@ -27,9 +27,9 @@ enum Kind {
 pub struct Call<'a> {
     name: &'a str,
     kind: Kind,
-    to: &'a Expr<'a>,
+    pub to: &'a Expr<'a>,
     /// The byte to store, or the pointer to copy from.
-    from: &'a Expr<'a>,
+    pub from: &'a Expr<'a>,
     bytes: &'a Expr<'a>,
 }
 
@@ -58,12 +58,14 @@ pub fn call<'a>(scopes: &Scopes<'a>, statement: &Stmt<'a>) -> Option<Call<'a>> {
     is_plain.then_some(Call { name: callee.name, kind, to, from, bytes })
 }
 
-struct Memory<'s, 'a> {
-    scopes: &'s mut Scopes<'a>,
-    form: &'s mut Form<'a>,
+pub struct Memory<'s, 'a> {
+    pub scopes: &'s mut Scopes<'a>,
+    pub form: &'s mut Form<'a>,
     privacy: Privacy,
     /// The variables that the region declares or changes.
-    changed: HashSet<ObjectId>,
+    pub changed: HashSet<ObjectId>,
+    /// What the region's loops count up to, each before those inside it.
+    bounds: Vec<&'a Expr<'a>>,
     /// Variables in scope, each with an expression that has its value.
     known: HashMap<ObjectId, &'a Expr<'a>>,
 }
@@ -73,7 +75,16 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         return region;
     }
     let changed = region.expressions().filter_map(Expr::changed).chain(region.declared()).collect();
-    Memory { scopes, form, privacy: Privacy::of(region), changed, known: HashMap::new() }.statement(region)
+    let bound = |one: &'a Stmt<'a>| match one.kind {
+        StmtKind::For(Loop {
+            condition: Some(Expr { kind: ExprKind::Binary(BinaryOp::Lt, _, end), .. }),
+            ..
+        }) => Some(*end),
+        _ => None,
+    };
+    let bounds = region.walk().into_iter().filter_map(bound).collect();
+    Memory { scopes, form, privacy: Privacy::of(region), changed, bounds, known: HashMap::new() }
+        .statement(region)
 }
 
 impl<'a> Pass<'a> for Memory<'_, 'a> {
@@ -127,7 +138,7 @@ impl<'a> Memory<'_, 'a> {
         let value = match self.scopes.object(object).ty.scalar() {
             _ if !self.is_plain(value) || !self.privacy.is_private(self.scopes, object) => return None,
             Some(ty) if is_size => self.scopes.cast(value, ty),
-            _ => super::arguments::as_pointer(self.scopes, value, self.scopes.object(object).ty.clone())?,
+            _ => as_pointer(self.scopes, value, self.scopes.object(object).ty.clone())?,
         };
         let mut changed = rest.flat_map(Stmt::expressions).filter_map(Expr::changed);
         (!changed.any(|one| inputs.contains(&one))).then(|| self.known.extend([(object, value)]))
@@ -140,12 +151,12 @@ impl<'a> Memory<'_, 'a> {
             && self.privacy.shared(self.scopes, expr, false).is_empty()
     }
 
-    fn resolved(&mut self, expr: &'a Expr<'a>) -> &'a Expr<'a> {
+    pub fn resolved(&mut self, expr: &'a Expr<'a>) -> &'a Expr<'a> {
         each(self.scopes, |_, part| self.known.get(&part.as_variable()?).copied()).expr(expr)
     }
 
     /// `expr` in terms that can be evaluated before the region, and have the same value there.
-    fn invariant(&mut self, expr: &'a Expr<'a>) -> Option<&'a Expr<'a>> {
+    pub fn invariant(&mut self, expr: &'a Expr<'a>) -> Option<&'a Expr<'a>> {
         let expr = self.resolved(expr);
         let is_safe = |part: &&Expr| match part.kind {
             ExprKind::Element(object, _) => {
@@ -193,9 +204,11 @@ impl<'a> Memory<'_, 'a> {
             Some(source) => Source::Run(source.ok_or("it may overwrite its own pointers")?),
         };
         let target = target.flatten().ok_or("it may overwrite its own pointers")?;
+        let is_flat = target.rows.is_empty() && !matches!(&value, Source::Run(run) if !run.rows.is_empty());
+        let lengths =
+            is_flat.then(|| self.dimensions(count)).flatten().unwrap_or([&[count], &shape[..]].concat());
         let mut nest = |is_reversed| {
-            self.nest(&target, &value, &[&[count], &shape[..]].concat(), is_reversed, at)
-                .ok_or("its size does not fit its arrays")
+            self.nest(&target, &value, &lengths, is_reversed, at).ok_or("its size does not fit its arrays")
         };
         all.push(match forward {
             None => nest(false)?,
@@ -206,6 +219,23 @@ impl<'a> Memory<'_, 'a> {
             }
         });
         Ok(all)
+    }
+
+    /// The factors of `count`, if the region has a loop up to each, in the order of those. A flat array then gets the
+    /// same dimensions from all its accesses.
+    fn dimensions(&mut self, count: &'a Expr<'a>) -> Option<Vec<&'a Expr<'a>>> {
+        let (count, mut all) = (self.invariant(count)?, Vec::new());
+        for factor in Some(factors(count)).filter(|all| all.len() > 1)? {
+            let is_new =
+                |at: &usize| is_same(self.bounds[*at], factor) && all.iter().all(|(taken, _)| taken != at);
+            all.push(((0..self.bounds.len()).rfind(is_new)?, factor));
+        }
+        all.sort_by_key(|(at, _)| *at);
+        for (_, factor) in &all {
+            let is_size = self.scopes.op(factor, BinaryOp::Ge, self.scopes.integer(0, factor.span));
+            self.form.tests.push((is_size, "a factor of a size in bytes is negative"));
+        }
+        Some(all.into_iter().map(|(_, factor)| self.scopes.cast(factor, Scalar::Long)).collect())
     }
 
     /// `bytes / size`, if that is a whole number by the way it is written.
@@ -343,92 +373,6 @@ impl<'a> Memory<'_, 'a> {
                 .rev()
                 .fold(body, |body, (counter, end)| scopes.counting(counter, [zero, end], body, at)),
         )
-    }
-
-    /// The variable that `pointer` leads into, and its subscripts there.
-    fn position(&mut self, pointer: &'a Expr<'a>) -> Option<(ObjectId, Vec<&'a Expr<'a>>)> {
-        match pointer.kind {
-            ExprKind::Address(Expr { kind: ExprKind::Element(object, subscripts @ [_, ..]), .. }) => {
-                Some((*object, subscripts.to_vec()))
-            }
-            ExprKind::Element(object, subscripts)
-                if subscripts.is_empty() || !self.scopes.ty(pointer.ty).is_pointer() =>
-            {
-                Some((object, [subscripts, &[self.scopes.integer(0, pointer.span)]].concat()))
-            }
-            ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), base, by) if by.ty.integer().is_some() => {
-                let (object, mut subscripts) = self.position(base)?;
-                let [last, by] = [subscripts.pop()?, by].map(|one| self.scopes.cast(one, Scalar::Long));
-                subscripts.push(self.scopes.op(last, op, by));
-                Some((object, subscripts))
-            }
-            _ => None,
-        }
-    }
-
-    /// When a move of `count` elements can go upwards, or `None` inside if it always can.
-    fn direction(&mut self, call: Call<'a>, count: &'a Expr<'a>) -> Option<Option<&'a Expr<'a>>> {
-        let [to, from] = [call.to, call.from].map(|pointer| self.resolved(uncast(self.scopes, pointer)));
-        let base = |pointer: &'a Expr<'a>| match pointer.kind {
-            ExprKind::Binary(BinaryOp::Add, base, by) if by.ty.integer().is_some() => (base, Some(by)),
-            ExprKind::Address(Expr { kind: ExprKind::Index(base, by), .. }) => (*base, Some(*by)),
-            _ => (pointer, None),
-        };
-        let pairs = match (self.position(to), self.position(from)) {
-            (Some((a, own)), Some((b, other))) if a == b && own.len() == other.len() => {
-                Vec::from_iter(own.into_iter().zip(other))
-            }
-            (Some((a, _)), Some((b, _))) if a != b && self.are_apart(a, b) => return Some(None),
-            _ if is_same(base(to).0, base(from).0) => {
-                let zero = self.scopes.integer(0, to.span);
-                vec![(base(to).1.unwrap_or(zero), base(from).1.unwrap_or(zero))]
-            }
-            (Some((a, own)), Some((b, other))) if own.len() == 1 && other.len() == 1 => {
-                let [a, b] = [a, b].map(|object| self.scopes.named(object, to.span));
-                let (a, b) = (self.invariant(a)?, self.invariant(b)?);
-                let (apart, own) =
-                    (self.scopes.op(a, BinaryOp::Sub, b), self.scopes.cast(own[0], Scalar::Long));
-                let own = self.scopes.op(apart, BinaryOp::Add, own);
-                let ahead = self.scopes.op(own, BinaryOp::Sub, self.scopes.cast(other[0], Scalar::Long));
-                let is_behind = self.scopes.op(ahead, BinaryOp::Le, self.scopes.integer(0, to.span));
-                let is_clear = self.scopes.op(ahead, BinaryOp::Ge, count);
-                let is_safe = self.scopes.op(is_behind, BinaryOp::Or, is_clear);
-                let Some(test) = self.invariant(is_safe) else { return Some(Some(is_safe)) };
-                self.form.tests.push((test, "`memmove` copies to a later place in the same memory"));
-                return Some(None);
-            }
-            _ => return None,
-        };
-        let mut is_earlier = None;
-        for (a, b) in pairs.into_iter().rev() {
-            let [a, b] = [a, b].map(|one| self.scopes.cast(one, Scalar::Long));
-            is_earlier = Some(match is_earlier {
-                None => self.scopes.op(a, BinaryOp::Le, b),
-                Some(inner) => {
-                    let (less, equal) =
-                        (self.scopes.op(a, BinaryOp::Lt, b), self.scopes.op(a, BinaryOp::Eq, b));
-                    let tie = self.scopes.op(equal, BinaryOp::And, inner);
-                    self.scopes.op(less, BinaryOp::Or, tie)
-                }
-            });
-        }
-        Some(is_earlier)
-    }
-
-    /// Whether C rules out that these arrays or pointers lead to the same memory.
-    fn are_apart(&self, a: ObjectId, b: ObjectId) -> bool {
-        let (site, objects) = (self.scopes.site, [a, b].map(|id| (id, self.scopes.object(id))));
-        let is_callers = |(id, object): &(ObjectId, &crate::c::Object)| {
-            object.storage == Storage::Argument
-                && !self.changed.contains(id)
-                && !site.may_assign(&object.name)
-        };
-        let is_automatic = |storage| matches!(storage, Storage::Local | Storage::Region);
-        let pointers = Vec::from_iter(objects.iter().filter(|one| one.1.ty.is_pointer()));
-        pointers.iter().all(|one| is_callers(one))
-            && (pointers.is_empty()
-                || pointers.iter().any(|one| one.1.ty.qualifiers.restrict)
-                || objects.iter().any(|one| is_automatic(one.1.storage)))
     }
 }
 

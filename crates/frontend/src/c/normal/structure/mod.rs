@@ -4,6 +4,7 @@ mod arguments;
 mod attributes;
 mod cases;
 mod constants;
+mod direction;
 mod exits;
 mod extent;
 mod gotos;
