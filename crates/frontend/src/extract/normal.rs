@@ -73,15 +73,15 @@ impl<'a> Extractor<'a> {
             });
         }
         let (scopes, form) = (&self.scopes, &self.form);
-        let text = |whole: &'a Stmt<'a>| {
-            let mut printer = Printer::new(scopes, &whole.mentioned());
-            printer.statements(&whole.flat());
-            printer.finish()
-        };
         let after = scopes.block(&form.after, region);
         let returns =
             |one: &&&'a Stmt<'a>| one.walk().iter().any(|part| matches!(part.kind, StmtKind::Return(_)));
         let named = [after.mentioned(), region.mentioned()].concat();
+        let text = |whole: &'a Stmt<'a>| {
+            let mut printer = Printer::new(scopes, &named);
+            printer.statements(&whole.flat());
+            printer.finish()
+        };
         let outer =
             form.outer.iter().filter(|object| self.ids.contains_key(object) || named.contains(object));
         let declaration = |object: &ObjectId| {
