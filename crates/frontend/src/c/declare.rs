@@ -133,7 +133,7 @@ impl<'a> Scopes<'a> {
                 ty = opaque("a thread-local variable");
             }
             if let Some(initializer) = item.node.initializer.as_ref().filter(|_| !self.is_for_pet) {
-                ty = self.completed(ty, initializer);
+                ty = self.completed(name, ty, initializer);
             }
             if classes.contains(&Class::Typedef) {
                 if let Some(record) = ty.record().filter(|record| record.tag.is_none()) {

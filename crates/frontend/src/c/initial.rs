@@ -9,7 +9,7 @@ use super::scope::Scopes;
 use super::syntax::{Expr, ExprKind};
 use super::{evaluate, literal};
 use crate::limits::MAX_STATEMENTS;
-use crate::{Diagnostic, Extent, Member, Record, Span, Type, TypeKind};
+use crate::{Diagnostic, Extent, Member, Record, Span, Storage, Type, TypeKind};
 
 type Read<T> = Result<T, Diagnostic>;
 
@@ -107,8 +107,13 @@ impl<'a> Initial<'a> {
 
 impl<'a> Scopes<'a> {
     /// `ty` with the length that the initialiser gives it, if it has none and that can be found.
-    pub(super) fn completed(&mut self, ty: Type, initializer: &Node<Initializer>) -> Type {
+    pub(super) fn completed(&mut self, name: &str, ty: Type, initializer: &Node<Initializer>) -> Type {
         let TypeKind::Array(element, Extent::Unknown) = &ty.kind else { return ty };
+        // An earlier declaration may have given a greater length.
+        let is_global = self.reading.storage == Storage::Global;
+        if matches!(element.kind, TypeKind::Opaque(_)) || is_global && self.lookup_outside(name).is_some() {
+            return ty;
+        }
         // A long table need not be read.
         if let Initializer::List(items) = &initializer.node
             && items.len() > 1

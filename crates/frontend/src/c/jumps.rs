@@ -38,6 +38,17 @@ impl<'a> Scopes<'a> {
         }
     }
 
+    /// Whether a `goto` outside the region may lead to a label in it.
+    pub fn may_be_entered(&self) -> bool {
+        let (site, unit) = (self.site, self.unit());
+        let is_inside = |label: usize| {
+            let mut uses =
+                unit.tokens[label].name().into_iter().flat_map(|name| unit.uses(name, site.tokens.clone()));
+            unit.tokens[label].is("*") || uses.any(|at| unit.tokens[at + 1].is(":"))
+        };
+        unit.uses("goto", site.body()).iter().any(|at| !site.tokens.contains(at) && is_inside(at + 1))
+    }
+
     pub(super) fn negated(&self, test: &'a Expr<'a>) -> &'a Expr<'a> {
         self.node(ExprKind::Unary(UnaryOp::Not, test), Scalar::Int, test.span)
     }

@@ -99,7 +99,7 @@ impl Reading {
 }
 
 /// What is visible at the start of the region.
-fn at_start(site: &Site) -> (usize, usize) {
+pub fn at_start(site: &Site) -> (usize, usize) {
     (site.function + 1, site.parameters.len() + site.preceding.len())
 }
 
@@ -272,7 +272,11 @@ impl<'a> Scopes<'a> {
     fn declaration(&self, at: usize) -> (Range<usize>, Storage) {
         let site = self.site;
         let Some(local) = at.checked_sub(site.outline.items.len()) else {
-            return (site.outline.header(&site.outline.items[at]), Storage::Global);
+            let item = &site.outline.items[at];
+            return (
+                if self.is_for_pet { item.tokens.clone() } else { site.outline.header(item) },
+                Storage::Global,
+            );
         };
         match site.parameters.get(local) {
             Some(tokens) => (tokens.clone(), Storage::Argument),

@@ -1,7 +1,7 @@
 //! `sizeof` and `_Alignof`.
 
 use super::expression::Lowered;
-use super::scope::{Binding, Scopes};
+use super::scope::{Binding, Scopes, at_start};
 use super::syntax::{Expr, ExprKind, ObjectId};
 use crate::{BinaryOp, Diagnostic, Extent, Scalar, Span, Storage, Type, TypeKind};
 
@@ -81,20 +81,27 @@ impl<'a> Scopes<'a> {
     }
 
     /// An expression that has the value of `extent` wherever its type is in scope.
-    pub(super) fn length(&self, extent: &Extent, span: Span) -> Option<&'a Expr<'a>> {
+    pub(super) fn length(&mut self, extent: &Extent, span: Span) -> Option<&'a Expr<'a>> {
         let number = match extent {
             Extent::Constant(length) => return Some(self.integer(i64::try_from(*length).ok()?, span)),
             Extent::Variable(_, number) => *number,
             Extent::Unknown => return None,
         };
-        let is_lasting = |part: &&Expr| match part.kind {
-            ExprKind::Element(id, []) => self.keeps_value(id, self.length_tokens[number]),
+        let length = self.lengths[number].0.filter(|length| !self.has_effects(length))?;
+        let is_lasting = |part: &Expr| match part.kind {
+            ExprKind::Element(id, []) => {
+                self.keeps_value(id, self.length_tokens[number]) && !self.is_hidden(id)
+            }
             ExprKind::Element(..) | ExprKind::Member(..) | ExprKind::Index(..) => false,
             _ => true,
         };
-        self.lengths[number]
-            .0
-            .filter(|length| !self.has_effects(length) && length.walk().iter().all(is_lasting))
+        length.walk().into_iter().all(is_lasting).then_some(length)
+    }
+
+    /// Whether `id` is from before the region, where another declaration has taken its name.
+    fn is_hidden(&mut self, id: ObjectId) -> bool {
+        let (object, is_in_helper) = (self.object(id).clone(), self.reading.visible != at_start(self.site));
+        !is_in_helper && object.storage != Storage::Region && self.visible(&object.name) != Some(id)
     }
 
     /// Whether the variable surely keeps its value from the token `from` to the end of the block around that.

@@ -50,7 +50,7 @@ impl<'a> Scopes<'a> {
         if !self.can_stand_outside(&defined) {
             return Err(Diagnostic::unsupported(
                 at.span,
-                "a `static` constant with an address or a local type",
+                "a `static` constant with an address, a call or a local type",
             ));
         }
         if self.is_top_level(defined.object)
@@ -124,7 +124,9 @@ impl<'a> Scopes<'a> {
                 expr.ty.scalar().is_some() && self.constants.iter().any(|one| one.object == id)
             }
             ExprKind::Element(..) | ExprKind::Address(_) => false,
-            _ => !expr.is_impure_call(),
+            // Only `INFINITY` and its like are constants in C.
+            ExprKind::Call(callee, arguments) => callee.is_pure && arguments.is_empty(),
+            _ => true,
         };
         defined.initial.values().into_iter().flat_map(Expr::walk).all(is_fixed)
     }

@@ -8,8 +8,13 @@ use crate::c::syntax::{ObjectId, Stmt, StmtKind};
 use crate::{Diagnostic, Span, Storage, Type, TypeKind, VarId};
 
 impl Extractor<'_> {
-    /// Refuses lengths that cannot be evaluated at another time, or another number of times.
+    /// Refuses lengths that cannot be evaluated at another time, or another number of times, and variables around the
+    /// region whose declarations a jump may skip.
     pub(super) fn check_lengths(&self) -> Result<()> {
+        if !self.form.after.is_empty() && self.scopes.may_be_entered() {
+            let message = "a `goto` leads into this region, which also has a `return`";
+            return Err(Diagnostic::new(self.scopes.site.place.pragma, message).into());
+        }
         for (length, span) in
             self.scopes.lengths.iter().filter(|(_, span)| self.scopes.site.place.body.contains(*span))
         {

@@ -51,7 +51,7 @@ fn is_only_read<'a>(scopes: &Scopes, tree: &'a Stmt<'a>, object: ObjectId, is_co
     let others = tree.expressions().filter(is_use).filter(|expr| expr.ty.scalar().is_none());
     places.filter(is_use).count() == usize::from(is_copy)
         && others.count() == copies.len() + usize::from(is_copy)
-        && copies.into_iter().all(|copy| is_only_read(scopes, tree, copy, true))
+        && copies.into_iter().all(|copy| !scopes.is_top_level(copy) && is_only_read(scopes, tree, copy, true))
 }
 
 /// `tree` without the declarations of the tables that it only reads.
@@ -163,13 +163,7 @@ impl Scopes<'_> {
     /// The declaration of `object`, if it is a constant that is declared around the region.
     pub fn constant_declaration(&self, object: ObjectId) -> Option<String> {
         let (found, value) = (self.object(object), self.initialisers.get(&object)?);
-        let values = self.constants.iter().find(|one| one.object == object)?.initial.values();
-        let has_calls = values
-            .into_iter()
-            .flat_map(Expr::walk)
-            .any(|one| matches!(one.kind, ExprKind::Call(..) | ExprKind::Element(..)));
-        let is_static = found.ty.shape().1.qualifiers.constant && !has_calls;
-        let class = if is_static { "static " } else { "" };
+        let class = if found.ty.shape().1.qualifiers.constant { "static " } else { "" };
         Some(format!("{class}{} __attribute__((__unused__)) = {value};", found.ty.declare(&found.name)))
     }
 }
