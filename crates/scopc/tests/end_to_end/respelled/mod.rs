@@ -41,7 +41,10 @@ fn check(seed: u64) {
         text += &nest.function(&format!("f{at}"), &spelling);
     }
     let names = Vec::from_iter((0..=SPELLINGS).map(|at| format!("f{at}"))).join(", ");
-    text += &format!("#define W 26\n#define COUNT {}\nstatic __typeof__(f0) *const all[] = {{{names}}};\n{MAIN}", SPELLINGS + 1);
+    text += &format!(
+        "#define W 26\n#define COUNT {}\nstatic __typeof__(f0) *const all[] = {{{names}}};\n{MAIN}",
+        SPELLINGS + 1
+    );
     let folder = Folder::new();
     let file = folder.write("spelled.c", &text);
     let (expected, keep) = (reference("", &file), || {
@@ -58,9 +61,11 @@ fn check(seed: u64) {
         assert_eq!(ran.stdout, expected, "{words} {}\n{}", keep(), ran.stderr);
     }
     // The verdicts on the nests of each function come in the order of the functions.
-    let starts = Vec::from_iter(text.lines().enumerate().filter(|line| line.1 == "#pragma scop").map(|line| line.0));
+    let starts =
+        Vec::from_iter(text.lines().enumerate().filter(|line| line.1 == "#pragma scop").map(|line| line.0));
     let mut kinds = vec![[false; 3]; starts.len()];
-    for line in scopc("explain --cpu avx2", &file).exits(0).stdout.lines().take_while(|line| !line.is_empty()) {
+    for line in scopc("explain --cpu avx2", &file).exits(0).stdout.lines().take_while(|line| !line.is_empty())
+    {
         let [_, number, verdict, ..] = Vec::from_iter(line.split(':'))[..] else { panic!("{line}") };
         let own = &mut kinds[starts.partition_point(|start| *start < number.parse().unwrap()) - 1];
         for (has, word) in own.iter_mut().zip([" threads", " vectors", " register blocks"]) {
