@@ -38,7 +38,7 @@ flat_arrays:
   - 1 new, 0 fallback; i* j
   - 1 new, 0 fallback; i* j
 functions:
-  - 2 new, 0 fallback; j* i
+  - 2 new, 0 fallback; i*, i*, j* i
   - 2 new, 0 fallback; j* i
   - 2 new, 0 fallback; j* i
 generated_name_clash:
@@ -88,7 +88,7 @@ members:
   - 1 new, 0 fallback; j* i
   - 1 new, 1 fallback; i* j
 memory_calls:
-  - 3 new, 0 fallback; i* at, at* i, i*, i*, at*
+  - 3 new, 0 fallback; i* at, at* i, at* i, i*, i*, at*, at*
   - 3 new, 0 fallback; i*, at* at
   - 3 new, 6 fallback; i*, i*
   - 3 new, 0 fallback; at* at, i*, at*

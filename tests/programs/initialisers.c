@@ -31,6 +31,8 @@ static double stencil(int i, int j) {
   return sum;
 }
 
+#define LARGER(p, q) __extension__({ __typeof__(p) first = (p), second = (q); first > second ? first : second; })
+
 static void tables(int n) {
 #pragma scop
   for (int i = 1; i < n - 1; i++)
@@ -40,7 +42,7 @@ static void tables(int n) {
     }
   for (int i = 0; i < n; i++)
     for (size_t t = 0; t < sizeof terms / sizeof *terms; t++)
-      b[i][t] += terms[t].weight;
+      b[i][t] += LARGER(LARGER(terms[t].weight, a[i][t] / 40), 1);
 #pragma endscop
 }
 

@@ -263,7 +263,10 @@ impl<'a> Scopes<'a> {
         let (ArraySize::VariableExpression(node) | ArraySize::StaticExpression(node)) = size else {
             return Extent::Unknown;
         };
-        let length = self.expression(node).ok();
+        let (known, length) = (self.literals.len(), self.expression(node).ok());
+        // No statement could give a literal its value first.
+        let length = length.filter(|_| self.literals.len() == known);
+        self.literals.truncate(known);
         if let Some(value) = length.and_then(evaluate).and_then(|value| value.try_into().ok()) {
             return Extent::Constant(value);
         }

@@ -164,6 +164,12 @@ impl<'a> Scopes<'a> {
                 self.compound_literal(literal)
             }
             Expression::Member(member) => self.member(&member.node, span),
+            Expression::Statement(block) if self.in_region() && !self.is_for_pet => {
+                self.statement_expression(block)
+            }
+            Expression::GenericSelection(_) if !self.is_for_pet => self.unsupported(node.span, "`_Generic`"),
+            Expression::VaArg(_) if !self.is_for_pet => self.unsupported(node.span, "`va_arg`"),
+            Expression::OffsetOf(_) if !self.is_for_pet => self.unsupported(node.span, "`offsetof`"),
             _ => self.unsupported(node.span, "this kind of expression"),
         }
     }

@@ -1,6 +1,6 @@
-//! Turns initialiser lists and compound literals into variables and assignments.
+//! Turns initialiser lists, compound literals and statement expressions into variables and assignments.
 
-use lang_c::ast::{CompoundLiteral, Expression, Initializer};
+use lang_c::ast::{CompoundLiteral, Expression, Initializer, Statement};
 use lang_c::span::Node;
 
 use super::expression::Lowered;
@@ -76,6 +76,33 @@ impl<'a> Scopes<'a> {
         self.variable(object, at.span)
     }
 
+    /// `({ ...; value; })`, which like a compound literal runs before its statement. So it may change only its own variables.
+    pub(super) fn statement_expression(&mut self, block: &Node<Statement>) -> Lowered<'a> {
+        let block = self.statement(block);
+        let (own, refusal) = (
+            Vec::from_iter(block.declared()),
+            Diagnostic::unsupported(block.span, "a statement expression with effects"),
+        );
+        let is_inert = |expr: &Expr| {
+            !expr.is_impure_call()
+                && expr.target().is_none_or(|target| target.as_variable().is_some_and(|id| own.contains(&id)))
+        };
+        let leaves = |one: &&Stmt| matches!(one.kind, StmtKind::Return(_) | StmtKind::Unsupported(..));
+        let StmtKind::Block([rest @ .., last @ Stmt { kind: StmtKind::Expr(value), .. }]) = block.kind else {
+            return Err(refusal);
+        };
+        let is_plain =
+            block.expressions().all(is_inert) && block.jump().is_none() && !block.walk().iter().any(leaves);
+        let object = self.local("value", value.ty.scalar().filter(|_| is_plain).ok_or(refusal)?.into());
+        let all = [rest, &[Stmt { kind: StmtKind::Expr(self.store(object, value)), ..*last }]].concat();
+        let (statements, result) = (
+            vec![block.with(StmtKind::Declare(object, None)), *self.block(&all, block)],
+            self.named(object, block.span),
+        );
+        self.literals.push(Defined { object, initial: Initial::Whole(result), statements });
+        Ok(result)
+    }
+
     /// An operand that may not be evaluated at the start of its statement. It gives its own literals their values.
     pub(super) fn sequenced(&mut self, operand: &Node<Expression>) -> Lowered<'a> {
         let (known, mut value) = (self.literals.len(), self.expression(operand)?);
@@ -85,11 +112,9 @@ impl<'a> Scopes<'a> {
                 continue;
             }
             let stores = self.block(&literal.statements, &literal.statements[0]).walk();
-            if stores.iter().any(|one| one.is_loop()) {
-                return Err(Diagnostic::unsupported(
-                    value.span,
-                    "a long compound literal that is only sometimes evaluated",
-                ));
+            if !stores[2..].iter().all(|one| matches!(one.kind, StmtKind::Block(_) | StmtKind::Expr(_))) {
+                let what = "a long compound literal or a statement expression after `?`, `&&`, `||` or `,`";
+                return Err(Diagnostic::unsupported(value.span, what));
             }
             for store in stores.into_iter().rev().flat_map(|one| one.parts().0) {
                 value = self.binary(BinaryOp::Comma, store, value, value.span);
@@ -110,9 +135,10 @@ impl<'a> Scopes<'a> {
                 || self.is_constant(one) && self.object(one.object).ty.shape().1.qualifiers.constant
         };
         match literals.iter().find(|one| repeats && !is_steady(one)) {
-            Some(one) => {
-                Err(Diagnostic::unsupported(one.statements[0].span, "a compound literal in a loop's header"))
-            }
+            Some(one) => Err(Diagnostic::unsupported(
+                one.statements[0].span,
+                "a compound literal or a statement expression in a loop's header",
+            )),
             None => Ok(literals.into_iter().flat_map(|one| one.statements).collect()),
         }
     }

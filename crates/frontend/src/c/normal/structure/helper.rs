@@ -148,7 +148,9 @@ impl<'a> Scopes<'a> {
             _ => None,
         });
         unread.map_or(Ok(()), |message| match message.strip_suffix(" in a region is not supported") {
-            Some(what) => Err(format!("it has {}", what.replace("this ", "an unsupported "))),
+            Some(what) => {
+                Err(format!("it has {}", what.trim_end_matches(',').replace("this ", "an unsupported ")))
+            }
             None => Err(message.clone()),
         })
     }

@@ -95,7 +95,10 @@ impl<'a> Pass<'a> for Memory<'_, 'a> {
     fn statement(&mut self, statement: &'a Stmt<'a>) -> &'a Stmt<'a> {
         let Some(call) = call(self.scopes, statement) else { return self.parts(statement) };
         let tests = self.form.tests.len();
-        match self.loops(call, statement) {
+        let loops = self.loops(call, statement);
+        match loops.and_then(|all| {
+            self.form.is_full.then_some(all).ok_or("this model keeps the source's statements")
+        }) {
             Ok(all) => {
                 (self.form.is_changed, self.form.has_gained) = (true, true);
                 self.scopes.block(&all, statement)

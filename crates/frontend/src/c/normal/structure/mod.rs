@@ -23,7 +23,7 @@ use crate::c::syntax::Stmt;
 /// `region` has been through [`Scopes::literal`].
 pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
     let region = inline::run(scopes, region, form);
-    let region = if form.is_full { memory::run(scopes, region, form) } else { region };
+    let region = memory::run(scopes, region, form);
     let region = constants::declare(scopes, region, form);
     attributes::trust_pure(scopes, region, form)
 }
