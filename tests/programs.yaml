@@ -1,5 +1,8 @@
 # For each region of each whole program, under `--tile-size 8`: how often the new code and the fallback
 # run, and its nests of tile loops. Threads share a loop marked `*`, and `wave` is a wavefront.
+attributes:
+  - 1 new, 0 fallback; i*
+  - 1 new, 0 fallback; no tiles
 awkward_macros:
   - 1 new, 0 fallback; i*
 bounds_near_the_limits:
