@@ -8,7 +8,7 @@ mod product;
 mod promote;
 mod steps;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use scopc_codegen::host::{Fenced, Memory, NewCode};
 use scopc_codegen::{Cpu, Node, Printer, TileOf};
@@ -26,15 +26,18 @@ pub struct Loops<'a> {
     scratch: Option<i128>,
     load: Option<load::Load>,
     has_threads: bool,
+    functions: Vec<product::wide::Function>,
     /// Whether to print OpenMP's pragmas.
     pub has_pragmas: bool,
 }
 
 /// Unless it `weighs_sizes`, the code uses threads and products however small the sizes are at run time.
 pub fn loops<'a>(checked: &Checked<'a>, vector_bytes: i64, weighs_sizes: bool) -> Result<Loops<'a>> {
-    let (scop, scratch) = (checked.scop(), Cell::new(None));
+    let (scop, scratch, functions) = (checked.scop(), Cell::new(None), RefCell::default());
     let products = |tile: TileOf| {
-        let Some((code, bytes)) = product::code(scop, &tile, weighs_sizes)? else { return Ok(None) };
+        let Some((code, bytes)) = product::code(scop, &tile, weighs_sizes, &functions)? else {
+            return Ok(None);
+        };
         scratch.set(scratch.get().max(Some(bytes)));
         Ok(Some(code))
     };
@@ -56,16 +59,27 @@ pub fn loops<'a>(checked: &Checked<'a>, vector_bytes: i64, weighs_sizes: bool) -
     let load = if weighs_sizes { load::Load::new(scop, checked.tree())? } else { None };
     let has_threads =
         checked.tree().leaves().iter().any(|(_, loops)| loops.iter().any(|inner| inner.run.has_threads()));
-    Ok(Loops { scop, vector_bytes, nodes, load, has_threads, scratch: scratch.get(), has_pragmas: true })
+    Ok(Loops {
+        scop,
+        vector_bytes,
+        nodes,
+        load,
+        has_threads,
+        functions: functions.take(),
+        scratch: scratch.get(),
+        has_pragmas: true,
+    })
 }
 
 impl Loops<'_> {
-    /// Declares the constants that [`Loops::nodes`] use. Returns the name of the one that says whether to start threads.
-    pub fn declare(&self, printer: &mut Printer) -> Option<String> {
+    /// Declares the constants that [`Loops::nodes`] use. Returns the name of the one that says whether to start threads,
+    /// and those of its macros.
+    pub fn declare(&self, printer: &mut Printer) -> (Option<String>, Vec<String>) {
         if self.scratch.is_some() {
             product::declare_width(printer);
         }
-        self.has_threads.then(|| load::declare(printer, self.load.as_ref(), self.has_pragmas))
+        let macros = product::wide::declare(printer, &self.functions);
+        (self.has_threads.then(|| load::declare(printer, self.load.as_ref(), self.has_pragmas)), macros)
     }
 }
 
@@ -75,13 +89,9 @@ impl NewCode for Loops<'_> {
     }
 
     fn print(&self, printer: &mut Printer, memory: &Memory, _: Option<&str>) {
-        let is_large = self.declare(printer);
-        if !self.has_pragmas {
-            return printer.nodes(&self.nodes, &Fenced);
-        }
-        printer.nodes(
-            &self.nodes,
-            &openmp::OpenMp { scop: self.scop, vector_bytes: self.vector_bytes, memory, is_large },
-        );
+        let (is_large, macros) = self.declare(printer);
+        let openmp = openmp::OpenMp { scop: self.scop, vector_bytes: self.vector_bytes, memory, is_large };
+        printer.nodes(&self.nodes, if self.has_pragmas { &openmp } else { &Fenced });
+        macros.iter().for_each(|name| printer.line(format!("#undef {name}")));
     }
 }

@@ -30,6 +30,8 @@ pub struct Options {
     pub choices: Choices,
     /// Whether regions are expected to run many times, so that creating threads costs next to nothing.
     pub runs_often: bool,
+    /// Whether the processor is likely to have wider vectors than the machine that the code is built for.
+    pub may_be_wider: bool,
 }
 
 pub(crate) struct Scheduler<'a> {
@@ -129,7 +131,7 @@ impl<'a> Scheduler<'a> {
         let has_products = options.choices.allow(Feature::Products) && options.choices.allow(Feature::Tiles);
         for id in scop.statement_ids().filter(|_| has_products) {
             let (spans, loops) = (&scheduler.shape(id).spans, scheduler.source_loops(id));
-            let product = Product::new(scop, id, spans, &loops, &options.machine)?;
+            let product = Product::new(scop, id, spans, &loops, &options)?;
             scheduler.products.extend(product.map(|product| (id, product.into())));
         }
         let whole = Scope::default();

@@ -9,7 +9,7 @@ use scopc_scop::passes::{Pass, STORAGE};
 use scopc_scop::{Reach, Scop, StmtId};
 
 use crate::pipeline::Staged;
-use crate::{Options, cuda, hls};
+use crate::{Cpu, Options, cuda, hls};
 
 /// What to generate.
 #[derive(Clone, Debug, Default)]
@@ -58,6 +58,7 @@ impl Options {
             machine,
             choices: self.steering.choices.clone(),
             runs_often: self.autodetect,
+            may_be_wider: self.cpu == Cpu::Sse2,
         }
     }
 

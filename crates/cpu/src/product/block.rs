@@ -19,7 +19,7 @@ use super::{Index, Kernel, assign, index, substituted};
 const EDGE: usize = 1000;
 const PLAIN: usize = 1001;
 const NUMBERS: usize = 1002;
-const SUMS: usize = 2000;
+pub const SUMS: usize = 2000;
 const LOADED: usize = 3000;
 
 impl Kernel<'_> {
@@ -31,7 +31,7 @@ impl Kernel<'_> {
         index(index(Value::Temporary(EDGE), row), column)
     }
 
-    fn define(&self, temporary: usize, stem: &str, ty: Scalar, value: Option<Value>) -> Node {
+    pub fn define(&self, temporary: usize, stem: &str, ty: Scalar, value: Option<Value>) -> Node {
         let form = if value.is_some() { "$ @ = $" } else { "$ @" }.into();
         Node::Define {
             temporary,
@@ -51,7 +51,7 @@ impl Kernel<'_> {
     }
 
     /// Runs `body` for each vector in so many `columns`, with [`Index::Vector`] at its first.
-    fn each_vector(&self, columns: i64, body: Vec<Node>) -> Node {
+    pub fn each_vector(&self, columns: i64, body: Vec<Node>) -> Node {
         let rest = binary(BinaryOp::Sub, Value::Temporary(LANES), Value::Int(1.into()));
         let skip = Value::Assign(Some(BinaryOp::Add), Value::Int(self.at(Index::Vector)).into(), rest.into());
         let range = self.range(Index::Vector, 0.into(), i128::from(columns - 1).into());
@@ -59,7 +59,7 @@ impl Kernel<'_> {
     }
 
     /// The row and the first column of each vector of the block.
-    fn places(&self) -> impl Iterator<Item = (i128, i128)> {
+    pub fn places(&self) -> impl Iterator<Item = (i128, i128)> {
         let product = self.product;
         (0..product.rows).flat_map(move |row| {
             (0..product.vectors).map(move |at| (row.into(), (at * product.lanes).into()))
@@ -67,7 +67,7 @@ impl Kernel<'_> {
     }
 
     /// Updates all of the block at one point of the depth.
-    fn step(&self) -> Vec<Node> {
+    pub fn step(&self) -> Vec<Node> {
         let (formula, mut nodes) = (&self.product.formula, Vec::new());
         let loaded =
             |at: usize, column: i128| LOADED + at * self.product.columns() as usize + column as usize;
@@ -202,19 +202,19 @@ impl Kernel<'_> {
         }
 
         let element = self.value(&product.formula.accumulator)?;
+        let direct = |row: &Int, column: &Int| {
+            substituted(element.clone(), &|atom| {
+                let (range, offset) =
+                    block.into_iter().zip([row, column]).find(|one| *atom == Atom::Counter(one.0.counter))?;
+                Some(range.first.clone() + offset.clone())
+            })
+        };
         let (mut sums, mut loads, mut stores) =
             (Vec::new(), [Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
         for (number, (row, column)) in self.places().enumerate() {
             sums.push(self.define(SUMS + number, "sum", ty, None));
             let (row, column) = (Int::from(row), self.at(Index::Vector) + column);
-            let direct = substituted(element.clone(), &|atom| {
-                let (range, offset) = block
-                    .into_iter()
-                    .zip([&row, &column])
-                    .find(|one| *atom == Atom::Counter(one.0.counter))?;
-                Some(range.first.clone() + offset.clone())
-            });
-            for (at, place) in [direct, self.edge(row, column)].into_iter().enumerate() {
+            for (at, place) in [direct(&row, &column), self.edge(row, column)].into_iter().enumerate() {
                 loads[at].push(assign(Value::Temporary(SUMS + number), self.vectors.at(ty, place.clone())));
                 stores[at].push(assign(self.vectors.at(ty, place), Value::Temporary(SUMS + number)));
             }
@@ -238,9 +238,19 @@ impl Kernel<'_> {
         };
         nodes.extend(otherwise([vec![Node::Do(clear)], self.transfer(&element, false), before].concat()));
         let step = [self.fetch_next_rows()?, self.step()].concat();
-        let steps = self.nest(&[&[&common], &depths[1..]].concat(), Run::InOrder, step);
+        let shared = [&[&common], &depths[1..]].concat();
+        let steps = self.nest(&shared, Run::InOrder, step);
         let pass = [sums, either(load, load_edge), steps, either(store, store_edge)].concat();
-        nodes.push(self.each_vector(product.lanes, pass));
+        let start = |row: i128| {
+            let places = [direct(&row.into(), &0.into()), self.edge(row.into(), 0.into())];
+            let [own, small] = places.map(|place| Value::Address(place.into()));
+            match is_plain {
+                Condition::Always(true) => own,
+                Condition::Always(false) => small,
+                _ => Value::Conditional(Value::Temporary(PLAIN).into(), own.into(), small.into()),
+            }
+        };
+        nodes.extend(self.widened(self.each_vector(product.lanes, pass), &shared, &start));
         nodes.extend(otherwise([after, self.transfer(&element, true)].concat()));
         Ok(Node::guarded(self.domain.elements.somewhere(&block).condition(), nodes, Vec::new()))
     }

@@ -13,6 +13,9 @@ mod domain;
 mod pack;
 mod prefetch;
 mod vector;
+pub mod wide;
+
+use std::cell::RefCell;
 
 use scopc_codegen::host::SCRATCH;
 use scopc_codegen::{Atom, Condition, For, Int, Node, Relation, TileOf, Value, expression};
@@ -60,6 +63,8 @@ struct Kernel<'a> {
     length: i128,
     /// Whether the rows, and the columns, are a whole number of blocks.
     divides: [bool; 2],
+    /// Those of the region so far.
+    functions: &'a RefCell<Vec<wide::Function>>,
 }
 
 fn assign(place: Value, value: Value) -> Node {
@@ -71,7 +76,12 @@ fn index(array: Value, at: Int) -> Value {
 }
 
 /// The code, and the bytes of [`SCRATCH`] that it uses.
-pub fn code(scop: &Scop, tile: &TileOf, weighs_sizes: bool) -> Result<Option<(Vec<Node>, i128)>> {
+pub fn code(
+    scop: &Scop,
+    tile: &TileOf,
+    weighs_sizes: bool,
+    functions: &RefCell<Vec<wide::Function>>,
+) -> Result<Option<(Vec<Node>, i128)>> {
     let (product, depth) = (tile.product, tile.depth);
     let inner = (0..product.depth.len() + product.stack.len()).map(|at| Index::Depth as usize + at);
     let counters = Vec::from_iter(
@@ -102,7 +112,8 @@ pub fn code(scop: &Scop, tile: &TileOf, weighs_sizes: bool) -> Result<Option<(Ve
             }
         }
     }
-    let kernel = Kernel { scop, product, domain, depth, vectors: Vectors::new(product), length, divides };
+    let kernel =
+        Kernel { scop, product, domain, depth, vectors: Vectors::new(product), length, divides, functions };
     let (mut bytes, columns) = (0, i128::from(product.columns()));
     for (at, operand) in product.formula.operands.iter().enumerate() {
         let ty = operand.ty.name();

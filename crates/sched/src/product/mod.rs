@@ -16,9 +16,13 @@ use scopc_scop::{Scop, StmtId};
 use crate::extent::is_apart;
 use crate::machine::{Machine, PORTS};
 use crate::row::slope;
-use crate::{Row, Tree};
+use crate::{Options, Row, Tree};
 pub use formula::{Formula, Kind, Operand, Side, Term, mask_type};
 pub(crate) use tiles::{COPY, Sizes};
+
+/// The bytes of the widest vectors, and the fewest updates of a block that pay for a call to code that has them.
+const WIDEST: i64 = 64;
+const LEAST_CALL: f64 = 16.0;
 
 #[derive(Clone, Debug)]
 pub struct Product {
@@ -35,6 +39,8 @@ pub struct Product {
     pub rows: i64,
     pub vectors: i64,
     pub lanes: i64,
+    /// Whether those vectors are wider than the machine's, for a back end that looks for such at run time.
+    pub is_wide: bool,
     /// `{ Stmt[] -> Stmt[] }`: the pairs that cannot share a tile, since one writes an operand of the other.
     conflicts: Map,
 }
@@ -90,7 +96,7 @@ impl Product {
         id: StmtId,
         spans: &[f64],
         loops: &[Row],
-        machine: &Machine,
+        options: &Options,
     ) -> Result<Option<Product>> {
         let statement = scop.statement(id);
         let accesses = Vec::from_iter(statement.body.accesses().into_iter().map(|one| one.0));
@@ -114,7 +120,11 @@ impl Product {
         else {
             return Ok(None);
         };
-        let lanes = (machine.vector_bytes / formula.widest())
+        let machine = &options.machine;
+        let is_wide = options.may_be_wider
+            && !scop.region.function.is_inline_definition
+            && spans[depth[depth.len() - 1].0] >= LEAST_CALL;
+        let lanes = (if is_wide { WIDEST } else { machine.vector_bytes } / formula.widest())
             .min((spans[column] as u64).next_power_of_two() as i64)
             .max(2);
         let (rows, vectors, _) = block(&formula, machine, lanes, [spans[row], spans[column]]);
@@ -142,6 +152,7 @@ impl Product {
             rows,
             vectors,
             lanes,
+            is_wide,
             conflicts,
         }))
     }
