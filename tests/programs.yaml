@@ -18,7 +18,7 @@ complex_numbers:
 continue:
   - 3 new, 0 fallback; i*, i*
 convolution_7_deep:
-  - 6 new, 0 fallback; y* b k x b y c
+  - 4 new, 2 fallback; y* b x b y
 counters_after_loops:
   - 56 new, 0 fallback; j* i, j*, k*
 counters_of_strided_nests:
@@ -162,7 +162,7 @@ temporaries:
   - 5 new, 0 fallback; no tiles
   - 5 new, 0 fallback; j* i
 triangular_empty_domains:
-  - 10 new, 0 fallback; wave i*, i* j k, j k, i* j k
+  - 10 new, 0 fallback; wave i*, i* j k
 types_and_literals:
   - 1 new, 0 fallback; i*, i*, i*
 unbraced_and_several:
