@@ -64,7 +64,7 @@ pub enum Layout {
     /// C has one subscript, `(s0 * pitches[0] + s1) * pitches[1] + s2` and so on.
     Flat {
         pitches: Vec<Linear>,
-        /// Whether the source computes it in `unsigned`, where it wraps around.
+        /// Whether the source computes it in `unsigned` or cuts it to an `int`, where it wraps around.
         wraps: bool,
     },
     /// C has one subscript, `s0 * strides[0] + s1 * strides[1]` and so on, plus the last. No stride need divide another.

@@ -133,7 +133,7 @@ fn offsets_fit(printer: &Printer, scop: &Scop, footprint: &Footprint) -> Result<
     }
     let Range { touched, first, .. } = Range::new(printer, scop, footprint)?;
     let fits =
-        if *wraps { format!("{largest} < 0x1p32 && {first} >= 0") } else { format!("{largest} < 0x1p52") };
+        if *wraps { format!("{largest} < 0x1p31 && {first} >= 0") } else { format!("{largest} < 0x1p52") };
     Ok(touched.map_or(fits.clone(), |touched| format!("({touched} ? {fits} : 1)")))
 }
 

@@ -30,13 +30,17 @@ pub struct Sum {
     pub variable: VarId,
     pub terms: Vec<Term>,
     pub instances: Instances,
-    /// Whether it is computed in `unsigned`.
+    /// Whether it is computed in `unsigned`, or cut to an `int`.
     pub wraps: bool,
 }
 
 impl Term {
     fn constant(scale: i64) -> Term {
         Term { scale, factors: Vec::new(), other: None }
+    }
+
+    fn is_dynamic(&self) -> bool {
+        self.other.as_ref().is_some_and(|other| other.other.is_some())
     }
 
     fn times(&self, by: &Term) -> Option<Term> {
@@ -64,6 +68,20 @@ fn has_product(expr: &Expr) -> bool {
     matches!(expr.kind, ExprKind::Binary(BinaryOp::Mul, ..)) || expr.operands().into_iter().any(has_product)
 }
 
+/// Whether a wider or unsigned product is converted to an `int` in the sum `expr`.
+fn is_cut(expr: &Expr) -> bool {
+    match expr.kind {
+        ExprKind::Cast(a, _) | ExprKind::Convert(a) if a.ty.integer().is_some() => {
+            expr.ty == Scalar::Int.into() && !keeps_value(expr, a) && has_product(a) || is_cut(a)
+        }
+        ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, a, b) => is_cut(a) || is_cut(b),
+        _ => false,
+    }
+}
+
+/// The array, and whether only the low 32 bits of its subscript count.
+type Use = (VarId, bool);
+
 impl Extractor<'_> {
     /// Keeps the terms of `written`, which has been modelled as `subscript`, if it has any.
     pub(super) fn note_sum(
@@ -78,27 +96,32 @@ impl Extractor<'_> {
             return Ok(());
         }
         let assumed = self.assumptions.len();
-        let terms = self.terms(written, variable, &instances.domain)?;
         let is_affine = matches!(subscript, Subscript::Affine(_));
+        let is_cut = !is_affine && written.ty == Scalar::Int.into() && is_cut(written);
+        let mut terms = self.terms(written, (variable, is_cut), &instances.domain)?;
+        if is_cut && terms.iter().flatten().any(Term::is_dynamic) {
+            self.assumptions.truncate(assumed);
+            terms = self.terms(written, (variable, false), &instances.domain)?;
+        }
         if terms.is_none() || is_affine {
             self.assumptions.truncate(assumed);
         }
-        let wraps = !is_affine && written.ty == Scalar::UnsignedInt.into();
+        let wraps = is_cut || !is_affine && written.ty == Scalar::UnsignedInt.into();
         let sum = terms.map(|terms| Sum { reference, variable, terms, instances: instances.clone(), wraps });
         self.flat.get_or_insert_default().extend(sum);
         Ok(())
     }
 
     /// A part that is no sum of such products is one factor, which is known only at run time.
-    fn terms(&mut self, expr: &Expr, variable: VarId, domain: &Set) -> Result<Option<Vec<Term>>> {
+    fn terms(&mut self, expr: &Expr, array: Use, domain: &Set) -> Result<Option<Vec<Term>>> {
         let assumed = self.assumptions.len();
-        if let Some(terms) = self.parts(expr, variable, domain)? {
+        if let Some(terms) = self.parts(expr, array, domain)? {
             return Ok(Some(terms));
         }
         self.assumptions.truncate(assumed);
         let space = domain.space()?;
         let other =
-            Partial { affine: PwAff::constant(&space, 0)?, other: Some(self.range(expr, variable, &space)?) };
+            Partial { affine: PwAff::constant(&space, 0)?, other: Some(self.range(expr, array.0, &space)?) };
         Ok((!self.form.is_for_device).then(|| vec![Term { other: Some(other), ..Term::constant(1) }]))
     }
 
@@ -120,12 +143,12 @@ impl Extractor<'_> {
         Ok(Some(all))
     }
 
-    fn parts(&mut self, expr: &Expr, variable: VarId, domain: &Set) -> Result<Option<Vec<Term>>> {
+    fn parts(&mut self, expr: &Expr, array: Use, domain: &Set) -> Result<Option<Vec<Term>>> {
         let minus = [Term::constant(-1)];
         if let Some(value) = evaluate(expr) {
             return Ok(i64::try_from(value).ok().map(|value| vec![Term::constant(value)]));
         }
-        let terms = |this: &mut Self, operand| this.terms(operand, variable, domain);
+        let terms = |this: &mut Self, operand| this.terms(operand, array, domain);
         if let ExprKind::Binary(BinaryOp::Mul, a, b) = expr.kind {
             return Ok(product(&attempt!(terms(self, a)), &attempt!(terms(self, b))));
         }
@@ -148,8 +171,9 @@ impl Extractor<'_> {
             // Nothing is cut off, and the operand has not wrapped around at a smaller size.
             ExprKind::Cast(a, _) | ExprKind::Convert(a)
                 if let Some((from, to)) = a.ty.integer().zip(expr.ty.integer())
-                    && (from.size() == 8 || from == Scalar::Int)
-                    && (to.size() >= from.size() || keeps_value(expr, a)) =>
+                    && ((from.size() == 8 || from == Scalar::Int)
+                        && (to.size() >= from.size() || keeps_value(expr, a))
+                        || array.1 && from.size().min(to.size()) >= 4) =>
             {
                 terms(self, a)?
             }
@@ -158,7 +182,7 @@ impl Extractor<'_> {
             {
                 let mut all = Vec::new();
                 for (side, holds) in [(a, holds.clone()), (b, holds.complement()?)] {
-                    let own = attempt!(self.terms(side, variable, &domain.intersect(&holds)?));
+                    let own = attempt!(self.terms(side, array, &domain.intersect(&holds)?));
                     all.extend(attempt!(Self::only_where(own, &holds)));
                 }
                 Some(all)
@@ -166,8 +190,8 @@ impl Extractor<'_> {
             _ => None,
         };
         // Bounds on a part say nothing about a sum that wraps around.
-        let is_dynamic = |term: &Term| term.other.as_ref().is_some_and(|other| other.other.is_some());
-        let parts = parts.filter(|all| expr.ty != Scalar::UnsignedInt.into() || !all.iter().any(is_dynamic));
+        let parts =
+            parts.filter(|all| expr.ty != Scalar::UnsignedInt.into() || !all.iter().any(Term::is_dynamic));
         Ok(parts
             .or(whole.map(|whole| vec![Term { other: Some(Partial::exact(whole)), ..Term::constant(1) }])))
     }

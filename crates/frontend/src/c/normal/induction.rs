@@ -78,8 +78,19 @@ impl<'a> Induction<'_, 'a> {
         moving.retain(|one| {
             changed.contains(one) && !declared.contains(one) && self.facts.is_index(self.scopes, *one)
         });
+        // A variable that an inner loop leaves alone if it does not run is not used by that.
+        let uses = each_statement(self.scopes, iteration, |scopes, statement| {
+            let StmtKind::Expr(Expr { kind: ExprKind::Assign(None, target, value), .. }) = statement.kind
+            else {
+                return None;
+            };
+            let ExprKind::Conditional(test, then, old) = value.kind else { return None };
+            (old.as_variable()? == target.as_variable()?).then(|| {
+                *scopes.block(&[test, then].map(|one| statement.with(StmtKind::Expr(one))), statement)
+            })
+        });
         let (read, mut motion, mut others) =
-            (Flow::of(self.scopes, iteration).reads, Motion::default(), Vec::new());
+            (Flow::of(self.scopes, uses).reads, Motion::default(), Vec::new());
         for (object, last) in forward::last_values(self.scopes, iteration, &moving, self.facts, self.form) {
             let known = self.form.tests.len();
             let last =
@@ -263,7 +274,12 @@ impl<'a> Induction<'_, 'a> {
             || counted.is_some_and(|header| !header.declares && self.read_outside.contains(&header.counter))
             || motion.resets.iter().any(|one| one.1.ty.scalar().is_none());
         let mut all = init.map(Stmt::flat).unwrap_or_default();
-        all.push(match counted {
+        // A countdown that the body does not use would stand in all subscripts with a minus.
+        let is_countdown = |counter| {
+            !body.mentioned().contains(&counter)
+                && motion.steps.iter().any(|one| one.0 == counter && evaluate(one.1).is_some_and(|by| by < 0))
+        };
+        all.push(match counted.filter(|header| !is_countdown(header.counter)) {
             Some(header) => self.with_counter(whole, header.counter, &motion)?,
             None => {
                 let stem = motion

@@ -3,7 +3,7 @@
 use super::Form;
 use super::facts::Facts;
 use super::pass::{Pass, each};
-use super::poly::Poly;
+use super::poly::{Poly, folded};
 use super::walk::each_statement;
 use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt};
 use crate::c::{Scopes, evaluate};
@@ -42,6 +42,7 @@ fn cofactor<'a>(scopes: &mut Scopes<'a>, all: &'a Expr<'a>, part: &'a Expr<'a>) 
     if Poly::of(all) == Poly::of(part) {
         return Some(scopes.one(all.span));
     }
+    let all = folded(all);
     match all.kind {
         _ if let Some((all, part @ 1..)) = evaluate(all).zip(evaluate(part)) => (all % part == 0)
             .then_some(scopes.integer((all / part).try_into().ok()?, scopes.site.place.pragma)),

@@ -165,12 +165,28 @@ impl<'a> Pass<'a> for Settle<'_, 'a> {
                     None => self.operands(expr),
                 }
             }
+            ExprKind::Conditional(test, then, otherwise)
+                if let Some(holds) = evaluate(test)
+                    && let Some(ty) = expr.ty.scalar() =>
+            {
+                let taken = self.expr(if holds != 0 { then } else { otherwise });
+                self.scopes.cast(taken, ty)
+            }
             _ => self.operands(expr),
         }
     }
 
     fn statement(&mut self, statement: &'a Stmt<'a>) -> &'a Stmt<'a> {
-        let StmtKind::For(header) = statement.kind else { return self.parts(statement) };
+        let header = match statement.kind {
+            StmtKind::For(header) => header,
+            StmtKind::If(test, then, otherwise) if let Some(holds) = evaluate(test) => {
+                let taken = Vec::from_iter(
+                    if holds != 0 { Some(then) } else { otherwise }.map(|one| *self.statement(one)),
+                );
+                return self.scopes.block(&taken, statement);
+            }
+            _ => return self.parts(statement),
+        };
         let (init, condition) = self.insisting(|this| {
             (header.init.map(|init| this.parts(init)), header.condition.map(|test| this.expr(test)))
         });
