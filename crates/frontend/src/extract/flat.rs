@@ -29,13 +29,24 @@ fn in_row(subscript: &PwAff, pitch: &PwAff, domain: &Set) -> Result<Set> {
     Ok(large)
 }
 
+/// A step of `n + 1` beside steps of `n` goes along a diagonal. The simplest such length is taken for that of a row.
+fn without_diagonals(mut sums: Vec<Sum>) -> Vec<Sum> {
+    let moving = sums.iter().flat_map(|sum| &sum.terms).filter(|term| term.other.is_some());
+    let lengths = moving.filter(|term| term.factors.len() == 1).map(|term| &term.factors[0]);
+    let Some(row) = lengths.min_by_key(|length| length.constant.abs()).cloned() else { return sums };
+    for sum in &mut sums {
+        sum.terms = strides::along(&sum.terms, &row).unwrap_or_else(|| sum.terms.clone());
+    }
+    sums
+}
+
 impl Extractor<'_> {
     pub(super) fn reshape_flat_arrays(&mut self) -> Result<()> {
         let mut sums: BTreeMap<VarId, Vec<Sum>> = BTreeMap::new();
         for sum in self.flat.take().unwrap_or_default() {
             sums.entry(sum.variable).or_default().push(sum);
         }
-        sums.into_iter().try_for_each(|(id, sums)| self.reshape(id, &sums).map(drop))
+        sums.into_iter().try_for_each(|(id, sums)| self.reshape(id, &without_diagonals(sums)).map(drop))
     }
 
     fn reshape(&mut self, id: VarId, sums: &[Sum]) -> Result<Option<()>> {

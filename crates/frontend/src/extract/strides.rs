@@ -60,6 +60,22 @@ pub fn nested(moving: &[&Term]) -> Option<Vec<Stride>> {
         .then(|| products.into_iter().map(above).collect())
 }
 
+/// `terms` with `i * (n + 1)` as `i * n + i`, where `row` is `n`.
+pub fn along(terms: &[Term], row: &Linear) -> Option<Vec<Term>> {
+    let mut all = Vec::new();
+    for term in terms {
+        match &term.factors[..] {
+            [factor] if factor.terms == row.terms && factor != row && term.other.is_some() => {
+                let scale = term.scale.checked_mul(factor.constant - row.constant)?;
+                all.push(Term { factors: vec![row.clone()], ..term.clone() });
+                all.push(Term { scale, factors: Vec::new(), ..term.clone() });
+            }
+            _ => all.push(term.clone()),
+        }
+    }
+    Some(all)
+}
+
 /// A stride for each product in the `moving` terms, and for each in the `fixed` ones that is no multiple of those.
 pub fn loose(moving: &[&Term], fixed: &[&Term]) -> Vec<Stride> {
     let each = |terms: &[&Term]| {

@@ -1,10 +1,12 @@
-//! Unrolls a loop by two if its iterations swap pointers or toggle an index, so that each half names one buffer.
+//! Unrolls a loop by two if its iterations swap pointers, toggle an index or go by their parity, so that each half names one buffer.
 
 use std::collections::HashSet;
 
 use super::facts::Facts;
+use super::pass::{Pass, each};
 use super::poly::{Poly, key};
 use super::substitute::Values;
+use super::trips::Steps;
 use super::walk::each_statement;
 use super::{Form, forward};
 use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt, StmtKind};
@@ -26,6 +28,27 @@ fn is_toggle<'a>(next: &'a Expr<'a>, object: ObjectId) -> bool {
         ExprKind::Binary(BinaryOp::BitAnd, sum, by) => evaluate(by) == Some(1) && is_odd_sum(sum),
         _ => false,
     }
+}
+
+/// The value of `expr` in the first iteration, if it is the parity of the counter plus a constant.
+fn parity<'a>(expr: &'a Expr<'a>, steps: &Steps<'a>) -> Option<i128> {
+    let ExprKind::Binary(op, sum, by) = expr.kind else { return None };
+    matches!((op, evaluate(by)?), (BinaryOp::Rem, 2) | (BinaryOp::BitAnd, 1)).then_some(())?;
+    let sum = Poly::of(sum);
+    let is_shifted = sum.slope(steps.counter)?.constant() == Some(1) && sum.atoms().count() == 1;
+    let first = sum.multiple_of(&1.into())? + evaluate(steps.first)?;
+    (is_shifted && first >= 0).then_some(first % 2)
+}
+
+/// Whether the parity of the counter selects a pointer to a flat array.
+fn selects_by_parity<'a>(scopes: &Scopes<'a>, steps: &Steps<'a>) -> bool {
+    let selects = |expr: &&'a Expr<'a>| {
+        scopes.ty(expr.ty).is_pointer()
+            && expr.subscripts().into_iter().flat_map(Expr::walk).any(|part| parity(part, steps).is_some())
+    };
+    let is_flat = |subscript| Poly::of(subscript).terms().any(|term| term.1.len() > 1);
+    steps.body.expressions().any(|expr| selects(&expr))
+        && steps.body.expressions().flat_map(Expr::subscripts).any(is_flat)
 }
 
 pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
@@ -54,7 +77,7 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         let flipping = Vec::from_iter(once.iter().map(|one| one.0));
         let is_among = |object| flipping.contains(&object) || !next.contains_key(&object);
         let has_loop = body.walk().into_iter().any(Stmt::is_loop);
-        if once.is_empty()
+        if once.is_empty() && !selects_by_parity(scopes, &steps)
             || !has_loop
             || !once.iter().flat_map(|one| one.1.walk()).filter_map(Expr::object).all(is_among)
         {
@@ -82,7 +105,12 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         let mut halves = Vec::new();
         for half in 0..2 {
             let (locals, trip) = (Vec::from_iter(body.declared()), scopes.moved(done, half));
-            let (copy, twins) = scopes.with_twins(body, &[&flipping[..], &locals].concat());
+            let known = each(scopes, |scopes, expr| {
+                let value = scopes.integer((parity(expr, &steps)? as i64 + half) % 2, expr.span);
+                Some(scopes.cast(value, expr.ty.integer()?))
+            })
+            .statement(body);
+            let (copy, twins) = scopes.with_twins(known, &[&flipping[..], &locals].concat());
             let (counter, is_first) =
                 (scopes.wide(steps.first, BinaryOp::Add, trip), scopes.wide(now, BinaryOp::Eq, zero));
             let starts = Values::from_iter(once.iter().map(|one| (one.0, even(scopes, *one, is_first))));

@@ -274,9 +274,10 @@ impl<'a> Induction<'_, 'a> {
             || counted.is_some_and(|header| !header.declares && self.read_outside.contains(&header.counter))
             || motion.resets.iter().any(|one| one.1.ty.scalar().is_none());
         let mut all = init.map(Stmt::flat).unwrap_or_default();
-        // A countdown that the body does not use would stand in all subscripts with a minus.
+        // A countdown beside other counters would stand in all subscripts with a minus.
         let is_countdown = |counter| {
-            !body.mentioned().contains(&counter)
+            !body.expressions().flat_map(Expr::subscripts).any(|subscript| subscript.mentions(counter))
+                && motion.steps.len() > 1
                 && motion.steps.iter().any(|one| one.0 == counter && evaluate(one.1).is_some_and(|by| by < 0))
         };
         all.push(match counted.filter(|header| !is_countdown(header.counter)) {

@@ -4,11 +4,12 @@
 //! The guard reads such variables before the region starts. It may do so only where the original is certain to. So a
 //! *witness* marks each statement that reads one, before later rewrites move the reads around.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Form;
 use super::facts::Facts;
 use super::pass::{Pass, each};
+use super::poly::key;
 use super::walk::each_statement;
 use crate::c::syntax::{Expr, ExprKind, Loop, ObjectId, Stmt, StmtKind};
 use crate::c::{Scopes, evaluate, jumps};
@@ -146,6 +147,11 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
     );
     let is_assigned =
         |array| region.expressions().filter_map(Expr::target).any(|target| target.object() == Some(array));
+    // One text for `grids[from]` and `grids[1 - (1 - from)]`.
+    let mut texts = HashMap::new();
+    let mut text_of = |scopes: &mut Scopes<'a>, expr: &'a Expr<'a>| -> String {
+        texts.entry(key(expr)).or_insert_with(|| scopes.text_of(expr)).clone()
+    };
     let mut wanted = HashSet::new();
     for expr in indices
         .into_iter()
@@ -160,7 +166,7 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         } else {
             scopes.ty(expr.ty).is_pointer() && !moving.contains(&array) && !is_assigned(array)
         } {
-            wanted.insert(scopes.text_of(expr));
+            wanted.insert(text_of(scopes, expr));
         }
     }
     let certain = HashSet::<String>::from_iter(
@@ -169,7 +175,7 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
             .filter(|expr| is_fixed(scopes, expr))
             .collect::<Vec<_>>()
             .into_iter()
-            .map(|expr| scopes.text_of(expr)),
+            .map(|expr| text_of(scopes, expr)),
     );
     let is_whole = |array| {
         let mut uses = region.expressions().filter(|expr| expr.object() == Some(array));
@@ -184,7 +190,7 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
     let region = each(scopes, |scopes, expr| {
         let ExprKind::Element(array, subscripts @ [_, ..]) = expr.kind else { return None };
         let (found, name) = (scopes.object(array).clone(), scopes.named(array, expr.span));
-        let (object, rest) = if is_fixed(scopes, expr) && let text = scopes.text_of(expr) && wanted.contains(&text) {
+        let (object, rest) = if is_fixed(scopes, expr) && let text = text_of(scopes, expr) && wanted.contains(&text) {
             let mut lengths = found.ty.shape().0.into_iter().zip(subscripts);
             let exists = !found.ty.is_pointer()
                 && lengths.all(|pair| matches!((pair.0, evaluate(pair.1)), (crate::Extent::Constant(length), Some(at @ 0..)) if at < (*length).into()));

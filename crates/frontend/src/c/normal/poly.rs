@@ -82,6 +82,11 @@ impl<'a> Poly<'a> {
             ExprKind::Binary(BinaryOp::Add, a, b) => Some(of(a).plus(&of(b), 1)),
             ExprKind::Binary(BinaryOp::Sub, a, b) => Some(of(a).plus(&of(b), -1)),
             ExprKind::Binary(BinaryOp::Mul, a, b) => of(a).times(&of(b)),
+            ExprKind::Binary(
+                BinaryOp::BitXor,
+                &Expr { kind: ExprKind::Binary(BinaryOp::BitXor, a, b), .. },
+                c,
+            ) if evaluate(b).is_some() && evaluate(b) == evaluate(c) => Some(of(a)),
             ExprKind::Unary(UnaryOp::Minus, a) => Some(Poly::default().plus(&of(a), -1)),
             ExprKind::Cast(a, _) | ExprKind::Convert(a) | ExprKind::Unary(UnaryOp::Plus, a) => {
                 let keeps_bytes = a.ty.integer().and(expr.ty.integer()).is_some_and(|ty| ty.size() >= bytes);
@@ -126,6 +131,13 @@ impl<'a> Poly<'a> {
 
     pub fn constant(&self) -> Option<i128> {
         self.terms.keys().all(Vec::is_empty).then(|| self.terms.values().sum())
+    }
+
+    /// How often the one term of `unit` is among the terms.
+    pub fn multiple_of(&self, unit: &Poly) -> Option<i128> {
+        let (product, factor) = unit.terms.first_key_value()?;
+        let own = self.terms.get(product).copied().unwrap_or(0);
+        (own % factor == 0).then_some(own / factor)
     }
 
     /// The factor and the atoms of each term.

@@ -40,7 +40,8 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
     let facts = &Facts::of(scopes, region);
     each_statement(scopes, region, |scopes, original| {
         let mut whole = original;
-        for rewrite in [from_zero, from_outer, turned] {
+        // A turned loop reads better, but has the same model.
+        for (rewrite, is_gain) in [from_zero, from_outer, turned].into_iter().zip([true, true, false]) {
             let Some(steps) = scopes.steps(facts, whole).filter(|steps| steps.is_unit()) else { break };
             let Some(end) = scopes.end(&steps).filter(|_| !scopes.has_length_in(steps.body, steps.counter))
             else {
@@ -49,11 +50,10 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
             if let Some(new) = rewrite(scopes, facts, &steps, end, whole) {
                 form.rely_on(scopes, steps.first);
                 form.rely_on(scopes, end);
+                form.has_gained |= is_gain;
                 whole = new;
             }
         }
-        form.has_gained |= !std::ptr::eq(whole, original)
-            && scopes.steps(facts, original).is_some_and(|old| is_curved(scopes, facts, old.first));
         Some(*whole)
     })
 }
@@ -106,6 +106,13 @@ fn from_outer<'a>(
         (!all.is_empty() && all.iter().all(is_joint)).then_some(atoms[0])
     });
     let start = start.filter(|_| evaluate(steps.first).is_some())?;
+    // As in `a[k + 1 + t]`.
+    let offset = |subscript: &Poly<'a>| {
+        let slope = subscript.slope(steps.counter).filter(|slope| slope.terms().count() == 1)?;
+        subscript.multiple_of(&slope)
+    };
+    let offset = offset(&all[0]).filter(|first| all.iter().all(|other| offset(other) == Some(*first)));
+    let start = scopes.moved(start, offset.and_then(|by| i32::try_from(by).ok()).unwrap_or(0).into());
     let bounds = [steps.first, end].map(|bound| scopes.wide(bound, BinaryOp::Add, start));
     Some(recounted(scopes, steps, bounds, |scopes, now| scopes.wide(now, BinaryOp::Sub, start), whole))
 }
