@@ -79,6 +79,8 @@ pub struct Scopes<'a> {
     pub(super) watched: HashSet<usize>,
     types: Vec<Type>,
     parsed: HashMap<usize, Bindings>,
+    /// How many of those are being read.
+    open_declarations: usize,
     pub(super) reading: Reading,
 }
 
@@ -125,6 +127,7 @@ impl<'a> Scopes<'a> {
             watched: HashSet::new(),
             types: Vec::new(),
             parsed: HashMap::new(),
+            open_declarations: 0,
             reading: Reading::new(at_start(site), Storage::Region, false),
         }
     }
@@ -251,8 +254,9 @@ impl<'a> Scopes<'a> {
         }
     }
 
+    /// Finds nothing from inside an outer declaration, since later ones may need that one.
     pub(super) fn lookup_at_start(&mut self, name: &str) -> Option<Binding> {
-        self.lookup_among(name, at_start(self.site))
+        (self.open_declarations == 0).then(|| self.lookup_among(name, at_start(self.site)))?
     }
 
     pub(super) fn lookup_outside(&mut self, name: &str) -> Option<Binding> {
@@ -293,7 +297,9 @@ impl<'a> Scopes<'a> {
             let visible = local.map_or((at, 0), |local| (self.site.function + 1, local));
             let reading = Reading::new(visible, storage, in_system_header);
             let outer = std::mem::replace(&mut self.reading, reading);
+            self.open_declarations += 1;
             self.read_declaration(tokens);
+            self.open_declarations -= 1;
             let bindings = std::mem::replace(&mut self.reading, outer).blocks.swap_remove(0);
             self.parsed.insert(at, bindings);
         }

@@ -116,6 +116,8 @@ impl Program {
             }
         });
         self.statements[at].statement.body = body;
+        // The mark would name a variable that the statement no longer has.
+        self.statements[at].statement.reduction.take_if(|one| one.accumulator == from);
         if self.statements[at].may_regroup.contains(&from) {
             self.statements[at].may_regroup.push(to);
         }
