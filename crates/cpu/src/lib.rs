@@ -13,7 +13,7 @@ use std::cell::{Cell, RefCell};
 use scopc_codegen::host::{Fenced, Memory, NewCode};
 use scopc_codegen::{Cpu, Node, Printer, TileOf};
 use scopc_isl::Result;
-use scopc_sched::Checked;
+use scopc_sched::{Checked, Step, Tree};
 use scopc_scop::Scop;
 
 /// The loops of a schedule, tuned for a CPU.
@@ -31,8 +31,14 @@ pub struct Loops<'a> {
     pub has_pragmas: bool,
 }
 
-/// Unless it `weighs_sizes`, the code uses threads and products however small the sizes are at run time.
-pub fn loops<'a>(checked: &Checked<'a>, vector_bytes: i64, weighs_sizes: bool) -> Result<Loops<'a>> {
+/// Unless it `weighs_sizes`, the code uses threads and products however small the sizes are at run time. If it
+/// `is_lean`, it does without versions of loops that gain little.
+pub fn loops<'a>(
+    checked: &Checked<'a>,
+    vector_bytes: i64,
+    weighs_sizes: bool,
+    is_lean: bool,
+) -> Result<Loops<'a>> {
     let (scop, scratch, functions) = (checked.scop(), Cell::new(None), RefCell::default());
     let products = |tile: TileOf| {
         let Some((code, bytes)) = product::code(scop, &tile, weighs_sizes, &functions)? else {
@@ -44,13 +50,18 @@ pub fn loops<'a>(checked: &Checked<'a>, vector_bytes: i64, weighs_sizes: bool) -
     let nodes = jam::run(scopc_codegen::lower(
         checked,
         checked.tree(),
-        Some(Cpu { products: &products, weighs_sizes }),
+        Some(Cpu { products: &products, weighs_sizes, is_lean }),
     )?);
     // After jamming, which is what makes elements repeat in a body.
     let mut nodes = promote::run(&scop.region, nodes);
     nodes.iter_mut().for_each(steps::run);
+    // Only a nest that is tiled in time sees its rows again soon enough for that to be worth the code.
+    let is_timed = |tree: &Tree| {
+        tree.leaves().iter().any(|(_, loops)| loops.iter().any(|inner| matches!(inner.step, Step::Wavefront)))
+    };
     nodes
         .iter_mut()
+        .filter(|_| !is_lean || is_timed(checked.tree()))
         .for_each(|node| align::run(scop, vector_bytes, if weighs_sizes { align::LONG } else { 1 }, node));
     // On Intel's processors, compilers use half of a 512-bit vector unless they are asked. Whole ones lower the
     // clock and divide no faster.

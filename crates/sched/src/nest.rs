@@ -22,14 +22,18 @@ use crate::{Choices, Feature, Leaf, Loop, Row, Run, Step, Tree, band};
 /// A nest with sizes that nothing bounds gets threads if it would with this many times the expected work.
 const OPEN_ROOM: f64 = 250.0;
 
+/// How many times as many instances as a heavy statement another may have.
+const HEAVY: f64 = 16.0;
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Tiles every band with this size and uses threads wherever it can, whatever the costs.
     pub tile_size: Option<i64>,
     pub machine: Machine,
     pub choices: Choices,
-    /// Whether regions are expected to run many times, so that creating threads costs next to nothing.
-    pub runs_often: bool,
+    /// Whether regions are detected in a whole program. They are many, so their code should be short, and run often,
+    /// so creating threads costs next to nothing.
+    pub is_detected: bool,
     /// Whether the processor is likely to have wider vectors than the machine that the code is built for.
     pub may_be_wider: bool,
 }
@@ -142,7 +146,7 @@ impl<'a> Scheduler<'a> {
             each * scheduler.shape(id).instances(&scheduler.frame(id, &whole))
         });
         // A region with too little work counts as being on a thread already.
-        let runs_often = options.runs_often || scop.region.loops.iter().any(|one| one.marks.is_threaded);
+        let runs_often = options.is_detected || scop.region.loops.iter().any(|one| one.marks.is_threaded);
         let least = if runs_often { THREAD_WORK } else { TEAM_WORK };
         let threaded = options.tile_size.is_none() && !scop.has_open_sizes && work.sum::<f64>() < least;
         Ok((scheduler, Scope { threaded, ..whole }))
@@ -212,12 +216,25 @@ impl<'a> Scheduler<'a> {
 
     fn leaf(&self, statement: StmtId, scope: &Scope) -> Result<Tree> {
         let product = self.products.get(&statement).filter(|_| scope.has_products).cloned();
-        let jam = if self.options.choices.allow(Feature::Jamming) {
-            self.jam(statement, scope)?
-        } else {
-            Vec::new()
-        };
+        let is_lean = self.options.is_detected && self.options.tile_size.is_none();
+        let mut jam =
+            if self.options.choices.allow(Feature::Jamming) && (!is_lean || self.is_heavy(statement)) {
+                self.jam(statement, scope)?
+            } else {
+                Vec::new()
+            };
+        // Each loop that is unrolled leaves a rest, which doubles the code.
+        if let Some(largest) = (0..jam.len()).max_by_key(|at| jam[*at]).filter(|_| is_lean) {
+            jam.iter_mut().enumerate().filter(|(at, _)| *at != largest).for_each(|(_, factor)| *factor = 1);
+        }
         Ok(Tree::Leaf(Leaf { statement, jam, product }))
+    }
+
+    /// Whether the statement computes something, and has nearly as many instances as any other.
+    fn is_heavy(&self, id: StmtId) -> bool {
+        let instances = |id| self.shape(id).instances(&self.frame(id, &Scope::default()));
+        self.shape(id).operations > 0.0
+            && self.scop.statement_ids().all(|other| instances(other) <= HEAVY * instances(id))
     }
 
     /// Whether threads pay for work of this many cycles in each iteration of `scope`.

@@ -57,7 +57,7 @@ impl Options {
             tile_size: self.tile(),
             machine,
             choices: self.steering.choices.clone(),
-            runs_often: self.autodetect,
+            is_detected: self.autodetect,
             may_be_wider: self.cpu == Cpu::Sse2,
         }
     }
@@ -110,7 +110,12 @@ impl Options {
     }
 
     pub(crate) fn loops<'a>(&self, checked: &Checked<'a>) -> scopc_isl::Result<scopc_cpu::Loops<'a>> {
-        let mut loops = scopc_cpu::loops(checked, self.cpu.machine().vector_bytes, self.tile_size.is_none())?;
+        let mut loops = scopc_cpu::loops(
+            checked,
+            self.cpu.machine().vector_bytes,
+            self.tile_size.is_none(),
+            self.autodetect && self.tile_size.is_none(),
+        )?;
         loops.has_pragmas = !self.steering.no_pragmas;
         Ok(loops)
     }

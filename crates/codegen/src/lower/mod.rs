@@ -46,6 +46,8 @@ pub struct Cpu<'a> {
     pub products: &'a dyn Fn(TileOf) -> Result<Option<Vec<Node>>>,
     /// Whether the sizes at run time decide how threads share a nest. That code uses [`TEAM`].
     pub weighs_sizes: bool,
+    /// Whether short code matters more than a version for full tiles.
+    pub is_lean: bool,
 }
 
 /// The loops of `tree`, which is the schedule or a part of its outermost sequence.

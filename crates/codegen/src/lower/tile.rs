@@ -99,7 +99,8 @@ impl Lowering<'_> {
         let is_upright = |id: &StmtId| {
             rows.iter().all(|(row, _)| row.slope(*id).iter().filter(|factor| **factor != 0).count() <= 1)
         };
-        if inside.is_shared && body.statements().iter().all(is_upright) {
+        let is_lean = self.cpu.as_ref().is_some_and(|(cpu, _)| cpu.is_lean);
+        if (inside.is_shared || is_lean) && body.statements().iter().all(is_upright) {
             return self.nodes(body, inside);
         }
         let full = self.full_tiles(body, inside, rows)?;
