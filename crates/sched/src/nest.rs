@@ -13,7 +13,7 @@ use scopc_scop::{Part, Scop, StmtId};
 
 use crate::frame::{Frame, directions};
 use crate::graph::{Graph, among};
-use crate::machine::{Machine, TEAM_WORK, THREAD_WORK};
+use crate::machine::{BANDWIDTH, Machine, TEAM_WORK, THREAD_WORK};
 use crate::product::Product;
 use crate::shape::{Shape, work};
 use crate::tile::Tiling;
@@ -147,8 +147,11 @@ impl<'a> Scheduler<'a> {
         });
         // A region with too little work counts as being on a thread already.
         let runs_often = options.is_detected || scop.region.loops.iter().any(|one| one.marks.is_threaded);
+        // Its data comes from memory, at half the rate of the last cache.
+        let traffic = 2.0 * scheduler.footprint(&Vec::from_iter(scop.statement_ids()), &whole) / BANDWIDTH;
         let least = if runs_often { THREAD_WORK } else { TEAM_WORK };
-        let threaded = options.tile_size.is_none() && !scop.has_open_sizes && work.sum::<f64>() < least;
+        let threaded =
+            options.tile_size.is_none() && !scop.has_open_sizes && work.sum::<f64>() + traffic < least;
         Ok((scheduler, Scope { threaded, ..whole }))
     }
 
