@@ -371,7 +371,16 @@ impl<'a> Site<'a> {
         for pragma in
             unit.pragmas_before(first..self.tokens.start + 1).iter().filter(|one| one.starts_with("scopc"))
         {
-            all.splice(..0, unit.directives(pragma.before)?.expected);
+            let own = unit.directives(pragma.before)?.expected;
+            let is_used = |name: &str| {
+                let variable = name.split(['.', '-', '[']).next().unwrap_or(name);
+                !unit.uses(variable, self.body()).is_empty()
+            };
+            if let Some((name, _)) = own.iter().find(|one| !is_used(&one.0)) {
+                let message = format!("the function has no size `{name}` to expect");
+                return Err(Diagnostic::new(unit.line_span(pragma.origin.line), message));
+            }
+            all.splice(..0, own);
         }
         Ok(all)
     }

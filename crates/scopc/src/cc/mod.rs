@@ -133,6 +133,7 @@ impl Build {
             return Ok((options, None));
         }
         let has_own = contains(&text, "#pragma omp") || self.mentions(path, "_OPENMP");
+        options.steering.is_serial = has_own;
         let obstacle = match () {
             _ if self.line.openmp() == Some(false)
                 || options.steering.choices.without.contains(&Feature::Threads) =>

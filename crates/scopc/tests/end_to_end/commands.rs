@@ -143,7 +143,7 @@ int main(void) {
     let folder = Folder::new();
     let file = folder.write("plain.c", source);
     assert_eq!(scopc("run --strict --autodetect --tile-size 8", &file).exits(0).stdout, reference("", &file));
-    let report = scopc("verify --autodetect --threads 3", &file).exits(0).stdout;
+    let report = scopc("verify --autodetect --threads 3 --tile-size 8", &file).exits(0).stdout;
     let lines: Vec<_> = report.lines().map(|line| line.split(':').nth(1).unwrap()).collect();
     assert_eq!(lines, ["7", "10", "12"]);
 }

@@ -5,6 +5,7 @@ mod commands;
 mod cuda;
 mod flows;
 mod hls;
+mod idioms;
 mod limits;
 mod passes;
 mod pet;
@@ -27,6 +28,7 @@ fn main() {
         cuda::trials(),
         flows::trials(),
         hls::trials(),
+        idioms::trials(),
         limits::trials(),
         passes::trials(),
         pet::trials(),
