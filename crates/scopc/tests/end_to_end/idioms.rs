@@ -120,7 +120,9 @@ fn expected_sizes_steer_the_threads() {
         let pragmas = format!("#pragma scopc expect({sizes})\n#pragma scop");
         folder.write(
             "f.c",
-            format!("void f(int n, int m, double *a, double *b) {{\n{pragmas}\n{nest}\n#pragma endscop\n}}\n"),
+            format!(
+                "void f(int n, int m, double *a, double *b) {{\n{pragmas}\n{nest}\n#pragma endscop\n}}\n"
+            ),
         )
     };
     assert!(verdicts("", &file("n = 4000, m = 4000")).contains("threads"));

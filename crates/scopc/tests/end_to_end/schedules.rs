@@ -44,10 +44,11 @@ fn code(flags: &str, file: &str) -> String {
 
 fn a_product_has_a_block_that_fits_the_registers() {
     assert_eq!(nests("", "examples/matmul.c")[1][..3], ["tile_loop parallel", "tile_loop", "tile_loop"]);
-    for (cpu, bytes, registers) in [("avx512", 64, 32), ("avx2", 32, 16), ("sse2", 16, 16), ("neon", 16, 32)]
+    for (cpu, bytes, registers) in [("avx512", 64, 32), ("avx2", 32, 16), ("sse2", 64, 16), ("neon", 16, 32)]
     {
         let code = code(&format!("--cpu {cpu}"), "examples/matmul.c");
-        let sums = code.matches("double_vector sum").count();
+        // With `sse2`, the block is also there for two wider kinds of vector.
+        let sums = code.matches("double_vector sum").count() / if cpu == "sse2" { 3 } else { 1 };
         assert!(code.contains(&format!("vector_bytes < {bytes} ?")), "{cpu}");
         assert!((registers / 2..registers).contains(&sums), "{cpu}: {sums}");
     }
