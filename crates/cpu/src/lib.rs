@@ -7,6 +7,7 @@ mod openmp;
 mod product;
 mod promote;
 mod steps;
+mod unit_stride;
 
 use std::cell::{Cell, RefCell};
 
@@ -55,6 +56,7 @@ pub fn loops<'a>(
     // After jamming, which is what makes elements repeat in a body.
     let mut nodes = promote::run(&scop.region, nodes);
     nodes.iter_mut().for_each(steps::run);
+    nodes.iter_mut().for_each(|node| unit_stride::run(&scop.region, node));
     // Only a nest that is tiled in time sees its rows again soon enough for that to be worth the code.
     let is_timed = |tree: &Tree| {
         tree.leaves().iter().any(|(_, loops)| loops.iter().any(|inner| matches!(inner.step, Step::Wavefront)))

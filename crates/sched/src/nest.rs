@@ -147,9 +147,11 @@ impl<'a> Scheduler<'a> {
         });
         // A region with too little work counts as being on a thread already.
         let runs_often = options.is_detected || scop.region.loops.iter().any(|one| one.marks.is_threaded);
-        // Its data comes from memory, at half the rate of the last cache.
-        let traffic = 2.0 * scheduler.footprint(&Vec::from_iter(scop.statement_ids()), &whole) / BANDWIDTH;
-        let least = if runs_often { THREAD_WORK } else { TEAM_WORK };
+        // Its data comes from memory, at half the rate of the last cache, unless its last run has left it in the cache.
+        let bytes = scheduler.footprint(&Vec::from_iter(scop.statement_ids()), &whole);
+        let traffic =
+            if runs_often && bytes < options.machine.cache() { 0.0 } else { 2.0 * bytes / BANDWIDTH };
+        let least = if runs_often { 2.0 * THREAD_WORK } else { TEAM_WORK };
         let threaded =
             options.tile_size.is_none() && !scop.has_open_sizes && work.sum::<f64>() + traffic < least;
         Ok((scheduler, Scope { threaded, ..whole }))

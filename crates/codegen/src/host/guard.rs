@@ -6,12 +6,12 @@ use scopc_scop::{Bounds, Footprint, PARAMETER_LIMIT, Scop};
 use std::collections::HashMap;
 
 use super::tables;
-use scopc_sched::{Checked, Step};
+use scopc_sched::{Checked, Step, THREAD_WORK};
 
 use crate::{Atom, Condition, Int, Load, Printer, Relation, Value, condition, value};
 
-/// The cycles of work that dwarf a guard of some dozen comparisons, and one that has loops and calls `malloc`.
-const LEAST_WORK: [f64; 2] = [2_000.0, 100_000.0];
+/// The cycles of work that dwarf a guard of some dozen comparisons.
+const LEAST_WORK: f64 = 2_000.0;
 
 /// The cycles that dwarf a call of the OpenMP library, which a parallel loop makes even on one thread.
 const START_WORK: f64 = 5_000.0;
@@ -211,7 +211,10 @@ pub fn pays(printer: &Printer, checked: &Checked) -> Result<Option<String>> {
         Load::within(scop, tree, &|_| &once, &scop.context)?,
     );
     let [cycles, outer_cycles, weight] = [&all, &outer, &each].map(|load| printer.value(&load.value()));
-    let least = LEAST_WORK[usize::from(!scop.guard.scans.is_empty() || !scop.guard.tables.is_empty())];
+    let is_light = scop.guard.scans.is_empty() && scop.guard.tables.is_empty();
+    let has_product = tree.leaves().iter().any(|one| one.0.product.is_some());
+    // Other loops gain mostly by threads, and without those the compiler may do better with the source.
+    let least = if is_light && has_product { LEAST_WORK } else { 2.0 * THREAD_WORK };
     let starts = if outer_cycles == weight {
         String::new()
     } else {
