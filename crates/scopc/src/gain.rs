@@ -1,6 +1,6 @@
 //! Decides whether new C code beats the source, where nobody has asked for it or the source has threads of its own.
 
-use scopc_frontend::{Diagnostic, Role};
+use scopc_frontend::{Diagnostic, Region, Role};
 use scopc_sched::{Checked, Leaf, Loop, Run, Step};
 use scopc_scop::Scop;
 
@@ -30,6 +30,13 @@ fn gains(scop: &Scop, leaf: &Leaf, loops: &[&Loop]) -> bool {
         || is_vector && (is_interchanged || is_piece && had_threads(scop, leaf))
         || tiles.into_iter().any(|inner| matches!(inner.step, Step::Wavefront))
         || !is_vector && leaf.jam.iter().any(|factor| *factor > 1)
+}
+
+/// Why a detected region is not worth its analysis, if it is not. All that a large body can expect is threads.
+pub fn hopeless(region: &Region) -> Option<Diagnostic> {
+    let has_threads = region.is_in_team || region.loops.iter().any(|one| one.marks.is_threaded);
+    let message = "a body this large would gain nothing over its own OpenMP";
+    (region.has_large_body && has_threads).then(|| Diagnostic::new(region.place.pragma, message))
 }
 
 /// Why the source should stay as it is, if it should. The user has asked for new code unless it `is_detected`.

@@ -225,6 +225,9 @@ impl<'a> Unit<'a> {
         stage: impl Fn(&Scop) -> Staged<Choice<T>>,
     ) -> Result<(Vec<T>, Vec<String>), Error> {
         self.each(&|first| {
+            if let Some(why) = crate::gain::hopeless(first).filter(|_| self.is_choosy()) {
+                return Ok(Err(why));
+            }
             let (mut region, mut largest_part, mut remark) = (first, LARGEST_PART, None);
             let mut coarse = first.coarse.as_deref();
             if let Some(Ok(Ok(result))) = coarse
