@@ -16,11 +16,11 @@ casts_float_literals:
 complex_numbers:
   - 2 new, 0 fallback; j*
 continue:
-  - 3 new, 0 fallback; i*, i*
+  - 3 new, 0 fallback; i, i*
 convolution_7_deep:
   - 4 new, 2 fallback; y* b x b y
 counters_after_loops:
-  - 56 new, 0 fallback; j* i, j*, k*
+  - 56 new, 0 fallback; j* i, k*
 counters_of_strided_nests:
   - 169 new, 0 fallback; i*, k* i, i*
 data_dependent_if_ternary:
@@ -114,6 +114,11 @@ overlapping_arguments:
   - 2 new, 2 fallback; i*
 overlapping_pointer_arguments:
   - 19 new, 30 fallback; i*
+own_openmp:
+  - 1 new, 0 fallback; no tiles
+  - 1 new, 0 fallback; wave i, j* i
+  - 1 new, 0 fallback; j* i
+  - 2 new, 0 fallback; i*
 pivots:
   - 4 new, 0 fallback; wave k*, i* k
   - 4 new, 0 fallback; wave i*, i* k
@@ -122,7 +127,7 @@ pointer_to_a_bound:
   - 1 new, 1 fallback; i*
 pointers_that_move:
   - 1 new, 0 fallback; j*
-  - 1 new, 0 fallback; no tiles
+  - 1 new, 1 fallback; no tiles
 preprocessor_in_region:
   - 8 new, 0 fallback; i* j
 reduction_sum_max:
@@ -136,10 +141,22 @@ row_pointers:
   - 8 new, 4 fallback; i* j
 scalar_privatisation:
   - 8 new, 0 fallback; i* j
+scans:
+  - 1 new, 1 fallback; i* t
+  - 1 new, 1 fallback; i*
 side_effect_calls:
   - 8 new, 0 fallback; no tiles
 skewed_subscripts:
   - 2 new, 0 fallback; i* i
+spellings:
+  - 4 new, 0 fallback; i* j
+  - 4 new, 0 fallback; i* j
+  - 1 new, 3 fallback; wave t* j
+  - 2 new, 2 fallback; j* t i
+  - 2 new, 2 fallback; i* left
+  - 4 new, 0 fallback; wave ii* j
+stale_reduction:
+  - 72 new, 0 fallback; wave
 stencil_in_place:
   - 3 new, 0 fallback; wave t* j
 structs:
@@ -178,7 +195,7 @@ vla_parameters:
 while_break_continue:
   - 8 new, 0 fallback; no tiles
 wrap_around:
-  - 4 new, 0 fallback; i*, j* i, i j
+  - 3 new, 1 fallback; i*, j* i, i j
   - 3 new, 0 fallback; no tiles
   - 1 new, 1 fallback; no tiles
 write_meets_read:

@@ -2,7 +2,7 @@
 #include "../check.h"
 
 static double a[20][20], *rows[20];
-static int bin[20];
+static int bin[20], slot[20] = {3, 19, 0, 7};
 
 static void walk(int n) {
   double *p = a[0], x = 1;
@@ -24,7 +24,7 @@ static void scatter(int n, double to[20], const double *from) {
 #pragma scop
   for (int t = 0; t < 4; t++)
     for (int i = 0; i < n; i++)
-      to[bin[bin[i] % 20] % 20] += from[i];
+      to[slot[(int)to[i] % 20]] += from[i];
 #pragma endscop
 }
 
@@ -35,5 +35,6 @@ int main(void) {
     rows[i] = a[i * 7 % 5];
   walk(16);
   scatter(20, a[1], a[1]);
+  scatter(20, a[7], a[8]);
   SHOW(a);
 }

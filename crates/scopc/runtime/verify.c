@@ -17,6 +17,8 @@
 #endif
 
 static int report = STDERR_FILENO, is_reassociated = SCOPC_TOLERANT, has_run, has_failed;
+extern void omp_set_max_active_levels(int) __attribute__((__weak__));
+
 /* The program's own threads take turns, so that none changes what another is comparing. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static pid_t child;
@@ -63,6 +65,9 @@ int scopc_probe_enter(int line, int safe) {
     int nowhere = open("/dev/null", O_WRONLY);
     dup2(nowhere, STDOUT_FILENO);
     dup2(nowhere, STDERR_FILENO);
+    /* A team of the original's would wait for the parent's threads, which a child lacks. */
+    if (omp_set_max_active_levels)
+      omp_set_max_active_levels(0);
   }
   region = line;
   close(ends[child ? 1 : 0]);

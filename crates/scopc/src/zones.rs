@@ -29,6 +29,9 @@ pub struct Analysed {
 
 /// Analyses the regions of the C file at `path`.
 pub fn analyse(path: &Path, options: &Options) -> Result<Analysed, Error> {
+    // Its relations are in the counters of the source.
+    let options = &mut options.clone();
+    options.steering.names_statements = true;
     with_large_stack(|| {
         let (regions, warnings) = Unit::read(path, options)?.each_scop(|scop| Ok(Zones::new(scop)?))?;
         Ok(Analysed { regions, warnings })

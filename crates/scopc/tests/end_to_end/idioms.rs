@@ -126,7 +126,7 @@ fn expected_sizes_steer_the_threads() {
         )
     };
     assert!(verdicts("", &file("n = 4000, m = 4000")).contains("threads"));
-    assert!(!verdicts("", &file("n = 4, m = 4")).contains("threads"));
+    assert!(verdicts("", &file("n = 4, m = 4")).contains("sequential"));
     scopc("compile --strict", file("rows = 4")).exits(1).says("the function has no size `rows` to expect");
 }
 

@@ -181,12 +181,10 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         let mut uses = region.expressions().filter(|expr| expr.object() == Some(array));
         uses.all(|expr| matches!(expr.subscripts()[..], [first, _, ..] if evaluate(first) == Some(0)))
     };
-    let whole = HashSet::<ObjectId>::from_iter(
-        region
-            .mentioned()
-            .into_iter()
-            .filter(|array| scopes.object(*array).ty.is_pointer() && is_whole(*array)),
-    );
+    let whole =
+        HashSet::<ObjectId>::from_iter(region.mentioned().into_iter().filter(|array| {
+            !form.is_for_device && scopes.object(*array).ty.is_pointer() && is_whole(*array)
+        }));
     let region = each(scopes, |scopes, expr| {
         let ExprKind::Element(array, subscripts @ [_, ..]) = expr.kind else { return None };
         let (found, name) = (scopes.object(array).clone(), scopes.named(array, expr.span));
