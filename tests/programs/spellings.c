@@ -44,7 +44,7 @@ static void toggled(int steps, int n, int from, double *const grids[2]) {
 }
 
 static void last_pointer(int height, int width, double *first) {
-  double *row = first;
+  double *row = first, *start = &row[0];
   int j = -1, left = -1;
 #pragma scop
   for (int t = 0; t < 2; t++)
@@ -54,7 +54,7 @@ static void last_pointer(int height, int width, double *first) {
         row[j] += t;
       }
 #pragma endscop
-  printf("%td %d %d\n", row - first, j, left);
+  printf("%td %d %d\n", row - start, j, left);
 }
 
 /* Without the tiles, the updates of an element would come in another order. */

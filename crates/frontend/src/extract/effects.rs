@@ -64,7 +64,7 @@ impl Extractor<'_> {
                 (storage, TypeKind::Array(..) | TypeKind::Record(_)) => {
                     site.mention_count(&found.name) > usize::from(storage == Storage::Local)
                 }
-                _ => site.may_take_address(&found.name),
+                _ => site.may_take_address(&found.name, found.ty.is_pointer()),
             }
     }
 

@@ -10,6 +10,7 @@ use super::unit::among;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Mention {
     Address,
+    AddressOfPointer,
     Assignment,
 }
 
@@ -47,9 +48,11 @@ impl<'a> Site<'a> {
         )
     }
 
-    pub fn may_take_address(&self, name: &str) -> bool {
-        self.any_mention(name, Mention::Address, |at| {
+    /// `&p[i]` and `&p->x` are not the address of `p`, if that `is_pointer`.
+    pub fn may_take_address(&self, name: &str, is_pointer: bool) -> bool {
+        self.any_mention(name, if is_pointer { Mention::AddressOfPointer } else { Mention::Address }, |at| {
             self.neighbours(at).0.is_some_and(|before| before.is("&"))
+                && !(is_pointer && self.unit().tokens[at + 1].is_any(&["[", "->"]))
         })
     }
 

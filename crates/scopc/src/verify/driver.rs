@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 use scopc_codegen::Printer;
-use scopc_frontend::{Extent, Layout, Storage, Type, TypeKind, Variable};
+use scopc_frontend::{Extent, Layout, Linear, Origin, Storage, Type, TypeKind, Variable};
 use scopc_scop::Scop;
 
 /// About how many instances the deepest statement gets in the larger of the two calls.
@@ -46,6 +46,13 @@ fn call(printer: &mut Printer, scops: &[Scop], size: i64) -> Result<()> {
     for scop in scops {
         for (name, value) in scop.sample_parameters(size)? {
             sizes.entry(name).and_modify(|known| *known = value.min(*known)).or_insert(value);
+        }
+    }
+    // The value of an invariant such as `h * w` follows from the others, and a bound on it will do.
+    let largest = sizes.values().copied().fold(size, i64::max);
+    for variable in scops.iter().flat_map(|scop| &scop.region.variables) {
+        if let (Origin::Value, Some(value)) = (variable.origin, sizes.get_mut(&variable.tuple)) {
+            *value = largest.saturating_pow(variable.name.matches(" * ").count() as u32 + 1);
         }
     }
     let data = Data { scops, size, sizes };
@@ -138,16 +145,26 @@ impl Data<'_> {
         for scop in self.scops {
             for id in scop.region.variable_ids().filter(|id| scop.region.variable(*id).name == name) {
                 let (mut low, mut high) = scop.subscripts_at(id, dim, &self.sizes)?.unwrap_or_default();
-                if let Layout::Flat { pitches, .. } = &scop.region.variable(id).layout {
-                    for (at, pitch) in pitches.iter().enumerate() {
-                        let size = |id| self.sizes.get(&scop.region.variable(id).tuple).unwrap_or(&self.size);
-                        let pitch = pitch
-                            .terms
-                            .iter()
-                            .fold(pitch.constant, |sum, (id, factor)| sum + factor * size(*id));
-                        let inner = scop.subscripts_at(id, at + 1, &self.sizes)?.unwrap_or_default();
-                        (low, high) = (low * pitch + inner.0, high * pitch + inner.1);
+                let bounds = |at| anyhow::Ok(scop.subscripts_at(id, at, &self.sizes)?.unwrap_or_default());
+                let value = |linear: &Linear| {
+                    let size = |id| self.sizes.get(&scop.region.variable(id).tuple).unwrap_or(&self.size);
+                    linear.terms.iter().fold(linear.constant, |sum, (id, factor)| sum + factor * size(*id))
+                };
+                match &scop.region.variable(id).layout {
+                    Layout::Flat { pitches, .. } => {
+                        for (at, pitch) in pitches.iter().map(value).enumerate() {
+                            let inner = bounds(at + 1)?;
+                            (low, high) = (low * pitch + inner.0, high * pitch + inner.1);
+                        }
                     }
+                    Layout::Strided { strides, .. } => {
+                        (low, high) = bounds(strides.len())?;
+                        for (at, stride) in strides.iter().map(value).enumerate() {
+                            let (a, b) = bounds(at).map(|ends| (ends.0 * stride, ends.1 * stride))?;
+                            (low, high) = (low + a.min(b).min(0), high + a.max(b).max(0));
+                        }
+                    }
+                    _ => {}
                 }
                 (first, last) = (first.min(low), last.max(high));
             }

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use libtest_mimic::Trial;
 
-use crate::support::{Folder, c_files, kernel, path, reference, sample, scopc, shared, trial, trials};
+use crate::support::{
+    Folder, c_files, command, kernel, path, reference, run, sample, scopc, shared, trial, trials,
+};
 
 pub fn trials() -> Vec<Trial> {
     let name = |file: &Path| file.file_name().unwrap().display().to_string();
@@ -23,6 +25,7 @@ pub fn trials() -> Vec<Trial> {
         a_promise_gives_threads_to_a_scatter,
         expected_sizes_steer_the_threads,
         the_normal_form_has_counted_loops,
+        verify_makes_room_for_products_and_strides,
     ];
     idioms.into_iter().chain(spellings).chain(others).collect()
 }
@@ -136,4 +139,18 @@ fn the_normal_form_has_counted_loops() {
     let code = scopc("dump normal", file).exits(0).stdout;
     assert!(code.contains("for (long n_1 = 0; n_1 < (long)n; n_1++)"), "{code}");
     assert!(code.contains("to[n_1] = from[n_1];"), "{code}");
+}
+
+fn verify_makes_room_for_products_and_strides() {
+    for region in [
+        "for (int i = 0; i < n * m; i++) y[i] += x[i];",
+        "for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) y[i] += x[i * n + j * step];",
+    ] {
+        let folder = Folder::new();
+        let file = kernel(&folder, "int n, int m, int step, float *y, const float *x", region);
+        let mut verify = command("verify --strict --threads 3", file);
+        run(verify.env("CC", "cc -fsanitize=address").env("ASAN_OPTIONS", "detect_leaks=0"))
+            .exits(0)
+            .says("the new code ran 2 times");
+    }
 }

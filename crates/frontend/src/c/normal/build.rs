@@ -39,7 +39,9 @@ impl<'a> Scopes<'a> {
         match self.object(object).storage {
             Storage::Global | Storage::Static => true,
             Storage::Region | Storage::Statement | Storage::Added => false,
-            Storage::Argument | Storage::Local => self.site.may_take_address(&self.object(object).name),
+            Storage::Argument | Storage::Local => {
+                self.site.may_take_address(&self.object(object).name, self.object(object).ty.is_pointer())
+            }
         }
     }
 
