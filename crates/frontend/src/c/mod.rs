@@ -24,4 +24,5 @@ pub use constant::evaluate;
 pub use library::is_library_function;
 pub use literal::{bytes as string_bytes, float_value};
 pub use parse::Parses;
+pub use quotient::gcd;
 pub use scope::{Object, Scopes};

@@ -2,6 +2,7 @@
 
 use super::terms::Term;
 use super::{Extractor, Result};
+use crate::c::gcd;
 use crate::{BinaryOp, Linear, Span};
 
 /// A smaller constant factor is taken for a stride, and not for the length of a row.
@@ -20,10 +21,6 @@ pub fn without(all: &[Linear], some: &[Linear]) -> Option<Vec<Linear>> {
         rest.remove(rest.iter().position(|other| other == one)?);
         Some(rest)
     })
-}
-
-fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 
 /// The distinct products of parameters in `terms`, shortest first.

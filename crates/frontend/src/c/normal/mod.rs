@@ -110,16 +110,20 @@ pub const BASIC: &[Rewrite] = &[
 ];
 
 /// The same, and tables of rows get their dimensions.
-pub const SHAPED: &[Rewrite] = &[
-    forward::run,
-    unused::run,
-    members::run,
-    places::witness,
-    forward::run,
-    unused::run,
-    tables::run,
-    ranges::run,
-];
+pub const SHAPED: &[Rewrite] = &[basic, tables::run, ranges::run];
+
+fn basic<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
+    apply(scopes, region, BASIC, form)
+}
+
+fn apply<'a>(
+    scopes: &mut Scopes<'a>,
+    region: &'a Stmt<'a>,
+    rewrites: &[Rewrite],
+    form: &mut Form<'a>,
+) -> &'a Stmt<'a> {
+    rewrites.iter().fold(region, |region, rewrite| rewrite(scopes, region, form))
+}
 
 pub const FULL: &[Rewrite] = &[
     forward::run,
@@ -170,5 +174,5 @@ pub fn normalise<'a>(
 ) -> Result<&'a Stmt<'a>, Diagnostic> {
     let region = structure::run(scopes, region, form);
     scopes.check(region)?;
-    Ok(rewrites.iter().fold(region, |region, rewrite| rewrite(scopes, region, form)))
+    Ok(apply(scopes, region, rewrites, form))
 }
