@@ -15,8 +15,16 @@ pub struct Part {
     pub text: Vec<u8>,
     /// For each of its `#include`s, the part that it brings in, and the line after it.
     pub includes: Vec<Option<(usize, usize)>>,
-    /// Absent if it has no region.
-    pub file: Option<Result<SourceFile, Error>>,
+}
+
+/// The regions of a [`Part`], if it has any.
+pub type Found = Option<Result<SourceFile, Error>>;
+
+/// A C file that the compiler has accepted and preprocessed. Threads can share it.
+pub struct Source {
+    path: PathBuf,
+    pub text: Vec<u8>,
+    preprocessed: Vec<u8>,
 }
 
 /// The bytes of each `#include` in `text`.
@@ -24,33 +32,48 @@ pub fn includes(text: &[u8]) -> Vec<Range<usize>> {
     include_directives(text).into_iter().map(|token| token.start..token.end()).collect()
 }
 
-/// The first part is the file at `path`. The system's headers are left out.
-pub fn read_with_includes(path: &Path, compiler: &Compiler, wanted: Selection) -> Result<Vec<Part>, Error> {
-    let text = bytes(path)?;
-    compiler.with_preprocessed(path, |preprocessed| {
-        let main = Unit::of_inclusion(&text, preprocessed, 0);
-        let new = |path: &Path, text: Vec<u8>| Part {
+impl Source {
+    pub fn new(path: &Path, compiler: &Compiler) -> Result<Source, Error> {
+        let text = bytes(path)?;
+        Ok(Source {
             path: path.to_owned(),
-            includes: vec![None; include_directives(&text).len()],
             text,
-            file: None,
-        };
-        let (mut parts, mut numbers) = (vec![new(path, text.clone())], vec![0]);
-        parts[0].file = regions(&parts[0], &main, wanted);
+            preprocessed: compiler.with_preprocessed(path, <[u8]>::to_vec)?,
+        })
+    }
+
+    /// The file without its headers.
+    pub fn alone(&self, wanted: Selection) -> (Part, Found) {
+        let part = Part::new(&self.path, self.text.clone());
+        let found = regions(&part, &Unit::new(&self.text, &self.preprocessed), wanted, false);
+        (part, found)
+    }
+
+    /// The file, and then its headers. Those of the system are left out.
+    pub fn parts(&self, wanted: Selection) -> Vec<(Part, Found)> {
+        let main = Unit::of_inclusion(&self.text, &self.preprocessed, 0);
+        let (mut parts, mut numbers) = (vec![Part::new(&self.path, self.text.clone())], vec![0]);
+        let mut found = vec![regions(&parts[0], &main, wanted, true)];
         for (number, inclusion) in main.inclusions.iter().enumerate() {
             let Some((parent, directive, line)) = place(inclusion, &parts, &numbers) else { continue };
             let path = Path::new(OsStr::from_bytes(&inclusion.name));
             let Ok(text) = bytes(path) else { continue };
-            let mut part = new(path, text);
-            if inclusion.has_marks || wanted.autodetect && inclusion.has_loops {
-                part.file = regions(&part, &Unit::of_inclusion(&part.text, preprocessed, number), wanted);
-            }
+            let part = Part::new(path, text);
+            let own =
+                || regions(&part, &Unit::of_inclusion(&part.text, &self.preprocessed, number), wanted, true);
+            found.push((inclusion.has_marks || wanted.autodetect && inclusion.has_loops).then(own).flatten());
             parts[parent].includes[directive] = Some((parts.len(), line));
             parts.push(part);
             numbers.push(number);
         }
-        parts
-    })
+        parts.into_iter().zip(found).collect()
+    }
+}
+
+impl Part {
+    fn new(path: &Path, text: Vec<u8>) -> Part {
+        Part { path: path.to_owned(), includes: vec![None; include_directives(&text).len()], text }
+    }
 }
 
 /// The part that makes `inclusion`, the position of the directive among its own, and the line after that.
@@ -60,7 +83,7 @@ fn place(inclusion: &Inclusion, parts: &[Part], numbers: &[usize]) -> Option<(us
     Some((parent, include_directives(&parts[parent].text).iter().rposition(|token| token.line < line)?, line))
 }
 
-fn regions(part: &Part, unit: &Unit, wanted: Selection) -> Option<Result<SourceFile, Error>> {
+fn regions(part: &Part, unit: &Unit, wanted: Selection, drops_idle: bool) -> Found {
     let outline = Outline::new(unit);
     let mut file = match source_file(&part.path, &part.text, &outline, wanted) {
         Ok(file) => file,
@@ -71,7 +94,8 @@ fn regions(part: &Part, unit: &Unit, wanted: Selection) -> Option<Result<SourceF
         outline.in_header(name, &["static"]).is_some()
             && unit.uses(name, 0..unit.tokens.len()).len() <= outline.mentions.get(name).map_or(0, Vec::len)
     };
-    file.regions
-        .retain(|region| !wanted.autodetect || !region.as_ref().is_ok_and(|one| is_idle(&one.function.name)));
-    (!file.regions.is_empty()).then_some(Ok(file))
+    file.regions.retain(|region| {
+        !(wanted.autodetect && drops_idle) || !region.as_ref().is_ok_and(|one| is_idle(&one.function.name))
+    });
+    (!file.regions.is_empty() || !file.skipped.is_empty()).then_some(Ok(file))
 }

@@ -34,7 +34,7 @@ pub use compiler::Compiler;
 pub use diagnostic::{Diagnostic, Error, Span};
 pub use expr::{Access, AccessKind, BinaryOp, Expr, ExprKind, RefId, Subscript, UnaryOp};
 pub use form::{Independence, Marks, Normal, Reach, Scan, Untiled};
-pub use included::{Part, includes, read_with_includes};
+pub use included::{Found, Part, Source, includes};
 pub use record::{Member, Record};
 pub use region::{
     Assumption, Definition, Function, Layout, Linear, Origin, Place, Region, Role, SourceLoop, Statement,

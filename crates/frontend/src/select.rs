@@ -23,6 +23,8 @@ pub struct Selection<'a> {
     pub skipped: &'a [String],
     /// The loops that can be modelled, whatever the pragmas.
     pub autodetect: bool,
+    /// With `(k, n)`, loops are detected only in every `n`th function, from number `k` on.
+    pub lane: Option<(usize, usize)>,
     /// Says why a detected region would lead nowhere, so that those inside it are tried.
     pub judge: Option<Judge<'a>>,
     /// Whether statements and loops have to stay those of the source, since a stored schedule or tuning names them.
@@ -51,7 +53,8 @@ pub fn regions<'a>(
     };
     if wanted.autodetect {
         let mut all = Vec::new();
-        for body in outline.body_sites(wanted.function) {
+        let (first, step) = wanted.lane.unwrap_or((0, 1));
+        for body in outline.body_sites(wanted.function).into_iter().skip(first).step_by(step) {
             let body = match body {
                 Ok(body) => &body.with_openmp(!wanted.is_serial),
                 Err(reason) => {

@@ -127,7 +127,6 @@ methods!(UnionAccessInfo {
     fn set_may_source(sources: &UnionMap) -> UnionAccessInfo;
     fn set_must_source(sources: &UnionMap) -> UnionAccessInfo;
     fn set_schedule(schedule: &Schedule) -> UnionAccessInfo;
-    fn set_schedule_map(schedule: &UnionMap) -> UnionAccessInfo;
 });
 
 methods!(UnionFlow {

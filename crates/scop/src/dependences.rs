@@ -31,6 +31,14 @@ impl Dependences {
         schedule: &Schedule,
     ) -> Result<Dependences> {
         let into = |sinks| UnionAccessInfo::from_sink(sinks)?.set_schedule(schedule);
+        // The search takes time for each read, even of what nothing writes.
+        let (written, mut changing, mut fixed) = (may.range()?, UnionMap::empty()?, UnionMap::empty()?);
+        for read in reads.maps()? {
+            let is_fixed = written.extract_set(&read.space()?.range()?)?.is_empty()?;
+            let own = if is_fixed { &mut fixed } else { &mut changing };
+            *own = own.add_map(&read)?;
+        }
+        let reads = &changing;
         let flow = into(reads)?.set_must_source(must)?.set_may_source(may)?.compute_flow()?;
         let anti = into(may)?.set_kill(must)?.set_may_source(reads)?.compute_flow()?;
         let output = into(may)?.set_must_source(must)?.set_may_source(may)?.compute_flow()?;
@@ -38,7 +46,7 @@ impl Dependences {
             flow: flow.may_dependence()?.coalesce()?,
             anti: anti.may_dependence()?.coalesce()?,
             output: output.may_dependence()?.coalesce()?,
-            live_in: flow.may_no_source()?.coalesce()?,
+            live_in: flow.may_no_source()?.coalesce()?.union(&fixed)?,
         })
     }
 

@@ -107,8 +107,12 @@ impl Unit<'_> {
 
     /// Only what it takes to run the new code.
     pub fn program(&self) -> Result<Compiled, Error> {
-        let (edits, warnings) = self.each_schedule(|checked, _| self.edit(checked, Probe::None))?;
+        let (edits, warnings) = self.edits()?;
         Ok(self.compiled(&edits, warnings))
+    }
+
+    pub fn edits(&self) -> Result<(Vec<splice::Edit>, Vec<String>), Error> {
+        self.each_schedule(|checked, _| self.edit(checked, Probe::None))
     }
 
     pub fn compiled(&self, edits: &[splice::Edit], mut warnings: Vec<String>) -> Compiled {

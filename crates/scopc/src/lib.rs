@@ -26,6 +26,7 @@ mod explain;
 mod gain;
 pub mod hls;
 mod improve;
+mod lanes;
 mod machine;
 pub mod pet;
 mod pipeline;
@@ -121,5 +122,8 @@ pub struct Error(String);
 
 /// Rewrites the regions of the C file at `path` for the target of `options`.
 pub fn compile(path: &Path, options: &Options) -> Result<Compiled, Error> {
-    pipeline::with_large_stack(|| pipeline::Unit::read(path, options)?.compile())
+    pipeline::with_large_stack(|| match lanes::can_split(options) {
+        true => lanes::compile(path, options),
+        false => pipeline::Unit::read(path, options)?.compile(),
+    })
 }

@@ -54,6 +54,17 @@ pub fn reason(region: &Region, error: scopc_scop::Error) -> Diagnostic {
     }
 }
 
+impl Error {
+    pub(crate) fn unreadable(error: scopc_frontend::Error) -> Error {
+        match error {
+            scopc_frontend::Error::Malformed { path, text, diagnostic } => {
+                Error(report::render(Severity::Error, &path, &text, &diagnostic))
+            }
+            other => Error(format!("error: {other}\n")),
+        }
+    }
+}
+
 /// A file with its regions, as the optimiser models them or as pet does.
 pub struct Unit<'a, Model = Region> {
     pub file: SourceFile<Model>,
@@ -87,10 +98,7 @@ impl<'a, Model> Unit<'a, Model> {
                 device: RefCell::default(),
                 designs: RefCell::default(),
             }),
-            (Err(scopc_frontend::Error::Malformed { path, text, diagnostic }), _) => {
-                Err(Error(report::render(Severity::Error, &path, &text, &diagnostic)))
-            }
-            (Err(other), _) => Err(Error(format!("error: {other}\n"))),
+            (Err(error), _) => Err(Error::unreadable(error)),
         }
     }
 
@@ -112,20 +120,22 @@ impl<'a, Model> Unit<'a, Model> {
             }
         }
         if self.file.regions.is_empty() && self.file.skipped.is_empty() {
-            let message = if self.options.autodetect {
-                "no region was detected in this file"
-            } else {
-                "this file has no region"
-            };
-            let reason = Diagnostic::new(Span::default(), message)
-                .with_hint("put `#pragma scop` before the loops and `#pragma endscop` after them");
-            messages.push(render(Severity::Warning, &reason));
+            messages.push(no_region(&self.file.path, &self.file.text, self.options));
         } else if self.options.strict && !messages.is_empty() {
             return Err(Error(messages.concat()));
         }
         messages.extend(self.remarks.take().iter().map(|remark| render(Severity::Warning, remark)));
         Ok((passed, messages))
     }
+}
+
+/// The warning for a file without regions.
+pub fn no_region(path: &Path, text: &[u8], options: &Options) -> String {
+    let message =
+        if options.autodetect { "no region was detected in this file" } else { "this file has no region" };
+    let reason = Diagnostic::new(Span::default(), message)
+        .with_hint("put `#pragma scop` before the loops and `#pragma endscop` after them");
+    report::render(Severity::Warning, path, text, &reason)
 }
 
 /// Gives `work` the regions that the `options` ask for.
@@ -141,6 +151,7 @@ pub fn with_selection<T>(options: &Options, work: impl FnOnce(Selection) -> T) -
         function: options.function.as_deref(),
         skipped: &steering.skipped,
         autodetect: options.autodetect,
+        lane: None,
         judge: (!is_for_device && !keeps_loops).then_some(&judge),
         keeps_loops,
         insists: steering.wants_normal_form,

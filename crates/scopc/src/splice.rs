@@ -31,9 +31,9 @@ impl Edit {
     }
 }
 
-/// `edits` are in the order of the file.
 pub fn apply(text: &[u8], edits: &[Edit]) -> Vec<u8> {
-    let (mut output, mut done) = (Vec::new(), 0);
+    let (mut output, mut done, mut edits) = (Vec::new(), 0, Vec::from_iter(edits));
+    edits.sort_by_key(|edit| edit.whole.start);
     for edit in edits {
         let end = if text[edit.whole.range()].ends_with(b"\r\n") { "\r\n" } else { "\n" };
         let mut put = |original: &[u8], lines: &[String]| {

@@ -253,7 +253,8 @@ impl<'a> Unit<'a> {
                 let specifier = tokens.get(at + 1).is_some_and(|next| {
                     next.is("*") || next.kind == Kind::Identifier && !next.is_any(&DECORATIONS)
                 });
-                names.extend(token.name().filter(|_| is_tag || !specifier));
+                let is_keyword = token.is_any(&DECORATIONS) || token.is_any(&TYPE_WORDS);
+                names.extend(token.name().filter(|_| is_tag || !specifier && !is_keyword));
                 at += 1;
             }
         }

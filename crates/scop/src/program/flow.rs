@@ -2,9 +2,9 @@
 
 use petgraph::unionfind::UnionFind;
 use scopc_frontend::{Access, AccessKind, VarId};
-use scopc_isl::{Dim, Map, Result, Set, UnionAccessInfo, UnionMap};
+use scopc_isl::{Dim, Map, Result, Set, UnionAccessInfo, UnionFlow, UnionMap};
 
-use super::{Program, assignment, subscripts};
+use super::{Level, Program, assignment, subscripts};
 
 /// A live range: writes and reads that values connect. No value passes between two ranges.
 #[derive(Default)]
@@ -31,6 +31,14 @@ impl Range {
     }
 }
 
+/// A variable's flow, with all that it follows from. Most passes ask for it, and change few variables.
+#[derive(Debug)]
+pub struct KnownFlow {
+    users: Vec<(String, Vec<Level>)>,
+    relations: [UnionMap; 3],
+    flow: UnionFlow,
+}
+
 impl Program {
     /// `{ Stmt[] -> Array[] }`: the reads of earlier values, the writes, and those that are certain.
     pub fn relations(&self, variable: VarId) -> Result<[UnionMap; 3]> {
@@ -53,12 +61,25 @@ impl Program {
 
     /// The search for the writes of `variable` that `sinks`, `{ Stmt[] -> Array[] }`, may see.
     pub fn search(&self, variable: VarId, sinks: &UnionMap) -> Result<UnionAccessInfo> {
-        UnionAccessInfo::from_sink(sinks)?.set_schedule_map(&self.times(self.users(variable))?)
+        let users = Vec::from_iter(self.users(variable).into_iter().map(|at| self.statements[at].clone()));
+        UnionAccessInfo::from_sink(sinks)?.set_schedule(&super::schedule(&users, 0)?)
     }
 
-    pub fn flow(&self, variable: VarId) -> Result<scopc_isl::UnionFlow> {
-        let [reads, may, must] = self.relations(variable)?;
-        self.search(variable, &reads)?.set_must_source(&must)?.set_may_source(&may)?.compute_flow()
+    pub fn flow(&self, variable: VarId) -> Result<UnionFlow> {
+        let relations = self.relations(variable)?;
+        let place = |at: usize| (self.statements[at].name.clone(), self.statements[at].loops.clone());
+        let users = Vec::from_iter(self.users(variable).into_iter().map(place));
+        if let Some(known) = self.flows.borrow().get(&variable)
+            && known.users == users
+            && known.relations.iter().zip(&relations).all(|(a, b)| a.is_equal(b) == Ok(true))
+        {
+            return Ok(known.flow.clone());
+        }
+        let [reads, may, must] = &relations;
+        let flow =
+            self.search(variable, reads)?.set_must_source(must)?.set_may_source(may)?.compute_flow()?;
+        self.flows.borrow_mut().insert(variable, KnownFlow { users, relations, flow: flow.clone() });
+        Ok(flow)
     }
 
     /// The live ranges of `variable`, or with `is_split` off all of them as one.

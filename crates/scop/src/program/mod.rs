@@ -3,7 +3,10 @@
 mod edit;
 mod flow;
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ops::Deref;
+use std::rc::Rc;
 
 use scopc_frontend::{Access, Body, Expr, ExprKind, Layout, Role, VarId, Variable};
 use scopc_isl::{
@@ -109,6 +112,8 @@ pub struct Program {
     references: std::cell::Cell<usize>,
     /// That of the next loop.
     loops: std::cell::Cell<usize>,
+    /// Its clones share these.
+    flows: Rc<RefCell<HashMap<VarId, flow::KnownFlow>>>,
 }
 
 /// Appends the statements below `node`, which is inside `loops`. `count` is the number of loops so far.
@@ -177,6 +182,7 @@ impl Program {
             counters: scop.region.statements.iter().filter_map(|one| counter(one.role)).collect(),
             references: references.into(),
             loops: loops.into(),
+            flows: Rc::default(),
             statements,
         })
     }

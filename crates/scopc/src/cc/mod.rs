@@ -15,12 +15,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use scopc_frontend::Part;
+use scopc_frontend::{Part, Source};
 use scopc_sched::Feature;
 
-use crate::pipeline::{Unit, with_selection};
 use crate::toolchain::{self, Workshop};
-use crate::{Cpu, Options, cli, machine};
+use crate::{Cpu, Options, cli, lanes, machine};
 use line::{Item, Kind, Line};
 
 /// Whether `word` names a program, as a build tool puts one after its launcher.
@@ -63,26 +62,6 @@ struct Failed(u8);
 fn finish(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| toolchain::no_compiler(command, "SCOPC_CC"))?;
     if status.success() { Ok(()) } else { Err(Failed(status.code().unwrap_or(1) as u8).into()) }
-}
-
-/// The file at `path` and the user's headers, and the new text of each.
-fn rewritten(path: &Path, options: &Options) -> Result<(Vec<Part>, Vec<Vec<u8>>)> {
-    with_selection(options, |wanted| {
-        let (mut parts, mut texts) =
-            (scopc_frontend::read_with_includes(path, &options.c_compiler(), wanted)?, Vec::new());
-        for part in &mut parts {
-            texts.push(match part.file.take() {
-                None => part.text.clone(),
-                Some(file) => {
-                    let unit = Unit::new(file, options)?;
-                    let compiled = if texts.is_empty() { unit.tuned(wanted)? } else { unit }.program()?;
-                    cli::warn(&compiled.warnings);
-                    compiled.text
-                }
-            });
-        }
-        Ok((parts, texts))
-    })
 }
 
 impl Build {
@@ -180,7 +159,9 @@ impl Build {
     /// Compiles the new code of `source` with the flags in `goal`. Returns false if it has none.
     fn transformed(&self, source: &Item, path: &Path, goal: &[OsString]) -> Result<bool> {
         let (options, openmp) = self.options_for(source, path)?;
-        let (parts, texts) = rewritten(path, &options)?;
+        let all = lanes::rewritten(path, &options, Source::parts)?;
+        all.iter().for_each(|one| cli::warn(&one.warnings));
+        let (parts, texts): (Vec<_>, Vec<_>) = all.into_iter().map(|one| (one.part, one.text)).unzip();
         let is_changed = |at: usize| parts[at].text != texts[at];
         let workshop = Workshop::new(path)?;
         let copy = workshop.path(path.file_name().unwrap_or_default());

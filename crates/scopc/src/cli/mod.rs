@@ -102,14 +102,14 @@ fn compile(
     schedule: Option<&Path>,
     verbose: bool,
 ) -> Result<()> {
-    let (unit, inputs) = (Unit::read(file, options)?, options.inputs(file));
-    let compiled = warned(unit.compile()?);
+    let (unit, inputs) = (schedule.map(|_| Unit::read(file, options)).transpose()?, options.inputs(file));
+    let compiled = warned(unit.as_ref().map_or_else(|| crate::compile(file, options), Unit::compile)?);
     match compiled.files.iter().find(|file| file.0 == "report.txt") {
         _ if !verbose => {}
         Some((_, report)) => eprint!("{}", String::from_utf8_lossy(report)),
         None => eprint!("{}", folder::table(&compiled.kernels)),
     }
-    let saved = schedule.map(|_| unit.saved_schedules()).transpose()?.unwrap_or_default();
+    let saved = unit.map(|unit| unit.saved_schedules()).transpose()?.unwrap_or_default();
     let mut files = Vec::from_iter(schedule.map(|path| (path.to_owned(), saved.as_bytes())));
     match (output, &options.target) {
         (Some(output), Target::Cuda(_)) => print(&folder::write(file, options, &compiled, output)?)?,
