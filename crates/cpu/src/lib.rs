@@ -2,11 +2,12 @@
 
 mod align;
 mod jam;
-mod load;
 mod openmp;
+mod pays;
 mod product;
 mod promote;
 mod steps;
+mod team;
 mod unit_stride;
 
 use std::cell::{Cell, RefCell};
@@ -14,7 +15,7 @@ use std::cell::{Cell, RefCell};
 use scopc_codegen::host::{Fenced, Memory, NewCode};
 use scopc_codegen::{Cpu, Node, Printer, TileOf};
 use scopc_isl::Result;
-use scopc_sched::{Checked, Step, Tree};
+use scopc_sched::{Checked, Gains, Step, Tree};
 use scopc_scop::Scop;
 
 /// The loops of a schedule, tuned for a CPU.
@@ -25,20 +26,22 @@ pub struct Loops<'a> {
     pub nodes: Vec<Node>,
     /// The bytes for the copies of products, if there are any products.
     scratch: Option<i128>,
-    load: Option<load::Load>,
-    has_threads: bool,
+    team: Option<team::Team>,
+    pays: Option<pays::Pays>,
     functions: Vec<product::wide::Function>,
     /// Whether to print OpenMP's pragmas.
     pub has_pragmas: bool,
 }
 
 /// Unless it `weighs_sizes`, the code uses threads and products however small the sizes are at run time. If it
-/// `is_lean`, it does without versions of loops that gain little.
+/// `is_lean`, it does without versions of loops that gain little. With `gains`, the original runs at the sizes
+/// at which they are not to be had.
 pub fn loops<'a>(
     checked: &Checked<'a>,
     vector_bytes: i64,
     weighs_sizes: bool,
     is_lean: bool,
+    gains: Option<&Gains>,
 ) -> Result<Loops<'a>> {
     let (scop, scratch, functions) = (checked.scop(), Cell::new(None), RefCell::default());
     let products = |tile: TileOf| {
@@ -69,15 +72,14 @@ pub fn loops<'a>(
     // clock and divide no faster.
     let is_wide = vector_bytes > 32 && !nodes.iter().any(|node| align::divides(scop, vector_bytes, node));
     let vector_bytes = is_wide.then_some(vector_bytes);
-    let load = if weighs_sizes { load::Load::new(scop, checked.tree())? } else { None };
     let has_threads =
         checked.tree().leaves().iter().any(|(_, loops)| loops.iter().any(|inner| inner.run.has_threads()));
     Ok(Loops {
         scop,
         vector_bytes,
         nodes,
-        load,
-        has_threads,
+        team: has_threads.then(|| team::Team::new(scop, checked.tree(), weighs_sizes)).transpose()?,
+        pays: gains.map(|gains| pays::Pays::new(scop, checked.tree(), gains)).transpose()?,
         functions: functions.take(),
         scratch: scratch.get(),
         has_pragmas: true,
@@ -85,14 +87,12 @@ pub fn loops<'a>(
 }
 
 impl Loops<'_> {
-    /// Declares the constants that [`Loops::nodes`] use. Returns the name of the one that says whether to start threads,
-    /// and those of its macros.
-    pub fn declare(&self, printer: &mut Printer) -> (Option<String>, Vec<String>) {
+    /// Declares the constants that [`Loops::nodes`] use, and returns the names of its macros.
+    pub fn declare(&self, printer: &mut Printer) -> Vec<String> {
         if self.scratch.is_some() {
             product::declare_width(printer);
         }
-        let macros = product::wide::declare(printer, &self.functions);
-        (self.has_threads.then(|| load::declare(printer, self.load.as_ref(), self.has_pragmas)), macros)
+        product::wide::declare(printer, &self.functions)
     }
 }
 
@@ -101,9 +101,25 @@ impl NewCode for Loops<'_> {
         self.scratch.unwrap_or(0)
     }
 
+    fn size_tests(&self, printer: &Printer) -> Vec<String> {
+        self.pays.iter().flat_map(|pays| pays.tests(printer)).collect()
+    }
+
+    fn needs_team(&self) -> bool {
+        self.pays.as_ref().is_some_and(|pays| pays.needs_team)
+    }
+
+    fn declare_team(&self, printer: &mut Printer, safe: &str) -> Option<String> {
+        self.team.as_ref().map(|team| team.declare(printer, safe, self.has_pragmas))
+    }
+
+    fn support(&self) -> Option<&'static str> {
+        (self.team.is_some() && self.has_pragmas).then_some(team::SUPPORT)
+    }
+
     fn print(&self, printer: &mut Printer, memory: &Memory, _: Option<&str>) {
-        let (is_large, macros) = self.declare(printer);
-        let openmp = openmp::OpenMp { scop: self.scop, vector_bytes: self.vector_bytes, memory, is_large };
+        let macros = self.declare(printer);
+        let openmp = openmp::OpenMp { scop: self.scop, vector_bytes: self.vector_bytes, memory };
         printer.nodes(&self.nodes, if self.has_pragmas { &openmp } else { &Fenced });
         macros.iter().for_each(|name| printer.line(format!("#undef {name}")));
     }

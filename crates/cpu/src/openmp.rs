@@ -14,8 +14,6 @@ pub struct OpenMp<'a> {
     pub scop: &'a Scop,
     pub vector_bytes: Option<i64>,
     pub memory: &'a Memory<'a>,
-    /// The variable that says whether to start threads.
-    pub is_large: Option<String>,
 }
 
 /// The variables that some code uses, and the places that it writes.
@@ -140,18 +138,12 @@ impl Dialect for OpenMp<'_> {
         let count = inner.last.clone() + 1;
         let is_shared =
             (0..inner.depth).any(|depth| count == Atom::Counter(depth).into()) && inner.first == 0.into();
-        let test = self.is_large.as_ref().map(|name| match is_shared {
-            true => format!("{name} && {} > 1", printer.int(&count)),
-            false => name.clone(),
-        });
+        let test = is_shared.then(|| format!("{} > 1", printer.int(&count)));
         Some(format!(
             "omp parallel for schedule({}){}{}{}{reductions}",
             if inner.run == Run::Threads { "static" } else { "dynamic" },
             clause("if(", test),
-            self.memory
-                .team(&touched.used, touched.has_scratch)
-                .map(|size| format!(" num_threads({size})"))
-                .unwrap_or_default(),
+            clause("num_threads(", &self.memory.team),
             clause("firstprivate(", copies),
         ))
     }

@@ -107,8 +107,11 @@ fn promoted(region: &Region, mut inner: For) -> Vec<Node> {
         let (element, variable) = (Value::Element(one.element.clone()), one.element.variable);
         let Some(subscripts) = affine_subscripts(&one.element) else { continue };
         let is_written = uses.0.iter().any(|other| other.writes > 0 && other.element.variable == variable);
-        let is_safe = !is_written || is_unaliased && uses.writes_are_distinct(variable);
         let is_invariant = !subscripts.iter().any(|subscript| subscript.mentions(inner.depth));
+        let is_only = uses.0.iter().filter(|other| other.element.variable == variable).count() == 1;
+        let is_safe = !is_written
+            || is_unaliased && uses.writes_are_distinct(variable)
+            || is_only && is_invariant && inner.run == Run::InOrder;
         let is_in_memory = !subscripts.is_empty() || region.variable(variable).exposed;
         let (loads, stores) = match (is_safe && is_in_memory, is_invariant) {
             (true, true) => (&mut before, &mut after),

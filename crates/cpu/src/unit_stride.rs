@@ -1,6 +1,8 @@
-//! Gives a vector loop a second version for the case that a run-time stride is 1.
+//! Gives an innermost loop a second version for the case that its run-time strides are 1.
 //!
-//! Compilers do that themselves for plain loads, but not for those under a condition, as at the padded edge of an image.
+//! gcc does that for the source, but neither for new loops nor for loads under a condition, as at the edge of an image.
+
+use std::collections::BTreeSet;
 
 use scopc_codegen::{Atom, Condition, Element, For, Int, Node, Relation, Value};
 use scopc_frontend::{Layout, Region};
@@ -17,23 +19,24 @@ fn stride(region: &Region, element: &Element, depth: usize) -> Option<Int> {
     (matches!(stride.terms[..], [(_, 1)]) && stride.constant == 0).then(|| stride.into())
 }
 
+fn has_loop(node: &Node) -> bool {
+    matches!(node, Node::For(_) | Node::While(_)) || node.parts().1.into_iter().any(has_loop)
+}
+
 pub fn run(region: &Region, node: &mut Node) {
-    let Node::For(For { run: Run::Simd, depth, .. }) = *node else {
+    let (&Node::For(For { depth, run: Run::Simd | Run::SimdReduction | Run::InOrder, .. }), false) =
+        (&*node, node.parts().1.into_iter().any(has_loop))
+    else {
         return node.parts_mut().1.into_iter().for_each(|inner| run(region, inner));
     };
-    let mut found = None;
+    let mut strides = BTreeSet::new();
     node.walk(&mut |value| {
-        let Value::Conditional(_, a, b) = value else { return };
-        for side in [a, b] {
-            side.walk(&mut |part| {
-                if let Value::Element(element) = part {
-                    found = found.take().or_else(|| stride(region, element, depth));
-                }
-            });
+        if let Value::Element(element) = value {
+            strides.extend(stride(region, element, depth));
         }
     });
-    if let Some(stride) = found {
-        let condition = Value::Test(Condition::compare(stride, Relation::Equal, 1.into()));
+    let tests = strides.into_iter().map(|stride| Condition::compare(stride, Relation::Equal, 1.into()));
+    if let Some(condition) = tests.reduce(Condition::and).map(Value::Test) {
         *node = Node::If { condition, then: vec![node.clone()], otherwise: vec![node.clone()] };
     }
 }

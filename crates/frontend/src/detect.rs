@@ -35,10 +35,11 @@ struct Around {
     claimed: usize,
 }
 
-/// `body` is all of a function's.
+/// `body` is all of a function's. It `is_in_team` if only the user's teams call that.
 pub fn regions<'a>(
     body: &'a Site<'a>,
     wanted: Selection,
+    is_in_team: bool,
     passed_over: &mut Vec<(Span, Diagnostic)>,
 ) -> Vec<Region> {
     let (arena, unit) = (Bump::new(), body.outline.unit);
@@ -59,9 +60,8 @@ pub fn regions<'a>(
         None => scopes.statements(),
     };
     match statements {
-        Ok(statements) => {
-            Search { body, scopes: &scopes, wanted, passed_over }.list(statements, &Around::default())
-        }
+        Ok(statements) => Search { body, scopes: &scopes, wanted, passed_over }
+            .list(statements, &Around { is_in_team, ..Around::default() }),
         Err(reason) => {
             passed_over.push((body.place.pragma, reason));
             Vec::new()

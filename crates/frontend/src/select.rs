@@ -53,6 +53,11 @@ pub fn regions<'a>(
     };
     if wanted.autodetect {
         let mut all = Vec::new();
+        let in_teams = if wanted.is_serial || wanted.is_for_device || wanted.keeps_loops {
+            Default::default()
+        } else {
+            outline.called_by_teams()
+        };
         let (first, step) = wanted.lane.unwrap_or((0, 1));
         for body in outline.body_sites(wanted.function).into_iter().skip(first).step_by(step) {
             let body = match body {
@@ -64,7 +69,7 @@ pub fn regions<'a>(
             };
             let is_off = unit.pragmas_before(body.body()).iter().any(|one| is_off(one.before));
             all.extend(
-                detect::regions(body, wanted, passed_over)
+                detect::regions(body, wanted, in_teams.contains(&body.function), passed_over)
                     .into_iter()
                     .filter(|one| is_taken(body.function_name(), one.place.line, is_off)),
             );

@@ -65,7 +65,7 @@ impl Scheduler<'_> {
 
     fn cycles(&self, leaf: &Leaf, scope: &Scope, cached: &Scope) -> Result<f64> {
         let id = leaf.statement;
-        let instances = self.shape(id).instances(&self.frame(id, &Scope::default()));
+        let instances = self.instances(id);
         let traffic = self.footprint(&[id], cached) / self.frame(id, cached).volume() / BANDWIDTH;
         let each = match &leaf.product {
             Some(product) => product.cycles(),

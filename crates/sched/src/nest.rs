@@ -36,6 +36,9 @@ pub struct Options {
     pub is_detected: bool,
     /// Whether the processor is likely to have wider vectors than the machine that the code is built for.
     pub may_be_wider: bool,
+    /// Whether the C compiler vectorises the source by itself, and whether it may regroup sums to do so.
+    pub vectorises: bool,
+    pub regroups: bool,
 }
 
 pub(crate) struct Scheduler<'a> {
@@ -143,7 +146,7 @@ impl<'a> Scheduler<'a> {
             let each = scheduler
                 .product(id, &whole)
                 .map_or_else(|| work(scop.statement(id)), |product| product.cycles());
-            each * scheduler.shape(id).instances(&scheduler.frame(id, &whole))
+            each * scheduler.instances(id)
         });
         // A region with too little work counts as being on a thread already.
         let runs_often = options.is_detected || scop.region.loops.iter().any(|one| one.marks.is_threaded);
@@ -237,9 +240,13 @@ impl<'a> Scheduler<'a> {
 
     /// Whether the statement computes something, and has nearly as many instances as any other.
     fn is_heavy(&self, id: StmtId) -> bool {
-        let instances = |id| self.shape(id).instances(&self.frame(id, &Scope::default()));
         self.shape(id).operations > 0.0
-            && self.scop.statement_ids().all(|other| instances(other) <= HEAVY * instances(id))
+            && self.scop.statement_ids().all(|other| self.instances(other) <= HEAVY * self.instances(id))
+    }
+
+    /// The expected number of the statement's instances.
+    pub fn instances(&self, id: StmtId) -> f64 {
+        self.shape(id).instances(&self.frame(id, &Scope::default()))
     }
 
     /// Whether threads pay for work of this many cycles in each iteration of `scope`.

@@ -2,12 +2,14 @@
 
 use scopc_frontend::Storage;
 use scopc_isl::Result;
+use scopc_scop::StmtId;
 
 use crate::choices::chosen;
 use crate::graph::Graph;
 use crate::machine::{BANDWIDTH, THREAD_WORK};
 use crate::nest::{Group, Scheduler, Scope};
 use crate::product::{Product, Sizes};
+use crate::shape::Reference;
 use crate::{Feature, Row, Run};
 
 /// The size of a tile along every row but the innermost.
@@ -84,9 +86,19 @@ impl Scheduler<'_> {
             true => self.may_want_threads(&group.statements, work, scope),
             false => self.wants_threads(work, scope),
         };
-        let wants_locality = group.fused
-            || group.band.len() > 1 && (forced.is_some() || footprint > self.options.machine.cache());
         let lead = self.lead(&group.statements, scope);
+        // Tiles would only cut its runs through memory short.
+        let is_stream = forced.is_none()
+            && !group.fused
+            && self.rank(lead, scope, &[]) > 2
+            && self.product(lead, scope).is_none()
+            && group
+                .statements
+                .iter()
+                .all(|id| self.streams(*id) || self.rank(*id, scope, &[]) < self.rank(lead, scope, &[]));
+        let wants_locality = group.fused
+            || group.band.len() > 1
+                && (forced.is_some() || footprint > self.options.machine.cache() && !is_stream);
         let product = self.product(lead, scope).filter(|_| scope.tiles == 0);
         let is_cube = product.is_some() && self.rank(lead, scope, &group.band) == 0;
         let wants_locality =
@@ -116,9 +128,12 @@ impl Scheduler<'_> {
             let rest = sides.split_off(shared);
             let chosen = |side: &Side| self.chosen_size(&side.row, group, scope);
             sides.extend(
-                rest.into_iter().filter(|side| may_tile && (!side.is_short || chosen(side).is_some())),
+                rest.into_iter()
+                    .filter(|side| may_tile && (!side.is_short && !is_stream || chosen(side).is_some())),
             );
-            self.fit(group, &mut sides, scope);
+            if !is_stream {
+                self.fit(group, &mut sides, scope);
+            }
             sides.iter_mut().for_each(|side| side.size = chosen(side).map_or(side.size, |size| size as f64));
             if shared == 2 && !wavefront_pays(&sides[0], &sides[1], work) {
                 shared = 0;
@@ -138,6 +153,22 @@ impl Scheduler<'_> {
         };
         let rows: Vec<_> = sides.into_iter().map(|side| (side.row, side.size as i64)).collect();
         Ok((!rows.is_empty()).then_some(Tiling { rows, run, wavefront: shared == 2, has_products: is_cube }))
+    }
+
+    /// Whether each instance of the statement touches a new element of some array, in the order of memory, and no two
+    /// references to an array meet.
+    pub fn streams(&self, id: StmtId) -> bool {
+        let (shape, frame) = (self.shape(id), self.frame(id, &Scope::default()));
+        let is_whole = |one: &&Reference| 2.0 * one.footprint(&frame) >= frame.volume() * one.bytes;
+        let is_alone = |one: &Reference| {
+            shape.references.iter().filter(|other| other.variable == one.variable).count() == 1
+        };
+        let runs_along = |one: &Reference| {
+            let mut outer = one.subscripts.iter().rev().skip(1);
+            outer.all(|slope| slope.as_ref().is_some_and(|slope| slope.last().is_none_or(|step| *step == 0)))
+        };
+        let mut whole = shape.references.iter().filter(is_whole).peekable();
+        whole.peek().is_some() && whole.all(|one| is_alone(one) && runs_along(one))
     }
 
     /// The tiles of a group that computes terms and adds them in order. One tile's terms fill half of the cache.

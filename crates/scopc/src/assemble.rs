@@ -33,14 +33,10 @@ impl Unit<'_> {
 
     fn replace(&self, checked: &Checked, code: &dyn NewCode, probe: Probe) -> Staged<splice::Edit> {
         let (steering, line_of) = (&self.options.steering, |span| line_of(&self.file.text, span));
-        let style = Style {
-            probe,
-            is_cpp: steering.is_cpp,
-            is_optional: self.is_choosy() && self.options.tile_size.is_none(),
-            line_of: steering.marks_lines.then_some(&line_of),
-        };
+        let style =
+            Style { probe, is_cpp: steering.is_cpp, line_of: steering.marks_lines.then_some(&line_of) };
         let lines = host::replacement(checked, code, &self.file.identifiers, style)?;
-        Ok(splice::Edit::replacing(&checked.scop().region.place, lines))
+        Ok(splice::Edit::replacing(&checked.scop().region.place, lines).with_support(code.support()))
     }
 
     /// The file with a region replaced by its new code.

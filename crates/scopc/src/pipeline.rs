@@ -335,10 +335,9 @@ impl<'a> Unit<'a> {
         self.each_choice(|scop| {
             let options = &self.own_options(&scop.region);
             let stage = |checked: &Checked, steps: &[Step]| {
-                let is_wanted = options.tile_size.is_some() || options.steering.verifies;
-                let is_steered = options.steering.choices != Default::default() && !self.is_choosy();
-                let weighs = matches!(options.target, Target::C) && !is_wanted && !is_steered;
-                match weighs.then(|| crate::gain::objection(checked, self.is_choosy())).flatten() {
+                let has_sizes = !options.steering.choices.sizes.is_empty() && !self.is_choosy();
+                let weighs = !options.insists() && !has_sizes;
+                match weighs.then(|| crate::gain::objection(checked, options)).transpose()?.flatten() {
                     Some(objection) => Ok(Err(objection)),
                     None => stage(checked, steps).map(Ok),
                 }

@@ -8,7 +8,7 @@ use scopc_sched::Choices;
 
 use crate::pipeline::Staged;
 use crate::tune::Tuning;
-use crate::{Options, pet};
+use crate::{Options, Target, pet};
 
 /// Where a region's order comes from.
 #[derive(Clone, Debug, Default)]
@@ -58,8 +58,11 @@ pub struct Steering {
     pub names_statements: bool,
     /// Whether to take the whole normal form even where it gains nothing.
     pub wants_normal_form: bool,
-    /// Whether new code is wanted even where it gains nothing, since it is to be compared with the original.
-    pub verifies: bool,
+    /// Whether the new code is to run even where the original is expected to be as fast.
+    pub insists: bool,
+    /// Whether the C compiler's flags keep it from vectorising by itself, and whether they let it regroup sums.
+    pub is_unvectorised: bool,
+    pub has_fast_math: bool,
 }
 
 impl Steering {
@@ -106,6 +109,13 @@ impl Steering {
 }
 
 impl Options {
+    /// Whether the original is no candidate.
+    pub(crate) fn insists(&self) -> bool {
+        self.steering.insists
+            || self.tile_size.is_some()
+            || !matches!((&self.target, &self.steering.ordering), (Target::C, Ordering::Scheduler))
+    }
+
     /// The files that no output may replace.
     pub(crate) fn inputs(&self, source: &Path) -> Vec<PathBuf> {
         let schedule =

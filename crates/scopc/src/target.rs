@@ -59,6 +59,8 @@ impl Options {
             choices: self.steering.choices.clone(),
             is_detected: self.autodetect,
             may_be_wider: self.cpu == Cpu::Sse2,
+            vectorises: !self.steering.is_unvectorised,
+            regroups: self.steering.has_fast_math,
         }
     }
 
@@ -110,11 +112,13 @@ impl Options {
     }
 
     pub(crate) fn loops<'a>(&self, checked: &Checked<'a>) -> scopc_isl::Result<scopc_cpu::Loops<'a>> {
+        let gains = (!self.insists()).then(|| scopc_sched::gains(checked, self.scheduling())).transpose()?;
         let mut loops = scopc_cpu::loops(
             checked,
             self.cpu.machine().vector_bytes,
             self.tile_size.is_none(),
             self.autodetect && self.tile_size.is_none(),
+            gains.as_ref(),
         )?;
         loops.has_pragmas = !self.steering.no_pragmas;
         Ok(loops)

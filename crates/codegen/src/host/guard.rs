@@ -1,23 +1,20 @@
 //! Prints the run-time test that chooses between the new code and the original.
 
 use scopc_frontend::{Layout, Origin, Region, VarId};
-use scopc_isl::{Dim, PwAff, Result, Set, Space};
+use scopc_isl::{PwAff, Result, Set};
 use scopc_scop::{Bounds, Footprint, PARAMETER_LIMIT, Scop};
-use std::collections::HashMap;
 
-use super::tables;
-use scopc_sched::{Checked, Step, THREAD_WORK};
+use super::{NewCode, tables};
 
-use crate::{Atom, Condition, Int, Load, Printer, Relation, Value, condition, value};
-
-/// The cycles of work that dwarf a guard of some dozen comparisons.
-const LEAST_WORK: f64 = 2_000.0;
-
-/// The cycles that dwarf a call of the OpenMP library, which a parallel loop makes even on one thread.
-const START_WORK: f64 = 5_000.0;
+use crate::{Atom, Condition, Int, Printer, Relation, Value, condition, value};
 
 /// The tests of the parameters, each of which may rely on those before it.
 pub fn parameter_tests(printer: &Printer, scop: &Scop) -> Result<Vec<String>> {
+    Ok([readable_tests(printer, scop)?, later_tests(printer, scop, false)?].concat())
+}
+
+/// The tests after which all parameters can be read, and are within their limit.
+fn readable_tests(printer: &Printer, scop: &Scop) -> Result<Vec<String>> {
     let (region, guard, mut tests) = (&scop.region, &scop.guard, Vec::new());
     let holders = region.holders.iter().map(|(name, readable)| (Some(name), Some(readable)));
     // An invariant may be computed from members, so it waits for all their holders.
@@ -38,7 +35,6 @@ pub fn parameter_tests(printer: &Printer, scop: &Scop) -> Result<Vec<String>> {
     tests.extend(
         guard.wide.iter().filter(|id| is_late(**id)).flat_map(|id| within_limit(printer, region, *id)),
     );
-    tests.extend(later_tests(printer, scop, false)?);
     Ok(tests)
 }
 
@@ -187,42 +183,6 @@ fn conjunction(printer: &mut Printer, prefix: &str, tests: &[String]) {
     }
 }
 
-/// The test that the loops with threads take long beside the rest of the guard, and beside starting each of them. There is
-/// none if the sizes are constants.
-pub fn pays(printer: &Printer, checked: &Checked) -> Result<Option<String>> {
-    let (scop, tree, once) = (checked.scop(), checked.tree(), Set::universe(&Space::set(0)?)?);
-    // The iterations of the source's loops around each statement's threads.
-    let mut starts = HashMap::new();
-    for (leaf, loops) in tree.leaves() {
-        let (id, mut around) = (leaf.statement, scop.statement(leaf.statement).domain.clone());
-        let outer = loops.iter().take_while(|inner| !inner.run.has_threads());
-        let outer =
-            Vec::from_iter(outer.filter_map(|inner| {
-                if let Step::Point(row) = &inner.step { row.source_loop(id) } else { None }
-            }));
-        for at in (0..around.dim(Dim::Set)?).rev().filter(|at| !outer.contains(at)) {
-            around = around.project_out(Dim::Set, at, 1)?;
-        }
-        starts.insert(id, around);
-    }
-    let all = Load::within(scop, tree, &|id| &scop.statement(id).domain, &scop.context)?;
-    let (outer, each) = (
-        Load::within(scop, tree, &|id| &starts[&id], &scop.context)?,
-        Load::within(scop, tree, &|_| &once, &scop.context)?,
-    );
-    let [cycles, outer_cycles, weight] = [&all, &outer, &each].map(|load| printer.value(&load.value()));
-    let is_light = scop.guard.scans.is_empty() && scop.guard.tables.is_empty();
-    let has_product = tree.leaves().iter().any(|one| one.0.product.is_some());
-    // Other loops gain mostly by threads, and without those the compiler may do better with the source.
-    let least = if is_light && has_product { LEAST_WORK } else { 2.0 * THREAD_WORK };
-    let starts = if outer_cycles == weight {
-        String::new()
-    } else {
-        format!(" + {START_WORK} * ({outer_cycles}) / ({weight})")
-    };
-    Ok((!all.is_constant()).then(|| format!("{cycles} >= {least}{starts}")))
-}
-
 /// Declares the start and the end of the bytes in `footprint`, and returns their names.
 fn declare_ends(printer: &mut Printer, scop: &Scop, footprint: &Footprint) -> Result<(String, String)> {
     let Range { touched, base, first, last, size } = Range::new(printer, scop, footprint)?;
@@ -242,23 +202,38 @@ fn declare_ends(printer: &mut Printer, scop: &Scop, footprint: &Footprint) -> Re
     Ok((start, end))
 }
 
-/// Prints the guard, and returns the expression that holds its result. `pays` is a test that the work is worth the rest.
-pub fn print(printer: &mut Printer, scop: &Scop, pays: Option<String>) -> Result<String> {
-    let (guard, mut tests) = (&scop.guard, parameter_tests(printer, scop)?);
-    tests.extend(pays);
+/// Prints the guard, and returns the expression that holds its result. With it comes the name of the number of threads,
+/// if `code` has any. What decides against the new code at small sizes comes first, so that those pay little.
+pub fn print(
+    printer: &mut Printer,
+    scop: &Scop,
+    code: Option<&dyn NewCode>,
+) -> Result<(String, Option<String>)> {
+    let guard = &scop.guard;
+    let sizes = code.map(|code| code.size_tests(printer)).unwrap_or_default();
+    let mut tests = [readable_tests(printer, scop)?, sizes, later_tests(printer, scop, false)?].concat();
     tests.dedup();
     let has_ranges = !guard.disjoint.is_empty() || !guard.tables.is_empty() || !guard.scans.is_empty();
-    if tests.is_empty() && !has_ranges {
-        return Ok("1".into());
+    let needs_team = code.is_some_and(|code| code.needs_team());
+    let mut safe = String::from("1");
+    if !tests.is_empty() || has_ranges || needs_team {
+        safe = printer.fresh("safe");
+        conjunction(
+            printer,
+            &format!("int {safe} = "),
+            &if tests.is_empty() { vec!["1".into()] } else { tests },
+        );
     }
-    if tests.is_empty() {
-        tests.push("1".into());
+    let team = code.and_then(|code| code.declare_team(printer, &safe));
+    team.iter().filter(|_| needs_team).for_each(|team| printer.line(format!("{safe} = {team} > 1;")));
+    if has_ranges {
+        print_ranges(printer, scop, &safe)?;
     }
-    let safe = printer.fresh("safe");
-    conjunction(printer, &format!("int {safe} = "), &tests);
-    if !has_ranges {
-        return Ok(safe);
-    }
+    Ok((safe, team))
+}
+
+fn print_ranges(printer: &mut Printer, scop: &Scop, safe: &str) -> Result<()> {
+    let guard = &scop.guard;
     let (mut ends, mut open) = (vec![None; guard.footprints.len()], 1);
     printer.open(&format!("if ({safe})"));
     printer.line("/* The bytes that the region touches through each variable must not overlap. */");
@@ -290,8 +265,8 @@ pub fn print(printer: &mut Printer, scop: &Scop, pays: Option<String>) -> Result
         conjunction(printer, &format!("{safe} = "), &Vec::from_iter(guard.disjoint.iter().filter_map(apart)));
     }
     if !guard.tables.is_empty() {
-        tables::print(printer, scop, &safe, &Vec::from_iter(ends.into_iter().flatten()))?;
+        tables::print(printer, scop, safe, &Vec::from_iter(ends.into_iter().flatten()))?;
     }
     (0..open).for_each(|_| printer.close());
-    Ok(safe)
+    Ok(())
 }

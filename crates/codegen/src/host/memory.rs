@@ -9,11 +9,8 @@ use scopc_sched::{Checked, STORE_LIMIT, Store};
 use super::NewCode;
 use crate::{Int, Printer, value};
 
-/// The most bytes of a temporary on the stack.
-const SMALL: i128 = 4096;
-
-/// The same for [`SCRATCH`]. A product that needs no more is over in about the time of a first call of `malloc`.
-const SMALL_SCRATCH: i128 = 32 << 10;
+/// The most bytes of a temporary on the stack, where it also takes room in each level of a recursion.
+const SMALL: i128 = 512;
 
 /// Each copy on the heap starts a cache line of this many bytes.
 const LINE: u64 = 64;
@@ -31,9 +28,10 @@ struct Temporary<'a> {
 
 pub struct Memory<'a> {
     temporaries: Vec<Temporary<'a>>,
-    /// The names of the number of threads that have copies, and of the macro for this thread's number.
-    threads: Option<(String, String)>,
-    scratch_bytes: i128,
+    /// The name of the number of threads, if there are any.
+    pub team: Option<String>,
+    /// That of the macro for this thread's number, if threads have their own parts of an allocation.
+    thread: Option<String>,
     /// As [`Temporary::heap`].
     scratch: Option<(String, String)>,
 }
@@ -44,12 +42,11 @@ impl<'a> Memory<'a> {
         printer: &mut Printer,
         checked: &'a Checked,
         code: &dyn NewCode,
+        team: Option<String>,
         safe: &mut String,
     ) -> Result<Memory<'a>> {
-        let (scop, mut memory) = (
-            checked.scop(),
-            Memory { temporaries: Vec::new(), threads: None, scratch_bytes: code.scratch(), scratch: None },
-        );
+        let (scop, mut memory) =
+            (checked.scop(), Memory { temporaries: Vec::new(), team, thread: None, scratch: None });
         for store in checked.stores().iter().filter(|store| code.uses(store.variable)) {
             let variable = scop.region.variable(store.variable);
             let lengths = store
@@ -70,7 +67,7 @@ impl<'a> Memory<'a> {
             }
             memory.temporaries.push(Temporary { store, element: &variable.element, lengths, heap });
         }
-        if code.scratch() > SMALL_SCRATCH {
+        if code.scratch() > 0 {
             memory.scratch =
                 Some(memory.block(printer, "scratch", &format!("{}.0", code.scratch()), true, safe));
         }
@@ -86,10 +83,11 @@ impl<'a> Memory<'a> {
         is_private: bool,
         safe: &mut String,
     ) -> (String, String) {
-        let copies = match is_private {
-            true => format!("{} * ", self.threads.get_or_insert_with(|| count_threads(printer)).0),
-            false => String::new(),
-        };
+        let team = self.team.as_ref().filter(|_| is_private);
+        let copies = team.map(|team| format!("{team} * ")).unwrap_or_default();
+        if team.is_some() {
+            self.thread.get_or_insert_with(|| declare_thread(printer));
+        }
         let (block, size) =
             (printer.fresh(&format!("{stem}_block")), printer.fresh(&format!("{stem}_bytes")));
         let fits = format!("{copies}{bytes} <= {STORE_LIMIT}");
@@ -113,37 +111,19 @@ impl<'a> Memory<'a> {
 
     /// Declares [`SCRATCH`], for the thread that reached the region or for one of a team.
     pub fn declare_scratch(&self, printer: &mut Printer, is_in_team: bool) {
-        if self.scratch_bytes == 0 {
-            return;
-        }
+        let Some(heap) = &self.scratch else { return };
         let name = printer.definition(SCRATCH, "scratch", "@", &[]);
-        let (Some(heap), Some((_, thread))) = (&self.scratch, &self.threads) else {
-            let bytes = self.scratch_bytes;
-            return printer
-                .line(format!("char {name}[{bytes}] __attribute__((__aligned__({LINE}), __unused__));"));
-        };
-        let start = address(heap, is_in_team.then_some(thread));
+        let start = address(heap, self.thread.as_deref().filter(|_| is_in_team));
         printer.line(format!("char *{name} __attribute__((__unused__)) = {start};"));
     }
 
     /// Declares a thread's own copies of the temporaries among `used`.
     pub fn declare_private(&self, printer: &mut Printer, used: &BTreeSet<VarId>) {
-        let thread = self.threads.as_ref().map(|(_, thread)| &thread[..]);
-        self.private(used).for_each(|one| one.declare(printer, thread));
+        self.private(used).for_each(|one| one.declare(printer, self.thread.as_deref()));
     }
 
     fn private(&self, used: &BTreeSet<VarId>) -> impl Iterator<Item = &Temporary<'a>> {
         self.temporaries.iter().filter(|one| one.store.is_private && used.contains(&one.store.variable))
-    }
-
-    /// The most threads that a loop can have which uses these variables, and perhaps [`SCRATCH`].
-    pub fn team(&self, used: &BTreeSet<VarId>, has_scratch: bool) -> Option<&str> {
-        self.threads
-            .as_ref()
-            .filter(|_| {
-                has_scratch && self.scratch.is_some() || self.private(used).any(|one| one.heap.is_some())
-            })
-            .map(|(count, _)| &count[..])
     }
 
     pub fn is_shared_pointer(&self, id: VarId) -> bool {
@@ -156,24 +136,22 @@ impl<'a> Memory<'a> {
         for (block, _) in self.temporaries.iter().filter_map(|one| one.heap.as_ref()).chain(&self.scratch) {
             printer.line(format!("__builtin_free({block});"));
         }
-        if let Some((_, thread)) = &self.threads {
+        if let Some(thread) = &self.thread {
             printer.line(format!("#undef {thread}"));
         }
     }
 }
 
-/// Prints and returns the names for [`Memory::threads`].
-fn count_threads(printer: &mut Printer) -> (String, String) {
-    let (count, thread) = (printer.fresh("threads"), printer.fresh("scopc_thread"));
+/// Prints and returns the name for [`Memory::thread`].
+fn declare_thread(printer: &mut Printer) -> String {
+    let thread = printer.fresh("scopc_thread");
     printer.line("#ifdef _OPENMP");
-    printer.line("extern int omp_get_max_threads(void), omp_get_thread_num(void);");
-    printer.line(format!("int {count} = omp_get_max_threads();"));
+    printer.line("extern int omp_get_thread_num(void);");
     printer.line(format!("#define {thread} omp_get_thread_num()"));
     printer.line("#else");
-    printer.line(format!("int {count} = 1;"));
     printer.line(format!("#define {thread} 0"));
     printer.line("#endif");
-    (count, thread)
+    thread
 }
 
 /// That of one thread's copy in an allocation.

@@ -33,6 +33,26 @@ pub trait NewCode {
         0
     }
 
+    /// The tests that the sizes are large enough for it to beat the original.
+    fn size_tests(&self, _: &Printer) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Whether it beats the original only on several threads.
+    fn needs_team(&self) -> bool {
+        false
+    }
+
+    /// Declares its number of threads, if it has any, and returns the name. The sizes can be read if `safe` holds.
+    fn declare_team(&self, _: &mut Printer, _safe: &str) -> Option<String> {
+        None
+    }
+
+    /// The definitions that it needs at the end of the file.
+    fn support(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Whether it may find that the original has to run after all. It has then changed nothing.
     fn may_decline(&self) -> bool {
         false
@@ -48,8 +68,6 @@ pub struct Style<'a> {
     pub probe: Probe,
     /// Whether it is built as C++, with a header that has [`CPP_SUPPORT`].
     pub is_cpp: bool,
-    /// Whether nobody has asked for it, so that the original should run at small sizes.
-    pub is_optional: bool,
     /// Gives the line of a place in the user's file, if the new code should count as being on its statements' lines.
     pub line_of: Option<&'a dyn Fn(Span) -> usize>,
 }
@@ -80,7 +98,7 @@ pub fn replacement(
     checked: &Checked,
     code: &dyn NewCode,
     taken: &HashSet<String>,
-    Style { probe, is_cpp, is_optional, line_of }: Style,
+    Style { probe, is_cpp, line_of }: Style,
 ) -> Result<Replacement, Error> {
     let scop = checked.scop();
     let (region, mut printer) = (&scop.region, Printer::new(&scop.region, taken));
@@ -100,12 +118,11 @@ pub fn replacement(
     printer.open("");
     definitions::print(&mut printer, region);
     region.normal.declarations.iter().for_each(|line| printer.line(line));
-    let pays = if is_optional && probe == Probe::None { guard::pays(&printer, checked)? } else { None };
-    let mut safe = guard::print(&mut printer, scop, pays)?;
+    let (mut safe, team) = guard::print(&mut printer, scop, Some(code))?;
     if probe == Probe::Verify && region.normal.has_copies {
         probe::keep_invariants(&mut printer, region, &safe);
     }
-    let memory = Memory::allocate(&mut printer, checked, code, &mut safe)?;
+    let memory = Memory::allocate(&mut printer, checked, code, team, &mut safe)?;
     let done = code.may_decline().then(|| printer.fresh("done"));
     done.iter().for_each(|done| printer.line(format!("int {done} = 0;")));
     let finished = (!region.normal.after.is_empty()).then(|| printer.fresh("finished"));
@@ -192,7 +209,8 @@ pub fn new_text(
     taken: &HashSet<String>,
 ) -> Result<Vec<String>, Error> {
     let mut printer = Printer::new(&checked.scop().region, taken);
-    let memory = Memory::allocate(&mut printer, checked, code, &mut "1".into())?;
+    let team = code.declare_team(&mut printer, "1");
+    let memory = Memory::allocate(&mut printer, checked, code, team, &mut "1".into())?;
     new_code(&mut printer, checked.scop(), &memory, code, None);
     memory.free(&mut printer);
     let end = printer.position();

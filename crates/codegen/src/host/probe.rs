@@ -112,7 +112,7 @@ pub fn timed(scop: &Scop, taken: &HashSet<String>) -> Result<Replacement, Error>
     let (region, mut safe) = (&scop.region, None);
     if region.normal.has_copies || !scop.guard.scans.is_empty() {
         region.normal.declarations.iter().for_each(|line| printer.line(line));
-        let result = safe.insert(super::guard::print(&mut printer, scop, None)?);
+        let result = safe.insert(super::guard::print(&mut printer, scop, None)?.0);
         keep_invariants(&mut printer, region, result);
     }
     printer.line("scopc_probe_start();");

@@ -2,7 +2,7 @@
 
 use scopc_frontend::BinaryOp;
 use scopc_isl::{Dim, Result, Set};
-use scopc_sched::{Tree, work};
+use scopc_sched::{Loop, Tree, work};
 use scopc_scop::{Scop, StmtId};
 
 use crate::{Int, Value, open_ends};
@@ -19,12 +19,22 @@ impl Load {
         domain: &dyn Fn(StmtId) -> &'a Set,
         context: &Set,
     ) -> Result<Load> {
+        let has_threads = |loops: &[&Loop]| loops.iter().any(|inner| inner.run.has_threads());
+        Load::of(scop, tree, &|id, loops| has_threads(loops).then(|| domain(id)), context)
+    }
+
+    /// That of the statements of `tree` for which `domain` gives instances.
+    pub fn of<'a>(
+        scop: &Scop,
+        tree: &Tree,
+        domain: &dyn Fn(StmtId, &[&Loop]) -> Option<&'a Set>,
+        context: &Set,
+    ) -> Result<Load> {
         let (mut domains, mut load) = (Vec::<(Set, f64)>::new(), Load::default());
         for (leaf, loops) in tree.leaves() {
-            if !loops.iter().any(|inner| inner.run.has_threads()) {
+            let Some(own) = domain(leaf.statement, &loops).map(Set::reset_tuple_id).transpose()? else {
                 continue;
-            }
-            let own = domain(leaf.statement).reset_tuple_id()?;
+            };
             let weight = leaf
                 .product
                 .as_ref()
@@ -40,7 +50,8 @@ impl Load {
         Ok(load)
     }
 
-    fn add(&mut self, scop: &Scop, domain: &Set, mut weight: f64, context: &Set) -> Result<()> {
+    /// Adds `weight` for each point of the box around `domain`.
+    pub fn add(&mut self, scop: &Scop, domain: &Set, mut weight: f64, context: &Set) -> Result<()> {
         let (free, domain, mut lengths) = (domain.free_dims()?, domain.remove_divs()?, Vec::new());
         let context = context.intersect(&domain.params()?)?;
         if context.is_empty()? {
@@ -62,6 +73,13 @@ impl Load {
             None => self.0.push((weight, lengths)),
         }
         Ok(())
+    }
+
+    /// Adds `weight` times the product of `lengths`, unless there is such a term.
+    pub fn add_once(&mut self, weight: f64, lengths: Vec<Int>) {
+        if self.0.iter().all(|term| term.1 != lengths) {
+            self.0.push((weight, lengths));
+        }
     }
 
     pub fn is_constant(&self) -> bool {

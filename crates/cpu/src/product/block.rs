@@ -52,32 +52,35 @@ impl Kernel<'_> {
 
     /// Runs `body` for each vector in so many `columns`, with [`Index::Vector`] at its first.
     pub fn each_vector(&self, columns: i64, body: Vec<Node>) -> Node {
+        self.each_vector_up_to(i128::from(columns - 1).into(), body)
+    }
+
+    fn each_vector_up_to(&self, last: Int, body: Vec<Node>) -> Node {
         let rest = binary(BinaryOp::Sub, Value::Temporary(LANES), Value::Int(1.into()));
         let skip = Value::Assign(Some(BinaryOp::Add), Value::Int(self.at(Index::Vector)).into(), rest.into());
-        let range = self.range(Index::Vector, 0.into(), i128::from(columns - 1).into());
+        let range = self.range(Index::Vector, 0.into(), last);
         self.each(&range, Run::InOrder, [body, vec![Node::Do(skip)]].concat())
     }
 
-    /// The row and the first column of each vector of the block.
-    pub fn places(&self) -> impl Iterator<Item = (i128, i128)> {
+    /// The row and the first column of each vector of the block, if each row has so many `vectors`.
+    pub fn places(&self, vectors: i64) -> impl Iterator<Item = (i128, i128)> {
         let product = self.product;
-        (0..product.rows).flat_map(move |row| {
-            (0..product.vectors).map(move |at| (row.into(), (at * product.lanes).into()))
-        })
+        (0..product.rows)
+            .flat_map(move |row| (0..vectors).map(move |at| (row.into(), (at * product.lanes).into())))
     }
 
-    /// Updates all of the block at one point of the depth.
-    pub fn step(&self) -> Vec<Node> {
+    /// Updates so many `vectors` of each row at one point of the depth.
+    pub fn step(&self, vectors: i64) -> Vec<Node> {
         let (formula, mut nodes) = (&self.product.formula, Vec::new());
         let loaded =
             |at: usize, column: i128| LOADED + at * self.product.columns() as usize + column as usize;
         for (at, operand) in formula.side(Side::Columns) {
-            for (_, column) in self.places().take(self.product.vectors as usize) {
+            for (_, column) in self.places(vectors).take(vectors as usize) {
                 let value = self.operand(at, 0.into(), self.at(Index::Vector) + column);
                 nodes.push(self.define(loaded(at, column), "column", operand.ty, Some(value)));
             }
         }
-        for (number, (row, column)) in self.places().enumerate() {
+        for (number, (row, column)) in self.places(vectors).enumerate() {
             let value = self.vectors.value(&formula.value, &|leaf| match leaf {
                 None => Value::Temporary(SUMS + number),
                 Some(at) if formula.operands[at].side == Side::Columns => {
@@ -148,6 +151,29 @@ impl Kernel<'_> {
         Node::guarded(others.only(|one| !one.mentions(rows.counter)).condition(), loops, Vec::new())
     }
 
+    /// Whether the tile has at most half of the block's columns, and all blocks may be like that.
+    fn is_narrow(&self) -> Condition {
+        let (columns, product) = (self.columns(), self.product);
+        if self.divides[1] || product.is_wide || product.vectors < 2 || !self.has_open_sizes {
+            return Condition::Always(false);
+        }
+        let most = i128::from(product.vectors / 2 * product.lanes);
+        Condition::compare(columns.last - columns.first, Relation::Less, most.into())
+    }
+
+    /// Updates the small array all through `depths`, one vector of each row at a time, as far as the tile has columns.
+    fn narrow(&self, depths: &[&Range]) -> Node {
+        let (mut loads, mut stores) = (Vec::new(), Vec::new());
+        for (number, (row, _)) in self.places(1).enumerate() {
+            let place = self.vectors.at(self.ty(), self.edge(row.into(), self.at(Index::Vector)));
+            loads.push(self.define(SUMS + number, "sum", self.ty(), Some(place.clone())));
+            stores.push(assign(place, Value::Temporary(SUMS + number)));
+        }
+        let columns = self.columns();
+        let body = [loads, self.nest(depths, Run::InOrder, self.step(1)), stores].concat();
+        self.each_vector_up_to(columns.last - columns.first, body)
+    }
+
     pub fn block(&self) -> Result<Vec<Node>> {
         let (product, ty, (rows, columns, depths)) =
             (self.product, self.ty(), (self.rows(), self.columns(), self.depths()));
@@ -211,7 +237,7 @@ impl Kernel<'_> {
         };
         let (mut sums, mut loads, mut stores) =
             (Vec::new(), [Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
-        for (number, (row, column)) in self.places().enumerate() {
+        for (number, (row, column)) in self.places(product.vectors).enumerate() {
             sums.push(self.define(SUMS + number, "sum", ty, None));
             let (row, column) = (Int::from(row), self.at(Index::Vector) + column);
             for (at, place) in [direct(&row, &column), self.edge(row, column)].into_iter().enumerate() {
@@ -237,7 +263,7 @@ impl Kernel<'_> {
             }
         };
         nodes.extend(otherwise([vec![Node::Do(clear)], self.transfer(&element, false), before].concat()));
-        let step = [self.fetch_next_rows()?, self.step()].concat();
+        let step = [self.fetch_next_rows()?, self.step(product.vectors)].concat();
         let shared = [&[&common], &depths[1..]].concat();
         let steps = self.nest(&shared, Run::InOrder, step);
         let pass = [sums, either(load, load_edge), steps, either(store, store_edge)].concat();
@@ -250,7 +276,8 @@ impl Kernel<'_> {
                 _ => Value::Conditional(Value::Temporary(PLAIN).into(), own.into(), small.into()),
             }
         };
-        nodes.extend(self.widened(self.each_vector(product.lanes, pass), &shared, &start));
+        let whole = self.widened(self.each_vector(product.lanes, pass), &shared, &start);
+        nodes.extend(Node::guarded(self.is_narrow(), vec![self.narrow(&shared)], whole));
         nodes.extend(otherwise([after, self.transfer(&element, true)].concat()));
         Ok(Node::guarded(self.domain.elements.somewhere(&block).condition(), nodes, Vec::new()))
     }

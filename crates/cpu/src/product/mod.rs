@@ -63,6 +63,8 @@ struct Kernel<'a> {
     length: i128,
     /// Whether the rows, and the columns, are a whole number of blocks.
     divides: [bool; 2],
+    /// Whether its instances depend on sizes that are known only at run time.
+    has_open_sizes: bool,
     /// Those of the region so far.
     functions: &'a RefCell<Vec<wide::Function>>,
 }
@@ -97,8 +99,9 @@ pub fn code(
         return Ok(None);
     };
 
-    let pays =
-        if weighs_sizes && has_open_sizes(scop, product)? { pays(&domain) } else { Condition::Always(true) };
+    let whole = &scop.statement(product.statement).domain;
+    let has_open_sizes = !whole.project_out_all_params()?.is_subset(whole)?;
+    let pays = if weighs_sizes && has_open_sizes { pays(&domain) } else { Condition::Always(true) };
     let divides = [(0, product.rows), (1, product.columns())].map(|(axis, size)| {
         let Range { first, last, .. } = domain.ranges[axis].0.clone();
         (last - first + 1).as_constant().is_some_and(|length| length % i128::from(size) == 0)
@@ -112,8 +115,17 @@ pub fn code(
             }
         }
     }
-    let kernel =
-        Kernel { scop, product, domain, depth, vectors: Vectors::new(product), length, divides, functions };
+    let kernel = Kernel {
+        scop,
+        product,
+        domain,
+        depth,
+        vectors: Vectors::new(product),
+        length,
+        divides,
+        has_open_sizes,
+        functions,
+    };
     let (mut bytes, columns) = (0, i128::from(product.columns()));
     for (at, operand) in product.formula.operands.iter().enumerate() {
         let ty = operand.ty.name();
@@ -155,12 +167,6 @@ pub fn code(
     Ok((bytes <= LARGEST).then(|| (Node::guarded(kernel.domain.exists.clone(), body, Vec::new()), bytes)))
 }
 
-/// Whether the statement's instances depend on sizes that are known only at run time.
-fn has_open_sizes(scop: &Scop, product: &Product) -> Result<bool> {
-    let domain = &scop.statement(product.statement).domain;
-    Ok(!domain.project_out_all_params()?.is_subset(domain)?)
-}
-
 /// Whether a tile is large enough to pay for the copies.
 fn pays(domain: &Domain) -> Condition {
     let lengths =
@@ -168,7 +174,7 @@ fn pays(domain: &Domain) -> Condition {
     let depth = lengths[2..].iter().fold(Int::default(), |sum, length| sum + length.clone());
     let tests = [
         (lengths[0].clone(), 3),
-        (lengths[1].clone(), 3),
+        (lengths[1].clone() + depth.clone(), SMALL / 2),
         (lengths[0].clone() + lengths[1].clone() + depth, SMALL),
     ];
     tests.into_iter().fold(Condition::Always(true), |all, (length, least)| {

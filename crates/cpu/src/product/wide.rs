@@ -109,7 +109,7 @@ impl Kernel<'_> {
         arguments.push(Value::Int(inner.last.clone() - inner.first.clone() + 1));
 
         // In the function, the copies start at the block's first update.
-        let step = Node::substituted(&self.step(), &|atom| match self
+        let step = Node::substituted(&self.step(self.product.vectors), &|atom| match self
             .depths()
             .into_iter()
             .find(|one| *atom == Atom::Counter(one.counter))
@@ -122,7 +122,7 @@ impl Kernel<'_> {
                 .then(|| self.domain.ranges[1].0.first.clone()),
         });
         let (mut loads, mut stores) = (Vec::new(), Vec::new());
-        for (number, (row, column)) in self.places().enumerate() {
+        for (number, (row, column)) in self.places(self.product.vectors).enumerate() {
             let place = self
                 .vectors
                 .at(ty, index(Value::Temporary(ROWS + row as usize), self.at(Index::Vector) + column));

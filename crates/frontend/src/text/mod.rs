@@ -12,6 +12,7 @@ mod outline;
 mod place;
 mod site;
 mod surroundings;
+mod teams;
 mod unit;
 
 pub use inclusions::{Inclusion, include_directives};

@@ -25,6 +25,9 @@ pub struct Flags {
     /// Use no threads in C output
     #[arg(long)]
     no_threads: bool,
+    /// Run the new code even where the original is expected to be as fast, as at small sizes
+    #[arg(long)]
+    insist: bool,
     /// Take the choices that `scopc tune` saved in this file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["load_schedule", "tile_size"])]
     tuning: Option<PathBuf>,
@@ -39,6 +42,7 @@ impl Flags {
             skipped: self.skip.clone(),
             tuning: self.tuning.as_deref().map(Tuning::read).transpose()?,
             ordering: self.load_schedule.clone().map_or(Ordering::Scheduler, Ordering::File),
+            insists: self.insist,
             ..Steering::default()
         };
         steering.choices.sizes = self.tile_sizes.clone();

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use scopc_codegen::host::SCRATCH;
+use scopc_codegen::host::{NewCode, SCRATCH};
 use scopc_codegen::{Node, Printer};
 use scopc_cpu::Loops;
 use scopc_frontend::Storage;
@@ -51,6 +51,7 @@ pub fn ast(scop: &Scop, loops: &Loops, taken: &HashSet<String>) -> Value {
         printer.rename(id);
     }
     printer.definition(SCRATCH, "scratch", "@", &[]);
+    loops.declare_team(&mut printer, "1");
     loops.declare(&mut printer);
     list(&mut printer, scop, &loops.nodes)
 }

@@ -78,7 +78,9 @@ pub fn dump(
         if let Stage::Normal = stage {
             return normal::dump(path, options, format);
         }
-        let unit = Unit::read(path, options)?;
+        let mut options = options.clone();
+        options.steering.insists |= !options.autodetect;
+        let unit = Unit::read(path, &options)?;
         let (regions, warnings) = match stage {
             Stage::Zones => unit.each_scop(|scop| Ok(as_yaml(values::zones(scop)?))),
             Stage::Passes => {

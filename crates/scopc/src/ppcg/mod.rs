@@ -31,6 +31,7 @@ fn options(flags: &ArgMatches) -> Options {
         options.flags.extend(values.map(|value| OsString::from_iter([flag.as_ref(), value.as_os_str()])));
     }
     options.autodetect = is_set("pet-autodetect");
+    options.steering.insists = true;
     if is_set("no-live-range-reordering") {
         options.disabled_passes = vec![Pass::Split, Pass::Map, Pass::Privatise];
     }

@@ -31,7 +31,7 @@ struct Tally {
 
 pub fn verify(program: &Program, options: &Options, threads: &[NonZeroU16]) -> Result<()> {
     let mut eager = options.clone();
-    eager.steering.verifies = true;
+    eager.steering.insists = true;
     let unit = Unit::read(&program.file, &eager)?;
     let (regions, warnings) =
         unit.each_schedule(|checked, _| Ok((unit.edit(checked, Probe::Verify)?, checked.scop().clone())))?;

@@ -1,0 +1,35 @@
+
+/* The number of threads that scopc's loops may use here. */
+#if defined _OPENMP && !defined SCOPC_HAS_TEAM
+#define SCOPC_HAS_TEAM
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wredundant-decls"
+extern int scopc_team(void);
+#define SCOPC_LABEL_TEXT(prefix, name) __asm__(#prefix name)
+#define SCOPC_LABEL(prefix, name) SCOPC_LABEL_TEXT(prefix, name)
+extern int scopc_at_fork(void (*)(void), void (*)(void), void (*)(void))
+    SCOPC_LABEL(__USER_LABEL_PREFIX__, "pthread_atfork");
+extern int omp_in_parallel(void), omp_get_max_threads(void);
+
+/* The child of a fork would wait for its parent's threads, which it does not have. */
+static int scopc_is_child;
+static void scopc_in_child(void) { scopc_is_child = 1; }
+__attribute__((__constructor__)) static void scopc_watch_forks(void) { scopc_at_fork(0, 0, scopc_in_child); }
+
+__attribute__((__weak__)) int scopc_team(void) {
+  /* The largest team that has had room for its stacks. OpenMP ends the program if there is none. */
+  static __thread int scopc_tried, scopc_fitted;
+  int scopc_wanted = scopc_is_child || omp_in_parallel() ? 1 : omp_get_max_threads();
+  if (scopc_wanted > scopc_tried && scopc_wanted > 1) {
+    for (scopc_fitted = scopc_tried = scopc_wanted; scopc_fitted > 1; scopc_fitted /= 2) {
+      void *volatile scopc_room = __builtin_malloc((unsigned long)scopc_fitted * (9UL << 20));
+      int scopc_has_room = scopc_room != 0;
+      __builtin_free(scopc_room);
+      if (scopc_has_room)
+        break;
+    }
+  }
+  return scopc_wanted > 1 && scopc_wanted > scopc_fitted ? scopc_fitted : scopc_wanted;
+}
+#pragma GCC diagnostic pop
+#endif

@@ -1,0 +1,50 @@
+//! Finds the functions that only the user's teams of threads call, as far as this file shows.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::Outline;
+use super::lex::{Token, skip_group};
+
+/// The token after the statement that starts at `at`.
+fn statement_end(tokens: &[Token], mut at: usize) -> usize {
+    while let Some(token) = tokens.get(at) {
+        at = if token.nesting() > 0 { skip_group(tokens, at) } else { at + 1 };
+        if token.is_any(&[";", "{"]) {
+            break;
+        }
+    }
+    at
+}
+
+impl Outline<'_> {
+    /// The items of those functions.
+    pub fn called_by_teams(&self) -> BTreeSet<usize> {
+        let unit = self.unit;
+        let starts =
+            unit.pragmas.iter().filter(|one| one.directive(unit).is_some_and(|one| one.is("parallel")));
+        let mut teams: Vec<Range<usize>> =
+            starts.map(|one| one.before..statement_end(&unit.tokens, one.before)).collect();
+        let bodies = Vec::from_iter(
+            self.items.iter().enumerate().filter_map(|(at, item)| Some((at, item.body.clone()?))),
+        );
+        let mut found = BTreeSet::new();
+        while !teams.is_empty() {
+            let is_in_team = |at: usize| {
+                let uses =
+                    unit.uses(self.function_name(&self.items[at]).unwrap_or_default(), 0..unit.tokens.len());
+                let is_call =
+                    |token: &&usize| bodies.iter().any(|(other, body)| *other != at && body.contains(token));
+                let mut calls = uses.iter().filter(is_call).peekable();
+                calls.peek().is_some() && calls.all(|token| teams.iter().any(|team| team.contains(token)))
+            };
+            let new = Vec::from_iter(bodies.iter().filter(|(at, _)| !found.contains(at) && is_in_team(*at)));
+            if new.is_empty() {
+                break;
+            }
+            found.extend(new.iter().map(|one| one.0));
+            teams.extend(new.into_iter().map(|one| one.1.clone()));
+        }
+        found
+    }
+}

@@ -1,0 +1,126 @@
+//! What a schedule gives each statement beyond what a C compiler makes of the source.
+//!
+//! An optimising compiler vectorises the source's innermost loops, and keeps scalars in registers. It changes no order
+//! of loops, and starts no threads.
+
+use scopc_frontend::Role;
+use scopc_isl::Result;
+use scopc_scop::{Scop, StmtId};
+
+use crate::nest::{Options, Scheduler};
+use crate::{Checked, Leaf, Loop, Run, Step};
+
+/// The most pairs of pointers that gcc tests for overlap in order to vectorise a loop.
+const TESTED_PAIRS: usize = 10;
+
+/// A later kind pays at more sizes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gain {
+    /// Nothing, unless a team runs.
+    Threads,
+    /// Data is used again while it is in the cache.
+    Locality,
+    /// A faster innermost loop, if that is long enough.
+    Order,
+    /// Register blocks.
+    Product,
+}
+
+/// The statements that take most of the time, each with what it gains.
+pub type Gains = Vec<(StmtId, Option<Gain>)>;
+
+pub fn gains(checked: &Checked, options: Options) -> Result<Gains> {
+    let (scop, leaves) = (checked.scop(), checked.tree().leaves());
+    let scheduler = Scheduler::new(scop, options, &scop.dependences.all()?)?;
+    let computing =
+        Vec::from_iter(leaves.iter().filter(|one| scop.source(one.0.statement).role == Role::Computation));
+    let depth = |leaf: &Leaf| scheduler.rank(leaf.statement, &Default::default(), &[]);
+    let most = computing.iter().map(|one| scheduler.instances(one.0.statement)).fold(0.0, f64::max);
+    let deepest = computing.iter().map(|one| depth(one.0)).max();
+    let is_heavy =
+        |leaf: &Leaf| Some(depth(leaf)) == deepest || 2.0 * scheduler.instances(leaf.statement) > most;
+    let heavy = computing.iter().filter(|one| is_heavy(one.0));
+    Ok(heavy.map(|(leaf, loops)| (leaf.statement, scheduler.gain(leaf, loops, &leaves))).collect())
+}
+
+/// Whether the user's OpenMP gives the statement threads.
+fn had_threads(scop: &Scop, id: StmtId) -> bool {
+    scop.region.loops_around(scop.statement(id).origin).any(|one| one.marks.is_threaded)
+}
+
+fn has_vectors(loops: &[&Loop]) -> bool {
+    loops.last().is_some_and(|inner| matches!(inner.run, Run::Simd | Run::SimdReduction))
+}
+
+impl Scheduler<'_> {
+    fn gain(&self, leaf: &Leaf, loops: &[&Loop], leaves: &[(&Leaf, Vec<&Loop>)]) -> Option<Gain> {
+        let (id, scop) = (leaf.statement, self.scop);
+        let tiles = loops.iter().filter(|inner| matches!(inner.step, Step::Tile(..)));
+        let nest = |id| scop.region.loops_around(scop.statement(id).origin).next().map(|one| &one.statements);
+        let is_fused = loops.first()?.body.statements().into_iter().any(|other| nest(other) != nest(id));
+        let has_locality = !self.options.is_detected && (is_fused || tiles.count() > 1 && self.reuses(id));
+        match () {
+            _ if leaf.product.is_some() => Some(Gain::Product),
+            _ if loops.iter().any(|inner| matches!(inner.step, Step::Wavefront)) => Some(Gain::Locality),
+            _ if self.has_better_order(leaf, loops, leaves) => Some(Gain::Order),
+            _ if has_locality => Some(Gain::Locality),
+            _ => (loops.iter().any(|inner| inner.run.has_threads()) && !had_threads(scop, id))
+                .then_some(Gain::Threads),
+        }
+    }
+
+    /// Whether tiles can keep something in the cache for the statement: a large part of an array that a loop around the
+    /// innermost one comes back to.
+    fn reuses(&self, id: StmtId) -> bool {
+        let (shape, frame) = (self.shape(id), self.frame(id, &Default::default()));
+        let is_large = |bytes: f64| bytes > self.options.machine.cache() / 2.0;
+        !shape.is_elementwise && !self.streams(id)
+            || shape.references.iter().any(|one| {
+                is_large(one.footprint(&frame)) && 2.0 * one.footprint(&frame) < frame.volume() * one.bytes
+            })
+    }
+
+    fn has_better_order(&self, leaf: &Leaf, loops: &[&Loop], leaves: &[(&Leaf, Vec<&Loop>)]) -> bool {
+        let (id, scop, is_detected) = (leaf.statement, self.scop, self.options.is_detected);
+        let (statement, Some(Loop { step: Step::Point(row), run, .. })) =
+            (scop.statement(id), loops.last().copied())
+        else {
+            return false;
+        };
+        let is_jammed = leaf.jam.iter().any(|factor| *factor > 1);
+        let own_loops = self.source_loops(id);
+        let source_innermost =
+            own_loops.iter().rev().find(|one| self.is_new(one, &[id], &Default::default(), &[]));
+        let is_interchanged = source_innermost.and_then(|one| one.source_loop(id)) != row.source_loop(id);
+        if !has_vectors(loops) {
+            return is_jammed || is_interchanged && !is_detected;
+        }
+        // The other statements of the source's innermost loop.
+        let is_beside = |other: StmtId| {
+            let around =
+                |id| scop.region.loops_around(scop.statement(id).origin).last().map(|one| &one.statements);
+            other != id
+                && around(other) == around(id)
+                && self.rank(other, &Default::default(), &[]) >= self.rank(id, &Default::default(), &[])
+        };
+        let beside = Vec::from_iter(leaves.iter().filter(|one| is_beside(one.0.statement)));
+        let together = loops[loops.len() - 1].body.statements();
+        let is_untangled = beside.iter().all(|one| has_vectors(&one.1))
+            && beside.iter().any(|one| !together.contains(&one.0.statement));
+        let is_piece = scop
+            .statements
+            .iter()
+            .any(|other| other.origin == statement.origin && other.name != statement.name);
+        let is_inexact = |one: scopc_scop::Reduction| {
+            scop.region.variable(one.accumulator).element.scalar().is_some_and(|ty| !ty.is_integer())
+        };
+        is_interchanged
+            || !self.options.vectorises
+            || is_piece && had_threads(scop, id)
+            || !is_detected
+                && (is_jammed || is_untangled || is_piece || scop.guard.disjoint.len() > TESTED_PAIRS)
+            || *run == Run::SimdReduction
+                && statement.reduction.is_some_and(is_inexact)
+                && !self.options.regroups
+    }
+}
