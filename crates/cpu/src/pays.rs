@@ -1,119 +1,205 @@
 //! The run-time test that the new code beats the original at these sizes.
 
+use std::collections::BTreeMap;
+
 use scopc_codegen::{Condition, Int, Load, Node, Printer, Relation, Value, check_ranges, open_ends};
+use scopc_frontend::BinaryOp;
 use scopc_isl::{Dim, Map, Result, Set};
-use scopc_sched::{Gain, Gains, Loop, Row, Step, THREAD_WORK, Tree};
+use scopc_sched::product::Product;
+use scopc_sched::{Gain, Gains, Leaf, Loop, Row, Step, THREAD_WORK, Tree};
 use scopc_scop::{Scop, StmtId};
 
-/// The cycles of work that dwarf the rest of the guard, a call of `malloc`, and one of the OpenMP library.
+/// The cycles of work that dwarf the rest of the guard and a call of `malloc`.
 const LEAST_WORK: f64 = 2_000.0;
 
-/// Those for each further start of a parallel loop, which calls that library even on one thread.
+/// Those for each start of a parallel loop, which calls the OpenMP library even on one thread.
 const START_WORK: f64 = 5_000.0;
 
 /// Those for each row of a table of pointers, which the guard compares with the others.
 const ROW_WORK: f64 = 30.0;
 
-/// The iterations from which a new innermost loop makes up for its start, and those of one in a skewed tile.
-const LONG: [i128; 2] = [8, 24];
+/// The iterations from which a new loop makes up for its start.
+const LONG: i128 = 8;
+
+/// Skewed tiles cut rows short. They make up for that from this many points in one step of the outermost loop, where
+/// each point of a row counts as this many more.
+const LEAST_POINTS: f64 = 12_000.0;
+const ROW_POINTS: f64 = 100.0;
 
 pub struct Pays {
     /// Whether nothing is gained on one thread.
     pub needs_team: bool,
-    lengths: Condition,
+    tests: Vec<Value>,
+}
+
+/// What the sizes must reach.
+struct Needs<'a> {
+    scop: &'a Scop,
     work: Load,
-    /// The work that it takes.
-    least: Load,
+    /// The least value of some lengths.
+    lengths: BTreeMap<Int, i128>,
+    /// The second longest side of each product. One must be long.
+    sides: Vec<Int>,
+    points: Load,
 }
 
-/// The number of values of `row` over all instances of the statement, if it has any.
-fn length(scop: &Scop, id: StmtId, row: &Row) -> Result<Int> {
-    let domain = &scop.statement(id).domain;
-    span(scop, &domain.apply(&Map::from_pw_aff(row.function(id))?)?)
+fn at_least(load: &Load, least: Value) -> Option<Value> {
+    (!load.is_constant()).then(|| Value::Binary(BinaryOp::Ge, load.value().into(), least.into()))
 }
 
-fn span(scop: &Scop, values: &Set) -> Result<Int> {
-    let context = scop.context.intersect(&values.params()?)?;
-    if context.is_empty()? {
-        return Ok(0.into());
+impl Needs<'_> {
+    /// The distance from the first of `values` to the last, if there are any.
+    fn span(&self, values: &Set) -> Result<Int> {
+        let context = self.scop.context.intersect(&values.params()?)?;
+        if context.is_empty()? {
+            return Ok(0.into());
+        }
+        let (first, last) = open_ends(&self.scop.region, values, &context)?;
+        Ok(last - first + 1)
     }
-    let (first, last) = open_ends(&scop.region, values, &context)?;
-    Ok(last - first + 1)
-}
 
-/// Adds the cost of starting the parallel loop among `loops`, each time that those around it come to it.
-fn add_starts(least: &mut Load, scop: &Scop, id: StmtId, loops: &[&Loop]) -> Result<()> {
-    let Some(threaded) = loops.iter().position(|inner| inner.run.has_threads()).filter(|at| *at > 0) else {
-        return Ok(());
-    };
-    let trips = |inner: &Loop| match &inner.step {
-        Step::Point(row) => length(scop, id, row),
-        Step::Tile(row, size) => Ok(length(scop, id, row)?.over((*size).into())),
-        Step::Wavefront => Ok(0.into()),
-    };
-    let mut counts = Vec::new();
-    for (at, inner) in loops[..threaded].iter().enumerate() {
-        counts.push(match inner.step {
-            Step::Wavefront => trips(loops[at + 1])? + trips(loops[at + 2])?,
-            _ => trips(inner)?,
+    fn along(&self, id: StmtId, row: &Row) -> Result<Int> {
+        self.span(&self.scop.statement(id).domain.apply(&Map::from_pw_aff(row.function(id))?)?)
+    }
+
+    /// That of the source's loop at this depth.
+    fn length(&self, id: StmtId, at: usize) -> Result<Int> {
+        let domain = &self.scop.statement(id).domain;
+        self.span(&domain.project_out(Dim::Set, at + 1, domain.dim(Dim::Set)? - at - 1)?.project_out(
+            Dim::Set,
+            0,
+            at,
+        )?)
+    }
+
+    fn long(&mut self, id: StmtId, at: Option<usize>, least: i128) -> Result<()> {
+        if let Some(length) =
+            at.map(|at| self.length(id, at)).transpose()?.filter(|one| one.as_constant().is_none())
+        {
+            let known = self.lengths.entry(length).or_default();
+            *known = least.max(*known);
+        }
+        Ok(())
+    }
+
+    /// The parallel loop among `loops` starts each time that those around it come to it.
+    fn starts(&mut self, id: StmtId, loops: &[&Loop]) -> Result<()> {
+        let Some(threaded) = loops.iter().position(|inner| inner.run.has_threads()).filter(|at| *at > 0)
+        else {
+            return Ok(());
+        };
+        let trips = |inner: &Loop| match &inner.step {
+            Step::Point(row) => self.along(id, row),
+            Step::Tile(row, size) => Ok(self.along(id, row)?.over((*size).into())),
+            Step::Wavefront => Ok(Int::default()),
+        };
+        let each = loops[..threaded].iter().enumerate().map(|(at, inner)| match inner.step {
+            Step::Wavefront => Ok(trips(loops[at + 1])? + trips(loops[at + 2])?),
+            _ => trips(inner),
         });
+        let counts = each.collect::<Result<_>>()?;
+        self.work.add_once(START_WORK, counts);
+        Ok(())
     }
-    least.add_once(START_WORK, counts);
-    Ok(())
+
+    fn product(&mut self, id: StmtId, product: &Product) -> Result<()> {
+        let sum = |all: Vec<usize>| {
+            all.into_iter()
+                .try_fold(Int::default(), |sum, at| Ok::<_, scopc_isl::Error>(sum + self.length(id, at)?))
+        };
+        let rows = sum([product.row].into_iter().chain(product.stack.iter().copied()).collect())?;
+        let (columns, depth) =
+            (self.length(id, product.column)?, sum(product.depth.iter().map(|one| one.0).collect())?);
+        let (shorter, longer) = (Int::least([rows.clone(), columns.clone()]), Int::greatest([rows, columns]));
+        self.sides.push(Int::greatest([shorter, Int::least([longer, depth])]));
+        Ok(())
+    }
+
+    fn order(&mut self, leaf: &Leaf, loops: &[&Loop]) -> Result<()> {
+        let factors = [LONG].into_iter().chain(leaf.jam.iter().map(|factor| i128::from(*factor)));
+        for (row, least) in Loop::point_rows(loops).into_iter().rev().zip(factors).filter(|one| one.1 > 1) {
+            self.long(leaf.statement, row.source_loop(leaf.statement), least)?;
+        }
+        Ok(())
+    }
+
+    fn locality(&mut self, id: StmtId, loops: &[&Loop]) -> Result<()> {
+        let domain = &self.scop.statement(id).domain;
+        let dims = domain.dim(Dim::Set)?;
+        (1..dims).try_for_each(|at| self.long(id, Some(at), LONG))?;
+        if loops.iter().any(|inner| matches!(inner.step, Step::Wavefront)) {
+            self.points = Load::default();
+            for (outer, weight) in [(1, 1.0), (dims - 1, ROW_POINTS)] {
+                self.points.add(
+                    self.scop,
+                    &domain.project_out(Dim::Set, 0, outer)?,
+                    weight,
+                    &self.scop.context,
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The parallel loops of `tree` that no other loop is around.
+fn outer_teams(tree: &Tree) -> usize {
+    tree.steps().iter().filter(|step| matches!(step, Tree::Loop(inner) if inner.run.has_threads())).count()
 }
 
 impl Pays {
     pub fn new(scop: &Scop, tree: &Tree, gains: &Gains) -> Result<Pays> {
-        let best = gains.iter().filter_map(|one| one.1).max();
-        let is_heavy = |id| gains.iter().any(|one| one.0 == id);
+        let (best, gain) =
+            (gains.iter().filter_map(|one| one.1).max(), |id| Some(gains.iter().find(|one| one.0 == id)?.1));
+        let needs_team = best == Some(Gain::Threads);
         let work =
-            Load::of(scop, tree, &|id, _| is_heavy(id).then(|| &scop.statement(id).domain), &scop.context)?;
-        let (mut least, mut lengths) = (Load::default(), Vec::new());
+            Load::of(scop, tree, &|id, _| gain(id).map(|_| &scop.statement(id).domain), &scop.context)?;
         // The scheduler has judged constant sizes.
-        if !work.is_constant() {
-            let is_light = best >= Some(Gain::Order) && scop.guard.scans.is_empty();
-            least.add_once(if is_light { LEAST_WORK } else { 2.0 * THREAD_WORK }, Vec::new());
-            for (leaf, loops) in tree.leaves() {
-                let id = leaf.statement;
-                let Some((_, gain)) = gains.iter().find(|one| one.0 == id) else { continue };
-                add_starts(&mut least, scop, id, &loops)?;
-                let is_skewed = loops.iter().any(|inner| matches!(inner.step, Step::Wavefront));
-                let innermost = Loop::point_rows(&loops).pop().and_then(|row| row.source_loop(id));
-                if let (Some(Gain::Order | Gain::Locality), Some(at)) = (gain, innermost) {
-                    let (domain, dims) =
-                        (&scop.statement(id).domain, scop.statement(id).domain.dim(Dim::Set)?);
-                    let values =
-                        domain.project_out(Dim::Set, at + 1, dims - at - 1)?.project_out(Dim::Set, 0, at)?;
-                    let length = span(scop, &values)?;
-                    if length.as_constant().is_none() && *gain == best {
-                        lengths.push((length, LONG[usize::from(is_skewed)]));
-                    }
-                }
-            }
-            for table in &scop.guard.tables {
-                let dims = table.elements.dim(Dim::Set)?;
-                least.add(
-                    scop,
-                    &table.elements.project_out(Dim::Set, dims - 1, 1)?,
-                    ROW_WORK,
-                    &scop.context,
-                )?;
+        if work.is_constant() {
+            return Ok(Pays { needs_team, tests: Vec::new() });
+        }
+        let mut needs = Needs {
+            scop,
+            work: Load::default(),
+            lengths: BTreeMap::new(),
+            sides: Vec::new(),
+            points: Load::default(),
+        };
+        let least = match best.filter(|_| scop.guard.scans.is_empty()) {
+            Some(Gain::Product) => LEAST_WORK,
+            Some(Gain::Order) => LEAST_WORK + START_WORK * outer_teams(tree) as f64,
+            _ => 2.0 * THREAD_WORK,
+        };
+        needs.work.add_once(least, Vec::new());
+        for (leaf, loops) in tree.leaves() {
+            let Some(own) = gain(leaf.statement) else { continue };
+            needs.starts(leaf.statement, &loops)?;
+            match (own.filter(|_| own == best), &leaf.product) {
+                (Some(Gain::Product), Some(product)) => needs.product(leaf.statement, product)?,
+                (Some(Gain::Order), _) => needs.order(leaf, &loops)?,
+                (Some(Gain::Locality), _) => needs.locality(leaf.statement, &loops)?,
+                _ => {}
             }
         }
-        lengths.sort();
-        lengths.dedup();
-        let each = lengths
+        for table in &scop.guard.tables {
+            let rows = table.elements.project_out(Dim::Set, table.elements.dim(Dim::Set)? - 1, 1)?;
+            needs.work.add(scop, &rows, ROW_WORK, &scop.context)?;
+        }
+        let Needs { work: least, mut lengths, sides, points, .. } = needs;
+        lengths.extend((!sides.is_empty()).then(|| (Int::greatest(sides), LONG)));
+        let lengths = lengths
             .into_iter()
             .map(|(length, least)| Condition::compare(length, Relation::AtLeast, least.into()));
-        let lengths = each.fold(Condition::Always(true), Condition::and);
-        let values = [work.value(), least.value(), Value::Test(lengths.clone())];
-        check_ranges(&scop.region, &values.map(Node::Do), &[])?;
-        Ok(Pays { needs_team: best == Some(Gain::Threads), lengths, work, least })
+        // The cheapest come first.
+        let mut tests =
+            Vec::from_iter(lengths.filter(|one| !matches!(one, Condition::Always(_))).map(Value::Test));
+        tests.extend(at_least(&points, Value::Literal(LEAST_POINTS.to_string())));
+        tests.extend(at_least(&work, least.value()));
+        check_ranges(&scop.region, &Vec::from_iter(tests.iter().cloned().map(Node::Do)), &[])?;
+        Ok(Pays { needs_team, tests })
     }
 
     pub fn tests(&self, printer: &Printer) -> Vec<String> {
-        let lengths = (self.lengths != Condition::Always(true)).then(|| printer.condition(&self.lengths));
-        let [work, least] = [&self.work, &self.least].map(|load| printer.value(&load.value()));
-        lengths.into_iter().chain((!self.work.is_constant()).then(|| format!("{work} >= {least}"))).collect()
+        self.tests.iter().map(|test| printer.value(test)).collect()
     }
 }

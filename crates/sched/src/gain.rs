@@ -8,10 +8,13 @@ use scopc_isl::Result;
 use scopc_scop::{Scop, StmtId};
 
 use crate::nest::{Options, Scheduler};
-use crate::{Checked, Leaf, Loop, Run, Step};
+use crate::{Checked, Leaf, Loop, Run, Step, work};
 
 /// The most pairs of pointers that gcc tests for overlap in order to vectorise a loop.
 const TESTED_PAIRS: usize = 10;
+
+/// The cycles of a region that the compiler unrolls as it likes, and that would not pay for a guard.
+const TINY: f64 = 1_000.0;
 
 /// A later kind pays at more sizes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +43,10 @@ pub fn gains(checked: &Checked, options: Options) -> Result<Gains> {
     let is_heavy =
         |leaf: &Leaf| Some(depth(leaf)) == deepest || 2.0 * scheduler.instances(leaf.statement) > most;
     let heavy = computing.iter().filter(|one| is_heavy(one.0));
-    Ok(heavy.map(|(leaf, loops)| (leaf.statement, scheduler.gain(leaf, loops, &leaves))).collect())
+    let cycles: f64 = scop.statement_ids().map(|id| scheduler.instances(id) * work(scop.statement(id))).sum();
+    let gain =
+        |leaf, loops| scheduler.gain(leaf, loops, &leaves).filter(|_| scop.has_open_sizes || cycles >= TINY);
+    Ok(heavy.map(|(leaf, loops)| (leaf.statement, gain(leaf, loops))).collect())
 }
 
 /// Whether the user's OpenMP gives the statement threads.
@@ -59,9 +65,14 @@ impl Scheduler<'_> {
         let nest = |id| scop.region.loops_around(scop.statement(id).origin).next().map(|one| &one.statements);
         let is_fused = loops.first()?.body.statements().into_iter().any(|other| nest(other) != nest(id));
         let has_locality = !self.options.is_detected && (is_fused || tiles.count() > 1 && self.reuses(id));
+        let is_wavefront = loops.iter().any(|inner| matches!(inner.step, Step::Wavefront));
+        let last = scop.statement(id).iterators.len() - 1;
+        let has_diagonals =
+            Loop::point_rows(loops).last().is_some_and(|row| row.source_loop(id) != Some(last));
         match () {
             _ if leaf.product.is_some() => Some(Gain::Product),
-            _ if loops.iter().any(|inner| matches!(inner.step, Step::Wavefront)) => Some(Gain::Locality),
+            _ if is_wavefront && (has_vectors(loops) || !has_diagonals) => Some(Gain::Locality),
+            _ if is_wavefront => Some(Gain::Order),
             _ if self.has_better_order(leaf, loops, leaves) => Some(Gain::Order),
             _ if has_locality => Some(Gain::Locality),
             _ => (loops.iter().any(|inner| inner.run.has_threads()) && !had_threads(scop, id))

@@ -129,6 +129,10 @@ pub fn replacement(
     finished.iter().for_each(|finished| printer.line(format!("int {finished} = 0;")));
     let line = region.place.line;
     match probe {
+        // The compiler should give its registers to the original, whose runs may be short.
+        Probe::None if !code.size_tests(&printer).is_empty() => {
+            printer.open(&format!("if (__builtin_expect({safe}, 0))"))
+        }
         Probe::None => printer.open(&format!("if ({safe})")),
         Probe::Verify => {
             probe::declare(&mut printer);

@@ -35,6 +35,9 @@ const LARGEST: i128 = 64 << 20;
 /// Plain loops are faster for a tile whose sides add up to less.
 const SMALL: i128 = 32;
 
+/// The same for fewer rows.
+const FEW: i128 = 6;
+
 /// The counters of the code, by their distance from the tile's depth.
 #[derive(Clone, Copy)]
 enum Index {
@@ -173,7 +176,8 @@ fn pays(domain: &Domain) -> Condition {
         Vec::from_iter(domain.ranges.iter().map(|(range, _)| range.last.clone() - range.first.clone() + 1));
     let depth = lengths[2..].iter().fold(Int::default(), |sum, length| sum + length.clone());
     let tests = [
-        (lengths[0].clone(), 3),
+        // Few rows do not pay for copying the columns, unless those are too few for plain loops as well.
+        (Int::greatest([lengths[0].clone(), Int::from(FEW + SMALL / 2) - lengths[1].clone()]), FEW),
         (lengths[1].clone() + depth.clone(), SMALL / 2),
         (lengths[0].clone() + lengths[1].clone() + depth, SMALL),
     ];
