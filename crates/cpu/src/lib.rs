@@ -119,8 +119,10 @@ impl NewCode for Loops<'_> {
 
     fn print(&self, printer: &mut Printer, memory: &Memory, _: Option<&str>) {
         let macros = self.declare(printer);
-        let openmp = openmp::OpenMp { scop: self.scop, vector_bytes: self.vector_bytes, memory };
-        printer.nodes(&self.nodes, if self.has_pragmas { &openmp } else { &Fenced });
+        match self.has_pragmas.then(|| openmp::OpenMp::new(printer, self.scop, self.vector_bytes, memory)) {
+            Some(openmp) => printer.nodes(&self.nodes, &openmp),
+            None => printer.nodes(&self.nodes, &Fenced),
+        }
         macros.iter().for_each(|name| printer.line(format!("#undef {name}")));
     }
 }

@@ -1,6 +1,6 @@
 //! The pragmas of the loops that run on threads or with vectors.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use scopc_codegen::host::{Fenced, Memory, SCRATCH};
 use scopc_codegen::{Atom, Dialect, For, Instance, Node, Printer, Value};
@@ -14,6 +14,8 @@ pub struct OpenMp<'a> {
     pub scop: &'a Scop,
     pub vector_bytes: Option<i64>,
     pub memory: &'a Memory<'a>,
+    /// The operators that OpenMP lacks, each with the name that has been declared for it.
+    operators: BTreeMap<&'static str, String>,
 }
 
 /// The variables that some code uses, and the places that it writes.
@@ -57,7 +59,34 @@ fn clause(start: &str, names: impl IntoIterator<Item = impl AsRef<str>>) -> Stri
     if names.is_empty() { String::new() } else { format!(" {start}{})", names.join(", ")) }
 }
 
-impl OpenMp<'_> {
+impl<'a> OpenMp<'a> {
+    /// Declares the reductions by `fmin` and `fmax`. OpenMP's own `min` and `max` can keep a NaN.
+    pub fn new(
+        printer: &mut Printer,
+        scop: &'a Scop,
+        vector_bytes: Option<i64>,
+        memory: &'a Memory<'a>,
+    ) -> OpenMp<'a> {
+        let used =
+            BTreeSet::from_iter(scop.statements.iter().filter_map(|one| Some(one.reduction?.operator)));
+        let mut operators = BTreeMap::new();
+        for operator in used.into_iter().filter(|one| one.starts_with('f')) {
+            let name = printer.fresh(&format!("scopc_{operator}"));
+            for (ty, suffix) in [("float", "f"), ("double", ""), ("long double", "l")] {
+                printer.line(format!(
+                    "#pragma omp declare reduction({name}: {ty}: omp_out = __builtin_{operator}{suffix}(omp_out, omp_in)) \
+                     initializer(omp_priv = __builtin_nan{suffix}(\"\"))"
+                ));
+            }
+            operators.insert(operator, name);
+        }
+        OpenMp { scop, vector_bytes, memory, operators }
+    }
+
+    fn operator(&self, operator: &'static str) -> &str {
+        self.operators.get(operator).map_or(operator, String::as_str)
+    }
+
     /// The clauses for the accumulators in a loop, if OpenMP can express them.
     fn reductions(&self, printer: &Printer, inner: &For) -> Option<String> {
         let (all, mut clauses) = (instances(&inner.body), BTreeSet::new());
@@ -91,7 +120,7 @@ impl OpenMp<'_> {
                 Run::SimdReduction => return None,
                 _ => continue,
             };
-            clauses.insert(clause(&format!("reduction({}: ", reduction.operator), names));
+            clauses.insert(clause(&format!("reduction({}: ", self.operator(reduction.operator)), names));
         }
         Some(clauses.into_iter().collect())
     }

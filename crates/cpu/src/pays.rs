@@ -126,8 +126,8 @@ impl Needs<'_> {
     fn locality(&mut self, id: StmtId, loops: &[&Loop]) -> Result<()> {
         let domain = &self.scop.statement(id).domain;
         let dims = domain.dim(Dim::Set)?;
-        (1..dims).try_for_each(|at| self.long(id, Some(at), LONG))?;
         if loops.iter().any(|inner| matches!(inner.step, Step::Wavefront)) {
+            (1..dims).try_for_each(|at| self.long(id, Some(at), LONG))?;
             self.points = Load::default();
             for (outer, weight) in [(1, 1.0), (dims - 1, ROW_POINTS)] {
                 self.points.add(

@@ -8,7 +8,7 @@ use crate::c::Scopes;
 use crate::c::normal::live::{Flow, Live, after_each};
 use crate::c::syntax::{Stmt, StmtKind};
 use crate::text::Site;
-use crate::{Diagnostic, Layout, Region, Role, Selection, Span, extract};
+use crate::{Diagnostic, Layout, Region, Role, Selection, Span, extract, split};
 
 /// Inside the user's team, only a nest this deep can gain, since it gets no threads.
 const DEPTH_IN_TEAM: usize = 3;
@@ -69,6 +69,20 @@ pub fn regions<'a>(
     }
 }
 
+/// The nests of a marked region, each as a region of its own.
+pub fn nests<'a>(marked: &'a Site<'a>, wanted: Selection, is_in_team: bool) -> Vec<Region> {
+    let arena = Bump::new();
+    let mut scopes = Scopes::new(marked, &arena);
+    let Ok(statements) = scopes.statements() else { return Vec::new() };
+    let mut search = Search {
+        body: marked,
+        scopes: &scopes,
+        wanted: Selection { judge: None, ..wanted },
+        passed_over: &mut Vec::new(),
+    };
+    search.list(statements, &Around { is_in_team, ..Around::default() })
+}
+
 /// Whether a region brings nothing that would hold back its neighbours if they were one.
 fn is_plain(region: &Region) -> bool {
     region.reaches.is_empty()
@@ -86,10 +100,16 @@ impl<'a> Search<'_, 'a> {
         let mut site = self.body.part(first.tokens.0..last.tokens.1 + 1)?;
         let live =
             around.after.iter().chain(&around.jumped).map(|object| self.scopes.object(*object).name.clone());
-        if !self.wanted.keeps_loops {
+        if !self.wanted.keeps_loops && self.body.is_body {
             site.know_live(HashSet::from_iter(live));
         }
         let mut region = extract::region(&site, self.wanted)?;
+        if !self.wanted.keeps_loops && !self.wanted.is_for_device && split::is_tangled(&region) {
+            return Err(Diagnostic::new(
+                first.span,
+                "too many of the loops in this one have bounds of their own",
+            ));
+        }
         region.is_in_team = around.is_in_team;
         region.coarse.iter_mut().for_each(|coarse| coarse.is_in_team = around.is_in_team);
         if let Some(barrier) =
@@ -115,7 +135,7 @@ impl<'a> Search<'_, 'a> {
         for (statement, after) in statements.iter().zip(live) {
             let around = Around { after, ..around.clone() };
             match self.nest(statement, &around) {
-                Some(region) if always_joins || is_plain(&region) => {
+                Some(region) if always_joins || self.body.is_body && is_plain(&region) => {
                     let so_far: usize = run.iter().map(|one: &(_, _, Region)| size(&one.2)).sum();
                     if !always_joins && so_far + size(&region) > MOST_JOINED {
                         found.extend(self.joined(std::mem::take(&mut run)));
@@ -160,7 +180,8 @@ impl<'a> Search<'_, 'a> {
             .map_err(|why| self.passed_over.push((statement.span, why)))
             .ok()?;
         let loops = statement.walk().into_iter().filter(|one| one.is_loop()).count();
-        if loops > depth(statement) || region.statements.iter().any(|one| one.body.has_loop()) && loops > 1 {
+        let has_own_loop = region.statements.iter().any(|one| one.body.has_loop());
+        if self.body.is_body && (loops > depth(statement) || has_own_loop && loops > 1) {
             let known = self.passed_over.len();
             region.inner = self.inside(statement, around);
             self.passed_over.truncate(known);

@@ -20,6 +20,7 @@ pub mod pet;
 mod record;
 mod region;
 mod select;
+mod split;
 mod text;
 mod types;
 

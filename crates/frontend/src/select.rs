@@ -1,6 +1,6 @@
 //! Chooses the regions of a file that get a model.
 
-use crate::{Diagnostic, Models, Region, Span, detect, extract, text};
+use crate::{Diagnostic, Models, Region, Span, detect, split, text};
 
 pub type Judge<'a> = &'a dyn Fn(&Region) -> Result<(), Diagnostic>;
 
@@ -80,5 +80,11 @@ pub fn regions<'a>(
         wanted.function.is_none_or(|only| name == Some(only))
             && is_taken(name.unwrap_or_default(), start.origin.line, is_off(start.before))
     });
-    Ok(sites?.map(|site| extract::region(&site?.with_openmp(!wanted.is_serial), wanted)).collect())
+    let models =
+        |site: Result<text::Site<'a>, _>| split::regions(&site?.with_openmp(!wanted.is_serial), wanted);
+    let each = sites?.map(models).flat_map(|found| match found {
+        Ok(all) => all.into_iter().map(Ok).collect(),
+        Err(reason) => vec![Err(reason)],
+    });
+    Ok(each.collect())
 }

@@ -14,6 +14,10 @@ const SMALL_BITS: c_int = 32;
 /// The bits whose share of a common divisor takes about as long as a usual operation.
 const BITS_PER_OPERATION: c_int = 2;
 
+// A shared library keeps the function all the same, and has to load without that flag.
+#[cfg(target_os = "linux")]
+std::arch::global_asm!(".weak __real_isl_mp_int_gcd");
+
 unsafe extern "C" {
     fn __real_isl_mp_int_gcd(a: usize, b: usize, result: usize) -> c_int;
     fn isl_mp_int_count_bits(number: usize) -> c_int;

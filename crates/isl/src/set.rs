@@ -215,6 +215,7 @@ constructors!(Map {
 });
 
 methods!(Map {
+    fn involves_dims(kind: Dim, first: usize, count: usize) -> bool;
     fn add_dims(dim: Dim, count: usize) -> Map;
     fn apply_domain(other: &Map) -> Map;
     fn apply_range(other: &Map) -> Map;

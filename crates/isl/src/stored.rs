@@ -1,43 +1,70 @@
 //! Reads schedule trees in isl's YAML. isl's own reader crashes or never ends on some malformed text.
 
-use serde::Deserialize;
+use std::marker::PhantomData;
+use std::str::FromStr;
 
-use crate::{Error, Id, Result, Schedule, ScheduleNode, UnionSet};
+use serde::Deserialize;
+use serde::de::Visitor;
+
+use crate::{Error, Id, MultiUnionPwAff, Result, Schedule, ScheduleNode, Set, UnionSet};
+
+/// A value in isl's notation. It is parsed while the YAML is read, so that a fault has its key and its line.
+struct Parsed<T>(T);
+
+struct Text<T>(PhantomData<T>);
+
+impl<T: FromStr> Visitor<'_> for Text<T> {
+    type Value = Parsed<T>;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("a string in isl's notation")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> std::result::Result<Parsed<T>, E> {
+        text.parse().map(Parsed).map_err(|_| E::custom("isl cannot read this value"))
+    }
+}
+
+impl<'de, T: FromStr> Deserialize<'de> for Parsed<T> {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> std::result::Result<Parsed<T>, D::Error> {
+        input.deserialize_str(Text(PhantomData))
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Root {
-    domain: String,
+    domain: Parsed<UnionSet>,
     child: Option<Node>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Branch {
-    filter: String,
+    filter: Parsed<UnionSet>,
     child: Option<Node>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Node {
-    schedule: Option<String>,
+    schedule: Option<Parsed<MultiUnionPwAff>>,
     #[serde(default)]
     permutable: u8,
     #[serde(default)]
     coincident: Vec<u8>,
-    options: Option<String>,
+    options: Option<Parsed<UnionSet>>,
     sequence: Option<Vec<Branch>>,
     set: Option<Vec<Branch>>,
-    filter: Option<String>,
-    context: Option<String>,
+    filter: Option<Parsed<UnionSet>>,
+    context: Option<Parsed<Set>>,
     mark: Option<String>,
     child: Option<Box<Node>>,
 }
 
 impl Root {
     fn schedule(&self) -> Result<Schedule> {
-        grow(&Schedule::from_domain(&self.domain.parse()?)?.root()?, self.child.as_ref())?.schedule()
+        grow(&Schedule::from_domain(&self.domain.0)?.root()?, self.child.as_ref())?.schedule()
     }
 }
 
@@ -47,7 +74,7 @@ impl<'de> Deserialize<'de> for Schedule {
     }
 }
 
-impl std::str::FromStr for Schedule {
+impl FromStr for Schedule {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Schedule> {
@@ -63,25 +90,23 @@ fn grow(parent: &ScheduleNode, child: Option<&Node>) -> Result<ScheduleNode> {
     let grown = match (&node.schedule, &node.sequence, &node.set, &node.filter, &node.context, &node.mark) {
         (Some(rows), None, None, None, None, None) => {
             let mut band =
-                leaf.insert_partial_schedule(&rows.parse()?)?.band_set_permutable(node.permutable != 0)?;
+                leaf.insert_partial_schedule(&rows.0)?.band_set_permutable(node.permutable != 0)?;
             for (member, value) in node.coincident.iter().enumerate() {
                 band = band.band_set_coincident(member, *value != 0)?;
             }
-            node.options
-                .iter()
-                .try_fold(band, |band, options| band.band_set_ast_build_options(&options.parse()?))?
+            node.options.iter().try_fold(band, |band, options| band.band_set_ast_build_options(&options.0))?
         }
         (None, Some(all), None, None, None, None) | (None, None, Some(all), None, None, None)
             if node.child.is_none() && !all.is_empty() =>
         {
-            let filters = all.iter().map(|one| one.filter.parse()).collect::<Result<Vec<UnionSet>>>()?;
+            let filters = all.iter().map(|one| one.filter.0.clone()).collect::<Vec<_>>();
             let start = leaf.insert_children(&filters, node.sequence.is_some())?;
             (0..)
                 .zip(all)
                 .try_fold(start, |all, (at, one)| grow(&all.child(at)?, one.child.as_ref())?.parent())?
         }
-        (None, None, None, Some(filter), None, None) => leaf.insert_filter(&filter.parse()?)?,
-        (None, None, None, None, Some(context), None) => leaf.insert_context(&context.parse()?)?,
+        (None, None, None, Some(filter), None, None) => leaf.insert_filter(&filter.0)?,
+        (None, None, None, None, Some(context), None) => leaf.insert_context(&context.0)?,
         (None, None, None, None, None, Some(mark)) => leaf.insert_mark(&Id::new(mark)?)?,
         _ => return Err(Error::Failed("a node of the schedule is not of one kind".into())),
     };

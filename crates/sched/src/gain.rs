@@ -3,7 +3,7 @@
 //! An optimising compiler vectorises the source's innermost loops, and keeps scalars in registers. It changes no order
 //! of loops, and starts no threads.
 
-use scopc_frontend::Role;
+use scopc_frontend::{Role, Storage};
 use scopc_isl::Result;
 use scopc_scop::{Scop, StmtId};
 
@@ -15,6 +15,9 @@ const TESTED_PAIRS: usize = 10;
 
 /// The cycles of a region that the compiler unrolls as it likes, and that would not pay for a guard.
 const TINY: f64 = 1_000.0;
+
+/// The operations of a term from which it takes longer than a few additions in a row.
+const COSTLY: f64 = 16.0;
 
 /// A later kind pays at more sizes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,8 +47,9 @@ pub fn gains(checked: &Checked, options: Options) -> Result<Gains> {
         |leaf: &Leaf| Some(depth(leaf)) == deepest || 2.0 * scheduler.instances(leaf.statement) > most;
     let heavy = computing.iter().filter(|one| is_heavy(one.0));
     let cycles: f64 = scop.statement_ids().map(|id| scheduler.instances(id) * work(scop.statement(id))).sum();
-    let gain =
-        |leaf, loops| scheduler.gain(leaf, loops, &leaves).filter(|_| scop.has_open_sizes || cycles >= TINY);
+    let is_worth = (scop.has_open_sizes || cycles >= TINY)
+        && !scheduler.only_waits(&Vec::from_iter(heavy.clone().copied()));
+    let gain = |leaf, loops| scheduler.gain(leaf, loops, &leaves).filter(|_| is_worth);
     Ok(heavy.map(|(leaf, loops)| (leaf.statement, gain(leaf, loops))).collect())
 }
 
@@ -59,6 +63,28 @@ fn has_vectors(loops: &[&Loop]) -> bool {
 }
 
 impl Scheduler<'_> {
+    /// Whether all that the `heavy` statements do is to prepare cheap terms for a sum that keeps its order. In the source,
+    /// the processor computes those while it waits for the sum.
+    fn only_waits(&self, heavy: &[&(&Leaf, Vec<&Loop>)]) -> bool {
+        let writes = |leaf: &Leaf| self.shape(leaf.statement).references.iter().filter(|one| one.writes);
+        let is_term = |leaf: &Leaf| {
+            let shape = self.shape(leaf.statement);
+            shape.toil == 0.0
+                && shape.operations < COSTLY
+                && writes(leaf).all(|one| {
+                    !one.reads && self.scop.region.variable(one.variable).storage == Storage::Added
+                })
+        };
+        let is_sum = |leaf: &Leaf, loops: &[&Loop]| {
+            self.scop.statement(leaf.statement).reduction.is_none()
+                && !loops.iter().any(|inner| inner.run.has_threads())
+                && writes(leaf).all(|one| one.reads)
+        };
+        heavy.iter().any(|one| is_term(one.0))
+            && heavy.iter().any(|one| is_sum(one.0, &one.1))
+            && heavy.iter().all(|one| is_term(one.0) || is_sum(one.0, &one.1))
+    }
+
     fn gain(&self, leaf: &Leaf, loops: &[&Loop], leaves: &[(&Leaf, Vec<&Loop>)]) -> Option<Gain> {
         let (id, scop) = (leaf.statement, self.scop);
         let tiles = loops.iter().filter(|inner| matches!(inner.step, Step::Tile(..)));
@@ -85,10 +111,10 @@ impl Scheduler<'_> {
     fn reuses(&self, id: StmtId) -> bool {
         let (shape, frame) = (self.shape(id), self.frame(id, &Default::default()));
         let is_large = |bytes: f64| bytes > self.options.machine.cache() / 2.0;
-        !shape.is_elementwise && !self.streams(id)
-            || shape.references.iter().any(|one| {
-                is_large(one.footprint(&frame)) && 2.0 * one.footprint(&frame) < frame.volume() * one.bytes
-            })
+        let is_reused = |bytes: f64, each: f64| is_large(bytes) && 2.0 * bytes < frame.volume() * each;
+        !self.streams(id)
+            && (!shape.is_elementwise
+                || shape.references.iter().any(|one| is_reused(one.footprint(&frame), one.bytes)))
     }
 
     fn has_better_order(&self, leaf: &Leaf, loops: &[&Loop], leaves: &[(&Leaf, Vec<&Loop>)]) -> bool {

@@ -34,6 +34,11 @@ pub struct Reference {
 }
 
 impl Reference {
+    /// Whether iterator `at` moves it along its row, if at all.
+    pub fn runs_along(&self, at: usize) -> bool {
+        self.subscripts.iter().rev().skip(1).all(|slope| slope.as_ref().is_some_and(|slope| slope[at] == 0))
+    }
+
     /// The bytes touched by the instances in `frame`.
     pub fn footprint(&self, frame: &Frame) -> f64 {
         let spans = self.subscripts.iter().zip(&self.lengths).map(|(subscript, length)| match subscript {

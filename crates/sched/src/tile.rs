@@ -163,12 +163,11 @@ impl Scheduler<'_> {
         let is_alone = |one: &Reference| {
             shape.references.iter().filter(|other| other.variable == one.variable).count() == 1
         };
-        let runs_along = |one: &Reference| {
-            let mut outer = one.subscripts.iter().rev().skip(1);
-            outer.all(|slope| slope.as_ref().is_some_and(|slope| slope.last().is_none_or(|step| *step == 0)))
-        };
         let mut whole = shape.references.iter().filter(is_whole).peekable();
-        whole.peek().is_some() && whole.all(|one| is_alone(one) && runs_along(one))
+        whole.peek().is_some()
+            && whole.all(|one| {
+                is_alone(one) && shape.spans.len().checked_sub(1).is_some_and(|last| one.runs_along(last))
+            })
     }
 
     /// The tiles of a group that computes terms and adds them in order. One tile's terms fill half of the cache.

@@ -73,7 +73,7 @@ pub struct Statement {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reduction {
     pub accumulator: VarId,
-    /// As OpenMP spells it.
+    /// As OpenMP spells it, or `fmin` or `fmax`, which pass over a NaN.
     pub operator: &'static str,
     pub is_scalar: bool,
 }

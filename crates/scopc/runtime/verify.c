@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +23,7 @@ extern void omp_set_max_active_levels(int) __attribute__((__weak__));
 /* The program's own threads take turns, so that none changes what another is comparing. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static pid_t child;
-static FILE *channel;
+static FILE *channel, *requests;
 static int region, is_declined;
 static long launches;
 static _Thread_local int is_inside, nested;
@@ -44,7 +45,7 @@ __attribute__((destructor)) static void judge(void) {
 }
 
 int scopc_probe_enter(int line, int safe) {
-  int ends[2];
+  int ends[2], back[2];
   /* A region that a call in another region reaches is compared as a part of that one. */
   if (safe && is_inside) {
     nested++;
@@ -56,7 +57,7 @@ int scopc_probe_enter(int line, int safe) {
   }
   pthread_mutex_lock(&turn);
   is_inside = 1;
-  if (pipe(ends) != 0 || (child = fork()) < 0) {
+  if (pipe(ends) != 0 || pipe(back) != 0 || (child = fork()) < 0) {
     perror("scopc verify");
     abort();
   }
@@ -72,7 +73,57 @@ int scopc_probe_enter(int line, int safe) {
   region = line;
   close(ends[child ? 1 : 0]);
   channel = child ? fdopen(ends[0], "r") : fdopen(ends[1], "w");
+  close(back[child ? 0 : 1]);
+  requests = child ? fdopen(back[1], "w") : fdopen(back[0], "r");
   return child != 0;
+}
+
+/* The places that the new code stores to where the model cannot name them. */
+static struct place {
+  const char *address, *name;
+  long size;
+  int element, is_floating;
+} *places;
+static size_t count, room;
+static pthread_mutex_t places_turn = PTHREAD_MUTEX_INITIALIZER;
+
+static int by_address(const void *first, const void *second) {
+  const struct place *a = first, *b = second;
+  return a->address != b->address ? (a->address > b->address) - (a->address < b->address)
+                                  : (a->size > b->size) - (a->size < b->size);
+}
+
+static void drop_repeats(void) {
+  size_t kept = 0;
+  if (count)
+    qsort(places, count, sizeof *places, by_address);
+  for (size_t at = 0; at < count; at++)
+    if (!kept || by_address(&places[kept - 1], &places[at]))
+      places[kept++] = places[at];
+  count = kept;
+}
+
+static void add_place(struct place place) {
+  if (count == room) {
+    drop_repeats();
+    struct place *more = realloc(places, (room = 2 * count + 1024) * sizeof *places);
+    if (!more)
+      abort();
+    places = more;
+  }
+  places[count++] = place;
+}
+
+/* `kind` is what __builtin_classify_type gives. Pointers are left out, since addresses may differ. */
+void *scopc_probe_store(const char *name, void *address, long size, int kind) {
+  enum { POINTER = 5, REAL = 8, COMPLEX = 9 };
+  if (child && kind != POINTER) {
+    int element = kind < POINTER && size <= 8 ? (int)size : kind == REAL ? (int)size : kind == COMPLEX ? (int)size / 2 : 1;
+    pthread_mutex_lock(&places_turn);
+    add_place((struct place){address, name, size, element, kind == REAL || kind == COMPLEX});
+    pthread_mutex_unlock(&places_turn);
+  }
+  return address;
 }
 
 /* What the device's code reports. */
@@ -132,6 +183,29 @@ void scopc_probe_value(const char *name, const void *base, long first, long last
   dprintf(report, "%d compared %ld\n", region, bytes / element);
 }
 
+/* Both processes have the same addresses, so the child learns those from the parent. */
+static void compare_places(void) {
+  if (child) {
+    drop_repeats();
+    /* A child that has crashed reads no more. */
+    void (*before)(int) = signal(SIGPIPE, SIG_IGN);
+    if (count)
+      fwrite(places, sizeof *places, count, requests);
+    fflush(requests);
+    signal(SIGPIPE, before);
+  } else {
+    fflush(channel);
+    for (struct place place; fread(&place, sizeof place, 1, requests) == 1;)
+      add_place(place);
+  }
+  fclose(requests);
+  for (size_t at = 0; at < count; at++) {
+    struct place place = places[at];
+    scopc_probe_value(place.name, place.address, 0, 0, place.size, place.element, place.is_floating);
+  }
+  count = 0;
+}
+
 void scopc_probe_leave(int line) {
   int status = 0;
   if (nested) {
@@ -141,6 +215,7 @@ void scopc_probe_leave(int line) {
     return;
   }
   is_inside = 0;
+  compare_places();
   fclose(channel);
   if (!child)
     _exit(0);

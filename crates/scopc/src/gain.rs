@@ -23,7 +23,13 @@ pub fn objection(checked: &Checked, options: &Options) -> Result<Option<Diagnost
         true => "the new code would gain nothing over the loop's own OpenMP",
         false => "the new code would gain nothing over what the C compiler makes of it",
     };
-    Ok(gains.iter().all(|one| one.1.is_none()).then(|| Diagnostic::new(scop.region.place.pragma, message)))
+    // Apart from the others, such a nest stays byte for byte.
+    let nest = |id| scop.region.loops_around(scop.statement(id).origin).next().map(|one| one.header);
+    let is_idle = |id| gains.iter().all(|other| nest(other.0) != nest(id) || other.1.is_none());
+    let comes_apart =
+        !options.autodetect && !scop.region.inner.is_empty() && gains.iter().any(|one| is_idle(one.0));
+    let stays = comes_apart || gains.iter().all(|one| one.1.is_none());
+    Ok(stays.then(|| Diagnostic::new(scop.region.place.pragma, message)))
 }
 
 /// The threads that the source has, or that a coarse model is there for, and the new code would lack.

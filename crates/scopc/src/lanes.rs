@@ -7,8 +7,9 @@ use std::path::Path;
 
 use scopc_frontend::{Found, Part, Selection, Source};
 
-use crate::pipeline::{Unit, no_region, with_large_stack, with_selection};
+use crate::pipeline::{Unit, no_region, with_selection};
 use crate::splice::{self, Edit};
+use crate::stack::with_stack;
 use crate::steering::Ordering;
 use crate::{Compiled, Error, Options, Target};
 
@@ -70,7 +71,7 @@ pub fn rewritten(
     };
     let mut lanes = std::thread::scope(|scope| {
         let others =
-            Vec::from_iter((1..count).map(|number| scope.spawn(move || with_large_stack(|| lane(number)))));
+            Vec::from_iter((1..count).map(|number| scope.spawn(move || with_stack(count, || lane(number)))));
         let first = lane(0);
         let others =
             others.into_iter().map(|one| one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));

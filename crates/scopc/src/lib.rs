@@ -34,6 +34,7 @@ mod ppcg;
 mod report;
 mod schedules;
 mod splice;
+mod stack;
 mod steering;
 mod target;
 mod toolchain;
@@ -122,7 +123,7 @@ pub struct Error(String);
 
 /// Rewrites the regions of the C file at `path` for the target of `options`.
 pub fn compile(path: &Path, options: &Options) -> Result<Compiled, Error> {
-    pipeline::with_large_stack(|| match lanes::can_split(options) {
+    stack::with_large_stack(|| match lanes::can_split(options) {
         true => lanes::compile(path, options),
         false => pipeline::Unit::read(path, options)?.compile(),
     })

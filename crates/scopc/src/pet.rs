@@ -26,8 +26,9 @@ pub use scopc_frontend::{BinaryOp, UnaryOp};
 use serde::Deserialize;
 
 use crate::Error;
-use crate::pipeline::{Unit, with_large_stack};
+use crate::pipeline::Unit;
 use crate::report::Severity;
+use crate::stack::with_large_stack;
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]

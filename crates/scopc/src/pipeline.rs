@@ -29,18 +29,11 @@ const PASS_BUDGET: u64 = BUDGET / 2;
 /// The most statements that are scheduled together.
 const LARGEST_PART: usize = 48;
 
-/// Parsing and isl both recurse as deep as the input nests.
-const STACK_BYTES: usize = 512 << 20;
-
 /// A result, or why the region is better left as it is.
 type Choice<T> = Result<T, Diagnostic>;
 type Work<'w, T> = dyn Fn(&Region) -> Result<Choice<T>, Diagnostic> + 'w;
 
 pub type Staged<T> = Result<T, scopc_scop::Error>;
-
-pub fn with_large_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::grow(STACK_BYTES, work)
-}
 
 pub fn attempt<T>(region: &Region, work: impl FnOnce() -> T) -> T {
     scopc_isl::with_budget(BUDGET + STATEMENT_BUDGET * region.statements.len() as u64, work)
@@ -215,14 +208,17 @@ impl<'a> Unit<'a> {
             Ok(Ok(result)) => return results.push(Ok(result)),
             Ok(Err(objection)) => {
                 let has_threads = region.loops.iter().any(|one| one.marks.is_threaded);
-                (objection, has_threads || region.statements.iter().any(|one| one.body.has_loop()))
+                let has_loop = region.statements.iter().any(|one| one.body.has_loop());
+                (objection, has_threads || has_loop || !self.is_choosy())
             }
             Err(reason) if self.is_choosy() && (!self.options.strict || !region.inner.is_empty()) => {
                 (reason, true)
             }
             Err(reason) => return results.push(Err(reason)),
         };
-        self.left_alone.borrow_mut().push((region.place.pragma, why));
+        if self.is_choosy() || region.inner.is_empty() {
+            self.left_alone.borrow_mut().push((region.place.pragma, why));
+        }
         region.inner.iter().filter(|_| tries_inner).for_each(|inner| self.visit(inner, work, results));
     }
 
@@ -334,6 +330,12 @@ impl<'a> Unit<'a> {
         }
         self.each_choice(|scop| {
             let options = &self.own_options(&scop.region);
+            if options.steering.keeps_original {
+                return Ok(Err(Diagnostic::new(
+                    scop.region.place.pragma,
+                    "the tuning has found the original faster",
+                )));
+            }
             let stage = |checked: &Checked, steps: &[Step]| {
                 let has_sizes = !options.steering.choices.sizes.is_empty() && !self.is_choosy();
                 let weighs = !options.insists() && !has_sizes;

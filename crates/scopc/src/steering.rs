@@ -7,6 +7,7 @@ use scopc_isl::{Dim, PwAff, Set, Space};
 use scopc_sched::Choices;
 
 use crate::pipeline::Staged;
+use crate::toolchain::NATIVE;
 use crate::tune::Tuning;
 use crate::{Options, Target, pet};
 
@@ -60,6 +61,8 @@ pub struct Steering {
     pub wants_normal_form: bool,
     /// Whether the new code is to run even where the original is expected to be as fast.
     pub insists: bool,
+    /// Whether the region's tuning leaves it as written.
+    pub keeps_original: bool,
     /// Whether the C compiler's flags keep it from vectorising by itself, and whether they let it regroup sums.
     pub is_unvectorised: bool,
     pub has_fast_math: bool,
@@ -116,6 +119,15 @@ impl Options {
             || !matches!((&self.target, &self.steering.ordering), (Target::C, Ordering::Scheduler))
     }
 
+    /// These options for a program that runs here, so that its file is read with the macros that it is built with.
+    pub(crate) fn for_this_machine(mut self) -> Options {
+        let is_chosen = self.flags.iter().any(|flag| flag.as_encoded_bytes().starts_with(b"-march="));
+        if matches!(self.target, Target::C) && !is_chosen {
+            self.flags.insert(0, NATIVE.into());
+        }
+        self
+    }
+
     /// The files that no output may replace.
     pub(crate) fn inputs(&self, source: &Path) -> Vec<PathBuf> {
         let schedule =
@@ -136,6 +148,7 @@ impl Options {
         if let Some(entry) = self.steering.tuning.as_ref().and_then(|tuning| tuning.entry(region)) {
             own.steering.choices.sizes_of = entry.tiles.clone();
             own.steering.choices.without.extend(entry.features_left_out());
+            own.steering.keeps_original = entry.original && !self.insists();
             own.disabled_passes.extend(entry.passes_left_out());
         }
         own

@@ -13,7 +13,8 @@ use wait_timeout::ChildExt;
 use crate::Options;
 
 /// The flags that scopc's output is meant for.
-pub const FAST: [&str; 3] = ["-O3", "-march=native", "-fopenmp"];
+pub const FAST: [&str; 3] = ["-O3", NATIVE, "-fopenmp"];
+pub const NATIVE: &str = "-march=native";
 
 /// Keeps the compiler from fusing a product with a sum, which changes the rounding.
 pub const EXACT: &str = "-ffp-contract=off";
@@ -95,6 +96,8 @@ impl Workshop {
         name: &str,
     ) -> Result<Command> {
         let mut command = compiler.command();
+        let has_processor = command.get_args().any(|flag| flag.as_encoded_bytes().starts_with(b"-march="));
+        let flags = flags.iter().filter(|flag| !(has_processor && **flag == NATIVE));
         command.args(flags).args(self.include_flags()).arg("-o").arg(self.path(name));
         for source in sources {
             command.arg(std::path::absolute(source)?);

@@ -15,7 +15,8 @@ use std::path::Path;
 
 pub use scopc_scop::zones::{Ends, LeftOut, Zones, timepoints_of_zones, zones_of_timepoints};
 
-use crate::pipeline::{Unit, with_large_stack};
+use crate::pipeline::Unit;
+use crate::stack::with_large_stack;
 use crate::{Error, Options};
 
 #[derive(Clone, Debug)]

@@ -34,6 +34,34 @@ fn cpp_type_test(name: &str, ty: &Type) -> Option<String> {
     Some(test)
 }
 
+/// The condition of an `#if` that a macro of the compiler's own is as it was, if `definition` is for one.
+fn as_it_was(definition: &Definition) -> Option<String> {
+    let is_compilers =
+        |name: &str| name.starts_with("__") && name.ends_with("__") || name.starts_with("__ARM_");
+    match definition {
+        Definition::NoMacro(name) if is_compilers(name) => Some(format!("!defined {name}")),
+        Definition::Macro { name, parameters: None, body, .. }
+            if is_compilers(name) && body.trim().parse::<u32>().is_ok() =>
+        {
+            Some(format!("defined {name} && {name} == {}", body.trim()))
+        }
+        _ => None,
+    }
+}
+
+/// Declares whether the flags of the build, such as `-march`, leave the region's text as it was. Returns the name,
+/// if they could change it.
+pub fn declare_target(printer: &mut Printer, region: &Region) -> Option<String> {
+    let tests = Vec::from_iter(region.definitions.iter().filter_map(as_it_was));
+    let name = (!tests.is_empty()).then(|| printer.fresh("is_same_target"))?;
+    printer.line(format!("#if {}", tests.join(" && ")));
+    printer.line(format!("enum {{ {name} = 1 }};"));
+    printer.line("#else");
+    printer.line(format!("enum {{ {name} = 0 }};"));
+    printer.line("#endif");
+    Some(name)
+}
+
 pub fn print(printer: &mut Printer, region: &Region) {
     let [need, ty, text, same, was] =
         ["scopc_need", "scopc_type", "scopc_text", "scopc_same", "scopc_was"].map(|stem| printer.fresh(stem));
@@ -78,7 +106,7 @@ pub fn print(printer: &mut Printer, region: &Region) {
         }
     };
     let mut checks = Vec::new();
-    for definition in &region.definitions {
+    for definition in region.definitions.iter().filter(|one| as_it_was(one).is_none()) {
         checks.extend(match definition {
             Definition::Macro { name, parameters, body, stands_alone } => {
                 let list = parameters.as_ref().map(|all| format!("({})", all.join(", "))).unwrap_or_default();
@@ -118,6 +146,7 @@ pub fn print(printer: &mut Printer, region: &Region) {
     } else {
         ("__extension__ _Static_assert", "!__builtin_strcmp")
     };
+    printer.line(format!("{assert}(sizeof(long) == 8, \"scopc's code needs a 64-bit target\");"));
     printer.line(format!("#define {need}(x, y) {assert}(y, x \" {ADVICE}\")"));
     printer.line(format!("#define {ty}(x, y) {need}(#x, __builtin_types_compatible_p(__typeof__(x) *, y))"));
     printer.line(format!("#define {text}(...) #__VA_ARGS__"));

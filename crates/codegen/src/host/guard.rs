@@ -4,7 +4,7 @@ use scopc_frontend::{Layout, Origin, Region, VarId};
 use scopc_isl::{PwAff, Result, Set};
 use scopc_scop::{Bounds, Footprint, PARAMETER_LIMIT, Scop};
 
-use super::{NewCode, tables};
+use super::{NewCode, definitions, tables};
 
 use crate::{Atom, Condition, Int, Printer, Relation, Value, condition, value};
 
@@ -211,7 +211,9 @@ pub fn print(
 ) -> Result<(String, Option<String>)> {
     let guard = &scop.guard;
     let sizes = code.map(|code| code.size_tests(printer)).unwrap_or_default();
-    let mut tests = [readable_tests(printer, scop)?, sizes, later_tests(printer, scop, false)?].concat();
+    let target = Vec::from_iter(code.and_then(|_| definitions::declare_target(printer, &scop.region)));
+    let mut tests =
+        [target, readable_tests(printer, scop)?, sizes, later_tests(printer, scop, false)?].concat();
     tests.dedup();
     let has_ranges = !guard.disjoint.is_empty() || !guard.tables.is_empty() || !guard.scans.is_empty();
     let needs_team = code.is_some_and(|code| code.needs_team());

@@ -169,6 +169,10 @@ impl Temporary<'_> {
         let unused =
             if self.store.is_private && thread.is_none() { " __attribute__((__unused__))" } else { "" };
         printer.line(match &self.heap {
+            // A reduction reads it even where no iteration runs.
+            None if self.lengths.is_empty() && element.scalar().is_some() => {
+                format!("{element} {name}{unused} = 0;")
+            }
             None => format!("{element} {name}{}{unused};", extents(&self.lengths)),
             Some(heap) => {
                 let cast = if printer.is_cpp { format!("(__typeof__({name}))") } else { String::new() };

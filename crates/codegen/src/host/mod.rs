@@ -19,7 +19,7 @@ use crate::Printer;
 pub use definitions::CPP_SUPPORT;
 pub use fence::{FENCE, Fenced};
 pub use memory::{Memory, SCRATCH};
-pub use probe::{Probe, timed};
+pub use probe::{Probe, timed, unreported};
 
 /// A back end's code for a region.
 pub trait NewCode {
@@ -136,6 +136,7 @@ pub fn replacement(
         Probe::None => printer.open(&format!("if ({safe})")),
         Probe::Verify => {
             probe::declare(&mut printer);
+            probe::watch_stores(&mut printer, scop);
             printer.open(&format!("if (scopc_probe_enter({line}, {safe}))"));
         }
     }

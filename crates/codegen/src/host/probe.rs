@@ -5,13 +5,17 @@
 //! - `scopc_probe_value(name, base, first, last, size, element, is_floating)` is then called for each
 //!   variable that the region writes and later code may read. It names items `first` to `last` of
 //!   `size` bytes each from `base`, made of numbers of `element` bytes.
+//! - `scopc_probe_store(name, address, size, kind)` is told of each store of a barrier through a pointer, and returns
+//!   the address.
 //! - `scopc_probe_event("declined")` says that the original runs after all.
 //! - `scopc_probe_leave(line)` ends the region.
 //! - `scopc_probe_start()` and `scopc_probe_stop()` are for timing.
 
 use std::collections::HashSet;
 
-use scopc_frontend::{Origin, Region, Scalar, TypeKind, VarId, Variable};
+use scopc_frontend::{
+    ExprKind, Origin, Region, Scalar, Span, TypeKind, VarId, Variable, is_library_function,
+};
 use scopc_scop::{Error, Scop};
 
 use super::guard::{Range, parameter_tests};
@@ -31,6 +35,42 @@ pub fn declare(printer: &mut Printer) {
     printer.line("extern int scopc_probe_enter(int, int);");
     printer.line("extern void scopc_probe_event(const char *);");
     printer.line("extern void scopc_probe_value(const char *, const void *, long, long, long, int, int);");
+}
+
+/// What a region may write that the probes do not report, each with its place.
+pub fn unreported(scop: &Scop) -> Vec<(Span, String)> {
+    let (region, mut found) = (&scop.region, Vec::new());
+    for statement in region.statements.iter().filter(|one| one.is_barrier) {
+        statement.body.walk(&mut |expr| match &expr.kind {
+            ExprKind::Call(name, _) if name.is_empty() => {
+                found.push((expr.span, "what a call through a pointer writes".into()))
+            }
+            ExprKind::Call(name, _) if !is_library_function(name) => {
+                found.push((expr.span, format!("what `{name}` writes")))
+            }
+            _ => {}
+        });
+    }
+    // Their addresses are not those in the original.
+    let own = region.variables.iter().find(|one| one.exposed && !one.is_from_outside());
+    if let Some((barrier, own)) =
+        region.statements.iter().find(|one| one.is_barrier).zip(own).filter(|_| found.is_empty())
+    {
+        found.push((
+            barrier.span,
+            format!("what is written through pointers that may lead to `{}`", own.name),
+        ));
+    }
+    found
+}
+
+/// Makes `printer` report the stores of barriers, if their places outlast the region.
+pub fn watch_stores(printer: &mut Printer, scop: &Scop) {
+    let barriers = Vec::from_iter(scop.statement_ids().filter(|id| scop.statement(*id).is_barrier));
+    if !barriers.is_empty() && unreported(scop).is_empty() {
+        printer.line("extern void *scopc_probe_store(const char *, void *, long, int);");
+        printer.watched = barriers;
+    }
 }
 
 /// Copies the pointers and parameters, which the original may change before the values are reported.

@@ -124,6 +124,31 @@ impl Printer<'_> {
         if *last == 0.into() { start } else { binary(BinaryOp::Add, start, self.whole(last)) }
     }
 
+    /// The place of a store.
+    fn target(&self, place: &Value) -> Text {
+        fn root(place: &Value) -> Option<VarId> {
+            match place {
+                Value::Element(element) => Some(element.variable),
+                Value::Variable(id) => Some(*id),
+                _ => root(place.operands().first()?),
+            }
+        }
+        fn has_index(place: &Value) -> bool {
+            matches!(place, Value::Index(..)) || matches!(place, Value::Member(whole, _) if has_index(whole))
+        }
+        let (text, variable) = (self.value_text(place), root(place).map(|id| self.region.variable(id)));
+        let is_own = variable
+            .is_some_and(|one| !one.is_from_outside() && !one.ty.is_pointer() && !one.element.is_pointer());
+        if !self.origin.is_some_and(|id| self.watched.contains(&id)) || !has_index(place) || is_own {
+            return text;
+        }
+        let (text, name) = (text.at(Level::Postfix), variable.map_or("a pointer".into(), |one| one.stem()));
+        let store = format!(
+            "scopc_probe_store(\"{name}\", (void *)&{text}, sizeof {text}, __builtin_classify_type({text}))"
+        );
+        Text(Level::Unary, format!("*(__typeof__({text}) *){store}"))
+    }
+
     /// Declares a copy of a number or a pointer, which then stands for it up to the end of the current block. It is 0
     /// unless `is_safe`.
     pub fn copy(&mut self, id: VarId, is_safe: Option<&str>) {
@@ -173,8 +198,11 @@ impl Printer<'_> {
                     .starts_with(|first: char| first.is_ascii_alphanumeric() || ".'\"".contains(first));
                 Text(if is_token { Level::Postfix } else { Level::Unary }, spelling.clone())
             }
+            Value::Unary(op, a) if op.step().is_some() && !op.is_postfix() => {
+                Text(Level::Unary, op.symbol().to_owned() + &self.target(a).at(Level::Postfix))
+            }
             Value::Unary(op, a) if op.is_postfix() => {
-                Text(Level::Postfix, text(a).at(Level::Postfix) + op.symbol())
+                Text(Level::Postfix, self.target(a).at(Level::Postfix) + op.symbol())
             }
             Value::Unary(op, a) => Text(Level::Unary, op.symbol().to_owned() + &text(a).at(Level::Postfix)),
             Value::Binary(op, a, b) => binary(*op, text(a), text(b)),
@@ -182,7 +210,7 @@ impl Printer<'_> {
                 let op = op.map_or("", BinaryOp::symbol);
                 Text(
                     Level::Assignment,
-                    format!("{} {op}= {}", text(a).at(Level::Unary), text(b).at(Level::Assignment)),
+                    format!("{} {op}= {}", self.target(a).at(Level::Unary), text(b).at(Level::Assignment)),
                 )
             }
             Value::Conditional(test, a, b) => conditional(text(test), text(a), text(b)),

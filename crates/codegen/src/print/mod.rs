@@ -50,6 +50,8 @@ pub struct Printer<'a> {
     origin: Option<StmtId>,
     /// Whether the user's file will be built as C++.
     pub is_cpp: bool,
+    /// The statements whose stores through pointers go through `scopc_probe_store`.
+    pub(crate) watched: Vec<StmtId>,
     /// The state of `names` at each open brace.
     blocks: Vec<usize>,
 }
@@ -76,6 +78,7 @@ impl<'a> Printer<'a> {
             lines: Vec::new(),
             origin: None,
             is_cpp: false,
+            watched: Vec::new(),
             blocks: Vec::new(),
         }
     }

@@ -35,8 +35,8 @@ const LARGEST: i128 = 64 << 20;
 /// Plain loops are faster for a tile whose sides add up to less.
 const SMALL: i128 = 32;
 
-/// The same for fewer rows.
-const FEW: i128 = 6;
+/// The same for fewer rows, if plain loops have vectors and if they do not.
+const FEW: [i128; 2] = [6, 2];
 
 /// The counters of the code, by their distance from the tile's depth.
 #[derive(Clone, Copy)]
@@ -104,7 +104,8 @@ pub fn code(
 
     let whole = &scop.statement(product.statement).domain;
     let has_open_sizes = !whole.project_out_all_params()?.is_subset(whole)?;
-    let pays = if weighs_sizes && has_open_sizes { pays(&domain) } else { Condition::Always(true) };
+    let lengths =
+        Vec::from_iter(domain.ranges.iter().map(|(range, _)| range.last.clone() - range.first.clone() + 1));
     let divides = [(0, product.rows), (1, product.columns())].map(|(axis, size)| {
         let Range { first, last, .. } = domain.ranges[axis].0.clone();
         (last - first + 1).as_constant().is_some_and(|length| length % i128::from(size) == 0)
@@ -128,6 +129,10 @@ pub fn code(
         divides,
         has_open_sizes,
         functions,
+    };
+    let pays = match weighs_sizes && has_open_sizes {
+        true => pays(&lengths, FEW[usize::from(kernel.is_strided(Side::Columns, &kernel.columns()))]),
+        false => Condition::Always(true),
     };
     let (mut bytes, columns) = (0, i128::from(product.columns()));
     for (at, operand) in product.formula.operands.iter().enumerate() {
@@ -170,14 +175,12 @@ pub fn code(
     Ok((bytes <= LARGEST).then(|| (Node::guarded(kernel.domain.exists.clone(), body, Vec::new()), bytes)))
 }
 
-/// Whether a tile is large enough to pay for the copies.
-fn pays(domain: &Domain) -> Condition {
-    let lengths =
-        Vec::from_iter(domain.ranges.iter().map(|(range, _)| range.last.clone() - range.first.clone() + 1));
+/// Whether a tile with these `lengths` is large enough to pay for the copies.
+fn pays(lengths: &[Int], few: i128) -> Condition {
     let depth = lengths[2..].iter().fold(Int::default(), |sum, length| sum + length.clone());
     let tests = [
         // Few rows do not pay for copying the columns, unless those are too few for plain loops as well.
-        (Int::greatest([lengths[0].clone(), Int::from(FEW + SMALL / 2) - lengths[1].clone()]), FEW),
+        (Int::greatest([lengths[0].clone(), Int::from(few + SMALL / 2) - lengths[1].clone()]), few),
         (lengths[1].clone() + depth.clone(), SMALL / 2),
         (lengths[0].clone() + lengths[1].clone() + depth, SMALL),
     ];

@@ -16,7 +16,7 @@ const STREAMS: i64 = 8;
 
 impl Kernel<'_> {
     /// Whether the counter of `range` moves some operand of `side` to another row of an array.
-    fn is_strided(&self, side: Side, range: &Range) -> bool {
+    pub fn is_strided(&self, side: Side, range: &Range) -> bool {
         let mut is_strided = false;
         for value in self.product.formula.side(side).filter_map(|(_, one)| self.value(&one.expr).ok()) {
             value.walk(&mut |value| {

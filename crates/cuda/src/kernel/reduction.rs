@@ -51,7 +51,7 @@ impl Reduction {
                 "&" => "scopc::And",
                 "|" => "scopc::Or",
                 "^" => "scopc::Xor",
-                "min" => "scopc::Least",
+                "min" | "fmin" => "scopc::Least",
                 _ => "scopc::Greatest",
             },
             accumulator: element(local.variable, corner(frame, local, &frame.context)?.iter().map(settled)),

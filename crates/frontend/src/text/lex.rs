@@ -95,6 +95,13 @@ fn in_identifier(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
 
+/// After this many constants and commas, the rest of a table is one token, since a program may have millions.
+const LONG_TABLE: usize = 4096;
+
+fn is_in_table(text: &[u8]) -> bool {
+    matches!(text, [b'0'..=b'9' | b',' | b'-' | b'{' | b'}' | b'"' | b'\'', ..] | [b'.', b'0'..=b'9', ..])
+}
+
 struct Lexer<'a> {
     text: &'a [u8],
     at: usize,
@@ -184,9 +191,30 @@ impl<'a> Lexer<'a> {
         Kind::Other
     }
 
+    /// Steps over the constants from `start` on, which is on `line`, as far as their braces match. It takes at least the
+    /// token that it has stepped over already.
+    fn rest_of_table(&mut self, start: usize, line: usize) {
+        let (mut end, mut depth) = ((self.at, self.line), 0);
+        (self.at, self.line) = (start, line);
+        while is_in_table(self.rest()) && (depth > 0 || self.rest()[0] != b'}') {
+            let first = self.rest()[0];
+            depth += i32::from(first == b'{') - i32::from(first == b'}');
+            self.token();
+            if depth == 0 && first != b',' {
+                end = (self.at, self.line);
+            }
+            self.blanks();
+            while line_end(self.rest()) > 0 {
+                self.step();
+                self.blanks();
+            }
+        }
+        (self.at, self.line) = end;
+    }
+
     fn tokens(mut self, directives: bool) -> Vec<Token<'a>> {
         let mut tokens = Vec::new();
-        let mut line_start = directives;
+        let (mut line_start, mut constants) = (directives, 0);
         loop {
             self.blanks();
             let (start, line) = (self.at, self.line);
@@ -207,6 +235,10 @@ impl<'a> Lexer<'a> {
                 _ => self.token(),
             };
             line_start = false;
+            constants = if is_in_table(&self.text[start..]) { constants + 1 } else { 0 };
+            if constants > LONG_TABLE && tokens.last().is_some_and(|last: &Token| last.is(",")) {
+                self.rest_of_table(start, line);
+            }
             tokens.push(Token { kind, text: &self.text[start..self.at], start, line });
         }
     }

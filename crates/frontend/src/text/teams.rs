@@ -1,10 +1,10 @@
-//! Finds the functions that only the user's teams of threads call, as far as this file shows.
+//! Finds the code that the user's own threads and vectors run, as far as this file shows.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::Outline;
 use super::lex::{Token, skip_group};
+use super::{Outline, Site};
 
 /// The token after the statement that starts at `at`.
 fn statement_end(tokens: &[Token], mut at: usize) -> usize {
@@ -46,5 +46,18 @@ impl Outline<'_> {
             teams.extend(new.into_iter().map(|one| one.1.clone()));
         }
         found
+    }
+}
+
+impl Site<'_> {
+    /// Whether it is inside a construct in which OpenMP allows no team to start.
+    pub fn admits_no_team(&self) -> bool {
+        let (unit, header) = (self.unit(), self.outline.items[self.function].tokens.start);
+        unit.pragmas_before(header..self.tokens.start).iter().any(|pragma| {
+            let has = |word| pragma.words.iter().any(|one| one.is(word));
+            pragma.starts_with("omp")
+                && ["simd", "loop", "concurrent", "target"].into_iter().any(has)
+                && statement_end(&unit.tokens, pragma.before) > self.tokens.start
+        })
     }
 }

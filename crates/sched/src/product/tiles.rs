@@ -10,7 +10,7 @@ use crate::choices::chosen;
 use crate::frame::unit;
 use crate::machine::{FRESH_BYTE, THREAD_WORK};
 use crate::nest::{Scheduler, Scope};
-use crate::{Leaf, Loop, Run, Step, Tree};
+use crate::{Leaf, Loop, Row, Run, Step, Tree};
 
 /// The fewest updates of one element, and the most time for copies as a share of the rest, with which a product pays.
 const LEAST_DEPTH: f64 = 6.0;
@@ -32,6 +32,9 @@ const CACHE_SHARE: f64 = 0.6;
 /// The share of a product's time that getting memory for those may take, and the bytes that they get in any case.
 const FRESH_SHARE: f64 = 0.15;
 const LEAST_ROOM: f64 = 8192.0;
+
+/// The most values of a loop over the depth that plain loops unroll whole.
+const WINDOW: f64 = 9.0;
 
 /// The least multiple of `step` that divides `span` into `count` tiles.
 fn even(span: f64, count: f64, step: i64) -> i64 {
@@ -169,6 +172,26 @@ impl Scheduler<'_> {
         Ok(Sizes { shared: best.1.filter(|at| sizes[*at].is_some()), sizes })
     }
 
+    /// The loops of a tile that is too thin for blocks. Vectors run along its columns if its arrays do.
+    fn plain_loops(&self, product: &Rc<Product>, loops: Vec<Row>) -> Tree {
+        let (id, shape) = (product.statement, self.shape(product.statement));
+        let mut leaf = Leaf { product: Some(product.clone()), ..Leaf::new(id) };
+        let mut order =
+            Vec::from_iter(loops.into_iter().enumerate().map(|(at, row)| (at, row, Run::InOrder)));
+        if shape.has_vectors && shape.references.iter().all(|one| one.runs_along(product.column)) {
+            let (at, row, _) = order.remove(product.column);
+            let window = order
+                .last()
+                .filter(|last| product.depth.iter().any(|one| one.0 == last.0))
+                .map(|last| shape.spans[last.0]);
+            leaf.jam.extend(window.filter(|span| shape.is_box && *span <= WINDOW).map(|span| span as i64));
+            order.push((at, row, Run::Simd));
+        }
+        order
+            .into_iter()
+            .rfold(Tree::Leaf(leaf), |body, (_, row, run)| Loop::around(Step::Point(row), run, body))
+    }
+
     /// The loops of a statement with no others in them, if all its tiles are products.
     pub fn product_tree(&self, id: StmtId, dependences: &UnionMap, scope: &Scope) -> Result<Option<Tree>> {
         let Some(product) = self.product(id, scope) else { return Ok(None) };
@@ -215,9 +238,7 @@ impl Scheduler<'_> {
             left = row.ties(&left, size)?;
             steps.push((Step::Tile(row, size), run));
         }
-        let leaf = Tree::Leaf(Leaf { product: Some(product.clone()), ..Leaf::new(id) });
-        let inside =
-            loops.into_iter().rfold(leaf, |body, row| Loop::around(Step::Point(row), Run::InOrder, body));
+        let inside = self.plain_loops(product, loops);
         Ok(Some(
             steps
                 .into_iter()

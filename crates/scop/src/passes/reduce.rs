@@ -74,9 +74,9 @@ fn update(body: &Body, target: &Access, ty: Scalar) -> Option<(&'static str, usi
             ExprKind::Assign(None, to, value) if is_element(to, target) => match &value.unconverted().kind {
                 ExprKind::Conditional(test, a, b) => Some((extreme(test, a, Some(b), target, ty)?, 3, ty)),
                 ExprKind::Call(name, arguments) if arguments.iter().any(|one| is_element(one, target)) => {
-                    let operator = ["min", "max"]
-                        .into_iter()
-                        .find(|one| name.trim_end_matches(['f', 'l']) == format!("f{one}"))?;
+                    let operator = ["fmin", "fmax"].into_iter().find(|one| {
+                        name.strip_prefix(one).is_some_and(|rest| ["", "f", "l"].contains(&rest))
+                    })?;
                     Some((operator, 2, value.unconverted().ty.scalar()?))
                 }
                 _ => Some((chain(value, target)?, 2, value.unconverted().ty.scalar()?)),

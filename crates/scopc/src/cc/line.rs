@@ -7,7 +7,18 @@ use std::path::{Path, PathBuf};
 /// The flags of gcc and clang whose value is the next word.
 const VALUED: &str = "-o -x -I -D -U -A -B -L -l -T -u -z -e -include -imacros -isystem -iquote -idirafter -iprefix \
     -iwithprefix -iwithprefixbefore -isysroot -imultilib -include-pch -MF -MT -MQ -MJ -Xlinker -Xassembler -Xpreprocessor \
-    -Xclang -mllvm --param --sysroot -target -arch -aux-info -dumpbase -dumpbase-ext -dumpdir -wrapper";
+    -Xclang -mllvm --param --sysroot -target -arch -aux-info -dumpbase -dumpbase-ext -dumpdir -wrapper -specs \
+    --specs --std --for-assembler -imultiarch --serialize-diagnostics -ivfsoverlay -F -framework";
+
+/// gcc's long spellings, each with its short one.
+const LONG: &str = "--output -o --language -x --compile -c --assemble -S --preprocess -E --define-macro -D \
+    --undefine-macro -U --include -include --imacros -imacros --include-directory -I --include-directory-after -idirafter \
+    --library-directory -L --prefix -B --for-linker -Xlinker --force-link -u --dependencies -M --user-dependencies -MM \
+    --write-dependencies -MD --write-user-dependencies -MMD --no-warnings -w --shared -shared --static -static \
+    --dumpbase -dumpbase --dumpdir -dumpdir --openmp -fopenmp";
+
+/// The most files of arguments that name each other.
+const MOST_NESTED: usize = 32;
 
 /// Those with which it makes no code.
 const NO_CODE: &str = "-E -M -MM -fsyntax-only -### --help --version";
@@ -54,8 +65,35 @@ fn starts_with(word: &OsStr, list: &str) -> bool {
     list.split_whitespace().any(|start| word.as_bytes().starts_with(start.as_bytes()))
 }
 
+/// `word`, or the words of the file that it names with an `@`.
+fn expanded(word: &OsStr, depth: usize) -> Vec<OsString> {
+    let path = word.as_bytes().strip_prefix(b"@").filter(|_| depth < MOST_NESTED).map(OsStr::from_bytes);
+    let text = path.and_then(|path| std::fs::read(path).ok()).map(|mut text| {
+        text.retain(|byte| *byte != b'\r');
+        text
+    });
+    match text.and_then(|text| shlex::bytes::split(&text)) {
+        Some(words) => words.iter().flat_map(|word| expanded(OsStr::from_bytes(word), depth + 1)).collect(),
+        None => vec![word.into()],
+    }
+}
+
+/// `word` in its short spelling, which is two words for `--output=F`.
+fn shortened(word: OsString) -> Vec<OsString> {
+    let mut parts = word.as_bytes().splitn(2, |byte| *byte == b'=');
+    let (name, all) = (parts.next().unwrap_or_default(), Vec::from_iter(LONG.split_whitespace()));
+    match all.chunks(2).find(|pair| pair[0].as_bytes() == name) {
+        Some(pair) => {
+            [pair[1].as_bytes()].into_iter().chain(parts).map(|part| OsStr::from_bytes(part).into()).collect()
+        }
+        None => vec![word],
+    }
+}
+
 impl Line {
     pub fn new(arguments: &[OsString]) -> Line {
+        let arguments =
+            Vec::from_iter(arguments.iter().flat_map(|word| expanded(word, 0)).flat_map(shortened));
         let (mut line, mut rest, mut language) =
             (Line { items: Vec::new(), makes_code: true }, arguments.iter(), None);
         while let Some(word) = rest.next() {
@@ -99,6 +137,34 @@ impl Line {
 
     pub fn count(&self, kind: Kind) -> usize {
         self.items.iter().filter(|item| item.kind == kind).count()
+    }
+
+    pub fn files(&self) -> usize {
+        self.count(Kind::Source) + self.count(Kind::Input)
+    }
+
+    pub fn has(&self, flags: &str) -> bool {
+        self.items.iter().any(|item| is_among(&item.words[0], flags))
+    }
+
+    /// Whether one of the flags `on` comes after all of `off`, if there is any of either.
+    pub fn last_of(&self, on: &str, off: &str) -> Option<bool> {
+        let mut flags = self.items.iter().rev().map(|item| &item.words[0]);
+        flags.find(|flag| is_among(flag, on) || is_among(flag, off)).map(|flag| is_among(flag, on))
+    }
+
+    /// The file that the code of `source` ends up in.
+    pub fn output(&self, source: &Path) -> PathBuf {
+        match &self.items.iter().rfind(|item| item.kind == Kind::Output).map(|item| &item.words[..]) {
+            Some([_, path]) => path.into(),
+            Some([joined]) => OsStr::from_bytes(&joined.as_bytes()[2..]).into(),
+            _ if self.count(Kind::Mode) == 0 => "a.out".into(),
+            _ => Path::new(source.file_name().unwrap_or_default()).with_extension(if self.has("-S") {
+                "s"
+            } else {
+                "o"
+            }),
+        }
     }
 
     /// Whether the last word on OpenMP turns it on, if there is one.

@@ -70,6 +70,9 @@ pub enum Command {
         /// The numbers of threads to try
         #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1,5")]
         threads: Vec<NonZeroU16>,
+        /// Succeed although some of what a region writes cannot be compared, as with a call
+        #[arg(long)]
+        partial: bool,
     },
     /// Time the new code beside the plain compiler and the peers that are installed
     Bench(Bench),
@@ -199,6 +202,9 @@ pub struct Reading {
     /// The C standard; also spelled -std=
     #[arg(long, value_name = "STANDARD")]
     std: Vec<OsString>,
+    /// Give the C compiler this flag; -m..., -f..., -O..., -ansi and -pthread can also stand alone
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    cflag: Vec<OsString>,
     /// Take only the regions in this function
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
@@ -319,6 +325,7 @@ impl Reading {
             ("undefined", "-U", &self.undefined),
             ("include", "-include", &self.include),
             ("std", "-std=", &self.std),
+            ("cflag", "", &self.cflag),
         ];
         let mut flags = Vec::new();
         for (id, flag, values) in kinds {
@@ -343,10 +350,16 @@ pub fn respelled(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
     if all.get(1).is_some_and(|command| command == "cc" || command == "ppcg") {
         all.insert(2, "--".into());
     }
+    let mut is_value = false;
     for argument in all.iter_mut().take_while(|argument| *argument != "--") {
-        if argument == "-include" || argument.as_encoded_bytes().starts_with(b"-std=") {
-            *argument = OsString::from_iter(["-".as_ref(), argument.as_os_str()]);
-        }
+        let prefix = match argument.as_encoded_bytes() {
+            _ if is_value => "",
+            b"-include" | [b'-', b's', b't', b'd', b'=', ..] => "-",
+            b"-ansi" | b"-pthread" | [b'-', b'm' | b'f', _, ..] | [b'-', b'O', ..] => "--cflag=",
+            _ => "",
+        };
+        is_value = argument == "--cflag";
+        *argument = OsString::from_iter([prefix.as_ref(), argument.as_os_str()]);
     }
     all
 }

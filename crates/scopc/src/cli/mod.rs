@@ -20,7 +20,8 @@ use clap::{CommandFactory, FromArgMatches};
 
 use crate::cuda::folder;
 use crate::machine::Machine;
-use crate::pipeline::{Unit, stem, with_large_stack};
+use crate::pipeline::{Unit, stem};
+use crate::stack::with_large_stack;
 use crate::toolchain::{EXACT, FAST, Workshop};
 use crate::{Compiled, Options, Target, bench, cc, dump, explain, ppcg, tune, verify};
 use args::{Cli, Command, Program};
@@ -65,18 +66,22 @@ fn dispatch(command: &Command, matches: &clap::ArgMatches) -> Result<ExitCode> {
             let options = reading.options(matches);
             first_scop(file, &options, &model.options(&options))?
         }
-        Command::Run(program) => return run(program, &program.common.options(matches)?),
-        Command::Verify { program, threads } => {
-            verify::verify(program, &program.common.options(matches)?, threads)?
+        Command::Run(program) => return run(program, &program.common.options(matches)?.for_this_machine()),
+        Command::Verify { program, threads, partial } => {
+            verify::verify(program, &program.common.options(matches)?.for_this_machine(), threads, *partial)?
         }
-        Command::Bench(arguments) => bench::bench(arguments, &arguments.common.options(matches)?)?,
+        Command::Bench(arguments) => {
+            bench::bench(arguments, &arguments.common.options(matches)?.for_this_machine())?
+        }
         Command::Explain { file, html, common } => {
             explain::explain(file, &common.options(matches)?, html.as_deref())?
         }
         Command::Tune { program, output, budget, threads } => {
             let output = output.clone().unwrap_or(format!("{}.tuning", stem(&program.file)).into());
-            let (options, budget) =
-                (program.common.options(matches)?, Duration::from_secs(budget.get().into()));
+            let (options, budget) = (
+                program.common.options(matches)?.for_this_machine(),
+                Duration::from_secs(budget.get().into()),
+            );
             tune::tune(program, &options, budget, thread_count(*threads)?, &output)?
         }
         Command::Ppcg { arguments } => ppcg::ppcg(arguments)?,

@@ -38,6 +38,9 @@ pub struct Entry {
     /// As [`scopc_sched::Choices::sizes_of`].
     #[serde(default)]
     pub tiles: BTreeMap<String, Vec<u16>>,
+    /// Whether the region stays as written.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub original: bool,
 }
 
 fn hash(bytes: &[u8]) -> String {
@@ -60,6 +63,7 @@ impl Entry {
             types: hash(String::from_iter(types).as_bytes()),
             without: BTreeSet::new(),
             tiles: BTreeMap::new(),
+            original: false,
         }
     }
 

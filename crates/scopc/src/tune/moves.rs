@@ -13,6 +13,7 @@ const LEAST_SHARE: f64 = 0.03;
 
 #[derive(Clone, PartialEq)]
 enum Change {
+    Original,
     Without(&'static str),
     /// A statement, the depth and name of one of its loops, and the size of the tiles along that.
     Tile(String, usize, String, u16),
@@ -30,6 +31,7 @@ impl Move {
         let mut tuning = tuning.clone();
         let entry = &mut tuning.regions[self.region];
         match &self.change {
+            Change::Original => entry.original = true,
             Change::Without(name) => drop(entry.without.insert((*name).into())),
             Change::Tile(statement, depth, _, size) => {
                 let sizes = entry.tiles.entry(statement.clone()).or_default();
@@ -49,6 +51,7 @@ impl Move {
 impl fmt::Display for Move {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.change {
+            Change::Original => write!(f, "as written"),
             Change::Without(name) => write!(f, "without {name}"),
             Change::Tile(statement, _, name, size) => {
                 write!(f, "tiles of {size} along {name} for {statement}")
@@ -110,6 +113,7 @@ fn changes(unit: &Unit, checked: &Checked, passes: Vec<Pass>) -> Staged<Vec<(f64
         );
     }
     found.extend(passes.into_iter().map(|pass| (0.05, Change::Without(pass.name()))));
+    found.push((1.0, Change::Original));
     Ok(found)
 }
 

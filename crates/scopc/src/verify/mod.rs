@@ -7,12 +7,13 @@ use std::num::NonZeroU16;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use scopc_codegen::host::Probe;
+use scopc_codegen::host::{Probe, unreported};
 use scopc_scop::Scop;
 
 use crate::cli::args::Program;
 use crate::machine::Machine;
 use crate::pipeline::Unit;
+use crate::report::line_of;
 use crate::toolchain::{EXACT, FAST, Workshop};
 use crate::{Options, cli, splice};
 
@@ -29,7 +30,12 @@ struct Tally {
     wrong: Option<String>,
 }
 
-pub fn verify(program: &Program, options: &Options, threads: &[NonZeroU16]) -> Result<()> {
+pub fn verify(
+    program: &Program,
+    options: &Options,
+    threads: &[NonZeroU16],
+    may_be_partial: bool,
+) -> Result<()> {
     let mut eager = options.clone();
     eager.steering.insists = true;
     let unit = Unit::read(&program.file, &eager)?;
@@ -58,7 +64,21 @@ pub fn verify(program: &Program, options: &Options, threads: &[NonZeroU16]) -> R
         &unit.files(),
         &scops,
         threads,
-    )
+    )?;
+    let (file, text) = (program.file.display(), &unit.file.text);
+    let mut gaps = Vec::from_iter(
+        scops
+            .iter()
+            .flat_map(unreported)
+            .map(|(span, what)| format!("{file}:{}: {what} was not compared\n", line_of(text, span))),
+    );
+    gaps.dedup();
+    cli::warn(&gaps);
+    ensure!(
+        may_be_partial || gaps.is_empty(),
+        "{file}: the comparison is not complete; --partial accepts that"
+    );
+    Ok(())
 }
 
 /// The file with `edits`, which have probes, and with a driver for the regions `scops` unless it `has_main`.
@@ -122,7 +142,7 @@ fn compare(
                     .filter(|machine| *machine != Machine::Simulator)
                     .map(|_| format!(", kernels {}", times(*launches))),
             );
-            let verdict = if *new > 0 {
+            let verdict = if *compared > 0 {
                 format!(
                     "{compared} values are {}",
                     if is_inexact { "within the tolerance" } else { "identical" }
@@ -133,6 +153,11 @@ fn compare(
             cli::print(format!("{file}:{line}: {with}, {verdict}; {runs}\n").as_bytes())?;
         }
         ensure!(tallies.values().any(|tally| tally.new > 0), "{file}: the new code never ran");
+        let is_empty = tallies.values().all(|tally| tally.compared == 0);
+        ensure!(
+            !is_empty || scops.iter().any(|scop| !unreported(scop).is_empty()),
+            "{file}: the new code wrote nothing that later code can read"
+        );
     }
     Ok(())
 }

@@ -40,7 +40,7 @@ pub fn trials() -> Vec<Trial> {
 /// With the cost model's choice at full speed, and then with tiles and threads wherever they are legal.
 fn prints_the_same(file: &Path, compiler: &str) {
     let (folder, expected) = (Folder::new(), reference("", file));
-    let modes = [("", "-O3 -march=native"), ("--tile-size 4", SANITIZED)];
+    let modes = [("--insist", "-O3 -march=native"), ("--tile-size 4", SANITIZED)];
     let turn = file.file_name().unwrap().len();
     for (mode, flags) in if compiler == "gcc" { modes.into() } else { turns(modes, turn) } {
         run(command(&format!("compile --strict {mode}"), file)
@@ -81,7 +81,7 @@ fn tiles(nodes: &Value) -> Vec<String> {
 }
 
 fn has_its_loops(file: &Path) {
-    let verified = scopc("verify --strict --threads 5 --tile-size 8", file).exits(0);
+    let verified = scopc("verify --strict --partial --threads 5 --tile-size 8", file).exits(0);
     // The shared programs use `expect:` in another sense.
     let verified = if file.starts_with(path("tests")) { expect(file, verified) } else { verified }.stdout;
     let regions: Vec<Value> =

@@ -1,0 +1,63 @@
+//! Takes a marked region apart into its nests.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use scopc_isl::{Dim, Map, Result};
+
+use crate::text::Site;
+use crate::{Diagnostic, Region, Selection, detect, extract};
+
+/// With this many ranges of one variable that have bounds of their own, a model is tangled. Its dependences and its guard
+/// have a case for each order of those bounds.
+const MOST_RANGES: usize = 4;
+
+/// The same for the sizes in three ranges.
+const MOST_SIZES: usize = 6;
+
+/// The most nests that get models of their own, in case that only some of them gain.
+const MOST_NESTS: usize = 16;
+
+fn sizes(relation: &Map) -> Result<BTreeSet<String>> {
+    let (space, mut all) = (relation.space()?, BTreeSet::new());
+    for at in 0..relation.dim(Dim::Param)? {
+        if relation.involves_dims(Dim::Param, at, 1)? {
+            all.extend(space.dim_name(Dim::Param, at)?);
+        }
+    }
+    Ok(all)
+}
+
+/// Whether the time to analyse `region` would grow exponentially with its loops.
+pub fn is_tangled(region: &Region) -> bool {
+    let mut ranges = BTreeMap::<_, BTreeSet<_>>::new();
+    for (access, _) in region.statements.iter().flat_map(|statement| statement.body.accesses()) {
+        ranges.entry(access.variable).or_default().insert(sizes(&access.relation).unwrap_or_default());
+    }
+    ranges.values().any(|all| {
+        let widest = all.iter().filter(|one| !all.iter().any(|other| other != *one && one.is_subset(other)));
+        let is_alone = |one: &BTreeSet<String>, size: &&String| {
+            all.iter().all(|other| !other.contains(*size) || other.is_subset(one))
+        };
+        let own = Vec::from_iter(
+            widest
+                .map(|one| one.iter().filter(|size| is_alone(one, size)).count())
+                .filter(|count| *count > 0),
+        );
+        own.len() >= MOST_RANGES || own.len() + 1 == MOST_RANGES && own.iter().sum::<usize>() >= MOST_SIZES
+    })
+}
+
+/// The model of `site`, or those of its nests if that is tangled.
+pub fn regions<'a>(site: &'a Site<'a>, wanted: Selection) -> std::result::Result<Vec<Region>, Diagnostic> {
+    let mut whole = extract::region(site, wanted)?;
+    whole.is_in_team = site.admits_no_team();
+    let (count, is_tangled) = (whole.loops.iter().filter(|one| one.depth == 0).count(), is_tangled(&whole));
+    if wanted.judge.is_none() || !is_tangled && !(2..=MOST_NESTS).contains(&count) {
+        return Ok(vec![whole]);
+    }
+    let mut nests = detect::nests(site, wanted, whole.is_in_team);
+    for nest in &mut nests {
+        (nest.tile_sizes, nest.expected) = (whole.tile_sizes.clone(), whole.expected.clone());
+    }
+    Ok(if is_tangled && !nests.is_empty() { nests } else { vec![Region { inner: nests, ..whole }] })
+}
