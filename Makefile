@@ -15,7 +15,7 @@ BASH := share/bash-completion/completions/scopc
 ZSH := share/zsh/site-functions/_scopc
 FISH := share/fish/vendor_completions.d/scopc.fish
 
-.PHONY: build install uninstall demo test test-full test-install bench scale fuzz tools
+.PHONY: build install uninstall demo test test-full test-install bench bench-sizes scale fuzz tools
 
 build: tools
 	cargo build --release --locked
@@ -51,6 +51,9 @@ test-install: tools
 
 bench: build
 	"$(SCOPC)" bench --strict $(BENCH_FLAGS) polybench kernels --json "$(TARGET)/bench.json"
+
+bench-sizes: build
+	scripts/sizes "$(SCOPC)" "$(TARGET)/sizes" polybench/*.c kernels/*.c $(wildcard ../shared/cases/slower/*.c)
 
 scale: build
 	@scripts/need time:time

@@ -10,7 +10,12 @@ use scopc_sched::Run;
 
 /// The stride that the counter at `depth` moves `element` by, if that is known only at run time.
 fn stride(region: &Region, element: &Element, depth: usize) -> Option<Int> {
-    let Layout::Strided { strides, .. } = &region.variable(element.variable).layout else { return None };
+    let strides = match (&region.variable(element.variable).layout, &element.subscripts[..]) {
+        (Layout::Strided { strides, .. }, _) => strides,
+        // Its rows may well have one element.
+        (Layout::Flat { pitches, .. }, [_, Value::Int(column)]) if *column == 0.into() => pitches,
+        _ => return None,
+    };
     let moves = |subscript: &Value| {
         let still = |atom: &Atom| (*atom == Atom::Counter(depth)).then(|| 0.into());
         matches!(subscript, Value::Int(int) if int.substituted(&still) != *int)

@@ -330,6 +330,13 @@ impl Region {
         self.assumptions.push(Assumption { holds, span, otherwise, remedy: Some(remedy) });
     }
 
+    /// Whether it has calls such as `__pencil_assume`, which link only where the output defines them away.
+    pub fn has_promises(&self) -> bool {
+        self.definitions
+            .iter()
+            .any(|one| matches!(one, Definition::Promise(name) if name.starts_with("__pencil")))
+    }
+
     /// The loops around the statement at this position, outermost first.
     pub fn loops_around(&self, statement: usize) -> impl Iterator<Item = &SourceLoop> {
         self.loops.iter().filter(move |one| one.statements.contains(&statement))

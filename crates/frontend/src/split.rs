@@ -52,7 +52,7 @@ pub fn regions<'a>(site: &'a Site<'a>, wanted: Selection) -> std::result::Result
     let mut whole = extract::region(site, wanted)?;
     whole.is_in_team = site.admits_no_team();
     let (count, is_tangled) = (whole.loops.iter().filter(|one| one.depth == 0).count(), is_tangled(&whole));
-    if wanted.judge.is_none() || !is_tangled && !(2..=MOST_NESTS).contains(&count) {
+    if wanted.judge.is_none() || whole.has_promises() || !is_tangled && !(2..=MOST_NESTS).contains(&count) {
         return Ok(vec![whole]);
     }
     let mut nests = detect::nests(site, wanted, whole.is_in_team);

@@ -90,7 +90,7 @@ impl Scheduler<'_> {
         // Tiles would only cut its runs through memory short.
         let is_stream = forced.is_none()
             && !group.fused
-            && self.rank(lead, scope, &[]) > 2
+            && self.rank(lead, &Scope::default(), &[]) > 2
             && self.product(lead, scope).is_none()
             && group
                 .statements

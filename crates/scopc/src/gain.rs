@@ -15,6 +15,9 @@ pub fn hopeless(region: &Region) -> Option<Diagnostic> {
 
 /// Why the source should stay as it is, if it should.
 pub fn objection(checked: &Checked, options: &Options) -> Result<Option<Diagnostic>> {
+    if checked.scop().region.has_promises() {
+        return Ok(None);
+    }
     if let Some(loss) = lost_threads(checked) {
         return Ok(Some(loss));
     }

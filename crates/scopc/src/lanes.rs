@@ -4,12 +4,13 @@
 //! to a budget depends on what its thread has done before. So the lanes follow from the file, and not from the number of cores.
 
 use std::path::Path;
+use std::thread::ScopedJoinHandle;
 
 use scopc_frontend::{Found, Part, Selection, Source};
 
 use crate::pipeline::{Unit, no_region, with_selection};
 use crate::splice::{self, Edit};
-use crate::stack::with_stack;
+use crate::stack::{address_limit, with_large_stack};
 use crate::steering::Ordering;
 use crate::{Compiled, Error, Options, Target};
 
@@ -70,12 +71,14 @@ pub fn rewritten(
         })
     };
     let mut lanes = std::thread::scope(|scope| {
-        let others =
-            Vec::from_iter((1..count).map(|number| scope.spawn(move || with_stack(count, || lane(number)))));
-        let first = lane(0);
-        let others =
-            others.into_iter().map(|one| one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        [first].into_iter().chain(others).collect::<Result<Vec<_>, _>>()
+        let start = |number| scope.spawn(move || with_large_stack(|| lane(number)));
+        let join =
+            |one: ScopedJoinHandle<_>| one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        // Each thread reserves much address space for its stack and its heap.
+        match address_limit() {
+            Some(_) => (0..count).map(start).map(join).collect::<Result<Vec<_>, _>>(),
+            None => Vec::from_iter((0..count).map(start)).into_iter().map(join).collect(),
+        }
     })?
     .into_iter();
     let mut all = lanes.next().expect("there is a lane");

@@ -340,6 +340,10 @@ impl<'a> Unit<'a> {
                 let has_sizes = !options.steering.choices.sizes.is_empty() && !self.is_choosy();
                 let weighs = !options.insists() && !has_sizes;
                 match weighs.then(|| crate::gain::objection(checked, options)).transpose()?.flatten() {
+                    Some(objection) if options.steering.explains && scop.region.inner.is_empty() => {
+                        self.left_alone.borrow_mut().push((scop.region.place.pragma, objection));
+                        stage(checked, steps).map(Ok)
+                    }
                     Some(objection) => Ok(Err(objection)),
                     None => stage(checked, steps).map(Ok),
                 }

@@ -4,13 +4,12 @@ use rustix::process::{Resource, getrlimit};
 
 const BYTES: u64 = 512 << 20;
 
-/// Runs `work` on a large stack, of which there may be `count` at once. All take at most a quarter of the address space.
-pub fn with_stack<T>(count: usize, work: impl FnOnce() -> T) -> T {
-    let limit = getrlimit(Resource::As).current.unwrap_or(u64::MAX);
-    let bytes = BYTES.min(limit / 4 / count as u64) as usize;
-    stacker::maybe_grow(bytes / 2, bytes, work)
+/// The bytes of address space that the process may have.
+pub fn address_limit() -> Option<u64> {
+    getrlimit(Resource::As).current
 }
 
 pub fn with_large_stack<T>(work: impl FnOnce() -> T) -> T {
-    with_stack(1, work)
+    let bytes = address_limit().map_or(BYTES, |limit| BYTES.min(limit / 8)) as usize;
+    stacker::maybe_grow(bytes / 2, bytes, work)
 }

@@ -63,6 +63,8 @@ pub struct Steering {
     pub insists: bool,
     /// Whether the region's tuning leaves it as written.
     pub keeps_original: bool,
+    /// Whether a nest that is better left as written goes through all stages anyway, so that its loops can be explained.
+    pub explains: bool,
     /// Whether the C compiler's flags keep it from vectorising by itself, and whether they let it regroup sums.
     pub is_unvectorised: bool,
     pub has_fast_math: bool,

@@ -111,8 +111,8 @@ fn extract<'a>(
         }
     } else if !form.tables.is_empty() {
         *needed = Reading::Reshaped;
-    } else if form.is_changed {
-        *needed = Reading::Simplified;
+    } else if form.is_changed || !form.fixed.is_empty() {
+        *needed = reading.min(Reading::Simplified);
     }
     let all = region.walk();
     if let Some(excess) = all.get(MAX_STATEMENTS + 1) {

@@ -11,10 +11,12 @@ use crate::{Diagnostic, Region, Selection};
 const BUDGET: (u64, u64) = (30_000_000, 2_000);
 
 /// How far a model departs from the text.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reading {
     Literal,
-    /// Helpers are inlined, named indices forwarded, and members are variables.
+    /// Helpers are inlined.
+    Inlined,
+    /// Named indices are forwarded too, and members are variables.
     Simplified,
     /// Flat arrays and tables of rows also have their dimensions.
     Reshaped,
@@ -24,7 +26,7 @@ pub enum Reading {
 
 impl Reading {
     pub fn rewrites(self) -> Option<&'static [Rewrite]> {
-        [None, Some(normal::BASIC), Some(normal::SHAPED), Some(normal::FULL)][self as usize]
+        [None, Some(&[][..]), Some(normal::BASIC), Some(normal::SHAPED), Some(normal::FULL)][self as usize]
     }
 }
 
@@ -97,8 +99,12 @@ pub fn region(site: &Site, wanted: Selection) -> Result<Region, Diagnostic> {
             Ok(None) => {}
             Err(reason) => refusal = Some(reason),
         }
-        reading = [Reading::Reshaped, Reading::Simplified, Reading::Literal]
+        // It is only for helpers whose stores would change what a bolder reading takes for fixed.
+        let inlined = (refusal.is_some() && !wanted.keeps_loops).then_some(Reading::Inlined);
+        reading = [Reading::Reshaped, Reading::Simplified]
             .into_iter()
+            .chain(inlined)
+            .chain([Reading::Literal])
             .find(|plainer| *plainer < needed);
     }
     let chained =

@@ -23,6 +23,10 @@ const MOST_NESTED: usize = 32;
 /// Those with which it makes no code.
 const NO_CODE: &str = "-E -M -MM -fsyntax-only -### --help --version";
 
+/// How those start that make it write more files, even when it only checks a file.
+const SIDE_FILES: &str = "--coverage -coverage -ftest-coverage -save-temps -fstack-usage -fcallgraph-info -fdump- -fopt-info \
+    -fsave-optimization-record -ftime-trace -aux-info --serialize-diagnostics";
+
 /// The linker's flags, and how its others start.
 const LINKER: &str =
     "-shared -pie -no-pie -rdynamic -s -r -u -z -e -Xlinker -nostdlib -nostartfiles -nodefaultlibs";
@@ -34,6 +38,8 @@ pub enum Kind {
     Compiling,
     /// One that asks for a file of dependencies.
     Dependencies,
+    /// One that asks for other files beside the code.
+    SideFiles,
     Linking,
     /// `-c` or `-S`.
     Mode,
@@ -109,6 +115,7 @@ impl Line {
                 [b'-', b'o', ..] => Kind::Output,
                 b"-c" | b"-S" => Kind::Mode,
                 _ if starts_with(word, "-M -Wp,-M") => Kind::Dependencies,
+                _ if starts_with(word, SIDE_FILES) => Kind::SideFiles,
                 _ if is_among(word, LINKER) || starts_with(word, LINKER_STARTS) => Kind::Linking,
                 [b'-', _, ..] | [b'@', ..] => Kind::Compiling,
                 _ => {

@@ -112,7 +112,7 @@ impl Build {
             return copies
                 .iter()
                 .flatten()
-                .map(|one| compile(one, &[Kind::Compiling, Kind::Mode, Kind::Output]))
+                .map(|one| compile(one, &[Kind::Compiling, Kind::SideFiles, Kind::Mode, Kind::Output]))
                 .collect();
         }
         let (mut all, mut link) = (Vec::new(), self.command(&[]));
@@ -122,7 +122,7 @@ impl Build {
             match copy {
                 Some(one) if is_apart && one.openmp.is_some() => {
                     let (mut command, object) =
-                        (compile(one, &[Kind::Compiling]), folder.join(format!("{at}.o")));
+                        (compile(one, &[Kind::Compiling, Kind::SideFiles]), folder.join(format!("{at}.o")));
                     command.args(["-c", "-o"]).arg(&object);
                     all.push(command);
                     link.args(["-x", "none"]).arg(object)

@@ -33,12 +33,16 @@ fn region(
     checked: &Checked,
     steps: &[Step],
     has_picture: bool,
-) -> Staged<(splice::Edit, Explanation)> {
+) -> Staged<(Option<splice::Edit>, Explanation)> {
     let (scop, (kernels, designs)) =
         (checked.scop(), (unit.device.borrow().kernels.len(), unit.designs.borrow().len()));
     let (edit, region) = (unit.edit(checked, Probe::None)?, &scop.region);
     let title = format!("the region at line {}, in `{}`", region.place.line, region.function.name);
     let mut head = Note::new(region.place.pragma, &title);
+    let stays = unit.left_alone.borrow().last().is_some_and(|last| last.0 == region.place.pragma);
+    head.details.extend(
+        stays.then(|| "it stays as written; the notes below are on the code that --insist gives".into()),
+    );
     head.details.extend(
         steps
             .iter()
@@ -50,12 +54,13 @@ fn region(
     }
     let pipelines = all.get(designs).map(|design| design.report.pipelines());
     let loops = loops::Loops::new(unit, checked, pipelines.unwrap_or_default())?;
-    let (notes, verdicts) = loops.notes()?;
+    let (notes, mut verdicts) = loops.notes()?;
+    verdicts.retain(|one| !stays || one.obstacle.is_some());
     let notes = [vec![head], notes, guard::notes(checked)?].concat();
     // A picture is not worth failing for.
     let picture = has_picture.then(|| space::picture(checked).ok()).flatten().flatten();
     Ok((
-        edit,
+        (!stays).then_some(edit),
         Explanation {
             title,
             notes,
@@ -67,7 +72,9 @@ fn region(
 }
 
 pub fn explain(path: &Path, options: &Options, html: Option<&Path>) -> Result<()> {
-    let unit = Unit::read(path, options)?;
+    let mut options = options.clone();
+    options.steering.explains = !options.autodetect;
+    let unit = Unit::read(path, &options)?;
     let (regions, warnings) =
         unit.each_schedule(|checked, steps| region(&unit, checked, steps, html.is_some()))?;
     let (edits, mut regions): (Vec<_>, Vec<_>) = regions.into_iter().unzip();
@@ -75,7 +82,7 @@ pub fn explain(path: &Path, options: &Options, html: Option<&Path>) -> Result<()
         &unit,
         regions.iter_mut().flat_map(|region| std::mem::take(&mut region.verdicts)).collect(),
     );
-    let compiled = unit.compiled(&edits, warnings);
+    let compiled = unit.compiled(&Vec::from_iter(edits.into_iter().flatten()), warnings);
     cli::warn(&compiled.warnings);
     if let Some(html) = html {
         return cli::output::write_file(

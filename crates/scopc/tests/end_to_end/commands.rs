@@ -61,7 +61,8 @@ fn output_is_repeatable_and_keeps_the_rest_of_the_file() {
     let file = path("polybench/lu.c");
     let (source, output) = (fs::read_to_string(&file).unwrap(), scopc("compile --strict", &file).exits(0));
     assert!(output.stdout.starts_with(source.split_once("#pragma scop\n").unwrap().0));
-    assert!(output.stdout.ends_with(source.split_once("#pragma endscop\n").unwrap().1));
+    let (rest, _) = output.stdout.split_once("\n/* The number of threads").unwrap();
+    assert!(rest.ends_with(source.split_once("#pragma endscop\n").unwrap().1));
     let folder = Folder::new();
     run(command("compile --target c", &file).arg("-o").arg(folder.path("lu.c"))).exits(0);
     assert_eq!(fs::read(folder.path("lu.c")).unwrap(), output.bytes);
@@ -87,8 +88,8 @@ fn output_never_replaces_the_input() {
 
 fn other_definitions_stop_the_build() {
     let folder = Folder::new();
-    let file =
-        folder.write("out.c", scopc("compile --strict", folder.write("scale.c", SCALE)).exits(0).bytes);
+    let file = folder
+        .write("out.c", scopc("compile --strict --insist", folder.write("scale.c", SCALE)).exits(0).bytes);
     let build = |flags| cc(&format!("-fopenmp {flags}"), &file, &folder.path("out"));
     build("-DN=40 -DUNRELATED").exits(0);
     for (flags, name) in [("-DN=41", "N"), ("-DREAL=float", "a"), ("-DROW=50", "a"), ("-DTWICE", "TWICE")] {

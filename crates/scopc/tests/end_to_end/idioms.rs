@@ -37,7 +37,7 @@ fn verdicts(flags: &str, file: &Path) -> String {
 }
 
 fn idiom(file: &Path) {
-    let verified = scopc("verify --strict --threads 1,5", file).exits(0).stdout;
+    let verified = scopc("verify --strict --partial --threads 1,5", file).exits(0).stdout;
     assert!(verified.lines().all(|line| line.ends_with("the fallback 0 times")), "{verified}");
     let text = std::fs::read_to_string(file).unwrap();
     let (wish, found) = (text.lines().next().unwrap(), verdicts("", file));
@@ -110,7 +110,8 @@ fn a_team_keeps_what_cannot_be_modelled() {
 fn a_promise_gives_threads_to_a_scatter() {
     let nest =
         "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a[at[i] * n + j] = i * 0.5 / (j + 1);";
-    let found = |pragma| verdict_on("", "int n, const int *at, double *a", &format!("{pragma}\n{nest}"));
+    let found =
+        |pragma| verdict_on("--insist", "int n, const int *at, double *a", &format!("{pragma}\n{nest}"));
     for pragma in ["#pragma pencil independent", "#pragma GCC ivdep", "#pragma omp parallel for"] {
         assert!(found(pragma).contains("threads"), "{pragma}: {}", found(pragma));
     }

@@ -7,6 +7,8 @@ mod flows;
 mod hls;
 mod idioms;
 mod limits;
+mod mutated;
+mod never_worse;
 mod passes;
 mod pet;
 mod pet_library;
@@ -30,6 +32,8 @@ fn main() {
         hls::trials(),
         idioms::trials(),
         limits::trials(),
+        mutated::trials(),
+        never_worse::trials(),
         passes::trials(),
         pet::trials(),
         pet_library::trials(),

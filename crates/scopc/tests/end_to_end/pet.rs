@@ -115,7 +115,10 @@ fn regions_are_chosen_by_function() {
     scopc("pet", &file).exits(0).says("the first of 2 regions");
     assert_eq!(pet::from_yaml(&scopc("dump scop", &file).exits(0).stdout).unwrap().len(), 2);
     assert_eq!(model("--function second", TWO).statements[0].line, Some(12));
-    assert_eq!(scopc("compile --function second", &file).exits(0).stdout.matches("#pragma scop").count(), 1);
+    assert_eq!(
+        scopc("compile --insist --function second", &file).exits(0).stdout.matches("#pragma scop").count(),
+        1
+    );
     scopc("dump deps --function third", &file).exits(1).says("no function `third` has a region");
 }
 

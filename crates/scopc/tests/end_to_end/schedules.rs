@@ -47,8 +47,10 @@ fn a_product_has_a_block_that_fits_the_registers() {
     for (cpu, bytes, registers) in [("avx512", 64, 32), ("avx2", 32, 16), ("sse2", 64, 16), ("neon", 16, 32)]
     {
         let code = code(&format!("--cpu {cpu}"), "examples/matmul.c");
+        let narrow =
+            code.lines().filter(|line| line.contains("double_vector sum") && line.contains("&edge[")).count();
         // With `sse2`, the block is also there for two wider kinds of vector.
-        let sums = code.matches("double_vector sum").count() / if cpu == "sse2" { 3 } else { 1 };
+        let sums = (code.matches("double_vector sum").count() - narrow) / if cpu == "sse2" { 3 } else { 1 };
         assert!(code.contains(&format!("vector_bytes < {bytes} ?")), "{cpu}");
         assert!((registers / 2..registers).contains(&sums), "{cpu}: {sums}");
     }
@@ -87,8 +89,8 @@ fn pivots_and_wrapped_edges_leave_vector_loops() {
 }
 
 fn run_time_sizes_decide_on_threads() {
-    assert!(code("", "kernels/fir.c").contains(" if(is_large && "));
-    assert!(!code("-DPOLYBENCH_USE_SCALAR_LB", "polybench/mvt.c").contains("is_large"));
+    assert!(code("", "kernels/fir.c").contains("? scopc_team() : 1"));
+    assert!(!code("-DPOLYBENCH_USE_SCALAR_LB", "polybench/mvt.c").contains("? scopc_team()"));
 }
 
 fn a_stencil_is_skewed_into_a_wavefront() {

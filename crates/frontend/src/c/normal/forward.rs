@@ -13,6 +13,9 @@ use crate::{BinaryOp, TypeKind};
 /// The most nodes in a value that is repeated.
 const LARGEST_VALUE: usize = 200;
 
+/// The same for a choice among pointers, as is left by loops that may not run.
+const LARGEST_CHOICE: usize = 2000;
+
 #[derive(Clone, Default)]
 struct Known<'a> {
     values: Values<'a>,
@@ -179,9 +182,10 @@ impl<'a> Forward<'_, 'a> {
         let is_index = ty.scalar().is_some_and(|ty| ty.is_integer()) || ty.is_pointer();
         // Other arithmetic is worth keeping in its variable, but a mere copy is not.
         let is_copy = declares && ty.scalar().is_some() && is_small(value, 3);
+        let is_choice = ty.is_pointer() && matches!(value.kind, ExprKind::Conditional(..));
         let (mut inputs, mut tables, mut fixed) = (Vec::new(), Vec::new(), Vec::new());
         if !is_index && !is_copy
-            || !is_small(value, LARGEST_VALUE)
+            || !is_small(value, if is_choice { LARGEST_CHOICE } else { LARGEST_VALUE })
             || self.scopes.is_reachable(key)
             || self.facts.addressed.contains(&key)
         {

@@ -71,6 +71,34 @@ fn add_outside_reads<'a>(statement: &'a Stmt<'a>, counters: &[ObjectId], found: 
     }
 }
 
+/// The tests and the values of the choice `value`, but for those that leave `object` as it is.
+fn without_old<'a>(object: ObjectId, value: &'a Expr<'a>) -> Vec<&'a Expr<'a>> {
+    match value.kind {
+        ExprKind::Conditional(test, then, otherwise) => {
+            [vec![test], without_old(object, then), without_old(object, otherwise)].concat()
+        }
+        _ => Vec::from_iter((value.as_variable() != Some(object)).then_some(value)),
+    }
+}
+
+/// Whether `last` follows from variables that are known. It may leave `object` as it is if all iterations then do.
+fn is_reset<'a>(
+    object: ObjectId,
+    last: &'a Expr<'a>,
+    is_known: &dyn Fn(ObjectId) -> bool,
+    changed: &HashSet<ObjectId>,
+) -> bool {
+    let objects = |expr: &'a Expr<'a>| expr.walk().into_iter().filter_map(Expr::object);
+    match last.kind {
+        ExprKind::Conditional(test, then, otherwise) if !objects(test).any(|one| changed.contains(&one)) => {
+            [then, otherwise]
+                .into_iter()
+                .all(|side| side.as_variable() == Some(object) || is_reset(object, side, is_known, changed))
+        }
+        _ => objects(last).all(is_known),
+    }
+}
+
 impl<'a> Induction<'_, 'a> {
     fn motion(&mut self, iteration: &'a Stmt<'a>) -> Motion<'a> {
         let (changed, declared) = (iteration.changed(), HashSet::<ObjectId>::from_iter(iteration.declared()));
@@ -84,17 +112,20 @@ impl<'a> Induction<'_, 'a> {
             else {
                 return None;
             };
-            let ExprKind::Conditional(test, then, old) = value.kind else { return None };
-            (old.as_variable()? == target.as_variable()?).then(|| {
-                *scopes.block(&[test, then].map(|one| statement.with(StmtKind::Expr(one))), statement)
-            })
+            let parts = Vec::from_iter(
+                without_old(target.as_variable()?, value)
+                    .into_iter()
+                    .map(|one| statement.with(StmtKind::Expr(one))),
+            );
+            (parts.len() > 1 && value.mentions(target.as_variable()?))
+                .then(|| *scopes.block(&parts, statement))
         });
         let (read, mut motion, mut others) =
             (Flow::of(self.scopes, uses).reads, Motion::default(), Vec::new());
         for (object, last) in forward::last_values(self.scopes, iteration, &moving, self.facts, self.form) {
-            let known = self.form.tests.len();
-            let last =
-                Settle { scopes: self.scopes, facts: self.facts, form: self.form, insists: true }.expr(last);
+            // A pointer never steps, and may well be set by a loop that seldom runs.
+            let (known, insists) = (self.form.tests.len(), last.ty.integer().is_some());
+            let last = Settle { scopes: self.scopes, facts: self.facts, form: self.form, insists }.expr(last);
             match self.step(object, last, &changed) {
                 Some(step) => motion.steps.push((object, step)),
                 None if !read.contains(&object) => others.push((object, last)),
@@ -102,7 +133,7 @@ impl<'a> Induction<'_, 'a> {
             }
         }
         let is_known = |object| !changed.contains(&object) || motion.steps.iter().any(|one| one.0 == object);
-        others.retain(|(_, last)| last.walk().into_iter().filter_map(Expr::object).all(is_known));
+        others.retain(|(object, last)| is_reset(*object, last, &is_known, &changed));
         Motion { resets: others, ..motion }
     }
 

@@ -5,16 +5,22 @@ use std::collections::HashMap;
 use super::Form;
 use super::facts::Facts;
 use super::pass::Pass;
+use super::places::witnessed;
 use super::poly::{Poly, head};
 use super::settle::Settle;
 use super::trips::Steps;
 use super::walk::each_statement;
-use crate::c::syntax::{Expr, ObjectId, Stmt, StmtKind};
+use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt, StmtKind};
 use crate::c::{Scopes, evaluate};
 use crate::{BinaryOp, Scalar};
 
 /// The most copies of a body that are looked for.
 const MOST_COPIES: i128 = 64;
+
+/// The statements of `body` but for those that only say that it reads a place.
+fn effective<'a>(body: &Stmt<'a>) -> Vec<Stmt<'a>> {
+    body.flat().into_iter().filter(|one| witnessed(one).is_none()).collect()
+}
 
 /// Compares two pieces of code that declare their own variables.
 struct Likeness<'s, 'a> {
@@ -30,7 +36,9 @@ impl<'a> Likeness<'_, 'a> {
             return true;
         }
         let (ours, theirs) = (a.operands(), b.operands());
-        head(a) == head(b)
+        // Each mention of a pointer's type has its own number.
+        let is_cast = |one: &Expr| matches!(one.kind, ExprKind::Cast(..) | ExprKind::Convert(_));
+        (head(a) == head(b) || is_cast(a) && is_cast(b) && self.scopes.ty(a.ty) == self.scopes.ty(b.ty))
             && ours.len() == theirs.len()
             && ours.into_iter().zip(theirs).all(|(a, b)| self.exprs(a, b))
     }
@@ -47,7 +55,7 @@ impl<'a> Likeness<'_, 'a> {
     }
 
     fn trees(&self, a: &Stmt<'a>, b: &Stmt<'a>) -> bool {
-        let (ours, theirs) = (a.flat(), b.flat());
+        let (ours, theirs) = (effective(a), effective(b));
         ours.len() == theirs.len()
             && ours.iter().zip(&theirs).all(|(a, b)| {
                 let ((a_own, a_below), (b_own, b_below)) = (a.parts(), b.parts());
@@ -62,8 +70,10 @@ impl<'a> Likeness<'_, 'a> {
 
 /// The first of the equal parts of the loop's body, which are for one value of its counter after the other.
 fn one_copy<'a>(scopes: &mut Scopes<'a>, steps: &Steps<'a>) -> Option<&'a Stmt<'a>> {
-    let (copies, all) =
-        (evaluate(steps.step).filter(|step| (2..=MOST_COPIES).contains(step))? as usize, steps.body.flat());
+    let (copies, all) = (
+        evaluate(steps.step).filter(|step| (2..=MOST_COPIES).contains(step))? as usize,
+        effective(steps.body),
+    );
     (!all.is_empty() && all.len() % copies == 0).then_some(())?;
     let parts = Vec::from_iter(all.chunks(all.len() / copies).map(|part| scopes.block(part, steps.body)));
     let now = scopes.named(steps.counter, steps.step.span);

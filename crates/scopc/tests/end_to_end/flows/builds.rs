@@ -13,14 +13,20 @@ pub fn trials() -> Vec<Trial> {
         cpp_is_named_or_passed_on,
         other_work_passes_straight_through,
         messages_are_those_of_the_usual_build,
+        real_command_lines_do_what_the_compiler_does,
+        fast_math_regroups_sums,
+        a_failure_leaves_no_object,
         the_debugger_gets_the_lines_of_the_source,
         our_flags_have_a_prefix,
         a_missing_compiler_or_runtime_is_named,
     ];
-    let is_absent = std::process::Command::new("cmake").arg("--version").output().is_err();
-    let name =
-        format!("builds::a_cmake_project{}", if is_absent { " (skipped: cmake is absent)" } else { "" });
-    all.push(trial(name, a_cmake_project).with_ignored_flag(is_absent));
+    for (tool, name, test) in
+        [("cmake", "a_cmake_project", a_cmake_project as fn()), ("ccache", "with_ccache", with_ccache)]
+    {
+        let is_absent = std::process::Command::new(tool).arg("--version").output().is_err();
+        let note = if is_absent { format!(" (skipped: {tool} is absent)") } else { String::new() };
+        all.push(trial(format!("builds::{name}{note}"), test).with_ignored_flag(is_absent));
+    }
     all
 }
 
@@ -83,7 +89,7 @@ target_include_directories(kernel PUBLIC include)\ntarget_compile_definitions(ke
 add_executable(app src/main.c)\ntarget_link_libraries(app kernel)\n";
     folder.write("my project/CMakeLists.txt", lists);
     let build = |before: &str| {
-        sh(&folder, &format!("cd 'my project'; {before}; cmake --build out >&2; out/app")).exits(0)
+        sh(&folder, &format!("cd 'my project'; {before}; cmake --build out -j 4 >&2; out/app")).exits(0)
     };
     let first = build("cmake -B out '-DCMAKE_C_COMPILER_LAUNCHER=scopc;cc' >&2").says("add -fopenmp");
     assert_eq!(first.stdout, "16\n");
@@ -162,6 +168,101 @@ fn messages_are_those_of_the_usual_build() {
         assert_eq!((ours.status, &ours.stderr), (theirs.status, &theirs.stderr));
         ours.says("p.c:19:");
     }
+}
+
+/// Only an optimising compiler finds the fault in `last`.
+const WARNS: &str = "int four[4];\nint last(void) { int at = 4; return four[at]; }\n";
+
+/// Each builds `kernel.c`, and names the file that has the new code, unless it fails.
+const LINES: [(&str, &str); 18] = [
+    ("-O2 -Wall -c kernel.c", "kernel.o"),
+    ("-O2 -Wall -Wno-unknown-pragmas -Werror -c kernel.c", ""),
+    ("-O2 -Wall -Wno-unknown-pragmas -Werror=array-bounds main.c kernel.c", ""),
+    ("-O2 -Wall main.c kernel.c -o app -lm", "app"),
+    ("-w -c kernel.c -o out/k.o", "out/k.o"),
+    ("-MD -MP -MT k -MF out/k.d -c kernel.c -oout/k.o", "out/k.o"),
+    ("-MMD main.c kernel.c -o out/app", "out/app"),
+    ("--coverage main.c kernel.c -o app", "app"),
+    ("-g -gsplit-dwarf main.c kernel.c -o app", "app"),
+    ("-save-temps -fstack-usage -c main.c kernel.c", "kernel.o"),
+    ("-r main.c kernel.c -o both.o", "both.o"),
+    ("-shared -fPIC kernel.c -o libk.so -Wl,-Map=k.map", "libk.so"),
+    ("--compile --std gnu11 --include stddef.h --define-macro X=1 --output out/k.o kernel.c", "out/k.o"),
+    ("-specs none.specs -c kernel.c --output=k.o", "k.o"),
+    ("@words", "k k.o"),
+    ("-S -x c kernel.c", "kernel.s"),
+    ("kernel.c -o app", ""),
+    ("-c kernel.c -o absent/k.o", ""),
+];
+
+fn sources() -> Folder {
+    let folder = Folder::new();
+    let head = "#define FACTOR 3\n#define OFFSET 1\nvoid scale(int n, double a[n][n], double b[n][n]);\n";
+    folder.write("local.h", head);
+    folder.write("kernel.c", KERNEL.replace("#include <shape.h>", WARNS));
+    folder.write("main.c", MAIN.replace("<shape.h>", "\"local.h\""));
+    for (name, text) in [("words", "-c kernel.c\r\n-o 'k k.o'\r\n"), ("none.specs", "\n"), ("out/here", "")] {
+        folder.write(name, text);
+    }
+    folder
+}
+
+fn real_command_lines_do_what_the_compiler_does() {
+    for (words, output) in LINES {
+        let folders = [sources(), sources()];
+        let [ours, theirs] = [("scopc cc", &folders[0]), ("cc", &folders[1])].map(|(compiler, folder)| {
+            let (ran, files) = (
+                sh(folder, &format!("{compiler} {words}")),
+                sh(folder, "find . | sort; find . -name '*.d' -exec cat {} +"),
+            );
+            (ran.status, ran.stdout, ran.stderr, files.stdout)
+        });
+        assert_eq!(ours, theirs, "{words}");
+        assert_eq!(ours.0 == Some(0), !output.is_empty(), "{words}");
+        if !output.is_empty() {
+            sh(&folders[0], &format!("nm '{output}' 2>&1 | grep 'T GOMP'")).exits(1);
+            assert!(
+                String::from_utf8_lossy(&std::fs::read(folders[0].path(output)).unwrap())
+                    .contains("GOMP_parallel"),
+                "{words}"
+            );
+        }
+    }
+}
+
+fn with_ccache() {
+    let folder = sources();
+    for compiler in ["scopc cc ccache cc", "scopc cc env LANG=C cc", "ccache scopc cc"] {
+        let [ours, theirs] = [compiler, "env LANG=C cc"].map(|compiler| {
+            let build =
+                format!("export LC_ALL=C CCACHE_DIR=$PWD/cache; {compiler} -O2 -Wall -fopenmp -c kernel.c");
+            (
+                sh(&folder, &build).exits(0).stderr,
+                sh(&folder, &format!("rm kernel.o; {build}; nm kernel.o")).exits(0),
+            )
+        });
+        assert_eq!((&ours.0, &ours.1.stderr), (&theirs.0, &theirs.0), "{compiler}");
+        ours.1.says("GOMP_parallel");
+    }
+}
+
+fn fast_math_regroups_sums() {
+    let folder = Folder::new();
+    let sum = "for (int i = 0; i < n; i++) sum += a[i] * a[i];";
+    folder.write("p.c", format!("double f(int n, double *a) {{\ndouble sum = 0;\n#pragma scop\n{sum}\n#pragma endscop\nreturn sum;\n}}\n"));
+    let has_threads =
+        |flags| sh(&folder, &format!("scopc cc -S p.c -o - {flags}")).exits(0).stdout.contains("GOMP");
+    assert_eq!(
+        ["-O3", "-Ofast", "-O2 -ffast-math", "-Ofast -fno-fast-math"].map(has_threads),
+        [false, true, true, false]
+    );
+}
+
+fn a_failure_leaves_no_object() {
+    let folder = Folder::new();
+    folder.write("p.c", "void f(void) {\n#pragma scop\n__asm__(\"\");\n#pragma endscop\n}\n");
+    sh(&folder, "scopc cc --scopc-strict -c p.c").exits(1).says("p.c:3");
+    assert!(!folder.path("p.o").exists());
 }
 
 fn the_debugger_gets_the_lines_of_the_source() {

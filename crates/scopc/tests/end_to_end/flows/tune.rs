@@ -75,7 +75,7 @@ fn the_best_so_far_survives_an_interruption() {
         format!("#include <signal.h>\n#include <unistd.h>\n{}", TIMED.replace("#pragma scop", signal)),
     );
     sh(&folder, TUNE).exits(0).says("the best so far");
-    assert!(text(&folder, "t.tuning").contains("- threads"));
+    assert!(text(&folder, "t.tuning").contains("original: true"));
 }
 
 /// The C compiler spoils every build that has no threads, except the original.
@@ -85,7 +85,7 @@ fn a_wrong_candidate_is_not_kept() {
   grep -q 'omp simd' "$word" && ! grep -q 'omp parallel' "$word" && sed -i 's/= 1\.0 /= 2.0 /' "$word";;
 esac; done; exec cc "$@""#;
     folder.write("spoil", spoil);
-    sh(&folder, &format!("CC=\"sh $PWD/spoil\" {TUNE}"))
+    sh(&folder, &format!("CC=\"sh $PWD/spoil\" {TUNE} --insist"))
         .exits(0)
         .says("gives wrong results")
         .says("the default, since");

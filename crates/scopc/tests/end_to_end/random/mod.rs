@@ -105,7 +105,7 @@ enum Outcome {
 fn outcome(program: &Program, flags: &str) -> Result<Outcome, String> {
     let folder = Folder::new();
     let file = folder.write("random.c", program.text());
-    let mut verify = command(&format!("verify --threads 1,2,5 {flags}"), &file);
+    let mut verify = command(&format!("verify --partial --threads 1,2,5 {flags}"), &file);
     // The compiler leaves the new code in the folder, which spares generating it again.
     let mut ran = run(verify.current_dir(folder.path("")).env("CC", "cc -save-temps=cwd"));
     let says = |ran: &Ran, texts: &[&str]| texts.iter().any(|text| ran.stderr.contains(text));
@@ -129,6 +129,7 @@ fn outcome(program: &Program, flags: &str) -> Result<Outcome, String> {
     match ran.status {
         Some(0) if !is_faulty && is_reordered => Ok(Outcome::Reordered),
         Some(0) if !is_faulty => Ok(Outcome::Ran),
+        Some(1) if !is_faulty && says(&ran, &["wrote nothing that later code can read"]) => Ok(Outcome::Ran),
         Some(1) if !is_faulty && says(&ran, &["the new code never ran", "there is no new code"]) => {
             Ok(Outcome::Declined)
         }

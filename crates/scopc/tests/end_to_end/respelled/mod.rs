@@ -1,7 +1,7 @@
 //! Seeded regions, each written in several of the ways that real programs have. Every spelling keeps its own results, in its
 //! normal form and in its new code, and gets the kind of code that the plain one gets.
 
-mod nest;
+pub mod nest;
 
 use std::process::Command;
 
@@ -30,7 +30,7 @@ int main(void) {
 "#;
 
 pub fn trials() -> Vec<Trial> {
-    seeds([6, 30]).map(|seed| trial(format!("respelled::seed_{seed}"), move || check(seed))).collect()
+    seeds([6, 110]).map(|seed| trial(format!("respelled::seed_{seed}"), move || check(seed))).collect()
 }
 
 fn check(seed: u64) {
