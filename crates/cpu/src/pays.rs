@@ -21,10 +21,9 @@ const ROW_WORK: f64 = 30.0;
 /// The iterations from which a new loop makes up for its start.
 const LONG: i128 = 8;
 
-/// Skewed tiles cut rows short. They make up for that from this many points in one step of the outermost loop, where
-/// each point of a row counts as this many more.
-const LEAST_POINTS: f64 = 12_000.0;
-const ROW_POINTS: f64 = 100.0;
+/// Skewed tiles cut rows short. They make up for that from this many points in one step of the outermost loop, if those
+/// are one row and if they are several.
+const LEAST_POINTS: [f64; 2] = [120.0, 12_000.0];
 
 pub struct Pays {
     /// Whether nothing is gained on one thread.
@@ -40,7 +39,7 @@ struct Needs<'a> {
     lengths: BTreeMap<Int, i128>,
     /// The second longest side of each product. One must be long.
     sides: Vec<Int>,
-    points: Load,
+    points: Vec<Value>,
 }
 
 fn at_least(load: &Load, least: Value) -> Option<Value> {
@@ -127,16 +126,11 @@ impl Needs<'_> {
         let domain = &self.scop.statement(id).domain;
         let dims = domain.dim(Dim::Set)?;
         if loops.iter().any(|inner| matches!(inner.step, Step::Wavefront)) {
-            (1..dims).try_for_each(|at| self.long(id, Some(at), LONG))?;
-            self.points = Load::default();
-            for (outer, weight) in [(1, 1.0), (dims - 1, ROW_POINTS)] {
-                self.points.add(
-                    self.scop,
-                    &domain.project_out(Dim::Set, 0, outer)?,
-                    weight,
-                    &self.scop.context,
-                )?;
-            }
+            self.long(id, Some(dims - 1), LONG)?;
+            let mut points = Load::default();
+            points.add(self.scop, &domain.project_out(Dim::Set, 0, 1)?, 1.0, &self.scop.context)?;
+            let test = at_least(&points, Value::Literal(LEAST_POINTS[usize::from(dims > 2)].to_string()));
+            self.points.extend(test.filter(|test| !self.points.contains(test)));
         }
         Ok(())
     }
@@ -163,7 +157,7 @@ impl Pays {
             work: Load::default(),
             lengths: BTreeMap::new(),
             sides: Vec::new(),
-            points: Load::default(),
+            points: Vec::new(),
         };
         let least = match best.filter(|_| scop.guard.scans.is_empty()) {
             Some(Gain::Product) => LEAST_WORK,
@@ -193,7 +187,7 @@ impl Pays {
         // The cheapest come first.
         let mut tests =
             Vec::from_iter(lengths.filter(|one| !matches!(one, Condition::Always(_))).map(Value::Test));
-        tests.extend(at_least(&points, Value::Literal(LEAST_POINTS.to_string())));
+        tests.extend(points);
         tests.extend(at_least(&work, least.value()));
         check_ranges(&scop.region, &Vec::from_iter(tests.iter().cloned().map(Node::Do)), &[])?;
         Ok(Pays { needs_team, tests })

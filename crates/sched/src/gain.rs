@@ -40,7 +40,7 @@ pub fn gains(checked: &Checked, options: Options) -> Result<Gains> {
     let scheduler = Scheduler::new(scop, options, &scop.dependences.all()?)?;
     let computing =
         Vec::from_iter(leaves.iter().filter(|one| scop.source(one.0.statement).role == Role::Computation));
-    let depth = |leaf: &Leaf| scheduler.rank(leaf.statement, &Default::default(), &[]);
+    let depth = |leaf: &Leaf| scheduler.shape(leaf.statement).depth();
     let most = computing.iter().map(|one| scheduler.instances(one.0.statement)).fold(0.0, f64::max);
     let deepest = computing.iter().map(|one| depth(one.0)).max();
     let is_heavy =

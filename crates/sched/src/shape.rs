@@ -120,6 +120,11 @@ impl Shape {
         frame.volume() / tied.product::<f64>() * if self.is_box { 1.0 } else { 0.5 }
     }
 
+    /// The number of loops that its instances need.
+    pub fn depth(&self) -> usize {
+        self.spans.len() - self.tied.len()
+    }
+
     pub fn element_bytes(&self) -> f64 {
         self.references
             .iter()

@@ -26,6 +26,9 @@ const SHORT_BUDGET: u64 = BUDGET / 3;
 /// The part of those that the passes may take, with the schedule and the code that they lead to.
 const PASS_BUDGET: u64 = BUDGET / 2;
 
+/// The same for a detected region with a large body, if there are others inside it.
+const LARGE_PASS_BUDGET: u64 = BUDGET / 10;
+
 /// The most statements that are scheduled together.
 const LARGEST_PART: usize = 48;
 
@@ -349,10 +352,12 @@ impl<'a> Unit<'a> {
                 }
             };
             let plain = schedule(scop, options)?;
-            let improved = scopc_isl::with_budget(PASS_BUDGET, || {
-                let staged = |one: Variant| stage(&checked(&one.scop, one.tree)?, &one.draft.steps);
-                improve(&plain, options)?.map(staged).transpose()
-            });
+            let is_large = self.is_choosy() && scop.region.coarse.is_some() && !scop.region.inner.is_empty();
+            let improved =
+                scopc_isl::with_budget(if is_large { LARGE_PASS_BUDGET } else { PASS_BUDGET }, || {
+                    let staged = |one: Variant| stage(&checked(&one.scop, one.tree)?, &one.draft.steps);
+                    improve(&plain, options)?.map(staged).transpose()
+                });
             let failure = match improved {
                 Ok(Some(result)) => return Ok(result),
                 other => other.err(),

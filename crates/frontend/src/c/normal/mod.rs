@@ -152,6 +152,10 @@ pub const FULL: &[Rewrite] = &[
     places::run,
     places::witness,
     forward::run,
+    // A loop's last values may rest on a place that has only now become a variable.
+    induction::run,
+    forward::run,
+    locals::run,
     unrolled::run,
     quotients::run,
     forward::run,
