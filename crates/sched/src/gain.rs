@@ -129,6 +129,12 @@ impl Scheduler<'_> {
         let source_innermost =
             own_loops.iter().rev().find(|one| self.is_new(one, &[id], &Default::default(), &[]));
         let is_interchanged = source_innermost.and_then(|one| one.source_loop(id)) != row.source_loop(id);
+        // Without tiles, the arrays that it now reads down their columns cost what the others gain.
+        let is_tiled = loops.iter().any(|inner| matches!(inner.step, Step::Tile(..)));
+        let runs_along =
+            |at| self.shape(id).references.iter().all(|one| one.has_free_layout || one.runs_along(at));
+        let is_interchanged =
+            is_interchanged && (is_tiled || is_jammed || row.source_loop(id).is_some_and(runs_along));
         if !has_vectors(loops) {
             return is_jammed || is_interchanged && !is_detected;
         }
