@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use scopc_isl::{Dim, Map, Result};
-
 use crate::text::Site;
 use crate::{Diagnostic, Region, Selection, detect, extract};
 
@@ -17,21 +15,14 @@ const MOST_SIZES: usize = 6;
 /// The most nests that get models of their own, in case that only some of them gain.
 const MOST_NESTS: usize = 16;
 
-fn sizes(relation: &Map) -> Result<BTreeSet<String>> {
-    let (space, mut all) = (relation.space()?, BTreeSet::new());
-    for at in 0..relation.dim(Dim::Param)? {
-        if relation.involves_dims(Dim::Param, at, 1)? {
-            all.extend(space.dim_name(Dim::Param, at)?);
-        }
-    }
-    Ok(all)
-}
-
 /// Whether the time to analyse `region` would grow exponentially with its loops.
 pub fn is_tangled(region: &Region) -> bool {
     let mut ranges = BTreeMap::<_, BTreeSet<_>>::new();
-    for (access, _) in region.statements.iter().flat_map(|statement| statement.body.accesses()) {
-        ranges.entry(access.variable).or_default().insert(sizes(&access.relation).unwrap_or_default());
+    for statement in &region.statements {
+        let sizes = statement.domain.used_params().unwrap_or_default();
+        for (access, _) in statement.body.accesses() {
+            ranges.entry(access.variable).or_default().insert(sizes.clone());
+        }
     }
     ranges.values().any(|all| {
         let widest = all.iter().filter(|one| !all.iter().any(|other| other != *one && one.is_subset(other)));
@@ -48,7 +39,7 @@ pub fn is_tangled(region: &Region) -> bool {
 }
 
 /// The model of `site`, or those of its nests if that is tangled.
-pub fn regions<'a>(site: &'a Site<'a>, wanted: Selection) -> std::result::Result<Vec<Region>, Diagnostic> {
+pub fn regions<'a>(site: &'a Site<'a>, wanted: Selection) -> Result<Vec<Region>, Diagnostic> {
     let mut whole = extract::region(site, wanted)?;
     whole.is_in_team = site.admits_no_team();
     let (count, is_tangled) = (whole.loops.iter().filter(|one| one.depth == 0).count(), is_tangled(&whole));

@@ -198,6 +198,17 @@ impl Set {
     pub fn is_universe(&self) -> Result<bool> {
         self.complement()?.is_empty()
     }
+
+    /// The names of the parameters that its constraints have.
+    pub fn used_params(&self) -> Result<std::collections::BTreeSet<String>> {
+        let (space, mut names) = (self.space()?, std::collections::BTreeSet::new());
+        for at in 0..self.dim(Dim::Param)? {
+            if self.involves_dims(Dim::Param, at, 1)? {
+                names.extend(space.dim_name(Dim::Param, at)?);
+            }
+        }
+        Ok(names)
+    }
 }
 
 constructors!(Map {
@@ -215,7 +226,6 @@ constructors!(Map {
 });
 
 methods!(Map {
-    fn involves_dims(kind: Dim, first: usize, count: usize) -> bool;
     fn add_dims(dim: Dim, count: usize) -> Map;
     fn apply_domain(other: &Map) -> Map;
     fn apply_range(other: &Map) -> Map;

@@ -3,10 +3,12 @@
 //! The walk keeps the pairs that the loops so far leave in the same iteration. Each must be put in
 //! order by a later loop or sequence, and none by a loop whose iterations run at once.
 
+use std::cell::OnceCell;
+
 use scopc_isl::{Dim, Map, MultiUnionPwAff, UnionMap, UnionSet};
 use scopc_scop::{Part, Scop, StmtId};
 
-use crate::{Leaf, Run, Step, Store, Tree, grid, store};
+use crate::{Gains, Leaf, Run, Step, Store, Tree, grid, store};
 
 /// A schedule that runs every instance once and keeps every dependence.
 #[derive(Clone, Debug)]
@@ -14,6 +16,7 @@ pub struct Checked<'a> {
     scop: &'a Scop,
     tree: Tree,
     stores: Vec<Store>,
+    pub(crate) gains: OnceCell<Gains>,
 }
 
 impl<'a> Checked<'a> {
@@ -54,7 +57,7 @@ pub fn check(scop: &Scop, tree: Tree) -> Result<Checked<'_>, Illegal> {
         return Err(Illegal::Statements);
     }
     follow(scop, &scop.parts, &tree, &scop.dependences.all()?)?;
-    Ok(Checked { scop, stores: store::stores(scop, &tree)?, tree })
+    Ok(Checked { gains: OnceCell::new(), scop, stores: store::stores(scop, &tree)?, tree })
 }
 
 /// Between parts there are no dependences to go by, so the tree must keep the source's order.

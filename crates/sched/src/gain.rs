@@ -35,7 +35,15 @@ pub enum Gain {
 /// The statements that take most of the time, each with what it gains.
 pub type Gains = Vec<(StmtId, Option<Gain>)>;
 
+/// `options` are those that the schedule was made with.
 pub fn gains(checked: &Checked, options: Options) -> Result<Gains> {
+    match checked.gains.get() {
+        Some(known) => Ok(known.clone()),
+        None => find(checked, options).map(|found| checked.gains.get_or_init(|| found).clone()),
+    }
+}
+
+fn find(checked: &Checked, options: Options) -> Result<Gains> {
     let (scop, leaves) = (checked.scop(), checked.tree().leaves());
     let scheduler = Scheduler::new(scop, options, &scop.dependences.all()?)?;
     let computing =
@@ -90,7 +98,8 @@ impl Scheduler<'_> {
         let tiles = loops.iter().filter(|inner| matches!(inner.step, Step::Tile(..)));
         let nest = |id| scop.region.loops_around(scop.statement(id).origin).next().map(|one| &one.statements);
         let is_fused = loops.first()?.body.statements().into_iter().any(|other| nest(other) != nest(id));
-        let has_locality = !self.options.is_detected && (is_fused || tiles.count() > 1 && self.reuses(id));
+        let has_locality = !self.options.is_detected
+            && (is_fused || tiles.count() > 1 && self.reuses(id) || has_vectors(loops) && self.sweeps(id));
         let is_wavefront = loops.iter().any(|inner| matches!(inner.step, Step::Wavefront));
         let last = scop.statement(id).iterators.len() - 1;
         let has_diagonals =
@@ -104,6 +113,15 @@ impl Scheduler<'_> {
             _ => (loops.iter().any(|inner| inner.run.has_threads()) && !had_threads(scop, id))
                 .then_some(Gain::Threads),
         }
+    }
+
+    /// Whether the statement fills the same rows again and again, where whole and aligned vectors pay.
+    fn sweeps(&self, id: StmtId) -> bool {
+        let shape = self.shape(id);
+        shape
+            .references
+            .iter()
+            .any(|one| one.writes && !one.reads && (1..shape.depth()).contains(&one.subscripts.len()))
     }
 
     /// Whether tiles can keep something in the cache for the statement: a large part of an array that a loop around the

@@ -1,11 +1,14 @@
 //! The memory that a region touches through one variable.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use scopc_frontend::{Region, VarId};
+use scopc_frontend::{Access, Region, VarId};
 use scopc_isl::{PwAff, Result, Set};
 
 use crate::accesses;
+
+/// The most sets of sizes among the accesses of one footprint. Its ends have a case for each order of theirs.
+const MOST_KINDS: usize = 4;
 
 /// The first and last value of a subscript, as functions of the parameters. They are undefined where
 /// the region touches no element.
@@ -48,6 +51,9 @@ impl Footprint {
     pub(crate) fn of_elements(region: &Region, variable: VarId, context: &Set) -> Result<Vec<Footprint>> {
         let (found, mut groups) = (region.variable(variable), BTreeMap::<_, Vec<_>>::new());
         let dims = if found.layout.is_flat() { found.rank } else { 1 };
+        let sizes = |access: &Access| access.relation.range()?.used_params();
+        let kinds =
+            accesses::of(region, variable).map(|one| sizes(one.0)).collect::<Result<BTreeSet<_>>>()?;
         for (access, _) in accesses::of(region, variable) {
             let mut is_scanned = false;
             for values in
@@ -55,10 +61,11 @@ impl Footprint {
             {
                 is_scanned |= !crate::guard::scans_in(region, values)?.is_empty();
             }
-            groups.entry((is_scanned, accesses::is_stray(region, access))).or_default().push(access);
+            let kind = (kinds.len() > MOST_KINDS).then(|| sizes(access)).transpose()?;
+            groups.entry((is_scanned, accesses::is_stray(region, access), kind)).or_default().push(access);
         }
         let mut all = Vec::new();
-        'groups: for ((is_scanned, _), group) in groups {
+        'groups: for ((is_scanned, ..), group) in groups {
             let mut subscripts = Vec::new();
             for dim in 0..dims {
                 let values = accesses::values_in(region, group.iter().copied(), dim)?;

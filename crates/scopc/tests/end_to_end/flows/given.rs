@@ -137,6 +137,7 @@ fn a_schedule_for_other_statements_is_refused() {
         (good.replace("S[", "T["), "has a statement `T`"),
         ("domain: \"{ }\"".into(), "lacks"),
         (good.replace("schedule:", "shedule:"), "not a schedule"),
+        (good.replacen("S[", "S[[", 1), "domain: isl cannot read this value at line 1"),
         (format!("{good}---\n{good}"), "2 schedules"),
         (String::new(), "s.yaml"),
     ] {

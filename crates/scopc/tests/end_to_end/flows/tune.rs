@@ -99,6 +99,9 @@ fn a_file_of_version_1_applies() {
     sh(&folder, "scopc verify --strict p.c --tuning p.tuning; scopc explain p.c --tuning p.tuning")
         .exits(0)
         .says("loop `k`: sequential, tiled by 20");
+    folder.write("p.tuning", VERSION_1.replace("  tiles:", "  original: true\n  tiles:"));
+    let kept = sh(&folder, "scopc compile --strict p.c --tuning p.tuning").exits(0);
+    assert_eq!(kept.stdout, text(&folder, "p.c"));
 }
 
 fn a_file_is_refused_once_the_region_has_changed() {
