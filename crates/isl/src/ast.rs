@@ -122,6 +122,12 @@ pub fn condition(set: &Set, context: &Set) -> Result<Expr> {
 
 /// The value of `function`, a function of parameters, where it is defined and `context` holds.
 pub fn value(function: &PwAff, context: &Set) -> Result<Expr> {
+    let (function, context) = match context.has_many_params()? {
+        true => {
+            (function.drop_unused_params()?, context.context_of(&crate::Map::from_pw_aff(function)?.wrap()?)?)
+        }
+        false => (function.clone(), context.clone()),
+    };
     let context = context.intersect(&function.domain()?)?;
     let function = function.raw().align_params(context.space()?.raw())?;
     let build = Build::new(&context);

@@ -77,6 +77,8 @@ constructors!(Set {
 });
 
 methods!(Set {
+    fn drop_constraints_involving_dims(dim: Dim, first: usize, count: usize) -> Set;
+    fn drop_unused_params() -> Set;
     fn add_dims(dim: Dim, count: usize) -> Set;
     fn apply(map: &Map) -> Set;
     fn complement() -> Set;
@@ -197,6 +199,26 @@ impl Set {
 
     pub fn is_universe(&self) -> Result<bool> {
         self.complement()?.is_empty()
+    }
+
+    pub(crate) fn has_many_params(&self) -> Result<bool> {
+        Ok(self.dim(Dim::Param)? >= 24)
+    }
+
+    /// As much of it as is worth having as the context of `other`. Where there are many parameters, that is the
+    /// constraints on those of `other` alone, since each operation takes time in the cube of their number.
+    pub fn context_of(&self, other: &Set) -> Result<Set> {
+        if !self.has_many_params()? {
+            return Ok(self.clone());
+        }
+        let names = other.used_params()?;
+        let (space, mut rest) = (self.space()?, self.clone());
+        for at in 0..self.dim(Dim::Param)? {
+            if space.dim_name(Dim::Param, at)?.is_none_or(|name| !names.contains(&name)) {
+                rest = rest.drop_constraints_involving_dims(Dim::Param, at, 1)?;
+            }
+        }
+        rest.drop_unused_params()
     }
 
     /// The names of the parameters that its constraints have.

@@ -1,5 +1,7 @@
 //! What the cost models know about one statement.
 
+use std::collections::HashMap;
+
 use scopc_frontend::{Access, BinaryOp, Body, Expr, ExprKind, Storage, Subscript, VarId};
 use scopc_isl::{Dim, PwAff, Result, Set, UnionMap, Val};
 use scopc_scop::{Scop, Statement, StmtId};
@@ -159,7 +161,7 @@ fn toil(body: &Body) -> f64 {
 }
 
 fn spans(set: &Set, typical: &Set, unknown: f64) -> Result<Vec<f64>> {
-    let values = set.intersect_params(typical)?.project_out_all_params()?;
+    let values = set.intersect_params(&typical.context_of(set)?)?.project_out_all_params()?;
     let span = |at| {
         Ok(match (values.dim_min_val(at)?.to_i64()?, values.dim_max_val(at)?.to_i64()?) {
             (Some(low), Some(high)) => high as f64 - low as f64 + 1.0,
@@ -181,11 +183,24 @@ fn is_box(domain: &Set) -> Result<bool> {
     Ok(dims == 0 || hull.is_subset(domain)?)
 }
 
+/// The constant terms of the subscripts. They tell most references of a stencil apart, without comparing each pair.
+fn offsets(access: &Access) -> Result<Vec<Option<i64>>> {
+    let offset = |subscript: &Subscript| match subscript {
+        Subscript::Affine(function) => {
+            function.only_piece()?.map_or(Ok(None), |one| one.constant()?.to_i64())
+        }
+        Subscript::Dynamic(_) => Ok(None),
+    };
+    access.subscripts.iter().map(offset).collect()
+}
+
 fn references(scop: &Scop, accesses: &[&Access]) -> Result<Vec<Reference>> {
-    let mut found: Vec<(&Access, Reference)> = Vec::new();
+    let (mut found, mut alike) = (Vec::<(&Access, Reference)>::new(), HashMap::<_, Vec<usize>>::new());
     'accesses: for access in accesses {
         let (reads, writes) = (access.kind.reads(), access.kind.writes());
-        for (other, reference) in &mut found {
+        let candidates = alike.entry((access.variable, offsets(access)?)).or_default();
+        for at in candidates.iter() {
+            let (other, reference) = &mut found[*at];
             if access.is_same_element(other)? {
                 (reference.reads, reference.writes) = (reference.reads || reads, reference.writes || writes);
                 continue 'accesses;
@@ -211,6 +226,7 @@ fn references(scop: &Scop, accesses: &[&Access]) -> Result<Vec<Reference>> {
                 _ => false,
             },
         };
+        candidates.push(found.len());
         found.push((access, reference));
     }
     Ok(found.into_iter().map(|(_, reference)| reference).collect())

@@ -69,6 +69,7 @@ impl Footprint {
             let mut subscripts = Vec::new();
             for dim in 0..dims {
                 let values = accesses::values_in(region, group.iter().copied(), dim)?;
+                let context = &context.context_of(&values)?;
                 if values.intersect_params(context)?.is_empty()? {
                     continue 'groups;
                 }

@@ -13,6 +13,9 @@ const UNBOUNDED_SIZE: i64 = 1024;
 /// A bound above this comes from a type's range, and not from an array.
 const LARGEST_EXTENT: i64 = 1 << 28;
 
+/// The most parameters that are fitted to the declared extents. Each access would take time in the cube of their number.
+const MOST_FITTED: usize = 48;
+
 /// Narrows `set` to `wish`, unless nothing would be left.
 fn prefer(set: &mut Set, wish: &Set) -> Result<()> {
     let both = set.intersect(wish)?;
@@ -30,7 +33,7 @@ fn plausible(region: &Region, context: &Set) -> Result<Set> {
         prefer(&mut values, &statement.domain.params()?.remove_divs()?.simple_hull()?)?;
     }
     for (access, _) in accesses::all(region).filter(|(access, _)| !access.subscripts.is_empty()) {
-        if access.index.is_some() {
+        if access.index.is_some() && values.dim(Dim::Param)? <= MOST_FITTED {
             let outside =
                 access.relation.range()?.remove_divs()?.subtract(&region.variable(access.variable).extent)?;
             prefer(&mut values, &outside.params()?.complement()?)?;

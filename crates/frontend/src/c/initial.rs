@@ -118,10 +118,17 @@ impl<'a> Scopes<'a> {
         if let Initializer::List(items) = &initializer.node
             && items.len() > 1
             && items.iter().all(|item| item.node.designation.is_empty())
-            && (!has_parts(element)
-                || items.iter().all(|item| matches!(item.node.initializer.node, Initializer::List(_))))
         {
-            return TypeKind::Array(element.clone(), Extent::Constant(items.len() as u64)).into();
+            let count = |item: &Node<InitializerListItem>| {
+                let first = &self.unit().tokens[self.fragment().tokens(item.node.initializer.span).start];
+                let is_list = matches!(item.node.initializer.node, Initializer::List(_));
+                if first.is_bulk() { first.items() } else { (1, is_list.into()) }
+            };
+            let (all, lists) =
+                items.iter().map(count).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
+            if !has_parts(element) || lists == all {
+                return TypeKind::Array(element.clone(), Extent::Constant(all as u64)).into();
+            }
         }
         let (known, initial) = (self.literals.len(), self.initial(&ty, initializer));
         self.literals.truncate(known);

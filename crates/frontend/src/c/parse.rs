@@ -93,7 +93,9 @@ fn block(unit: &Unit, tokens: Range<usize>, suffix: &str, typedefs: &[&str], is_
             text.push(' ');
         }
         starts.push(text.len());
-        if !skipped.contains(&at) {
+        if token.is_bulk() {
+            text += "__table_too_long_to_read";
+        } else if !skipped.contains(&at) {
             text += &String::from_utf8_lossy(token.text);
         }
         // A label may end a block.

@@ -7,6 +7,8 @@ pub enum Kind {
     Identifier,
     /// A number, string, character constant or punctuator.
     Other,
+    /// Items of a long table, with the commas between them.
+    Constants,
     /// A whole directive, from `#` up to its line end.
     Directive,
 }
@@ -39,6 +41,24 @@ impl<'a> Token<'a> {
     /// The tokens of a directive after its `#`. Their positions count from there.
     pub fn words(&self) -> Vec<Token<'a>> {
         Lexer { text: &self.text[1..], at: 0, line: self.line }.tokens(false)
+    }
+
+    /// Whether it is so many of the constants in a table that they are not worth parsing.
+    pub fn is_bulk(&self) -> bool {
+        self.text.len() > BULK && self.kind == Kind::Constants
+    }
+
+    /// The number of items in a token of [`Kind::Constants`], and how many of them are in braces.
+    pub fn items(&self) -> (usize, usize) {
+        let (mut lexer, mut depth, mut counts) = (Lexer { text: self.text, at: 0, line: 0 }, 0, (1, 0));
+        while let [first, ..] = *lexer.rest() {
+            counts.0 += usize::from(depth == 0 && first == b',');
+            counts.1 += usize::from(depth == 0 && first == b'{');
+            depth += i32::from(first == b'{') - i32::from(first == b'}');
+            lexer.token();
+            lexer.blank_lines();
+        }
+        counts
     }
 
     /// How the token changes the nesting of brackets.
@@ -97,6 +117,9 @@ fn in_identifier(byte: u8) -> bool {
 
 /// After this many constants and commas, the rest of a table is one token, since a program may have millions.
 const LONG_TABLE: usize = 4096;
+
+/// The bytes of such a token from which the parser does not get it. It needs a hundred times as much memory.
+const BULK: usize = 1 << 16;
 
 fn is_in_table(text: &[u8]) -> bool {
     matches!(text, [b'0'..=b'9' | b',' | b'-' | b'{' | b'}' | b'"' | b'\'', ..] | [b'.', b'0'..=b'9', ..])
@@ -191,6 +214,14 @@ impl<'a> Lexer<'a> {
         Kind::Other
     }
 
+    fn blank_lines(&mut self) {
+        self.blanks();
+        while line_end(self.rest()) > 0 {
+            self.step();
+            self.blanks();
+        }
+    }
+
     /// Steps over the constants from `start` on, which is on `line`, as far as their braces match. It takes at least the
     /// token that it has stepped over already.
     fn rest_of_table(&mut self, start: usize, line: usize) {
@@ -203,11 +234,7 @@ impl<'a> Lexer<'a> {
             if depth == 0 && first != b',' {
                 end = (self.at, self.line);
             }
-            self.blanks();
-            while line_end(self.rest()) > 0 {
-                self.step();
-                self.blanks();
-            }
+            self.blank_lines();
         }
         (self.at, self.line) = end;
     }
@@ -218,7 +245,7 @@ impl<'a> Lexer<'a> {
         loop {
             self.blanks();
             let (start, line) = (self.at, self.line);
-            let kind = match self.rest() {
+            let mut kind = match self.rest() {
                 [] => return tokens,
                 [b'\r' | b'\n', ..] => {
                     self.step();
@@ -238,6 +265,7 @@ impl<'a> Lexer<'a> {
             constants = if is_in_table(&self.text[start..]) { constants + 1 } else { 0 };
             if constants > LONG_TABLE && tokens.last().is_some_and(|last: &Token| last.is(",")) {
                 self.rest_of_table(start, line);
+                kind = if self.at - start > 1 { Kind::Constants } else { kind };
             }
             tokens.push(Token { kind, text: &self.text[start..self.at], start, line });
         }

@@ -31,6 +31,8 @@ pub fn trials() -> Vec<Trial> {
         verify_compares_what_barriers_store,
         verify_fails_where_it_cannot_compare,
         scopc_works_in_little_address_space,
+        a_long_table_keeps_its_length,
+        a_statement_may_have_many_offsets,
     ];
     cases.into_iter().flat_map(|folder| shared(folder, each)).chain(others).collect()
 }
@@ -223,4 +225,36 @@ fn scopc_works_in_little_address_space() {
         run(&mut limited).exits(0).stdout,
         scopc("compile --autodetect", &file).exits(0).says("omp parallel").stdout
     );
+}
+
+fn a_long_table_keeps_its_length() {
+    let table = |count, item: &str| vec![item; count].join(",\n");
+    let text = format!(
+        "const int t[] = {{{},}};\nconst short u[][2] = {{{}}};\nconst short v[][2] = {{{}}};\nvoid f(int *a) {{\n#pragma scop\n\
+         for (int i = 0; i < sizeof t / sizeof *t; i++) a[i] = t[i];\n\
+         for (int i = 0; i < sizeof u / sizeof *u; i++) a[i] += u[i][0] * v[i][1];\n#pragma endscop\n}}\n",
+        table(30_000, "17"),
+        table(20_000, "{3, -1}"),
+        table(20_000, "5, 2")
+    );
+    let folder = Folder::new();
+    let file = folder.write("tables.c", text);
+    scopc("dump ast", &file).exits(0).says("<= 29999;").says("<= 19999;");
+    scopc("verify --strict", &file).exits(0);
+}
+
+fn a_statement_may_have_many_offsets() {
+    let each = |text: &str| String::from_iter((0..30).map(|at| text.replace('@', &at.to_string())));
+    let region = format!("for (int i = 0; i < n; i++) a[i] = 1{};", each(" + b[i + at@]"));
+    let calls =
+        String::from_iter(["0", "40"].map(|last| format!("f(20, x + 45, x{}, {last});\n", ", 1".repeat(29))));
+    let text = format!(
+        "void f(int n, double *a, double *b{}) {{\n#pragma scop\n{region}\n#pragma endscop\n}}\n\
+         double x[100];\nint main(void) {{\n{calls}}}\n",
+        each(", int at@")
+    );
+    let folder = Folder::new();
+    scopc("verify --strict", folder.write("offsets.c", text))
+        .exits(0)
+        .says("ran 1 time, the fallback 1 time");
 }
