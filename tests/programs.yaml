@@ -153,7 +153,7 @@ spellings:
   - 4 new, 0 fallback; i* j
   - 1 new, 3 fallback; wave t* j
   - 2 new, 2 fallback; j* t i
-  - 2 new, 2 fallback; i* left
+  - 3 new, 1 fallback; i* left
   - 4 new, 0 fallback; wave ii* j
 stale_reduction:
   - 72 new, 0 fallback; wave

@@ -7,7 +7,7 @@ use isl_rs::{ASTExpr, ASTExprType, ASTNode};
 pub use isl_rs::ASTExprOpType as Op;
 
 use crate::wrap::Take;
-use crate::{Error, Id, PwAff, Result, Schedule, Set, Val, context};
+use crate::{Dim, Error, Id, PwAff, Result, Schedule, Set, Val, context};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Expr {
@@ -124,7 +124,11 @@ pub fn condition(set: &Set, context: &Set) -> Result<Expr> {
 pub fn value(function: &PwAff, context: &Set) -> Result<Expr> {
     let (function, context) = match context.has_many_params()? {
         true => {
-            (function.drop_unused_params()?, context.context_of(&crate::Map::from_pw_aff(function)?.wrap()?)?)
+            let function = function.drop_unused_params()?;
+            let space = function.domain_space()?;
+            let names =
+                (0..space.dim(Dim::Param)?).filter_map(|at| space.dim_name(Dim::Param, at).transpose());
+            (function, context.on_params(&names.collect::<Result<_>>()?)?)
         }
         false => (function.clone(), context.clone()),
     };

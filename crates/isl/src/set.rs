@@ -208,10 +208,10 @@ impl Set {
     /// As much of it as is worth having as the context of `other`. Where there are many parameters, that is the
     /// constraints on those of `other` alone, since each operation takes time in the cube of their number.
     pub fn context_of(&self, other: &Set) -> Result<Set> {
-        if !self.has_many_params()? {
-            return Ok(self.clone());
-        }
-        let names = other.used_params()?;
+        if self.has_many_params()? { self.on_params(&other.used_params()?) } else { Ok(self.clone()) }
+    }
+
+    pub(crate) fn on_params(&self, names: &std::collections::BTreeSet<String>) -> Result<Set> {
         let (space, mut rest) = (self.space()?, self.clone());
         for at in 0..self.dim(Dim::Param)? {
             if space.dim_name(Dim::Param, at)?.is_none_or(|name| !names.contains(&name)) {

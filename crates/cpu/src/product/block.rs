@@ -216,6 +216,8 @@ impl Kernel<'_> {
                 product.columns()
             );
             nodes.push(Node::Define { temporary: EDGE, stem: "edge".into(), form, parts: Vec::new() });
+            // gcc cannot tell that it is read only where it has been filled, and would warn.
+            nodes.push(Node::Do(Value::Form("__asm__(\"\" : \"=m\"($))", vec![Value::Temporary(EDGE)])));
         }
         if !is_known {
             let parts = vec![Value::Test(is_plain.clone())];
