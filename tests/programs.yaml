@@ -84,6 +84,10 @@ loops_on_data:
   - 2 new, 0 fallback; j* i, i*
 many_statements:
   - 7 new, 0 fallback; wave i*
+maths_calls:
+  - 4 new, 0 fallback; i*
+  - 4 new, 0 fallback; i* j
+  - 4 new, 0 fallback; i*
 members:
   - 1 new, 2 fallback; i* j
   - 1 new, 0 fallback; i* j

@@ -2,6 +2,7 @@
 
 mod align;
 mod jam;
+mod maths;
 mod openmp;
 mod pays;
 mod product;
@@ -51,11 +52,12 @@ pub fn loops<'a>(
         scratch.set(scratch.get().max(Some(bytes)));
         Ok(Some(code))
     };
-    let nodes = jam::run(scopc_codegen::lower(
+    let mut nodes = jam::run(scopc_codegen::lower(
         checked,
         checked.tree(),
         Some(Cpu { products: &products, weighs_sizes, is_lean }),
     )?);
+    nodes.iter_mut().for_each(maths::run);
     // After jamming, which is what makes elements repeat in a body.
     let mut nodes = promote::run(&scop.region, nodes);
     nodes.iter_mut().for_each(steps::run);
@@ -92,7 +94,7 @@ impl Loops<'_> {
         if self.scratch.is_some() {
             product::declare_width(printer);
         }
-        product::wide::declare(printer, &self.functions)
+        [maths::declare(printer, &self.nodes), product::wide::declare(printer, &self.functions)].concat()
     }
 }
 

@@ -177,6 +177,7 @@ impl Scheduler<'_> {
         };
         is_interchanged
             || !self.options.vectorises
+            || self.shape(id).has_calls && !self.options.regroups
             || is_piece && had_threads(scop, id)
             || !is_detected
                 && (is_jammed || is_untangled || is_piece || scop.guard.disjoint.len() > TESTED_PAIRS)

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use scopc_frontend::{Access, BinaryOp, Body, Expr, ExprKind, Storage, Subscript, VarId};
+use scopc_frontend::{
+    Access, BinaryOp, Body, Expr, ExprKind, Storage, Subscript, VarId, is_library_function,
+};
 use scopc_isl::{Dim, PwAff, Result, Set, UnionMap, Val};
 use scopc_scop::{Scop, Statement, StmtId};
 
@@ -69,6 +71,8 @@ pub struct Shape {
     pub latency: f64,
     /// Whether the arithmetic has vector instructions.
     pub has_vectors: bool,
+    /// Whether it calls the maths library, which keeps a C compiler from making vectors of the source.
+    pub has_calls: bool,
     pub distances: Distances,
     /// Whether no instance depends on another, and the innermost loop moves along the rows of its arrays.
     pub is_elementwise: bool,
@@ -82,10 +86,18 @@ impl Shape {
         let written: Vec<_> = references.iter().filter(|one| one.writes).map(|one| one.variable).collect();
         let (mut operations, mut latency, mut has_vectors) =
             (0.0, 0.0_f64, !statement.is_barrier && !statement.body.has_loop());
+        let mut has_calls = false;
         statement.body.walk(&mut |expr| {
             operations += cost(expr).0;
             latency = latency.max(chain(expr, &written).unwrap_or(0.0));
-            has_vectors &= !matches!(&expr.kind, ExprKind::Call(name, _) if !name.contains("abs"));
+            if let ExprKind::Call(name, _) = &expr.kind
+                && !name.contains("abs")
+            {
+                has_vectors &= ["sqrt", "sqrtf"].contains(&name.trim_start_matches("__builtin_"))
+                    || is_fixed(scop, expr);
+                has_calls |=
+                    is_library_function(name) && expr.operands().into_iter().any(|one| !is_literal(one));
+            }
             has_vectors &= expr.ty.size().is_some_and(|size| size <= 8);
         });
         let own = dependences.extract_map(&statement.domain.space()?.map_from_set()?)?.deltas()?;
@@ -109,6 +121,7 @@ impl Shape {
             operations,
             latency,
             has_vectors,
+            has_calls,
         })
     }
 
@@ -139,6 +152,25 @@ impl Shape {
 /// A rough count of the cycles of one instance on one thread.
 pub fn work(statement: &Statement) -> f64 {
     plain_work(&statement.body) + toil(&statement.body)
+}
+
+fn is_literal(expr: &Expr) -> bool {
+    !matches!(expr.kind, ExprKind::Access(_) | ExprKind::Variable(_) | ExprKind::Affine(..))
+        && expr.operands().into_iter().all(is_literal)
+}
+
+/// Whether `expr` has one value in the whole region, so that it is computed outside the innermost loop.
+fn is_fixed(scop: &Scop, expr: &Expr) -> bool {
+    let is_own = match &expr.kind {
+        ExprKind::Access(one) => one.subscripts.is_empty() && !scop.is_written(one.variable),
+        ExprKind::Affine(_, value) => {
+            value.dim(Dim::In).and_then(|dims| value.involves_dims(Dim::In, 0, dims)) == Ok(false)
+        }
+        ExprKind::Call(name, _) => is_library_function(name),
+        ExprKind::Variable(_) | ExprKind::Member(..) | ExprKind::Index(..) => false,
+        _ => true,
+    };
+    is_own && expr.operands().into_iter().all(|operand| is_fixed(scop, operand))
 }
 
 fn plain_work(body: &Body) -> f64 {

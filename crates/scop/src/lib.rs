@@ -102,6 +102,10 @@ pub struct Scop {
 }
 
 impl Scop {
+    pub fn is_written(&self, variable: scopc_frontend::VarId) -> bool {
+        accesses::is_written(&self.region, variable)
+    }
+
     /// No part has more than `largest_part` statements.
     pub fn new(
         mut region: Region,
