@@ -40,6 +40,7 @@ struct Needs<'a> {
     /// The second longest side of each product. One must be long.
     sides: Vec<Int>,
     points: Vec<Value>,
+    products: Vec<StmtId>,
 }
 
 fn at_least(load: &Load, least: Value) -> Option<Value> {
@@ -109,13 +110,31 @@ impl Needs<'_> {
         let rows = sum([product.row].into_iter().chain(product.stack.iter().copied()).collect())?;
         let (columns, depth) =
             (self.length(id, product.column)?, sum(product.depth.iter().map(|one| one.0).collect())?);
+        // Each product copies the operands that their common loop has read once.
+        let innermost = |id| {
+            self.scop.region.loops_around(self.scop.statement(id).origin).last().map(|one| &one.statements)
+        };
+        let is_beside = |other: &StmtId| {
+            self.scop.statement(*other).origin != self.scop.statement(id).origin
+                && innermost(*other) == innermost(id)
+        };
+        if self.products.iter().any(is_beside) && columns.as_constant().is_none() {
+            self.lengths.entry(columns.clone()).or_insert(LONG / 2);
+        }
+        self.products.push(id);
         let (shorter, longer) = (Int::least([rows.clone(), columns.clone()]), Int::greatest([rows, columns]));
         self.sides.push(Int::greatest([shorter, Int::least([longer, depth])]));
         Ok(())
     }
 
     fn order(&mut self, leaf: &Leaf, loops: &[&Loop]) -> Result<()> {
-        let factors = [LONG].into_iter().chain(leaf.jam.iter().map(|factor| i128::from(*factor)));
+        // A loop that is split at a pivot starts three times.
+        let own = self.scop.statement(leaf.statement);
+        let is_piece =
+            self.scop.statements.iter().any(|other| other.origin == own.origin && other.name != own.name);
+        let factors = [if is_piece { 3 * LONG } else { LONG }]
+            .into_iter()
+            .chain(leaf.jam.iter().map(|factor| i128::from(*factor)));
         for (row, least) in Loop::point_rows(loops).into_iter().rev().zip(factors).filter(|one| one.1 > 1) {
             self.long(leaf.statement, row.source_loop(leaf.statement), least)?;
         }
@@ -158,6 +177,7 @@ impl Pays {
             lengths: BTreeMap::new(),
             sides: Vec::new(),
             points: Vec::new(),
+            products: Vec::new(),
         };
         let least = match best.filter(|_| scop.guard.scans.is_empty()) {
             Some(Gain::Product) => LEAST_WORK,

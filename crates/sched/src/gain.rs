@@ -8,6 +8,7 @@ use scopc_isl::Result;
 use scopc_scop::{Scop, StmtId};
 
 use crate::nest::{Options, Scheduler};
+use crate::shape::Reference;
 use crate::{Checked, Leaf, Loop, Run, Step, work};
 
 /// The most pairs of pointers that gcc tests for overlap in order to vectorise a loop.
@@ -18,6 +19,9 @@ const TINY: f64 = 1_000.0;
 
 /// The operations of a term from which it takes longer than a few additions in a row.
 const COSTLY: f64 = 16.0;
+
+/// The elements of a row from which aligned vectors make up for those at its ends.
+const LONG_ROW: f64 = 128.0;
 
 /// A later kind pays at more sizes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,7 +62,24 @@ fn find(checked: &Checked, options: Options) -> Result<Gains> {
     let is_worth = (scop.has_open_sizes || cycles >= TINY)
         && !scheduler.only_waits(&Vec::from_iter(heavy.clone().copied()));
     let gain = |leaf, loops| scheduler.gain(leaf, loops, &leaves).filter(|_| is_worth);
-    Ok(heavy.map(|(leaf, loops)| (leaf.statement, gain(leaf, loops))).collect())
+    let mut all = Vec::from_iter(heavy.map(|(leaf, loops)| (leaf.statement, gain(leaf, loops))));
+    // Threads for the lesser part of a loop would fetch its data from the core that runs the rest.
+    let cycles = |id| scheduler.instances(id) * work(scop.statement(id));
+    let share = |id, kind| -> f64 {
+        let beside = all.iter().filter(|one| one.1 == kind && innermost(scop, one.0) == innermost(scop, id));
+        beside.map(|one| cycles(one.0)).sum()
+    };
+    let is_lesser =
+        |one: &(StmtId, _)| one.1 == Some(Gain::Threads) && share(one.0, one.1) <= share(one.0, None);
+    for at in Vec::from_iter((0..all.len()).filter(|at| is_lesser(&all[*at]))) {
+        all[at].1 = None;
+    }
+    Ok(all)
+}
+
+/// The statements of the source's innermost loop around this one.
+fn innermost(scop: &Scop, id: StmtId) -> Option<&std::ops::Range<usize>> {
+    scop.region.loops_around(scop.statement(id).origin).last().map(|one| &one.statements)
 }
 
 /// Whether the user's OpenMP gives the statement threads.
@@ -118,10 +139,9 @@ impl Scheduler<'_> {
     /// Whether the statement fills the same rows again and again, where whole and aligned vectors pay.
     fn sweeps(&self, id: StmtId) -> bool {
         let shape = self.shape(id);
-        shape
-            .references
-            .iter()
-            .any(|one| one.writes && !one.reads && (1..shape.depth()).contains(&one.subscripts.len()))
+        let is_refilled =
+            |one: &Reference| one.writes && !one.reads && (1..shape.depth()).contains(&one.subscripts.len());
+        shape.spans.last().is_some_and(|span| *span >= LONG_ROW) && shape.references.iter().any(is_refilled)
     }
 
     /// Whether tiles can keep something in the cache for the statement: a large part of an array that a loop around the
@@ -158,10 +178,8 @@ impl Scheduler<'_> {
         }
         // The other statements of the source's innermost loop.
         let is_beside = |other: StmtId| {
-            let around =
-                |id| scop.region.loops_around(scop.statement(id).origin).last().map(|one| &one.statements);
             other != id
-                && around(other) == around(id)
+                && innermost(scop, other) == innermost(scop, id)
                 && self.rank(other, &Default::default(), &[]) >= self.rank(id, &Default::default(), &[])
         };
         let beside = Vec::from_iter(leaves.iter().filter(|one| is_beside(one.0.statement)));

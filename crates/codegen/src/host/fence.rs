@@ -1,4 +1,4 @@
-//! Keeps gcc from reordering the loops whose dependences it misjudges.
+//! Keeps gcc from reordering the loops whose dependences or costs it misjudges.
 //!
 //! gcc 12 takes a subscript such as `i + j` to have distance 0 in `j` when two accesses share it. At `-O3`
 //! it then unrolls and jams `i` across `a[i][i + j] += a[i + 2][i + j]`, which is wrong. Skewing and
@@ -17,7 +17,7 @@ pub struct Fenced;
 
 impl Dialect for Fenced {
     fn enter(&self, printer: &mut Printer, inner: &For, _: bool) {
-        if is_needed(inner) {
+        if is_needed(inner) || is_around_columns(inner) {
             printer.line(format!("{FENCE};"));
         }
     }
@@ -45,6 +45,25 @@ fn is_needed(outer: &For) -> bool {
     };
     outer.body.iter().for_each(|node| node.walk(&mut visit));
     skewed.iter().any(|id| written.contains(id))
+}
+
+/// Whether `outer` moves along the rows of an array whose columns its vector loop reads. Jammed, those reads would be
+/// loads of whole rows and hundreds of shuffles.
+fn is_around_columns(outer: &For) -> bool {
+    let (Run::InOrder, [node @ Node::For(For { depth, run: Run::Simd, .. })]) = (outer.run, &outer.body[..])
+    else {
+        return false;
+    };
+    let has = |subscript: &Value, depth| matches!(subscript, Value::Int(int) if int.mentions(depth));
+    let mut found = false;
+    node.walk(&mut |value| {
+        if let Value::Element(element) = value
+            && let [rows @ .., column] = &element.subscripts[..]
+        {
+            found |= has(column, outer.depth) && rows.iter().any(|row| has(row, *depth));
+        }
+    });
+    found
 }
 
 fn array(place: &Value) -> Option<VarId> {
