@@ -95,7 +95,7 @@ fn regions(part: &Part, unit: &Unit, wanted: Selection, drops_idle: bool) -> Fou
             && unit.uses(name, 0..unit.tokens.len()).len() <= outline.mentions.get(name).map_or(0, Vec::len)
     };
     file.regions.retain(|region| {
-        !(wanted.autodetect && drops_idle) || !region.as_ref().is_ok_and(|one| is_idle(&one.function.name))
+        !(wanted.autodetect && drops_idle && region.as_ref().is_ok_and(|one| is_idle(&one.function.name)))
     });
     (!file.regions.is_empty() || !file.skipped.is_empty()).then_some(Ok(file))
 }

@@ -233,7 +233,8 @@ impl<'a> Printer<'a> {
                 Node::Do(value) => self.line(format!("{};", self.value(value))),
                 Node::Declare(variable, lengths) => {
                     let text = self.declaration(*variable, lengths);
-                    self.line(format!("{text};"));
+                    let mark = if is_read(*variable, nodes) { "" } else { " __attribute__((__unused__))" };
+                    self.line(format!("{text}{mark};"));
                 }
                 Node::While(inner) => self.while_loop(inner, dialect),
                 Node::Jump(keyword) => self.line(format!("{keyword};")),
@@ -320,4 +321,17 @@ impl<'a> Printer<'a> {
         self.close();
         self.names.release(mark);
     }
+}
+
+/// Whether `nodes` do more with `variable` than assign to it. The normal form may have replaced all its reads by values.
+fn is_read(variable: VarId, nodes: &[Node]) -> bool {
+    let is_own = |value: &Value| matches!(value, Value::Variable(id) | Value::Element(crate::Element { variable: id, .. }) if *id == variable);
+    let mut reads = 0;
+    for node in nodes {
+        node.walk(&mut |value| {
+            reads += i64::from(is_own(value));
+            reads -= i64::from(matches!(value, Value::Assign(_, target, _) if is_own(target)));
+        });
+    }
+    reads > 0
 }

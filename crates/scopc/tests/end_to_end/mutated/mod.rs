@@ -80,7 +80,7 @@ fn check(seed: u64) {
         ran.stdout
     );
     // Without `verify`, the sizes choose between the new code and the original.
-    if seed % 7 == 0 {
+    if seed.is_multiple_of(7) {
         assert_eq!(
             scopc(&format!("run {mode}"), &file).exits(0).stdout,
             reference("-O1", &file),
