@@ -43,7 +43,12 @@ pub fn regions<'a>(site: &'a Site<'a>, wanted: Selection) -> Result<Vec<Region>,
     let mut whole = extract::region(site, wanted)?;
     whole.is_in_team = site.admits_no_team();
     let (count, is_tangled) = (whole.loops.iter().filter(|one| one.depth == 0).count(), is_tangled(&whole));
-    if wanted.judge.is_none() || whole.has_promises() || !is_tangled && !(2..=MOST_NESTS).contains(&count) {
+    // The loops inside one with a barrier may have none, as where that swaps pointers which cannot be followed.
+    let fewest = if whole.statements.iter().any(|one| one.is_barrier) { 1 } else { 2 };
+    if wanted.judge.is_none()
+        || whole.has_promises()
+        || !is_tangled && !(fewest..=MOST_NESTS).contains(&count)
+    {
         return Ok(vec![whole]);
     }
     let mut nests = detect::nests(site, wanted, whole.is_in_team);

@@ -80,9 +80,18 @@ pub fn keep_invariants(printer: &mut Printer, region: &Region, safe: &str) {
             || one.ty.is_pointer() && one.rank > 0 && one.element.kind != TypeKind::Void
     };
     let is_barrier_free = !region.statements.iter().any(|statement| statement.is_barrier);
-    for id in region.variable_ids().filter(|id| {
-        is_barrier_free && region.variable(*id).is_from_outside() && is_fixed(region.variable(*id))
-    }) {
+    let accessed: HashSet<_> =
+        region.statements.iter().flat_map(|one| one.body.accesses()).map(|one| one.0.variable).collect();
+    // A barrier may change the others.
+    let is_kept = |id: &VarId| {
+        let one = region.variable(*id);
+        is_barrier_free || !one.exposed && (one.is_parameter || accessed.contains(id))
+    };
+    for id in region
+        .variable_ids()
+        .filter(is_kept)
+        .filter(|id| region.variable(*id).is_from_outside() && is_fixed(region.variable(*id)))
+    {
         printer.copy(id, Some(safe));
     }
 }

@@ -32,6 +32,7 @@ pub fn trials() -> Vec<Trial> {
         verify_fails_where_it_cannot_compare,
         scopc_works_in_little_address_space,
         a_long_table_keeps_its_length,
+        a_nest_inside_a_loop_with_barriers_gets_threads,
         a_statement_may_have_many_offsets,
     ];
     cases.into_iter().flat_map(|folder| shared(folder, each)).chain(others).collect()
@@ -257,4 +258,16 @@ fn a_statement_may_have_many_offsets() {
     scopc("verify --strict", folder.write("offsets.c", text))
         .exits(0)
         .says("ran 1 time, the fallback 1 time");
+}
+
+fn a_nest_inside_a_loop_with_barriers_gets_threads() {
+    let text = "#include <stdio.h>\nstatic void f(int n, double (*a)[n], double (*b)[n]) {\n#pragma scop\n\
+        for (int t = 0; t < 5; t++) {\n\
+        for (int i = 1; i < n; i++) for (int j = 1; j < n; j++) b[i][j] = a[i - 1][j] / 3 + a[i][j - 1] + j;\n\
+        double (*old)[n] = a; a = b; b = old;\n}\n#pragma endscop\n}\n\
+        static double x[2][900][900];\nint main(void) { f(900, x[0], x[1]); printf(\"%a %a\\n\", x[0][700][9], x[1][8][800]); }\n";
+    let folder = Folder::new();
+    let file = folder.write("swapped.c", text);
+    scopc("compile --strict", &file).exits(0).says("omp parallel");
+    assert_eq!(scopc("run", &file).exits(0).stdout, reference("-O1", &file));
 }

@@ -82,7 +82,7 @@ fn product(rng: &mut Rng) -> (Vec<Matrix>, String) {
             pick(rng, &["0", "1"])
         ),
         1 => format!("{rows}{{ {columns}{z} *= 2; {depth}{columns}{z} += {term}; }}"),
-        2 => format!("{depth}{rows}{columns}{z} -= {term};"),
+        2 => format!("{}{rows}{columns}{z} -= {term};", each("k", "0", "p")),
         _ => format!("{rows}{columns}{depth}{z} += {term};"),
     };
     (vec![a, b, c], region)
@@ -138,7 +138,8 @@ fn stencil(rng: &mut Rng) -> (Vec<Matrix>, String) {
         1 => format!("{}{loops}{} = {};", sweep(&b, &a), a.at("i", "j"), b.at("i", "j")),
         2 if a.spelling != 1 => {
             b.spelling = a.spelling;
-            format!("{}__typeof__(a) old = a; a = b; b = old;", sweep(&b, &a))
+            let ty = if a.parameter().contains("(*") { "void *" } else { "__typeof__(a) " };
+            format!("{}{ty}old = a; a = b; b = old;", sweep(&b, &a))
         }
         _ => sweep(&b, &a) + &sweep(&a, &b),
     };
