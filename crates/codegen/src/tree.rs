@@ -163,6 +163,15 @@ impl Value {
         }
     }
 
+    /// The variable that this place is a part of, if the passes follow it.
+    pub fn owner(&self) -> Option<VarId> {
+        match self {
+            Value::Element(element) => Some(element.variable),
+            Value::Member(whole, _) | Value::Index(whole, _) => whole.owner(),
+            _ => None,
+        }
+    }
+
     /// As [`Value::walk`], for changes.
     pub fn rewrite(&mut self, visit: &mut dyn FnMut(&mut Value)) {
         for operand in self.operands_mut() {

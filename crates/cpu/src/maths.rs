@@ -67,19 +67,10 @@ impl Hoisted {
     }
 }
 
-/// The variable that a place is a part of, if the passes follow it.
-fn owner(place: &Value) -> Option<VarId> {
-    match place {
-        Value::Element(one) => Some(one.variable),
-        Value::Member(whole, _) | Value::Index(whole, _) => owner(whole),
-        _ => None,
-    }
-}
-
 fn innermost(inner: &mut For) -> Option<Node> {
     let mut hoisted = Hoisted { depth: inner.depth, written: Vec::new(), calls: Vec::new() };
     for node in &inner.body {
-        node.walk(&mut |value| hoisted.written.extend(value.target().and_then(owner)));
+        node.walk(&mut |value| hoisted.written.extend(value.target().and_then(Value::owner)));
     }
     let has_vectors = !matches!(inner.run, Run::InOrder);
     for node in &mut inner.body {

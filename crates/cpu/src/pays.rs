@@ -111,12 +111,9 @@ impl Needs<'_> {
         let (columns, depth) =
             (self.length(id, product.column)?, sum(product.depth.iter().map(|one| one.0).collect())?);
         // Each product copies the operands that their common loop has read once.
-        let innermost = |id| {
-            self.scop.region.loops_around(self.scop.statement(id).origin).last().map(|one| &one.statements)
-        };
         let is_beside = |other: &StmtId| {
             self.scop.statement(*other).origin != self.scop.statement(id).origin
-                && innermost(*other) == innermost(id)
+                && self.scop.are_beside(*other, id)
         };
         if self.products.iter().any(is_beside) && columns.as_constant().is_none() {
             self.lengths.entry(columns.clone()).or_insert(LONG / 2);
@@ -129,10 +126,7 @@ impl Needs<'_> {
 
     fn order(&mut self, leaf: &Leaf, loops: &[&Loop]) -> Result<()> {
         // A loop that is split at a pivot starts three times.
-        let own = self.scop.statement(leaf.statement);
-        let is_piece =
-            self.scop.statements.iter().any(|other| other.origin == own.origin && other.name != own.name);
-        let factors = [if is_piece { 3 * LONG } else { LONG }]
+        let factors = [if self.scop.is_piece(leaf.statement) { 3 * LONG } else { LONG }]
             .into_iter()
             .chain(leaf.jam.iter().map(|factor| i128::from(*factor)));
         for (row, least) in Loop::point_rows(loops).into_iter().rev().zip(factors).filter(|one| one.1 > 1) {

@@ -58,15 +58,14 @@ fn find(checked: &Checked, options: Options) -> Result<Gains> {
     let is_heavy =
         |leaf: &Leaf| Some(depth(leaf)) == deepest || 2.0 * scheduler.instances(leaf.statement) > most;
     let heavy = computing.iter().filter(|one| is_heavy(one.0));
-    let cycles: f64 = scop.statement_ids().map(|id| scheduler.instances(id) * work(scop.statement(id))).sum();
-    let is_worth = (scop.has_open_sizes || cycles >= TINY)
+    let cycles = |id| scheduler.instances(id) * work(scop.statement(id));
+    let is_worth = (scop.has_open_sizes || scop.statement_ids().map(cycles).sum::<f64>() >= TINY)
         && !scheduler.only_waits(&Vec::from_iter(heavy.clone().copied()));
     let gain = |leaf, loops| scheduler.gain(leaf, loops, &leaves).filter(|_| is_worth);
     let mut all = Vec::from_iter(heavy.map(|(leaf, loops)| (leaf.statement, gain(leaf, loops))));
     // Threads for the lesser part of a loop would fetch its data from the core that runs the rest.
-    let cycles = |id| scheduler.instances(id) * work(scop.statement(id));
     let share = |id, kind| -> f64 {
-        let beside = all.iter().filter(|one| one.1 == kind && innermost(scop, one.0) == innermost(scop, id));
+        let beside = all.iter().filter(|one| one.1 == kind && scop.are_beside(one.0, id));
         beside.map(|one| cycles(one.0)).sum()
     };
     let is_lesser =
@@ -75,11 +74,6 @@ fn find(checked: &Checked, options: Options) -> Result<Gains> {
         all[at].1 = None;
     }
     Ok(all)
-}
-
-/// The statements of the source's innermost loop around this one.
-fn innermost(scop: &Scop, id: StmtId) -> Option<&std::ops::Range<usize>> {
-    scop.region.loops_around(scop.statement(id).origin).last().map(|one| &one.statements)
 }
 
 /// Whether the user's OpenMP gives the statement threads.
@@ -179,17 +173,14 @@ impl Scheduler<'_> {
         // The other statements of the source's innermost loop.
         let is_beside = |other: StmtId| {
             other != id
-                && innermost(scop, other) == innermost(scop, id)
+                && scop.are_beside(other, id)
                 && self.rank(other, &Default::default(), &[]) >= self.rank(id, &Default::default(), &[])
         };
         let beside = Vec::from_iter(leaves.iter().filter(|one| is_beside(one.0.statement)));
         let together = loops[loops.len() - 1].body.statements();
         let is_untangled = beside.iter().all(|one| has_vectors(&one.1))
             && beside.iter().any(|one| !together.contains(&one.0.statement));
-        let is_piece = scop
-            .statements
-            .iter()
-            .any(|other| other.origin == statement.origin && other.name != statement.name);
+        let is_piece = scop.is_piece(id);
         let is_inexact = |one: scopc_scop::Reduction| {
             scop.region.variable(one.accumulator).element.scalar().is_some_and(|ty| !ty.is_integer())
         };

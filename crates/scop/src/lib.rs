@@ -102,6 +102,19 @@ pub struct Scop {
 }
 
 impl Scop {
+    /// Whether the source has both statements in the same innermost loop.
+    pub fn are_beside(&self, a: StmtId, b: StmtId) -> bool {
+        let innermost =
+            |id| self.region.loops_around(self.statement(id).origin).last().map(|one| &one.statements);
+        innermost(a) == innermost(b)
+    }
+
+    /// Whether a pass has split the source's statement into this one and others.
+    pub fn is_piece(&self, id: StmtId) -> bool {
+        let own = self.statement(id);
+        self.statements.iter().any(|other| other.origin == own.origin && other.name != own.name)
+    }
+
     pub fn is_written(&self, variable: scopc_frontend::VarId) -> bool {
         accesses::is_written(&self.region, variable)
     }

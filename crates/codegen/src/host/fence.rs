@@ -41,7 +41,7 @@ fn is_needed(outer: &For) -> bool {
         {
             skewed.push(element.variable);
         }
-        written.extend(value.target().and_then(array));
+        written.extend(value.target().and_then(Value::owner));
     };
     outer.body.iter().for_each(|node| node.walk(&mut visit));
     skewed.iter().any(|id| written.contains(id))
@@ -64,14 +64,6 @@ fn is_around_columns(outer: &For) -> bool {
         }
     });
     found
-}
-
-fn array(place: &Value) -> Option<VarId> {
-    match place {
-        Value::Element(element) => Some(element.variable),
-        Value::Member(whole, _) | Value::Index(whole, _) => array(whole),
-        _ => None,
-    }
 }
 
 fn add_depths(node: &Node, depths: &mut Vec<usize>) {
