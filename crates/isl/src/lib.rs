@@ -14,6 +14,7 @@ pub mod ast;
 mod bignum;
 mod context;
 mod function;
+mod order;
 mod schedule;
 mod set;
 mod space;

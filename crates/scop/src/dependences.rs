@@ -1,5 +1,7 @@
 //! Dataflow analysis.
 
+use std::cell::OnceCell;
+
 use scopc_frontend::{Access, Region};
 use scopc_isl::{Map, Result, Schedule, UnionAccessInfo, UnionMap};
 
@@ -20,6 +22,7 @@ pub struct Dependences {
     pub output: UnionMap,
     /// `{ Reader[] -> Array[] }`: the reads that may see a value from before the region.
     pub live_in: UnionMap,
+    all: OnceCell<UnionMap>,
 }
 
 impl Dependences {
@@ -30,29 +33,92 @@ impl Dependences {
         must: &UnionMap,
         schedule: &Schedule,
     ) -> Result<Dependences> {
-        let into = |sinks| UnionAccessInfo::from_sink(sinks)?.set_schedule(schedule);
         // The search takes time for each read, even of what nothing writes.
-        let (written, mut changing, mut fixed) = (may.range()?, UnionMap::empty()?, UnionMap::empty()?);
-        for read in reads.maps()? {
-            let is_fixed = written.extract_set(&read.space()?.range()?)?.is_empty()?;
-            let own = if is_fixed { &mut fixed } else { &mut changing };
-            *own = own.add_map(&read)?;
+        let written = may.range()?.universe()?;
+        let changing = reads.intersect_range(&written)?;
+        let uncertain = may.subtract(must)?.range()?.universe()?;
+        let [vague_reads, vague_may, vague_must] =
+            [&changing, may, must].map(|all| all.intersect_range(&uncertain));
+        let vague = Dependences::searched(&vague_reads?, &vague_may?, &vague_must?, schedule)?;
+        let [exact_reads, exact_writes] = [&changing, must].map(|all| all.subtract_range(&uncertain));
+        let exact = Dependences::of_certain_writes(&exact_reads?, &exact_writes?, schedule)?;
+        let Dependences { flow, anti, output, live_in, .. } = exact.union(&vague)?;
+        let live_in = live_in.coalesce()?.union(&reads.subtract_range(&written)?)?;
+        Ok(Dependences::of(flow.coalesce()?, anti.coalesce()?, output.coalesce()?, live_in))
+    }
+
+    fn of(flow: UnionMap, anti: UnionMap, output: UnionMap, live_in: UnionMap) -> Dependences {
+        Dependences { flow, anti, output, live_in, all: OnceCell::new() }
+    }
+
+    /// By a search for each kind.
+    fn searched(
+        reads: &UnionMap,
+        may: &UnionMap,
+        must: &UnionMap,
+        schedule: &Schedule,
+    ) -> Result<Dependences> {
+        if may.is_empty()? {
+            return Dependences::none();
         }
-        let reads = &changing;
+        let into = |sinks| UnionAccessInfo::from_sink(sinks)?.set_schedule(schedule);
         let flow = into(reads)?.set_must_source(must)?.set_may_source(may)?.compute_flow()?;
         let anti = into(may)?.set_kill(must)?.set_may_source(reads)?.compute_flow()?;
         let output = into(may)?.set_must_source(must)?.set_may_source(may)?.compute_flow()?;
-        Ok(Dependences {
-            flow: flow.may_dependence()?.coalesce()?,
-            anti: anti.may_dependence()?.coalesce()?,
-            output: output.may_dependence()?.coalesce()?,
-            live_in: flow.may_no_source()?.coalesce()?.union(&fixed)?,
-        })
+        Ok(Dependences::of(
+            flow.may_dependence()?,
+            anti.may_dependence()?,
+            output.may_dependence()?,
+            flow.may_no_source()?,
+        ))
+    }
+
+    /// By one search, for the last write before each access. A read comes before the write that has the same last
+    /// write of their element, or that has none if the read has none: any later read would have seen that write.
+    fn of_certain_writes(reads: &UnionMap, writes: &UnionMap, schedule: &Schedule) -> Result<Dependences> {
+        let accesses = reads.union(writes)?.coalesce()?;
+        let search = UnionAccessInfo::from_sink(&accesses)?.set_schedule(schedule)?;
+        let found = search.set_must_source(writes)?.compute_flow()?;
+        // { Writer[] -> [Stmt[] -> Array[]] }, and { Stmt[] -> Array[] }
+        let (last, first) = (found.full_may_dependence()?, found.may_no_source()?);
+        let into = |sinks: &UnionMap| last.intersect_range(&sinks.wrap()?);
+        // { [Stmt[] -> Array[]] -> [Writer[] -> Array[]] }
+        let source = |sinks: &UnionMap| into(sinks)?.reverse()?.range_product(&sinks.range_map()?);
+        // An instance that also writes the element is the last write itself.
+        let (mere_reads, updates) = (reads.subtract(writes)?, reads.intersect(writes)?);
+        let next = source(writes)?.reverse()?;
+        let later =
+            source(&mere_reads)?.apply_range(&next)?.union(&next.intersect_domain(&updates.wrap()?)?)?;
+        let earliest = first.intersect(&mere_reads)?.apply_range(&first.intersect(writes)?.reverse()?)?;
+        Ok(Dependences::of(
+            into(reads)?.range_factor_domain()?,
+            later.factor_domain()?.union(&earliest)?,
+            into(writes)?.range_factor_domain()?,
+            first.intersect(reads)?,
+        ))
+    }
+
+    pub fn none() -> Result<Dependences> {
+        let none = UnionMap::empty()?;
+        Ok(Dependences::of(none.clone(), none.clone(), none.clone(), none))
+    }
+
+    fn union(&self, other: &Dependences) -> Result<Dependences> {
+        Ok(Dependences::of(
+            self.flow.union(&other.flow)?,
+            self.anti.union(&other.anti)?,
+            self.output.union(&other.output)?,
+            self.live_in.union(&other.live_in)?,
+        ))
     }
 
     /// `{ Source[] -> Sink[] }`: the pairs of all three kinds.
     pub fn all(&self) -> Result<UnionMap> {
-        self.flow.union(&self.anti)?.union(&self.output)?.coalesce()
+        if let Some(known) = self.all.get() {
+            return Ok(known.clone());
+        }
+        let all = self.flow.union(&self.anti)?.union(&self.output)?.coalesce()?;
+        Ok(self.all.get_or_init(|| all).clone())
     }
 }
 
@@ -62,8 +128,7 @@ pub fn dependences(
     schedule: &Schedule,
     parts: &Part,
 ) -> Result<Dependences> {
-    let none = UnionMap::empty()?;
-    let mut all = Dependences { flow: none.clone(), anti: none.clone(), output: none.clone(), live_in: none };
+    let mut all = Dependences::none()?;
     for part in parts.free() {
         let statements = Vec::from_iter(part.iter().map(|id| statements[id.0].clone()));
         let (schedule, independent) = (
@@ -86,12 +151,7 @@ pub fn dependences(
                 *all = all.subtract(&independent)?.union(&exact)?.coalesce()?;
             }
         }
-        all = Dependences {
-            flow: all.flow.union(&found.flow)?,
-            anti: all.anti.union(&found.anti)?,
-            output: all.output.union(&found.output)?,
-            live_in: all.live_in.union(&found.live_in)?,
-        };
+        all = all.union(&found)?;
     }
     Ok(all)
 }
@@ -131,14 +191,14 @@ fn among(statements: &[Statement], schedule: &Schedule, scope: Scope) -> Result<
         unordered = unordered.add_map(&Map::universe(&statement.domain.space()?.map_from_set()?)?)?;
         any = any.add_set(&statement.domain)?;
     }
-    let Dependences { flow, anti, output, live_in } =
+    let Dependences { flow, anti, output, live_in, .. } =
         Dependences::new(&reads, &may, &must.subtract(&must.intersect_domain(&any)?)?, schedule)?;
-    Ok(Dependences {
-        flow: flow.subtract(&unordered)?,
-        anti: anti.subtract(&unordered)?,
-        output: output.subtract(&unordered)?,
+    Ok(Dependences::of(
+        flow.subtract(&unordered)?,
+        anti.subtract(&unordered)?,
+        output.subtract(&unordered)?,
         live_in,
-    })
+    ))
 }
 
 pub fn live_out(scop: &Scop) -> Result<UnionMap> {

@@ -42,7 +42,7 @@ fn is_redundant(program: &Program, at: usize, patience: &mut Patience) -> Result
         return Ok(true);
     }
     // The write may be what starts a live range.
-    if is_work_array(program, write.variable) {
+    if program.variable(write.variable).rank == 0 || is_work_array(program, write.variable) {
         return Ok(false);
     }
     patience.attempt(|| is_there(program, at, write))
@@ -52,16 +52,36 @@ fn is_redundant(program: &Program, at: usize, patience: &mut Patience) -> Result
 fn is_there(program: &Program, at: usize, write: &Access) -> Result<bool> {
     let (values, touched) = (Values::new(program), program.statements[at].touched(write)?);
     let mut rest = touched.clone();
+    let mut unwritten = touched.range()?;
+    for (other, write) in program.writes(write.variable).into_iter().filter(|one| one.0 != at) {
+        unwritten = unwritten.subtract(&program.statements[other].touched(write)?.range()?)?;
+    }
+    // The first store to an element can only bring back what was loaded from it.
+    if !unwritten.is_empty()? && !may_be_loaded(program, at, write.variable, &mut Vec::new()) {
+        return Ok(false);
+    }
     for value in values.written(at, write)? {
-        // Only another statement can have left a constant for the first instance.
-        let is_alone = program.writes(write.variable).len() == 1
-            && matches!(value.0, Origin::Constant(_) | Origin::Integer);
-        if value.0 == Origin::Computed(at) || is_alone {
+        let is_first =
+            || value.1.domain()?.apply(&touched)?.intersect(&unwritten)?.is_empty().map(|empty| !empty);
+        if value.0 == Origin::Computed(at) || !matches!(value.0, Origin::Loaded(..)) && is_first()? {
             return Ok(false);
         }
         rest = rest.subtract(&values.holders(at, &value, write.variable)?)?;
     }
     rest.is_empty()
+}
+
+/// Whether all that statement `at` stores may have come from `variable` by copies alone. `seen` has the statements so far.
+fn may_be_loaded(program: &Program, at: usize, variable: VarId, seen: &mut Vec<usize>) -> bool {
+    let Some(read) = program.statements[at].definition().and_then(|one| one.1.as_access()) else {
+        return false;
+    };
+    seen.push(at);
+    read.variable == variable
+        || program
+            .writes(read.variable)
+            .into_iter()
+            .any(|(source, _)| !seen.contains(&source) && may_be_loaded(program, source, variable, seen))
 }
 
 /// The number of loops that it takes to run `instances`.

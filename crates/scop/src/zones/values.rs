@@ -1,7 +1,7 @@
 //! Names the values that statements write and read.
 
 use scopc_frontend::{Access, Expr, ExprKind, UnaryOp, VarId};
-use scopc_isl::{Dim, Id, Map, Result, Set, Space, UnionMap};
+use scopc_isl::{Dim, Id, Map, Result, Set, Space, UnionMap, UnionSet};
 
 use crate::program::Program;
 
@@ -94,11 +94,7 @@ impl<'a> Values<'a> {
     fn loaded_for(&self, at: usize, read: &Access, chain: &[usize]) -> Result<Named> {
         let (program, statement) = (self.program, &self.program.statements[at]);
         let (touched, mut named) = (statement.touched(read)?, Vec::new());
-        let search = program.search(read.variable, &UnionMap::from_map(&touched)?)?;
-        let latest = search
-            .set_must_source(&program.relations(read.variable)?[1])?
-            .compute_flow()?
-            .may_dependence()?;
+        let latest = self.last_writers(at, read, &touched)?;
         let mut rest = touched.domain()?;
         for (source, write) in program.writes(read.variable) {
             let space = program.statements[source].domain.space()?.to(&statement.domain.space()?)?;
@@ -126,6 +122,22 @@ impl<'a> Values<'a> {
             }
         }
         Ok(merged)
+    }
+
+    /// `{ Writer[] -> Reader[] }`: the last write before `read` of statement `at`, which has `touched` these elements.
+    fn last_writers(&self, at: usize, read: &Access, touched: &Map) -> Result<UnionMap> {
+        let (program, variable) = (self.program, read.variable);
+        let statement = &program.statements[at];
+        let is_only_read =
+            statement.accesses(variable).iter().all(|one| one.id == read.id || !one.kind.reads());
+        let is_exact = program.writes(variable).iter().all(|one| one.1.certain);
+        // The variable's flow is mostly known by now.
+        if is_only_read && is_exact && statement.usage(variable).reads_earlier {
+            let own = UnionSet::from_set(&touched.domain()?)?;
+            return program.flow(variable)?.may_dependence()?.intersect_range(&own);
+        }
+        let search = program.search(variable, &UnionMap::from_map(touched)?)?;
+        search.set_must_source(&program.relations(variable)?[1])?.compute_flow()?.may_dependence()
     }
 
     /// `{ [Element[] -> Start[]] -> Value[] }`: what the certain writes of `variable` leave there.

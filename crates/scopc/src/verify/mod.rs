@@ -188,7 +188,6 @@ fn tallies(report: &str, lines: &[usize]) -> BTreeMap<usize, Tally> {
 #[cfg(test)]
 mod tests {
     use clap::Parser;
-    use scopc_isl::UnionMap;
 
     use super::*;
     use crate::cli::args::{Cli, Command};
@@ -204,9 +203,8 @@ mod tests {
         let options = Options { tile_size: NonZeroU16::new(4), ..Options::default() };
         let unit = Unit::read(&program.file, &options).unwrap();
         let scop = unit.model(unit.file.regions[0].as_ref().unwrap(), usize::MAX).unwrap();
-        let (mut blind, none) = (scop.clone(), UnionMap::empty().unwrap());
-        (blind.dependences.flow, blind.dependences.anti, blind.dependences.output) =
-            (none.clone(), none.clone(), none);
+        let mut blind = scop.clone();
+        blind.dependences = scopc_scop::Dependences::none().unwrap();
 
         let wrong = schedule(&blind, &options).unwrap().tree().clone();
         let refusal = scopc_sched::check(&scop, wrong).unwrap_err().to_string();
