@@ -46,6 +46,9 @@ functions:
   - 2 new, 0 fallback; j* i
 generated_name_clash:
   - 8 new, 0 fallback; c1* t2, wave t2*
+gathers:
+  - 7 new, 0 fallback; j* i
+  - 6 new, 0 fallback; no tiles
 guarded_reads:
   - 2 new, 0 fallback; j* i, j* i
 helpers:

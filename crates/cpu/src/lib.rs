@@ -1,6 +1,7 @@
 //! The C back end: OpenMP threads and SIMD loops.
 
 mod align;
+mod gather;
 mod jam;
 mod maths;
 mod openmp;
@@ -57,6 +58,7 @@ pub fn loops<'a>(
         checked.tree(),
         Some(Cpu { products: &products, weighs_sizes, is_lean }),
     )?);
+    nodes.iter_mut().for_each(|node| gather::run(scop, node));
     nodes.iter_mut().for_each(maths::run);
     // After jamming, which is what makes elements repeat in a body.
     let mut nodes = promote::run(&scop.region, nodes);

@@ -25,18 +25,14 @@ const DEEPEST_CHOICE: usize = 3;
 
 pub fn schedule(scop: &Scop) -> Result<Tree> {
     let dependences = scop.dependences.all()?;
-    Scheduler::new(scop, Options::default(), &dependences)?.circuit(
-        &scop.parts,
-        &dependences,
-        &Scope::default(),
-    )
+    Scheduler::new(scop, Options::default())?.circuit(&scop.parts, &dependences, &Scope::default())
 }
 
 /// Rough cycles for each statement, which only choose between outlines.
 pub fn estimate(checked: &Checked) -> Result<Vec<f64>> {
     let (scop, dependences) = (checked.scop(), checked.scop().dependences.all()?);
     let (scheduler, mut cycles) =
-        (Scheduler::new(scop, Options::default(), &dependences)?, vec![0.0; scop.statements.len()]);
+        (Scheduler::new(scop, Options::default())?, vec![0.0; scop.statements.len()]);
     scheduler.add_cycles(checked.tree(), &dependences, &Scope::default(), &mut cycles)?;
     Ok(cycles)
 }

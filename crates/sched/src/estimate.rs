@@ -12,7 +12,7 @@ const WAITING: f64 = 0.1;
 /// The cycles that each statement takes, its temporaries included.
 pub fn estimate(checked: &Checked, options: Options) -> Result<Vec<f64>> {
     let (scop, tree) = (checked.scop(), checked.tree());
-    let scheduler = Scheduler::new(scop, options, &scop.dependences.all()?)?;
+    let scheduler = Scheduler::of(checked, options)?;
     let mut cycles = vec![0.0; scop.statements.len()];
     scheduler.visit(tree, &Scope::default(), None, &mut cycles)?;
     for store in checked.stores() {

@@ -9,7 +9,7 @@ use scopc_scop::{Scop, StmtId};
 
 use crate::nest::{Options, Scheduler};
 use crate::shape::Reference;
-use crate::{Checked, Leaf, Loop, Run, Step, work};
+use crate::{Checked, Leaf, Loop, Run, Step, gains_by_gathering, work};
 
 /// The most pairs of pointers that gcc tests for overlap in order to vectorise a loop.
 const TESTED_PAIRS: usize = 10;
@@ -49,7 +49,7 @@ pub fn gains(checked: &Checked, options: Options) -> Result<Gains> {
 
 fn find(checked: &Checked, options: Options) -> Result<Gains> {
     let (scop, leaves) = (checked.scop(), checked.tree().leaves());
-    let scheduler = Scheduler::new(scop, options, &scop.dependences.all()?)?;
+    let scheduler = Scheduler::of(checked, options)?;
     let computing =
         Vec::from_iter(leaves.iter().filter(|one| scop.source(one.0.statement).role == Role::Computation));
     let depth = |leaf: &Leaf| scheduler.shape(leaf.statement).depth();
@@ -185,6 +185,7 @@ impl Scheduler<'_> {
             scop.region.variable(one.accumulator).element.scalar().is_some_and(|ty| !ty.is_integer())
         };
         is_interchanged
+            || gains_by_gathering(&Vec::from_iter(together.iter().map(|id| scop.statement(*id))))
             || !self.options.vectorises
             || self.shape(id).has_calls && !self.options.regroups
             || is_piece && had_threads(scop, id)

@@ -41,6 +41,6 @@ pub use local::{Instances, Local, locals};
 pub use machine::{Machine, TEAM_WORK, THREAD_WORK};
 pub use nest::{Options, schedule};
 pub use row::{Row, steps};
-pub use shape::work;
+pub use shape::{gains_by_gathering, has_gather, work};
 pub use store::{STORE_LIMIT, Store, Window};
 pub use tree::{Leaf, Loop, Run, Step, Tree};

@@ -17,7 +17,7 @@ use crate::machine::{BANDWIDTH, Machine, TEAM_WORK, THREAD_WORK};
 use crate::product::Product;
 use crate::shape::{Shape, work};
 use crate::tile::Tiling;
-use crate::{Choices, Feature, Leaf, Loop, Row, Run, Step, Tree, band};
+use crate::{Checked, Choices, Feature, Leaf, Loop, Row, Run, Step, Tree, band};
 
 /// A nest with sizes that nothing bounds gets threads if it would with this many times the expected work.
 const OPEN_ROOM: f64 = 250.0;
@@ -44,7 +44,7 @@ pub struct Options {
 pub(crate) struct Scheduler<'a> {
     pub scop: &'a Scop,
     pub options: Options,
-    pub shapes: Vec<Shape>,
+    pub shapes: Vec<Rc<Shape>>,
     /// The loops of the source, each before those inside it.
     pub source_rows: Vec<Row>,
     /// Only a schedule for a CPU has any.
@@ -107,7 +107,7 @@ pub(crate) struct Groups {
 /// A schedule for `scop`, chosen for speed on a CPU.
 pub fn schedule(scop: &Scop, options: Options) -> Result<Tree> {
     let dependences = scop.dependences.all()?;
-    let (scheduler, whole) = Scheduler::for_cpu(scop, options, &dependences)?;
+    let (scheduler, whole) = Scheduler::for_cpu(scop, options)?;
     scheduler.part(&scop.parts, &dependences, &whole)
 }
 
@@ -116,9 +116,26 @@ pub(crate) fn sequence(mut parts: Vec<Tree>) -> Tree {
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(scop: &'a Scop, options: Options, dependences: &UnionMap) -> Result<Scheduler<'a>> {
-        let shapes =
-            scop.statement_ids().map(|id| Shape::new(scop, id, dependences)).collect::<Result<_>>()?;
+    pub fn new(scop: &'a Scop, options: Options) -> Result<Scheduler<'a>> {
+        Scheduler::knowing(scop, options, &BTreeMap::new())
+    }
+
+    /// One for questions about a finished schedule.
+    pub fn of(checked: &Checked<'a>, options: Options) -> Result<Scheduler<'a>> {
+        let leaves = checked.tree().leaves();
+        let known = leaves.iter().filter_map(|(leaf, _)| Some((leaf.statement, leaf.shape.clone()?)));
+        Scheduler::knowing(checked.scop(), options, &known.collect())
+    }
+
+    fn knowing(
+        scop: &'a Scop,
+        options: Options,
+        known: &BTreeMap<StmtId, Rc<Shape>>,
+    ) -> Result<Scheduler<'a>> {
+        let mut lengths = BTreeMap::new();
+        let shape =
+            |id| known.get(&id).cloned().map_or_else(|| Shape::new(scop, id, &mut lengths).map(Rc::new), Ok);
+        let shapes = scop.statement_ids().map(shape).collect::<Result<_>>()?;
         Ok(Scheduler {
             scop,
             options,
@@ -129,12 +146,8 @@ impl<'a> Scheduler<'a> {
     }
 
     /// One that knows the products, and the scope of the whole region.
-    pub fn for_cpu(
-        scop: &'a Scop,
-        options: Options,
-        dependences: &UnionMap,
-    ) -> Result<(Scheduler<'a>, Scope)> {
-        let mut scheduler = Scheduler::new(scop, options.clone(), dependences)?;
+    pub fn for_cpu(scop: &'a Scop, options: Options) -> Result<(Scheduler<'a>, Scope)> {
+        let mut scheduler = Scheduler::new(scop, options.clone())?;
         let has_products = options.choices.allow(Feature::Products) && options.choices.allow(Feature::Tiles);
         for id in scop.statement_ids().filter(|_| has_products) {
             let (spans, loops) = (&scheduler.shape(id).spans, scheduler.source_loops(id));
@@ -235,7 +248,7 @@ impl<'a> Scheduler<'a> {
         if let Some(largest) = (0..jam.len()).max_by_key(|at| jam[*at]).filter(|_| is_lean) {
             jam.iter_mut().enumerate().filter(|(at, _)| *at != largest).for_each(|(_, factor)| *factor = 1);
         }
-        Ok(Tree::Leaf(Leaf { statement, jam, product }))
+        Ok(Tree::Leaf(Leaf { statement, jam, product, shape: Some(self.shapes[statement.0].clone()) }))
     }
 
     /// Whether the statement computes something, and has nearly as many instances as any other.

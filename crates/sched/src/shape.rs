@@ -1,11 +1,12 @@
 //! What the cost models know about one statement.
 
-use std::collections::HashMap;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 
 use scopc_frontend::{
     Access, BinaryOp, Body, Expr, ExprKind, Storage, Subscript, VarId, is_library_function,
 };
-use scopc_isl::{Dim, PwAff, Result, Set, UnionMap, Val};
+use scopc_isl::{Dim, PwAff, Result, Set, Val};
 use scopc_scop::{Scop, Statement, StmtId};
 
 use crate::extent::open_iterators;
@@ -21,7 +22,15 @@ const INNER_TRIPS: f64 = 32.0;
 /// The cycles of a call that no instruction stands for.
 const CALL: f64 = 40.0;
 
+/// The floating-point additions in an iteration that outweigh storing and reloading what it gathers: two divisions and
+/// a few more operations.
+const GATHER_WORK: f64 = 24.0;
+
+/// The expected lengths of arrays.
+pub type Lengths = BTreeMap<VarId, Vec<f64>>;
+
 /// The accesses of a statement to one element.
+#[derive(Debug)]
 pub struct Reference {
     pub variable: VarId,
     pub bytes: f64,
@@ -53,6 +62,7 @@ impl Reference {
     }
 }
 
+#[derive(Debug)]
 pub struct Shape {
     /// The number of values that each iterator is expected to take.
     pub spans: Vec<f64>,
@@ -79,10 +89,11 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub fn new(scop: &Scop, id: StmtId, dependences: &UnionMap) -> Result<Shape> {
+    /// `lengths` has those of the arrays so far.
+    pub fn new(scop: &Scop, id: StmtId, lengths: &mut Lengths) -> Result<Shape> {
         let statement = scop.statement(id);
         let accesses: Vec<_> = statement.body.accesses().into_iter().map(|(access, _)| access).collect();
-        let references = references(scop, &accesses)?;
+        let references = references(scop, &accesses, lengths)?;
         let written: Vec<_> = references.iter().filter(|one| one.writes).map(|one| one.variable).collect();
         let (mut operations, mut latency, mut has_vectors) =
             (0.0, 0.0_f64, !statement.is_barrier && !statement.body.has_loop());
@@ -100,7 +111,8 @@ impl Shape {
             }
             has_vectors &= expr.ty.size().is_some_and(|size| size <= 8);
         });
-        let own = dependences.extract_map(&statement.domain.space()?.map_from_set()?)?.deltas()?;
+        let own =
+            scop.dependences.all()?.extract_map(&statement.domain.space()?.map_from_set()?)?.deltas()?;
         let crosses_rows = |one: &Reference| {
             let mut outer = one.subscripts.iter().rev().skip(1).flatten();
             !one.has_free_layout && outer.any(|slope| slope.last().is_some_and(|step| *step != 0))
@@ -152,6 +164,36 @@ impl Shape {
 /// A rough count of the cycles of one instance on one thread.
 pub fn work(statement: &Statement) -> f64 {
     plain_work(&statement.body) + toil(&statement.body)
+}
+
+/// Whether `body` loads a floating-point number through a subscript that it has loaded.
+pub fn has_gather(body: &Body) -> bool {
+    let mut found = false;
+    body.walk(&mut |expr| {
+        let Some(access) = expr.as_access().filter(|one| !one.kind.writes()) else { return };
+        let is_floating = expr.ty.scalar().is_some_and(|ty| !ty.is_integer());
+        for subscript in access.subscripts.iter().filter(|_| is_floating) {
+            if let Subscript::Dynamic(index) = subscript {
+                index.walk(&mut |part| {
+                    found |= part.as_access().is_some_and(|one| !one.subscripts.is_empty())
+                });
+            }
+        }
+    });
+    found
+}
+
+/// Whether vectors for the arithmetic of `statements` pay for a loop of its own for their gathers.
+pub fn gains_by_gathering(statements: &[&Statement]) -> bool {
+    let mut operations = 0.0;
+    for statement in statements {
+        statement.body.walk(&mut |expr| {
+            if expr.ty.scalar().is_some_and(|ty| !ty.is_integer()) {
+                operations += cost(expr).0;
+            }
+        });
+    }
+    operations >= GATHER_WORK && statements.iter().any(|one| has_gather(&one.body))
 }
 
 fn is_literal(expr: &Expr) -> bool {
@@ -226,7 +268,7 @@ fn offsets(access: &Access) -> Result<Vec<Option<i64>>> {
     access.subscripts.iter().map(offset).collect()
 }
 
-fn references(scop: &Scop, accesses: &[&Access]) -> Result<Vec<Reference>> {
+fn references(scop: &Scop, accesses: &[&Access], lengths: &mut Lengths) -> Result<Vec<Reference>> {
     let (mut found, mut alike) = (Vec::<(&Access, Reference)>::new(), HashMap::<_, Vec<usize>>::new());
     'accesses: for access in accesses {
         let (reads, writes) = (access.kind.reads(), access.kind.writes());
@@ -247,7 +289,12 @@ fn references(scop: &Scop, accesses: &[&Access]) -> Result<Vec<Reference>> {
             variable: access.variable,
             bytes: variable.element.natural_size().unwrap_or(8) as f64,
             subscripts: subscripts.collect::<Result<_>>()?,
-            lengths: spans(&variable.extent, &scop.typical, f64::INFINITY)?,
+            lengths: match lengths.entry(access.variable) {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(new) => {
+                    new.insert(spans(&variable.extent, &scop.typical, f64::INFINITY)?).clone()
+                }
+            },
             reads,
             writes,
             has_free_layout: variable.storage == Storage::Added,
@@ -288,7 +335,7 @@ fn chain(expr: &Expr, written: &[VarId]) -> Option<f64> {
 }
 
 /// `{ Stmt[sink - source] }`: the distances of a statement's dependences on itself.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Distances(Set);
 
 impl Distances {

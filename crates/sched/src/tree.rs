@@ -7,6 +7,7 @@ use scopc_scop::{Scop, StmtId};
 
 use crate::Row;
 use crate::product::Product;
+use crate::shape::Shape;
 
 #[derive(Clone, Debug)]
 pub enum Tree {
@@ -26,11 +27,13 @@ pub struct Leaf {
     pub jam: Vec<i64>,
     /// Present if the innermost tile around it should run it as a product, where [`crate::product::untangled`] allows.
     pub product: Option<Rc<Product>>,
+    /// Present if the scheduler has worked it out. Later estimates need it again.
+    pub(crate) shape: Option<Rc<Shape>>,
 }
 
 impl Leaf {
     pub fn new(statement: StmtId) -> Leaf {
-        Leaf { statement, jam: Vec::new(), product: None }
+        Leaf { statement, jam: Vec::new(), product: None, shape: None }
     }
 }
 

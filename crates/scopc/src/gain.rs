@@ -6,11 +6,14 @@ use scopc_sched::{Checked, Leaf, Loop};
 
 use crate::Options;
 
-/// Why a detected region is not worth its analysis, if it is not. All that a large body can expect is threads.
+/// Why a detected region is not worth its analysis, if it is not. All that a large body can expect is threads,
+/// and vectors where gathers keep a C compiler from making them.
 pub fn hopeless(region: &Region) -> Option<Diagnostic> {
     let has_threads = region.is_in_team || region.loops.iter().any(|one| one.marks.is_threaded);
     let message = "a body this large would gain nothing over its own OpenMP";
-    (region.has_large_body && has_threads).then(|| Diagnostic::new(region.place.pragma, message))
+    let has_gather = region.statements.iter().any(|one| scopc_sched::has_gather(&one.body));
+    (region.has_large_body && has_threads && !has_gather)
+        .then(|| Diagnostic::new(region.place.pragma, message))
 }
 
 /// Why the source should stay as it is, if it should.

@@ -15,7 +15,7 @@ impl Order {
     /// It must have no [fault](Order::fault).
     pub fn on_cpu(&self, scop: &Scop, options: Options) -> Result<Tree> {
         let dependences = scop.dependences.all()?;
-        let (scheduler, whole) = Scheduler::for_cpu(scop, options, &dependences)?;
+        let (scheduler, whole) = Scheduler::for_cpu(scop, options)?;
         scheduler.follow(self, &dependences, &whole, true)
     }
 }

@@ -15,7 +15,7 @@ impl Order {
     /// The bands that a CPU's tiles would be cut from. `scop` is in one part.
     pub fn for_cpu(scop: &Scop, options: Options) -> Result<Order> {
         let dependences = scop.dependences.all()?;
-        let (scheduler, whole) = Scheduler::for_cpu(scop, options, &dependences)?;
+        let (scheduler, whole) = Scheduler::for_cpu(scop, options)?;
         scheduler.outline(&Vec::from_iter(scop.statement_ids()), &dependences, &whole)
     }
 

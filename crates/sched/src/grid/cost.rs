@@ -21,10 +21,7 @@ const LANES: f64 = 4000.0;
 const BANDWIDTH: f64 = 1500.0;
 
 fn mapper(scop: &Scop) -> Result<Mapper<'_>> {
-    Ok(Mapper {
-        scheduler: Scheduler::new(scop, Options::default(), &scop.dependences.all()?)?,
-        can_run: &|_| true,
-    })
+    Ok(Mapper { scheduler: Scheduler::new(scop, Options::default())?, can_run: &|_| true })
 }
 
 /// The cycles that each statement takes. Those without threads count as one thread of the device.

@@ -17,7 +17,7 @@ pub fn follow(
     can_run: &dyn Fn(StmtId) -> bool,
 ) -> Result<Tree> {
     let dependences = scop.dependences.all()?;
-    let mapper = Mapper { scheduler: Scheduler::new(scop, options, &dependences)?, can_run };
+    let mapper = Mapper { scheduler: Scheduler::new(scop, options)?, can_run };
     mapper.follow(order, &dependences, &Scope::default())
 }
 

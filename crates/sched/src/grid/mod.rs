@@ -28,7 +28,7 @@ const DEEPEST_HOST: usize = 3;
 /// A schedule for `scop`. `can_run` says which statements the device can run.
 pub fn schedule(scop: &Scop, options: Options, can_run: &dyn Fn(StmtId) -> bool) -> Result<Tree> {
     let dependences = scop.dependences.all()?;
-    let mapper = Mapper { scheduler: Scheduler::new(scop, options, &dependences)?, can_run };
+    let mapper = Mapper { scheduler: Scheduler::new(scop, options)?, can_run };
     mapper.part(&scop.parts, &dependences, &Scope::default(), true)
 }
 
