@@ -18,6 +18,7 @@ mod programs;
 mod random;
 mod respelled;
 mod schedules;
+mod snapshots;
 mod support;
 mod zones;
 
@@ -43,6 +44,7 @@ fn main() {
         random::trials(),
         respelled::trials(),
         schedules::trials(),
+        snapshots::trials(),
         zones::trials(),
     ]
     .into_iter()
