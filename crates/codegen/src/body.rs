@@ -1,14 +1,17 @@
-//! Turns a statement's body into nodes, with a slot for each of its iterators.
+//! Turns a statement's body into nodes, with an [`Atom::Iterator`] for each of its iterators.
 
 use scopc_frontend::{Access, Body, Expr, ExprKind, Region, Subscript};
-use scopc_isl::{Dim, Error, Id, PwAff, Result, Set, Space, ast};
-use scopc_scop::Statement;
+use scopc_isl::{Dim, Id, PwAff, Set, Space, ast};
+use scopc_scop::{Error, Result, Statement};
 
-use crate::convert::{Converter, slot_name};
-use crate::{Atom, Element, Node, Printer, Value, While};
+use crate::convert::Converter;
+use crate::{Atom, Element, Ids, Jump, Node, Printer, Value, While};
 
-/// Gives the element that stands for an access, from the one that the model names.
-pub type Redirect<'a> = &'a dyn Fn(&Access, Element) -> Element;
+/// Gives the place that stands for an access, from the element that the model names.
+pub type Redirect<'a> = &'a dyn Fn(&Access, Element) -> Value;
+
+/// Leaves each access where it is.
+pub const DIRECT: Redirect = &|_, element| Value::Element(element);
 
 pub fn template(region: &Region, body: &Body, redirect: Redirect) -> Result<Node> {
     let value = |expr| value(region, expr, redirect);
@@ -26,8 +29,8 @@ pub fn template(region: &Region, body: &Body, redirect: Redirect) -> Result<Node
             body: all(body)?,
             tests_first: *tests_first,
         }),
-        Body::Break => Node::Jump("break"),
-        Body::Continue => Node::Jump("continue"),
+        Body::Break => Node::Jump(Jump::Break),
+        Body::Continue => Node::Jump(Jump::Continue),
         Body::Expr(expr) => Node::Do(value(expr)?),
         Body::If { condition, then, otherwise } => {
             Node::If { condition: value(condition)?, then: all(then)?, otherwise: all(otherwise)? }
@@ -41,18 +44,27 @@ fn affine(region: &Region, function: &PwAff) -> Result<Value> {
     if function.n_piece()? == 0 {
         return Ok(Value::Int(0.into()));
     }
-    let (dims, mut function) = (function.dim(Dim::In)?, function.clone());
-    for at in 0..dims {
-        function = function.set_dim_id(Dim::In, at, &Id::new(&slot_name(at))?)?;
+    // isl converts only functions of parameters. These counters stand for the iterators until it has.
+    let dims = function.dim(Dim::In)?;
+    let stand_ins = Ids::default().counters(dims);
+    let mut function = function.clone();
+    for (at, counter) in stand_ins.iter().enumerate() {
+        function = function.set_dim_id(Dim::In, at, &Id::new(&counter.parameter_name())?)?;
     }
     let function = function.move_dims(Dim::Param, 0, Dim::In, 0, dims)?.project_domain_on_params()?;
     let expr = ast::value(&function, &Set::universe(&Space::unit()?)?)?;
-    Ok(Value::Int(Converter { region, depth: 0 }.int(&expr)?))
+    let iterator = |atom: &Atom| {
+        stand_ins
+            .iter()
+            .position(|counter| *atom == Atom::Counter(*counter))
+            .map(|at| Atom::Iterator(at).into())
+    };
+    Ok(Value::Int(Converter::new(region).int(&expr)?.substituted(&iterator)))
 }
 
-/// `expr`, with a slot for each of its statement's iterators.
+/// `expr`, with an [`Atom::Iterator`] for each of its statement's iterators.
 pub fn expression(region: &Region, expr: &Expr) -> Result<Value> {
-    value(region, expr, &|_, element| element)
+    value(region, expr, DIRECT)
 }
 
 fn value(region: &Region, expr: &Expr, redirect: Redirect) -> Result<Value> {
@@ -66,7 +78,7 @@ fn value(region: &Region, expr: &Expr, redirect: Redirect) -> Result<Value> {
             });
             let element =
                 Element { variable: access.variable, subscripts: subscripts.collect::<Result<_>>()? };
-            Value::Element(redirect(access, element))
+            redirect(access, element)
         }
         ExprKind::Affine(_, function) => Value::Cast(expr.ty.clone(), affine(region, function)?.into()),
         ExprKind::Integer { spelling, .. } | ExprKind::Float(spelling) | ExprKind::Text(spelling) => {
@@ -82,7 +94,7 @@ fn value(region: &Region, expr: &Expr, redirect: Redirect) -> Result<Value> {
         ExprKind::Conditional(a, b, c) => Value::Conditional(boxed(a)?, boxed(b)?, boxed(c)?),
         ExprKind::Call(name, operands) if name.is_empty() => {
             let arguments = operands[1..].iter().map(value).collect::<Result<_>>()?;
-            Value::Form("($)$", vec![value(&operands[0])?, Value::Call(String::new(), arguments)])
+            Value::Apply(boxed(&operands[0])?, arguments)
         }
         ExprKind::Call(name, arguments) => {
             // C++ would choose an overload by the argument's own type.
@@ -96,7 +108,7 @@ fn value(region: &Region, expr: &Expr, redirect: Redirect) -> Result<Value> {
         }
         ExprKind::Cast(a) => Value::Cast(expr.ty.clone(), boxed(a)?),
         ExprKind::Convert(a) => value(a)?,
-        ExprKind::Kill(_) => return Err(Error::Failed("a kill has no code".into())),
+        ExprKind::Kill(_) => return Err(Error::Bug("a kill has no code".into())),
     })
 }
 
@@ -109,16 +121,11 @@ pub fn statement_text(region: &Region, statement: &Statement) -> Result<String> 
         .filter(|one| !one.is_from_outside())
         .for_each(|one| one.name = one.tuple.clone());
     let mut printer = Printer::new(&region, &taken);
-    for (depth, stem) in statement.iterators.iter().enumerate() {
-        printer.counter(depth, stem);
+    let counters = Ids::default().counters(statement.iterators.len());
+    for (counter, stem) in counters.iter().zip(&statement.iterators) {
+        printer.counter(*counter, stem);
     }
-    let counter =
-        |atom: &Atom| if let Atom::Slot(slot) = atom { Some(Atom::Counter(*slot).into()) } else { None };
-    printer.nodes(
-        &Node::substituted(&[template(&region, &statement.body, &|_, element| element)?], &counter),
-        &(),
-    );
-    let lines = printer.position();
-    let lines = printer.finish(lines).0;
-    Ok(Vec::from_iter(lines.iter().map(|line| line.trim()).filter(|line| !line.starts_with('#'))).join(" "))
+    let counter = |atom: &Atom| if let Atom::Iterator(at) = atom { Some(counters[*at].int()) } else { None };
+    printer.nodes(&Node::substituted(&[template(&region, &statement.body, DIRECT)?], &counter));
+    Ok(Vec::from_iter(printer.finish().iter().map(|line| line.trim())).join(" "))
 }

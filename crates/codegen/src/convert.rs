@@ -2,15 +2,10 @@
 
 use scopc_frontend::Region;
 use scopc_isl::ast::{self, Expr, Op};
-use scopc_isl::{Dim, Error, PwAff, Result, Set, Val};
-use scopc_scop::Bounds;
+use scopc_isl::{Dim, PwAff, Set, Val};
+use scopc_scop::{Bounds, Error, Result};
 
-use crate::{Atom, Condition, Int, Relation, range};
-
-/// The name of the isl parameter that stands for [`Atom::Slot`]. No C identifier starts like it.
-pub fn slot_name(slot: usize) -> String {
-    format!("@{slot}")
-}
+use crate::{Atom, Condition, CounterId, Int, Relation, range};
 
 /// The value of `function`, a function of the parameters, where it is defined and `context` holds.
 pub fn value(region: &Region, function: &PwAff, context: &Set) -> Result<Int> {
@@ -26,29 +21,29 @@ pub fn condition(region: &Region, set: &Set, context: &Set) -> Result<Condition>
     Ok(condition)
 }
 
-/// As [`value`], where some parameters are slots. Its range is not checked.
+/// As [`value`], where some parameters stand for counters. Its range is not checked.
 pub fn open_value(region: &Region, function: &PwAff, context: &Set) -> Result<Int> {
-    Converter { region, depth: 0 }.int(&ast::value(function, context)?)
+    Converter::new(region).int(&ast::value(function, context)?)
 }
 
-/// As [`condition`], where some parameters are slots. Its range is not checked.
+/// As [`condition`], where some parameters stand for counters. Its range is not checked.
 pub fn open_condition(region: &Region, set: &Set, context: &Set) -> Result<Condition> {
-    Converter { region, depth: 0 }.condition(&ast::condition(set, context)?)
+    Converter::new(region).condition(&ast::condition(set, context)?)
 }
 
 /// The first and last of `values`, a set of one dimension, where it has some and `context` holds. Some parameters may
-/// be slots. Their ranges are not checked.
+/// stand for counters. Their ranges are not checked.
 pub fn open_ends(region: &Region, values: &Set, context: &Set) -> Result<(Int, Int)> {
     let values = values.remove_divs()?.coalesce()?;
     // The ends of a convex set can be read off, at a fraction of the cost of solving for them.
     if values.n_basic_set()? == 1 {
         let (plain, mut ends) = (values.gist_params(context)?, [Vec::new(), Vec::new()]);
-        let (space, converter) = (plain.space()?, Converter { region, depth: 0 });
+        let (space, converter) = (plain.space()?, Converter::new(region));
         let number = |value: Val| {
             value
                 .to_i64()?
                 .map(i128::from)
-                .ok_or_else(|| Error::Failed("a loop bound does not fit 64 bits".into()))
+                .ok_or_else(|| Error::Intractable("a loop bound does not fit 64 bits".into()))
         };
         for function in plain.inequalities()?.concat() {
             let (factor, mut rest) =
@@ -79,24 +74,31 @@ pub fn open_ends(region: &Region, values: &Set, context: &Set) -> Result<(Int, I
 #[derive(Clone, Copy)]
 pub struct Converter<'a> {
     pub region: &'a Region,
-    /// Our depth of isl's outermost loop.
-    pub depth: usize,
+    /// Those of isl's loops, by their depth.
+    pub counters: &'a [CounterId],
 }
 
 fn unexpected(expr: &Expr) -> Error {
-    Error::Failed(format!("the AST builder gave an unexpected expression: {expr:?}"))
+    Error::Bug(format!("the AST builder gave an unexpected expression: {expr:?}"))
 }
 
-impl Converter<'_> {
+impl<'a> Converter<'a> {
+    /// One for expressions outside loops.
+    pub fn new(region: &'a Region) -> Converter<'a> {
+        Converter { region, counters: &[] }
+    }
+
     pub fn int(self, expr: &Expr) -> Result<Int> {
         let (op, operands) = match expr {
             Expr::Int(value) => return Ok(i128::from(*value).into()),
-            Expr::Counter(depth) => return Ok(Atom::Counter(self.depth + depth).into()),
+            Expr::Counter(depth) => {
+                return self.counters.get(*depth).map(|id| id.int()).ok_or_else(|| unexpected(expr));
+            }
             Expr::Parameter(name) => {
-                let slot = name.strip_prefix('@').and_then(|slot| slot.parse().ok()).map(Atom::Slot);
+                let counter = CounterId::of_parameter(name).map(Atom::Counter);
                 let parameter =
                     self.region.variable_ids().find(|id| self.region.variable(*id).tuple == *name);
-                return slot
+                return counter
                     .or(parameter.map(Atom::Parameter))
                     .map(Int::from)
                     .ok_or_else(|| unexpected(expr));

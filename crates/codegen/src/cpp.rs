@@ -1,6 +1,8 @@
-//! Keeps the user's names from meaning something else in the C++ of a device.
+//! What the user's code needs in the C++ of a device: names that mean nothing else there, and loops that end.
 
-use crate::Node;
+use scopc_frontend::{BinaryOp, UnaryOp};
+
+use crate::{Node, Value};
 
 /// C++'s own keywords, CUDA's built-in variables, the macros in lower case that headers bring, and the names
 /// that the generated code uses.
@@ -34,8 +36,22 @@ pub fn safe(name: &str) -> String {
 
 /// Makes the counters at and below `node` [`safe`].
 pub fn make_safe(node: &mut Node) {
-    if let Node::For(inner) = node {
-        inner.stem = safe(&inner.stem);
-    }
-    node.parts_mut().1.into_iter().for_each(make_safe);
+    node.each_mut(&mut |node| {
+        if let Node::For(inner) = node {
+            inner.stem = safe(&inner.stem);
+        }
+    });
+}
+
+/// Once a subscript has left its array the data are wrong, and a loop on them might never end. So each also ends when
+/// `has_strayed`.
+pub fn stop_loops(node: &mut Node, has_strayed: &Value) {
+    node.each_mut(&mut |node| {
+        if let Node::While(inner) = node {
+            let is_sound = Value::Unary(UnaryOp::Not, has_strayed.clone().into());
+            let both =
+                inner.condition.take().into_iter().fold(is_sound, |a, b| Value::binary(BinaryOp::And, a, b));
+            inner.condition = Some(both);
+        }
+    });
 }

@@ -2,15 +2,18 @@
 
 use std::collections::HashSet;
 
-use scopc_frontend::VarId;
+use scopc_frontend::{Scalar, VarId};
+
+use crate::{CounterId, TempId};
 
 /// Words that the user's file need not mention, and that a name must still avoid.
 const RESERVED: &[&str] = &["asm", "bool", "false", "true", "typeof", "linux", "unix"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Named {
-    Counter(usize),
-    Temporary(usize),
+    Counter(CounterId),
+    Temporary(TempId),
+    Vector(Scalar),
     Variable(VarId),
     Other,
 }
@@ -31,6 +34,7 @@ impl<'a> Names<'a> {
         let joint = if stem.ends_with(|last: char| last.is_ascii_digit()) { "_" } else { "" };
         let is_free = |name: &String| {
             !self.taken.contains(name)
+                && !(matches!(what, Named::Variable(_)) && name.starts_with("scopc_") && name == stem)
                 && !RESERVED.contains(&&name[..])
                 && self.bound.iter().all(|one| one.1 != *name)
         };
@@ -38,6 +42,15 @@ impl<'a> Names<'a> {
             std::iter::once(stem.to_owned()).chain((1..).map(|number| format!("{stem}{joint}{number}")));
         let name = candidates.find(is_free).expect("the candidates do not end");
         self.bound.push((what, name.clone()));
+        name
+    }
+
+    /// The name for a shared definition. It is the same in all regions of a file, and [`Names::bind`] never gives it.
+    pub fn shared(&self, stem: &str) -> String {
+        let mut name = stem.to_owned();
+        while self.taken.contains(&name) {
+            name.push('_');
+        }
         name
     }
 

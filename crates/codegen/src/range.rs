@@ -1,10 +1,9 @@
 //! Shows that no integer expression overflows a `long`, for parameters that pass the guard.
 
 use scopc_frontend::Region;
-use scopc_isl::{Error, Result};
-use scopc_scop::PARAMETER_LIMIT;
+use scopc_scop::{Error, PARAMETER_LIMIT, Result};
 
-use crate::{Atom, Condition, Int, Node, Value};
+use crate::{Atom, Condition, CounterId, Int, Node, Value};
 
 /// Leaves room for what back ends add: differences of bounds, and unrolled steps.
 const LIMIT: f64 = (1u64 << 60) as f64;
@@ -12,7 +11,7 @@ const LIMIT: f64 = (1u64 << 60) as f64;
 /// Bounds on magnitudes. That of a sum also bounds its partial sums.
 struct Magnitudes<'a> {
     region: &'a Region,
-    counters: Vec<(usize, f64)>,
+    counters: Vec<(CounterId, f64)>,
 }
 
 impl Magnitudes<'_> {
@@ -22,17 +21,17 @@ impl Magnitudes<'_> {
             sum += factor.abs() as f64 * self.atom(atom)?;
         }
         if sum > LIMIT {
-            return Err(Error::Failed("a new loop bound or subscript may not fit 64 bits".into()));
+            return Err(Error::Intractable("a new loop bound or subscript may not fit 64 bits".into()));
         }
         Ok(sum)
     }
 
     fn atom(&self, atom: &Atom) -> Result<f64> {
         Ok(match atom {
-            Atom::Counter(depth) => {
-                self.counters.iter().rfind(|one| one.0 == *depth).map_or(f64::INFINITY, |one| one.1)
+            Atom::Counter(id) => {
+                self.counters.iter().rfind(|(known, _)| known == id).map_or(f64::INFINITY, |(_, most)| *most)
             }
-            Atom::Slot(_) => f64::INFINITY,
+            Atom::Iterator(_) => f64::INFINITY,
             Atom::Parameter(id) => {
                 let largest = *self.region.variable(*id).integer().widest_range().end() + 1;
                 largest.min(PARAMETER_LIMIT.into()) as f64
@@ -58,14 +57,14 @@ impl Magnitudes<'_> {
     }
 
     fn node(&mut self, node: &Node) -> Result<()> {
-        if let Node::Bind { depth, value, .. } = node {
-            self.counters.push((*depth, self.int(value)?));
+        if let Node::Bind { counter, value, .. } = node {
+            self.counters.push((*counter, self.int(value)?));
             return Ok(());
         }
         let outer = self.counters.len();
         if let Node::For(inner) = node {
             let most = self.int(&inner.first)?.max(self.int(&inner.last)?) + inner.step as f64;
-            self.counters.push((inner.depth, most));
+            self.counters.push((inner.counter, most));
         }
         let (values, children) = node.parts();
         let mut results = Vec::new();
@@ -82,8 +81,8 @@ impl Magnitudes<'_> {
     }
 }
 
-/// `outer` has the depth and the largest magnitude of each counter from outside `nodes`.
-pub fn check(region: &Region, nodes: &[Node], outer: &[(usize, f64)]) -> Result<()> {
+/// `outer` has each counter from outside `nodes`, with its largest magnitude.
+pub fn check(region: &Region, nodes: &[Node], outer: &[(CounterId, f64)]) -> Result<()> {
     nodes.iter().try_for_each(|node| Magnitudes { region, counters: outer.to_vec() }.node(node))
 }
 

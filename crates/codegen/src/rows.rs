@@ -1,16 +1,16 @@
 //! Loops over a set of elements.
 
 use scopc_frontend::Region;
-use scopc_isl::{Dim, Id, MultiUnionPwAff, PwAff, Result, Schedule, Set, Space, UnionPwAff, UnionSet, ast};
-use scopc_sched::Run;
-use scopc_scop::Bounds;
+use scopc_isl::{Dim, Id, MultiUnionPwAff, PwAff, Schedule, Set, Space, UnionPwAff, UnionSet, ast};
+use scopc_scop::{Bounds, Result};
 
-use crate::convert::{Converter, slot_name};
-use crate::{Atom, For, Int, Node, Value, range};
+use crate::convert::Converter;
+use crate::{CounterId, For, Ids, Int, Node, Value, range};
 
 /// Runs `body` for each of `elements`, with its subscripts.
 pub fn each_element(
     region: &Region,
+    ids: &Ids,
     elements: &Set,
     context: &Set,
     body: &dyn Fn(Vec<Int>) -> Value,
@@ -21,7 +21,8 @@ pub fn each_element(
         let subscript = UnionPwAff::from_pw_aff(&PwAff::variable(&elements.space()?, dim)?)?;
         order = order.insert_partial_schedule(&MultiUnionPwAff::from_union_pw_aff(&subscript)?)?;
     }
-    let nodes = scan(Converter { region, depth: 0 }, &ast::loops(&order, &context.simple_hull()?)?, body)?;
+    let counters = &ids.counters(elements.dim(Dim::Set)?);
+    let nodes = scan(Converter { region, counters }, &ast::loops(&order, &context.simple_hull()?)?, body)?;
     range::check(region, &nodes, &[])?;
     Ok(nodes)
 }
@@ -35,15 +36,11 @@ fn scan(converter: Converter, node: &ast::Node, visit: &dyn Fn(Vec<Int>) -> Valu
             let otherwise = otherwise.as_deref().map(below).transpose()?.unwrap_or_default();
             Node::guarded(converter.condition(condition)?, below(then)?, otherwise)
         }
-        ast::Node::For { depth, init, condition, step, body } => vec![Node::For(For {
-            depth: *depth,
-            stem: "at".into(),
-            first: converter.int(init)?,
-            last: converter.last(*depth, condition)?,
-            step: converter.int(step)?.constant,
-            run: Run::InOrder,
-            body: below(body)?,
-        })],
+        ast::Node::For { depth, init, condition, step, body } => {
+            let last = converter.last(*depth, condition)?;
+            let plain = For::new(converter.counters[*depth], "at", converter.int(init)?, last, below(body)?);
+            vec![Node::For(For { step: converter.int(step)?.constant, ..plain })]
+        }
         ast::Node::Instance { iterators, .. } => {
             vec![Node::Do(visit(iterators.iter().map(|one| converter.int(one)).collect::<Result<_>>()?))]
         }
@@ -71,42 +68,37 @@ pub(crate) fn each_long_row(
     context: &Set,
     body: Visit,
 ) -> Result<Vec<Node>> {
-    let nodes = rows_from(region, elements, context, 0, body)?;
-    let nodes = Node::substituted(&nodes, &|atom| {
-        if let Atom::Slot(slot) = atom { Some(Atom::Counter(*slot).into()) } else { None }
-    });
+    // These loops use no counter from outside, so they need not share its ids.
+    let counters = Ids::default().counters(elements.dim(Dim::Set)?);
+    let nodes = rows_from(region, elements, context, &counters, body)?;
     range::check(region, &nodes, &[])?;
     Ok(nodes)
 }
 
-/// The subscripts before `depth` are slots by now.
-fn rows_from(region: &Region, elements: &Set, context: &Set, depth: usize, body: Visit) -> Result<Vec<Node>> {
-    let (converter, inner) = (Converter { region, depth: 0 }, elements.dim(Dim::Set)? - 1);
+/// There is one of `counters` for each subscript. The first ones, which `elements` lacks, are parameters by now.
+fn rows_from(
+    region: &Region,
+    elements: &Set,
+    context: &Set,
+    counters: &[CounterId],
+    body: Visit,
+) -> Result<Vec<Node>> {
+    let converter = Converter::new(region);
+    let inner = elements.dim(Dim::Set)? - 1;
+    let depth = counters.len() - 1 - inner;
     let Bounds { first, last, .. } = Bounds::of(&elements.project_out(Dim::Set, 1, inner)?, context)?;
     let int = |bound| converter.int(&ast::value(bound, context)?);
-    let rows = Vec::from_iter((0..depth).map(|slot| Value::Int(Atom::Slot(slot).into())));
+    let rows = Vec::from_iter(counters[..depth].iter().map(|counter| Value::Int(counter.int())));
     let own = if depth == 0 { None } else { body(&rows, Value::Int(int(&first)?), Value::Int(int(&last)?)) };
     let mut visit = Vec::from_iter(own.map(Node::Do));
     if inner > 0 {
-        let rest = elements.set_dim_id(Dim::Set, 0, &Id::new(&slot_name(depth))?)?.move_dims(
-            Dim::Param,
-            0,
-            Dim::Set,
-            0,
-            1,
-        )?;
-        let row = PwAff::parameter(&Space::unit()?, &slot_name(depth))?;
+        let rest = elements
+            .set_dim_id(Dim::Set, 0, &Id::new(&counters[depth].parameter_name())?)?
+            .move_dims(Dim::Param, 0, Dim::Set, 0, 1)?;
+        let row = counters[depth].parameter(&Space::unit()?)?;
         let inside = context.intersect(&row.ge_set(&first)?)?.intersect(&row.le_set(&last)?)?;
-        let body = rows_from(region, &rest, &inside, depth + 1, body)?;
-        visit.push(Node::For(For {
-            depth,
-            stem: "row".into(),
-            first: int(&first)?,
-            last: int(&last)?,
-            step: 1,
-            run: Run::InOrder,
-            body,
-        }));
+        let body = rows_from(region, &rest, &inside, counters, body)?;
+        visit.push(Node::For(For::new(counters[depth], "row", int(&first)?, int(&last)?, body)));
     }
     let touched = converter.condition(&ast::condition(&elements.params()?.coalesce()?, context)?)?;
     Ok(Node::guarded(touched, visit, Vec::new()))

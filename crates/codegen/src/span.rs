@@ -1,7 +1,7 @@
 //! The bounds of a loop that visits some values, and perhaps more.
 
-use scopc_isl::{Dim, PwAff, Result, Set, Val};
-use scopc_scop::Scop;
+use scopc_isl::{Dim, PwAff, Set, Val};
+use scopc_scop::{Error, Result, Scop};
 
 use crate::{Atom, Condition, Int, open_condition, open_value};
 
@@ -16,7 +16,7 @@ pub struct Span {
 }
 
 impl Span {
-    /// The bounds of `values`, a set of one dimension, may have slots. Their ranges are not checked.
+    /// The bounds of `values`, a set of one dimension, may have counters. Their ranges are not checked.
     pub fn of(scop: &Scop, values: &Set, context: &Set) -> Result<Span> {
         let (space, mut pieces) =
             (values.space()?, values.remove_divs()?.intersect_params(context)?.coalesce()?);
@@ -80,6 +80,6 @@ impl Span {
     }
 }
 
-fn unbounded() -> scopc_isl::Error {
-    scopc_isl::Error::Failed("a loop of a kernel has no bound".into())
+fn unbounded() -> Error {
+    Error::Intractable("a loop of a kernel has no bound".into())
 }

@@ -3,19 +3,17 @@
 //! One such load keeps gcc from making vectors of the whole loop. So the loop runs in strips: a plain loop copies a
 //! strip's gathered elements to small arrays, and the SIMD loop reads those.
 
-use scopc_codegen::{Atom, Element, For, Int, Node, Value};
-use scopc_frontend::{BinaryOp, VarId};
+use scopc_codegen::{CounterId, Definition, Direction, Element, For, Int, Node, Ty, Value};
+use scopc_frontend::VarId;
 use scopc_sched::{Run, gains_by_gathering};
-use scopc_scop::Scop;
+
+use crate::pass::Context;
 
 /// The iterations of a strip. Its arrays take 1 kB each at most, and stay in the first-level cache.
 const STRIP: i128 = 128;
 
-/// The number of the first temporary for a strip.
-const STRIPS: usize = 7000;
-
 struct Gathers {
-    depth: usize,
+    counter: CounterId,
     written: Vec<VarId>,
     found: Vec<Element>,
 }
@@ -36,8 +34,7 @@ impl Gathers {
         for subscript in &element.subscripts {
             subscript.walk(&mut |part| {
                 if let Value::Element(index) = part {
-                    let moves = |one: &Value| !matches!(one, Value::Int(int) if !int.mentions(self.depth));
-                    found |= index.subscripts.iter().any(moves);
+                    found |= index.subscripts.iter().any(|subscript| subscript.moves_with(self.counter));
                 }
             });
         }
@@ -50,9 +47,7 @@ impl Gathers {
             Value::Element(element) if self.has_moving_index(element) && self.is_early(value) => {
                 self.found.extend((!self.found.contains(element)).then(|| element.clone()))
             }
-            Value::Conditional(first, ..) | Value::Binary(BinaryOp::And | BinaryOp::Or, first, _) => {
-                self.value(first)
-            }
+            _ if value.branches() => self.value(value.operands()[0]),
             Value::Address(_) | Value::Member(..) | Value::Index(..) => {}
             _ => value.operands().into_iter().for_each(|operand| self.value(operand)),
         }
@@ -67,62 +62,48 @@ impl Gathers {
     }
 }
 
-pub fn run(scop: &Scop, node: &mut Node) {
-    match node {
-        Node::For(inner) if let Some(strips) = in_strips(scop, inner) => *node = strips,
-        _ => node.parts_mut().1.into_iter().for_each(|child| run(scop, child)),
-    }
+pub fn run(context: &Context, nodes: &mut Vec<Node>) {
+    nodes.iter_mut().for_each(|node| node.replace_loops(&|inner| in_strips(context, inner)));
 }
 
-fn in_strips(scop: &Scop, inner: &For) -> Option<Node> {
-    let statement =
-        |node: &Node| if let Node::Instance(one) = node { Some(scop.statement(one.statement)) } else { None };
+fn in_strips(Context { scop, ids, .. }: &Context, inner: &For) -> Option<Node> {
+    let statement = |node: &Node| {
+        if let Node::Instance(instance) = node { Some(scop.statement(instance.statement)) } else { None }
+    };
     let statements = inner.body.iter().map(statement).collect::<Option<Vec<_>>>()?;
     if inner.run != Run::Simd || inner.step != 1 || !gains_by_gathering(&statements) {
         return None;
     }
-    let mut gathers = Gathers { depth: inner.depth, written: Vec::new(), found: Vec::new() };
-    for node in &inner.body {
-        node.walk(&mut |value| gathers.written.extend(value.target().and_then(Value::owner)));
-    }
+    let mut gathers = Gathers { counter: inner.counter, written: inner.written(), found: Vec::new() };
     inner.body.iter().for_each(|node| gathers.node(node));
 
-    let start = Int::from(Atom::Counter(inner.depth + 8));
-    let last = Int::least([start.clone() + (STRIP - 1), inner.last.clone()]);
-    let mut strip = For { first: start.clone(), last, ..inner.clone() };
-    let (mut arrays, mut copies) = (Vec::new(), Vec::new());
-    for (at, element) in gathers.found.into_iter().enumerate() {
-        let variable = scop.region.variable(element.variable);
-        let form = format!("{} @[{STRIP}]", variable.element.scalar()?.name());
-        arrays.push(Node::Define {
-            temporary: STRIPS + at,
-            stem: "gathered".into(),
-            form,
-            parts: Vec::new(),
-        });
-        let position = Value::Int(Int::from(Atom::Counter(inner.depth)) - start.clone());
-        let copy = Value::Index(Value::Temporary(STRIPS + at).into(), position.into());
+    let start = ids.counter();
+    let last = Int::least([start.int() + (STRIP - 1), inner.last.clone()]);
+    let mut strip = For { first: start.int(), last, ..inner.clone() };
+    let mut body = Vec::new();
+    let mut arrays = Vec::new();
+    let mut copies = Vec::new();
+    for element in gathers.found {
+        let array = ids.temporary();
+        let ty = Ty::from(scop.region.variable(element.variable).element.scalar()?).array([STRIP]);
+        body.push(Definition::temporary(array, "gathered", ty, None).node());
+        arrays.push(Value::Temporary(array));
+        let copy = Value::Temporary(array).index(inner.counter.int() - start.int());
         let element = Value::Element(element);
-        for node in &mut strip.body {
-            node.rewrite(&mut |value| {
-                if *value == element {
-                    *value = copy.clone();
-                }
-            });
-        }
-        copies.push(Node::Do(Value::Assign(None, copy.into(), element.into())));
+        strip.body.iter_mut().for_each(|node| node.replace(&element, &copy));
+        copies.push(Node::assign(copy, element));
     }
     if copies.is_empty() {
         return None;
     }
-    let gather = For { run: Run::InOrder, body: copies, ..strip.clone() };
-    let body = [arrays, vec![Node::For(gather), Node::For(strip)]].concat();
+    body.extend(Node::copy(
+        Direction::In,
+        arrays,
+        vec![Node::For(For { run: Run::InOrder, ..strip.around(copies) })],
+    ));
+    body.push(Node::For(strip));
     Some(Node::For(For {
-        depth: inner.depth + 8,
-        stem: "strip".into(),
         step: STRIP,
-        run: Run::InOrder,
-        body,
-        ..inner.clone()
+        ..For::new(start, "strip", inner.first.clone(), inner.last.clone(), body)
     }))
 }

@@ -1,29 +1,40 @@
-//! The pragmas of the loops that run on threads or with vectors.
+//! Gives pragmas to the loops that run on threads or with vectors, and each thread its own temporaries.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use scopc_codegen::host::{Fenced, Memory, SCRATCH};
-use scopc_codegen::{Atom, Dialect, For, Instance, Node, Printer, Value};
+use scopc_codegen::{
+    Condition, For, Instance, Node, Operator, Pragma, Reduction, Relation, Shared, TempId, Value,
+};
 use scopc_frontend::{Storage, VarId};
 use scopc_sched::Run;
-use scopc_scop::Scop;
 
 use crate::align;
+use crate::pass::Context;
 
-pub struct OpenMp<'a> {
-    pub scop: &'a Scop,
-    pub vector_bytes: Option<i64>,
-    pub memory: &'a Memory<'a>,
-    /// The operators that OpenMP lacks, each with the name that has been declared for it.
-    operators: BTreeMap<&'static str, String>,
+/// The reductions by `fmin` and `fmax`. OpenMP's own `min` and `max` can keep a NaN.
+static FMIN: Shared = Shared { stem: "scopc_fmin", lines: |name| declared_reduction(name, "fmin") };
+static FMAX: Shared = Shared { stem: "scopc_fmax", lines: |name| declared_reduction(name, "fmax") };
+
+fn declared_reduction(name: &str, function: &str) -> Vec<String> {
+    let each = [("float", "f"), ("double", ""), ("long double", "l")].map(|(ty, suffix)| {
+        format!(
+            "#pragma omp declare reduction({name}: {ty}: omp_out = __builtin_{function}{suffix}(omp_out, omp_in)) \
+             initializer(omp_priv = __builtin_nan{suffix}(\"\"))"
+        )
+    });
+    [format!("#ifndef {name}"), format!("#define {name} {name}")]
+        .into_iter()
+        .chain(each)
+        .chain(["#endif".into()])
+        .collect()
 }
 
-/// The variables that some code uses, and the places that it writes.
+/// What some code uses, and the places that it writes.
 #[derive(Default)]
 struct Touched {
-    used: BTreeSet<VarId>,
+    variables: BTreeSet<VarId>,
+    temporaries: BTreeSet<TempId>,
     targets: Vec<Value>,
-    has_scratch: bool,
 }
 
 impl Touched {
@@ -31,8 +42,8 @@ impl Touched {
         let mut touched = Touched::default();
         for node in nodes {
             node.walk(&mut |value| match value {
-                Value::Element(element) => touched.used.extend([element.variable]),
-                Value::Temporary(SCRATCH) => touched.has_scratch = true,
+                Value::Element(element) => touched.variables.extend([element.variable]),
+                Value::Temporary(id) => touched.temporaries.extend([*id]),
                 _ => touched.targets.extend(value.target().cloned()),
             });
         }
@@ -44,147 +55,100 @@ impl Touched {
     }
 }
 
-fn instances(nodes: &[Node]) -> Vec<&Instance> {
-    let below = nodes.iter().flat_map(|node| match node {
-        Node::Instance(instance) => vec![instance],
-        Node::For(For { body, .. }) | Node::Block(body) => instances(body),
-        Node::If { then, otherwise, .. } => [instances(then), instances(otherwise)].concat(),
-        _ => Vec::new(),
-    });
-    below.collect()
-}
-
-fn clause(start: &str, names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let names: Vec<_> = names.into_iter().map(|name| name.as_ref().to_owned()).collect();
-    if names.is_empty() { String::new() } else { format!(" {start}{})", names.join(", ")) }
-}
-
-impl<'a> OpenMp<'a> {
-    /// Declares the reductions by `fmin` and `fmax`. OpenMP's own `min` and `max` can keep a NaN.
-    pub fn new(
-        printer: &mut Printer,
-        scop: &'a Scop,
-        vector_bytes: Option<i64>,
-        memory: &'a Memory<'a>,
-    ) -> OpenMp<'a> {
-        let used =
-            BTreeSet::from_iter(scop.statements.iter().filter_map(|one| Some(one.reduction?.operator)));
-        let mut operators = BTreeMap::new();
-        for operator in used.into_iter().filter(|one| one.starts_with('f')) {
-            let name = printer.fresh(&format!("scopc_{operator}"));
-            for (ty, suffix) in [("float", "f"), ("double", ""), ("long double", "l")] {
-                printer.line(format!(
-                    "#pragma omp declare reduction({name}: {ty}: omp_out = __builtin_{operator}{suffix}(omp_out, omp_in)) \
-                     initializer(omp_priv = __builtin_nan{suffix}(\"\"))"
-                ));
-            }
-            operators.insert(operator, name);
-        }
-        OpenMp { scop, vector_bytes, memory, operators }
-    }
-
-    fn operator(&self, operator: &'static str) -> &str {
-        self.operators.get(operator).map_or(operator, String::as_str)
-    }
-
-    /// The clauses for the accumulators in a loop, if OpenMP can express them.
-    fn reductions(&self, printer: &Printer, inner: &For) -> Option<String> {
-        let (all, mut clauses) = (instances(&inner.body), BTreeSet::new());
-        for instance in &all {
-            let Some(reduction) = self.scop.statement(instance.statement).reduction else { continue };
-            let is_shared = |other: &&Instance| {
-                other.statement != instance.statement
-                    && Touched::by(&other.body).used.contains(&reduction.accumulator)
-            };
-            let names = match inner.run {
-                _ if all.iter().any(is_shared) && reduction.is_scalar => return None,
-                _ if reduction.is_scalar => {
-                    BTreeSet::from([printer.variable(reduction.accumulator).to_owned()])
-                }
-                // Each element must be in a register for the whole loop.
-                Run::SimdReduction if inner.body.iter().all(|node| matches!(node, Node::Instance(_))) => {
-                    let name = |target: &Value| match target {
-                        Value::Temporary(_) => Some(printer.value(target)),
-                        Value::Element(element) if element.subscripts.is_empty() => {
-                            Some(printer.value(target))
-                        }
-                        _ => None,
-                    };
-                    let targets = Touched::by(&instance.body).targets;
-                    targets
-                        .iter()
-                        .filter(|one| !matches!(one, Value::Variable(_)))
-                        .map(name)
-                        .collect::<Option<_>>()?
-                }
-                Run::SimdReduction => return None,
-                _ => continue,
-            };
-            clauses.insert(clause(&format!("reduction({}: ", self.operator(reduction.operator)), names));
-        }
-        Some(clauses.into_iter().collect())
-    }
-
-    /// The function's pointers and scalars that the loop uses and leaves alone. A thread that has its own
-    /// copy of one need not load it again after each store.
-    fn is_copied(&self, id: VarId, touched: &Touched) -> bool {
-        let variable = self.scop.region.variable(id);
-        match variable.storage {
-            Storage::Global | Storage::Static => false,
-            Storage::Added if variable.rank > 0 => self.memory.is_shared_pointer(id),
-            _ => variable.ty.is_pointer() || variable.ty.scalar().is_some() && !touched.writes(id),
-        }
-    }
-}
-
-impl Dialect for OpenMp<'_> {
-    fn pragma(&self, printer: &Printer, inner: &For) -> Option<String> {
-        if inner.run == Run::InOrder || inner.has_barrier() {
-            return None;
-        }
-        // Compilers vectorise a reduction of integers by themselves, and gcc does it worse under a pragma.
-        let is_exact = |instance: &&Instance| {
-            let reduction = self.scop.statement(instance.statement).reduction;
-            reduction
-                .and_then(|one| self.scop.region.variable(one.accumulator).element.scalar())
-                .is_some_and(|ty| ty.is_integer())
+pub fn run(context: &Context, nodes: &mut Vec<Node>) {
+    // On Intel's processors, compilers use half of a 512-bit vector unless they are asked. Whole ones lower the
+    // clock and divide no faster.
+    let is_wide = context.vector_bytes > 32 && !nodes.iter().any(|node| align::divides(context, node));
+    let mut mark = |node: &mut Node| {
+        let Node::For(inner) = node else { return };
+        let pragma = match inner.run {
+            Run::InOrder => None,
+            _ if inner.instances().iter().any(|instance| instance.is_opaque) => None,
+            run if run.has_threads() => threads(context, inner),
+            _ => simd(context, inner, is_wide),
         };
-        if inner.run == Run::SimdReduction && instances(&inner.body).iter().all(is_exact) {
-            return None;
-        }
-        let reductions = self.reductions(printer, inner)?;
-        if !inner.run.has_threads() {
-            let lanes = self
-                .vector_bytes
-                .and_then(|bytes| align::sweep(self.scop, bytes, inner))
-                .map(|sweep| sweep.lanes.to_string());
-            return Some(format!("omp simd{}{reductions}", clause("simdlen(", lanes)));
-        }
-        let touched = Touched::by(&inner.body);
-        let copies =
-            touched.used.iter().filter(|id| self.is_copied(**id, &touched)).map(|id| printer.variable(*id));
-        // A nest with little work has one share.
-        let count = inner.last.clone() + 1;
-        let is_shared =
-            (0..inner.depth).any(|depth| count == Atom::Counter(depth).into()) && inner.first == 0.into();
-        let test = is_shared.then(|| format!("{} > 1", printer.int(&count)));
-        Some(format!(
-            "omp parallel for schedule({}){}{}{}{reductions}",
-            if inner.run == Run::Threads { "static" } else { "dynamic" },
-            clause("if(", test),
-            clause("num_threads(", &self.memory.team),
-            clause("firstprivate(", copies),
-        ))
-    }
+        inner.pragma = pragma.map(Box::new);
+    };
+    nodes.iter_mut().filter(|_| context.has_pragmas).for_each(|node| node.each_mut(&mut mark));
+}
 
-    fn enter(&self, printer: &mut Printer, inner: &For, has_pragma: bool) {
-        Fenced.enter(printer, inner, has_pragma);
-        if has_pragma && inner.run.has_threads() {
-            let touched = Touched::by(&inner.body);
-            self.memory.declare_private(printer, &touched.used);
-            if touched.has_scratch {
-                self.memory.declare_scratch(printer, true);
-            }
-        }
+fn simd(context: &Context, inner: &For, is_wide: bool) -> Option<Pragma> {
+    let scop = context.scop;
+    // Compilers vectorise a reduction of integers by themselves, and gcc does it worse under a pragma.
+    let is_exact = |instance: &Instance| {
+        let accumulator = scop.statement(instance.statement).reduction.map(|reduction| reduction.accumulator);
+        accumulator.and_then(|id| scop.region.variable(id).element.scalar()).is_some_and(|ty| ty.is_integer())
+    };
+    if inner.run == Run::SimdReduction && inner.instances().into_iter().all(is_exact) {
+        return None;
     }
+    let lanes = align::sweep(context, inner).filter(|_| is_wide).map(|sweep| sweep.lanes);
+    Some(Pragma::Simd { lanes, reductions: reductions(context, inner)? })
+}
+
+fn threads(context: &Context, inner: &mut For) -> Option<Pragma> {
+    let reductions = reductions(context, inner)?;
+    let touched = Touched::by(&inner.body);
+    inner.body.splice(..0, context.memory.private_definitions(&touched.variables, &touched.temporaries));
+    // A nest with little work has one share.
+    let count = inner.last.clone() + 1;
+    let counts_shares = count.as_counter().is_some() && inner.first == 0.into();
+    Some(Pragma::Threads {
+        is_dynamic: inner.run == Run::UnevenThreads,
+        only_if: counts_shares.then(|| Condition::compare(count, Relation::Greater, 1.into())),
+        team: context.team,
+        copied: touched.variables.iter().copied().filter(|id| is_copied(context, *id, &touched)).collect(),
+        reductions,
+    })
+}
+
+/// The function's pointers and scalars that the loop uses and leaves alone. A thread that has its own
+/// copy of one need not load it again after each store.
+fn is_copied(context: &Context, id: VarId, touched: &Touched) -> bool {
+    let variable = context.scop.region.variable(id);
+    match variable.storage {
+        Storage::Global | Storage::Static => false,
+        Storage::Added if variable.rank > 0 => context.memory.is_shared_pointer(id),
+        _ => variable.ty.is_pointer() || variable.ty.scalar().is_some() && !touched.writes(id),
+    }
+}
+
+/// The accumulators in a loop, if OpenMP can express them.
+fn reductions(context: &Context, inner: &For) -> Option<Vec<Reduction>> {
+    let instances = inner.instances();
+    let mut all = Vec::new();
+    for instance in &instances {
+        let Some(reduction) = context.scop.statement(instance.statement).reduction else { continue };
+        let is_shared = |other: &&Instance| {
+            other.statement != instance.statement
+                && Touched::by(&other.body).variables.contains(&reduction.accumulator)
+        };
+        let mut accumulators = Vec::new();
+        match inner.run {
+            _ if reduction.is_scalar && instances.iter().any(is_shared) => return None,
+            _ if reduction.is_scalar => accumulators.push(Value::Variable(reduction.accumulator)),
+            // Each element must be in a register for the whole loop.
+            Run::SimdReduction if inner.body.iter().all(|node| matches!(node, Node::Instance(_))) => {
+                for target in Touched::by(&instance.body).targets {
+                    match &target {
+                        _ if accumulators.contains(&target) => {}
+                        Value::Variable(_) => {}
+                        Value::Temporary(_) => accumulators.push(target),
+                        Value::Element(element) if element.subscripts.is_empty() => accumulators.push(target),
+                        _ => return None,
+                    }
+                }
+            }
+            Run::SimdReduction => return None,
+            _ => continue,
+        }
+        let operator = match reduction.operator {
+            "fmin" => Operator::Declared(&FMIN),
+            "fmax" => Operator::Declared(&FMAX),
+            builtin => Operator::Builtin(builtin),
+        };
+        let own = Reduction { operator, accumulators };
+        all.extend((!all.contains(&own)).then_some(own));
+    }
+    Some(all)
 }

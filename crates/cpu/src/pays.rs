@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use scopc_codegen::{Condition, Int, Load, Node, Printer, Relation, Value, check_ranges, open_ends};
 use scopc_frontend::BinaryOp;
-use scopc_isl::{Dim, Map, Result, Set};
+use scopc_isl::{Dim, Map, Set};
 use scopc_sched::product::Product;
 use scopc_sched::{Gain, Gains, Leaf, Loop, Row, Step, THREAD_WORK, Tree};
-use scopc_scop::{Scop, StmtId};
+use scopc_scop::{Error, Result, Scop, StmtId};
 
 /// The cycles of work that dwarf the rest of the guard and a call of `malloc`.
 const LEAST_WORK: f64 = 2_000.0;
@@ -44,7 +44,7 @@ struct Needs<'a> {
 }
 
 fn at_least(load: &Load, least: Value) -> Option<Value> {
-    (!load.is_constant()).then(|| Value::Binary(BinaryOp::Ge, load.value().into(), least.into()))
+    (!load.is_constant()).then(|| Value::binary(BinaryOp::Ge, load.value(), least))
 }
 
 impl Needs<'_> {
@@ -104,8 +104,7 @@ impl Needs<'_> {
 
     fn product(&mut self, id: StmtId, product: &Product) -> Result<()> {
         let sum = |all: Vec<usize>| {
-            all.into_iter()
-                .try_fold(Int::default(), |sum, at| Ok::<_, scopc_isl::Error>(sum + self.length(id, at)?))
+            all.into_iter().try_fold(Int::default(), |sum, at| Ok::<_, Error>(sum + self.length(id, at)?))
         };
         let rows = sum([product.row].into_iter().chain(product.stack.iter().copied()).collect())?;
         let (columns, depth) =

@@ -2,16 +2,21 @@
 //!
 //! gcc 12 can miscount the iterations of such a loop if it runs once, and then never leaves it.
 
-use scopc_codegen::{Atom, Int, Node};
+use scopc_codegen::Node;
 
-pub fn run(node: &mut Node) {
-    if let Node::For(inner) = node
-        && inner.step.count_ones() > 1
-    {
-        let (counter, first, step) = (Atom::Counter(inner.depth), inner.first.clone(), inner.step);
-        let value = first.clone() + Int::from(counter.clone()) * step;
-        inner.body = Node::substituted(&inner.body, &|atom| (*atom == counter).then(|| value.clone()));
-        (inner.first, inner.last, inner.step) = (0.into(), (inner.last.clone() - first).over(step), 1);
-    }
-    node.parts_mut().1.into_iter().for_each(run);
+use crate::pass::Context;
+
+pub fn run(_: &Context, nodes: &mut Vec<Node>) {
+    let mut normalise = |node: &mut Node| {
+        if let Node::For(inner) = node
+            && inner.step.count_ones() > 1
+        {
+            let first = std::mem::take(&mut inner.first);
+            inner.body =
+                Node::at(&inner.body, inner.counter, &(first.clone() + inner.counter.int() * inner.step));
+            inner.last = (inner.last.clone() - first).over(inner.step);
+            inner.step = 1;
+        }
+    };
+    nodes.iter_mut().for_each(|node| node.each_mut(&mut normalise));
 }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use scopc_codegen::{Int, open_value};
 use scopc_frontend::{Scalar, Storage, VarId};
-use scopc_isl::{PwAff, Result, Set, Space, Val};
+use scopc_isl::{PwAff, Set, Space, Val};
 use scopc_sched::{Checked, Instances};
 use scopc_scop::offload::{Traffic, accesses, interval, subscript};
-use scopc_scop::{Error, Scop};
+use scopc_scop::{Result, Scop};
 
 use crate::bounds::{range, range_of, unbounded};
 use crate::device::WIDEST_BURST;
@@ -63,12 +63,7 @@ impl std::ops::Index<VarId> for Arrays {
 
 impl Arrays {
     /// A large array gets up to `most_ports`, if `spare` allows that many more ports in all.
-    pub fn new(
-        checked: &Checked,
-        pins: &[crate::Pin],
-        most_ports: i64,
-        spare: i64,
-    ) -> std::result::Result<Arrays, Error> {
+    pub fn new(checked: &Checked, pins: &[crate::Pin], most_ports: i64, spare: i64) -> Result<Arrays> {
         let (scop, statements) = (checked.scop(), checked.tree().statements());
         let every =
             || scop.statements.iter().flat_map(|statement| statement.body.accesses()).map(|one| one.0);

@@ -1,6 +1,6 @@
 //! The design tree: functions, their channels and their loops, as either dialect prints them.
 
-use scopc_codegen::{Condition, Int, Node};
+use scopc_codegen::{Condition, CounterId, Int, Node};
 use scopc_frontend::{Scalar, VarId};
 
 use crate::device::Cells;
@@ -29,7 +29,7 @@ pub struct Parameter {
     pub kind: Kind,
     pub is_written: bool,
     /// The counter that a value is.
-    pub counter: Option<usize>,
+    pub counter: Option<CounterId>,
 }
 
 #[derive(Clone, Debug)]
@@ -49,7 +49,7 @@ pub enum Argument {
 
 #[derive(Clone, Debug)]
 pub struct Loop {
-    pub counter: usize,
+    pub counter: CounterId,
     pub stem: String,
     pub first: Int,
     pub last: Int,
@@ -59,7 +59,7 @@ pub struct Loop {
 }
 
 impl Loop {
-    pub fn counting(counter: usize, stem: impl Into<String>, count: i64) -> Loop {
+    pub fn counting(counter: CounterId, stem: impl Into<String>, count: i64) -> Loop {
         Loop {
             counter,
             stem: stem.into(),

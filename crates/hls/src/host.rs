@@ -4,11 +4,11 @@
 use std::collections::BTreeSet;
 
 use scopc_codegen::host::{Memory, NewCode};
-use scopc_codegen::{Atom, Element, Int, Node, Printer, Value, each_element};
+use scopc_codegen::{Atom, Element, Int, Node, Printer, TempId, Value, each_element};
 use scopc_frontend::{Storage, VarId};
-use scopc_isl::{Result, Set};
-use scopc_scop::Scop;
+use scopc_isl::Set;
 use scopc_scop::offload::{interval, product};
+use scopc_scop::{Result, Scop};
 
 use crate::Context;
 use crate::build::Built;
@@ -16,6 +16,7 @@ use crate::build::Built;
 /// An argument of the top function that points to memory.
 struct Packed {
     id: VarId,
+    pointer: TempId,
     stem: String,
     element: &'static str,
     count: i64,
@@ -32,11 +33,8 @@ pub struct Caller<'a> {
     values: Vec<VarId>,
     flag: Option<VarId>,
     used: BTreeSet<VarId>,
-}
-
-/// The packed copy of a variable, until it has a name.
-fn copy(id: VarId) -> Value {
-    Value::Temporary(id.0)
+    /// None: the design has its own temporaries.
+    memory: Memory,
 }
 
 fn call(name: &str, arguments: Vec<Value>) -> Value {
@@ -48,6 +46,7 @@ impl<'a> Caller<'a> {
         let (mut packed, mut used) = (Vec::new(), BTreeSet::from_iter(built.values.iter().copied()));
         for (id, memory) in &built.memories {
             let array = &context.arrays[*id];
+            let pointer = context.ids.temporary();
             let each = |elements: &Option<Set>, is_up: bool| {
                 let Some(elements) = elements else { return Ok(Vec::new()) };
                 let mut elements = elements.clone();
@@ -63,9 +62,9 @@ impl<'a> Caller<'a> {
                         .ranges
                         .iter()
                         .map(|(first, last)| interval(&constant(*first)?, &constant(*last)?));
-                    elements = product(sides.collect::<Result<Vec<_>>>()?, &elements)?;
+                    elements = product(sides.collect::<scopc_isl::Result<Vec<_>>>()?, &elements)?;
                 }
-                each_element(&scop.region, &elements, &scop.context, &|subscripts| {
+                each_element(&scop.region, context.ids, &elements, &scop.context, &|subscripts| {
                     let at = array.dims.iter().zip(&memory.sides).fold(
                         Int::default(),
                         |at, (dim, (first, length))| {
@@ -86,7 +85,7 @@ impl<'a> Caller<'a> {
                         variable: *id,
                         subscripts: subscripts.into_iter().map(Value::Int).collect(),
                     });
-                    let there = Value::Index(copy(*id).into(), Value::Int(at).into());
+                    let there = Value::Temporary(pointer).index(at);
                     let (to, from) = if is_up { (there, home) } else { (home, there) };
                     let size = Value::Literal(array.element.size().to_string());
                     match is_doubtful {
@@ -102,6 +101,7 @@ impl<'a> Caller<'a> {
             let stem = built.region.variable(*id).name.trim_end_matches('_').to_owned();
             packed.push(Packed {
                 id: *id,
+                pointer,
                 stem,
                 element: array.element.name(),
                 count: memory.volume(),
@@ -118,6 +118,7 @@ impl<'a> Caller<'a> {
             values: built.values.clone(),
             flag: context.arrays.flag,
             used,
+            memory: Memory::default(),
         })
     }
 }
@@ -127,16 +128,20 @@ impl NewCode for Caller<'_> {
         self.used.contains(&id)
     }
 
+    fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
     fn may_decline(&self) -> bool {
         self.flag.is_some()
     }
 
-    fn print(&self, printer: &mut Printer, _: &Memory, done: Option<&str>) {
+    fn print(&self, printer: &mut Printer, done: Option<&str>) {
         printer.line("extern void *scopc_allocate(long);");
         printer.line("extern void scopc_fetch_if_readable(void *, const void *, int), scopc_store_if_changed(void *, const void *, int);");
         let (mut types, mut arguments, mut names) = (Vec::new(), Vec::new(), Vec::new());
-        for Packed { stem, element, count, ports, .. } in &self.packed {
-            let name = printer.fresh(&format!("{stem}_packed"));
+        for Packed { pointer, stem, element, count, ports, .. } in &self.packed {
+            let name = printer.temporary(*pointer, &format!("{stem}_packed"));
             printer.line(format!("{element} *{name} = scopc_allocate({count} * sizeof *{name});"));
             types.extend((0..*ports).map(|_| "void *"));
             arguments.extend((0..*ports).map(|port| {
@@ -144,20 +149,7 @@ impl NewCode for Caller<'_> {
             }));
             names.push(name);
         }
-        let print = |printer: &mut Printer, nodes: fn(&Packed) -> &Vec<Node>, names: &[String]| {
-            for (one, name) in self.packed.iter().zip(names) {
-                let mut nodes = nodes(one).clone();
-                nodes.iter_mut().for_each(|node| {
-                    node.rewrite(&mut |value| {
-                        if *value == copy(one.id) {
-                            *value = Value::Literal(name.clone())
-                        }
-                    })
-                });
-                printer.nodes(&nodes, &());
-            }
-        };
-        print(printer, |one| &one.up, &names);
+        self.packed.iter().for_each(|packed| printer.nodes(&packed.up));
         for id in &self.values {
             types.push(
                 self.scop.region.variable(*id).element.scalar().expect("a design has only numbers").name(),
@@ -175,7 +167,7 @@ impl NewCode for Caller<'_> {
             printer.line(format!("{done} = {};", flag.map_or("1".into(), |at| format!("!{}[0]", names[at]))));
             printer.open(&format!("if ({done})"));
         }
-        print(printer, |one| &one.down, &names);
+        self.packed.iter().for_each(|packed| printer.nodes(&packed.down));
         done.iter().for_each(|_| printer.close());
         names.iter().for_each(|name| printer.line(format!("__builtin_free({name});")));
     }

@@ -8,9 +8,6 @@ use crate::build::Built;
 use crate::design::{Argument, Buffer, Function, Item, Kind, Loop, Parameter, Pipeline, Role, waits};
 use crate::device::Cells;
 
-/// The counter of a pipeline that runs through several loops.
-const ITERATION: usize = 2000;
-
 fn type_name(element: Scalar) -> &'static str {
     if element == Scalar::Bool { "bool" } else { element.name() }
 }
@@ -45,7 +42,7 @@ pub fn print(built: &Built, dialect: Dialect) -> (String, Vec<String>) {
     for function in &built.functions {
         top = writer.function(function);
     }
-    (top, writer.printer.finish_bare())
+    (top, writer.printer.finish())
 }
 
 struct Writer<'a> {
@@ -191,7 +188,7 @@ impl Writer<'_> {
                 self.printer.open("");
                 self.block(body);
             }
-            Item::Code(nodes) => self.printer.nodes(nodes, &()),
+            Item::Code(nodes) => self.printer.nodes(nodes),
         }
     }
 
@@ -260,7 +257,7 @@ impl Writer<'_> {
             let count: Int = (loops[0].last.clone() - loops[0].first.clone() + 1) * each.into();
             self.open(&Loop {
                 last: count - 1,
-                ..Loop::counting(ITERATION, "iteration", each.saturating_mul(loops[0].trips))
+                ..Loop::counting(self.built.iteration, "iteration", each.saturating_mul(loops[0].trips))
             });
         }
         self.vitis(format!("pipeline II={interval}"));

@@ -1,12 +1,13 @@
 //! Shows that a design keeps the dependences, and that its `dependence` pragmas are true.
 
 use scopc_isl::{Dim, Map, PwAff, Result, Val};
-use scopc_sched::{Checked, Loop, Run, Step, Tree, circuit};
+use scopc_sched::{Checked, Illegal, Loop, Run, Step, Tree, check_box, circuit};
 use scopc_scop::{Scop, StmtId};
 
+use crate::Context;
 use crate::model::{NestChoice, NestEstimate};
 use crate::nest::{Nest, flows};
-use crate::plan::{Outline, Stage, TILE};
+use crate::plan::{Outline, Stage};
 use crate::search::Design;
 
 /// The axes of the unrolled core, from the outside in. The terms of a tree come last.
@@ -41,7 +42,7 @@ impl Refiner<'_> {
         let outside = own
             .around
             .iter()
-            .filter(|each| each.counter >= TILE)
+            .filter(|each| each.axis.is_some())
             .map(|each| Step::Tile(each.row.clone(), each.size));
         let slide = chosen.choices[task].slide.zip(chosen.tasks[task].tile);
         outside
@@ -108,6 +109,22 @@ impl Refiner<'_> {
 /// The order in which `design` runs the instances, as far as any depends on another.
 pub fn schedule(checked: &Checked, outline: &Outline, design: &Design) -> Tree {
     Refiner { outline, design }.tree(checked.tree(), 0)
+}
+
+/// Holds the box that each stage has of each array against what its instances touch.
+pub fn check_buffers(context: &Context, design: &Design) -> std::result::Result<(), Illegal> {
+    for stage in &design.plan.stages {
+        let runs = stage.aligned.intersect(&context.scop.context)?;
+        for (id, sides) in &stage.boxes {
+            let each = context.arrays[*id]
+                .dims
+                .iter()
+                .zip(sides)
+                .map(|(dim, side)| (*dim, side.function.clone(), side.length));
+            check_box(context.scop, &stage.instances, *id, &Vec::from_iter(each), &runs)?;
+        }
+    }
+    Ok(())
 }
 
 /// Whether no value passes between iterations of the pipeline of `nest` sooner than `estimate` claims. `outside` has the

@@ -234,24 +234,22 @@ impl Report {
     }
 }
 
-/// One nest of a design.
-pub struct Pipeline<'a> {
-    pub statements: &'a [String],
-    /// Each loop's name, its unroll factor, and whether it is in the pipeline.
-    pub loops: Vec<(&'a str, i64, bool)>,
-    /// The initiation interval, and what keeps it above 1.
-    pub ii: (i64, Option<&'a str>),
-}
-
 impl Report {
-    pub fn pipelines(&self) -> Vec<Pipeline<'_>> {
+    /// What became of the loop with this `iterator` around `statement`, in a few words for each fact.
+    pub fn treatment(&self, statement: &str, iterator: &str) -> Vec<String> {
         let nests = self.stages.iter().flat_map(|stage| &stage.tasks).flat_map(|task| &task.nests);
-        let each = nests.map(|nest| Pipeline {
-            statements: &nest.statements,
-            loops: nest.loops.iter().map(|one| (&one.name[..], one.unroll, one.is_pipelined)).collect(),
-            ii: (nest.ii, nest.ii_limit.as_deref()),
-        });
-        each.collect()
+        let mut words = Vec::new();
+        for nest in nests.filter(|nest| nest.statements.iter().any(|name| name == statement)) {
+            let limit =
+                nest.ii_limit.as_ref().map(|limit| format!(" (limited by {limit})")).unwrap_or_default();
+            for own in nest.loops.iter().filter(|own| own.name == iterator) {
+                words.extend(
+                    own.is_pipelined.then(|| format!("pipelined with an estimated II of {}{limit}", nest.ii)),
+                );
+                words.extend((own.unroll > 1).then(|| format!("unrolled {} times", own.unroll)));
+            }
+        }
+        words
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use scopc_codegen::Node;
+use scopc_codegen::{CounterId, Node, Scope, Value, verify};
 
 use crate::design::{Argument, Buffer, Function, Item, Kind, Role, channels};
 
@@ -15,6 +15,9 @@ pub fn check(functions: &[Function]) -> Result<(), String> {
         let (mut items, within) = (Vec::new(), |fault| format!("in `{}`, {fault}", function.name));
         function.body.iter().for_each(|item| item.walk(&mut |item| items.push(item)));
         items.iter().try_for_each(|item| one(&functions[..at], function, item)).map_err(within)?;
+        let counters = Vec::from_iter(function.parameters.iter().filter_map(|parameter| parameter.counter));
+        verify_items(&Vec::from_iter(&function.body), &counters)
+            .map_err(|fault| within(fault.to_string()))?;
         if function.role == Role::Dataflow {
             dataflow(functions, function).map_err(within)?;
         }
@@ -22,8 +25,30 @@ pub fn check(functions: &[Function]) -> Result<(), String> {
     Ok(())
 }
 
-fn has_loop(node: &Node) -> bool {
-    matches!(node, Node::For(_) | Node::While(_)) || node.parts().1.into_iter().any(has_loop)
+/// Runs the IR's verifier on the code in `items`, around which these `counters` are declared.
+fn verify_items(items: &[&Item], counters: &[CounterId]) -> scopc_scop::Result<()> {
+    for item in items {
+        let loops = match item {
+            Item::Loop(inner, _) | Item::Tiles(inner, _) | Item::Unrolled(inner, _) => {
+                std::slice::from_ref(inner)
+            }
+            Item::Pipeline(pipeline) => &pipeline.loops,
+            _ => &[],
+        };
+        let ends = loops
+            .iter()
+            .flat_map(|inner| [&inner.first, &inner.last])
+            .map(|end| Node::Do(Value::Int(end.clone())));
+        let nodes = match item {
+            Item::Code(nodes) => nodes.clone(),
+            Item::If(condition, ..) => vec![Node::Do(Value::Test(condition.clone()))],
+            _ => ends.collect(),
+        };
+        verify("design", &nodes, &Scope { counters: counters.into(), ..Scope::default() })?;
+        let inside = counters.iter().copied().chain(loops.iter().map(|inner| inner.counter));
+        verify_items(&item.children(), &Vec::from_iter(inside))?;
+    }
+    Ok(())
 }
 
 fn one(earlier: &[Function], function: &Function, item: &Item) -> Result<(), String> {
@@ -59,7 +84,7 @@ fn one(earlier: &[Function], function: &Function, item: &Item) -> Result<(), Str
             let mut visit = |item: &Item| {
                 is_flat &= match item {
                     Item::Loop(..) | Item::Tiles(..) | Item::Pipeline(_) | Item::Call { .. } => false,
-                    Item::Code(nodes) => !nodes.iter().any(has_loop),
+                    Item::Code(nodes) => !nodes.iter().any(Node::has_loop),
                     _ => true,
                 }
             };
@@ -73,10 +98,9 @@ fn one(earlier: &[Function], function: &Function, item: &Item) -> Result<(), Str
 fn dataflow(functions: &[Function], region: &Function) -> Result<(), String> {
     let is_plain = |item: &Item| match item {
         Item::Call { arguments, .. } => arguments.iter().all(|one| match one {
-            Argument::Int(int) => region
-                .parameters
-                .iter()
-                .any(|one| one.counter.is_some_and(|own| *int == scopc_codegen::Atom::Counter(own).into())),
+            Argument::Int(int) => {
+                region.parameters.iter().any(|one| one.counter.is_some() && one.counter == int.as_counter())
+            }
             Argument::Name(_) => true,
         }),
         other => matches!(other, Item::Buffer(_) | Item::Fifo { .. }),
@@ -227,7 +251,7 @@ mod tests {
         };
         let pipeline = |body| {
             Item::Pipeline(Pipeline {
-                loops: vec![Loop::counting(0, "i", 4)],
+                loops: vec![Loop::counting(scopc_codegen::Ids::default().counter(), "i", 4)],
                 interval: 1,
                 distances: Vec::new(),
                 body,
@@ -238,8 +262,20 @@ mod tests {
             (buffer("x", 9), "does not fit"),
             (buffer("a", 2), "is partitioned"),
             (fifo("s"), "outside a dataflow region"),
-            (pipeline(vec![Item::Unrolled(Loop::counting(1, "j", 4), Vec::new())]), "fine"),
-            (pipeline(vec![Item::Loop(Loop::counting(1, "j", 4), Vec::new())]), "not unrolled"),
+            (
+                pipeline(vec![Item::Unrolled(
+                    Loop::counting(scopc_codegen::Ids::default().counter(), "j", 4),
+                    Vec::new(),
+                )]),
+                "fine",
+            ),
+            (
+                pipeline(vec![Item::Loop(
+                    Loop::counting(scopc_codegen::Ids::default().counter(), "j", 4),
+                    Vec::new(),
+                )]),
+                "not unrolled",
+            ),
         ] {
             let found = verdict(Role::Plain, vec![item]);
             assert!(found.contains(expected), "{found}");

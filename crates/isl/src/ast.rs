@@ -2,9 +2,8 @@
 
 use std::ffi::c_int;
 
-use isl_rs::{ASTExpr, ASTExprType, ASTNode};
-
 pub use isl_rs::ASTExprOpType as Op;
+use isl_rs::{ASTExpr, ASTExprType, ASTNode};
 
 use crate::wrap::Take;
 use crate::{Dim, Error, Id, PwAff, Result, Schedule, Set, Val, context};

@@ -1,5 +1,6 @@
 //! The thread's isl context: its options, its errors and its operation budget.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
 
 use isl_rs::{Context, LibISLError, Options};
@@ -14,6 +15,17 @@ pub enum Error {
     Failed(String),
 }
 
+impl Error {
+    /// Whether isl says that its arguments did not fit each other, which no input should bring about.
+    #[doc(hidden)]
+    pub fn is_misuse(&self) -> bool {
+        // isl also calls an argument invalid if it is unbounded, or if one of its own algorithms has made it.
+        const SIGNS: [&str; 6] =
+            ["don't match", "does not match", "out of bounds", "incompatible", "unaligned", "expecting"];
+        matches!(self, Error::Failed(message) if message.starts_with("[Invalid]") && SIGNS.iter().any(|sign| message.contains(sign)))
+    }
+}
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 unsafe extern "C" {
@@ -24,6 +36,7 @@ unsafe extern "C" {
 thread_local! {
     // `isl_ctx_free` leaves a context alone while objects refer to it, so none can dangle.
     static CONTEXT: Context = new_context();
+    static MISUSE: Cell<Option<Error>> = const { Cell::new(None) };
 }
 
 fn new_context() -> Context {
@@ -72,10 +85,19 @@ impl From<LibISLError> for Error {
 
 /// The error for a failed call. Clears the context's error state.
 pub(crate) fn failure(message: String) -> Error {
-    with(|ctx| {
+    let error = with(|ctx| {
         ctx.reset_error();
         if exhausted(ctx) { Error::Budget } else { Error::Failed(message) }
-    })
+    });
+    if error.is_misuse() {
+        MISUSE.set(Some(error.clone()));
+    }
+    error
+}
+
+/// The last [misuse](Error::is_misuse) on this thread since this was called, even if its caller has taken it for a no.
+pub fn take_misuse() -> Option<Error> {
+    MISUSE.take()
 }
 
 /// The number of operations so far. isl has no getter, so this bisects on the limit.
@@ -96,15 +118,20 @@ fn operations(ctx: &Context) -> u64 {
 /// The count does not depend on the machine or its load. Budgets nest: what an inner one spends
 /// counts against the outer one.
 pub fn with_budget<T>(budget: u64, f: impl FnOnce() -> T) -> T {
-    let outer = with(|ctx| {
+    /// Brings back a limit, also after a panic.
+    struct Restore(u64);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            with(|ctx| ctx.set_max_operations(self.0));
+        }
+    }
+    let _outer = Restore(with(|ctx| {
         let outer = ctx.get_max_operations();
         let limit = operations(ctx) + budget.max(1);
         ctx.set_max_operations(if outer == 0 { limit } else { limit.min(outer) });
         outer
-    });
-    let result = f();
-    with(|ctx| ctx.set_max_operations(outer));
-    result
+    }));
+    f()
 }
 
 /// Repeats a step that the budget refused and that cannot report failure.
@@ -144,10 +171,17 @@ mod tests {
     }
 
     #[test]
+    fn a_panic_ends_its_budget() {
+        assert!(std::panic::catch_unwind(|| with_budget(20, || panic!("a bug"))).is_err());
+        assert!(work().is_ok());
+    }
+
+    #[test]
     fn misuse_is_an_error_and_not_a_crash() {
         let line: Set = "{ [i] }".parse().unwrap();
         let plane: Set = "{ [i, j] }".parse().unwrap();
         assert!(matches!(line.intersect(&plane), Err(Error::Failed(_))));
+        assert!(take_misuse().is_some() && take_misuse().is_none());
         assert!(matches!("{ [i".parse::<Set>(), Err(Error::Failed(_))));
         assert_eq!(line.tuple_name().unwrap(), None);
     }

@@ -213,4 +213,9 @@ macro_rules! parsed {
     )*};
 }
 
-pub(crate) use {call, constructors, lists, methods, object, parsed};
+pub(crate) use call;
+pub(crate) use constructors;
+pub(crate) use lists;
+pub(crate) use methods;
+pub(crate) use object;
+pub(crate) use parsed;

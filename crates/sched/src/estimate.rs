@@ -4,7 +4,8 @@ use scopc_isl::Result;
 
 use crate::machine::{BANDWIDTH, FRESH_BYTE, THREADS};
 use crate::nest::{Options, Scheduler, Scope};
-use crate::{Checked, Leaf, Run, STORE_LIMIT, Step, Tree, store};
+use crate::promote::fold;
+use crate::{Checked, Leaf, Run, STORE_LIMIT, Step, Tree};
 
 /// The share of their time that threads lose for each loop around the one that they share.
 const WAITING: f64 = 0.1;
@@ -16,7 +17,7 @@ pub fn estimate(checked: &Checked, options: Options) -> Result<Vec<f64>> {
     let mut cycles = vec![0.0; scop.statements.len()];
     scheduler.visit(tree, &Scope::default(), None, &mut cycles)?;
     for store in checked.stores() {
-        let (bytes, user) = (store.bytes(scop)?, store::users(scop, store.variable)[0]);
+        let (bytes, user) = (store.bytes(scop)?, fold::users(scop, store.variable)[0]);
         let touched = match scop.has_open_sizes {
             true => scheduler.footprints(&[user], &Scope::default())[&store.variable].min(bytes),
             false => bytes,

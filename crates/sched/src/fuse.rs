@@ -2,14 +2,14 @@
 
 use scopc_frontend::{Storage, VarId};
 use scopc_isl::{Result, UnionMap};
-
 use scopc_scop::StmtId;
 
 use crate::frame::{along, directions, is_zero};
 use crate::graph::{Graph, among};
 use crate::machine::BANDWIDTH;
 use crate::nest::{Group, Scheduler, Scope};
-use crate::{Feature, Row, STORE_LIMIT, store, work};
+use crate::promote::fold;
+use crate::{Feature, Row, STORE_LIMIT, work};
 
 /// The share of the two groups' time that fusion must save.
 const LEAST_GAIN: f64 = 0.05;
@@ -34,7 +34,7 @@ impl Scheduler<'_> {
         let is_expanded =
             |id: &VarId| region.variable(*id).storage == Storage::Added && region.variable(*id).rank > 0;
         for variable in region.variable_ids().filter(is_expanded) {
-            let (users, mut joined) = (store::users(self.scop, variable), graph.clone());
+            let (users, mut joined) = (fold::users(self.scop, variable), graph.clone());
             if users.len() < 2 || !users.iter().all(|id| statements.contains(id)) {
                 continue;
             }

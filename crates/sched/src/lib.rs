@@ -1,13 +1,15 @@
 //! Finds a faster order for a region's instances, and checks it.
 //!
-//! [`schedule`] proposes a [`Tree`]. [`check`] shares no code with it, and is the only source of the
-//! [`Checked`] that code generation takes.
+//! [`schedule`] proposes a [`Tree`], which a [`Plan`] states as directives. [`check`] shares no code with the
+//! scheduler, and is the only source of the [`Checked`] that code generation takes.
 
 mod band;
 mod check;
 mod choices;
 pub mod circuit;
+mod cpu;
 mod cut;
+mod directive;
 mod estimate;
 mod extent;
 mod frame;
@@ -16,31 +18,31 @@ mod gain;
 mod given;
 mod graph;
 pub mod grid;
-mod local;
 mod machine;
 mod nest;
 mod order;
 pub mod product;
+pub mod promote;
 mod row;
 mod search;
 mod serial;
 mod shape;
-mod store;
 mod tile;
 mod tree;
 
-pub use check::{Checked, Illegal, check};
+pub use check::{Checked, Illegal, check, check_box, check_local};
 pub use choices::{Choices, Feature};
+pub use cpu::Cpu;
 pub use cut::{Cut, cuts};
+pub use directive::{Action, Directive, Nest, Plan};
 pub use estimate::estimate;
 pub use extent::extent;
 pub use gain::{Gain, Gains, gains};
 pub use given::{Claim, Names, Order};
 pub use graph::among;
-pub use local::{Instances, Local, locals};
 pub use machine::{Machine, TEAM_WORK, THREAD_WORK};
 pub use nest::{Options, schedule};
+pub use promote::{Instances, Local, STORE_LIMIT, Store};
 pub use row::{Row, steps};
 pub use shape::{gains_by_gathering, has_gather, work};
-pub use store::{STORE_LIMIT, Store, Window};
 pub use tree::{Leaf, Loop, Run, Step, Tree};

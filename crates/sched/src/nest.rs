@@ -39,6 +39,8 @@ pub struct Options {
     /// Whether the C compiler vectorises the source by itself, and whether it may regroup sums to do so.
     pub vectorises: bool,
     pub regroups: bool,
+    /// Nests that have their schedule already, from before a pass that has not touched them.
+    pub kept: Vec<Tree>,
 }
 
 pub(crate) struct Scheduler<'a> {
@@ -99,7 +101,7 @@ pub(crate) struct Group {
 
 pub(crate) struct Groups {
     pub groups: Vec<Group>,
-    /// The loops of those with no band that are products.
+    /// The loops of those with no band that are products or have been kept, by their first statement.
     pub finished: BTreeMap<StmtId, Tree>,
     pub scope: Scope,
 }
@@ -115,16 +117,24 @@ pub(crate) fn sequence(mut parts: Vec<Tree>) -> Tree {
     if parts.len() == 1 { parts.remove(0) } else { Tree::Sequence(parts) }
 }
 
+/// Those that the leaves of `trees` have.
+fn shapes(trees: &[Tree]) -> BTreeMap<StmtId, Rc<Shape>> {
+    trees
+        .iter()
+        .flat_map(Tree::leaves)
+        .filter_map(|(leaf, _)| Some((leaf.statement, leaf.shape.clone()?)))
+        .collect()
+}
+
 impl<'a> Scheduler<'a> {
     pub fn new(scop: &'a Scop, options: Options) -> Result<Scheduler<'a>> {
-        Scheduler::knowing(scop, options, &BTreeMap::new())
+        let known = shapes(&options.kept);
+        Scheduler::knowing(scop, options, &known)
     }
 
     /// One for questions about a finished schedule.
     pub fn of(checked: &Checked<'a>, options: Options) -> Result<Scheduler<'a>> {
-        let leaves = checked.tree().leaves();
-        let known = leaves.iter().filter_map(|(leaf, _)| Some((leaf.statement, leaf.shape.clone()?)));
-        Scheduler::knowing(checked.scop(), options, &known.collect())
+        Scheduler::knowing(checked.scop(), options, &shapes(std::slice::from_ref(checked.tree())))
     }
 
     fn knowing(
@@ -201,6 +211,12 @@ impl<'a> Scheduler<'a> {
         let scope = &Scope { points: if is_split { 0 } else { scope.points }, ..scope.clone() };
         let (mut groups, mut finished) = (Vec::new(), BTreeMap::new());
         for statements in components {
+            if let Some(tree) = self.kept(&statements, scope) {
+                finished.insert(statements[0], tree.clone());
+                let dependences = among(self.scop, dependences, &statements)?;
+                groups.push(Group { statements, dependences, band: Vec::new(), fused: false });
+                continue;
+            }
             if let Some(group) = kept.iter().find(|group| group.statements == statements) {
                 groups.push(group.clone());
                 continue;
@@ -219,6 +235,16 @@ impl<'a> Scheduler<'a> {
         }
         let groups = self.overlap_sums(self.fuse(groups, &graph, dependences, scope)?, dependences, scope)?;
         Ok(Groups { groups, finished, scope: scope.clone() })
+    }
+
+    /// The schedule that `statements` have from an earlier round, if they are a whole nest.
+    fn kept(&self, statements: &[StmtId], scope: &Scope) -> Option<&Tree> {
+        let is_same =
+            |own: Vec<StmtId>| own.len() == statements.len() && own.iter().all(|id| statements.contains(id));
+        self.options
+            .kept
+            .iter()
+            .find(|tree| scope.limits.is_empty() && scope.tiles == 0 && is_same(tree.statements()))
     }
 
     fn nest(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Tree> {

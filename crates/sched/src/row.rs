@@ -95,6 +95,41 @@ impl Row {
         self.0.contains_key(&statement)
     }
 
+    pub(crate) fn statements(&self) -> impl Iterator<Item = StmtId> {
+        self.0.keys().copied()
+    }
+
+    /// Adds the functions of `other`, which is for other statements.
+    pub(crate) fn extend(&mut self, other: &Row) {
+        self.0.extend(other.0.clone());
+    }
+
+    /// This row for the statements that have new `numbers`.
+    pub(crate) fn renumbered(&self, numbers: &BTreeMap<StmtId, StmtId>) -> Row {
+        Row(self.0.iter().filter_map(|(id, own)| Some((*numbers.get(id)?, own.clone()))).collect())
+    }
+
+    /// Its function for statement `id`, in that statement's counters.
+    pub fn text(&self, scop: &Scop, id: StmtId) -> Result<String> {
+        let function = self.function(id);
+        let plain = function.only_piece()?.filter(|_| function.dim(Dim::Param) == Ok(0));
+        let constant = match plain {
+            Some(plain) if !plain.involves_locals()? => plain.constant()?.to_i64()?,
+            _ => None,
+        };
+        let Some(constant) = constant else { return Ok(function.to_string()) };
+        let names = scop.statement(id).iterators.iter().map(String::as_str);
+        let mut text = String::new();
+        for (factor, name) in
+            self.slope(id).iter().copied().zip(names).chain([(constant, "")]).filter(|term| term.0 != 0)
+        {
+            text += [["", "-"], [" + ", " - "]][usize::from(!text.is_empty())][usize::from(factor < 0)];
+            text.extend((factor.abs() != 1 || name.is_empty()).then(|| factor.abs().to_string()));
+            text += name;
+        }
+        Ok(if text.is_empty() { "0".into() } else { text })
+    }
+
     pub fn function(&self, statement: StmtId) -> &PwAff {
         &self.0[&statement].0
     }

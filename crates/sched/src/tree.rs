@@ -25,7 +25,7 @@ pub struct Leaf {
     /// Unroll-and-jam factors for the loops around the innermost one, from the inside out. They
     /// apply wherever those loops hold no other statement.
     pub jam: Vec<i64>,
-    /// Present if the innermost tile around it should run it as a product, where [`crate::product::untangled`] allows.
+    /// Present if the innermost tile around it should run it as a product, where [`crate::promote::untangled`] allows.
     pub product: Option<Rc<Product>>,
     /// Present if the scheduler has worked it out. Later estimates need it again.
     pub(crate) shape: Option<Rc<Shape>>,
@@ -187,7 +187,7 @@ impl Loop {
                 Tree::Loop(first) if let Tree::Loop(second) = &first.body => {
                     first.counter_of(statement)?.add(&second.counter_of(statement)?)
                 }
-                _ => Err(scopc_isl::Error::Failed("a wavefront needs two loops inside it".into())),
+                _ => unreachable!("`check` has seen two loops inside each wavefront"),
             },
         }
     }

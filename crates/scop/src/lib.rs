@@ -4,6 +4,7 @@
 mod accesses;
 mod counters;
 mod dependences;
+mod error;
 mod footprint;
 mod guard;
 pub mod offload;
@@ -20,31 +21,16 @@ pub mod zones;
 
 use std::collections::HashMap;
 
-use scopc_frontend::{Body, Diagnostic, Region, VarId};
-use scopc_isl::{Schedule, Set, UnionMap, UnionSet};
-
 pub use dependences::{Dependences, last_writes};
+pub use error::{Error, Result};
 pub use footprint::{Bounds, Footprint};
 pub use guard::{Guard, PARAMETER_LIMIT, RowTest, Table};
 pub use overlap::{Aliasing, Reach};
 pub use parts::Part;
+use scopc_frontend::{Body, Diagnostic, Region, VarId};
+use scopc_isl::{Schedule, Set, UnionMap, UnionSet};
 pub use usage::Usage;
 pub use witness::{Meeting, Witness};
-
-/// Why a region has no [`Scop`], or no new code.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("{}", .0.message)]
-    Refused(Diagnostic),
-    #[error(transparent)]
-    Isl(#[from] scopc_isl::Error),
-}
-
-impl From<Diagnostic> for Error {
-    fn from(diagnostic: Diagnostic) -> Error {
-        Error::Refused(diagnostic)
-    }
-}
 
 /// An index into [`Scop::statements`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -2,7 +2,6 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
-
 use std::ops::Range;
 
 use scopc_frontend::{

@@ -13,42 +13,23 @@
 //!
 //! [`pet`] gives the polyhedral model of a file's regions, and [`zones`] the values in their variables.
 //! [`cuda`] has the options of that target, and [`hls`] those of its own.
+//! Without the default feature `cli`, the crate is only this library.
 
-mod assemble;
-mod bench;
-mod cc;
-#[doc(hidden)]
-pub mod cli;
-mod cpu;
 pub mod cuda;
-mod dump;
-mod explain;
-mod gain;
 pub mod hls;
-mod improve;
-mod lanes;
-mod machine;
 pub mod pet;
-mod pipeline;
-mod ppcg;
-mod report;
-mod schedules;
-mod splice;
-mod stack;
-mod steering;
-mod target;
-mod toolchain;
-mod tune;
-mod verify;
 pub mod zones;
 
 use std::ffi::OsString;
 use std::path::Path;
+use std::sync::Arc;
 
-pub use cpu::Cpu;
-use scopc_frontend::Compiler;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use scopc_cli as cli;
+pub use scopc_driver::Error;
+pub use scopc_sched::Cpu;
 pub use scopc_scop::passes::Pass;
-pub use target::Target;
 
 /// The sets, relations and functions of isl, the integer set library, that [`pet`] uses.
 ///
@@ -59,6 +40,19 @@ pub mod isl {
         Dim, Error, Id, Map, MultiAff, MultiPwAff, MultiUnionPwAff, NodeKind, PwAff, Result, Schedule,
         ScheduleNode, Set, Space, UnionMap, UnionSet, Val,
     };
+}
+
+/// What to generate.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub enum Target {
+    /// C with OpenMP.
+    #[default]
+    C,
+    /// C that calls the functions of a `.cu` file.
+    Cuda(cuda::Options),
+    /// C that calls the top functions of an HLS design.
+    Hls(hls::Options),
 }
 
 /// How to read and transform a file.
@@ -85,22 +79,41 @@ pub struct Options {
     /// Lets floating-point sums, products and extremes be regrouped, which changes their rounding.
     pub reassociate: bool,
     pub disabled_passes: Vec<Pass>,
-    pub(crate) steering: steering::Steering,
 }
 
 impl Options {
-    fn c_compiler(&self) -> Compiler {
-        self.compiler.as_deref().map_or_else(Compiler::from_env, Compiler::new).with_flags(&self.flags)
-    }
-
-    /// The C compiler, with the flags under which a copy of `source` builds in another folder.
-    fn compiler_words(&self, source: &Path) -> Vec<OsString> {
-        let (command, folder) =
-            (self.c_compiler().command(), source.parent().filter(|parent| *parent != Path::new("")));
-        let words = [command.get_program()].into_iter().chain(command.get_args()).map(OsString::from);
-        words
-            .chain(["-iquote".into(), cli::output::undashed(folder.unwrap_or(".".as_ref())).into()])
-            .collect()
+    fn for_driver(&self) -> scopc_driver::Options {
+        let Options {
+            target,
+            cpu,
+            compiler,
+            flags,
+            function,
+            autodetect,
+            strict,
+            assume_no_alias,
+            tile_size,
+            reassociate,
+            disabled_passes,
+        } = self.clone();
+        scopc_driver::Options {
+            backend: match target {
+                Target::C => Arc::new(scopc_cpu::OpenMp),
+                Target::Cuda(options) => Arc::new(scopc_gpu::Cuda(options)),
+                Target::Hls(options) => Arc::new(scopc_hls::Hls(options)),
+            },
+            cpu,
+            compiler,
+            flags,
+            function,
+            autodetect,
+            strict,
+            assume_no_alias,
+            tile_size,
+            reassociate,
+            disabled_passes,
+            steering: Default::default(),
+        }
     }
 }
 
@@ -116,15 +129,9 @@ pub struct Compiled {
     pub warnings: Vec<String>,
 }
 
-/// Why a file has no output. It displays as a message for the user.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
-
 /// Rewrites the regions of the C file at `path` for the target of `options`.
 pub fn compile(path: &Path, options: &Options) -> Result<Compiled, Error> {
-    stack::with_large_stack(|| match lanes::can_split(options) {
-        true => lanes::compile(path, options),
-        false => pipeline::Unit::read(path, options)?.compile(),
-    })
+    let scopc_driver::Compiled { text, files, device, warnings } =
+        scopc_driver::with_large_stack(|| scopc_driver::compile(path, &options.for_driver()))?;
+    Ok(Compiled { text, files, kernels: scopc_gpu::kernels(&device), warnings })
 }

@@ -13,10 +13,9 @@
 
 use std::path::Path;
 
+use scopc_driver::{Unit, fallback, with_large_stack};
 pub use scopc_scop::zones::{Ends, LeftOut, Zones, timepoints_of_zones, zones_of_timepoints};
 
-use crate::pipeline::Unit;
-use crate::stack::with_large_stack;
 use crate::{Error, Options};
 
 #[derive(Clone, Debug)]
@@ -31,10 +30,11 @@ pub struct Analysed {
 /// Analyses the regions of the C file at `path`.
 pub fn analyse(path: &Path, options: &Options) -> Result<Analysed, Error> {
     // Its relations are in the counters of the source.
-    let options = &mut options.clone();
+    let options = &mut options.for_driver();
     options.steering.names_statements = true;
     with_large_stack(|| {
-        let (regions, warnings) = Unit::read(path, options)?.each_scop(|scop| Ok(Zones::new(scop)?))?;
+        let (regions, warnings) =
+            fallback::each_scop(&Unit::read(path, options)?, |scop| Ok(Zones::new(scop)?))?;
         Ok(Analysed { regions, warnings })
     })
 }

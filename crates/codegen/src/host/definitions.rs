@@ -2,9 +2,30 @@
 
 use scopc_frontend::{Definition, Extent, Region, Scalar, Type, TypeKind};
 
-use crate::Printer;
+use crate::{Printer, Shared};
 
 const ADVICE: &str = "has changed since scopc generated this code: use the same -D flags, or run scopc again";
+
+/// Asserts something about a name. Only C has `_Static_assert`, and only C++ has it without `__extension__`.
+static NEED: Shared = Shared {
+    stem: "scopc_need",
+    lines: |name| vec![format!("#define {name}(x, y) __extension__ _Static_assert(y, x \" {ADVICE}\")")],
+};
+static NEED_IN_CPP: Shared = Shared {
+    stem: "scopc_need",
+    lines: |name| vec![format!("#define {name}(x, y) static_assert(y, x \" {ADVICE}\")")],
+};
+
+/// The spelling of what its argument expands to.
+static TEXT: Shared = Shared {
+    stem: "scopc_text",
+    lines: |name| {
+        vec![
+            format!("#define {name}0(...) #__VA_ARGS__"),
+            format!("#define {name}(...) {name}0(__VA_ARGS__)"),
+        ]
+    },
+};
 
 /// What the new code needs where the user's file is built as C++.
 pub const CPP_SUPPORT: &str = "\
@@ -63,12 +84,19 @@ pub fn declare_target(printer: &mut Printer, region: &Region) -> Option<String> 
 }
 
 pub fn print(printer: &mut Printer, region: &Region) {
-    let [need, ty, text, same, was] =
-        ["scopc_need", "scopc_type", "scopc_text", "scopc_same", "scopc_was"].map(|stem| printer.fresh(stem));
+    let was = printer.fresh("scopc_was");
     let is_cpp = printer.is_cpp;
+    let need = |name: &str, test: String| {
+        format!("{}(\"{name}\", {test});", printer.shared(if is_cpp { &NEED_IN_CPP } else { &NEED }))
+    };
+    let same = |name: &str, list: &str| {
+        let text = printer.shared(&TEXT);
+        let is_equal = if is_cpp { "scopc_is_equal" } else { "!__builtin_strcmp" };
+        need(&format!("{name}{list}"), format!("{is_equal}({text}({name}{list}), {text}({was}{list}))"))
+    };
     let type_check = |name: &str, found| {
         if is_cpp {
-            return Some(format!("{need}(\"{name}\", {});", cpp_type_test(name, found)?));
+            return Some(need(name, cpp_type_test(name, found)?));
         }
         // The C compiler finds the members of a record by itself, and the record may have no name.
         let element =
@@ -83,17 +111,19 @@ pub fn print(printer: &mut Printer, region: &Region) {
         Some(match is_member {
             // gcc takes no pointer to a `const` enumeration for one to its integer type.
             _ if may_be_enum && (is_member || found.qualifiers.constant) => {
-                format!(
-                    "{need}(\"{name}\", __builtin_types_compatible_p(__typeof__({name}), {}));",
-                    spelled("")?
-                )
+                need(name, format!("__builtin_types_compatible_p(__typeof__({name}), {})", spelled("")?))
             }
             // A member is `const` where its struct is.
-            true => format!(
-                "{need}(\"{name}\", __builtin_types_compatible_p(const __typeof__({name}) *, const __typeof__({}) *));",
-                spelled("")?
+            true => need(
+                name,
+                format!(
+                    "__builtin_types_compatible_p(const __typeof__({name}) *, const __typeof__({}) *)",
+                    spelled("")?
+                ),
             ),
-            false => format!("{ty}({name}, {});", spelled("*")?),
+            false => {
+                need(name, format!("__builtin_types_compatible_p(__typeof__({name}) *, {})", spelled("*")?))
+            }
         })
     };
     // A macro may have the name of the enumerator or object that it stands for.
@@ -113,7 +143,7 @@ pub fn print(printer: &mut Printer, region: &Region) {
                 match stands_alone {
                     true => vec![
                         format!("#define {was}{list} {body}"),
-                        format!("{same}({name}{list}, {was}{list});"),
+                        same(name, &list),
                         format!("#undef {was}"),
                     ],
                     // The preprocessor has changed the spaces around `##`, which count in a definition.
@@ -127,7 +157,7 @@ pub fn print(printer: &mut Printer, region: &Region) {
                 vec![format!("#ifdef {name}"), format!("#error \"{name} {ADVICE}\""), "#endif".into()]
             }
             Definition::Enumerator(name, value) => {
-                unexpanded(name, Some(format!("{need}(\"{name}\", {name} == {value});")))
+                unexpanded(name, Some(need(name, format!("{name} == {value}"))))
             }
             Definition::Typedef(name, found) | Definition::Object(name, found) => {
                 unexpanded(name, type_check(name, found))
@@ -141,18 +171,9 @@ pub fn print(printer: &mut Printer, region: &Region) {
     checks.extend(outside.filter_map(|variable| type_check(&variable.name, &variable.ty)));
 
     printer.line("/* The new code is right only for these macros and types. */");
-    let (assert, is_equal) = if is_cpp {
-        ("static_assert", "scopc_is_equal")
-    } else {
-        ("__extension__ _Static_assert", "!__builtin_strcmp")
-    };
+    let assert = if is_cpp { "static_assert" } else { "__extension__ _Static_assert" };
     printer.line(format!("{assert}(sizeof(long) == 8, \"scopc's code needs a 64-bit target\");"));
-    printer.line(format!("#define {need}(x, y) {assert}(y, x \" {ADVICE}\")"));
-    printer.line(format!("#define {ty}(x, y) {need}(#x, __builtin_types_compatible_p(__typeof__(x) *, y))"));
-    printer.line(format!("#define {text}(...) #__VA_ARGS__"));
-    printer.line(format!("#define {same}(x, y) {need}(#x, {is_equal}({text}(x), {text}(y)))"));
     checks.into_iter().for_each(|line| printer.line(line));
-    [need, ty, text, same].iter().for_each(|name| printer.line(format!("#undef {name}")));
 }
 
 /// `lines`, after which the macro `name` is as it was.

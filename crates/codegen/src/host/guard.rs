@@ -1,11 +1,10 @@
 //! Prints the run-time test that chooses between the new code and the original.
 
 use scopc_frontend::{Layout, Origin, Region, VarId};
-use scopc_isl::{PwAff, Result, Set};
-use scopc_scop::{Bounds, Footprint, PARAMETER_LIMIT, Scop};
+use scopc_isl::{PwAff, Set};
+use scopc_scop::{Bounds, Footprint, PARAMETER_LIMIT, Result, Scop};
 
 use super::{NewCode, definitions, tables};
-
 use crate::{Atom, Condition, Int, Printer, Relation, Value, condition, value};
 
 /// The tests of the parameters, each of which may rely on those before it.
@@ -202,13 +201,9 @@ fn declare_ends(printer: &mut Printer, scop: &Scop, footprint: &Footprint) -> Re
     Ok((start, end))
 }
 
-/// Prints the guard, and returns the expression that holds its result. With it comes the name of the number of threads,
-/// if `code` has any. What decides against the new code at small sizes comes first, so that those pay little.
-pub fn print(
-    printer: &mut Printer,
-    scop: &Scop,
-    code: Option<&dyn NewCode>,
-) -> Result<(String, Option<String>)> {
+/// Prints the guard, and returns the expression that holds its result. What decides against the new code at small sizes
+/// comes first, so that those pay little.
+pub fn print(printer: &mut Printer, scop: &Scop, code: Option<&dyn NewCode>) -> Result<String> {
     let guard = &scop.guard;
     let sizes = code.map(|code| code.size_tests(printer)).unwrap_or_default();
     let target = Vec::from_iter(code.and_then(|_| definitions::declare_target(printer, &scop.region)));
@@ -231,7 +226,7 @@ pub fn print(
     if has_ranges {
         print_ranges(printer, scop, &safe)?;
     }
-    Ok((safe, team))
+    Ok(safe)
 }
 
 fn print_ranges(printer: &mut Printer, scop: &Scop, safe: &str) -> Result<()> {

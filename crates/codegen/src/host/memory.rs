@@ -2,183 +2,230 @@
 
 use std::collections::BTreeSet;
 
-use scopc_frontend::{Type, VarId};
-use scopc_isl::Result;
-use scopc_sched::{Checked, STORE_LIMIT, Store};
+use scopc_frontend::{BinaryOp, Extent, Scalar, Type, TypeKind, UnaryOp, VarId};
+use scopc_sched::{Checked, STORE_LIMIT};
+use scopc_scop::Result;
 
-use super::NewCode;
-use crate::{Int, Printer, value};
+use crate::{Definition, Ids, Int, Name, Node, Printer, Shared, TempId, Ty, Value, value};
 
 /// The most bytes of a temporary on the stack, where it also takes room in each level of a recursion.
 const SMALL: i128 = 512;
 
 /// Each copy on the heap starts a cache line of this many bytes.
-const LINE: u64 = 64;
+const LINE: i128 = 64;
 
-/// The number of the temporary that points to a thread's [`NewCode::scratch`].
-pub const SCRATCH: usize = usize::MAX;
+/// The number of this thread in its team.
+static THREAD: Shared = Shared {
+    stem: "scopc_thread",
+    lines: |name| {
+        let own = [
+            "#ifdef _OPENMP",
+            "extern int omp_get_thread_num(void);",
+            &format!("#define {name} omp_get_thread_num()"),
+        ];
+        own.into_iter().chain(["#else", &format!("#define {name} 0"), "#endif"]).map(String::from).collect()
+    },
+};
 
-struct Temporary<'a> {
-    store: &'a Store,
-    element: &'a Type,
-    lengths: Vec<String>,
-    /// The names of its allocation and of the bytes for one copy, if it is on the heap.
-    heap: Option<(String, String)>,
+/// A block on the heap, with room for one copy of something or for one in each thread.
+struct Allocation {
+    stem: String,
+    block: TempId,
+    /// The bytes of one copy, rounded up to whole lines.
+    size: TempId,
+    element: Type,
+    lengths: Vec<Int>,
+    is_private: bool,
 }
 
-pub struct Memory<'a> {
-    temporaries: Vec<Temporary<'a>>,
-    /// The name of the number of threads, if there are any.
-    pub team: Option<String>,
-    /// That of the macro for this thread's number, if threads have their own parts of an allocation.
-    thread: Option<String>,
-    /// As [`Temporary::heap`].
-    scratch: Option<(String, String)>,
+struct Temporary {
+    variable: VarId,
+    element: Type,
+    lengths: Vec<Int>,
+    is_private: bool,
+    heap: Option<Allocation>,
 }
 
-impl<'a> Memory<'a> {
-    /// Prints the allocations. `safe` is the guard's result, which a failure turns to false.
-    pub(super) fn allocate(
-        printer: &mut Printer,
-        checked: &'a Checked,
-        code: &dyn NewCode,
-        team: Option<String>,
-        safe: &mut String,
-    ) -> Result<Memory<'a>> {
-        let (scop, mut memory) =
-            (checked.scop(), Memory { temporaries: Vec::new(), team, thread: None, scratch: None });
-        for store in checked.stores().iter().filter(|store| code.uses(store.variable)) {
+#[derive(Default)]
+pub struct Memory {
+    temporaries: Vec<Temporary>,
+    /// The number of threads, if there are any.
+    team: Option<TempId>,
+    /// A pointer to bytes that each thread has for its own use.
+    scratch: Option<(TempId, Allocation)>,
+}
+
+impl Memory {
+    /// For those temporaries of `checked` that the code `uses`.
+    pub fn new(
+        checked: &Checked,
+        ids: &Ids,
+        team: Option<TempId>,
+        uses: &dyn Fn(VarId) -> bool,
+    ) -> Result<Memory> {
+        let scop = checked.scop();
+        let mut memory = Memory { team, ..Memory::default() };
+        for store in checked.stores().iter().filter(|store| uses(store.variable)) {
             let variable = scop.region.variable(store.variable);
-            let lengths = store
-                .arranged(&store.windows)
-                .into_iter()
-                .flatten()
-                .map(|one| value(&scop.region, &one.length, &scop.context));
-            let lengths: Vec<Int> = lengths.collect::<Result<_>>()?;
+            let windows = store.arranged(&store.windows).into_iter().flatten();
+            let lengths: Vec<Int> = windows
+                .map(|window| value(&scop.region, &window.length, &scop.context))
+                .collect::<Result<_>>()?;
             let size = i128::from(variable.element.size().unwrap_or(16));
             let bytes =
                 lengths.iter().try_fold(size, |bytes, length| bytes.checked_mul(length.as_constant()?));
-            let lengths: Vec<_> = lengths.iter().map(|length| printer.int(length)).collect();
-            let mut heap = None;
-            if bytes.is_none_or(|bytes| bytes > SMALL) {
-                let factors: String = lengths.iter().map(|length| format!(" * ({length})")).collect();
-                let bytes = format!("(double)sizeof({}){factors}", variable.element);
-                heap = Some(memory.block(printer, &variable.name, &bytes, store.is_private, safe));
-            }
-            memory.temporaries.push(Temporary { store, element: &variable.element, lengths, heap });
-        }
-        if code.scratch() > 0 {
-            memory.scratch =
-                Some(memory.block(printer, "scratch", &format!("{}.0", code.scratch()), true, safe));
+            let element = variable.element.clone();
+            let is_private = store.is_private;
+            let heap = bytes
+                .is_none_or(|bytes| bytes > SMALL)
+                .then(|| Allocation::new(ids, &variable.name, element.clone(), lengths.clone(), is_private));
+            memory.temporaries.push(Temporary {
+                variable: store.variable,
+                element,
+                lengths,
+                is_private,
+                heap,
+            });
         }
         Ok(memory)
     }
 
-    /// Prints the allocation of `bytes`, once or for each thread.
-    fn block(
-        &mut self,
-        printer: &mut Printer,
-        stem: &str,
-        bytes: &str,
-        is_private: bool,
-        safe: &mut String,
-    ) -> (String, String) {
-        let team = self.team.as_ref().filter(|_| is_private);
-        let copies = team.map(|team| format!("{team} * ")).unwrap_or_default();
-        if team.is_some() {
-            self.thread.get_or_insert_with(|| declare_thread(printer));
+    /// Makes `pointer` point to so many `bytes` in each thread.
+    pub fn add_scratch(&mut self, ids: &Ids, pointer: TempId, bytes: i128) {
+        self.scratch =
+            Some((pointer, Allocation::new(ids, "scratch", Scalar::Char.into(), vec![bytes.into()], true)));
+    }
+
+    fn allocations(&self) -> impl Iterator<Item = &Allocation> {
+        let temporaries = self.temporaries.iter().filter_map(|temporary| temporary.heap.as_ref());
+        temporaries.chain(self.scratch.iter().map(|(_, allocation)| allocation))
+    }
+
+    /// The temporaries that the new code finds declared, with their types.
+    pub fn in_scope(&self) -> Vec<(TempId, Ty)> {
+        let numbers = self.allocations().flat_map(|heap| [heap.block, heap.size]).chain(self.team);
+        let scratch =
+            self.scratch.iter().map(|(pointer, _)| (*pointer, Ty::Pointer(Ty::from(Scalar::Char).into())));
+        numbers.map(|id| (id, Ty::Inferred)).chain(scratch).collect()
+    }
+
+    /// Prints the allocations. `safe` is the guard's result, which a failure turns to false.
+    pub(super) fn allocate(&self, printer: &mut Printer, safe: &mut String) {
+        for heap in self.allocations() {
+            let team =
+                self.team.filter(|_| heap.is_private).map(|team| printer.value(&Value::Temporary(team)));
+            let copies = team.map(|team| team + " * ").unwrap_or_default();
+            // In `double`, which cannot overflow.
+            let factors: String =
+                heap.lengths.iter().map(|length| format!(" * ({})", printer.int(length))).collect();
+            let bytes = format!("(double)sizeof({}){factors}", heap.element);
+            let block = printer.temporary(heap.block, &format!("{}_block", heap.stem));
+            let size = printer.temporary(heap.size, &format!("{}_bytes", heap.stem));
+            let fits = format!("{copies}{bytes} <= {STORE_LIMIT}");
+            let test = if safe == "1" { fits } else { format!("{safe} && {fits}") };
+            printer.line(format!("long {size} = {test} ? ((long)({bytes}) + {}) & -{LINE} : 0;", LINE - 1));
+            printer.line(format!("void *{block} = {size} ? __builtin_malloc({copies}{size} + {LINE}) : 0;"));
+            if safe == "1" {
+                *safe = printer.fresh("safe");
+                printer.line(format!("int {safe} = {block} != 0;"));
+            } else {
+                printer.line(format!("{safe} = {block} != 0;"));
+            }
         }
-        let (block, size) =
-            (printer.fresh(&format!("{stem}_block")), printer.fresh(&format!("{stem}_bytes")));
-        let fits = format!("{copies}{bytes} <= {STORE_LIMIT}");
-        let test = if safe == "1" { fits } else { format!("{safe} && {fits}") };
-        printer.line(format!("long {size} = {test} ? ((long)({bytes}) + {}) & -{LINE} : 0;", LINE - 1));
-        printer.line(format!("void *{block} = {size} ? __builtin_malloc({copies}{size} + {LINE}) : 0;"));
-        if safe == "1" {
-            *safe = printer.fresh("safe");
-            printer.line(format!("int {safe} = {block} != 0;"));
-        } else {
-            printer.line(format!("{safe} = {block} != 0;"));
-        }
-        (block, size)
     }
 
-    /// Declares the temporaries for the thread that reached the region.
-    pub(super) fn declare(&self, printer: &mut Printer) {
-        self.temporaries.iter().for_each(|one| one.declare(printer, None));
-        self.declare_scratch(printer, false);
+    pub(super) fn free(&self, printer: &mut Printer) {
+        let free = |heap: &Allocation| {
+            Node::Do(Value::Call("__builtin_free".into(), vec![Value::Temporary(heap.block)]))
+        };
+        printer.nodes(&Vec::from_iter(self.allocations().map(free)));
     }
 
-    /// Declares [`SCRATCH`], for the thread that reached the region or for one of a team.
-    pub fn declare_scratch(&self, printer: &mut Printer, is_in_team: bool) {
-        let Some(heap) = &self.scratch else { return };
-        let name = printer.definition(SCRATCH, "scratch", "@", &[]);
-        let start = address(heap, self.thread.as_deref().filter(|_| is_in_team));
-        printer.line(format!("char *{name} __attribute__((__unused__)) = {start};"));
+    /// Those of all temporaries, for the thread that reached the region.
+    pub(super) fn definitions(&self) -> Vec<Node> {
+        self.temporaries
+            .iter()
+            .map(|temporary| temporary.definition(false))
+            .chain(self.scratch(false))
+            .collect()
     }
 
-    /// Declares a thread's own copies of the temporaries among `used`.
-    pub fn declare_private(&self, printer: &mut Printer, used: &BTreeSet<VarId>) {
-        self.private(used).for_each(|one| one.declare(printer, self.thread.as_deref()));
+    /// Those of a thread's own copies, for code in a team that uses these `variables` and `temporaries`.
+    pub fn private_definitions(
+        &self,
+        variables: &BTreeSet<VarId>,
+        temporaries: &BTreeSet<TempId>,
+    ) -> Vec<Node> {
+        let own = self
+            .temporaries
+            .iter()
+            .filter(|temporary| temporary.is_private && variables.contains(&temporary.variable));
+        let has_scratch = self.scratch.as_ref().is_some_and(|(pointer, _)| temporaries.contains(pointer));
+        own.map(|temporary| temporary.definition(true))
+            .chain(self.scratch(true).filter(|_| has_scratch))
+            .collect()
     }
 
-    fn private(&self, used: &BTreeSet<VarId>) -> impl Iterator<Item = &Temporary<'a>> {
-        self.temporaries.iter().filter(|one| one.store.is_private && used.contains(&one.store.variable))
+    fn scratch(&self, is_in_team: bool) -> Option<Node> {
+        let (pointer, heap) = self.scratch.as_ref()?;
+        let ty = Ty::Pointer(Ty::from(Scalar::Char).into());
+        let definition = Definition::temporary(*pointer, "scratch", ty, Some(heap.address(is_in_team)));
+        Some(Definition { may_be_unused: true, ..definition }.node())
     }
 
     pub fn is_shared_pointer(&self, id: VarId) -> bool {
         self.temporaries
             .iter()
-            .any(|one| one.store.variable == id && !one.store.is_private && one.heap.is_some())
-    }
-
-    pub(super) fn free(&self, printer: &mut Printer) {
-        for (block, _) in self.temporaries.iter().filter_map(|one| one.heap.as_ref()).chain(&self.scratch) {
-            printer.line(format!("__builtin_free({block});"));
-        }
-        if let Some(thread) = &self.thread {
-            printer.line(format!("#undef {thread}"));
-        }
+            .any(|temporary| temporary.variable == id && !temporary.is_private && temporary.heap.is_some())
     }
 }
 
-/// Prints and returns the name for [`Memory::thread`].
-fn declare_thread(printer: &mut Printer) -> String {
-    let thread = printer.fresh("scopc_thread");
-    printer.line("#ifdef _OPENMP");
-    printer.line("extern int omp_get_thread_num(void);");
-    printer.line(format!("#define {thread} omp_get_thread_num()"));
-    printer.line("#else");
-    printer.line(format!("#define {thread} 0"));
-    printer.line("#endif");
-    thread
+impl Value {
+    /// This address as a `void *`, which C converts to any pointer.
+    pub fn untyped(self) -> Value {
+        self.cast(TypeKind::Pointer(Type::from(TypeKind::Void).into(), Extent::Unknown))
+    }
 }
 
-/// That of one thread's copy in an allocation.
-fn address((block, size): &(String, String), thread: Option<&str>) -> String {
-    let offset = thread.map(|thread| format!(" + {thread} * {size}")).unwrap_or_default();
-    format!("(void *)((((unsigned long){block} + {}) & -{LINE}){offset})", LINE - 1)
+impl Allocation {
+    fn new(ids: &Ids, stem: &str, element: Type, lengths: Vec<Int>, is_private: bool) -> Allocation {
+        Allocation {
+            stem: stem.into(),
+            block: ids.temporary(),
+            size: ids.temporary(),
+            element,
+            lengths,
+            is_private,
+        }
+    }
+
+    /// That of the first copy, or of this thread's.
+    fn address(&self, is_in_team: bool) -> Value {
+        use BinaryOp::*;
+        let end =
+            Value::binary(Add, Value::Temporary(self.block).cast(Scalar::UnsignedLong), Value::int(LINE - 1));
+        let first = Value::binary(BitAnd, end, Value::Unary(UnaryOp::Minus, Value::int(LINE).into()));
+        let offset = Value::binary(Mul, Value::Shared(&THREAD), Value::Temporary(self.size));
+        if is_in_team { Value::binary(Add, first, offset) } else { first }.untyped()
+    }
 }
 
-impl Temporary<'_> {
-    fn declare(&self, printer: &mut Printer, thread: Option<&str>) {
-        let (name, element) = (printer.rename(self.store.variable), self.element);
-        let extents =
-            |lengths: &[String]| lengths.iter().map(|length| format!("[{length}]")).collect::<String>();
-        // Where threads have their own, the first is only for loops that turn out to need no threads.
-        let unused =
-            if self.store.is_private && thread.is_none() { " __attribute__((__unused__))" } else { "" };
-        printer.line(match &self.heap {
+impl Temporary {
+    fn definition(&self, is_in_team: bool) -> Node {
+        let element = Ty::Source(self.element.clone());
+        let (ty, value) = match &self.heap {
             // A reduction reads it even where no iteration runs.
-            None if self.lengths.is_empty() && element.scalar().is_some() => {
-                format!("{element} {name}{unused} = 0;")
+            None if self.lengths.is_empty() && self.element.scalar().is_some() => {
+                (element, Some(Value::int(0)))
             }
-            None => format!("{element} {name}{}{unused};", extents(&self.lengths)),
-            Some(heap) => {
-                let cast = if printer.is_cpp { format!("(__typeof__({name}))") } else { String::new() };
-                let start = cast + &address(heap, thread);
-                format!("{element} (*__restrict {name}){}{unused} = {start};", extents(&self.lengths[1..]))
-            }
-        });
+            None => (element.array(self.lengths.clone()), None),
+            Some(heap) => (
+                Ty::Restricted(element.array(self.lengths[1..].to_vec()).into()),
+                Some(heap.address(is_in_team)),
+            ),
+        };
+        // Where threads have their own, the first is only for loops that turn out to need no threads.
+        let may_be_unused = self.is_private && !is_in_team;
+        Definition { may_be_unused, ..Definition::new(Name::Variable(self.variable), ty, value) }.node()
     }
 }

@@ -2,7 +2,6 @@
 //! for the original.
 
 mod definitions;
-mod fence;
 mod guard;
 mod memory;
 mod probe;
@@ -10,16 +9,13 @@ mod tables;
 
 use std::collections::HashSet;
 
-use scopc_frontend::{Definition, ExprKind, Origin, Region, Span, Storage, TypeKind, VarId, Variable};
-use scopc_sched::Checked;
-use scopc_scop::{Error, Scop};
-
-use crate::Printer;
-
 pub use definitions::CPP_SUPPORT;
-pub use fence::{FENCE, Fenced};
-pub use memory::{Memory, SCRATCH};
+pub use memory::Memory;
 pub use probe::{Probe, timed, unreported};
+use scopc_frontend::{Definition, ExprKind, Origin, Region, Span, Storage, TypeKind, VarId, Variable};
+use scopc_scop::{Result, Scop};
+
+use crate::{Node, Printer, SharedDefinitions};
 
 /// A back end's code for a region.
 pub trait NewCode {
@@ -28,9 +24,11 @@ pub trait NewCode {
         true
     }
 
-    /// The bytes that each of its threads needs for its own use.
-    fn scratch(&self) -> i128 {
-        0
+    fn memory(&self) -> &Memory;
+
+    /// All of it, if that is one tree.
+    fn tree(&self) -> Option<&[Node]> {
+        None
     }
 
     /// The tests that the sizes are large enough for it to beat the original.
@@ -58,8 +56,13 @@ pub trait NewCode {
         false
     }
 
+    /// Declares what it needs beside its memory, and returns the names of the macros among that.
+    fn declare(&self, _: &mut Printer) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Prints it. If it may decline, it sets the variable `done` to say that it did not.
-    fn print(&self, printer: &mut Printer, memory: &Memory, done: Option<&str>);
+    fn print(&self, printer: &mut Printer, done: Option<&str>);
 }
 
 /// How the file with the new code will be used.
@@ -76,6 +79,16 @@ pub struct Style<'a> {
 pub struct Replacement {
     pub before: Vec<String>,
     pub after: Vec<String>,
+    pub shared: SharedDefinitions,
+}
+
+impl Replacement {
+    /// The original goes before the line at position `split`.
+    fn new(mut printer: Printer, split: usize) -> Replacement {
+        let shared = printer.take_shared();
+        let mut before = printer.finish();
+        Replacement { after: before.split_off(split), before, shared }
+    }
 }
 
 /// The variables that the region declares and later code uses.
@@ -95,12 +108,11 @@ fn assignment(variable: &Variable, to: &str, from: &str) -> String {
 
 /// `taken` holds the names that new ones must avoid.
 pub fn replacement(
-    checked: &Checked,
+    scop: &Scop,
     code: &dyn NewCode,
     taken: &HashSet<String>,
     Style { probe, is_cpp, line_of }: Style,
-) -> Result<Replacement, Error> {
-    let scop = checked.scop();
+) -> Result<Replacement> {
     let (region, mut printer) = (&scop.region, Printer::new(&scop.region, taken));
     printer.is_cpp = is_cpp;
     let mut exports = Vec::new();
@@ -116,13 +128,12 @@ pub fn replacement(
     };
 
     printer.open("");
-    definitions::print(&mut printer, region);
     region.normal.declarations.iter().for_each(|line| printer.line(line));
-    let (mut safe, team) = guard::print(&mut printer, scop, Some(code))?;
+    let mut safe = guard::print(&mut printer, scop, Some(code))?;
     if probe == Probe::Verify && region.normal.has_copies {
         probe::keep_invariants(&mut printer, region, &safe);
     }
-    let memory = Memory::allocate(&mut printer, checked, code, team, &mut safe)?;
+    code.memory().allocate(&mut printer, &mut safe);
     let done = code.may_decline().then(|| printer.fresh("done"));
     done.iter().for_each(|done| printer.line(format!("int {done} = 0;")));
     let finished = (!region.normal.after.is_empty()).then(|| printer.fresh("finished"));
@@ -141,7 +152,8 @@ pub fn replacement(
         }
     }
     region.normal.before.iter().for_each(|line| printer.line(line));
-    new_code(&mut printer, scop, &memory, code, done.as_deref());
+    declare_variables(&mut printer, scop, code);
+    print_code(&mut printer, code, done.as_deref());
     finished
         .iter()
         .for_each(|finished| printer.line(format!("{finished} = {};", done.as_deref().unwrap_or("1"))));
@@ -150,6 +162,7 @@ pub fn replacement(
     if probe == Probe::Verify && code.may_decline() {
         printer.line(format!("if ({safe}) scopc_probe_event(\"declined\");"));
     }
+    printer.line("/* The region as it is written. */");
     let promises = || {
         region
             .definitions
@@ -171,7 +184,7 @@ pub fn replacement(
     promises().for_each(|name| printer.line(format!("#undef {name}")));
     export(&mut printer);
     printer.close();
-    memory.free(&mut printer);
+    code.memory().free(&mut printer);
     let finish = |printer: &mut Printer, lines: &[String]| {
         for finished in finished.iter().filter(|_| !lines.is_empty()) {
             printer.open(&format!("if ({finished})"));
@@ -189,6 +202,7 @@ pub fn replacement(
         printer.close();
     }
     finish(&mut printer, exit);
+    definitions::print(&mut printer, region);
     if region.normal.always_returns {
         printer.line("__builtin_unreachable();");
     }
@@ -203,26 +217,33 @@ pub fn replacement(
             printer.line(format!("{} = {copy};", variable.ty.declare(&variable.name)));
         }
     }
-    let (before, after) = printer.finish(split);
-    Ok(Replacement { before, after })
+    Ok(Replacement::new(printer, split))
+}
+
+/// A printer that has declared the variables of the new code, without any guard.
+pub fn prepared<'a>(scop: &'a Scop, code: &dyn NewCode, taken: &'a HashSet<String>) -> Printer<'a> {
+    let mut printer = Printer::new(&scop.region, taken);
+    code.declare_team(&mut printer, "1");
+    code.memory().allocate(&mut printer, &mut "1".into());
+    declare_variables(&mut printer, scop, code);
+    printer
 }
 
 /// The new code alone.
-pub fn new_text(
-    checked: &Checked,
-    code: &dyn NewCode,
-    taken: &HashSet<String>,
-) -> Result<Vec<String>, Error> {
-    let mut printer = Printer::new(&checked.scop().region, taken);
-    let team = code.declare_team(&mut printer, "1");
-    let memory = Memory::allocate(&mut printer, checked, code, team, &mut "1".into())?;
-    new_code(&mut printer, checked.scop(), &memory, code, None);
-    memory.free(&mut printer);
-    let end = printer.position();
-    Ok(printer.finish(end).0)
+pub fn new_text(scop: &Scop, code: &dyn NewCode, taken: &HashSet<String>) -> Vec<String> {
+    let mut printer = prepared(scop, code, taken);
+    print_code(&mut printer, code, None);
+    code.memory().free(&mut printer);
+    printer.take_shared().into_values().flatten().chain(printer.finish()).collect()
 }
 
-fn new_code(printer: &mut Printer, scop: &Scop, memory: &Memory, code: &dyn NewCode, done: Option<&str>) {
+fn print_code(printer: &mut Printer, code: &dyn NewCode, done: Option<&str>) {
+    let macros = code.declare(printer);
+    code.print(printer, done);
+    macros.iter().for_each(|name| printer.line(format!("#undef {name}")));
+}
+
+fn declare_variables(printer: &mut Printer, scop: &Scop, code: &dyn NewCode) {
     let (region, mut used) = (&scop.region, HashSet::new());
     for statement in &scop.statements {
         statement.body.walk(&mut |expr| match &expr.kind {
@@ -251,6 +272,5 @@ fn new_code(printer: &mut Printer, scop: &Scop, memory: &Memory, code: &dyn NewC
             .filter(|id| is_text(region.variable(*id)))
             .for_each(|id| printer.copy(id, None));
     }
-    memory.declare(printer);
-    code.print(printer, memory, done);
+    printer.nodes(&code.memory().definitions());
 }

@@ -16,7 +16,7 @@ use std::collections::HashSet;
 use scopc_frontend::{
     ExprKind, Origin, Region, Scalar, Span, TypeKind, VarId, Variable, is_library_function,
 };
-use scopc_scop::{Error, Scop};
+use scopc_scop::{Result, Scop};
 
 use super::guard::{Range, parameter_tests};
 use super::tables::for_each_row;
@@ -97,7 +97,7 @@ pub fn keep_invariants(printer: &mut Printer, region: &Region, safe: &str) {
 }
 
 /// Reports the live values. `exports` names the copies of those that the region declares.
-pub fn values(printer: &mut Printer, scop: &Scop, exports: &[(VarId, String)]) -> Result<(), Error> {
+pub fn values(printer: &mut Printer, scop: &Scop, exports: &[(VarId, String)]) -> Result<()> {
     for footprint in scop.results()? {
         let variable = scop.region.variable(footprint.variable);
         // After a `return`, what the region declares has no value.
@@ -150,7 +150,7 @@ pub fn values(printer: &mut Printer, scop: &Scop, exports: &[(VarId, String)]) -
 }
 
 /// The lines that time the region as it is written, pragmas included, and report its live values.
-pub fn timed(scop: &Scop, taken: &HashSet<String>) -> Result<Replacement, Error> {
+pub fn timed(scop: &Scop, taken: &HashSet<String>) -> Result<Replacement> {
     let mut printer = Printer::new(&scop.region, taken);
     // Braces would hide what the region declares, and a region that declares is in a block already.
     let needs_braces = exported(&scop.region).is_empty();
@@ -161,7 +161,7 @@ pub fn timed(scop: &Scop, taken: &HashSet<String>) -> Result<Replacement, Error>
     let (region, mut safe) = (&scop.region, None);
     if region.normal.has_copies || !scop.guard.scans.is_empty() {
         region.normal.declarations.iter().for_each(|line| printer.line(line));
-        let result = safe.insert(super::guard::print(&mut printer, scop, None)?.0);
+        let result = safe.insert(super::guard::print(&mut printer, scop, None)?);
         keep_invariants(&mut printer, region, result);
     }
     printer.line("scopc_probe_start();");
@@ -177,6 +177,5 @@ pub fn timed(scop: &Scop, taken: &HashSet<String>) -> Result<Replacement, Error>
     if needs_braces {
         printer.close();
     }
-    let (before, after) = printer.finish(split);
-    Ok(Replacement { before, after })
+    Ok(Replacement::new(printer, split))
 }

@@ -1,8 +1,7 @@
 //! Prints the test that the rows behind arrays of pointers are distinct.
 
 use scopc_frontend::{BinaryOp, Scalar, UnaryOp};
-use scopc_isl::Result;
-use scopc_scop::{Scop, Table};
+use scopc_scop::{Result, Scop, Table};
 
 use crate::rows::each_long_row;
 use crate::{Printer, Value};
@@ -22,7 +21,7 @@ pub fn for_each_row(
     let nodes = each_long_row(&scop.region, &table.elements, &scop.context, &|rows, first, last| {
         body([rows.iter().fold(Value::Variable(table.variable), index), first, last], rows.len() + 1 < rank)
     })?;
-    printer.nodes(&nodes, &());
+    printer.nodes(&nodes);
     Ok(())
 }
 
@@ -112,7 +111,7 @@ pub fn print(printer: &mut Printer, scop: &Scop, safe: &str, ends: &[(String, St
     printer.line(format!("long {count} = {};", ends.len()));
     for table in tables {
         for_each_row(printer, scop, table, |_, _| {
-            Some(Value::Unary(UnaryOp::PostIncrement, Value::Literal(count.clone()).into()))
+            Some(Value::Unary(UnaryOp::PostIncrement, Value::Symbol(count.clone()).into()))
         })?;
     }
     // A table that is passed twice needs no sort to fail.

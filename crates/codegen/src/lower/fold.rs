@@ -1,12 +1,9 @@
 //! Turns the subscripts of temporaries into positions in their stores.
 
-use std::ops::Range;
-
-use scopc_isl::Result;
 use scopc_sched::Store;
-use scopc_scop::Scop;
+use scopc_scop::{Result, Scop};
 
-use crate::{Atom, Int, Node, Value, value};
+use crate::{CounterId, Int, Node, Value, value};
 
 fn each_element(store: &Store, nodes: &mut [Node], mut change: impl FnMut(&mut Vec<Value>)) {
     for node in nodes {
@@ -25,14 +22,16 @@ fn subtract(store: &Store, nodes: &mut [Node], dim: usize, amount: &Int) {
     });
 }
 
-/// Moves the windows that follow the loops in `slots`. `code` is the inside of their tile.
-pub fn follow_tiles(stores: &[Store], slots: Range<usize>, code: &mut [Node]) {
+/// Moves the windows that follow the loops with the `counters` from `first` on. `code` is the inside of their tile.
+pub fn follow_tiles(stores: &[Store], counters: &[CounterId], first: usize, code: &mut [Node]) {
     for store in stores {
         for (dim, window) in store.windows.iter().enumerate() {
-            if let Some((slot, step)) =
-                window.as_ref().and_then(|one| one.moves).filter(|one| slots.contains(&one.0))
+            if let Some((at, step)) = window
+                .as_ref()
+                .and_then(|window| window.moves)
+                .filter(|(at, _)| (first..counters.len()).contains(at))
             {
-                subtract(store, code, dim, &(Int::from(Atom::Slot(slot)) * i128::from(step)));
+                subtract(store, code, dim, &(counters[at].int() * i128::from(step)));
             }
         }
     }

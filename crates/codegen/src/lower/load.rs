@@ -1,9 +1,9 @@
 //! The work of some loops, as an expression of their sizes.
 
 use scopc_frontend::BinaryOp;
-use scopc_isl::{Dim, Result, Set};
+use scopc_isl::{Dim, Set};
 use scopc_sched::{Loop, Tree, work};
-use scopc_scop::{Scop, StmtId};
+use scopc_scop::{Result, Scop, StmtId};
 
 use crate::{Int, Value, open_ends};
 
@@ -90,11 +90,9 @@ impl Load {
     pub fn value(&self) -> Value {
         let terms = self.0.iter().map(|(weight, lengths)| {
             lengths.iter().fold(Value::Literal(format!("{weight:.2}")), |all, length| {
-                Value::Binary(BinaryOp::Mul, all.into(), Value::Int(length.clone()).into())
+                Value::binary(BinaryOp::Mul, all, Value::Int(length.clone()))
             })
         });
-        terms
-            .reduce(|a, b| Value::Binary(BinaryOp::Add, a.into(), b.into()))
-            .unwrap_or(Value::Literal("0.0".into()))
+        terms.reduce(|a, b| Value::binary(BinaryOp::Add, a, b)).unwrap_or(Value::Literal("0.0".into()))
     }
 }

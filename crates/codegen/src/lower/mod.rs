@@ -11,18 +11,15 @@ mod tile;
 
 use std::collections::HashMap;
 
-use scopc_frontend::Access;
-use scopc_isl::{
-    Error, Id, Map, MultiUnionPwAff, PwAff, Result, Schedule, Set, Space, UnionMap, UnionPwAff, UnionSet, ast,
-};
+pub use load::Load;
+use scopc_frontend::{Access, Region};
+use scopc_isl::{Id, Map, MultiUnionPwAff, PwAff, Schedule, Set, Space, UnionPwAff, UnionSet, ast};
 use scopc_sched::product::Product;
-use scopc_sched::{Checked, Instances, Leaf, Loop, Row, Run, Step, Store, Tree};
-use scopc_scop::{Scop, StmtId};
+use scopc_sched::{Checked, Instances, Leaf, Loop, Row, Run, Step, Store, Tree, promote};
+use scopc_scop::{Error, Result, Scop, StmtId};
 
 use crate::convert::Converter;
-use crate::{Atom, Element, For, Instance, Int, Node, body, conflict, range};
-pub use load::Load;
-pub use share::TEAM;
+use crate::{Atom, CounterId, Element, For, Ids, Instance, Int, Node, TempId, Value, body, range};
 
 /// A bound on parameters from which it is taken for the range of a type.
 const LARGE: i64 = 1 << 24;
@@ -30,42 +27,42 @@ const LARGE: i64 = 1 << 24;
 /// The instances of a product in one tile.
 pub struct TileOf<'a> {
     pub product: &'a Product,
-    /// Both have slots for the counters around the tile.
+    /// In both, parameters stand for the counters around the tile.
     pub instances: &'a Set,
     pub context: &'a Set,
-    /// The first depth that no loop around it has.
-    pub depth: usize,
     /// Gives plain loops for the same instances.
     pub plain: &'a dyn Fn() -> Result<Vec<Node>>,
 }
 
-/// What the back end for CPUs adds.
+/// What a back end asks for beyond the plain loops.
 #[derive(Clone, Copy)]
-pub struct Cpu<'a> {
+pub struct Tuning<'a> {
     /// Gives the code for a product's tile, if it has better than plain loops.
     pub products: &'a dyn Fn(TileOf) -> Result<Option<Vec<Node>>>,
-    /// Whether the sizes at run time decide how threads share a nest. That code uses [`TEAM`].
-    pub weighs_sizes: bool,
+    pub threads: Threads,
     /// Whether short code matters more than a version for full tiles.
     pub is_lean: bool,
 }
 
+/// How threads share a nest whose sizes only the run knows.
+#[derive(Clone, Copy)]
+pub enum Threads {
+    AsScheduled,
+    /// The code weighs the sizes. This has the number of threads.
+    Weighed(TempId),
+}
+
 /// The loops of `tree`, which is the schedule or a part of its outermost sequence.
-pub fn lower(checked: &Checked, tree: &Tree, cpu: Option<Cpu>) -> Result<Vec<Node>> {
-    let (scop, dependences) = (checked.scop(), checked.scop().dependences.all()?);
+pub fn lower(checked: &Checked, tree: &Tree, ids: &Ids, tuning: Option<Tuning>) -> Result<Vec<Node>> {
+    let scop = checked.scop();
+    let dependences = scop.dependences.all()?;
     let statements = tree.statements().into_iter().map(|id| {
         let statement = scop.statement(id);
-        let body = body::template(&scop.region, &statement.body, &|_, element| element)?;
-        Ok((id, (body, conflict::conflicts(statement, &dependences)?)))
+        let body = body::template(&scop.region, &statement.body, body::DIRECT)?;
+        Ok((id, (body, promote::conflicts(statement, &dependences)?)))
     });
     let statements = statements.collect::<Result<_>>()?;
-    let lowering = Lowering {
-        scop,
-        stores: checked.stores(),
-        statements,
-        call: None,
-        cpu: cpu.map(|cpu| (cpu, dependences)),
-    };
+    let lowering = Lowering { stores: checked.stores(), statements, tuning, ..Lowering::new(scop, ids) };
     let mut nodes = lowering.nodes(tree, &Place::whole(scop)?)?;
     fold::finish(scop, checked.stores(), &mut nodes)?;
     range::check(&scop.region, &nodes, &[])?;
@@ -76,43 +73,31 @@ pub fn lower(checked: &Checked, tree: &Tree, cpu: Option<Cpu>) -> Result<Vec<Nod
 pub type Call<'a> = &'a dyn Fn(&Tree, Vec<Int>) -> Node;
 
 /// As [`lower`], down to the outermost tiles. The loops may visit some that are empty.
-pub fn lower_outline(scop: &Scop, tree: &Tree, call: Call) -> Result<Vec<Node>> {
-    let lowering = Lowering { scop, stores: &[], statements: HashMap::new(), call: Some(call), cpu: None };
-    let nodes = lowering.nodes(tree, &Place::whole(scop)?)?;
+pub fn lower_outline(scop: &Scop, tree: &Tree, ids: &Ids, call: Call) -> Result<Vec<Node>> {
+    let nodes =
+        Lowering { call: Some(call), ..Lowering::new(scop, ids) }.nodes(tree, &Place::whole(scop)?)?;
     range::check(&scop.region, &nodes, &[])?;
     Ok(nodes)
 }
 
-/// The loops of `tree` for some `instances`, whose slots are left to the caller, as are the stores and
-/// the [ranges](crate::check_ranges). Their counters start at `depth`.
+/// The loops of `tree` for some `instances`. The counters that those have as parameters are left to the caller, as are
+/// the stores and the [ranges](crate::check_ranges).
 pub fn lower_within(
     scop: &Scop,
     tree: &Tree,
+    ids: &Ids,
     instances: &Instances,
     context: &Set,
-    depth: usize,
-    redirect: &dyn Fn(StmtId, &Access, Element) -> Element,
+    redirect: &dyn Fn(StmtId, &Access, Element) -> Value,
 ) -> Result<Vec<Node>> {
-    let statements = tree.statements().into_iter().map(|id| {
-        let body = &scop.statement(id).body;
-        Ok((
-            id,
-            (body::template(&scop.region, body, &|access, element| redirect(id, access, element))?, None),
-        ))
-    });
-    let lowering =
-        Lowering { scop, stores: &[], statements: statements.collect::<Result<_>>()?, call: None, cpu: None };
-    let domains = tree.statements().into_iter().map(|id| Ok((id, instances.of(scop, id)?)));
-    lowering.nodes(
-        tree,
-        &Place {
-            depth,
-            slots: 0,
-            is_shared: false,
-            domains: domains.collect::<Result<_>>()?,
-            context: context.clone(),
-        },
-    )
+    let mut lowering = Lowering::new(scop, ids);
+    let mut domains = HashMap::new();
+    for id in tree.statements() {
+        let own = &|access: &Access, element| redirect(id, access, element);
+        lowering.statements.insert(id, (body::template(&scop.region, &scop.statement(id).body, own)?, None));
+        domains.insert(id, instances.of(scop, id)?);
+    }
+    lowering.nodes(tree, &Place { outer: Vec::new(), is_shared: false, domains, context: context.clone() })
 }
 
 /// The name of the innermost source counter that `row` moves, in the deepest statement of `body`.
@@ -124,24 +109,29 @@ pub fn counter_stem(scop: &Scop, row: &Row, body: &Tree) -> String {
 
 struct Lowering<'a> {
     scop: &'a Scop,
+    ids: &'a Ids,
     stores: &'a [Store],
-    /// Each statement's body, and its [`conflict::conflicts`].
+    /// Each statement's body, and its [`promote::conflicts`].
     statements: HashMap<StmtId, (Node, Option<Map>)>,
     call: Option<Call<'a>>,
-    /// With all dependences.
-    cpu: Option<(Cpu<'a>, UnionMap)>,
+    tuning: Option<Tuning<'a>>,
+}
+
+/// A loop of the schedule, with the counter that it gets.
+#[derive(Clone, Copy)]
+struct Level<'a> {
+    inner: &'a Loop,
+    counter: CounterId,
 }
 
 /// Where one run of the builder starts.
 #[derive(Clone)]
 struct Place {
-    /// The number of loops around it.
-    depth: usize,
-    /// The number of slots that stand for their counters.
-    slots: usize,
+    /// The counters of the loops around it, which are parameters here. That of a wavefront follows from the others.
+    outer: Vec<CounterId>,
     /// Whether it is inside one thread's share of a nest.
     is_shared: bool,
-    /// The instances that run here, in terms of the slots.
+    /// The instances that run here.
     domains: HashMap<StmtId, Set>,
     context: Set,
 }
@@ -159,7 +149,7 @@ impl Place {
         }
         // Its divisions say what the inequalities do not.
         let context = if hull.remove_divs()?.is_subset(&hull)? && !hull.is_empty()? { context } else { hull };
-        Ok(Place { depth: 0, slots: 0, is_shared: false, domains, context })
+        Ok(Place { outer: Vec::new(), is_shared: false, domains, context })
     }
 }
 
@@ -168,8 +158,8 @@ struct Unit {
     domain: Set,
     /// Absent for a tile.
     statement: Option<StmtId>,
-    /// The slot of its first iterator in `code`.
-    first_slot: usize,
+    /// What stands for each of its iterators in `code`.
+    iterators: Vec<Atom>,
     code: Vec<Node>,
 }
 
@@ -177,11 +167,15 @@ struct Unit {
 #[derive(Default)]
 struct Input<'a> {
     units: Vec<Unit>,
-    /// Each loop's depth in this run, and the stem of its counter's name.
-    loops: Vec<(&'a Loop, usize, String)>,
+    /// Each loop, with its depth in this run and the stem of its counter's name.
+    loops: Vec<(Level<'a>, usize, String)>,
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
+    fn new(scop: &'a Scop, ids: &'a Ids) -> Lowering<'a> {
+        Lowering { scop, ids, stores: &[], statements: HashMap::new(), call: None, tuning: None }
+    }
+
     fn nodes(&self, tree: &Tree, place: &Place) -> Result<Vec<Node>> {
         let mut input = Input::default();
         let Some(schedule) = self.schedule(tree, place, &[], &mut input)? else { return Ok(Vec::new()) };
@@ -189,9 +183,9 @@ impl Lowering<'_> {
         for unit in &input.units {
             units.insert(unit.domain.tuple_name()?.unwrap_or_default(), unit);
         }
-        let converter = Converter { region: &self.scop.region, depth: place.depth };
-        Output { converter, units, loops: &input.loops, is_shared: place.is_shared }
-            .nodes(&ast::loops(&schedule, &place.context)?, None)
+        let output =
+            Output { region: &self.scop.region, units, loops: &input.loops, is_shared: place.is_shared };
+        output.nodes(&ast::loops(&schedule, &place.context)?, &[], None)
     }
 
     /// The isl schedule for `tree`, which is inside `around`, unless it runs nothing here.
@@ -199,7 +193,7 @@ impl Lowering<'_> {
         &self,
         tree: &'t Tree,
         place: &Place,
-        around: &[&Loop],
+        around: &[Level],
         input: &mut Input<'t>,
     ) -> Result<Option<Schedule>> {
         let unit = match tree {
@@ -229,15 +223,16 @@ impl Lowering<'_> {
         &self,
         inner: &'t Loop,
         place: &Place,
-        around: &[&Loop],
+        around: &[Level],
         input: &mut Input<'t>,
     ) -> Result<Option<Schedule>> {
         let first = input.units.len();
-        let Some(body) = self.schedule(&inner.body, place, &[around, &[inner]].concat(), input)? else {
+        let level = Level { inner, counter: self.ids.counter() };
+        let Some(body) = self.schedule(&inner.body, place, &[around, &[level]].concat(), input)? else {
             return Ok(None);
         };
         let counters = input.units[first..].iter().map(|unit| {
-            let iterator = |ahead| PwAff::variable(&unit.domain.space()?, tile::rows(around).len() + ahead);
+            let iterator = |ahead| PwAff::variable(&unit.domain.space()?, tile::axes(around).len() + ahead);
             match (unit.statement, &inner.step) {
                 (Some(id), _) => inner.counter_of(id),
                 (None, Step::Wavefront) => iterator(0)?.add(&iterator(1)?),
@@ -245,11 +240,17 @@ impl Lowering<'_> {
             }
         });
         let band = MultiUnionPwAff::from_union_pw_aff(&UnionPwAff::from_parts(
-            &counters.collect::<Result<Vec<_>>>()?,
+            &counters.collect::<scopc_isl::Result<Vec<_>>>()?,
         )?)?;
         let mark = Id::new(&input.loops.len().to_string())?;
-        input.loops.push((inner, around.len(), self.stem(inner)));
-        body.insert_partial_schedule(&band)?.root()?.child(0)?.insert_mark(&mark)?.schedule().map(Some)
+        input.loops.push((level, around.len(), self.stem(inner)));
+        body.insert_partial_schedule(&band)?
+            .root()?
+            .child(0)?
+            .insert_mark(&mark)?
+            .schedule()
+            .map(Some)
+            .map_err(Error::from)
     }
 
     fn stem(&self, inner: &Loop) -> String {
@@ -260,42 +261,40 @@ impl Lowering<'_> {
         }
     }
 
-    fn statement(&self, leaf: &Leaf, place: &Place, around: &[&Loop]) -> Result<Option<Unit>> {
+    fn statement(&self, leaf: &Leaf, place: &Place, around: &[Level]) -> Result<Option<Unit>> {
         let (id, domain) = (leaf.statement, &place.domains[&leaf.statement]);
         if domain.intersect_params(&place.context)?.is_empty()? {
             return Ok(None);
         }
         let (body, conflicts) = &self.statements[&id];
-        let mut unaliased_from = None;
+        let mut unaliased_in = Vec::new();
         if let Some(conflicts) = conflicts {
             let mut tied = conflicts
                 .intersect_domain(domain)?
                 .intersect_range(domain)?
                 .intersect_params(&place.context)?;
-            let mut depth = 0;
-            while depth < around.len() && !tied.is_empty()? {
-                let counter = Map::from_pw_aff(&around[depth].counter_of(id)?)?;
+            let mut levels = around.iter();
+            while !tied.is_empty()?
+                && let Some(level) = levels.next()
+            {
+                let counter = Map::from_pw_aff(&level.inner.counter_of(id)?)?;
                 tied = tied.intersect(&counter.apply_range(&counter.reverse()?)?)?;
-                depth += 1;
             }
-            unaliased_from = Some(place.depth + depth);
+            unaliased_in.extend(levels.map(|level| level.counter));
         }
-        let depths = (0..place.depth + around.len()).rev().skip(1);
-        let jam = depths
-            .zip(&leaf.jam)
-            .filter(|(_, factor)| **factor > 1)
-            .map(|(depth, factor)| (depth, (*factor).into()));
+        let jam = around.iter().rev().skip(1).zip(&leaf.jam).filter(|(_, factor)| **factor > 1);
+        let statement = self.scop.statement(id);
         let instance = Instance {
             statement: id,
-            is_barrier: self.scop.statement(id).is_barrier && !self.scop.is_independent(id),
+            is_opaque: statement.is_barrier && !self.scop.is_independent(id),
             body: vec![body.clone()],
-            jam: jam.collect(),
-            unaliased_from,
+            jam: jam.map(|(level, factor)| (level.counter, (*factor).into())).collect(),
+            unaliased_in,
         };
         Ok(Some(Unit {
             domain: domain.clone(),
             statement: Some(id),
-            first_slot: 0,
+            iterators: (0..domain.dim(scopc_isl::Dim::Set)?).map(Atom::Iterator).collect(),
             code: vec![Node::Instance(instance)],
         }))
     }
@@ -303,51 +302,49 @@ impl Lowering<'_> {
 
 /// Converts what the builder returns.
 struct Output<'a> {
-    converter: Converter<'a>,
+    region: &'a Region,
     units: HashMap<String, &'a Unit>,
-    loops: &'a [(&'a Loop, usize, String)],
+    loops: &'a [(Level<'a>, usize, String)],
     is_shared: bool,
 }
 
 impl Output<'_> {
-    /// `mark` is the position of the nearest loop mark above `node`.
-    fn nodes(&self, node: &ast::Node, mark: Option<usize>) -> Result<Vec<Node>> {
-        let (converter, lost) =
-            (self.converter, || Error::Failed("the AST builder lost track of a loop".into()));
+    /// `counters` has those of all loops whose marks are above `node`, also where the builder has left out the loop
+    /// itself. `mark` is the position of the nearest, unless its loop is above `node` too.
+    fn nodes(&self, node: &ast::Node, counters: &[CounterId], mark: Option<usize>) -> Result<Vec<Node>> {
+        let converter = Converter { region: self.region, counters };
+        let below = |node| self.nodes(node, counters, mark);
+        let lost = || Error::Intractable("isl's AST builder lost track of a loop".into());
         Ok(match node {
-            ast::Node::Mark(name, body) => self.nodes(body, name.parse().ok())?,
-            ast::Node::Block(parts) => {
-                parts.iter().map(|part| self.nodes(part, mark)).collect::<Result<Vec<_>>>()?.concat()
+            ast::Node::Mark(name, body) => {
+                let at: usize = name.parse().map_err(|_| lost())?;
+                let (level, ..) = &self.loops[at];
+                self.nodes(body, &[counters, &[level.counter]].concat(), Some(at))?
             }
+            ast::Node::Block(parts) => parts.iter().map(below).collect::<Result<Vec<_>>>()?.concat(),
             ast::Node::If { condition, then, otherwise } => {
-                let otherwise = otherwise.as_ref().map(|node| self.nodes(node, mark)).transpose()?;
-                Node::guarded(
-                    converter.condition(condition)?,
-                    self.nodes(then, mark)?,
-                    otherwise.unwrap_or_default(),
-                )
+                let otherwise = otherwise.as_deref().map(below).transpose()?.unwrap_or_default();
+                Node::guarded(converter.condition(condition)?, below(then)?, otherwise)
             }
             ast::Node::For { depth, init, condition, step, body } => {
-                let (source, _, stem) =
-                    mark.map(|at| &self.loops[at]).filter(|one| one.1 == *depth).ok_or_else(lost)?;
-                let (first, last) = (converter.int(init)?, converter.last(*depth, condition)?);
-                let (depth, body) = (converter.depth + depth, self.nodes(body, None)?);
+                let own = mark.map(|at| &self.loops[at]).filter(|(_, own, _)| own == depth);
+                let (Level { inner, counter }, _, stem) = own.ok_or_else(lost)?;
+                let first = converter.int(init)?;
+                let last = converter.last(*depth, condition)?;
+                let body = self.nodes(body, counters, None)?;
                 if first == last {
-                    return Ok(Node::substituted(&body, &|atom| {
-                        (*atom == Atom::Counter(depth)).then(|| first.clone())
-                    }));
+                    return Ok(Node::at(&body, *counter, &first));
                 }
                 let step = converter.int(step)?.as_constant().ok_or_else(lost)?;
-                let run = if self.is_shared && source.run.has_threads() { Run::InOrder } else { source.run };
-                vec![Node::For(For { depth, stem: stem.clone(), first, last, step, run, body })]
+                let run = if self.is_shared && inner.run.has_threads() { Run::InOrder } else { inner.run };
+                vec![Node::For(For { step, run, ..For::new(*counter, stem, first, last, body) })]
             }
             ast::Node::Instance { statement, iterators } => {
                 let unit = self.units.get(statement).ok_or_else(lost)?;
                 let values =
                     iterators.iter().map(|value| converter.int(value)).collect::<Result<Vec<_>>>()?;
-                Node::substituted(&unit.code, &|atom| match atom {
-                    Atom::Slot(slot) => values.get(slot.checked_sub(unit.first_slot)?).cloned(),
-                    _ => None,
+                Node::substituted(&unit.code, &|atom| {
+                    unit.iterators.iter().position(|iterator| iterator == atom).map(|at| values[at].clone())
                 })
             }
         })

@@ -3,48 +3,60 @@
 //! The code weighs the nest's work, picks the cut that keeps threads busiest, and runs the nest once for each share of
 //! that row's values. A batch of 2 is then cut on two threads, and its rows on sixteen.
 
-use scopc_frontend::BinaryOp;
-use scopc_isl::{Dim, Id, Map, PwAff, Result, Set, Space, UnionSet};
-use scopc_sched::{Cut, Loop, Run, Step, THREAD_WORK, Tree, cuts};
+use scopc_frontend::{BinaryOp, Scalar};
+use scopc_isl::{Dim, Id, Map, Set, Space, UnionSet};
+use scopc_sched::{Cut, Run, Step, THREAD_WORK, Tree, cuts};
+use scopc_scop::Result;
 
-use super::{Lowering, Place, Unit, tile};
-use crate::{Atom, Condition, For, Int, Load, Node, Relation, Value, open_condition, open_ends, slot_name};
+use super::{Level, Lowering, Place, Threads, Unit, tile};
+use crate::{
+    Condition, CounterId, Definition, For, Ids, Int, Load, Node, Relation, TempId, Value, open_condition,
+    open_ends,
+};
 
-/// The number of the temporary that says how many threads a loop can have.
-pub const TEAM: usize = usize::MAX - 3;
-
-/// The numbers of the temporaries for the cuts' times start here.
-const TIMES: usize = 20_000;
-
-/// The slots for the ends of a share start here, far above those of tiles.
-const ENDS: usize = 500;
-
-/// The most shares for each thread.
+/// The most shares for each thread, where they take turns. More would even out little, and each starts with a cold cache.
 const TURNS: i128 = 8;
 
-/// The counters of the code, by their distance from the nest's depth. Each cut has its first and last value, its number
-/// of grains and the ends of a share.
-const THREADS: usize = 0;
-const CHOICE: usize = 1;
-const SHARES: usize = 2;
-const SHARE: usize = 3;
-const OWN: usize = 4;
-const EACH: usize = 5;
+/// How much faster than the cut before it an inner cut has to be. It breaks ties, since an outer cut has longer runs.
+const INNER_MARGIN: f64 = 1.0 / 32.0;
 
-fn counter(depth: usize) -> Int {
-    Atom::Counter(depth).into()
+/// The variables that share one nest.
+struct Sharing {
+    threads: CounterId,
+    /// The position of the chosen cut, or -1.
+    choice: CounterId,
+    shares: CounterId,
+    share: CounterId,
+    cuts: Vec<CutCode>,
 }
 
-fn binary(op: BinaryOp, a: Value, b: Value) -> Value {
-    Value::Binary(op, a.into(), b.into())
+/// Those of one cut.
+struct CutCode {
+    cut: Cut,
+    /// The row's first and last value, and its number of grains.
+    first: CounterId,
+    last: CounterId,
+    grains: CounterId,
+    /// The ends of a share.
+    low: CounterId,
+    high: CounterId,
+    time: TempId,
 }
 
-fn set(place: &Int, op: Option<BinaryOp>, value: Value) -> Node {
-    Node::Do(Value::Assign(op, Value::Int(place.clone()).into(), value.into()))
+fn set(counter: CounterId, value: Value) -> Node {
+    Node::assign(Value::Int(counter.int()), value)
 }
 
 fn when(condition: Value, then: Vec<Node>) -> Node {
     Node::If { condition, then, otherwise: Vec::new() }
+}
+
+fn number(value: f64) -> Value {
+    Value::Literal(format!("{value:?}"))
+}
+
+fn bind(counter: CounterId, stem: &'static str, value: impl Into<Int>) -> Node {
+    Node::Bind { counter, stem, value: value.into() }
 }
 
 impl Lowering<'_> {
@@ -53,35 +65,35 @@ impl Lowering<'_> {
         &self,
         top: &Tree,
         place: &Place,
-        around: &[&Loop],
+        around: &[Level],
         number: usize,
     ) -> Result<Option<Unit>> {
         let (scop, statements) = (self.scop, top.statements());
-        let (Some((cpu, dependences)), Tree::Loop(first)) = (&self.cpu, top) else { return Ok(None) };
-        if !(cpu.weighs_sizes && scop.has_open_sizes && first.run.has_threads())
+        let threads = self.tuning.map(|tuning| tuning.threads);
+        let (Some(Threads::Weighed(team)), Tree::Loop(first)) = (threads, top) else { return Ok(None) };
+        if !(scop.has_open_sizes && first.run.has_threads())
             || place.is_shared
             || !matches!(first.step, Step::Tile(..))
-            || around.iter().any(|inner| matches!(inner.step, Step::Wavefront))
+            || around.iter().any(|level| matches!(level.inner.step, Step::Wavefront))
         {
             return Ok(None);
         }
         let Some((mut inside, domain)) = tile::enter(top, place, around, number)? else { return Ok(None) };
         let all =
             statements.iter().try_fold(UnionSet::empty()?, |all, id| all.add_set(&inside.domains[id]))?;
-        let cuts = cuts(scop, top, &all, dependences)?;
+        let cuts = cuts(scop, top, &all, &scop.dependences.all()?)?;
         if cuts.is_empty() {
             return Ok(None);
         }
         let load = Load::within(scop, top, &|id| &inside.domains[&id], &inside.context)?;
 
-        let (depth, context, mut ranges) = (inside.depth, inside.context.clone(), Vec::new());
+        let sharing = Sharing::new(self.ids, cuts);
+        let (context, mut ranges) = (inside.context.clone(), Vec::new());
         let (whole, mut exists) = (inside.domains.clone(), Set::universe(&Space::unit()?)?);
-        for (at, cut) in cuts.iter().enumerate() {
+        for CutCode { cut, low, high, .. } in &sharing.cuts {
             let mut values = Set::empty(&Space::set(1)?)?;
-            let ends = |space: &Space| -> Result<_> {
-                let [low, high] = [0, 1].map(|end| PwAff::parameter(space, &slot_name(ENDS + 2 * at + end)));
-                Ok((low?, high?))
-            };
+            let both = [*low, *high];
+            let ends = |space: &Space| -> Result<_> { Ok((low.parameter(space)?, high.parameter(space)?)) };
             for id in &statements {
                 let (function, domain) = (cut.row.function(*id), &inside.domains[id]);
                 values = values.union(&whole[id].apply(&Map::from_pw_aff(function)?)?.remove_divs()?)?;
@@ -94,118 +106,144 @@ impl Lowering<'_> {
             exists = exists.intersect(&values.project_out(Dim::Set, 0, 1)?.params()?)?;
             let (low, high) = ends(&Space::unit()?)?;
             inside.context = inside.context.intersect(&low.le_set(&high)?)?;
-            for end in (0..2).filter(|_| values.n_basic_set() == Ok(1)) {
-                let named = values.set_dim_id(Dim::Set, 0, &Id::new(&slot_name(ENDS + 2 * at + end))?)?;
+            let is_convex = values.n_basic_set()? == 1;
+            for end in both.into_iter().filter(|_| is_convex) {
+                let named = values.set_dim_id(Dim::Set, 0, &Id::new(&end.parameter_name())?)?;
                 inside.context =
                     inside.context.intersect(&named.move_dims(Dim::Param, 0, Dim::Set, 0, 1)?.params()?)?;
             }
             ranges.push(open_ends(&scop.region, &values, &context)?);
         }
-        (inside.depth, inside.is_shared) = (depth + OWN + EACH * cuts.len(), true);
-        let body = Node::substituted(&self.nodes(top, &inside)?, &|atom| match atom {
-            Atom::Slot(slot) => {
-                let end = slot.checked_sub(ENDS).filter(|end| *end < 2 * cuts.len())?;
-                Some(counter(depth + OWN + EACH * (end / 2) + 3 + end % 2))
-            }
-            _ => None,
-        });
+        inside.is_shared = true;
         // Even a team of one takes long to start, for a nest that runs often.
-        let runs_often = depth > 0 && top.leaves().iter().all(|(leaf, _)| leaf.product.is_none());
-        let code = code(depth, &cuts, ranges, &load, body, runs_often);
-        let mut code =
+        let runs_often =
+            !inside.outer.is_empty() && top.leaves().iter().all(|(leaf, _)| leaf.product.is_none());
+        let choice = sharing.choice(ranges, &load, team);
+        let code =
+            vec![Node::Block([choice, sharing.each_share(self.nodes(top, &inside)?, runs_often)].concat())];
+        let code =
             Node::guarded(open_condition(&scop.region, &exists.coalesce()?, &context)?, code, Vec::new());
-        super::fold::follow_tiles(self.stores, place.slots..inside.slots, &mut code);
-        Ok(Some(Unit { domain, statement: None, first_slot: place.slots, code }))
+        Ok(Some(self.unit(domain, place, &inside, code)))
     }
 }
 
-/// `ranges` has the first and last value of each of `cuts`.
-fn code(
-    depth: usize,
-    cuts: &[Cut],
-    ranges: Vec<(Int, Int)>,
-    load: &Load,
-    body: Vec<Node>,
-    runs_often: bool,
-) -> Vec<Node> {
-    use BinaryOp::*;
-    let [threads, choice, shares, share] = [THREADS, CHOICE, SHARES, SHARE].map(|at| counter(depth + at));
-    let bind = |at: usize, stem, value: Int| Node::Bind { depth: depth + at, stem, value };
-    let (int, number) =
-        (|int: &Int| Value::Int(int.clone()), |number: f64| Value::Literal(format!("{number:?}")));
-    let mut nodes = vec![bind(THREADS, "threads", 1.into()), bind(CHOICE, "cut", (-1).into())];
-    nodes.push(bind(SHARES, "shares", 1.into()));
-    nodes.push(when(
-        binary(Ge, load.value(), number(THREAD_WORK)),
-        vec![set(&threads, None, Value::Temporary(TEAM))],
-    ));
-    let (mut choose, mut narrow) = (Vec::new(), Vec::new());
-    for (at, (cut, (from, to))) in cuts.iter().zip(ranges).enumerate() {
-        let own = OWN + EACH * at;
-        let [first, last, grains, low, high] = [0, 1, 2, 3, 4].map(|more| counter(depth + own + more));
-        let (grain, length) = (i128::from(cut.grain), last.clone() - first.clone() + 1);
-        nodes.extend([bind(own, "first", from), bind(own + 1, "last", to)]);
-        nodes.push(bind(own + 2, "grains", (length.clone() - 1).over(grain) + 1));
-
-        let mut take = vec![set(&choice, None, int(&(at as i128).into()))];
-        if let Some(ample) = cut.ample {
-            let turns = binary(Div, int(&length.clone().over(ample.into())), int(&threads));
-            take.push(set(&shares, None, turns));
-            let turns = Int::greatest([Int::least([shares.clone(), TURNS.into()]), 1.into()]);
-            take.push(set(&shares, None, binary(Mul, int(&turns), int(&threads))));
-        } else {
-            take.push(set(&shares, None, int(&threads)));
-        }
-        take.push(set(&shares, None, int(&Int::least([shares.clone(), grains.clone()]))));
-        if cuts.len() > 1 {
-            // The part of the values that the busiest thread has. An outer row wins a tie.
-            let most = binary(Div, int(&(grains.clone() + threads.clone() - 1)), int(&threads));
-            let most = binary(Add, binary(Mul, most, number(grain as f64)), number(cut.overhead));
-            let part = binary(Div, most, int(&(grains.clone() * grain)));
-            let time = binary(Mul, part, number(1.0 + at as f64 / 32.0));
-            let (temporary, form) = (TIMES + at, "double @ = $".into());
-            choose.insert(at, Node::Define { temporary, stem: "time".into(), form, parts: vec![time] });
-            let beats =
-                (0..at).map(|other| binary(Lt, Value::Temporary(temporary), Value::Temporary(TIMES + other)));
-            take = beats.reduce(|a, b| binary(And, a, b)).map_or(take.clone(), |wins| vec![when(wins, take)]);
-        }
-        choose.extend(take);
-
-        let before = |share: &Int| {
-            let grains = binary(Div, binary(Mul, int(&grains), int(share)), int(&shares));
-            if grain == 1 { grains } else { binary(Mul, grains, int(&grain.into())) }
+impl Sharing {
+    fn new(ids: &Ids, cuts: Vec<Cut>) -> Sharing {
+        let [threads, choice, shares, share] = [(); 4].map(|()| ids.counter());
+        let code = |cut| {
+            let [first, last, grains, low, high] = [(); 5].map(|()| ids.counter());
+            CutCode { cut, first, last, grains, low, high, time: ids.temporary() }
         };
-        narrow.push(bind(own + 3, "low", Int::least([first.clone(), last.clone()])));
-        narrow.push(bind(own + 4, "high", Int::greatest([first.clone(), last.clone()])));
-        let ends = vec![
-            set(&high, None, binary(Add, int(&(first - 1)), before(&(share.clone() + 1)))),
-            set(&high, None, int(&Int::least([high.clone(), last]))),
-            set(&low, Some(Add), before(&share)),
-        ];
-        let is_cut = Condition::compare(choice.clone(), Relation::Equal, (at as i128).into());
-        narrow.extend(Node::guarded(is_cut, ends, Vec::new()));
+        Sharing { threads, choice, shares, share, cuts: cuts.into_iter().map(code).collect() }
     }
-    let has_team = Condition::compare(threads, Relation::Greater, 1.into());
-    nodes.extend(Node::guarded(has_team, choose, Vec::new()));
-    let each = |run| {
-        let (last, body) = (shares.clone() - 1, [&narrow[..], &body].concat());
-        vec![Node::For(For {
-            depth: depth + SHARE,
-            stem: "share".into(),
-            first: 0.into(),
-            last,
-            step: 1,
-            run,
-            body,
-        })]
-    };
-    let run = if cuts.iter().all(|cut| cut.ample.is_none()) { Run::Threads } else { Run::UnevenThreads };
-    nodes.extend(match runs_often {
-        true => {
-            let is_shared = Condition::compare(shares.clone(), Relation::Greater, 1.into());
-            Node::guarded(is_shared, each(run), each(Run::InOrder))
+
+    /// Picks the cut and the number of shares. `ranges` has the first and last value of each cut.
+    fn choice(&self, ranges: Vec<(Int, Int)>, load: &Load, team: TempId) -> Vec<Node> {
+        let is_large = Value::binary(BinaryOp::Ge, load.value(), number(THREAD_WORK));
+        let mut nodes = vec![
+            Node::Comment("Choose how the threads share the next nest."),
+            bind(self.threads, "threads", 1),
+            bind(self.choice, "cut", -1),
+            bind(self.shares, "shares", 1),
+            when(is_large, vec![set(self.threads, Value::Temporary(team))]),
+        ];
+        let mut times = Vec::new();
+        let mut takes = Vec::new();
+        for (at, (own, (first, last))) in self.cuts.iter().zip(ranges).enumerate() {
+            let grains = (own.last.int() - own.first.int()).over(own.cut.grain.into()) + 1;
+            nodes.extend([
+                bind(own.first, "first", first),
+                bind(own.last, "last", last),
+                bind(own.grains, "grains", grains),
+            ]);
+            if self.cuts.len() > 1 {
+                times.push(
+                    Definition::temporary(own.time, "time", Scalar::Double, Some(self.time(at))).node(),
+                );
+            }
+            let is_less = |other: &CutCode| {
+                Value::binary(BinaryOp::Lt, Value::Temporary(own.time), Value::Temporary(other.time))
+            };
+            match self.cuts[..at].iter().map(is_less).reduce(|a, b| Value::binary(BinaryOp::And, a, b)) {
+                Some(wins) => takes.push(when(wins, self.take(at))),
+                None => takes.extend(self.take(at)),
+            }
         }
-        false => each(run),
-    });
-    vec![Node::Block(nodes)]
+        let has_team = Condition::compare(self.threads.int(), Relation::Greater, 1.into());
+        [nodes, Node::guarded(has_team, [times, takes].concat(), Vec::new())].concat()
+    }
+
+    /// The part of the values of cut `at` that the busiest thread would have.
+    fn time(&self, at: usize) -> Value {
+        use BinaryOp::*;
+        let CutCode { cut, grains, .. } = &self.cuts[at];
+        let threads = self.threads.int();
+        let most = Value::binary(Div, Value::Int(grains.int() + threads.clone() - 1), Value::Int(threads));
+        let most =
+            Value::binary(Add, Value::binary(Mul, most, number(cut.grain as f64)), number(cut.overhead));
+        let part = Value::binary(Div, most, Value::Int(grains.int() * cut.grain.into()));
+        Value::binary(Mul, part, number(1.0 + at as f64 * INNER_MARGIN))
+    }
+
+    /// Makes cut `at` the choice.
+    fn take(&self, at: usize) -> Vec<Node> {
+        let CutCode { cut, first, last, grains, .. } = &self.cuts[at];
+        let threads = || Value::Int(self.threads.int());
+        let mut counts = match cut.ample {
+            Some(ample) => {
+                let pieces = (last.int() - first.int() + 1).over(ample.into());
+                let turns = Int::greatest([Int::least([self.shares.int(), TURNS.into()]), 1.into()]);
+                vec![
+                    Value::binary(BinaryOp::Div, Value::Int(pieces), threads()),
+                    Value::binary(BinaryOp::Mul, Value::Int(turns), threads()),
+                ]
+            }
+            None => vec![threads()],
+        };
+        counts.push(Value::Int(Int::least([self.shares.int(), grains.int()])));
+        let counts = counts.into_iter().map(|count| set(self.shares, count));
+        [set(self.choice, Value::int(at as i128))].into_iter().chain(counts).collect()
+    }
+
+    /// Declares the ends of the current share along cut `at`, which are those of the row unless that is the choice.
+    fn ends(&self, at: usize) -> Vec<Node> {
+        use BinaryOp::*;
+        let CutCode { cut, first, last, grains, low, high, .. } = &self.cuts[at];
+        let before = |share: Int| {
+            let all = Value::binary(Mul, Value::Int(grains.int()), Value::Int(share));
+            let grains = Value::binary(Div, all, Value::Int(self.shares.int()));
+            if cut.grain == 1 {
+                grains
+            } else {
+                Value::binary(Mul, grains, Value::int(i128::from(cut.grain)))
+            }
+        };
+        let narrow = vec![
+            set(*high, Value::binary(Add, Value::Int(first.int() - 1), before(self.share.int() + 1))),
+            set(*high, Value::Int(Int::least([high.int(), last.int()]))),
+            Node::update(Value::Int(low.int()), Some(Add), before(self.share.int())),
+        ];
+        let is_cut = Condition::compare(self.choice.int(), Relation::Equal, (at as i128).into());
+        let whole = [first.int(), last.int()];
+        let ends =
+            vec![bind(*low, "low", Int::least(whole.clone())), bind(*high, "high", Int::greatest(whole))];
+        [ends, Node::guarded(is_cut, narrow, Vec::new())].concat()
+    }
+
+    fn each_share(&self, body: Vec<Node>, runs_often: bool) -> Vec<Node> {
+        let body = (0..self.cuts.len()).flat_map(|at| self.ends(at)).chain(body).collect();
+        let plain = For::new(self.share, "share", 0.into(), self.shares.int() - 1, body);
+        let is_even = self.cuts.iter().all(|own| own.cut.ample.is_none());
+        let threaded = vec![Node::For(For {
+            run: if is_even { Run::Threads } else { Run::UnevenThreads },
+            ..plain.clone()
+        })];
+        match runs_often {
+            true => {
+                let is_shared = Condition::compare(self.shares.int(), Relation::Greater, 1.into());
+                Node::guarded(is_shared, threaded, vec![Node::For(plain)])
+            }
+            false => threaded,
+        }
+    }
 }

@@ -2,9 +2,18 @@
 
 use scopc_frontend::{BinaryOp, Layout, Scalar, Type, VarId};
 
-use super::{Helper, Printer};
+use super::Printer;
 use crate::names::Named;
-use crate::{Atom, Condition, Int, Relation, Value};
+use crate::{Atom, Condition, Int, Relation, Shared, Value, VectorOp};
+
+static MIN: Shared =
+    Shared { stem: "scopc_min", lines: |name| vec![format!("#define {name}(x, y) ((x) < (y) ? (x) : (y))")] };
+static MAX: Shared =
+    Shared { stem: "scopc_max", lines: |name| vec![format!("#define {name}(x, y) ((x) > (y) ? (x) : (y))")] };
+static FLOOR: Shared = Shared {
+    stem: "scopc_floor",
+    lines: |name| vec![format!("#define {name}(x, y) ((x) / (y) - ((x) % (y) < 0))")],
+};
 
 /// How tightly an expression binds, loosest first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -67,14 +76,14 @@ fn cast(ty: impl Into<Type>, value: Text) -> Text {
     Text(Level::Unary, format!("({}){}", ty.into(), value.at(Level::Unary)))
 }
 
-fn call(helper: &Helper, a: Text, b: Text) -> Text {
-    helper.used.set(true);
-    Text(Level::Postfix, format!("{}({}, {})", helper.name, a.1, b.1))
-}
-
 impl Printer<'_> {
     pub fn value(&self, value: &Value) -> String {
         self.value_text(value).1
+    }
+
+    /// The text of `value` after the `=` of a declaration.
+    pub(super) fn initialiser(&self, value: &Value) -> String {
+        self.value_text(value).at(Level::Assignment)
     }
 
     /// The text of `int`, which can be an operand of a comparison.
@@ -159,10 +168,21 @@ impl Printer<'_> {
         self.line(format!("{ty} {name} __attribute__((__unused__)) = {value};"));
     }
 
-    /// `form` with one of `parts` for each `$`.
-    pub(super) fn filled(&self, form: &str, parts: &[Value]) -> String {
-        let parts = parts.iter().map(|part| self.value_text(part).at(Level::Unary)).chain([String::new()]);
-        form.split('$').zip(parts).flat_map(|(text, part)| [text.to_owned(), part]).collect()
+    fn list(&self, items: &[Value]) -> String {
+        Vec::from_iter(items.iter().map(|item| self.initialiser(item))).join(", ")
+    }
+
+    fn vector(&self, element: Scalar, op: &VectorOp) -> Text {
+        let ty = self.vector_type(element);
+        let operand = |value| self.value_text(value).at(Level::Unary);
+        match op {
+            VectorOp::Zero => Text(Level::Unary, format!("({ty}){{0}}")),
+            VectorOp::At(first) => Text(Level::Unary, format!("*({ty} *)&{}", operand(first))),
+            VectorOp::Bits(other) => Text(Level::Unary, format!("({ty}){}", operand(other))),
+            VectorOp::Convert(other) => {
+                Text(Level::Postfix, format!("__builtin_convertvector({}, {ty})", self.initialiser(other)))
+            }
+        }
     }
 
     fn name(&self, what: Named) -> Text {
@@ -190,7 +210,10 @@ impl Printer<'_> {
                 Text(Level::Postfix, format!("{}[{}]", text(a).at(Level::Postfix), text(b).1))
             }
             Value::Address(a) => Text(Level::Unary, format!("&{}", text(a).at(Level::Postfix))),
-            Value::Temporary(number) => self.name(Named::Temporary(*number)),
+            Value::SizeOf(a) => Text(Level::Unary, format!("sizeof {}", text(a).at(Level::Unary))),
+            Value::Temporary(id) => self.name(Named::Temporary(*id)),
+            Value::Symbol(name) => Text(Level::Postfix, name.clone()),
+            Value::Shared(shared) => Text(Level::Postfix, self.shared(shared)),
             Value::Int(int) => self.whole(int),
             Value::Test(condition) => self.condition_text(condition),
             Value::Literal(spelling) => {
@@ -214,17 +237,20 @@ impl Printer<'_> {
                 )
             }
             Value::Conditional(test, a, b) => conditional(text(test), text(a), text(b)),
-            Value::Call(name, arguments) => {
-                let arguments: Vec<_> =
-                    arguments.iter().map(|argument| text(argument).at(Level::Assignment)).collect();
-                Text(Level::Postfix, format!("{name}({})", arguments.join(", ")))
-            }
+            Value::Call(name, arguments) => Text(Level::Postfix, format!("{name}({})", self.list(arguments))),
+            Value::Apply(callee, arguments) => Text(
+                Level::Postfix,
+                match **callee {
+                    Value::Temporary(_) | Value::Shared(_) => {
+                        format!("{}({})", text(callee).1, self.list(arguments))
+                    }
+                    // A macro may have the name of the user's pointer.
+                    _ => format!("({})({})", text(callee).1, self.list(arguments)),
+                },
+            ),
             Value::Cast(ty, a) => cast(ty.clone(), text(a)),
-            Value::Form(form, parts) => Text(Level::Unary, self.filled(form, parts)),
-            Value::List(items) => {
-                let items = Vec::from_iter(items.iter().map(|item| text(item).at(Level::Assignment)));
-                Text(Level::Postfix, format!("{{{}}}", items.join(", ")))
-            }
+            Value::List(items) => Text(Level::Postfix, format!("{{{}}}", self.list(items))),
+            Value::Vector(element, op) => self.vector(*element, op),
         }
     }
 
@@ -254,7 +280,7 @@ impl Printer<'_> {
 
     /// Whether `int` is made of narrow counters, and so small that C's `int` holds each step of it.
     fn is_small(&self, int: &Int) -> bool {
-        let bounds = int.bounds(&|depth| self.small.get(&depth).copied());
+        let bounds = int.bounds(&|counter| self.small.get(&counter).copied());
         bounds.is_some_and(|(low, high)| -low.min(0) + high.max(0) + int.constant.abs() < 1 << 30)
     }
 
@@ -292,14 +318,17 @@ impl Printer<'_> {
 
     fn atom(&self, atom: &Atom, widen: bool) -> Text {
         let long = |int: &Int| self.sum(int, true);
-        let extreme = |helper, all: &[Int]| {
+        let call = |shared, a: Text, b: Text| {
+            Text(Level::Postfix, format!("{}({}, {})", self.shared(shared), a.1, b.1))
+        };
+        let extreme = |shared, all: &[Int]| {
             let text =
-                all.iter().map(long).reduce(|a, b| call(helper, a, b)).expect("an extreme has operands");
+                all.iter().map(long).reduce(|a, b| call(shared, a, b)).expect("an extreme has operands");
             if all.iter().all(|one| self.is_small(one)) { cast(Scalar::Long, text) } else { text }
         };
         match atom {
-            Atom::Counter(depth) => self.name(Named::Counter(*depth)),
-            Atom::Slot(_) => unreachable!("lowering fills every slot"),
+            Atom::Counter(counter) => self.name(Named::Counter(*counter)),
+            Atom::Iterator(_) => unreachable!("lowering replaces every iterator"),
             Atom::Parameter(id) => {
                 let (name, ty) = (
                     Text(Level::Postfix, self.variable(*id).to_owned()),
@@ -307,9 +336,9 @@ impl Printer<'_> {
                 );
                 if ty.is_unsigned() || widen && ty != Scalar::Long { cast(Scalar::Long, name) } else { name }
             }
-            Atom::Min(all) => extreme(&self.min, all),
-            Atom::Max(all) => extreme(&self.max, all),
-            Atom::Floor(a, by) => call(&self.floor, long(a), number(*by)),
+            Atom::Min(all) => extreme(&MIN, all),
+            Atom::Max(all) => extreme(&MAX, all),
+            Atom::Floor(a, by) => call(&FLOOR, long(a), number(*by)),
             Atom::Quotient(a, by) => binary(BinaryOp::Div, long(a), number(*by)),
             Atom::Remainder(a, by) => binary(BinaryOp::Rem, long(a), number(*by)),
             Atom::Select(test, a, b) => {

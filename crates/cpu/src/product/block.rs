@@ -5,22 +5,16 @@
 //!
 //! Built for narrower vectors than it was tuned for, a block takes several passes, each with a part of every vector.
 
-use scopc_codegen::{Atom, Condition, Int, Node, Relation, Value};
+use scopc_codegen::{
+    Atom, Condition, Definition, Direction, For, Int, Node, Pace, Relation, Ty, Value, VectorOp,
+};
 use scopc_frontend::{BinaryOp, Scalar, UnaryOp};
-use scopc_isl::Result;
 use scopc_sched::Run;
 use scopc_sched::product::{Side, mask_type};
+use scopc_scop::Result;
 
 use super::domain::Range;
-use super::vector::{LANES, binary};
-use super::{Index, Kernel, assign, index, substituted};
-
-/// The numbers of temporaries. The operands' copies have the first.
-const EDGE: usize = 1000;
-const PLAIN: usize = 1001;
-const NUMBERS: usize = 1002;
-pub const SUMS: usize = 2000;
-const LOADED: usize = 3000;
+use super::{Index, Kernel};
 
 impl Kernel<'_> {
     fn ty(&self) -> Scalar {
@@ -28,17 +22,17 @@ impl Kernel<'_> {
     }
 
     fn edge(&self, row: Int, column: Int) -> Value {
-        index(index(Value::Temporary(EDGE), row), column)
+        Value::Temporary(self.edge).index(row).index(column)
     }
 
-    pub fn define(&self, temporary: usize, stem: &str, ty: Scalar, value: Option<Value>) -> Node {
-        let form = if value.is_some() { "$ @ = $" } else { "$ @" }.into();
-        Node::Define {
-            temporary,
-            stem: stem.into(),
-            form,
-            parts: [self.vectors.ty(ty)].into_iter().chain(value).collect(),
-        }
+    pub fn sum(&self, number: usize) -> Value {
+        Value::Temporary(self.sums[number])
+    }
+
+    /// Defines that one of the block's vectors which is at this row and first column.
+    pub fn define_sum(&self, number: usize, (row, column): (i128, i128), value: Option<Value>) -> Node {
+        let stem = format!("sum_{row}_{}", column / i128::from(self.product.lanes));
+        Definition::temporary(self.sums[number], stem, self.vectors.ty(self.ty()), value).node()
     }
 
     /// An operand's vector at this distance from the block's corner.
@@ -56,10 +50,8 @@ impl Kernel<'_> {
     }
 
     fn each_vector_up_to(&self, last: Int, body: Vec<Node>) -> Node {
-        let rest = binary(BinaryOp::Sub, Value::Temporary(LANES), Value::Int(1.into()));
-        let skip = Value::Assign(Some(BinaryOp::Add), Value::Int(self.at(Index::Vector)).into(), rest.into());
-        let range = self.range(Index::Vector, 0.into(), last);
-        self.each(&range, Run::InOrder, [body, vec![Node::Do(skip)]].concat())
+        let plain = For::new(self.counter(Index::Vector), "at", 0.into(), last, body);
+        Node::For(For { pace: Pace::Lanes(self.vectors.lanes), ..plain })
     }
 
     /// The row and the first column of each vector of the block, if each row has so many `vectors`.
@@ -71,24 +63,34 @@ impl Kernel<'_> {
 
     /// Updates so many `vectors` of each row at one point of the depth.
     pub fn step(&self, vectors: i64) -> Vec<Node> {
-        let (formula, mut nodes) = (&self.product.formula, Vec::new());
-        let loaded =
-            |at: usize, column: i128| LOADED + at * self.product.columns() as usize + column as usize;
+        let formula = &self.product.formula;
+        let mut nodes = Vec::new();
+        let mut loaded = std::collections::BTreeMap::new();
         for (at, operand) in formula.side(Side::Columns) {
-            for (_, column) in self.places(vectors).take(vectors as usize) {
+            for (number, (_, column)) in self.places(vectors).take(vectors as usize).enumerate() {
                 let value = self.operand(at, 0.into(), self.at(Index::Vector) + column);
-                nodes.push(self.define(loaded(at, column), "column", operand.ty, Some(value)));
+                let id = self.workspace.ids.temporary();
+                loaded.insert((at, column), id);
+                nodes.push(
+                    Definition::temporary(
+                        id,
+                        format!("column_{number}"),
+                        self.vectors.ty(operand.ty),
+                        Some(value),
+                    )
+                    .node(),
+                );
             }
         }
         for (number, (row, column)) in self.places(vectors).enumerate() {
             let value = self.vectors.value(&formula.value, &|leaf| match leaf {
-                None => Value::Temporary(SUMS + number),
+                None => self.sum(number),
                 Some(at) if formula.operands[at].side == Side::Columns => {
-                    Value::Temporary(loaded(at, column))
+                    Value::Temporary(loaded[&(at, column)])
                 }
                 Some(at) => self.operand(at, row.into(), 0.into()),
             });
-            nodes.push(assign(Value::Temporary(SUMS + number), value));
+            nodes.push(Node::assign(self.sum(number), value));
         }
         nodes
     }
@@ -106,31 +108,30 @@ impl Kernel<'_> {
         let (own, mut before) = (instances.clip(&columns), Vec::new());
         if !instances.only(|one| one.mentions(columns.counter)).is_empty() {
             let numbers = Value::List((0..lanes).map(|lane| Value::Int(lane.into())).collect());
-            let form = format!("static const {} @[] = $", whole.name());
-            before.push(Node::Define {
-                temporary: NUMBERS,
-                stem: "numbers".into(),
-                form,
-                parts: vec![numbers],
-            });
-            let numbers =
-                Value::Form("*(const $ *)$", vec![self.vectors.ty(whole), Value::Temporary(NUMBERS)]);
+            let table = self.workspace.ids.temporary();
+            let definition =
+                Definition::temporary(table, "numbers", Ty::from(whole).array([lanes]), Some(numbers));
+            before.push(Definition { is_static: true, ..definition }.node());
+            let numbers = self.vectors.at(whole, Value::Temporary(table).index(0.into()));
             let test = |op, end: &Int| {
                 let lane = Int::greatest([
                     Int::least([end.clone() - self.at(Index::Left) - start.clone(), lanes.into()]),
                     (-1).into(),
                 ]);
-                let test = binary(op, numbers.clone(), Value::Cast(whole.into(), Value::Int(lane).into()));
-                Value::Form("($)$", vec![self.vectors.ty(whole), test])
+                let test = Value::binary(op, numbers.clone(), Value::Int(lane).cast(whole));
+                self.vectors.op(whole, VectorOp::Bits(test.into()))
             };
-            let mask =
-                binary(BinaryOp::BitAnd, test(BinaryOp::Ge, &own.first), test(BinaryOp::Le, &own.last));
+            let mask = Value::binary(
+                BinaryOp::BitAnd,
+                test(BinaryOp::Ge, &own.first),
+                test(BinaryOp::Le, &own.last),
+            );
             value = self.vectors.select(self.ty(), mask, value, place.clone());
         }
         let others = instances.only(|one| !one.mentions(columns.counter));
         let update = Node::guarded(
             others.condition(),
-            vec![self.each_vector(self.product.columns(), vec![assign(place, value)])],
+            vec![self.each_vector(self.product.columns(), vec![Node::assign(place, value)])],
             Vec::new(),
         );
         let update = self.nest(&[&rows], Run::InOrder, update);
@@ -145,10 +146,20 @@ impl Kernel<'_> {
         let (elements, rows, columns) = (&self.domain.elements, self.rows(), self.columns());
         let small = self
             .edge(self.at(Index::Row) - self.at(Index::Top), self.at(Index::Column) - self.at(Index::Left));
-        let copy = if is_store { assign(element.clone(), small) } else { assign(small, element.clone()) };
+        let copy = if is_store {
+            Node::assign(element.clone(), small)
+        } else {
+            Node::assign(small, element.clone())
+        };
         let others = elements.only(|one| !one.mentions(columns.counter));
         let loops = self.nest(&[&others.clip(&rows), &elements.clip(&columns)], Run::Simd, vec![copy]);
-        Node::guarded(others.only(|one| !one.mentions(rows.counter)).condition(), loops, Vec::new())
+        let loops =
+            Node::guarded(others.only(|one| !one.mentions(rows.counter)).condition(), loops, Vec::new());
+        Node::copy(
+            if is_store { Direction::Out } else { Direction::In },
+            vec![Value::Temporary(self.edge)],
+            loops,
+        )
     }
 
     /// Whether the tile has at most half of the block's columns, and all blocks may be like that.
@@ -166,8 +177,8 @@ impl Kernel<'_> {
         let (mut loads, mut stores) = (Vec::new(), Vec::new());
         for (number, (row, _)) in self.places(1).enumerate() {
             let place = self.vectors.at(self.ty(), self.edge(row.into(), self.at(Index::Vector)));
-            loads.push(self.define(SUMS + number, "sum", self.ty(), Some(place.clone())));
-            stores.push(assign(place, Value::Temporary(SUMS + number)));
+            loads.push(self.define_sum(number, (row, 0), Some(place.clone())));
+            stores.push(Node::assign(place, self.sum(number)));
         }
         let columns = self.columns();
         let body = [loads, self.nest(depths, Run::InOrder, self.step(1)), stores].concat();
@@ -209,29 +220,25 @@ impl Kernel<'_> {
         }
         let is_known = matches!(is_plain, Condition::Always(_));
         if is_plain != Condition::Always(true) {
-            let form = format!(
-                "{} @[{}][{}] __attribute__((__aligned__(64)))",
-                ty.name(),
-                product.rows,
-                product.columns()
+            let rows = Ty::from(ty).array([product.rows, product.columns()].map(i128::from));
+            nodes.push(
+                Definition { is_aligned: true, ..Definition::temporary(self.edge, "edge", rows, None) }
+                    .node(),
             );
-            nodes.push(Node::Define { temporary: EDGE, stem: "edge".into(), form, parts: Vec::new() });
-            // gcc cannot tell that it is read only where it has been filled, and would warn.
-            nodes.push(Node::Do(Value::Form("__asm__(\"\" : \"=m\"($))", vec![Value::Temporary(EDGE)])));
+            // It is read only where it has been filled.
+            nodes.push(Node::Filled(self.edge));
         }
+        let plain = self.workspace.ids.temporary();
         if !is_known {
-            let parts = vec![Value::Test(is_plain.clone())];
-            nodes.push(Node::Define {
-                temporary: PLAIN,
-                stem: "is_plain".into(),
-                form: "int @ = $".into(),
-                parts,
-            });
+            nodes.push(
+                Definition::temporary(plain, "is_plain", Scalar::Int, Some(Value::Test(is_plain.clone())))
+                    .node(),
+            );
         }
 
         let element = self.value(&product.formula.accumulator)?;
         let direct = |row: &Int, column: &Int| {
-            substituted(element.clone(), &|atom| {
+            element.clone().substituted(&|atom| {
                 let (range, offset) =
                     block.into_iter().zip([row, column]).find(|one| *atom == Atom::Counter(one.0.counter))?;
                 Some(range.first.clone() + offset.clone())
@@ -240,27 +247,27 @@ impl Kernel<'_> {
         let (mut sums, mut loads, mut stores) =
             (Vec::new(), [Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
         for (number, (row, column)) in self.places(product.vectors).enumerate() {
-            sums.push(self.define(SUMS + number, "sum", ty, None));
+            sums.push(self.define_sum(number, (row, column), None));
             let (row, column) = (Int::from(row), self.at(Index::Vector) + column);
             for (at, place) in [direct(&row, &column), self.edge(row, column)].into_iter().enumerate() {
-                loads[at].push(assign(Value::Temporary(SUMS + number), self.vectors.at(ty, place.clone())));
-                stores[at].push(assign(self.vectors.at(ty, place), Value::Temporary(SUMS + number)));
+                loads[at].push(Node::assign(self.sum(number), self.vectors.at(ty, place.clone())));
+                stores[at].push(Node::assign(self.vectors.at(ty, place), self.sum(number)));
             }
         }
-        let edge = || Value::Temporary(EDGE);
+        let edge = || Value::Temporary(self.edge);
         let clear = Value::Call(
             "__builtin_memset".into(),
-            vec![edge(), Value::Int(0.into()), Value::Form("sizeof $", vec![edge()])],
+            vec![edge(), Value::Int(0.into()), Value::SizeOf(edge().into())],
         );
         let either = |then, otherwise| match is_known {
             true => Node::guarded(is_plain.clone(), then, otherwise),
-            false => vec![Node::If { condition: Value::Temporary(PLAIN), then, otherwise }],
+            false => vec![Node::If { condition: Value::Temporary(plain), then, otherwise }],
         };
         let ([load, load_edge], [store, store_edge], [before, after]) = (loads, stores, fringes);
         let otherwise = |nodes: Vec<Node>| match is_known {
             true => Node::guarded(is_plain.clone(), Vec::new(), nodes),
             false => {
-                let condition = Value::Unary(UnaryOp::Not, Value::Temporary(PLAIN).into());
+                let condition = Value::Unary(UnaryOp::Not, Value::Temporary(plain).into());
                 vec![Node::If { condition, then: nodes, otherwise: Vec::new() }]
             }
         };
@@ -275,9 +282,10 @@ impl Kernel<'_> {
             match is_plain {
                 Condition::Always(true) => own,
                 Condition::Always(false) => small,
-                _ => Value::Conditional(Value::Temporary(PLAIN).into(), own.into(), small.into()),
+                _ => Value::Conditional(Value::Temporary(plain).into(), own.into(), small.into()),
             }
         };
+        nodes.push(Node::Comment("Update one block in registers."));
         let whole = self.widened(self.each_vector(product.lanes, pass), &shared, &start);
         nodes.extend(Node::guarded(self.is_narrow(), vec![self.narrow(&shared)], whole));
         nodes.extend(otherwise([after, self.transfer(&element, true)].concat()));

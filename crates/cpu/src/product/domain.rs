@@ -1,26 +1,20 @@
 //! The instances of a product in one tile, as linear inequalities in the counters of the new code.
 
 use scopc_codegen::{
-    Atom, Condition, Int, Relation, TileOf, open_condition, open_ends, open_value, slot_name,
+    Atom, Condition, CounterId, Ids, Int, Relation, Substitution, TileOf, open_condition, open_ends,
+    open_value,
 };
 use scopc_frontend::Region;
-use scopc_isl::{Dim, Id, PwAff, Result, Set};
+use scopc_isl::{Dim, Id, PwAff, Set};
 use scopc_sched::extent;
-use scopc_scop::{Bounds, Scop};
-
-/// The slots from here on stand for iterators while isl converts them. Those of tiles are far below.
-const ITERATORS: usize = 1000;
+use scopc_scop::{Bounds, Result, Scop};
 
 /// A counter, and its first and last value.
 #[derive(Clone)]
 pub struct Range {
-    pub counter: usize,
+    pub counter: CounterId,
     pub first: Int,
     pub last: Int,
-}
-
-pub fn counter(depth: usize) -> Int {
-    Atom::Counter(depth).into()
 }
 
 /// Sums that are all at least 0.
@@ -66,7 +60,7 @@ impl Inequalities {
         let (mut firsts, mut lasts) = (vec![range.first.clone()], vec![range.last.clone()]);
         for sum in &self.0 {
             let factor = sum.factor(&Atom::Counter(range.counter));
-            let rest = sum.clone() - counter(range.counter) * factor;
+            let rest = sum.clone() - range.counter.int() * factor;
             match factor {
                 0 => {}
                 1.. => firsts.push(rest.over(factor) * -1),
@@ -95,8 +89,8 @@ pub struct Domain {
 }
 
 impl Domain {
-    /// `counters` has the depths for [`Domain::ranges`], and then for the stack. There is none if the instances have gaps.
-    pub fn new(scop: &Scop, tile: &TileOf, counters: &[usize]) -> Result<Option<Domain>> {
+    /// `counters` has those for [`Domain::ranges`], and then for the stack. There is none if the instances have gaps.
+    pub fn new(scop: &Scop, ids: &Ids, tile: &TileOf, counters: &[CounterId]) -> Result<Option<Domain>> {
         let (region, product, all) = (&scop.region, tile.product, tile.instances.coalesce()?);
         let (dims, context) = (all.dim(Dim::Set)?, tile.context.intersect(&all.params()?)?);
         let alone =
@@ -106,10 +100,12 @@ impl Domain {
         let (mut iterators, mut ranges, mut hull) =
             (vec![Int::default(); dims], vec![None; axes.len()], context.clone());
         let mut stack = Vec::new();
+        // isl converts only functions of parameters. These stand for the iterators until it has.
+        let stand_ins = ids.counters(dims);
         for (at, value) in iterators.iter_mut().enumerate() {
             let (values, own) = (alone(at)?, axes.iter().position(|axis| axis.0 == at));
             let most = extent(&values.intersect_params(&context)?.intersect_params(&scop.context)?, 0)?;
-            let (name, convex) = (slot_name(ITERATORS + at), values.remove_divs()?);
+            let (name, convex) = (stand_ins[at].parameter_name(), values.remove_divs()?);
             let iterator = PwAff::parameter(&context.space()?, &name)?;
             // Each least or greatest of several bounds would multiply the pieces.
             hull = match convex.n_basic_set()? {
@@ -130,26 +126,31 @@ impl Domain {
                     _ if most == Some(1) => first,
                     Some(number) => {
                         stack.push(Range { counter: counters[axes.len() + number], first, last });
-                        counter(counters[axes.len() + number])
+                        counters[axes.len() + number].int()
                     }
                     None => return Ok(None),
                 };
                 continue;
             };
             let (first, last) = if axes[own].1 > 0 { (first, last) } else { (last * -1, first * -1) };
-            *value = counter(counters[own]) * axes[own].1.into();
+            *value = counters[own].int() * axes[own].1.into();
             ranges[own] = Some((Range { counter: counters[own], first, last }, most));
         }
         let shadow = |without: &[usize]| {
             let mut set = without.iter().try_fold(all.clone(), |set, at| set.eliminate(Dim::Set, *at, 1))?;
-            for at in 0..dims {
-                set = set.set_dim_id(Dim::Set, at, &Id::new(&slot_name(ITERATORS + at))?)?;
+            for (at, counter) in stand_ins.iter().enumerate() {
+                set = set.set_dim_id(Dim::Set, at, &Id::new(&counter.parameter_name())?)?;
             }
             inequalities(
                 region,
                 &set.move_dims(Dim::Param, 0, Dim::Set, 0, dims)?.params()?,
                 &hull,
-                &iterators,
+                &|atom| {
+                    stand_ins
+                        .iter()
+                        .position(|counter| *atom == Atom::Counter(*counter))
+                        .map(|at| iterators[at].clone())
+                },
             )
         };
         let depth = Vec::from_iter(product.depth.iter().map(|one| one.0));
@@ -170,7 +171,12 @@ impl Domain {
 }
 
 /// Those that are exactly `set` within `hull`, if there are such.
-fn inequalities(region: &Region, set: &Set, hull: &Set, iterators: &[Int]) -> Result<Option<Inequalities>> {
+fn inequalities(
+    region: &Region,
+    set: &Set,
+    hull: &Set,
+    iterators: Substitution,
+) -> Result<Option<Inequalities>> {
     let convex = set.remove_divs()?.simple_hull()?;
     if !convex.intersect(hull)?.is_subset(set)? {
         return Ok(None);
@@ -179,10 +185,7 @@ fn inequalities(region: &Region, set: &Set, hull: &Set, iterators: &[Int]) -> Re
     for function in convex.inequalities()?.concat() {
         let function = PwAff::from_aff(&function)?;
         if !hull.is_subset(&function.nonneg_set()?)? {
-            all.push(open_value(region, &function, &anywhere)?.substituted(&|atom| match atom {
-                Atom::Slot(slot) => iterators.get(slot.checked_sub(ITERATORS)?).cloned(),
-                _ => None,
-            }));
+            all.push(open_value(region, &function, &anywhere)?.substituted(iterators));
         }
     }
     Ok(Some(Inequalities(all)))

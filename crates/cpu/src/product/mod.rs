@@ -15,19 +15,18 @@ mod prefetch;
 mod vector;
 pub mod wide;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
-use scopc_codegen::host::SCRATCH;
-use scopc_codegen::{Atom, Condition, For, Int, Node, Relation, TileOf, Value, expression};
+use domain::{Domain, Range};
+use scopc_codegen::{
+    Atom, Condition, CounterId, Definition, For, Ids, Int, Node, Relation, TempId, TileOf, Ty, Value,
+    expression,
+};
 use scopc_frontend::Expr;
-use scopc_isl::Result;
 use scopc_sched::Run;
 use scopc_sched::product::{Product, Side};
-use scopc_scop::Scop;
-
-use domain::{Domain, Range, counter};
-use vector::Vectors;
-pub use vector::declare_width;
+use scopc_scop::{Result, Scop};
+use vector::{VECTOR_BYTES, Vectors};
 
 /// The most bytes of copies in one tile.
 const LARGEST: i128 = 64 << 20;
@@ -38,7 +37,18 @@ const SMALL: i128 = 32;
 /// The same for fewer rows, if plain loops have vectors and if they do not.
 const FEW: [i128; 2] = [6, 2];
 
-/// The counters of the code, by their distance from the tile's depth.
+/// What the products of one region share.
+pub struct Workspace<'a> {
+    pub scop: &'a Scop,
+    pub ids: &'a Ids,
+    /// A pointer to each thread's room for copies, and the bytes that it needs so far.
+    pub scratch: TempId,
+    pub bytes: Cell<i128>,
+    pub wide: RefCell<wide::Functions>,
+    pub weighs_sizes: bool,
+}
+
+/// The counters of the code, beside those of the depth.
 #[derive(Clone, Copy)]
 enum Index {
     Row,
@@ -52,15 +62,20 @@ enum Index {
     Start,
     End,
     Vector,
-    /// From here on, the counters of the depth and of the stack, and then the ends of all ranges.
-    Depth,
 }
 
 struct Kernel<'a> {
     scop: &'a Scop,
+    workspace: &'a Workspace<'a>,
     product: &'a Product,
     domain: Domain,
-    depth: usize,
+    /// One for each [`Index`].
+    counters: Vec<CounterId>,
+    /// The copy of each operand.
+    copies: Vec<TempId>,
+    /// The vectors of the block, and the array that it goes through at an edge.
+    sums: Vec<TempId>,
+    edge: TempId,
     vectors: Vectors,
     /// The number of points in the depth, at most.
     length: i128,
@@ -68,31 +83,16 @@ struct Kernel<'a> {
     divides: [bool; 2],
     /// Whether its instances depend on sizes that are known only at run time.
     has_open_sizes: bool,
-    /// Those of the region so far.
-    functions: &'a RefCell<Vec<wide::Function>>,
 }
 
-fn assign(place: Value, value: Value) -> Node {
-    Node::Do(Value::Assign(None, place.into(), value.into()))
-}
-
-fn index(array: Value, at: Int) -> Value {
-    Value::Index(array.into(), Value::Int(at).into())
-}
-
-/// The code, and the bytes of [`SCRATCH`] that it uses.
-pub fn code(
-    scop: &Scop,
-    tile: &TileOf,
-    weighs_sizes: bool,
-    functions: &RefCell<Vec<wide::Function>>,
-) -> Result<Option<(Vec<Node>, i128)>> {
-    let (product, depth) = (tile.product, tile.depth);
-    let inner = (0..product.depth.len() + product.stack.len()).map(|at| Index::Depth as usize + at);
-    let counters = Vec::from_iter(
-        [Index::Row as usize, Index::Column as usize].into_iter().chain(inner).map(|at| depth + at),
-    );
-    let Some(mut domain) = Domain::new(scop, tile, &counters)? else { return Ok(None) };
+/// The code for `tile`, if it can have better than plain loops.
+pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
+    let Workspace { scop, ids, .. } = *workspace;
+    let product = tile.product;
+    let counters = ids.counters(Index::Vector as usize + 1);
+    let axes = [counters[Index::Row as usize], counters[Index::Column as usize]];
+    let axes = [&axes[..], &ids.counters(product.depth.len() + product.stack.len())].concat();
+    let Some(mut domain) = Domain::new(scop, ids, tile, &axes)? else { return Ok(None) };
     let size = |ranges: &[(Range, Option<i64>)]| {
         ranges
             .iter()
@@ -110,69 +110,52 @@ pub fn code(
         let Range { first, last, .. } = domain.ranges[axis].0.clone();
         (last - first + 1).as_constant().is_some_and(|length| length % i128::from(size) == 0)
     });
-    let (mut body, mut next) = (Vec::new(), counters[counters.len() - 1]);
+    let mut body = Vec::new();
     for (range, _) in &mut domain.ranges {
         for (stem, end) in [("first", &mut range.first), ("last", &mut range.last)] {
             if end.as_constant().is_none() {
-                next += 1;
-                body.push(Node::Bind { depth: next, stem, value: std::mem::replace(end, counter(next)) });
+                let counter = ids.counter();
+                body.push(Node::Bind { counter, stem, value: std::mem::replace(end, counter.int()) });
             }
         }
     }
     let kernel = Kernel {
         scop,
+        workspace,
         product,
         domain,
-        depth,
-        vectors: Vectors::new(product),
+        counters,
+        copies: ids.temporaries(product.formula.operands.len()),
+        sums: ids.temporaries((product.rows * product.vectors) as usize),
+        edge: ids.temporary(),
+        vectors: Vectors::new(product, ids),
         length,
         divides,
         has_open_sizes,
-        functions,
     };
-    let pays = match weighs_sizes && has_open_sizes {
+    let pays = match workspace.weighs_sizes && has_open_sizes {
         true => pays(&lengths, FEW[usize::from(kernel.is_strided(Side::Columns, &kernel.columns()))]),
         false => Condition::Always(true),
     };
-    let (mut bytes, columns) = (0, i128::from(product.columns()));
-    for (at, operand) in product.formula.operands.iter().enumerate() {
-        let ty = operand.ty.name();
-        let (stem, form, part) = match operand.side {
-            Side::Fixed => ("fixed", format!("{ty} @ = $"), kernel.value(&operand.expr)?),
-            side => {
-                let (start, across) = (
-                    bytes,
-                    if side == Side::Rows {
-                        product.rows.into()
-                    } else {
-                        (width + columns - 1) / columns * columns
-                    },
-                );
-                // The extra line keeps the copies from sharing sets of the cache.
-                bytes += (across * length * i128::from(operand.ty.size()) + 127) / 64 * 64;
-                let place = Value::Address(index(Value::Temporary(SCRATCH), start.into()).into());
-                (
-                    if side == Side::Rows { "sliver" } else { "panels" },
-                    format!("{ty} *__restrict @ = (void *)$"),
-                    place,
-                )
-            }
-        };
-        body.push(Node::Define { temporary: at, stem: stem.into(), form, parts: vec![part] });
+    let (copies, bytes) = kernel.define_copies(width)?;
+    if bytes > LARGEST {
+        return Ok(None);
     }
+    workspace.bytes.set(workspace.bytes.get().max(bytes));
+    body.extend(copies);
     body.extend(kernel.pack_columns()?);
     let blocks = kernel.each_panel([kernel.fetch_next_block()?, kernel.block()?].concat());
     let slivers = kernel.each_sliver([kernel.pack_rows()?, vec![blocks]].concat());
     body.extend(kernel.nest(&Vec::from_iter(&kernel.domain.stack), Run::InOrder, vec![slivers]));
+
+    let types = kernel.vectors.definitions(Value::Shared(&VECTOR_BYTES));
+    let blocked = Node::Block([vec![Node::Origin(product.statement)], types, body].concat());
     let plain = if pays == Condition::Always(true) { Vec::new() } else { (tile.plain)()? };
-    let body = Node::guarded(
-        pays,
-        vec![Node::Block(
-            [vec![Node::Origin(product.statement)], kernel.vectors.definitions(), body].concat(),
-        )],
-        plain,
-    );
-    Ok((bytes <= LARGEST).then(|| (Node::guarded(kernel.domain.exists.clone(), body, Vec::new()), bytes)))
+    Ok(Some(Node::guarded(
+        kernel.domain.exists.clone(),
+        Node::guarded(pays, vec![blocked], plain),
+        Vec::new(),
+    )))
 }
 
 /// Whether a tile with these `lengths` is large enough to pay for the copies.
@@ -190,16 +173,53 @@ fn pays(lengths: &[Int], few: i128) -> Condition {
 }
 
 impl Kernel<'_> {
+    /// The definitions of the operands' copies for a tile of `width` columns, and the bytes of scratch that they take.
+    fn define_copies(&self, width: i128) -> Result<(Vec<Node>, i128)> {
+        let columns = i128::from(self.product.columns());
+        let mut nodes = Vec::new();
+        let mut bytes = 0;
+        for (operand, id) in self.product.formula.operands.iter().zip(&self.copies) {
+            let (stem, across) = match operand.side {
+                Side::Fixed => {
+                    nodes.push(
+                        Definition::temporary(*id, "fixed", operand.ty, Some(self.value(&operand.expr)?))
+                            .node(),
+                    );
+                    continue;
+                }
+                Side::Rows => ("sliver", self.product.rows.into()),
+                Side::Columns => ("panels", (width + columns - 1) / columns * columns),
+            };
+            let place = Value::Address(Value::Temporary(self.workspace.scratch).index(bytes.into()).into());
+            nodes.push(
+                Definition::temporary(
+                    *id,
+                    stem,
+                    Ty::Restricted(Ty::from(operand.ty).into()),
+                    Some(place.untyped()),
+                )
+                .node(),
+            );
+            // The extra line keeps the copies from sharing sets of the cache.
+            bytes += (across * self.length * i128::from(operand.ty.size()) + 127) / 64 * 64;
+        }
+        Ok((nodes, bytes))
+    }
+
+    fn counter(&self, index: Index) -> CounterId {
+        self.counters[index as usize]
+    }
+
     fn at(&self, index: Index) -> Int {
-        counter(self.depth + index as usize)
+        self.counter(index).int()
     }
 
     fn bind(&self, index: Index, stem: &'static str, value: Int) -> Node {
-        Node::Bind { depth: self.depth + index as usize, stem, value }
+        Node::Bind { counter: self.counter(index), stem, value }
     }
 
     fn range(&self, index: Index, first: Int, last: Int) -> Range {
-        Range { counter: self.depth + index as usize, first, last }
+        Range { counter: self.counter(index), first, last }
     }
 
     /// The rows of the block that the tile has.
@@ -241,25 +261,24 @@ impl Kernel<'_> {
     /// The number of the current point of the depth.
     fn point(&self) -> Int {
         self.domain.ranges[2..].iter().fold(Int::default(), |outer, (range, most)| {
-            outer * most.unwrap_or(1).into() + counter(range.counter) - range.first.clone()
+            outer * most.unwrap_or(1).into() + range.counter.int() - range.first.clone()
         })
     }
 
     /// `expr` at the current row, column and depth.
     fn value(&self, expr: &Expr) -> Result<Value> {
         let iterator = |atom: &Atom| {
-            if let Atom::Slot(at) = atom { self.domain.iterators.get(*at).cloned() } else { None }
+            if let Atom::Iterator(at) = atom { self.domain.iterators.get(*at).cloned() } else { None }
         };
-        Ok(substituted(expression(&self.scop.region, expr)?, &iterator))
+        Ok(expression(&self.scop.region, expr)?.substituted(&iterator))
     }
 
     fn each(&self, range: &Range, run: Run, body: Vec<Node>) -> Node {
         let iterator =
             self.domain.iterators.iter().position(|one| one.factor(&Atom::Counter(range.counter)).abs() == 1);
-        let stem =
-            iterator.map_or("at", |at| &self.scop.statement(self.product.statement).iterators[at]).into();
+        let stem = iterator.map_or("at", |at| &self.scop.statement(self.product.statement).iterators[at]);
         let Range { counter, first, last } = range.clone();
-        Node::For(For { depth: counter, stem, first, last, step: 1, run, body })
+        Node::For(For { run, ..For::new(counter, stem, first, last, body) })
     }
 
     /// Loops over `ranges`, the innermost of which runs as `run` says.
@@ -272,11 +291,8 @@ impl Kernel<'_> {
         let (Range { first, last, .. }, [(start, stem), (end, name)]) =
             (self.domain.ranges[axis].0.clone(), ends);
         let end = self.bind(end, name, Int::least([self.at(start) + i128::from(size - 1), last.clone()]));
-        let (depth, body) = (
-            self.depth + start as usize,
-            [Vec::from_iter((!self.divides[axis]).then_some(end)), body].concat(),
-        );
-        Node::For(For { depth, stem: stem.into(), first, last, step: size.into(), run: Run::InOrder, body })
+        let body = [Vec::from_iter((!self.divides[axis]).then_some(end)), body].concat();
+        Node::For(For { step: size.into(), ..For::new(self.counter(start), stem, first, last, body) })
     }
 
     fn each_sliver(&self, body: Vec<Node>) -> Node {
@@ -285,12 +301,5 @@ impl Kernel<'_> {
 
     fn each_panel(&self, body: Vec<Node>) -> Node {
         self.each_part(1, [(Index::Left, "left"), (Index::Right, "right")], self.product.columns(), body)
-    }
-}
-
-fn substituted(value: Value, with: &dyn Fn(&Atom) -> Option<Int>) -> Value {
-    match Node::substituted(&[Node::Do(value)], with).pop() {
-        Some(Node::Do(value)) => value,
-        _ => unreachable!("a substitution keeps the nodes"),
     }
 }

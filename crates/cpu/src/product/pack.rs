@@ -2,14 +2,14 @@
 //!
 //! An operand is evaluated only where some instance has it. Everywhere else its copy is 0.
 
-use scopc_codegen::{Condition, For, Int, Node, Relation, Value};
+use scopc_codegen::{Condition, Direction, For, Int, Node, Relation, Value};
 use scopc_frontend::{Extent, Layout};
-use scopc_isl::Result;
 use scopc_sched::Run;
 use scopc_sched::product::Side;
+use scopc_scop::Result;
 
-use super::domain::{Inequalities, Range, counter};
-use super::{Index, Kernel, assign, index};
+use super::domain::{Inequalities, Range};
+use super::{Index, Kernel};
 
 /// The rows of an array that are read side by side. More would evict each other if their distance is a power of two.
 const STREAMS: i64 = 8;
@@ -21,7 +21,7 @@ impl Kernel<'_> {
         for value in self.product.formula.side(side).filter_map(|(_, one)| self.value(&one.expr).ok()) {
             value.walk(&mut |value| {
                 if let Value::Element(element) = value {
-                    let moves = |one: &Value| !matches!(one, Value::Int(int) if !int.mentions(range.counter));
+                    let moves = |subscript: &Value| subscript.moves_with(range.counter);
                     is_strided |= element.subscripts.iter().rev().skip(1).any(moves);
                 }
             });
@@ -58,14 +58,14 @@ impl Kernel<'_> {
 
     /// The copy of an operand, at the current depth and this distance from the top or the left of the block.
     pub fn copy(&self, operand: usize, offset: Int) -> Value {
-        let (product, copy) = (self.product, Value::Temporary(operand));
+        let (product, copy) = (self.product, Value::Temporary(self.copies[operand]));
         match product.formula.operands[operand].side {
             Side::Fixed => copy,
-            Side::Rows if self.keeps_rows() => index(copy, offset * self.length + self.point()),
-            Side::Rows => index(copy, self.point() * product.rows.into() + offset),
+            Side::Rows if self.keeps_rows() => copy.index(offset * self.length + self.point()),
+            Side::Rows => copy.index(self.point() * product.rows.into() + offset),
             Side::Columns => {
                 let panel = (self.at(Index::Left) - self.domain.ranges[1].0.first.clone()) * self.length;
-                index(copy, panel + self.point() * product.columns().into() + offset)
+                copy.index(panel + self.point() * product.columns().into() + offset)
             }
         }
     }
@@ -84,9 +84,9 @@ impl Kernel<'_> {
         let (mut values, mut zeros) = (Vec::new(), Vec::new());
         for (at, operand) in self.product.formula.side(side) {
             let corner = self.at(if side == Side::Rows { Index::Top } else { Index::Left });
-            let place = self.copy(at, counter(own.counter) - corner);
-            values.push(assign(place.clone(), self.value(&operand.expr)?));
-            zeros.push(assign(place, Value::Int(0.into())));
+            let place = self.copy(at, own.counter.int() - corner);
+            values.push(Node::assign(place.clone(), self.value(&operand.expr)?));
+            zeros.push(Node::assign(place, Value::Int(0.into())));
         }
         let is_outer = side == Side::Rows && self.keeps_rows();
         let nest = |across: &Range, body, run| {
@@ -109,13 +109,16 @@ impl Kernel<'_> {
         if self.product.formula.side(Side::Rows).next().is_none() {
             return Ok(Vec::new());
         }
-        self.fill(
+        let size = (self.product.rows, self.is_full(0));
+        Ok(self.filling(
             Side::Rows,
-            &self.rows(),
-            (self.product.rows, self.is_full(0)),
-            &self.depths(),
-            &self.domain.rows,
-        )
+            self.fill(Side::Rows, &self.rows(), size, &self.depths(), &self.domain.rows)?,
+        ))
+    }
+
+    fn filling(&self, side: Side, loops: Vec<Node>) -> Vec<Node> {
+        let locals = self.product.formula.side(side).map(|(at, _)| Value::Temporary(self.copies[at]));
+        Node::copy(Direction::In, locals.collect(), loops)
     }
 
     pub fn pack_columns(&self) -> Result<Vec<Node>> {
@@ -129,7 +132,7 @@ impl Kernel<'_> {
             )
         };
         // The arrays are read along their rows.
-        Ok(match self.is_strided(Side::Columns, &self.columns()) {
+        let loops = match self.is_strided(Side::Columns, &self.columns()) {
             _ if self.product.formula.side(Side::Columns).next().is_none() => Vec::new(),
             true if self.has_open_pitch() && self.product.columns() % STREAMS == 0 => {
                 let (left, first) = (self.at(Index::Left), self.at(Index::Start));
@@ -138,25 +141,16 @@ impl Kernel<'_> {
                 let is_full = Condition::compare(self.columns().last, Relation::AtLeast, last);
                 let body =
                     self.fill(Side::Columns, &own, (STREAMS, is_full), &self.depths(), &self.domain.columns)?;
-                let starts =
-                    self.range(Index::Start, left.clone(), left + i128::from(self.product.columns() - 1));
-                let Range { counter: depth, first, last } = starts;
-                let (stem, step) = ("start".into(), STREAMS.into());
-                vec![self.each_panel(vec![Node::For(For {
-                    depth,
-                    stem,
-                    first,
-                    last,
-                    step,
-                    run: Run::InOrder,
-                    body,
-                })])]
+                let right = left.clone() + i128::from(self.product.columns() - 1);
+                let starts = For::new(self.counter(Index::Start), "start", left, right, body);
+                vec![self.each_panel(vec![Node::For(For { step: STREAMS.into(), ..starts })])]
             }
             true => vec![self.each_panel(fill(&self.depths())?)],
             false => {
                 let panel = [self.fetch_next_columns()?, fill(&[])?].concat();
                 self.nest(&self.depths(), Run::InOrder, vec![self.each_panel(panel)])
             }
-        })
+        };
+        Ok(self.filling(Side::Columns, loops))
     }
 }

@@ -2,14 +2,14 @@
 //!
 //! Each address is that of an element which the statement uses, since C does not allow others to be computed.
 
-use scopc_codegen::{Atom, Condition, Int, Node, Relation, Value};
-use scopc_frontend::{BinaryOp, Expr, Scalar};
-use scopc_isl::Result;
+use scopc_codegen::{Atom, Condition, CounterId, Int, Node, Relation, Value};
+use scopc_frontend::{Expr, Scalar};
 use scopc_sched::Run;
 use scopc_sched::product::Side;
+use scopc_scop::Result;
 
-use super::domain::{Range, counter};
-use super::{Index, Kernel, substituted};
+use super::domain::Range;
+use super::{Index, Kernel};
 
 /// The bytes of a cache line.
 const LINE: u64 = 64;
@@ -31,10 +31,10 @@ impl Kernel<'_> {
     }
 
     /// Fetches the elements of `expr` that the first counter of `moves` selects, with those counters at their new values.
-    fn fetch(&self, expr: &Expr, moves: &[(usize, Int)], level: i128) -> Result<Vec<Node>> {
+    fn fetch(&self, expr: &Expr, moves: &[(CounterId, Int)], level: i128) -> Result<Vec<Node>> {
         let (value, mut elements, mut is_certain) = (self.value(expr)?, Vec::new(), true);
         value.walk(&mut |value| match value {
-            Value::Conditional(..) | Value::Binary(BinaryOp::And | BinaryOp::Or, ..) => is_certain = false,
+            _ if value.branches() => is_certain = false,
             Value::Element(element)
                 if element.subscripts.iter().all(|one| matches!(one, Value::Int(_)))
                     && element
@@ -49,7 +49,7 @@ impl Kernel<'_> {
         });
         let moved = |atom: &Atom| Some(moves.iter().find(|one| *atom == Atom::Counter(one.0))?.1.clone());
         let each = elements.into_iter().filter(|_| is_certain).map(|element| {
-            let address = Value::Address(substituted(element.clone(), &moved).into());
+            let address = Value::Address(element.clone().substituted(&moved).into());
             let arguments = vec![address, Value::Int(0.into()), Value::Int(level.into())];
             Node::Do(Value::Call("__builtin_prefetch".into(), arguments))
         });
@@ -57,7 +57,7 @@ impl Kernel<'_> {
     }
 
     /// The same for each line of a block's columns, from `left` on.
-    fn fetch_across(&self, expr: &Expr, ty: Scalar, left: &Int, down: (usize, Int)) -> Result<Vec<Node>> {
+    fn fetch_across(&self, expr: &Expr, ty: Scalar, left: &Int, down: (CounterId, Int)) -> Result<Vec<Node>> {
         let mut nodes = Vec::new();
         for offset in (0..self.product.columns()).step_by((LINE / ty.size()) as usize) {
             let column = (self.columns().counter, left.clone() + i128::from(offset));
@@ -92,7 +92,7 @@ impl Kernel<'_> {
             &formula.accumulator,
             formula.value.ty,
             &left,
-            (rows.counter, counter(rows.counter)),
+            (rows.counter, rows.counter.int()),
         )?;
         let has_one_panel = self.domain.ranges[1].1.is_some_and(|most| i128::from(most) < 2 * width);
         if self.long_depth().is_none() || has_one_panel || row.is_empty() {
@@ -105,7 +105,7 @@ impl Kernel<'_> {
     pub fn fetch_next_columns(&self) -> Result<Vec<Node>> {
         let mut nodes = Vec::new();
         if let Some(depth) = self.long_depth().filter(|_| self.domain.columns.is_empty()) {
-            let later = (depth.counter, Int::least([counter(depth.counter) + AHEAD, depth.last.clone()]));
+            let later = (depth.counter, Int::least([depth.counter.int() + AHEAD, depth.last.clone()]));
             for (_, operand) in self.product.formula.side(Side::Columns) {
                 nodes.extend(self.fetch_across(
                     &operand.expr,

@@ -3,32 +3,28 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use scopc_codegen::{Node, Printer, Value};
+use scopc_codegen::{Definition, Ids, Node, Shared, TempId, Ty, Value, VectorOp, VectorTypes};
 use scopc_frontend::{BinaryOp, Scalar, UnaryOp};
 use scopc_sched::product::{Kind, Product, Term, mask_type};
 
-/// The numbers of the temporaries that name types start here.
-const TYPES: usize = 10_000;
-
-/// Those of the constants for the bytes of the widest vectors that the code is built for, and for the lanes that it uses.
-pub const WIDTH: usize = TYPES - 1;
-pub const LANES: usize = TYPES - 2;
-
-/// Defines [`WIDTH`]. gcc takes wider vectors apart through memory, which is slower than plain loops.
-pub fn declare_width(printer: &mut Printer) {
-    let name = printer.definition(WIDTH, "vector_bytes", "@", &[]);
-    for (directive, bytes) in [("#if defined __AVX512F__", 64), ("#elif defined __AVX__", 32), ("#else", 16)]
-    {
-        printer.line(directive);
-        printer.line(format!("enum {{ {name} = {bytes} }};"));
-    }
-    printer.line("#endif");
-}
+/// The bytes of the widest vectors that the code is built for. gcc takes wider ones apart through memory, which is slower
+/// than plain loops.
+pub static VECTOR_BYTES: Shared = Shared {
+    stem: "scopc_vector_bytes",
+    lines: |name| {
+        let cases = [("#if defined __AVX512F__", 64), ("#elif defined __AVX__", 32), ("#else", 16)];
+        let lines =
+            cases.into_iter().flat_map(|(test, bytes)| [test.into(), format!("#define {name} {bytes}")]);
+        lines.chain(["#endif".into()]).collect()
+    },
+};
 
 pub struct Vectors {
+    /// The constant for the lanes that the build has.
+    pub lanes: TempId,
     /// The most lanes, and the bytes of the widest element.
-    lanes: i64,
-    widest: i64,
+    most: i128,
+    widest: i128,
     used: RefCell<BTreeSet<Scalar>>,
 }
 
@@ -41,60 +37,53 @@ fn wrapping(ty: Scalar) -> Scalar {
     }
 }
 
-pub fn binary(op: BinaryOp, a: Value, b: Value) -> Value {
-    Value::Binary(op, a.into(), b.into())
-}
-
 impl Vectors {
-    pub fn new(product: &Product) -> Vectors {
-        Vectors { lanes: product.lanes, widest: product.formula.widest(), used: RefCell::default() }
+    pub fn new(product: &Product, ids: &Ids) -> Vectors {
+        let widest = product.formula.widest().into();
+        Vectors { lanes: ids.temporary(), most: product.lanes.into(), widest, used: RefCell::default() }
     }
 
-    pub fn ty(&self, element: Scalar) -> Value {
+    pub fn ty(&self, element: Scalar) -> Ty {
         self.used.borrow_mut().insert(element);
-        Value::Temporary(TYPES + element as usize)
+        Ty::Vector(element)
     }
 
-    /// Those of the types that have been used. They may lie at any address, and alias their elements.
-    pub fn definitions(&self) -> Vec<Node> {
-        let each = |ty: &Scalar| Node::Define {
-            temporary: TYPES + *ty as usize,
-            stem: format!("{}_vector", ty.name().replace(' ', "_")),
-            form: format!(
-                "typedef {} @ __attribute__((__vector_size__($ * {}), __aligned__(1), __may_alias__, __unused__))",
-                ty.name(),
-                ty.size()
-            ),
-            parts: vec![Value::Temporary(LANES)],
-        };
-        let Vectors { lanes, widest, .. } = self;
-        let form = format!("enum {{ @ = $ < {} ? $ / {widest} : {lanes} }}", lanes * widest);
-        let lanes = Node::Define {
-            temporary: LANES,
-            stem: "lanes".into(),
-            form,
-            parts: vec![Value::Temporary(WIDTH); 2],
-        };
-        [lanes].into_iter().chain(self.used.borrow().iter().map(each)).collect()
+    pub fn op(&self, element: Scalar, op: VectorOp) -> Value {
+        self.used.borrow_mut().insert(element);
+        Value::Vector(element, op)
+    }
+
+    /// Those of the types that have been used, for a build whose vectors have so many `bytes`.
+    pub fn definitions(&self, bytes: Value) -> Vec<Node> {
+        let is_narrower = Value::binary(BinaryOp::Lt, bytes.clone(), Value::int(self.most * self.widest));
+        let fewer = Value::binary(BinaryOp::Div, bytes, Value::int(self.widest));
+        let lanes = Value::Conditional(is_narrower.into(), fewer.into(), Value::int(self.most).into());
+        vec![
+            Definition::temporary(self.lanes, "lanes", Ty::Constant, Some(lanes)).node(),
+            Node::Vectors(VectorTypes {
+                lanes: self.lanes,
+                elements: self.used.borrow().iter().copied().collect(),
+            }),
+        ]
     }
 
     /// The vector that starts at `element`.
     pub fn at(&self, ty: Scalar, element: Value) -> Value {
-        Value::Form("*($ *)&$", vec![self.ty(ty), element])
+        self.op(ty, VectorOp::At(element.into()))
     }
 
     fn zero(&self, ty: Scalar) -> Value {
-        Value::Form("($){0}", vec![self.ty(ty)])
+        self.op(ty, VectorOp::Zero)
     }
 
     /// `value` in each lane. Adding zero would lose the sign of `-0.0`.
     pub fn spread(&self, ty: Scalar, value: Value) -> Value {
-        binary(BinaryOp::Sub, value, self.zero(ty))
+        Value::binary(BinaryOp::Sub, value, self.zero(ty))
     }
 
     /// The same bits as another type.
     fn bits(&self, from: Scalar, to: Scalar, value: Value) -> Value {
-        if from == to { value } else { Value::Form("($)$", vec![self.ty(to), value]) }
+        if from == to { value } else { self.op(to, VectorOp::Bits(value.into())) }
     }
 
     /// `leaf` gives the accumulator for `None`, and the operands.
@@ -105,18 +94,18 @@ impl Vectors {
             Kind::Accumulator => leaf(None),
             Kind::Operand(at) => leaf(Some(*at)),
             Kind::Zero => self.zero(ty),
-            Kind::Convert(a) => Value::Call("__builtin_convertvector".into(), vec![of(a, a.ty), self.ty(ty)]),
+            Kind::Convert(a) => self.op(ty, VectorOp::Convert(of(a, a.ty).into())),
             Kind::Unary(op, a) => self.bits(wrapping(ty), ty, Value::Unary(*op, of(a, wrapping(ty)).into())),
             Kind::Binary(op, a, b) if op.is_comparison() => {
-                Value::Form("($)$", vec![self.ty(ty), binary(*op, of(a, a.ty), of(b, a.ty))])
+                self.op(ty, VectorOp::Bits(Value::binary(*op, of(a, a.ty), of(b, a.ty)).into()))
             }
             Kind::Binary(op, a, b) => {
-                self.bits(wrapping(ty), ty, binary(*op, of(a, wrapping(ty)), of(b, wrapping(ty))))
+                self.bits(wrapping(ty), ty, Value::binary(*op, of(a, wrapping(ty)), of(b, wrapping(ty))))
             }
             Kind::Select(mask, a, b) => self.select(ty, of(mask, mask.ty), of(a, ty), of(b, ty)),
             Kind::Magnitude(a) => {
                 let (whole, most) = (mask_type(ty), mask_type(ty).range().end().to_string());
-                self.bits(whole, ty, binary(BinaryOp::BitAnd, of(a, whole), Value::Literal(most)))
+                self.bits(whole, ty, Value::binary(BinaryOp::BitAnd, of(a, whole), Value::Literal(most)))
             }
         }
     }
@@ -124,8 +113,8 @@ impl Vectors {
     /// C has no `?:` for vectors.
     pub fn select(&self, ty: Scalar, mask: Value, then: Value, otherwise: Value) -> Value {
         let whole = mask_type(ty);
-        let masked = |mask, value| binary(BinaryOp::BitAnd, mask, self.bits(ty, whole, value));
+        let masked = |mask, value| Value::binary(BinaryOp::BitAnd, mask, self.bits(ty, whole, value));
         let inverse = Value::Unary(UnaryOp::Complement, mask.clone().into());
-        self.bits(whole, ty, binary(BinaryOp::BitOr, masked(mask, then), masked(inverse, otherwise)))
+        self.bits(whole, ty, Value::binary(BinaryOp::BitOr, masked(mask, then), masked(inverse, otherwise)))
     }
 }

@@ -20,6 +20,8 @@ mod variables;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bumpalo::Bump;
+pub use readings::region;
+use readings::{Approach, Outlook, Reading};
 use scopc_isl::{Schedule, Set, Space, UnionSet};
 
 use crate::c::Scopes;
@@ -28,8 +30,6 @@ use crate::c::syntax::{ObjectId, Stmt, StmtKind};
 use crate::limits::MAX_STATEMENTS;
 use crate::text::Site;
 use crate::{Assumption, Diagnostic, Function, Layout, Region, SourceLoop, Span, Statement, VarId, Variable};
-pub use readings::region;
-use readings::{Approach, Outlook, Reading};
 
 /// In a region with more expression statements than this, neighbouring ones become one.
 const MOST_UNGROUPED: usize = 64;

@@ -3,8 +3,10 @@
 use scopc_isl::{Dim, Error, Result, Set, Space};
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Array, Expr, ExprKind, Implication, Independence, Loop, Op, Relation};
-use super::{Scop, Statement, Tree, TypeDefinition};
+use super::{
+    Access, Array, Expr, ExprKind, Implication, Independence, Loop, Op, Relation, Scop, Statement, Tree,
+    TypeDefinition,
+};
 use crate::{BinaryOp, UnaryOp};
 
 /// Declares mappings whose keys may all be absent, and are left out when they have their default.

@@ -6,7 +6,7 @@
 use scopc_codegen::{Condition, Element, Int, Relation, Value};
 
 use super::nest::Core;
-use super::{Builder, MOVE, assign, indexed, int, lanes};
+use super::{Builder, assign, indexed, int, lanes};
 use crate::design::{Buffer, Item};
 use crate::device::Cells;
 use crate::model::ceiling;
@@ -48,8 +48,8 @@ impl Builder<'_> {
             self.seen(core.scope.stage, line.array),
         );
         let each = |rows, columns, body: &dyn Fn(Int, Int) -> Item| {
-            lanes(MOVE, "row", rows, |row| {
-                lanes(MOVE + 1, "column", columns, |column| vec![body(row, column)])
+            lanes(self.context.counters.moving[0], "row", rows, |row| {
+                lanes(self.context.counters.moving[1], "column", columns, |column| vec![body(row, column)])
             })
         };
         let in_window = |row: Int, column: Int| indexed(&window, [row, column + int(before)]);

@@ -9,55 +9,35 @@ mod transfer;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use scopc_codegen::{Atom, Condition, Int, Node, Span, Value, cpp, open_condition, slot_name};
+use scopc_codegen::{Condition, CounterId, Int, Node, Span, Value, cpp, open_condition};
 use scopc_frontend::{ExprKind, Layout, Region, Scalar, Storage, VarId};
-use scopc_isl::{Result, Set};
+use scopc_isl::Set;
 use scopc_sched::{Instances, Row};
+use scopc_scop::Result;
 
 use crate::Context;
 use crate::design::{Argument, Function, Item, Kind, Loop, Parameter, Role};
 use crate::plan::{Around, End, Outline, Part};
 use crate::search::Design;
 
-/// The counters of a task's tiles and turns.
-const STEP: usize = 400;
-
-/// An axis's number is added to these: for its blocks, its lanes, and its value.
-const BLOCK: usize = 500;
-const LANE: usize = 600;
-const POINT: usize = 700;
-
-/// Those of the loops that move data.
-const MOVE: usize = 800;
-
-fn counter(number: usize) -> Int {
-    Atom::Counter(number).into()
-}
-
 fn int(value: i64) -> Int {
     i128::from(value).into()
 }
 
-fn settle(atom: &Atom) -> Option<Int> {
-    if let Atom::Slot(number) = atom { Some(counter(*number)) } else { None }
-}
-
 fn indexed(name: &str, subscripts: impl IntoIterator<Item = Int>) -> Value {
-    subscripts
-        .into_iter()
-        .fold(Value::Literal(name.into()), |array, at| Value::Index(array.into(), Value::Int(at).into()))
+    subscripts.into_iter().fold(Value::Symbol(name.into()), Value::index)
 }
 
 fn assign(to: Value, from: Value) -> Item {
-    Item::Code(vec![Node::Do(Value::Assign(None, to.into(), from.into()))])
+    Item::Code(vec![Node::assign(to, from)])
 }
 
 /// `body` for each of `count` lanes, whose number it gets.
-fn lanes(number: usize, stem: &str, count: i64, body: impl FnOnce(Int) -> Vec<Item>) -> Vec<Item> {
+fn lanes(counter: CounterId, stem: &str, count: i64, body: impl FnOnce(Int) -> Vec<Item>) -> Vec<Item> {
     match count {
         0 => Vec::new(),
         1 => body(0.into()),
-        _ => vec![Item::Unrolled(Loop::counting(number, stem, count), body(counter(number)))],
+        _ => vec![Item::Unrolled(Loop::counting(counter, stem, count), body(counter.int()))],
     }
 }
 
@@ -84,6 +64,8 @@ pub struct Built {
     pub functions: Vec<Function>,
     pub memories: BTreeMap<VarId, Memory>,
     pub values: Vec<VarId>,
+    /// The counter of a pipeline that runs through several loops.
+    pub iteration: CounterId,
 }
 
 struct Builder<'a> {
@@ -161,7 +143,14 @@ pub fn build(context: &Context, outline: &Outline, design: &Design, top: &str) -
         body,
     });
     let Builder { region, taken, functions, memories, values, .. } = builder;
-    Ok(Built { region, taken: taken.into_inner().0, functions: functions.into_inner(), memories, values })
+    Ok(Built {
+        region,
+        taken: taken.into_inner().0,
+        functions: functions.into_inner(),
+        memories,
+        values,
+        iteration: context.counters.iteration,
+    })
 }
 
 impl Builder<'_> {
@@ -220,13 +209,13 @@ impl Builder<'_> {
         memory.names.iter().map(|name| self.parameter(id, name, kind.clone(), is_written)).collect()
     }
 
-    fn counter_parameter(number: usize, stem: &str) -> Parameter {
+    fn counter_parameter(counter: CounterId, stem: &str) -> Parameter {
         Parameter {
             name: cpp::safe(stem),
             element: Scalar::Long,
             kind: Kind::Value,
             is_written: false,
-            counter: Some(number),
+            counter: Some(counter),
         }
     }
 
@@ -253,9 +242,10 @@ impl Builder<'_> {
     ) -> Call {
         let name = unique(&mut self.taken.borrow_mut().0, &format!("{}_{stem}", self.top));
         let arguments = parameters.iter().map(|one| {
-            one.counter.map_or(Argument::Name(one.name.clone()), |number| Argument::Int(counter(number)))
+            one.counter.map_or(Argument::Name(one.name.clone()), |counter| Argument::Int(counter.int()))
         });
-        let call = Call { function: name.clone(), arguments: arguments.collect() };
+        let call =
+            Call { function: name.clone(), arguments: arguments.collect(), step: self.context.counters.step };
         self.functions.borrow_mut().push(Function { name, role, comment, parameters, body });
         call
     }
@@ -264,18 +254,12 @@ impl Builder<'_> {
     fn exact(&self, instances: &Instances, row: &Row, size: i64, rough: Loop) -> Result<Loop> {
         let Span { first, last, .. } =
             Span::of(self.context.scop, &instances.values(self.context.scop, row)?, &self.known)?;
-        let group = |end: Int| {
-            if size == 1 {
-                end.substituted(&settle)
-            } else {
-                Atom::Floor(end.substituted(&settle), size.into()).into()
-            }
-        };
+        let group = |end: Int| end.over(size.into());
         Ok(Loop { first: group(first), last: group(last), ..rough })
     }
 
     fn test(&self, holds: &Set) -> Result<Condition> {
-        Ok(open_condition(&self.context.scop.region, holds, &self.known)?.substituted(&settle))
+        open_condition(&self.context.scop.region, holds, &self.known)
     }
 
     fn parts(&self, parts: &[Part], around: &[&Around]) -> Result<Vec<Item>> {
@@ -293,11 +277,12 @@ impl Builder<'_> {
                         &Vec::from_iter(tasks.flat_map(|task| task.statements.clone())),
                     )?;
                     for outer in around {
-                        instances = instances.within(&outer.row, &slot_name(outer.counter), outer.size)?;
+                        instances =
+                            instances.within(&outer.row, &outer.counter.parameter_name(), outer.size)?;
                     }
                     let trips = part.stages().iter().map(|at| stages[*at].runs).fold(1.0, f64::max) as i64;
                     let Loop { first, last, .. } =
-                        self.exact(&instances, &each.row, each.size, Loop::counting(0, "", 1))?;
+                        self.exact(&instances, &each.row, each.size, Loop::counting(each.counter, "", 1))?;
                     let (first, last) = (first * each.size.into(), last * each.size.into());
                     let own = Loop {
                         counter: each.counter,
@@ -319,6 +304,8 @@ impl Builder<'_> {
 struct Call {
     function: String,
     arguments: Vec<Argument>,
+    /// The counter of tiles.
+    step: CounterId,
 }
 
 impl Call {
@@ -328,7 +315,7 @@ impl Call {
             Argument::Name(name) => {
                 Argument::Name(names.iter().find(|one| one.0 == *name).map_or(name, |one| &one.1).clone())
             }
-            Argument::Int(int) => Argument::Int(int.clone() + if *int == counter(STEP) { by } else { 0 }),
+            Argument::Int(int) => Argument::Int(int.clone() + if *int == self.step.int() { by } else { 0 }),
         });
         Item::Call { function: self.function.clone(), arguments: arguments.collect() }
     }

@@ -1,21 +1,20 @@
 //! The loops of one nest: some that run in order, one pipeline, and an unrolled core.
 
-use scopc_codegen::{Atom, Element, Int, Node, Value, lower_within, open_value, slot_name};
-use scopc_frontend::{Access, BinaryOp, Scalar, UnaryOp, VarId};
-use scopc_isl::{Error, PwAff, Result, Set, Space};
-use scopc_sched::{Instances, Leaf, Row, Tree, locals};
+use scopc_codegen::{Atom, CounterId, Element, Int, Node, Value, cpp, lower_within, open_value};
+use scopc_frontend::{Access, BinaryOp, Scalar, VarId};
+use scopc_isl::{PwAff, Set, Space};
+use scopc_sched::promote::locals;
+use scopc_sched::{Instances, Leaf, Row, Tree};
+use scopc_scop::{Error, Result};
 
-use super::task::START;
 use super::transfer::row_in;
-use super::{BLOCK, Builder, LANE, POINT, assign, counter, indexed, int, lanes, settle};
+use super::{Builder, assign, indexed, int, lanes};
+use crate::counters::Counters;
 use crate::design::{Buffer, Item, Loop, Pipeline};
 use crate::device::Cells;
 use crate::model::{NestChoice, NestEstimate};
 use crate::nest::{Nest, Regrouping};
 use crate::proof::{core_order, distances_hold};
-
-/// The depth of any loop that is left inside one point.
-const INNER: usize = 900;
 
 /// Where in a task some code stands.
 #[derive(Clone)]
@@ -26,19 +25,27 @@ pub struct Scope<'a> {
     pub instances: Instances,
     pub known: Set,
     pub outside: Vec<(&'a Row, i64)>,
-    /// The first value in the task's tile.
-    pub start: Option<Int>,
+    /// What stands for the first value in the task's tile, and that value.
+    pub start: Option<(CounterId, Int)>,
 }
 
 impl Scope<'_> {
+    fn resolve(&self, atom: &Atom) -> Option<Int> {
+        self.start
+            .as_ref()
+            .filter(|(counter, _)| *atom == Atom::Counter(*counter))
+            .map(|(_, value)| value.clone())
+    }
+
     pub fn settled(&self, inner: Loop) -> Loop {
-        let with = |atom: &Atom| self.start.clone().filter(|_| *atom == Atom::Counter(START));
+        let with = |atom: &Atom| self.resolve(atom);
         Loop { first: inner.first.substituted(&with), last: inner.last.substituted(&with), ..inner }
     }
 }
 
 /// One iteration of a nest's pipeline.
 pub struct Core<'a> {
+    counters: &'a Counters,
     pub nest: &'a Nest,
     pub scope: &'a Scope<'a>,
     pub choice: &'a NestChoice,
@@ -50,23 +57,19 @@ pub struct Core<'a> {
 
 impl Core<'_> {
     pub fn lane(&self, axis: usize) -> Int {
-        counter(LANE + axis) * i128::from(self.choice.unroll[axis] > 1)
+        self.counters.lane[axis].int() * i128::from(self.choice.unroll[axis] > 1)
     }
 
     fn resolve(&self, atom: &Atom) -> Option<Int> {
-        match *atom {
-            Atom::Slot(START) => self.scope.start.clone(),
-            Atom::Slot(number @ POINT..) => {
-                Some(self.firsts[number - POINT].clone() + self.lane(number - POINT))
-            }
-            _ => settle(atom),
-        }
+        let Atom::Counter(counter) = *atom else { return None };
+        let point = self.counters.axis_of(counter).map(|axis| self.firsts[axis].clone() + self.lane(axis));
+        point.or_else(|| self.scope.resolve(atom))
     }
 
     fn unrolled(&self, axes: &[usize], body: Vec<Item>) -> Vec<Item> {
         axes.iter().rfold(body, |body, axis| {
             lanes(
-                LANE + axis,
+                self.counters.lane[*axis],
                 &format!("{}_lane", self.nest.axes[*axis].name),
                 self.choice.unroll[*axis],
                 |_| body,
@@ -81,21 +84,6 @@ fn append(node: &mut Node, extra: &Node) {
         Node::Instance(instance) => instance.body.push(extra.clone()),
         _ => node.parts_mut().1.into_iter().for_each(|child| append(child, extra)),
     }
-}
-
-/// Once a subscript has left its box the data are wrong, and a loop on them might never end.
-fn stop_loops(node: &mut Node, flag: &Value) {
-    if let Node::While(inner) = node {
-        let is_sound = Value::Unary(UnaryOp::Not, flag.clone().into());
-        inner.condition = Some(
-            inner
-                .condition
-                .take()
-                .into_iter()
-                .fold(is_sound, |a, b| Value::Binary(BinaryOp::And, a.into(), b.into())),
-        );
-    }
-    node.parts_mut().1.into_iter().for_each(|child| stop_loops(child, flag));
 }
 
 impl Builder<'_> {
@@ -113,32 +101,35 @@ impl Builder<'_> {
             .expect("the task has the nest");
         let (choice, estimate) = (&chosen.choices[scope.task].nests[at], &chosen.tasks[scope.task].nests[at]);
         if estimate.flat > 0 && !distances_hold(self.context.scop, nest, choice, estimate, &scope.outside)? {
-            return Err(Error::Failed(
-                "a dependence is shorter than the model says; please report it".into(),
-            ));
+            return Err(Error::Bug("a dependence is shorter than the model says".into()));
         }
 
+        let counters = &self.context.counters;
         let (unit, count) = (Space::unit()?, nest.axes.len());
         let (mut blocks, mut firsts) = (vec![Int::default(); count], Vec::new());
         let (mut instances, mut known, mut loops) =
             (scope.instances.clone(), scope.known.clone(), Vec::new());
         let origin = |axis: usize| {
-            if tiled == Some(axis) { Some(START) } else { stage.tiles(axis).map(|each| each.counter) }
+            if tiled == Some(axis) {
+                Some(counters.start)
+            } else {
+                stage.tiles(axis).map(|each| each.counter)
+            }
         };
         let (outside, mut fixed) = (estimate.loops.len() - estimate.flat, scope.instances.clone());
         for (depth, (axis, count)) in estimate.loops.iter().copied().enumerate() {
             let (own, unroll) = (&nest.axes[axis], choice.unroll[axis]);
             let mut inner = Loop::counting(
-                BLOCK + axis,
+                counters.block[axis],
                 if unroll == 1 { own.stem() } else { format!("{}_block", own.name) },
                 count,
             );
             if origin(axis).is_none() && !own.is_straight && depth <= outside && !estimate.has_lines {
                 inner = self.exact(&fixed, &own.row, unroll, inner)?;
                 let with = |atom: &Atom| match *atom {
-                    Atom::Counter(number @ POINT..) => {
-                        Some(counter(BLOCK + number - POINT) * choice.unroll[number - POINT].into())
-                    }
+                    Atom::Counter(counter) => counters
+                        .axis_of(counter)
+                        .map(|axis| counters.block[axis].int() * choice.unroll[axis].into()),
                     _ => None,
                 };
                 inner = scope.settled(Loop {
@@ -148,32 +139,31 @@ impl Builder<'_> {
                 });
             }
             if origin(axis).is_none() {
-                fixed = fixed.within(&own.row, &slot_name(POINT + axis), unroll)?;
+                fixed = fixed.within(&own.row, &counters.point[axis].parameter_name(), unroll)?;
             }
-            blocks[axis] = counter(inner.counter);
+            blocks[axis] = inner.counter.int();
             loops.push((axis, inner));
         }
         for (axis, own) in nest.axes.iter().enumerate() {
-            let (start, unroll) = (origin(axis).map(Atom::Slot), choice.unroll[axis]);
-            instances = instances.within(&own.row, &slot_name(POINT + axis), 1)?;
-            let start = start
-                .and_then(|slot| if slot == Atom::Slot(START) { scope.start.clone() } else { settle(&slot) });
+            let unroll = choice.unroll[axis];
+            instances = instances.within(&own.row, &counters.point[axis].parameter_name(), 1)?;
+            let start = origin(axis).map(|counter| counter.int().substituted(&|atom| scope.resolve(atom)));
             firsts.push(start.unwrap_or_default() + blocks[axis].clone() * unroll.into());
             let inner = loops
                 .iter()
                 .find(|one| one.0 == axis)
                 .map(|one| (one.1.first.as_constant(), one.1.last.as_constant()));
             if let (Some(first), Some(last)) = inner.unwrap_or((Some(0), Some(0))) {
-                let start = origin(axis)
-                    .map_or(PwAff::constant(&unit, 0), |slot| PwAff::parameter(&unit, &slot_name(slot)))?;
-                let offset = PwAff::parameter(&unit, &slot_name(POINT + axis))?.sub(&start)?;
+                let start =
+                    origin(axis).map_or(PwAff::constant(&unit, 0), |counter| counter.parameter(&unit))?;
+                let offset = counters.point[axis].parameter(&unit)?.sub(&start)?;
                 let [low, high] =
                     [first, last + 1].map(|block| PwAff::constant(&unit, block * i128::from(unroll)));
                 known = known.intersect(&offset.ge_set(&low?)?)?.intersect(&offset.lt_set(&high?)?)?;
             }
         }
 
-        let core = Core { nest, scope, choice, estimate, blocks, firsts };
+        let core = Core { counters, nest, scope, choice, estimate, blocks, firsts };
         let (mut declarations, mut body) = (Vec::new(), Vec::new());
         for line in nest.lines.iter().filter(|_| estimate.has_lines) {
             declarations.extend(self.line_buffers(&core, line));
@@ -209,35 +199,16 @@ impl Builder<'_> {
         core: &Core,
         instances: &Instances,
         known: &Set,
-        redirect: &dyn Fn(&Access) -> bool,
-        place: Option<&Value>,
+        redirect: &dyn Fn(&Access) -> Option<Value>,
     ) -> Result<Vec<Node>> {
         let leaves = core.nest.statements.iter().map(|statement| Tree::Leaf(Leaf::new(*statement)));
-        // An element of no variable marks the accesses that go elsewhere.
-        let marked = |_, access: &Access, element| {
-            if redirect(access) {
-                Element { variable: VarId(usize::MAX), subscripts: Vec::new() }
-            } else {
-                element
-            }
-        };
-        let nodes = lower_within(
-            self.context.scop,
-            &Tree::Sequence(leaves.collect()),
-            instances,
-            known,
-            INNER,
-            &marked,
-        )?;
+        let place = |_, access: &Access, element| redirect(access).unwrap_or(Value::Element(element));
+        let tree = Tree::Sequence(leaves.collect());
+        let nodes = lower_within(self.context.scop, &tree, self.context.ids, instances, known, &place)?;
         let mut nodes = Node::substituted(&nodes, &|atom| core.resolve(atom));
         let flag = self.context.arrays.flag.map(|flag| indexed(self.name(flag), [0.into()]));
         for node in &mut nodes {
             node.rewrite(&mut |value| match value {
-                Value::Element(element)
-                    if let Some(place) = place.filter(|_| element.variable.0 == usize::MAX) =>
-                {
-                    *value = place.clone()
-                }
                 Value::Element(element) if self.context.arrays.all.contains_key(&element.variable) => {
                     *value = self.place(core, element)
                 }
@@ -246,7 +217,7 @@ impl Builder<'_> {
                 }
                 _ => {}
             });
-            flag.iter().for_each(|flag| stop_loops(node, flag));
+            flag.iter().for_each(|flag| cpp::stop_loops(node, flag));
         }
         Ok(nodes)
     }
@@ -256,7 +227,7 @@ impl Builder<'_> {
         match self.context.has_channels() {
             true => self.design.plan.stages[stage].boxes[&id]
                 .iter()
-                .map(|side| (side.first.substituted(&settle), side.length))
+                .map(|side| (side.first.clone(), side.length))
                 .collect(),
             false => self.memories[&id].sides.iter().map(|(first, length)| (int(*first), *length)).collect(),
         }
@@ -275,7 +246,7 @@ impl Builder<'_> {
             match dims.get(at).map(|dim| element.subscripts[*dim].clone()) {
                 None => Value::Int(0.into()),
                 Some(Value::Int(subscript)) if at == 0 && self.context.has_channels() => {
-                    Value::Int(row_in(buffer, subscript - first))
+                    Value::Int(row_in(buffer, subscript - first, core.counters.step))
                 }
                 Some(Value::Int(subscript)) => Value::Int(subscript - first),
                 Some(from_data) => {
@@ -299,8 +270,9 @@ impl Builder<'_> {
     fn core(&self, core: &Core, instances: &Instances, known: &Set) -> Result<Vec<Item>> {
         let order = core_order(core.nest, core.estimate);
         let Some(tree) = core.nest.regrouping.as_ref().filter(|_| core.estimate.has_tree) else {
-            return Ok(core
-                .unrolled(&order, vec![Item::Code(self.point(core, instances, known, &|_| false, None)?)]));
+            return Ok(
+                core.unrolled(&order, vec![Item::Code(self.point(core, instances, known, &|_| None)?)])
+            );
         };
         let (others, terms) = order
             .split_at(order.iter().position(|axis| tree.axes >> axis & 1 == 1).expect("a tree has terms"));
@@ -327,8 +299,9 @@ impl Builder<'_> {
             &parts,
             [terms.iter().fold(Int::default(), |at, axis| at * unroll[*axis].into() + core.lane(*axis))],
         );
-        let mut nodes =
-            self.point(core, instances, known, &|access| tree.references.contains(&access.id), Some(&own))?;
+        let mut nodes = self.point(core, instances, known, &|access| {
+            tree.references.contains(&access.id).then(|| own.clone())
+        })?;
         let (has_parts, literal) = (indexed(&any, [0.into()]), |text: &str| Value::Literal(text.into()));
         nodes.iter_mut().for_each(|node| {
             append(node, &Node::Do(Value::Assign(None, has_parts.clone().into(), literal("1").into())))
@@ -336,10 +309,11 @@ impl Builder<'_> {
 
         let mut line = core.scope.instances.clone();
         for axis in others {
-            line = line.within(&core.nest.axes[*axis].row, &slot_name(POINT + axis), 1)?;
+            line =
+                line.within(&core.nest.axes[*axis].row, &core.counters.point[*axis].parameter_name(), 1)?;
         }
         let [local] = &locals(scop, &line, 1, &|_, access| tree.references.contains(&access.id))?[..] else {
-            return Err(Error::Failed("a reduction has no one accumulator".into()));
+            return Err(Error::Bug("a reduction has no one accumulator".into()));
         };
         let subscripts = local.sides.iter().map(|(first, _)| {
             Ok(Value::Int(open_value(&scop.region, first, known)?.substituted(&|atom| core.resolve(atom))))
@@ -351,7 +325,7 @@ impl Builder<'_> {
         } else {
             (BinaryOp::Mul, "product", "1")
         };
-        let total = Value::Call(format!("scopc::Tree<{count}>::{function}"), vec![literal(&parts)]);
+        let total = Value::Call(format!("scopc::Tree<{count}>::{function}"), vec![indexed(&parts, [])]);
         let update = Node::Do(Value::Assign(Some(op), accumulator.into(), total.into()));
         let registers = |name, element, count| {
             Item::Buffer(Buffer {

@@ -1,7 +1,7 @@
 //! A dataflow region: its channels, and the calls of its loads, tasks and stores.
 
 use scopc_frontend::VarId;
-use scopc_isl::Result;
+use scopc_scop::Result;
 
 use super::Builder;
 use crate::design::{Buffer, Item, Role};

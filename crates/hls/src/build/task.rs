@@ -3,23 +3,23 @@
 //! Vitis runs calls at once if they share no buffer. So each turn of a tiled task fills one copy for a tile, works on
 //! the copy that the turn before has filled, and drains a third.
 
-use scopc_codegen::{Atom, Condition, Relation, cpp, slot_name};
-use scopc_isl::{PwAff, Result, Space};
+use scopc_codegen::{Atom, Condition, CounterId, Relation, cpp};
+use scopc_isl::{PwAff, Space};
 use scopc_sched::Row;
+use scopc_scop::Result;
 
 use super::nest::Scope;
-use super::{Builder, Call, STEP, counter, int};
+use super::{Builder, Call, int};
+use crate::counters::Counters;
 use crate::design::{Item, Kind, Loop, Parameter, Role};
 use crate::fifo::Turn;
-use crate::plan::{Block, OUTER};
-
-/// The slot for the first value of a task's tile.
-pub const START: usize = STEP + 1;
+use crate::plan::Block;
 
 impl<'a> Builder<'a> {
     /// The loops of a task, or of one of its tiles.
     fn work(&self, number: usize, at: usize) -> Result<Vec<Item>> {
         let (stage, chosen) = (&self.design.plan.stages[number], &self.design.stages[number]);
+        let Counters { step, start, .. } = self.context.counters;
         let (task, mut test) = (&stage.tasks[at], Condition::Always(true));
         let outside = Vec::from_iter(stage.around.iter().map(|each| (&each.row, each.size)));
         let mut scope = Scope {
@@ -34,19 +34,23 @@ impl<'a> Builder<'a> {
             chosen.choices[at].slide.map(|one| &task.slides[one]).zip(chosen.tasks[at].tile)
         {
             let (unit, count) = (Space::unit()?, (slide.extent - 1) / size + 1);
-            scope.instances = scope.instances.within(&slide.row, &slot_name(START), size)?;
+            scope.instances = scope.instances.within(&slide.row, &start.parameter_name(), size)?;
             scope.outside.push((&slide.row, size));
-            scope.start = Some(counter(STEP) * size.into() + slide.origin.map_or(0.into(), counter));
+            scope.start =
+                Some((start, step.int() * size.into() + slide.origin.map_or(0.into(), CounterId::int)));
             if slide.origin.is_none() {
-                let start = PwAff::parameter(&unit, &slot_name(START))?;
+                let start = start.parameter(&unit)?;
                 scope.known = scope
                     .known
                     .intersect(&start.nonneg_set()?)?
                     .intersect(&start.le_set(&PwAff::constant(&unit, (count - 1) * size)?)?)?;
             }
             if self.context.has_channels() {
-                test = Condition::compare(counter(STEP), Relation::AtLeast, 0.into())
-                    .and(Condition::compare(counter(STEP), Relation::Less, int(count)));
+                test = Condition::compare(step.int(), Relation::AtLeast, 0.into()).and(Condition::compare(
+                    step.int(),
+                    Relation::Less,
+                    int(count),
+                ));
             }
         }
         Ok(Item::guarded(test, self.blocks(&task.blocks, &scope, true)?))
@@ -69,11 +73,15 @@ impl<'a> Builder<'a> {
                         .iter()
                         .map(|at| self.outline.nests[*at].outer[inner.depth])
                         .fold(1.0, f64::max);
-                    let rough = Loop::counting(OUTER + inner.depth, cpp::safe(&inner.stem), 2 * trips as i64);
+                    let rough = Loop::counting(
+                        self.context.counters.outer[inner.depth],
+                        cpp::safe(&inner.stem),
+                        2 * trips as i64,
+                    );
                     let own = scope.settled(self.exact(&instances, &inner.row, 1, rough)?);
                     let outside: Vec<(&Row, i64)> = [&scope.outside[..], &[(&inner.row, 1)]].concat();
                     let inside = Scope {
-                        instances: instances.within(&inner.row, &slot_name(own.counter), 1)?,
+                        instances: instances.within(&inner.row, &own.counter.parameter_name(), 1)?,
                         outside,
                         ..scope.clone()
                     };
@@ -93,7 +101,7 @@ impl<'a> Builder<'a> {
             return self.work(number, at);
         };
         Ok(vec![Item::Tiles(
-            Loop::counting(STEP, "tile", (slide.extent - 1) / size + 1),
+            Loop::counting(self.context.counters.step, "tile", (slide.extent - 1) / size + 1),
             self.work(number, at)?,
         )])
     }
@@ -103,7 +111,9 @@ impl<'a> Builder<'a> {
         let (task, estimate, stem) =
             (&stage.tasks[at], &chosen.tasks[at], format!("task{}", self.design.task_number(number, at)));
         let values = self.value_parameters(&stage.around);
-        let tile = Vec::from_iter(estimate.tile.map(|_| Builder::counter_parameter(STEP, "tile")));
+        let tile = Vec::from_iter(
+            estimate.tile.map(|_| Builder::counter_parameter(self.context.counters.step, "tile")),
+        );
 
         // The copies of each buffer are numbered by their part in a turn: filled, worked on, drained.
         let (mut body, mut own, mut buffers, mut renames) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -194,7 +204,7 @@ impl<'a> Builder<'a> {
                     turn.concat(),
                 );
                 let all = Loop {
-                    counter: STEP,
+                    counter: self.context.counters.step,
                     stem: "tile".into(),
                     first: int(first),
                     last: int(last + 2),
@@ -222,7 +232,7 @@ fn rotations(turn: &Call, copies: &[Vec<Parameter>], first: i64) -> Vec<Item> {
         vec![turn.with(&Vec::from_iter(each), 0)]
     };
     (0..period - 1).rfold(call(period - 1), |otherwise, phase| {
-        let now = Atom::Remainder(counter(STEP) - int(first), period as i128).into();
+        let now = Atom::Remainder(turn.step.int() - int(first), period as i128).into();
         vec![Item::If(
             Condition::compare(now, Relation::Equal, (phase as i128).into()),
             call(phase),

@@ -1,9 +1,10 @@
 //! Moves boxes between memory and streams, and between streams and buffers.
 
-use scopc_codegen::{Atom, Int, Node, Value};
+use scopc_codegen::{Atom, CounterId, Int, Node, Value};
 use scopc_frontend::VarId;
 
-use super::{Builder, Call, MOVE, STEP, assign, counter, indexed, int, lanes, settle};
+use super::{Builder, Call, assign, indexed, int, lanes};
+use crate::counters::Counters;
 use crate::design::{Item, Kind, Loop, Parameter, Pipeline, Role};
 use crate::model::Buffer;
 
@@ -15,12 +16,12 @@ fn give(stream: &str, vector: Value) -> Item {
     Item::Code(vec![Node::Do(Value::Call(format!("{stream}.write"), vec![vector]))])
 }
 
-/// The first subscript in `buffer` of `row`, which counts from the start of the box.
-pub fn row_in(buffer: &Buffer, row: Int) -> Int {
+/// The first subscript in `buffer` of `row`, which counts from the start of the box. `step` counts the tiles.
+pub fn row_in(buffer: &Buffer, row: Int, step: CounterId) -> Int {
     match buffer.window {
         None => row,
         Some(window) if window.is_cyclic() => Atom::Remainder(row, buffer.lengths[0].into()).into(),
-        Some(window) => row - (counter(STEP) * window.step.into() + int(window.first)) * window.grain.into(),
+        Some(window) => row - (step.int() * window.step.into() + int(window.first)) * window.grain.into(),
     }
 }
 
@@ -39,16 +40,17 @@ impl Builder<'_> {
     pub(super) fn burst(&self, number: usize, id: VarId, links: &[usize], stores: bool) -> Item {
         let (stage, memory, array) =
             (&self.design.plan.stages[number], &self.memories[&id], &self.context.arrays[id]);
+        let moving = &self.context.counters.moving;
         let (sides, last) = (&stage.boxes[&id], memory.sides.len() - 1);
         // The dimensions after this one are whole, so that it starts one long burst.
         let inner = (1..=last).rfind(|dim| sides[*dim].length != memory.sides[*dim].1).unwrap_or(0);
-        let (mut at, mut pitch) = (counter(MOVE + inner), 1);
+        let (mut at, mut pitch) = (moving[inner].int(), 1);
         for dim in (0..=last).rev() {
-            let start = sides[dim].first.substituted(&settle) - int(memory.sides[dim].0);
+            let start = sides[dim].first.clone() - int(memory.sides[dim].0);
             at = at
                 + match dim {
                     _ if dim == last && array.width > 1 => Atom::Quotient(start, array.width.into()).into(),
-                    _ if dim < inner => (start + counter(MOVE + dim)) * pitch,
+                    _ if dim < inner => (start + moving[dim].int()) * pitch,
                     _ => start * pitch,
                 };
             pitch *= i128::from(memory.sides[dim].1 / if dim == last { array.width } else { 1 });
@@ -64,7 +66,7 @@ impl Builder<'_> {
                 continue;
             }
             let part = self.derived(id, &format!("part{port}"));
-            let each = lanes(MOVE + last + 1, "lane", array.burst(), |lane| {
+            let each = lanes(moving[last + 1], "lane", array.burst(), |lane| {
                 vec![moved(
                     indexed(&part, [lane.clone()]),
                     indexed(&name, [lane + int(port * array.burst())]),
@@ -82,9 +84,9 @@ impl Builder<'_> {
                 .map(|link| give(&self.channel(number, *link), indexed(&name, []))),
         );
         let count = sides[inner..].iter().map(|side| side.length).product::<i64>() / array.width;
-        let whole = pipeline(vec![Loop::counting(MOVE + inner, "at", count)], body);
+        let whole = pipeline(vec![Loop::counting(moving[inner], "at", count)], body);
         let body = (0..inner).rfold(whole, |body, dim| {
-            Item::Loop(Loop::counting(MOVE + dim, "row", sides[dim].length), vec![body])
+            Item::Loop(Loop::counting(moving[dim], "row", sides[dim].length), vec![body])
         });
         let streams = links.iter().map(|link| self.stream(number, *link, !stores));
         let values = if stage.around.is_empty() { Vec::new() } else { self.value_parameters(&stage.around) };
@@ -104,11 +106,13 @@ impl Builder<'_> {
         drains: bool,
     ) -> Call {
         let (array, sides) = (&self.context.arrays[id], &self.design.plan.stages[stage].boxes[&id]);
+        let Counters { moving, step, .. } = &self.context.counters;
+        let step = *step;
         let last = sides.len() - 1;
         let count = |dim: usize| sides[dim].length / if dim == last { array.width } else { 1 };
         let mut loops = Vec::from_iter(
             (0..=last)
-                .map(|dim| Loop::counting(MOVE + dim, if dim == last { "at" } else { "row" }, count(dim))),
+                .map(|dim| Loop::counting(moving[dim], if dim == last { "at" } else { "row" }, count(dim))),
         );
         let mut parameters = Vec::from_iter(links.iter().map(|link| self.stream(stage, *link, drains)));
         parameters.push(self.parameter(
@@ -118,23 +122,23 @@ impl Builder<'_> {
             !drains,
         ));
         if let Some(window) = buffer.window {
-            let first = counter(STEP) * window.step.into()
+            let first = step.int() * window.step.into()
                 + int(if drains { window.first } else { window.last - window.step + 1 });
             (loops[0].last, loops[0].trips) = (
                 Atom::Min(vec![first.clone() + int(window.step - 1), int(window.slabs - 1)]).into(),
                 window.step,
             );
             loops[0].first = Atom::Max(vec![first, 0.into()]).into();
-            parameters.push(Builder::counter_parameter(STEP, "tile"));
+            parameters.push(Builder::counter_parameter(step, "tile"));
         }
         let name = self.derived(id, "beat");
         let from = (!drains).then(|| self.channel(stage, links[0]));
         let mut body =
             vec![Item::Vector { name: name.clone(), element: array.element, width: array.width, from }];
-        body.extend(lanes(MOVE + last + 1, "lane", array.width, |lane| {
-            let mut subscripts = Vec::from_iter((0..=last).map(|dim| counter(MOVE + dim)));
+        body.extend(lanes(moving[last + 1], "lane", array.width, |lane| {
+            let mut subscripts = Vec::from_iter((0..=last).map(|dim| moving[dim].int()));
             subscripts[last] = subscripts[last].clone() * array.width.into() + lane.clone();
-            subscripts[0] = row_in(buffer, subscripts[0].clone());
+            subscripts[0] = row_in(buffer, subscripts[0].clone(), step);
             let (element, part) = (indexed(self.name(id), subscripts), indexed(&name, [lane]));
             vec![if drains { assign(part, element) } else { assign(element, part) }]
         }));

@@ -3,6 +3,7 @@
 mod access;
 mod shape;
 
+pub use access::{Form, Line, Recurrence, Reference, flows};
 use scopc_codegen::{counter_stem, cpp};
 use scopc_frontend::{Access, RefId, VarId};
 use scopc_isl::Result;
@@ -12,7 +13,6 @@ use scopc_scop::{Scop, StmtId};
 
 use crate::Context;
 use crate::work::{Axes, Operation, Work};
-pub use access::{Form, Line, Recurrence, Reference, flows};
 
 /// One loop of a nest.
 pub struct Axis {

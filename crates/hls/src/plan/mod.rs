@@ -8,22 +8,16 @@ mod stage;
 
 use std::rc::Rc;
 
+use scopc_codegen::CounterId;
 use scopc_frontend::Diagnostic;
-use scopc_isl::Result;
 use scopc_sched::{Row, Step, Tree};
-use scopc_scop::{Error, StmtId};
+use scopc_scop::{Result, StmtId};
+pub use slide::Window;
+pub use stage::{End, Port, Stage, Task};
 
 use crate::Context;
 use crate::nest::Nest;
 use crate::pins::Grouping;
-pub use slide::Window;
-pub use stage::{End, Port, Stage, Task};
-
-/// The counters of the loops around stages and in tasks are numbered from here, by their depth in the outline.
-pub const OUTER: usize = 100;
-
-/// Those of the loops over a nest's tiles around a stage, by the axis.
-pub const TILE: usize = 300;
 
 /// No tile around a stage is larger than this along any axis.
 const LARGEST_TILE: i64 = 4096;
@@ -95,7 +89,9 @@ pub struct Around {
     pub row: Row,
     /// The values of the row in one iteration. Its counter has the first of them.
     pub size: i64,
-    pub counter: usize,
+    pub counter: CounterId,
+    /// That of the stage's one nest, if this is a loop over its tiles and not one of the outline.
+    pub axis: Option<usize>,
     pub stem: String,
 }
 
@@ -130,12 +126,7 @@ struct Planner<'a> {
 }
 
 impl Plan {
-    pub fn new(
-        context: &Context,
-        outline: &Outline,
-        grouping: Grouping,
-        room: f64,
-    ) -> std::result::Result<Plan, Error> {
+    pub fn new(context: &Context, outline: &Outline, grouping: Grouping, room: f64) -> Result<Plan> {
         let mut planner = Planner { context, outline, grouping, room, stages: Vec::new() };
         let parts = planner.parts(&outline.blocks, &[])?;
         let mut stages = planner.stages;
@@ -154,7 +145,7 @@ impl Planner<'_> {
         Ok(Some(Part::Stage(self.stages.len() - 1)))
     }
 
-    fn parts(&mut self, blocks: &[Block], around: &[Around]) -> std::result::Result<Vec<Part>, Error> {
+    fn parts(&mut self, blocks: &[Block], around: &[Around]) -> Result<Vec<Part>> {
         if let Some(stage) = self.stage(blocks, around)? {
             return Ok(vec![stage]);
         }
@@ -163,7 +154,8 @@ impl Planner<'_> {
                 let each = Around {
                     row: inner.row.clone(),
                     size: 1,
-                    counter: OUTER + inner.depth,
+                    counter: self.context.counters.outer[inner.depth],
+                    axis: None,
                     stem: inner.stem.clone(),
                 };
                 let body = self.parts(&inner.body, &[around, std::slice::from_ref(&each)].concat())?;
@@ -178,7 +170,7 @@ impl Planner<'_> {
     }
 
     /// A stage for each tile of a nest, with the largest tiles that fit.
-    fn tiled(&mut self, at: usize, around: &[Around]) -> std::result::Result<Part, Error> {
+    fn tiled(&mut self, at: usize, around: &[Around]) -> Result<Part> {
         let (nest, scop) = (&self.outline.nests[at], self.context.scop);
         for size in (0..=LARGEST_TILE.ilog2()).rev().map(|power| 1 << power) {
             let long =
@@ -186,7 +178,8 @@ impl Planner<'_> {
             let tiles = long.map(|(at, axis)| Around {
                 row: axis.row.clone(),
                 size,
-                counter: TILE + at,
+                counter: self.context.counters.tile[at],
+                axis: Some(at),
                 stem: format!("{}_tile", axis.name),
             });
             let tiles = Vec::from_iter(tiles);

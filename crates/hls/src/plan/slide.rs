@@ -1,8 +1,8 @@
 //! Finds the loops over tiles under which a task needs only some rows of an array at a time.
 
-use scopc_codegen::slot_name;
+use scopc_codegen::CounterId;
 use scopc_frontend::Subscript;
-use scopc_isl::{Map, PwAff, Result, Set, Space};
+use scopc_isl::{Map, Result, Set, Space};
 use scopc_sched::{Instances, Row, among};
 use scopc_scop::Part;
 
@@ -18,7 +18,7 @@ pub struct Slide {
     /// For each of the task's blocks that is a nest, the axis that the row is.
     pub axes: Vec<Option<usize>>,
     /// The counter around the stage that has the row's first value, and the number of values.
-    pub origin: Option<usize>,
+    pub origin: Option<CounterId>,
     pub extent: i64,
     /// For each port, the least and greatest distance from the row's value to a row of its box that is touched then.
     reaches: Vec<Option<(i64, i64)>>,
@@ -95,7 +95,7 @@ fn reach(
         let mut start =
             slide.row.function(statement).add(&stage.boxes[&id][0].function.insert_domain(&space)?)?;
         if let Some(counter) = slide.origin {
-            start = start.sub(&PwAff::parameter(&space, &slot_name(counter))?)?;
+            start = start.sub(&counter.parameter(&space)?)?;
         }
         for (access, _) in
             scop.statement(statement).body.accesses().into_iter().filter(|one| one.0.variable == id)

@@ -5,15 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use scopc_codegen::slot_name;
 use scopc_frontend::VarId;
-use scopc_isl::{Dim, PwAff, Result, Set, Space};
+use scopc_isl::{Dim, PwAff, Set, Space};
 use scopc_sched::Instances;
-use scopc_scop::StmtId;
 use scopc_scop::offload::{interval, live_in, product};
+use scopc_scop::{Result, StmtId};
 
 use super::slide::{Slide, slides};
-use super::{Around, Block, Outline, TILE};
+use super::{Around, Block, Outline};
 use crate::Context;
 use crate::arrays::{Side, footprint, sides};
 use crate::pins::Grouping;
@@ -115,8 +114,8 @@ impl Stage {
             (Instances::all(scop, &statements)?, Set::empty(&Space::unit()?)?);
         let mut aligned = Set::universe(&Space::unit()?)?;
         for each in around {
-            instances = instances.within(&each.row, &slot_name(each.counter), each.size)?;
-            let counter = PwAff::parameter(&Space::unit()?, &slot_name(each.counter))?;
+            instances = instances.within(&each.row, &each.counter.parameter_name(), each.size)?;
+            let counter = each.counter.parameter(&Space::unit()?)?;
             aligned = aligned.intersect(&counter.mod_val(&scopc_isl::Val::int(each.size)?)?.zero_set()?)?;
         }
         for id in &statements {
@@ -133,7 +132,7 @@ impl Stage {
         }
         let repeats = |at: &usize| {
             let (nest, mut outer) = (&outline.nests[*at], outline.nests[*at].outer.iter());
-            let trips = around.iter().map(|each| match each.counter.checked_sub(TILE) {
+            let trips = around.iter().map(|each| match each.axis {
                 Some(axis) => (nest.axes[axis].spans[axis] / each.size as f64).ceil(),
                 None => outer.next().copied().unwrap_or(1.0),
             });
@@ -166,12 +165,12 @@ impl Stage {
 
     /// The loop around the stage over tiles of this axis of its one nest.
     pub fn tiles(&self, axis: usize) -> Option<&Around> {
-        self.around.iter().find(|each| each.counter == TILE + axis)
+        self.around.iter().find(|each| each.axis == Some(axis))
     }
 
     /// The loops of the outline that are around the stage.
     pub fn depth(&self) -> usize {
-        self.around.iter().filter(|each| each.counter < TILE).count()
+        self.around.iter().filter(|each| each.axis.is_none()).count()
     }
 
     pub fn volume(&self, array: VarId) -> i64 {
@@ -214,7 +213,7 @@ impl Stage {
         } else {
             held.intersect_params(&self.occupied.intersect(&self.aligned)?)?
         };
-        held.is_subset(&footprint(scop, &self.instances.only(&task.statements), id)?[1])
+        Ok(held.is_subset(&footprint(scop, &self.instances.only(&task.statements), id)?[1])?)
     }
 
     /// Whether `task` may read a value of `id` from before it.

@@ -114,7 +114,7 @@ pub fn search(context: &Context, outline: &Outline) -> Result<Design, Error> {
         let (room, mut seen) = (context.machine.memory / 4_f64.powi(attempt), Vec::new());
         for grouping in groupings(context, outline) {
             let plan = match Plan::new(context, outline, grouping, room) {
-                Err(Error::Refused(_)) if best.is_some() => continue,
+                Err(Error::Unsupported(_)) if best.is_some() => continue,
                 plan => plan?,
             };
             let shape = Vec::from_iter(

@@ -4,12 +4,12 @@ mod follow;
 mod isl;
 mod outline;
 
+pub use isl::Names;
 use scopc_isl::{Result, UnionMap};
 use scopc_scop::{Scop, StmtId, Witness};
 
 use crate::Row;
 use crate::graph::{among, domain};
-pub use isl::Names;
 
 #[derive(Clone, Debug)]
 pub enum Order {

@@ -6,7 +6,8 @@ use scopc_scop::{Scop, StmtId};
 
 use super::Mapper;
 use crate::nest::{Options, Scheduler, Scope};
-use crate::{Checked, Row, STORE_LIMIT, Step, Tree, store};
+use crate::promote::fold;
+use crate::{Checked, Row, STORE_LIMIT, Step, Tree};
 
 /// From one launch to the next.
 const LAUNCH: f64 = 4000.0;
@@ -30,7 +31,7 @@ pub fn estimate(checked: &Checked) -> Result<Vec<f64>> {
     mapper(scop)?.visit(checked.tree(), &Scope::default(), &mut cycles);
     for store in checked.stores() {
         if store.bytes(scop)? > STORE_LIMIT {
-            cycles[store::users(scop, store.variable)[0].0] = f64::INFINITY;
+            cycles[fold::users(scop, store.variable)[0].0] = f64::INFINITY;
         }
     }
     Ok(cycles)

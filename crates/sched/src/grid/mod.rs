@@ -8,6 +8,9 @@ mod cost;
 mod given;
 mod parallel;
 
+pub use cost::{estimate, instances};
+pub use given::follow;
+pub(crate) use parallel::shares_an_accumulator;
 use scopc_isl::{Result, UnionMap};
 use scopc_scop::{Part, Scop, StmtId};
 
@@ -15,9 +18,6 @@ use crate::fuse::pair_up;
 use crate::graph::{Graph, among};
 use crate::nest::{Group, Options, Scheduler, Scope, sequence};
 use crate::{Loop, Row, Run, Step, Tree, search};
-pub use cost::{estimate, instances};
-pub use given::follow;
-pub(crate) use parallel::shares_an_accumulator;
 
 /// With this many threads no other schedule is worth looking for.
 const ENOUGH_THREADS: f64 = 16384.0;

@@ -7,7 +7,7 @@ use super::Mapper;
 use crate::frame::{along, directions, is_zero, unit};
 use crate::graph::{Graph, among};
 use crate::nest::{Group, Scope};
-use crate::store::users;
+use crate::promote::fold::users;
 use crate::{Instances, Row};
 
 /// Fewer threads than this are not worth a launch.

@@ -7,18 +7,17 @@
 mod formula;
 mod tiles;
 
-use std::collections::HashMap;
-
+pub use formula::{Formula, Kind, Operand, Side, Term, mask_type};
 use scopc_frontend::{Access, Subscript};
-use scopc_isl::{Dim, Map, Result, Set, Space, UnionMap};
+use scopc_isl::{Map, Result};
 use scopc_scop::{Scop, StmtId};
+pub(crate) use tiles::{COPY, Sizes};
 
 use crate::extent::is_apart;
 use crate::machine::{Machine, PORTS};
+use crate::promote::operand::conflicts;
 use crate::row::slope;
 use crate::{Options, Row, Tree};
-pub use formula::{Formula, Kind, Operand, Side, Term, mask_type};
-pub(crate) use tiles::{COPY, Sizes};
 
 /// The bytes of the widest vectors, and the fewest updates of a block that pay for a call to code that has them.
 const WIDEST: i64 = 64;
@@ -42,7 +41,7 @@ pub struct Product {
     /// Whether those vectors are wider than the machine's, for a back end that looks for such at run time.
     pub is_wide: bool,
     /// `{ Stmt[] -> Stmt[] }`: the pairs that cannot share a tile, since one writes an operand of the other.
-    conflicts: Map,
+    pub(crate) conflicts: Map,
 }
 
 /// For each of the statement's iterators, the one subscript of `target` that it moves by single steps, or none if it moves
@@ -168,39 +167,6 @@ impl Product {
     }
 }
 
-fn conflicts(
-    scop: &Scop,
-    id: StmtId,
-    loops: &[Row],
-    target: &Access,
-    row: usize,
-    formula: &Formula,
-) -> Result<Map> {
-    let domain = &scop.statement(id).domain;
-    let mut time = Map::from_domain(domain)?;
-    for each in loops {
-        time = time.flat_range_product(&Map::from_pw_aff(each.function(id))?)?;
-    }
-    let earlier =
-        time.apply_range(&Map::lex_lt(&Space::set(loops.len())?)?)?.apply_range(&time.reverse()?)?;
-    let mut all = Map::empty(&earlier.space()?)?;
-    for operand in &formula.operands {
-        let mut reads = Vec::new();
-        operand
-            .expr
-            .walk(&mut |expr| reads.extend(expr.as_access().filter(|one| one.variable == target.variable)));
-        for read in reads {
-            // { Writer[] -> Reader[] }
-            let meetings = target.relation.apply_range(&read.relation.reverse()?)?;
-            all = all.union(&meetings.intersect(&earlier)?)?;
-            if operand.side == Side::Rows {
-                all = all.union(&meetings.order_lt(Dim::In, row, Dim::Out, row)?)?;
-            }
-        }
-    }
-    all.coalesce()
-}
-
 /// The products in `tree` that are not inside a tile of their own.
 pub fn products(tree: &Tree) -> Vec<&Product> {
     match tree {
@@ -209,28 +175,4 @@ pub fn products(tree: &Tree) -> Vec<&Product> {
         Tree::Loop(inner) => products(&inner.body),
         Tree::Tile(_) => Vec::new(),
     }
-}
-
-/// The tiles that can run their statements one after the other, as [`Tree::statements`] lists them, and each of their
-/// [`products`] as one. `instances` has those of a tile, which parameters name. The answer follows from the dependences
-/// alone, whatever the scheduler meant.
-pub fn untangled(body: &Tree, instances: &HashMap<StmtId, Set>, dependences: &UnionMap) -> Result<Set> {
-    let (statements, mut tangled) = (body.statements(), Set::empty(&Space::unit()?)?);
-    let mut add = |pairs: &Map, source: &StmtId, sink: &StmtId| {
-        let inside = pairs.intersect_domain(&instances[source])?.intersect_range(&instances[sink])?;
-        inside.params()?.remove_divs()?.union(&tangled).map(|more| tangled = more)
-    };
-    for (at, source) in statements.iter().enumerate() {
-        for sink in &statements[..at] {
-            add(
-                &dependences.extract_map(&instances[source].space()?.to(&instances[sink].space()?)?)?,
-                source,
-                sink,
-            )?;
-        }
-    }
-    for product in products(body) {
-        add(&product.conflicts, &product.statement, &product.statement)?;
-    }
-    tangled.coalesce()?.complement()
 }

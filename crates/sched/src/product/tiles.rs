@@ -175,7 +175,8 @@ impl Scheduler<'_> {
     /// The loops of a tile that is too thin for blocks. Vectors run along its columns if its arrays do.
     fn plain_loops(&self, product: &Rc<Product>, loops: Vec<Row>) -> Tree {
         let (id, shape) = (product.statement, self.shape(product.statement));
-        let mut leaf = Leaf { product: Some(product.clone()), ..Leaf::new(id) };
+        let mut leaf =
+            Leaf { product: Some(product.clone()), shape: Some(self.shapes[id.0].clone()), ..Leaf::new(id) };
         let mut order =
             Vec::from_iter(loops.into_iter().enumerate().map(|(at, row)| (at, row, Run::InOrder)));
         if shape.has_vectors && shape.references.iter().all(|one| one.runs_along(product.column)) {

@@ -3,12 +3,12 @@
 mod obstacle;
 mod traffic;
 
+pub use obstacle::{could_test_subscripts, obstacle};
 use scopc_frontend::{Access, VarId};
 use scopc_isl::{Dim, Id, PwAff, Result, Set, Space};
+pub use traffic::{Traffic, live_in};
 
 use crate::{Scop, StmtId};
-pub use obstacle::{could_test_subscripts, obstacle};
-pub use traffic::{Traffic, live_in};
 
 /// The accesses of `statements` to `variable`, each with the elements that it may touch.
 pub fn accesses<'a>(

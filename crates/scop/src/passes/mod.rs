@@ -9,12 +9,12 @@ mod privatise;
 mod reduce;
 mod terms;
 
+pub use reduce::accumulation;
 use scopc_frontend::{Access, Extent, Layout, Subscript, VarId, Variable};
 use scopc_isl::Result;
 
 use crate::program::{Placed, Program};
 use crate::{Scop, Statement};
-pub use reduce::accumulation;
 
 /// The most elements of a temporary array with several dimensions.
 const SMALL_ARRAY: u64 = 4096;

@@ -8,6 +8,8 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::rc::Rc;
 
+pub use edit::{assignment, cast, subscripts};
+pub use flow::Range;
 use scopc_frontend::{Access, Body, Expr, ExprKind, Layout, Role, VarId, Variable};
 use scopc_isl::{
     Dim, Map, MultiUnionPwAff, NodeKind, PwAff, Result, Schedule, ScheduleNode, Set, Space, UnionMap,
@@ -17,8 +19,6 @@ use scopc_isl::{
 use crate::usage::Usage;
 use crate::zones::LeftOut;
 use crate::{Part, Scop, Statement, dependences};
-pub use edit::{assignment, cast, subscripts};
-pub use flow::Range;
 
 /// A loop of the source.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -292,6 +292,6 @@ impl Program {
     pub fn position(&self, instances: &Set) -> Result<usize> {
         let name = instances.tuple_name()?;
         let found = self.statements.iter().position(|one| Some(&one.name) == name.as_ref());
-        found.ok_or_else(|| scopc_isl::Error::Failed("a relation names no statement".into()))
+        Ok(found.expect("relations name only statements"))
     }
 }

@@ -5,11 +5,11 @@ mod values;
 
 use scopc_frontend::VarId;
 use scopc_isl::{Map, Result, UnionMap};
+pub use time::{Ends, timepoints_of_zones, zones_of_timepoints};
+pub(crate) use values::{Origin, Values};
 
 use crate::Scop;
 use crate::program::Program;
-pub use time::{Ends, timepoints_of_zones, zones_of_timepoints};
-pub(crate) use values::{Origin, Values};
 
 /// Why the analysis does not follow a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -60,7 +60,12 @@ int main(void) {
 fn output_is_repeatable_and_keeps_the_rest_of_the_file() {
     let file = path("polybench/lu.c");
     let (source, output) = (fs::read_to_string(&file).unwrap(), scopc("compile --strict", &file).exits(0));
-    assert!(output.stdout.starts_with(source.split_once("#pragma scop\n").unwrap().0));
+    let (shared, own) = output.stdout.split_once("#line 1\n").unwrap();
+    assert!(
+        shared.lines().skip(1).all(|line| line.starts_with('#') || line.starts_with("extern ")),
+        "{shared}"
+    );
+    assert!(own.starts_with(source.split_once("#pragma scop\n").unwrap().0));
     let (rest, _) = output.stdout.split_once("\n/* The number of threads").unwrap();
     assert!(rest.ends_with(source.split_once("#pragma endscop\n").unwrap().1));
     let folder = Folder::new();

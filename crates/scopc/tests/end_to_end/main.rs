@@ -6,6 +6,8 @@ mod cuda;
 mod flows;
 mod hls;
 mod idioms;
+mod layout;
+mod legality;
 mod limits;
 mod mutated;
 mod never_worse;
@@ -16,6 +18,7 @@ mod pet_suite;
 mod products;
 mod programs;
 mod random;
+mod released;
 mod respelled;
 mod schedules;
 mod snapshots;
@@ -32,6 +35,8 @@ fn main() {
         flows::trials(),
         hls::trials(),
         idioms::trials(),
+        layout::trials(),
+        legality::trials(),
         limits::trials(),
         mutated::trials(),
         never_worse::trials(),
@@ -42,6 +47,7 @@ fn main() {
         products::trials(),
         programs::trials(),
         random::trials(),
+        released::trials(),
         respelled::trials(),
         schedules::trials(),
         snapshots::trials(),
@@ -51,6 +57,9 @@ fn main() {
     .flatten()
     .collect();
     let conclusion = libtest_mimic::run(&Arguments::from_args(), trials);
+    if conclusion.has_failed() && !support::is_full() {
+        eprintln!("SCOPC_TURN={} runs this sample again.", *support::TURN);
+    }
     random::report();
     conclusion.exit()
 }

@@ -1,9 +1,11 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use libtest_mimic::Trial;
 use scopc::isl::{UnionMap, UnionSet};
+use scopc_codegen::Device;
 
 /// A trial for each of some functions, named after it.
 macro_rules! trials {
@@ -36,23 +38,47 @@ pub fn is_full() -> bool {
     std::env::var_os("SCOPC_FULL").is_some()
 }
 
-/// The seeds that `SCOPC_SEEDS` names, or else this many in a usual and in a full run.
-pub fn seeds(counts: [u64; 2]) -> std::ops::Range<u64> {
-    std::env::var("SCOPC_SEEDS").map_or(0..counts[usize::from(is_full())], |text| {
+/// Which part of the large suites a usual run takes. It follows from the commit, unless `SCOPC_TURN` gives it.
+pub static TURN: LazyLock<usize> = LazyLock::new(|| {
+    let from_commit = || {
+        let hash =
+            Command::new("git").arg("-C").arg(path("")).args(["rev-parse", "HEAD"]).output().ok()?.stdout;
+        usize::from_str_radix(str::from_utf8(hash.get(..4)?).ok()?, 16).ok()
+    };
+    let given = std::env::var("SCOPC_TURN").map(|text| text.parse().expect("SCOPC_TURN is a number"));
+    given.ok().or_else(from_commit).unwrap_or(0)
+});
+
+/// The seeds that `SCOPC_SEEDS` names, or else `all` in a full run, and otherwise `some` of those.
+pub fn seeds([some, all]: [u64; 2]) -> std::ops::Range<u64> {
+    if let Ok(text) = std::env::var("SCOPC_SEEDS") {
         let (first, end) = text.split_once("..").expect("SCOPC_SEEDS is FIRST..END");
-        first.parse().unwrap()..end.parse().unwrap()
-    })
+        return first.parse().unwrap()..end.parse().unwrap();
+    }
+    let first = *TURN as u64 % (all / some) * some;
+    if is_full() { 0..all } else { first..first + some }
 }
 
-/// All of `choices` in a full run, and otherwise the one whose turn it is.
-pub fn turns<T>(choices: impl IntoIterator<Item = T>, turn: usize) -> Vec<T> {
+/// All of `choices` in a full run, and otherwise the one whose turn it is for case number `at`.
+pub fn turns<T>(choices: impl IntoIterator<Item = T>, at: usize) -> Vec<T> {
     let mut all = Vec::from_iter(choices);
-    if is_full() { all } else { vec![all.swap_remove(turn % all.len())] }
+    // The low digits have picked the sample.
+    if is_full() { all } else { vec![all.swap_remove((at + *TURN / 24) % all.len())] }
 }
 
-/// All of `cases` in a full run, and otherwise one in `every`.
+/// All of `cases` in a full run, and otherwise one in `every`, which divides 24.
 pub fn sample<T>(every: usize, cases: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
-    cases.into_iter().step_by(if is_full() { 1 } else { every })
+    let every = if is_full() { 1 } else { every };
+    cases.into_iter().skip(*TURN % every).step_by(every)
+}
+
+/// Writes the emulator's header and `emulator.c` into the `inner` folder, and returns the flags to build kernels with.
+pub fn emulator(folder: &Folder, inner: &str) -> String {
+    let runner = scopc_gpu::Cuda(Default::default()).runners().pop().unwrap();
+    for (name, text) in runner.headers.iter().chain([&("emulator.c", runner.helper.unwrap().1)]) {
+        folder.write(&format!("{inner}/{name}"), text);
+    }
+    runner.flags.join(" ")
 }
 
 /// A file with one region, in a function that takes `parameters`.
@@ -153,6 +179,7 @@ pub fn run(command: &mut Command) -> Ran {
     // Tests use more threads than there are cores, where spinning only wastes time.
     let output = command.env("OMP_WAIT_POLICY", "passive").output().unwrap();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    assert!(!text(&output.stderr).contains("internal error: "), "{}", text(&output.stderr));
     Ran {
         status: output.status.code(),
         stdout: text(&output.stdout),

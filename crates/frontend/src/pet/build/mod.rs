@@ -17,14 +17,13 @@ mod types;
 
 use std::collections::{HashMap, HashSet};
 
+pub use finish::scop;
+use part::Part;
 use scopc_isl::{Dim, Id, PwAff, Result, Set, Space};
+use skip::Skip;
 
 use super::term::{Node, NodeKind, Program, VarId};
 use super::{Array, Options};
-use part::Part;
-use skip::Skip;
-
-pub use finish::scop;
 
 /// What is known at one place in the region.
 #[derive(Clone)]

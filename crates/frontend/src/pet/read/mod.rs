@@ -10,6 +10,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use bumpalo::Bump;
+pub use detect::detected;
 
 use super::term::{Node, NodeKind, Program, Summary, Term, VarId, Variable};
 use super::{Scop, build};
@@ -17,8 +18,6 @@ use crate::c::Scopes;
 use crate::c::syntax::{ObjectId, Stmt};
 use crate::text::Site;
 use crate::{Diagnostic, Place, Type};
-
-pub use detect::detected;
 
 /// pet's options.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -61,9 +61,8 @@ fn run_prints_what_the_program_does() {
 
 /// Puts an `nvidia-smi` in `folder`, and an `nvcc` that builds for the emulator. Returns a `PATH` with them.
 fn fake_tools(folder: &Folder) -> String {
-    folder.write("emulator/cuda_runtime.h", scopc_cuda::EMULATOR_HEADER.1);
-    let (emulator, flags) =
-        (folder.write("emulator/emulator.c", scopc_cuda::EMULATOR), scopc_cuda::EMULATOR_FLAGS);
+    let flags = crate::support::emulator(folder, "emulator");
+    let emulator = folder.path("emulator/emulator.c");
     let (object, here) = (emulator.with_extension("o"), emulator.parent().unwrap().display());
     run(Command::new("cc").args(["-O1", "-fPIC", "-c", "-o"]).args([&object, &emulator])).exits(0);
     let nvcc = format!(

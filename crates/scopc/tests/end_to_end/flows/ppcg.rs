@@ -28,9 +28,7 @@ pub fn trials() -> Vec<Trial> {
 /// What the files of `p.c` print on the emulator.
 #[track_caller]
 fn emulated(folder: &Folder) -> String {
-    folder.write(scopc_cuda::EMULATOR_HEADER.0, scopc_cuda::EMULATOR_HEADER.1);
-    folder.write("emulator.c", scopc_cuda::EMULATOR);
-    let kernels = format!("c++ {} -I. -c p_kernel.cu", scopc_cuda::EMULATOR_FLAGS);
+    let kernels = format!("c++ {} p_kernel.cu", crate::support::emulator(folder, "."));
     sh(folder, &format!("{kernels}; cc -c emulator.c; c++ p_kernel.o emulator.o -x c++ p_host.cu; ./a.out"))
         .exits(0)
         .stdout

@@ -15,6 +15,11 @@ const SIZES: [(&str, &str); 2] =
 const SPREAD: [&str; 7] =
     ["cholesky", "correlation", "covariance", "floyd-warshall", "lu", "ludcmp", "nussinov"];
 
+/// The files of `tests/programs` in which some region cannot be a design.
+const NOT_WHOLE: &str = "attributes calls_keep_their_order complex_numbers everyday_operators flat_arrays functions gathers \
+    helpers initialisers loops_on_data maths_calls members memory_calls own_openmp pointer_to_a_bound pointers_that_move \
+    scans spellings structs tables_of_rows types_and_literals variable_length_temporaries";
+
 pub fn trials() -> Vec<Trial> {
     let mut all = Vec::new();
     for (at, one) in sample(3, benchmarks()).enumerate() {
@@ -43,7 +48,10 @@ pub fn trials() -> Vec<Trial> {
     }));
     for file in sample(3, c_files(&path("tests/programs"))) {
         all.push(trial(format!("hls::programs/{}", file.file_stem().unwrap().display()), move || {
-            let ran = scopc("run --target hls --param n=-5..64,m=-5..64", &file).exits(0);
+            let is_whole = !NOT_WHOLE.split_whitespace().any(|name| file.file_stem().unwrap() == name);
+            let strict = if is_whole { "--strict" } else { "" };
+            let ran = scopc(&format!("run {strict} --target hls --param n=-5..64,m=-5..64"), &file).exits(0);
+            assert!(is_whole || ran.stderr.contains("the region stays as written"), "{}", ran.stderr);
             assert_eq!(ran.stdout, reference("", &file));
         }));
     }

@@ -7,9 +7,9 @@ use std::process::Command;
 
 use fastrand::Rng;
 use libtest_mimic::Trial;
+use nest::{Nest, Spelling};
 
 use crate::support::{Folder, cc, reference, run, scopc, seeds, trial};
-use nest::{Nest, Spelling};
 
 const SPELLINGS: usize = 4;
 

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use libtest_mimic::Trial;
 use scopc::isl::{UnionMap, UnionSet};
 use scopc::zones::{Ends, LeftOut, Zones, analyse, timepoints_of_zones, zones_of_timepoints};
+use trace::{Instance, Kind};
 
 use crate::support::{Folder, assert_equal, path, scopc, trial, trials};
-use trace::{Instance, Kind};
 
 const ENDS: [Ends; 4] = [
     Ends::ZONE,

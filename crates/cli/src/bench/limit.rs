@@ -1,0 +1,167 @@
+//! What bounds the speed of a kernel with constant sizes: OpenBLAS on products of the same shapes, or reading its data.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use scopc_driver::Options;
+use scopc_frontend::{BinaryOp, Compiler, Scalar};
+use scopc_isl::{Dim, Set};
+use scopc_sched::product::{Kind, Product, Term};
+use scopc_sched::{Checked, extent};
+use scopc_scop::{Scop, Statement};
+
+use super::tools::Builder;
+use crate::toolchain::FAST;
+
+const RUNTIME: &str = include_str!("../../runtime/limit.c");
+
+/// Memory bounds a kernel that has at least this many bytes, and at most this many instances for each element.
+const LEAST_BYTES: i64 = 4 << 20;
+const MOST_USES: i64 = 4;
+
+/// A routine, the bytes of an element, and the rows, columns and depth.
+type Call = (&'static str, u64, [i64; 3]);
+
+pub enum Limit {
+    Library(Vec<Call>),
+    Bytes(i64),
+}
+
+/// The number of products that `term` adds up, if that is all it does.
+fn products(term: &Term) -> Option<usize> {
+    let is_operand = |term: &Term| matches!(term.kind, Kind::Operand(_));
+    match &term.kind {
+        Kind::Accumulator => Some(0),
+        Kind::Binary(BinaryOp::Mul, a, b) if is_operand(a) && is_operand(b) => Some(1),
+        Kind::Binary(BinaryOp::Add | BinaryOp::Sub, a, b) => Some(products(a)? + products(b)?),
+        _ => None,
+    }
+}
+
+fn call(scop: &Scop, product: &Product) -> scopc_isl::Result<Option<Call>> {
+    let (domain, value) =
+        (scop.statement(product.statement).domain.project_out_all_params()?, &product.formula.value);
+    let (dims, mut sizes) = (domain.dim(Dim::Set)?, [1; 3]);
+    for at in 0..dims {
+        let role =
+            if product.depth.iter().any(|one| one.0 == at) { 2 } else { usize::from(at == product.column) };
+        sizes[role] *= extent(&domain, at)?.unwrap_or(1);
+    }
+    let shadow = |kept: &[usize]| {
+        (0..dims)
+            .filter(|at| !kept.contains(at))
+            .try_fold(domain.clone(), |set: Set, at| set.eliminate(Dim::Set, at, 1))
+    };
+    let is_cut =
+        |a, b| shadow(&[a])?.intersect(&shadow(&[b])?)?.is_subset(&shadow(&[a, b])?).map(|is_box| !is_box);
+    let (row, column, depth, [m, n, k]) = (product.row, product.column, product.depth[0].0, sizes);
+    let (routine, sizes) =
+        match (products(value), is_cut(row, column)?, is_cut(row, depth)?, is_cut(column, depth)?) {
+            (Some(1), false, false, false) => ("gemm", sizes),
+            (Some(1), true, false, false) => ("syrk", [m, m, k]),
+            (Some(2), true, false, false) => ("syr2k", [m, m, k]),
+            (Some(1), false, true, false) => ("trmm", [m, n, m]),
+            (Some(1), false, false, true) => ("trmm", [n, m, n]),
+            (Some(1), true, true, true) => ("potrf", [m.max(n); 3]),
+            _ => return Ok(None),
+        };
+    let fits = sizes.iter().all(|size| i32::try_from(*size).is_ok());
+    Ok((fits && matches!(value.ty, Scalar::Float | Scalar::Double)).then_some((
+        routine,
+        value.ty.size(),
+        sizes,
+    )))
+}
+
+/// Two triangles of about one size make a symmetric product, or an LU factorisation.
+fn paired(calls: Vec<Call>) -> Vec<Call> {
+    match calls[..] {
+        [(first, bytes, a), (second, _, b)]
+            if first == second && a.iter().zip(b).all(|(a, b)| a.abs_diff(b) <= 2) =>
+        {
+            let both = [("trmm", "symm"), ("potrf", "getrf")].into_iter().find(|pair| pair.0 == first);
+            both.map_or(calls, |pair| vec![(pair.1, bytes, a)])
+        }
+        _ => calls,
+    }
+}
+
+fn bytes(scop: &Scop) -> scopc_isl::Result<Option<i64>> {
+    let (mut touched, mut instances) = (BTreeMap::<_, Set>::new(), 0);
+    for statement in &scop.statements {
+        instances += statement.domain.project_out_all_params()?.count()?.to_i64()?.unwrap_or(0);
+        for (access, _) in statement.body.accesses() {
+            let own = access.relation.range()?.project_out_all_params()?;
+            if !own.is_bounded()? {
+                return Ok(None);
+            }
+            touched.insert(
+                access.variable,
+                touched.get(&access.variable).map_or(Ok(own.clone()), |all| all.union(&own))?,
+            );
+        }
+    }
+    let (mut elements, mut bytes) = (0, 0);
+    for (id, all) in touched {
+        let count = all.count()?.to_i64()?.unwrap_or(0);
+        elements += count;
+        bytes += count * scop.region.variable(id).element.size().unwrap_or(0) as i64;
+    }
+    Ok((bytes >= LEAST_BYTES && instances <= MOST_USES * elements).then_some(bytes))
+}
+
+impl Limit {
+    pub fn of(checked: &Checked) -> scopc_scop::Result<Option<Limit>> {
+        let (scop, mut calls) = (checked.scop(), Vec::new());
+        let is_constant = |one: &Statement| one.domain.project_out_all_params()?.is_subset(&one.domain);
+        if scop.statements.iter().any(|one| is_constant(one) != Ok(true)) {
+            return Ok(None);
+        }
+        for (leaf, _) in checked.tree().leaves() {
+            if scop
+                .statement(leaf.statement)
+                .domain
+                .free_dims()?
+                .into_iter()
+                .filter(|is_free| *is_free)
+                .count()
+                > 2
+            {
+                calls.push(leaf.product.as_ref().map(|product| call(scop, product)).transpose()?.flatten());
+            }
+        }
+        Ok(match calls.is_empty() {
+            true => bytes(scop)?.map(Limit::Bytes),
+            false => calls.into_iter().collect::<Option<_>>().map(|calls| Limit::Library(paired(calls))),
+        })
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Limit::Library(calls) if calls.iter().all(|call| call.0 == calls[0].0) => calls[0].0,
+            Limit::Library(_) => "BLAS",
+            Limit::Bytes(_) => "memory",
+        }
+    }
+
+    /// The program that times it, and its arguments. The build fails if OpenBLAS is needed and not installed.
+    pub fn build(&self, builder: &Builder) -> Result<(PathBuf, Vec<String>)> {
+        let words = |(routine, bytes, [m, n, k]): &Call| {
+            [routine.to_string(), bytes.to_string(), m.to_string(), n.to_string(), k.to_string()]
+        };
+        // OpenMP would bind the threads of OpenBLAS to one core.
+        let (flags, library, arguments) = match self {
+            Limit::Library(calls) => {
+                (&["-DBLAS"][..], Some("-lopenblas"), calls.iter().flat_map(words).collect())
+            }
+            Limit::Bytes(bytes) => (&FAST[..], None, vec![bytes.to_string()]),
+        };
+        let (workshop, compiler): (_, Compiler) =
+            (builder.workshop, Options { flags: Vec::new(), ..builder.options.clone() }.c_compiler());
+        let mut command =
+            workshop.build(&compiler, flags, &[workshop.write("limit.c", RUNTIME)?], "limit")?;
+        workshop.finish(command.args(library), Some(builder.limit))?.success()?;
+        Ok((workshop.path("limit"), arguments))
+    }
+}

@@ -1,0 +1,122 @@
+//! PPCG's command line. Each switch has an opposite, and the last one counts.
+
+use std::ffi::OsString;
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use scopc_driver::steering::Context;
+
+use crate::targets;
+
+/// Each with its opposite, and what it does.
+const SWITCHES: [(&str, &str, &str); 17] = [
+    ("tile", "no-tile", "Tile C output"),
+    ("openmp", "no-openmp", "Use threads and vectors in C output"),
+    ("no-reschedule", "reschedule", "Keep the order of the source"),
+    (
+        "assume-non-negative-parameters",
+        "no-assume-non-negative-parameters",
+        "Run the original at negative sizes",
+    ),
+    ("no-shared-memory", "shared-memory", "Copy nothing to shared memory"),
+    ("no-private-memory", "private-memory", "Keep no element of an array in a register"),
+    ("memory-opts", "no-memory-opts", "Use textures where the cost model picks them"),
+    ("surface-memory", "no-surface-memory", "Use surfaces as well"),
+    ("no-live-range-reordering", "live-range-reordering", "Keep the false dependences on temporaries"),
+    ("pet-autodetect", "no-pet-autodetect", "Ignore the pragmas, and find the regions"),
+    (
+        "no-pet-encapsulate-dynamic-control",
+        "pet-encapsulate-dynamic-control",
+        "Name statements as pet does with this flag",
+    ),
+    (
+        "no-pet-detect-conditional-assignment",
+        "pet-detect-conditional-assignment",
+        "Name statements as pet does with this flag",
+    ),
+    ("isl-schedule-serialize-sccs", "no-isl-schedule-serialize-sccs", "Fuse no nests in C output"),
+    ("dump-sizes", "no-dump-sizes", "Print each kernel's tile, block and grid"),
+    ("dump-schedule", "no-dump-schedule", "Print the schedule before tiling"),
+    ("dump-final-schedule", "no-dump-final-schedule", "Print the schedule of the output"),
+    ("dump-schedule-constraints", "no-dump-schedule-constraints", "Print the input for isl's scheduler"),
+];
+
+/// The flags that scopc has nothing like, without `no-`. One that ends in `=` takes a value.
+const IGNORED: &str = "group-chains scale-tile-loops wrap isolate-full-tiles linearize-device-arrays allow-gnu-extensions \
+    hybrid unroll-copy-shared unroll-gpu-tile pet-pencil pet-signed-overflow= opencl-compiler-options= opencl-use-gpu \
+    opencl-include-file= opencl-print-kernel-types opencl-embed-kernel-code isl-context= isl-gbr= isl-closure= isl-bound= \
+    isl-on-error= isl-bernstein-recurse= isl-convex-hull= isl-schedule-max-coefficient= isl-schedule-max-constant-term= \
+    isl-schedule-algorithm= isl-schedule-fuse= isl-ast-iterator-type= isl-ast-build-separation-bounds= isl-max-operations=";
+
+pub fn command() -> Command {
+    let flag = |name: &'static str, value: &'static str, help: &'static str| {
+        Arg::new(name).long(name).value_name(value).help(help)
+    };
+    let file = |name, help| flag(name, "FILE", help).value_parser(value_parser!(PathBuf));
+    let list = |arg: Arg| arg.action(ArgAction::Append).value_parser(value_parser!(OsString));
+    let valued = [
+        Arg::new("input").value_name("FILE").required(true).value_parser(value_parser!(PathBuf)),
+        flag("target", "TARGET", "What to generate").value_parser(["cuda", "c"]).default_value("cuda"),
+        file("output", "Where C output goes [default: NAME.ppcg.c]").short('o'),
+        list(flag("pet-include-path", "FOLDER", "Search this folder for headers").short('I')),
+        list(Arg::new("define").short('D').value_name("NAME[=VALUE]").help("Define a macro")),
+        flag("tile-size", "N", "The size of tiles along every loop")
+            .short('S')
+            .value_parser(value_parser!(NonZeroU16)),
+        flag("sizes", "MAP", "Each kernel's tile, block and grid").value_parser(targets::sizes_parser()),
+        flag("ctx", "SET", "Run the original at other sizes than these").value_parser(value_parser!(Context)),
+        flag("max-shared-memory", "BYTES", "The most shared memory for a kernel; -1 is no limit")
+            .allow_negative_numbers(true)
+            .value_parser(value_parser!(i64).range(-1..)),
+        file("save-schedule", "Write the schedule before tiling, in isl's YAML"),
+        file("load-schedule", "Check this schedule, and use it"),
+        Arg::new("verbose")
+            .long("verbose")
+            .short('v')
+            .action(ArgAction::SetTrue)
+            .help("Print where each array is in each kernel"),
+    ];
+    let switches = SWITCHES.into_iter().flat_map(|(name, opposite, help)| {
+        let switch = |name, other| Arg::new(name).long(name).action(ArgAction::SetTrue).overrides_with(other);
+        [switch(name, opposite).help(help), switch(opposite, name).hide(true)]
+    });
+    Command::new("ppcg")
+        .about("Take PPCG's flags, and write the files that it would")
+        .after_help("PPCG's other flags are accepted with a warning.")
+        .args_override_self(true)
+        .args(valued)
+        .args(switches)
+}
+
+/// The flags that scopc honours, and the names of the others.
+pub fn parse(arguments: &[OsString]) -> Result<(ArgMatches, Vec<String>), clap::Error> {
+    let (mut command, mut rest) =
+        (command().bin_name("scopc ppcg").version(crate::terminal::version()), arguments.iter());
+    let (mut kept, mut ignored) = (vec![OsString::from("ppcg")], Vec::new());
+    while let Some(argument) = rest.next() {
+        let text = argument.to_string_lossy();
+        if text == "--target=opencl"
+            || text == "--target" && rest.as_slice().first().is_some_and(|next| next == "opencl")
+        {
+            return Err(command.error(
+                clap::error::ErrorKind::InvalidValue,
+                "--target=opencl is not supported; scopc generates `cuda` and `c`",
+            ));
+        }
+        let flag = text.split('=').next().unwrap_or_default();
+        let name = flag.strip_prefix("--").unwrap_or_default();
+        let is_ours = command.get_arguments().any(|known| known.get_long() == Some(name));
+        let name = name.trim_start_matches("no-");
+        let listed = IGNORED.split_whitespace().find(|known| known.trim_end_matches('=') == name);
+        if is_ours || listed.is_none() && !name.starts_with("isl-") {
+            kept.push(argument.clone());
+            continue;
+        }
+        if listed.is_some_and(|known| known.ends_with('=')) && !text.contains('=') {
+            rest.next();
+        }
+        ignored.push(flag.to_owned());
+    }
+    Ok((command.try_get_matches_from(kept)?, ignored))
+}

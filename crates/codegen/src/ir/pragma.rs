@@ -1,0 +1,39 @@
+//! What a loop asks of the compiler that builds it.
+
+use scopc_frontend::VarId;
+
+use super::{Condition, Shared, TempId, Value};
+
+#[derive(Clone, Debug)]
+pub enum Pragma {
+    /// So many times, or else whole.
+    Unroll(Option<i64>),
+    Simd {
+        lanes: Option<i128>,
+        reductions: Vec<Reduction>,
+    },
+    Threads {
+        /// Whether each thread takes the next iteration when it is free.
+        is_dynamic: bool,
+        /// No team starts unless this holds.
+        only_if: Option<Condition>,
+        team: Option<TempId>,
+        /// The variables of which each thread gets a copy.
+        copied: Vec<VarId>,
+        reductions: Vec<Reduction>,
+    },
+}
+
+/// Accumulators of which each thread or lane has its own part.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reduction {
+    pub operator: Operator,
+    pub accumulators: Vec<Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operator {
+    /// As OpenMP spells it.
+    Builtin(&'static str),
+    Declared(&'static Shared),
+}

@@ -1,0 +1,128 @@
+//! The new code of a region: its lowered loops, after all passes.
+
+use std::cell::{Cell, RefCell};
+
+use scopc_codegen::host::{Memory, NewCode};
+use scopc_codegen::{Ids, Node, Printer, Scope, Settings, Threads, TileOf, Tuning, fence, lower, verify};
+use scopc_sched::{Checked, Loop, Step, Tree};
+use scopc_scop::Result;
+
+use crate::pass::{Context, Pass};
+use crate::pays::Pays;
+use crate::product::{self, Workspace, wide};
+use crate::team::{self, Team};
+use crate::{align, gather, jam, maths, openmp, registers, steps, unit_stride};
+
+const PASSES: [(&str, Pass); 9] = [
+    ("jam", jam::run),
+    ("gather", gather::run),
+    ("maths", maths::run),
+    // After jamming, which is what makes elements repeat in a body.
+    ("registers", registers::run),
+    ("steps", steps::run),
+    // These two copy whole loops, so they come after all that changes a body.
+    ("unit stride", unit_stride::run),
+    ("align", align::run),
+    ("fence", |_, nodes| fence::run(nodes)),
+    // Last, since its clauses list what each loop has come to use.
+    ("openmp", openmp::run),
+];
+
+pub struct Loops {
+    nodes: Vec<Node>,
+    memory: Memory,
+    team: Option<Team>,
+    /// Absent if the new code runs at all sizes.
+    pays: Option<Pays>,
+    wide: wide::Functions,
+}
+
+fn has_loop(tree: &Tree, is_wanted: impl Fn(&Loop) -> bool) -> bool {
+    tree.leaves().iter().flat_map(|(_, loops)| loops).any(|inner| is_wanted(inner))
+}
+
+impl Loops {
+    pub fn new(checked: &Checked, settings: &Settings) -> Result<Loops> {
+        let scop = checked.scop();
+        let tree = checked.tree();
+        let options = &settings.scheduling;
+        let ids = &Ids::default();
+        let weighs_sizes = options.tile_size.is_none();
+        let is_lean = options.is_detected && weighs_sizes;
+        let team = has_loop(tree, |inner| inner.run.has_threads()).then(|| ids.temporary());
+
+        let wide = RefCell::new(wide::Functions::new(ids));
+        let workspace =
+            Workspace { scop, ids, scratch: ids.temporary(), bytes: Cell::new(0), wide, weighs_sizes };
+        let products = &|tile: TileOf| product::code(&workspace, &tile);
+        let threads = team.filter(|_| weighs_sizes).map_or(Threads::AsScheduled, Threads::Weighed);
+        let mut nodes = lower(checked, tree, ids, Some(Tuning { products, threads, is_lean }))?;
+
+        let mut memory = Memory::new(checked, ids, team, &|_| true)?;
+        if workspace.bytes.get() > 0 {
+            memory.add_scratch(ids, workspace.scratch, workspace.bytes.get());
+        }
+        let wide = workspace.wide.into_inner();
+        let context = Context {
+            scop,
+            ids,
+            memory: &memory,
+            team,
+            vector_bytes: options.machine.vector_bytes,
+            weighs_sizes,
+            // Only a nest that is tiled in time sees its rows again soon enough for short code to matter less.
+            aligns: !is_lean || has_loop(tree, |inner| matches!(inner.step, Step::Wavefront)),
+            has_pragmas: settings.has_pragmas,
+        };
+        let scope = Scope { temporaries: [memory.in_scope(), wide.in_scope()].concat(), ..Scope::default() };
+        wide.verify()?;
+        verify("lower", &nodes, &scope)?;
+        for (name, pass) in PASSES {
+            pass(&context, &mut nodes);
+            verify(name, &nodes, &scope)?;
+        }
+
+        let gains = (!settings.insists).then(|| scopc_sched::gains(checked, options.clone())).transpose()?;
+        Ok(Loops {
+            nodes,
+            memory,
+            team: team.map(|id| Team::new(id, scop, tree, weighs_sizes, settings.has_pragmas)).transpose()?,
+            pays: gains.map(|gains| Pays::new(scop, tree, &gains)).transpose()?,
+            wide,
+        })
+    }
+}
+
+impl NewCode for Loops {
+    fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    fn tree(&self) -> Option<&[Node]> {
+        Some(&self.nodes)
+    }
+
+    fn size_tests(&self, printer: &Printer) -> Vec<String> {
+        self.pays.iter().flat_map(|pays| pays.tests(printer)).collect()
+    }
+
+    fn needs_team(&self) -> bool {
+        self.pays.as_ref().is_some_and(|pays| pays.needs_team)
+    }
+
+    fn declare_team(&self, printer: &mut Printer, safe: &str) -> Option<String> {
+        self.team.as_ref().map(|team| team.declare(printer, safe))
+    }
+
+    fn support(&self) -> Option<&'static str> {
+        self.team.as_ref().is_some_and(|team| team.has_pragmas).then_some(team::SUPPORT)
+    }
+
+    fn declare(&self, printer: &mut Printer) -> Vec<String> {
+        self.wide.declare(printer)
+    }
+
+    fn print(&self, printer: &mut Printer, _: Option<&str>) {
+        printer.nodes(&self.nodes);
+    }
+}

@@ -1,0 +1,20 @@
+//! What the passes on the IR of one region know.
+
+use scopc_codegen::host::Memory;
+use scopc_codegen::{Ids, Node, TempId};
+use scopc_scop::Scop;
+
+pub struct Context<'a> {
+    pub scop: &'a Scop,
+    pub ids: &'a Ids,
+    pub memory: &'a Memory,
+    pub team: Option<TempId>,
+    pub vector_bytes: i64,
+    /// If not, every version of a loop is taken however small the sizes are at run time.
+    pub weighs_sizes: bool,
+    /// Whether aligned stores are worth their code.
+    pub aligns: bool,
+    pub has_pragmas: bool,
+}
+
+pub type Pass = fn(&Context, &mut Vec<Node>);

@@ -1,0 +1,124 @@
+//! How to read and transform a file.
+
+use std::ffi::OsString;
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use scopc_codegen::{Backend, Device, Settings};
+use scopc_frontend::{Compiler, Region};
+use scopc_sched::{Cpu, Feature};
+use scopc_scop::Aliasing;
+use scopc_scop::passes::Pass;
+
+use crate::steering::{Ordering, Steering};
+
+/// The `scopc` crate documents the fields that it shares.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub backend: Arc<dyn Backend>,
+    pub cpu: Cpu,
+    pub compiler: Option<String>,
+    pub flags: Vec<OsString>,
+    pub function: Option<String>,
+    pub autodetect: bool,
+    pub strict: bool,
+    pub assume_no_alias: bool,
+    pub tile_size: Option<NonZeroU16>,
+    pub reassociate: bool,
+    pub disabled_passes: Vec<Pass>,
+    pub steering: Steering,
+}
+
+impl Options {
+    pub fn new(backend: Arc<dyn Backend>) -> Options {
+        Options {
+            backend,
+            cpu: Cpu::default(),
+            compiler: None,
+            flags: Vec::new(),
+            function: None,
+            autodetect: false,
+            strict: false,
+            assume_no_alias: false,
+            tile_size: None,
+            reassociate: false,
+            disabled_passes: Vec::new(),
+            steering: Steering::default(),
+        }
+    }
+
+    pub fn device(&self) -> Option<&dyn Device> {
+        self.backend.device()
+    }
+
+    pub fn c_compiler(&self) -> Compiler {
+        self.compiler.as_deref().map_or_else(Compiler::from_env, Compiler::new).with_flags(&self.flags)
+    }
+
+    /// The files that no output may replace.
+    pub fn inputs(&self, source: &Path) -> Vec<PathBuf> {
+        let schedule =
+            if let Ordering::File(path) = &self.steering.ordering { Some(path.clone()) } else { None };
+        let tuning = self.steering.tuning.as_ref().map(|tuning| tuning.path.clone());
+        [source.into()].into_iter().chain(schedule).chain(tuning).collect()
+    }
+
+    pub fn scheduling(&self) -> scopc_sched::Options {
+        scopc_sched::Options {
+            tile_size: self.tile_size.map(|size| size.get().into()),
+            machine: self.cpu.machine(),
+            choices: self.steering.choices.clone(),
+            is_detected: self.autodetect,
+            may_be_wider: self.cpu == Cpu::Sse2,
+            vectorises: !self.steering.is_unvectorised,
+            regroups: self.steering.has_fast_math,
+            kept: Vec::new(),
+        }
+    }
+
+    pub(crate) fn settings(&self) -> Settings {
+        Settings {
+            scheduling: self.scheduling(),
+            reassociate: self.reassociate,
+            insists: self.insists(),
+            has_pragmas: !self.steering.no_pragmas,
+        }
+    }
+
+    pub(crate) fn aliasing(&self) -> Aliasing {
+        if self.assume_no_alias { Aliasing::AssumedAbsent } else { Aliasing::Tested }
+    }
+
+    pub(crate) fn has_given_order(&self) -> bool {
+        !matches!(self.steering.ordering, Ordering::Scheduler)
+    }
+
+    /// Whether the original is no candidate.
+    pub(crate) fn insists(&self) -> bool {
+        self.steering.insists || self.tile_size.is_some() || self.device().is_some() || self.has_given_order()
+    }
+
+    /// Whether the regions were only detected, so that nobody has asked for new code.
+    pub(crate) fn is_choosy(&self) -> bool {
+        self.autodetect && self.device().is_none()
+    }
+
+    /// These options with the pragma and the tuning of `region`, which is its first model.
+    pub(crate) fn for_region(&self, region: &Region) -> Options {
+        let mut own = self.clone();
+        if !region.tile_sizes.is_empty() {
+            own.steering.choices.sizes = region.tile_sizes.clone();
+        }
+        if region.is_in_team {
+            own.steering.choices.without.insert(Feature::Threads);
+        }
+        if let Some(entry) = self.steering.tuning.as_ref().and_then(|tuning| tuning.entry(region)) {
+            own.steering.choices.sizes_of = entry.tiles.clone();
+            own.steering.choices.without.extend(entry.features_left_out());
+            own.steering.keeps_original = entry.original && !self.insists();
+            own.disabled_passes.extend(entry.passes_left_out());
+        }
+        own
+    }
+}

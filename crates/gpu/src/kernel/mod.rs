@@ -1,0 +1,186 @@
+//! Turns one launch of a schedule into a kernel.
+
+mod banks;
+mod body;
+mod frame;
+mod print;
+mod reduction;
+mod register;
+mod shape;
+mod shared;
+mod speculate;
+mod unroll;
+mod uses;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use body::Builder;
+use frame::{Coordinates, Frame};
+use reduction::Reduction;
+use scopc_codegen::{
+    Atom, Condition, CounterId, For, Ids, Int, Node, Pace, Scope, Value, check_ranges, counter_stem, cpp,
+    verify,
+};
+use scopc_frontend::{Diagnostic, VarId};
+use scopc_sched::{Instances, Row, Run, Tree};
+use scopc_scop::{Result, Scop};
+use shape::Shape;
+pub use uses::Use;
+
+use crate::Options;
+use crate::place::{self, Memory};
+use crate::view::View;
+
+/// The axes of a block and of the grid, fastest first.
+const AXES: [&str; 3] = ["x", "y", "z"];
+
+/// No thread copies more elements of one tile than this.
+const MOST_ROUNDS: i128 = 1 << 16;
+
+pub struct Kernel {
+    pub name: String,
+    /// As `--sizes` takes them.
+    pub sizes: String,
+    pub uses: BTreeMap<VarId, Use>,
+    /// The variables that it takes by value.
+    pub values: BTreeSet<VarId>,
+    /// What to name the counters of the host's loops after, and those of the rows that threads share.
+    host: Vec<String>,
+    stems: Vec<String>,
+    /// The first and last value of each of those rows.
+    spans: Vec<[Int; 2]>,
+    shape: Shape,
+    /// Where it has work.
+    test: Condition,
+    /// The last value of each counter that counts from 0.
+    small: Vec<(CounterId, i128)>,
+    at: Coordinates,
+    tiles: Vec<VarId>,
+    reductions: Vec<Reduction>,
+    /// Whether it may use `__restrict__`.
+    is_restricted: bool,
+    /// With the subscripts of the model.
+    nodes: Vec<Node>,
+}
+
+/// Kernel `number`, for the inside of a launch that the host has in the loops `around`.
+pub fn build(
+    scop: &Scop,
+    ids: &Ids,
+    view: &mut View,
+    options: &Options,
+    number: usize,
+    body: &Tree,
+    around: &[&Row],
+) -> Result<Kernel> {
+    let given = options
+        .sizes
+        .of(number)
+        .map_err(|fault| Diagnostic::new(scop.region.place.pragma, format!("--sizes: {fault}")))?;
+    let reduces = !reduction::statements(scop, body).is_empty();
+    let mut shape = Shape::new(scop, around, body, options, &given, reduces)?;
+    let mut kernel = shaped(&Frame::new(scop, ids, around, body, shape.clone())?, view, options, body)?;
+    if shape.has_helpers() && kernel.tiles.is_empty() && given.block.is_empty() {
+        shape.dismiss_helpers();
+        kernel = shaped(&Frame::new(scop, ids, around, body, shape)?, view, options, body)?;
+    }
+    kernel.name = format!("kernel{number}");
+    Ok(kernel)
+}
+
+fn shaped(frame: &Frame, view: &mut View, options: &Options, body: &Tree) -> Result<Kernel> {
+    let (scop, shape, is_forced) = (frame.scop, frame.shape.clone(), options.tile_size.is_some());
+    let mut builder = Builder {
+        frame,
+        view,
+        is_forced,
+        has_registers: !options.no_registers,
+        homes: HashMap::new(),
+        tiles: Vec::new(),
+        chunks: Vec::new(),
+        room: shape.shared_bytes,
+    };
+    let reductions = reduction::statements(scop, body).into_iter().map(|id| Reduction::new(&mut builder, id));
+    let reductions = reductions.collect::<Result<Vec<_>>>()?;
+    let mut nodes = Node::guarded(frame.tile_test.clone(), builder.tile(body.grid().1)?, Vec::new());
+    for (at, span) in frame.spans.iter().enumerate().rev() {
+        let axis = shape.grid.iter().rev().zip(AXES).find(|((row, _), _)| *row == at);
+        let pace = axis.map_or(Pace::Each, |(_, axis)| Pace::Dealt {
+            share: format!("blockIdx.{axis}"),
+            shares: format!("gridDim.{axis}"),
+        });
+        let stem = format!("{}_tile", frame.stems[at]);
+        let plain = For::new(frame.at.origin[at], stem, span.first.clone(), span.last.clone(), nodes);
+        nodes = vec![Node::For(For { step: shape.tile[at].into(), pace, run: Run::Grid, ..plain })];
+    }
+    nodes = reductions.iter().fold(nodes, |nodes, reduction| reduction.around(nodes));
+    nodes.iter_mut().for_each(cpp::make_safe);
+    let Builder { homes, tiles, chunks, .. } = builder;
+    if let Some(flag) = view.strayed {
+        let has_strayed = Value::Call("scopc::is_set".into(), vec![Value::Variable(flag)]);
+        nodes.iter_mut().for_each(|node| cpp::stop_loops(node, &has_strayed));
+    }
+    let varying = [&frame.at.thread[..], &[frame.at.flat]].concat();
+    let scope = Scope { counters: [&frame.at.host[..], &varying].concat(), varying, ..Scope::default() };
+    verify("kernel", &nodes, &scope)?;
+    unroll::run(frame, !reductions.is_empty(), &mut nodes);
+    verify("unroll", &nodes, &scope)?;
+
+    let longest = chunks.iter().max().map_or(0, |chunk| i128::from(chunk - 1));
+    let small =
+        [frame.small_counters(), vec![(frame.at.within, longest), (frame.at.round, MOST_ROUNDS)]].concat();
+    let mut magnitudes = Vec::from_iter(small.iter().map(|(counter, last)| (*counter, *last as f64)));
+    for (counter, row) in frame.at.host.iter().zip(frame.around) {
+        let values = Instances::all(scop, &body.statements())?.values(scop, row)?.remove_divs()?;
+        let values = values.intersect_params(&scop.context)?.project_out_all_params()?;
+        let ends = [values.dim_min_val(0)?.to_i64()?, values.dim_max_val(0)?.to_i64()?];
+        let idle = if values.is_empty()? { 0.0 } else { f64::INFINITY };
+        magnitudes.push((
+            *counter,
+            ends.into_iter().map(|end| end.map_or(idle, |end| (end as f64).abs())).fold(0.0, f64::max),
+        ));
+    }
+    let plain = place::apply(view, &nodes, &|_| Memory::Global);
+    verify("place", &plain, &scope)?;
+    check_ranges(
+        &view.region,
+        &Node::guarded(frame.launch_test.clone(), plain.clone(), Vec::new()),
+        &magnitudes,
+    )?;
+    Ok(Kernel {
+        name: String::new(),
+        sizes: shape.text(chunks.first().copied()),
+        uses: uses::of(frame, view, &homes, &nodes)?,
+        values: values(view, &plain),
+        host: frame.around.iter().map(|row| cpp::safe(&counter_stem(scop, row, body))).collect(),
+        stems: frame.stems.clone(),
+        spans: frame.spans.iter().map(|span| [span.first.clone(), span.last.clone()]).collect(),
+        test: frame.launch_test.clone(),
+        tiles: tiles.iter().map(|tile| tile.variable).collect(),
+        is_restricted: !options.is_baseline,
+        shape,
+        small,
+        at: frame.at.clone(),
+        reductions,
+        nodes,
+    })
+}
+
+/// The variables that `nodes` take by value.
+fn values(view: &View, nodes: &[Node]) -> BTreeSet<VarId> {
+    let mut found = BTreeSet::new();
+    for node in nodes {
+        node.atoms(&mut |atom| found.extend(if let Atom::Parameter(id) = atom { Some(*id) } else { None }));
+        node.walk(&mut |value| match value {
+            Value::Element(element) if view.is_value(element.variable) => found.extend([element.variable]),
+            _ => {}
+        });
+    }
+    found
+}
+
+impl Kernel {
+    pub fn is_in_a_loop(&self) -> bool {
+        !self.host.is_empty()
+    }
+}

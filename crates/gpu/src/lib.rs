@@ -1,0 +1,90 @@
+//! The back end for GPUs, which writes CUDA.
+//!
+//! A region becomes stretches that run on the device, each a function of a `.cu` file with its transfers, its
+//! launches and the host's loops around them. The user's file stays C. It calls those functions, and runs
+//! whatever lies between them.
+
+mod caller;
+mod code;
+mod kernel;
+mod options;
+mod package;
+mod place;
+mod product;
+mod sizes;
+mod stretch;
+mod transfer;
+mod translate;
+mod view;
+mod warnings;
+
+use code::Code;
+pub use code::{Kernel, Placed, kernels};
+pub use options::Options;
+pub use place::{Memory, Textures};
+use scopc_codegen::{Backend, Device, Generated, Settings, Surroundings};
+use scopc_sched::{Checked, Order, Plan, Tree, grid};
+use scopc_scop::offload::obstacle;
+use scopc_scop::passes::{Pass, STORAGE};
+use scopc_scop::{Reach, Result, Scop, StmtId};
+pub use sizes::Sizes;
+
+#[derive(Clone, Debug)]
+pub struct Cuda(pub Options);
+
+/// It follows `order`, if there is one.
+fn schedule(scop: &Scop, options: scopc_sched::Options, order: Option<&Order>) -> Result<Tree> {
+    // A launch may take in the nests around it, so none is kept.
+    let options = scopc_sched::Options { machine: Default::default(), kept: Vec::new(), ..options };
+    let obstacles =
+        scop.statement_ids().map(|id| obstacle(scop, id)).collect::<scopc_isl::Result<Vec<_>>>()?;
+    let can_run = &|id: StmtId| obstacles[id.0].is_none();
+    Ok(match order {
+        Some(order) => grid::follow(scop, options, order, can_run)?,
+        None => grid::schedule(scop, options, can_run)?,
+    })
+}
+
+impl Backend for Cuda {
+    fn device(&self) -> Option<&dyn Device> {
+        Some(self)
+    }
+
+    fn schedule(&self, scop: &Scop, options: scopc_sched::Options) -> Result<Plan> {
+        Ok(Plan::of(scop, &schedule(scop, options, None)?)?)
+    }
+
+    fn follow(&self, scop: &Scop, options: scopc_sched::Options, order: &Order) -> Result<Plan> {
+        Ok(Plan::of(scop, &schedule(scop, options, Some(order))?)?)
+    }
+
+    fn order(&self, scop: &Scop, options: scopc_sched::Options) -> Result<Order> {
+        Ok(Order::of_launches(&schedule(scop, options, None)?))
+    }
+
+    fn rounds(&self) -> &'static [&'static [Pass]] {
+        &[STORAGE, &[Pass::Peel], &[Pass::Reduce]]
+    }
+
+    fn estimate(&self, checked: &Checked, _: scopc_sched::Options) -> Result<Vec<f64>> {
+        Ok(grid::estimate(checked)?)
+    }
+
+    /// Only the device tests the subscripts that [`Reach::Declared`] relies on.
+    fn can_generate(&self, checked: &Checked) -> Result<bool> {
+        Ok(checked.scop().reach == Reach::Anywhere
+            || translate::is_all_on_device(checked.scop(), checked.tree())?)
+    }
+
+    fn generate<'a>(
+        &self,
+        checked: &Checked<'a>,
+        settings: &Settings,
+        file: &Surroundings,
+    ) -> Result<Generated<'a>> {
+        let scopc_sched::Options { tile_size, choices, .. } = &settings.scheduling;
+        let options = Options { tile_size: *tile_size, tile_sizes: choices.sizes.clone(), ..self.0.clone() };
+        let (caller, code) = translate::translate(checked, &options, file)?;
+        Ok(Generated { host: Box::new(caller), device: Some(Box::new(code)) })
+    }
+}

@@ -1,0 +1,32 @@
+//! What users choose.
+
+use crate::{Memory, Sizes, Textures};
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    pub textures: Textures,
+    /// Keeps [`Options::textures`] from choosing surfaces.
+    pub no_surface: bool,
+    /// Arrays by their names, and the memory that each gets wherever that is legal.
+    pub places: Vec<(String, Memory)>,
+    pub sizes: Sizes,
+    /// The most bytes of shared memory for a kernel's tiles.
+    #[doc(hidden)]
+    pub most_shared: Option<u32>,
+    /// Keeps no element of an array in a register.
+    #[doc(hidden)]
+    pub no_registers: bool,
+    /// Whether the files have PPCG's names and contents, so that the user's file is built as C++.
+    #[doc(hidden)]
+    pub has_ppcg_files: bool,
+    /// Whether programs run on the emulator even if there is a GPU.
+    #[doc(hidden)]
+    pub emulates: bool,
+    /// Takes PPCG's default sizes and its limit on shared memory, for comparison.
+    pub(crate) is_baseline: bool,
+    /// Tiles with this size and uses shared memory wherever that is legal, whatever the costs.
+    pub(crate) tile_size: Option<i64>,
+    /// The tile of each kernel that `sizes` gives none. 0 is no choice.
+    pub(crate) tile_sizes: Vec<u16>,
+}

@@ -1,0 +1,71 @@
+//! Carries the nests that a pass has not touched over to the region that it has made.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use scopc_isl::Result;
+use scopc_scop::{Scop, Statement, StmtId};
+
+use super::{Action, Directive, Nest, Plan};
+use crate::product::Product;
+use crate::{Illegal, Tree, among};
+
+fn is_same(old: &Statement, new: &Statement) -> Result<bool> {
+    let before = old.body.accesses();
+    let after = new.body.accesses();
+    let mut is_same =
+        before.len() == after.len() && old.reduction == new.reduction && old.domain.is_equal(&new.domain)?;
+    for ((a, _), (b, _)) in before.iter().zip(&after) {
+        is_same = is_same && (a.id, a.variable) == (b.id, b.variable) && a.relation.is_equal(&b.relation)?;
+    }
+    Ok(is_same)
+}
+
+impl Plan {
+    /// The trees in `new` of those of its nests in `old` whose statements and dependences are the same there.
+    pub fn kept(&self, old: &Scop, new: &Scop) -> std::result::Result<Vec<Tree>, Illegal> {
+        let mut trees = Vec::new();
+        'nests: for nest in &self.nests {
+            let mut numbers = BTreeMap::new();
+            for id in &nest.statements {
+                match new.statement_named(&old.statement(*id).name) {
+                    Some(now) if is_same(old.statement(*id), new.statement(now))? => numbers.insert(*id, now),
+                    _ => continue 'nests,
+                };
+            }
+            let before = among(old, &old.dependences.all()?, &nest.statements)?;
+            if before.is_equal(&among(
+                new,
+                &new.dependences.all()?,
+                &Vec::from_iter(numbers.values().copied()),
+            )?)? {
+                let source = Vec::from_iter(self.source.iter().map(|row| row.renumbered(&numbers)));
+                trees.push(nest.renumbered(&numbers).apply(&source)?);
+            }
+        }
+        Ok(trees)
+    }
+}
+
+impl Nest {
+    fn renumbered(&self, numbers: &BTreeMap<StmtId, StmtId>) -> Nest {
+        let all = |statements: &[StmtId]| Vec::from_iter(statements.iter().map(|id| numbers[id]));
+        let directive = |Directive { statements, action }: &Directive| {
+            let action = match action {
+                Action::Skew(rows) => Action::Skew(rows.iter().map(|row| row.renumbered(numbers)).collect()),
+                Action::Tile(depth, row, size) => Action::Tile(*depth, row.renumbered(numbers), *size),
+                Action::Promote(product) => Action::Promote(Rc::new(Product {
+                    statement: numbers[&product.statement],
+                    ..(**product).clone()
+                })),
+                other => other.clone(),
+            };
+            Directive { statements: all(statements), action }
+        };
+        Nest {
+            statements: all(&self.statements),
+            directives: self.directives.iter().map(directive).collect(),
+            shapes: self.shapes.iter().map(|(id, shape)| (numbers[id], shape.clone())).collect(),
+        }
+    }
+}
