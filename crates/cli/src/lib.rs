@@ -63,8 +63,8 @@ fn dispatch(command: &Command, matches: &clap::ArgMatches) -> Result<ExitCode> {
             };
             print(text.as_bytes())?;
         }
-        Command::Pet { file, reading, model } => {
-            let options = reading.options(matches);
+        Command::Pet { file, input, model } => {
+            let options = input.options(matches);
             dump::first_scop(file, &options, &model.options(&options))?
         }
         Command::Run(program) => return run::run(program, &to_run(&program.common)?),

@@ -23,13 +23,14 @@ pub fn completions(shell: clap_complete::Shell) -> Vec<u8> {
 
 /// One page for all commands. The flags that several share are listed once.
 pub fn page() -> std::io::Result<Vec<u8>> {
-    let (command, mut text) = (grammar(), Vec::new());
+    let command = grammar();
+    let mut text = Vec::new();
     let whole = Man::new(command.clone());
     whole.render_title(&mut text)?;
     whole.render_name_section(&mut text)?;
     whole.render_synopsis_section(&mut text)?;
-    let (mut roff, common) =
-        (Roff::new(), <crate::args::Common as clap::Args>::augment_args(clap::Command::new("")));
+    let mut roff = Roff::new();
+    let common = <crate::args::Common as clap::Args>::augment_args(clap::Command::new(""));
     let list = |roff: &mut Roff, command: &clap::Command, is_listed: &dyn Fn(&clap::Arg) -> bool| {
         for flag in command.get_arguments().filter(|flag| !flag.is_hide_set() && is_listed(flag)) {
             let Some(help) = flag.get_help() else { continue };
@@ -47,17 +48,18 @@ pub fn page() -> std::io::Result<Vec<u8>> {
         }
     };
     roff.control("SH", ["COMMANDS"]);
-    for one in command.get_subcommands() {
-        let (mut one, name) = (one.clone().bin_name(format!("scopc {}", one.get_name())), one.get_name());
-        let usage = one.render_usage().to_string();
+    for command in command.get_subcommands() {
+        let (mut command, name) =
+            (command.clone().bin_name(format!("scopc {}", command.get_name())), command.get_name());
+        let usage = command.render_usage().to_string();
         roff.control("SS", [usage.trim_start_matches("Usage: ")])
-            .text([roman(one.get_about().unwrap_or_default().to_string())]);
+            .text([roman(command.get_about().unwrap_or_default().to_string())]);
         let is_own = |flag: &clap::Arg| {
             flag.get_id() != "help"
                 && (["ppcg", "pet"].contains(&name)
                     || common.get_arguments().all(|other| other.get_id() != flag.get_id()))
         };
-        list(&mut roff, &one, &is_own);
+        list(&mut roff, &command, &is_own);
     }
     let mut common = common;
     common.build();

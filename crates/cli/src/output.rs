@@ -14,8 +14,8 @@ fn failure(path: &Path) -> impl Fn(io::Error) -> anyhow::Error {
 
 /// No file takes its name before all are complete.
 pub fn write_all(files: &[(PathBuf, &[u8])], inputs: &[impl AsRef<Path>]) -> Result<()> {
-    let (identity, mut complete) =
-        (|path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino())), Vec::new());
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    let mut complete = Vec::new();
     for (at, (path, _)) in files.iter().enumerate() {
         ensure!(
             files[..at].iter().all(|other| other.0 != *path),

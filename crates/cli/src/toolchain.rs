@@ -133,10 +133,8 @@ impl Workshop {
 
     /// Compiles our own C in `text` to an object file, out of reach of the user's macros.
     pub fn object(&self, options: &Options, name: &str, text: &str) -> Result<PathBuf> {
-        let (mut command, object) = (
-            Options { flags: Vec::new(), ..options.clone() }.c_compiler().command(),
-            self.path(format!("{name}.o")),
-        );
+        let mut command = Options { flags: Vec::new(), ..options.clone() }.c_compiler().command();
+        let object = self.path(format!("{name}.o"));
         command.args(["-O1", "-c", "-o"]).arg(&object).arg(self.write(&format!("{name}.c"), text)?);
         self.finish(&mut command, None)?.success().with_context(|| format!("cannot build the {name}"))?;
         Ok(object)

@@ -61,7 +61,8 @@ pub fn verify(
         &scops,
         threads,
     )?;
-    let (file, text) = (program.file.display(), &unit.file.text);
+    let file = program.file.display();
+    let text = &unit.file.text;
     let mut gaps = Vec::from_iter(
         scops
             .iter()

@@ -98,11 +98,11 @@ fn value(region: &Region, expr: &Expr, redirect: Redirect) -> Result<Value> {
         }
         ExprKind::Call(name, arguments) => {
             // C++ would choose an overload by the argument's own type.
-            let arguments = arguments.iter().map(|one| match &one.kind {
-                ExprKind::Convert(a) if one.ty.scalar().is_some() => {
-                    Ok(Value::Cast(one.ty.clone(), boxed(a)?))
+            let arguments = arguments.iter().map(|expr| match &expr.kind {
+                ExprKind::Convert(a) if expr.ty.scalar().is_some() => {
+                    Ok(Value::Cast(expr.ty.clone(), boxed(a)?))
                 }
-                _ => value(one),
+                _ => value(expr),
             });
             Value::Call(name.clone(), arguments.collect::<Result<_>>()?)
         }
@@ -114,12 +114,13 @@ fn value(region: &Region, expr: &Expr, redirect: Redirect) -> Result<Value> {
 
 /// `statement` as C, with the source's counters, and with variables under their names in relations.
 pub fn statement_text(region: &Region, statement: &Statement) -> Result<String> {
-    let (mut region, taken) = (region.clone(), Default::default());
+    let mut region = region.clone();
+    let taken = Default::default();
     region
         .variables
         .iter_mut()
-        .filter(|one| !one.is_from_outside())
-        .for_each(|one| one.name = one.tuple.clone());
+        .filter(|variable| !variable.is_from_outside())
+        .for_each(|variable| variable.name = variable.tuple.clone());
     let mut printer = Printer::new(&region, &taken);
     let counters = Ids::default().counters(statement.iterators.len());
     for (counter, stem) in counters.iter().zip(&statement.iterators) {

@@ -37,8 +37,10 @@ pub fn open_ends(region: &Region, values: &Set, context: &Set) -> Result<(Int, I
     let values = values.remove_divs()?.coalesce()?;
     // The ends of a convex set can be read off, at a fraction of the cost of solving for them.
     if values.n_basic_set()? == 1 {
-        let (plain, mut ends) = (values.gist_params(context)?, [Vec::new(), Vec::new()]);
-        let (space, converter) = (plain.space()?, Converter::new(region));
+        let plain = values.gist_params(context)?;
+        let mut ends = [Vec::new(), Vec::new()];
+        let space = plain.space()?;
+        let converter = Converter::new(region);
         let number = |value: Val| {
             value
                 .to_i64()?
@@ -46,8 +48,8 @@ pub fn open_ends(region: &Region, values: &Set, context: &Set) -> Result<(Int, I
                 .ok_or_else(|| Error::Intractable("a loop bound does not fit 64 bits".into()))
         };
         for function in plain.inequalities()?.concat() {
-            let (factor, mut rest) =
-                (number(function.coefficient(Dim::In, 0)?)?, Int::from(number(function.constant()?)?));
+            let factor = number(function.coefficient(Dim::In, 0)?)?;
+            let mut rest = Int::from(number(function.constant()?)?);
             for at in 0..function.dim(Dim::Param)? {
                 let own = number(function.coefficient(Dim::Param, at)?)?;
                 if let Some(name) = space.dim_name(Dim::Param, at)?.filter(|_| own != 0) {

@@ -42,7 +42,7 @@ fn scan(converter: Converter, node: &ast::Node, visit: &dyn Fn(Vec<Int>) -> Valu
             vec![Node::For(For { step: converter.int(step)?.constant, ..plain })]
         }
         ast::Node::Instance { iterators, .. } => {
-            vec![Node::Do(visit(iterators.iter().map(|one| converter.int(one)).collect::<Result<_>>()?))]
+            vec![Node::Do(visit(iterators.iter().map(|expr| converter.int(expr)).collect::<Result<_>>()?))]
         }
     })
 }

@@ -18,8 +18,8 @@ pub struct Span {
 impl Span {
     /// The bounds of `values`, a set of one dimension, may have counters. Their ranges are not checked.
     pub fn of(scop: &Scop, values: &Set, context: &Set) -> Result<Span> {
-        let (space, mut pieces) =
-            (values.space()?, values.remove_divs()?.intersect_params(context)?.coalesce()?);
+        let space = values.space()?;
+        let mut pieces = values.remove_divs()?.intersect_params(context)?.coalesce()?;
         let mut known = Set::universe(&space)?;
         if pieces.unshifted_hull()?.is_bounded()? {
             pieces = pieces.unshifted_hull()?;
@@ -28,10 +28,14 @@ impl Span {
             all.dedup();
             if all.len() == 1 { all.remove(0) } else { make(all).into() }
         };
-        let (mut firsts, mut lasts, mut wholes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut firsts = Vec::new();
+        let mut lasts = Vec::new();
+        let mut wholes = Vec::new();
         let pieces = pieces.gist_params(context)?.inequalities()?;
         for piece in &pieces {
-            let (mut lower, mut upper, mut whole) = (Vec::new(), Vec::new(), Set::universe(&space)?);
+            let mut lower = Vec::new();
+            let mut upper = Vec::new();
+            let mut whole = Set::universe(&space)?;
             for function in piece {
                 let factor = function.coefficient(Dim::In, 0)?;
                 let rest = PwAff::from_aff(function)?.sub(&PwAff::variable(&space, 0)?.scale(&factor)?)?;

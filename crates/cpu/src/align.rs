@@ -51,8 +51,8 @@ pub fn sweep<'a>(Context { scop, vector_bytes, .. }: &Context, inner: &'a For) -
     let [Node::Do(Value::Assign(op, place, value))] = &body[..] else { return None };
     let Value::Element(element) = &**place else { return None };
     let ty = scop.region.variable(element.variable).element.scalar().filter(|ty| *ty != Scalar::Bool)?;
-    let (lanes, mut is_plain) =
-        (i128::from(vector_bytes / ty.size() as i64), step(element, *counter) == Some(true));
+    let lanes = i128::from(vector_bytes / ty.size() as i64);
+    let mut is_plain = step(element, *counter) == Some(true);
     value.walk(&mut |part| match part {
         Value::Element(read) => is_plain &= step(read, *counter) != Some(false),
         _ => is_plain &= part.target().is_none(),

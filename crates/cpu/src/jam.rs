@@ -56,7 +56,8 @@ fn jammed(loops: &[&For], instance: &Instance, copies: Vec<Vec<(CounterId, i128)
     let is_rectangular =
         inside.iter().all(|inner| !inner.first.mentions(counter) && !inner.last.mentions(counter));
     let factor = instance.jam.iter().find(|jam| jam.0 == counter).map(|jam| jam.1);
-    let (first, last) = (outer.first.clone(), outer.last.clone());
+    let first = outer.first.clone();
+    let last = outer.last.clone();
     let Some(factor) = factor.filter(|_| is_rectangular && !inside.is_empty() && run == Run::InOrder) else {
         return vec![with(first, last, step, jammed(inside, instance, copies))];
     };

@@ -74,7 +74,7 @@ impl Needs<'_> {
 
     fn long(&mut self, id: StmtId, at: Option<usize>, least: i128) -> Result<()> {
         if let Some(length) =
-            at.map(|at| self.length(id, at)).transpose()?.filter(|one| one.as_constant().is_none())
+            at.map(|at| self.length(id, at)).transpose()?.filter(|int| int.as_constant().is_none())
         {
             let known = self.lengths.entry(length).or_default();
             *known = least.max(*known);
@@ -107,8 +107,8 @@ impl Needs<'_> {
             all.into_iter().try_fold(Int::default(), |sum, at| Ok::<_, Error>(sum + self.length(id, at)?))
         };
         let rows = sum([product.row].into_iter().chain(product.stack.iter().copied()).collect())?;
-        let (columns, depth) =
-            (self.length(id, product.column)?, sum(product.depth.iter().map(|one| one.0).collect())?);
+        let columns = self.length(id, product.column)?;
+        let depth = sum(product.depth.iter().map(|one| one.0).collect())?;
         // Each product copies the operands that their common loop has read once.
         let is_beside = |other: &StmtId| {
             self.scop.statement(*other).origin != self.scop.statement(id).origin
@@ -118,7 +118,8 @@ impl Needs<'_> {
             self.lengths.entry(columns.clone()).or_insert(LONG / 2);
         }
         self.products.push(id);
-        let (shorter, longer) = (Int::least([rows.clone(), columns.clone()]), Int::greatest([rows, columns]));
+        let shorter = Int::least([rows.clone(), columns.clone()]);
+        let longer = Int::greatest([rows, columns]);
         self.sides.push(Int::greatest([shorter, Int::least([longer, depth])]));
         Ok(())
     }
@@ -155,8 +156,8 @@ fn outer_teams(tree: &Tree) -> usize {
 
 impl Pays {
     pub fn new(scop: &Scop, tree: &Tree, gains: &Gains) -> Result<Pays> {
-        let (best, gain) =
-            (gains.iter().filter_map(|one| one.1).max(), |id| Some(gains.iter().find(|one| one.0 == id)?.1));
+        let best = gains.iter().filter_map(|one| one.1).max();
+        let gain = |id| Some(gains.iter().find(|one| one.0 == id)?.1);
         let needs_team = best == Some(Gain::Threads);
         let work =
             Load::of(scop, tree, &|id, _| gain(id).map(|_| &scop.statement(id).domain), &scop.context)?;

@@ -54,7 +54,7 @@ impl Uses {
 
     fn value(&mut self, value: &mut Value, certain: bool, (reads, writes): (usize, usize)) {
         if let Value::Element(element) = value {
-            let at = self.0.iter().position(|one| one.element == *element).unwrap_or_else(|| {
+            let at = self.0.iter().position(|usage| usage.element == *element).unwrap_or_else(|| {
                 self.0.push(Use { element: element.clone(), reads: 0, writes: 0, certain: false });
                 self.0.len() - 1
             });
@@ -75,8 +75,9 @@ impl Uses {
 
     /// Whether the written elements of `variable` lie at constant distances, and so are distinct.
     fn writes_are_distinct(&self, variable: VarId) -> bool {
-        let written = self.0.iter().filter(|one| one.writes > 0 && one.element.variable == variable);
-        let Some(all) = written.map(|one| affine_subscripts(&one.element)).collect::<Option<Vec<_>>>() else {
+        let written = self.0.iter().filter(|usage| usage.writes > 0 && usage.element.variable == variable);
+        let Some(all) = written.map(|usage| affine_subscripts(&usage.element)).collect::<Option<Vec<_>>>()
+        else {
             return false;
         };
         all.iter()
@@ -97,16 +98,20 @@ fn promoted(context: &Context, mut inner: For) -> Vec<Node> {
         [Node::Instance(only)] => only.unaliased_in.contains(&inner.counter),
         _ => false,
     };
-    let writes: usize = uses.0.iter().map(|one| one.writes).sum();
+    let writes: usize = uses.0.iter().map(|usage| usage.writes).sum();
 
-    let (mut before, mut first, mut last, mut after) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut before = Vec::new();
+    let mut first = Vec::new();
+    let mut last = Vec::new();
+    let mut after = Vec::new();
     let mut number = 0;
     for one in uses
         .0
         .iter()
-        .filter(|one| one.certain && region.variable(one.element.variable).element.scalar().is_some())
+        .filter(|usage| usage.certain && region.variable(usage.element.variable).element.scalar().is_some())
     {
-        let (element, variable) = (Value::Element(one.element.clone()), one.element.variable);
+        let element = Value::Element(one.element.clone());
+        let variable = one.element.variable;
         let Some(subscripts) = affine_subscripts(&one.element) else { continue };
         let is_written = uses.0.iter().any(|other| other.writes > 0 && other.element.variable == variable);
         let is_invariant = !subscripts.iter().any(|subscript| subscript.mentions(inner.counter));
@@ -138,11 +143,12 @@ fn promoted(context: &Context, mut inner: For) -> Vec<Node> {
         number += 1;
     }
     // gcc would make vectors of the terms of several sums, and take them apart again to add them in order.
-    let is_floating =
-        |one: &Use| region.variable(one.element.variable).element.scalar().is_some_and(|ty| !ty.is_integer());
+    let is_floating = |usage: &Use| {
+        region.variable(usage.element.variable).element.scalar().is_some_and(|ty| !ty.is_integer())
+    };
     if inner.run == Run::InOrder
         && after.len() > 1
-        && uses.0.iter().filter(|one| one.writes > 0).all(is_floating)
+        && uses.0.iter().filter(|usage| usage.writes > 0).all(is_floating)
     {
         last.push(Node::Fence);
     }

@@ -77,8 +77,9 @@ pub fn rewritten(
     };
     let mut lanes = std::thread::scope(|scope| {
         let start = |number| scope.spawn(move || with_large_stack(|| lane(number)));
-        let join =
-            |one: ScopedJoinHandle<_>| one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let join = |scoped_join_handle: ScopedJoinHandle<_>| {
+            scoped_join_handle.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
         // Each thread reserves much address space for its stack and its heap.
         match address_limit() {
             Some(_) => (0..count).map(start).map(join).collect::<Result<Vec<_>, _>>(),
@@ -95,7 +96,8 @@ pub fn rewritten(
         }
     }
     let finished = all.into_iter().map(|(part, found)| {
-        let (has_regions, (edits, warnings)) = (found.is_some(), found.unwrap_or_default());
+        let has_regions = found.is_some();
+        let (edits, warnings) = found.unwrap_or_default();
         Rewritten { text: splice::apply(&part.text, &edits), part, warnings, has_regions }
     });
     Ok(finished.collect())

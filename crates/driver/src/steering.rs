@@ -70,7 +70,8 @@ pub struct Steering {
 impl Steering {
     /// Narrows `region` to the sizes that the user has named.
     pub fn narrow(&self, region: &mut Region) -> scopc_scop::Result<()> {
-        let (unit, span) = (Space::unit()?, region.place.pragma);
+        let unit = Space::unit()?;
+        let span = region.place.pragma;
         let mut holds = Set::universe(&unit)?;
         if let Some(Context(text)) = &self.context {
             let given = text.parse::<Set>()?.params()?;
@@ -82,7 +83,8 @@ impl Steering {
                 }
             }
         }
-        for size in region.variables.iter().filter(|one| one.is_parameter && self.has_natural_sizes) {
+        for size in region.variables.iter().filter(|variable| variable.is_parameter && self.has_natural_sizes)
+        {
             holds = holds.intersect(&PwAff::parameter(&unit, &size.tuple)?.nonneg_set()?)?;
         }
         if holds.is_empty()? {

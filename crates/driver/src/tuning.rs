@@ -53,9 +53,10 @@ impl Entry {
     pub fn new(region: &Region) -> Entry {
         // The literal model has the variables that the text names, however the others come to read it.
         let literal =
-            std::iter::successors(Some(region), |one| one.plainer.as_deref()).last().unwrap_or(region);
-        let arrays = literal.variables.iter().filter(|one| one.is_from_outside() && one.rank > 0);
-        let types = BTreeSet::from_iter(arrays.map(|one| one.ty.declare(&one.name) + ";"));
+            std::iter::successors(Some(region), |region| region.plainer.as_deref()).last().unwrap_or(region);
+        let arrays =
+            literal.variables.iter().filter(|variable| variable.is_from_outside() && variable.rank > 0);
+        let types = BTreeSet::from_iter(arrays.map(|variable| variable.ty.declare(&variable.name) + ";"));
         Entry {
             function: region.function.name.clone(),
             text: hash(&region.tokens),

@@ -1,4 +1,4 @@
-//! Finds regions in a function that has no pragmas: the outermost loops that have a model without barriers.
+//! Finds regions in a function that has no pragmas: the outermost loops that have a model without opaque statements.
 
 use std::collections::HashSet;
 
@@ -42,13 +42,15 @@ pub fn regions<'a>(
     is_in_team: bool,
     passed_over: &mut Vec<(Span, Diagnostic)>,
 ) -> Vec<Region> {
-    let (arena, unit) = (Bump::new(), body.outline.unit);
+    let arena = Bump::new();
+    let unit = body.outline.unit;
     if ["for", "while"].into_iter().all(|word| unit.uses(word, body.body()).is_empty()) {
         return Vec::new();
     }
     let mut scopes = Scopes::new(body, &arena);
-    let offloaded = unit.pragmas_before(body.body()).iter().find(|one| {
-        one.starts_with("acc") || one.starts_with("omp") && one.words.iter().any(|word| word.is("target"))
+    let offloaded = unit.pragmas_before(body.body()).iter().find(|pragma| {
+        pragma.starts_with("acc")
+            || pragma.starts_with("omp") && pragma.words.iter().any(|word| word.is("target"))
     });
     let statements = match offloaded {
         Some(pragma) => {
@@ -87,8 +89,8 @@ pub fn nests<'a>(marked: &'a Site<'a>, wanted: Selection, is_in_team: bool) -> V
 fn is_plain(region: &Region) -> bool {
     region.reaches.is_empty()
         && region.normal.tests.is_empty()
-        && region.loops.iter().all(|one| !one.marks.is_threaded)
-        && region.variables.iter().all(|one| one.layout != Layout::Table)
+        && region.loops.iter().all(|source| !source.marks.is_threaded)
+        && region.variables.iter().all(|variable| variable.layout != Layout::Table)
 }
 
 fn depth(statement: &Stmt) -> usize {
@@ -112,13 +114,19 @@ impl<'a> Search<'_, 'a> {
         }
         region.is_in_team = around.is_in_team;
         region.coarse.iter_mut().for_each(|coarse| coarse.is_in_team = around.is_in_team);
-        if let Some(barrier) =
-            region.statements.iter().find(|one| one.is_barrier && !region.is_independent(one))
+        if let Some(opaque) = region
+            .statements
+            .iter()
+            .find(|statement| statement.is_opaque && !region.is_independent(statement))
         {
-            return Err(barrier.obstacle.clone().expect("a barrier has its cause"));
+            return Err(opaque.obstacle.clone().expect("an opaque statement has its cause"));
         }
-        if !region.statements.iter().any(|one| one.role == Role::Computation && !one.iterators.is_empty()) {
-            let obstacle = region.statements.iter().find_map(|one| one.obstacle.clone());
+        if !region
+            .statements
+            .iter()
+            .any(|statement| statement.role == Role::Computation && !statement.iterators.is_empty())
+        {
+            let obstacle = region.statements.iter().find_map(|statement| statement.obstacle.clone());
             return Err(obstacle
                 .unwrap_or_else(|| Diagnostic::new(first.span, "this loop leaves nothing that is used")));
         }
@@ -127,11 +135,13 @@ impl<'a> Search<'_, 'a> {
 
     fn list(&mut self, statements: &'a [Stmt<'a>], around: &Around) -> Vec<Region> {
         let live = after_each(self.scopes, statements, &around.after, &around.jumped);
-        let (mut found, mut run) = (Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut run = Vec::new();
         // A device saves transfers on nests that are one region. Stored schedules are for those too.
         let always_joins = self.wanted.is_for_device || self.wanted.keeps_loops;
-        let size =
-            |region: &Region| region.statements.iter().filter(|one| one.role == Role::Computation).count();
+        let size = |region: &Region| {
+            region.statements.iter().filter(|statement| statement.role == Role::Computation).count()
+        };
         for (statement, after) in statements.iter().zip(live) {
             let around = Around { after, ..around.clone() };
             match self.nest(statement, &around) {
@@ -165,7 +175,7 @@ impl<'a> Search<'_, 'a> {
     /// The region that is all of `statement`.
     fn nest(&mut self, statement: &'a Stmt<'a>, around: &Around) -> Option<Region> {
         let directives = self.body.directives_at(statement.tokens.0);
-        let is_team = directives.iter().any(|one| one.is("parallel")) && depth(statement) > 0;
+        let is_team = directives.iter().any(|directive| directive.is("parallel")) && depth(statement) > 0;
         let is_loop = if self.wanted.keeps_loops {
             matches!(statement.kind, StmtKind::For(_))
         } else {
@@ -179,8 +189,8 @@ impl<'a> Search<'_, 'a> {
             .model(statement, statement, around)
             .map_err(|why| self.passed_over.push((statement.span, why)))
             .ok()?;
-        let loops = statement.walk().into_iter().filter(|one| one.is_loop()).count();
-        let has_own_loop = region.statements.iter().any(|one| one.body.has_loop());
+        let loops = statement.walk().into_iter().filter(|statement| statement.is_loop()).count();
+        let has_own_loop = region.statements.iter().any(|statement| statement.body.has_loop());
         if self.body.is_body && (loops > depth(statement) || has_own_loop && loops > 1) {
             let known = self.passed_over.len();
             region.inner = self.inside(statement, around);
@@ -190,9 +200,10 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn inside(&mut self, statement: &'a Stmt<'a>, around: &Around) -> Vec<Region> {
-        let (directives, mut around) = (self.body.directives_at(statement.tokens.0), around.clone());
-        let is_openmp = |one: &&crate::text::Directive| {
-            !["ivdep", "independent", "barrier", "flush"].into_iter().any(|word| one.is(word))
+        let directives = self.body.directives_at(statement.tokens.0);
+        let mut around = around.clone();
+        let is_openmp = |directive: &&crate::text::Directive| {
+            !["ivdep", "independent", "barrier", "flush"].into_iter().any(|word| directive.is(word))
         };
         for directive in directives.iter().filter(is_openmp) {
             if directive.is("simd") || directive.is("atomic") || directive.is("sections") {

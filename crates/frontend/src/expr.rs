@@ -185,7 +185,7 @@ impl Access {
 #[derive(Clone, Debug)]
 pub enum ExprKind {
     Access(Box<Access>),
-    /// A variable whose use has no relation. It is local to its statement, or that is a barrier.
+    /// A variable whose use has no relation. It is local to its statement, or the statement is opaque.
     Variable(VarId),
     /// A write of a member counts as an update of the whole struct or union.
     Member(Box<Expr>, String),
@@ -209,7 +209,7 @@ pub enum ExprKind {
     /// `=`, or the compound assignment with this operator.
     Assign(Option<BinaryOp>, Box<Expr>, Box<Expr>),
     Conditional(Box<Expr>, Box<Expr>, Box<Expr>),
-    /// Outside a barrier, the function's result depends on its arguments alone. If the name is empty, the first
+    /// Outside an opaque statement, the function's result depends on its arguments alone. If the name is empty, the first
     /// operand points to the function.
     Call(String, Vec<Expr>),
     /// A cast to the expression's type.
@@ -283,7 +283,8 @@ impl Expr {
     /// conversions of their results.
     pub fn is_same(&self, other: &Expr) -> bool {
         use ExprKind::*;
-        let (a, b) = (self.unconverted(), other.unconverted());
+        let a = self.unconverted();
+        let b = other.unconverted();
         let is_equal = |a: &PwAff, b| a.is_equal(b) == Ok(true);
         let is_same_top = match (&a.kind, &b.kind) {
             (Access(a), Access(b)) => {

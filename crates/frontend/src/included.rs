@@ -52,7 +52,8 @@ impl Source {
     /// The file, and then its headers. Those of the system are left out.
     pub fn parts(&self, wanted: Selection) -> Vec<(Part, Found)> {
         let main = Unit::of_inclusion(&self.text, &self.preprocessed, 0);
-        let (mut parts, mut numbers) = (vec![Part::new(&self.path, self.text.clone())], vec![0]);
+        let mut parts = vec![Part::new(&self.path, self.text.clone())];
+        let mut numbers = vec![0];
         let mut found = vec![regions(&parts[0], &main, wanted, true)];
         for (number, inclusion) in main.inclusions.iter().enumerate() {
             let Some((parent, directive, line)) = place(inclusion, &parts, &numbers) else { continue };
@@ -95,7 +96,9 @@ fn regions(part: &Part, unit: &Unit, wanted: Selection, drops_idle: bool) -> Fou
             && unit.uses(name, 0..unit.tokens.len()).len() <= outline.mentions.get(name).map_or(0, Vec::len)
     };
     file.regions.retain(|region| {
-        !(wanted.autodetect && drops_idle && region.as_ref().is_ok_and(|one| is_idle(&one.function.name)))
+        !(wanted.autodetect
+            && drops_idle
+            && region.as_ref().is_ok_and(|region| is_idle(&region.function.name)))
     });
     (!file.regions.is_empty() || !file.skipped.is_empty()).then_some(Ok(file))
 }

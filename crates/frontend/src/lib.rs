@@ -30,7 +30,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 pub use body::Body;
-pub use c::is_library_function;
+pub use c::{Lowering, is_library_function, lowering};
 pub use compiler::Compiler;
 pub use diagnostic::{Diagnostic, Error, Span};
 pub use expr::{Access, AccessKind, BinaryOp, Expr, ExprKind, RefId, Subscript, UnaryOp};

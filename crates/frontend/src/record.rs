@@ -64,10 +64,12 @@ impl Record {
 
     /// The size and alignment in bytes by the System V rules, which attributes and pragmas can change.
     fn natural_layout(&self) -> Option<(u64, u64)> {
-        let (mut bits, mut alignment) = (0u64, 1);
+        let mut bits = 0u64;
+        let mut alignment = 1;
         for member in self.members.get()? {
             let (size, own) = member.ty.natural_layout()?;
-            let (size, next) = (size.checked_mul(8)?, if self.is_union { 0 } else { bits });
+            let size = size.checked_mul(8)?;
+            let next = if self.is_union { 0 } else { bits };
             let fits = member.bits.is_some_and(|width| width > 0 && next % (8 * own) + width <= size);
             let start = if fits { next } else { next.checked_next_multiple_of(8 * own)? };
             bits = bits.max(start.checked_add(member.bits.unwrap_or(size))?);

@@ -94,7 +94,7 @@ pub struct Variable {
     pub rank: usize,
     pub layout: Layout,
     /// For a member such as `p->a`, the pointer that leads to it.
-    pub holder: Option<String>,
+    pub base_pointer: Option<String>,
     /// The elements that the declaration provides, as far as its sizes are affine.
     pub extent: Set,
     pub storage: Storage,
@@ -143,7 +143,7 @@ impl Variable {
             element: element.into(),
             rank,
             layout: Layout::Declared,
-            holder: None,
+            base_pointer: None,
             storage: Storage::Added,
             origin: Origin::Declared,
             is_relied_on: false,
@@ -191,8 +191,8 @@ pub struct Statement {
     pub may_regroup: Vec<VarId>,
     /// Whether it may have effects that its accesses do not show. Each of its instances keeps its
     /// place among all others.
-    pub is_barrier: bool,
-    /// Why it is a barrier, or why the loop that it is has no affine iterations.
+    pub is_opaque: bool,
+    /// Why it is opaque, or why the loop that it is has no affine iterations.
     pub obstacle: Option<Diagnostic>,
     pub span: Span,
 }
@@ -311,7 +311,7 @@ pub struct Region {
     pub definitions: Vec<Definition>,
     /// Each pointer to a struct with members among the variables, and the parameters at which those can
     /// be read. A set depends only on the members behind the pointers before it.
-    pub holders: Vec<(String, Set)>,
+    pub base_pointers: Vec<(String, Set)>,
     /// A model of the same text that assumes less, for when this one leads to no code.
     pub plainer: Option<Box<Region>>,
 }
@@ -339,23 +339,23 @@ impl Region {
 
     /// The loops around the statement at this position, outermost first.
     pub fn loops_around(&self, statement: usize) -> impl Iterator<Item = &SourceLoop> {
-        self.loops.iter().filter(move |one| one.statements.contains(&statement))
+        self.loops.iter().filter(move |source| source.statements.contains(&statement))
     }
 
     /// The number of loops around the declaration of a variable, each of whose iterations has its own.
     pub fn own_depth(&self, variable: VarId) -> usize {
-        let is_its_kill = |one: &&Statement| {
-            one.role == Role::Kill
-                && one.body.accesses().iter().any(|(access, _)| access.variable == variable)
+        let is_its_kill = |statement: &&Statement| {
+            statement.role == Role::Kill
+                && statement.body.accesses().iter().any(|(access, _)| access.variable == variable)
         };
-        self.statements.iter().find(is_its_kill).map_or(0, |one| one.iterators.len())
+        self.statements.iter().find(is_its_kill).map_or(0, |statement| statement.iterators.len())
     }
 
     /// Whether the user has promised that some loop around `statement` can run it on threads, whatever it calls.
     pub fn is_independent(&self, statement: &Statement) -> bool {
-        let at = self.statements.iter().position(|one| one.name == statement.name);
+        let at = self.statements.iter().position(|other| other.name == statement.name);
         at.is_some_and(|at| {
-            self.loops_around(at).any(|one| one.marks.independence == Some(Independence::Whole))
+            self.loops_around(at).any(|source| source.marks.independence == Some(Independence::Whole))
         })
     }
 

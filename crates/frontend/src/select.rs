@@ -47,7 +47,7 @@ pub fn regions<'a>(
     let is_off = |token| unit.directives(token).is_ok_and(|all| all.is_off);
     let mut is_taken = |function: &str, line: usize, is_off: bool| {
         let is_skipped =
-            is_off || wanted.skipped.iter().any(|one| one == function || one.parse() == Ok(line));
+            is_off || wanted.skipped.iter().any(|text| text == function || text.parse() == Ok(line));
         skipped.extend(is_skipped.then(|| (function.to_owned(), line)));
         !is_skipped
     };
@@ -67,11 +67,11 @@ pub fn regions<'a>(
                     continue;
                 }
             };
-            let is_off = unit.pragmas_before(body.body()).iter().any(|one| is_off(one.before));
+            let is_off = unit.pragmas_before(body.body()).iter().any(|pragma| is_off(pragma.before));
             all.extend(
                 detect::regions(body, wanted, in_teams.contains(&body.function), passed_over)
                     .into_iter()
-                    .filter(|one| is_taken(body.function_name(), one.place.line, is_off)),
+                    .filter(|region| is_taken(body.function_name(), region.place.line, is_off)),
             );
         }
         return Ok(all.into_iter().map(Ok).collect());

@@ -42,9 +42,10 @@ pub fn is_tangled(region: &Region) -> bool {
 pub fn regions<'a>(site: &'a Site<'a>, wanted: Selection) -> Result<Vec<Region>, Diagnostic> {
     let mut whole = extract::region(site, wanted)?;
     whole.is_in_team = site.admits_no_team();
-    let (count, is_tangled) = (whole.loops.iter().filter(|one| one.depth == 0).count(), is_tangled(&whole));
-    // The loops inside one with a barrier may have none, as where that swaps pointers which cannot be followed.
-    let fewest = if whole.statements.iter().any(|one| one.is_barrier) { 1 } else { 2 };
+    let count = whole.loops.iter().filter(|source| source.depth == 0).count();
+    let is_tangled = is_tangled(&whole);
+    // The loops inside one with an opaque statement may have none, as where that swaps pointers which cannot be followed.
+    let fewest = if whole.statements.iter().any(|statement| statement.is_opaque) { 1 } else { 2 };
     if wanted.judge.is_none()
         || whole.has_promises()
         || !is_tangled && !(fewest..=MOST_NESTS).contains(&count)

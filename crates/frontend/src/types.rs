@@ -125,7 +125,8 @@ impl Scalar {
         if self.is_complex() || other.is_complex() {
             return self.real().common(other.real()).complex();
         }
-        let (low, high) = (self.min(other).promoted(), self.max(other).promoted());
+        let low = self.min(other).promoted();
+        let high = self.max(other).promoted();
         if (low, high) == (UnsignedLong, LongLong) { UnsignedLongLong } else { high }
     }
 }
@@ -227,7 +228,8 @@ impl Type {
 
     /// The extents of an array, or of the array that a pointer points into, and its element type.
     pub fn shape(&self) -> (Vec<&Extent>, &Type) {
-        let (mut extents, mut element) = (Vec::new(), self);
+        let mut extents = Vec::new();
+        let mut element = self;
         if let TypeKind::Pointer(target, extent) = &self.kind {
             extents.push(extent);
             element = target;
@@ -282,7 +284,7 @@ impl Type {
             TypeKind::Pointer(target, _) => (target, format!("*{qualifiers}{declarator}")),
             TypeKind::Function(result, parameters) => {
                 let listed = parameters.iter().filter(|_| declarator.starts_with('*'));
-                let list = Vec::from_iter(listed.map(|one| one.declare_with("", name))).join(", ");
+                let list = Vec::from_iter(listed.map(|ty| ty.declare_with("", name))).join(", ");
                 (result, format!("{}({list})", grouped()))
             }
             TypeKind::Array(element, Extent::Constant(length)) => {
@@ -311,7 +313,8 @@ impl Type {
 
     /// The arrays and pointers that this type is made of, outermost first, and what remains.
     pub fn layers(&self) -> (Vec<&Type>, &Type) {
-        let (mut layers, mut ty) = (Vec::new(), self);
+        let mut layers = Vec::new();
+        let mut ty = self;
         while let TypeKind::Array(inner, _) | TypeKind::Pointer(inner, _) = &ty.kind {
             layers.push(ty);
             ty = inner;

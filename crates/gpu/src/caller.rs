@@ -1,4 +1,4 @@
-//! The new code in the user's file: the host's own steps, and a call for each stretch.
+//! The new code in the user's file: the host's own steps, and a call for each offload.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use scopc_frontend::{Layout, Scalar, Storage, VarId};
 use scopc_sched::{Checked, Tree};
 use scopc_scop::{Reach, Result, Scop};
 
-/// What a stretch takes for one variable.
+/// What an offload takes for one variable.
 #[derive(Clone, Copy)]
 pub enum Argument {
     Value(VarId),
@@ -81,12 +81,12 @@ impl<'a> Caller<'a> {
     }
 
     fn print_call(&self, printer: &mut Printer, name: &str, arguments: &[Argument], done: Option<&str>) {
-        let (mut types, mut values, mut copies) = (Vec::new(), Vec::new(), Vec::new());
+        let mut types = Vec::new();
+        let mut values = Vec::new();
+        let mut copies = Vec::new();
         for argument in arguments {
-            let (variable, own) = (
-                self.scop.region.variable(argument.variable()),
-                printer.variable(argument.variable()).to_owned(),
-            );
+            let variable = self.scop.region.variable(argument.variable());
+            let own = printer.variable(argument.variable()).to_owned();
             let element = variable.element.scalar().map_or("void", Scalar::name);
             types.push(if let Argument::Value(_) = argument { element } else { "void *" });
             match *argument {

@@ -1,18 +1,18 @@
 //! The back end for GPUs, which writes CUDA.
 //!
-//! A region becomes stretches that run on the device, each a function of a `.cu` file with its transfers, its
+//! A region becomes offloads that run on the device, each a function of a `.cu` file with its transfers, its
 //! launches and the host's loops around them. The user's file stays C. It calls those functions, and runs
 //! whatever lies between them.
 
 mod caller;
 mod code;
 mod kernel;
+mod offload;
 mod options;
 mod package;
 mod place;
 mod product;
 mod sizes;
-mod stretch;
 mod transfer;
 mod translate;
 mod view;

@@ -85,7 +85,8 @@ pub fn choose(
     kernels: &[&Kernel],
     options: &Options,
 ) -> (Vec<Placement>, Vec<Diagnostic>) {
-    let (mut all, mut warnings) = (Vec::new(), Vec::new());
+    let mut all = Vec::new();
+    let mut warnings = Vec::new();
     let asked = |id: VarId| {
         options.places.iter().rfind(|(name, _)| *name == scop.region.variable(id).name).map(|one| one.1)
     };
@@ -164,7 +165,8 @@ pub fn apply(view: &View, nodes: &[Node], memory: &dyn Fn(VarId) -> Memory) -> V
         };
         *value = match &*value {
             Value::Element(element) if view.arrays.contains_key(&element.variable) => {
-                let (variable, mut position) = (element.variable, view.position(element));
+                let variable = element.variable;
+                let mut position = view.position(element);
                 if memory(variable) == Memory::Global || position.len() > 3 {
                     position = vec![view.offset(element)];
                 }

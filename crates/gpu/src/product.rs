@@ -1,4 +1,4 @@
-//! Recognises stretches whose work is that of some matrix products, so that a benchmark can time a library on the
+//! Recognises offloads whose work is that of some matrix products, so that a benchmark can time a library on the
 //! same sizes.
 
 use scopc_codegen::{Int, Node, Value, condition, value};
@@ -28,7 +28,9 @@ fn iterators(access: &Access, depth: usize) -> Result<Vec<bool>> {
 /// `c += a * b` over a box, where each of up to three iterators is missing from one of them.
 fn of(scop: &Scop, statement: &Statement) -> Result<Option<Product>> {
     let Body::Expr(expr) = &statement.body else { return Ok(None) };
-    let (mut arrays, mut sums, mut is_plain) = (Vec::<&Access>::new(), 0, true);
+    let mut arrays = Vec::<&Access>::new();
+    let mut sums = 0;
+    let mut is_plain = true;
     expr.walk(&mut |part| match &part.kind {
         ExprKind::Access(access) if !access.subscripts.is_empty() => arrays.extend(
             arrays.iter().all(|other| other.is_same_element(access) != Ok(true)).then_some(&**access),
@@ -40,12 +42,14 @@ fn of(scop: &Scop, statement: &Statement) -> Result<Option<Product>> {
         | ExprKind::Convert(_) => {}
         _ => is_plain = false,
     });
-    let (depth, mut sizes, mut sides) = (statement.iterators.len(), [None, None, None], Vec::new());
+    let depth = statement.iterators.len();
+    let mut sizes = [None, None, None];
+    let mut sides = Vec::new();
     let Some(ty @ (Scalar::Float | Scalar::Double)) = expr.ty.scalar() else { return Ok(None) };
     if !is_plain
         || sums != 1
         || arrays.len() != 3
-        || arrays[1..].iter().any(|one| one.variable == arrays[0].variable)
+        || arrays[1..].iter().any(|access| access.variable == arrays[0].variable)
     {
         return Ok(None);
     }

@@ -28,8 +28,8 @@ impl std::str::FromStr for Sizes {
     fn from_str(text: &str) -> Result<Sizes, String> {
         let is_known = |all: UnionMap| {
             all.maps()?.iter().try_fold(true, |is_known, map| {
-                let (space, kinds) =
-                    (map.space()?, ["tile", "block", "grid"].map(|kind| Some(kind.to_owned())));
+                let space = map.space()?;
+                let kinds = ["tile", "block", "grid"].map(|kind| Some(kind.to_owned()));
                 Ok(is_known
                     && space.tuple_name(Dim::In)?.as_deref() == Some("kernel")
                     && kinds.contains(&space.tuple_name(Dim::Out)?)

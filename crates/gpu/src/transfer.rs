@@ -20,7 +20,9 @@ pub struct Transfer {
 
 /// The smallest box around `elements` that can be named without divisions, and whether its faces touch them.
 fn around(scop: &Scop, elements: &Set) -> Result<(Vec<Bounds>, Set, bool)> {
-    let (mut bounds, mut sides, mut is_tight) = (Vec::new(), Vec::new(), true);
+    let mut bounds = Vec::new();
+    let mut sides = Vec::new();
+    let mut is_tight = true;
     for dim in 0..elements.dim(Dim::Set)? {
         let values = subscript(elements, dim)?;
         is_tight = is_tight && values.remove_divs()?.intersect_params(&scop.context)?.is_subset(&values)?;
@@ -53,13 +55,16 @@ impl Mover<'_> {
 
     /// The call of `method` on the box around `elements`, if they fill it or `may_exceed` lets it be larger.
     fn as_box(&self, method: &str, elements: &Set, may_exceed: bool) -> Result<Option<Vec<Node>>> {
-        let (elements, Scop { region, context, .. }) = (&Mover::widened(elements)?, self.scop);
+        let elements = &Mover::widened(elements)?;
+        let Scop { region, context, .. } = self.scop;
         let (bounds, whole, is_tight) = around(self.scop, elements)?;
         if !(may_exceed && is_tight || whole.is_subset(elements)?) {
             return Ok(None);
         }
-        let firsts = bounds.iter().map(|one| value(region, &one.first, context)).collect::<Result<_>>()?;
-        let lasts = bounds.iter().map(|one| value(region, &one.last, context)).collect::<Result<_>>()?;
+        let firsts =
+            bounds.iter().map(|bounds| value(region, &bounds.first, context)).collect::<Result<_>>()?;
+        let lasts =
+            bounds.iter().map(|bounds| value(region, &bounds.last, context)).collect::<Result<_>>()?;
         let exists = condition(region, &elements.params()?.coalesce()?, context)?;
         Ok(Some(Node::guarded(exists, vec![Node::Do(self.call(method, &[firsts, lasts]))], Vec::new())))
     }
@@ -76,7 +81,7 @@ impl Mover<'_> {
 }
 
 impl Transfer {
-    /// That of `id` for a stretch that runs `statements`, which `later` follow.
+    /// That of `id` for an offload that runs `statements`, which `later` follow.
     pub fn new(
         scop: &Scop,
         ids: &Ids,
@@ -85,7 +90,8 @@ impl Transfer {
         later: &[StmtId],
         id: VarId,
     ) -> Result<Transfer> {
-        let (variable, mover) = (scop.region.variable(id), Mover { scop, ids, view, id });
+        let variable = scop.region.variable(id);
+        let mover = Mover { scop, ids, view, id };
         let Traffic { mut up, mut down, may_keep, is_doubtful, .. } =
             Traffic::new(scop, statements, later, id)?;
         let mut transfer = Transfer::default();

@@ -6,7 +6,7 @@ use scopc_scop::offload::obstacle;
 use scopc_scop::{Error, Reach, Result, Scop};
 
 use crate::caller::Caller;
-use crate::stretch::Stretch;
+use crate::offload::Offload;
 use crate::{Code, Options, kernels, warnings};
 
 /// The most instances without threads that stay on the device between two launches. Beyond that one thread
@@ -15,7 +15,8 @@ const LONGEST_SERIAL: f64 = 100_000.0;
 
 /// For each step of the outermost sequence, whether it runs on the device.
 fn on_device(scop: &Scop, steps: &[&Tree]) -> Result<Vec<bool>> {
-    let (instances, mut could) = (scopc_sched::grid::instances(scop)?, Vec::new());
+    let instances = scopc_sched::grid::instances(scop)?;
+    let mut could = Vec::new();
     for step in steps {
         let mut suits = step.statements().iter().map(|id| instances[id.0]).sum::<f64>() <= LONGEST_SERIAL;
         for id in step.statements() {
@@ -65,9 +66,9 @@ pub fn translate<'a>(
         while file.taken.contains(&name) {
             name.push('_');
         }
-        let stretch = Stretch::new(checked, &tree, &later, options, ids, first_kernel)?;
-        stretch.print(&name, &mut code)?;
-        caller.call(name, stretch.arguments());
+        let offload = Offload::new(checked, &tree, &later, options, ids, first_kernel)?;
+        offload.print(&name, &mut code)?;
+        caller.call(name, offload.arguments());
     }
     code.warnings.extend(warnings::left_on_the_host(scop, !code.kernels.is_empty())?);
     Ok((caller.finished(checked, ids)?, code))

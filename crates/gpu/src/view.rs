@@ -47,7 +47,7 @@ pub struct View {
 }
 
 impl View {
-    /// The view of a stretch that runs `statements`.
+    /// The view of an offload that runs `statements`.
     pub fn new(checked: &Checked, statements: &[StmtId]) -> Result<View> {
         let scop = checked.scop();
         let mut taken: HashSet<_> = cpp::RESERVED.split_whitespace().map(str::to_owned).collect();
@@ -90,7 +90,7 @@ impl View {
         Ok(view)
     }
 
-    /// A name like `stem` that nothing else in the stretch will have.
+    /// A name like `stem` that nothing else in the offload will have.
     pub fn reserve(&mut self, stem: &str) -> String {
         let mut candidates =
             std::iter::once(stem.to_owned()).chain((1..).map(|number| format!("{stem}_{number}")));
@@ -138,8 +138,8 @@ impl View {
     /// The axis from `first` to `last`, which are defined where the array has elements.
     fn axis(&mut self, scop: &Scop, id: VarId, dim: usize, first: &PwAff, last: &PwAff) -> Result<Axis> {
         let exists = condition(&scop.region, &last.domain()?, &scop.context)?;
-        let (low, high) =
-            (value(&scop.region, first, &scop.context)?, value(&scop.region, last, &scop.context)?);
+        let low = value(&scop.region, first, &scop.context)?;
+        let high = value(&scop.region, last, &scop.context)?;
         let stem = self.name(id).trim_end_matches('_').to_owned();
         let mut known = |int: Int, what: &str| match int.as_constant() {
             Some(_) => Ok(int),
@@ -174,8 +174,10 @@ impl View {
     }
 
     fn array(&mut self, scop: &Scop, statements: &[StmtId], id: VarId) -> Result<Array> {
-        let (variable, all) = (scop.region.variable(id), accesses(scop, statements, id)?);
-        let (mut axes, unit) = (Vec::new(), Space::unit()?);
+        let variable = scop.region.variable(id);
+        let all = accesses(scop, statements, id)?;
+        let mut axes = Vec::new();
+        let unit = Space::unit()?;
         for dim in 0..variable.rank {
             let mut values = Set::empty(&Space::set(1)?)?;
             for (_, _, elements) in &all {
@@ -231,7 +233,8 @@ impl View {
 
     /// The number of elements before `element` in its array.
     pub fn offset(&self, element: &Element) -> Value {
-        let (mut offset, zero) = (Value::Int(0.into()), Value::Int(0.into()));
+        let mut offset = Value::Int(0.into());
+        let zero = Value::Int(0.into());
         for (at, axis) in self.position(element).into_iter().zip(&self.arrays[&element.variable].axes) {
             if offset == zero {
                 offset = at;

@@ -12,7 +12,7 @@ const EXACT: &str = "abs labs llabs fabs sqrt ceil floor trunc round rint nearby
 /// Whether `scop` calls a function whose last bits differ on a GPU.
 pub fn has_inexact_calls(scop: &Scop) -> bool {
     let mut found = false;
-    for statement in scop.statements.iter().filter(|statement| !statement.is_barrier) {
+    for statement in scop.statements.iter().filter(|statement| !statement.is_opaque) {
         statement.body.walk(&mut |expr| {
             if let ExprKind::Call(name, _) = &expr.kind {
                 let name = name.trim_start_matches("__builtin_");

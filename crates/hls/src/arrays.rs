@@ -64,11 +64,14 @@ impl std::ops::Index<VarId> for Arrays {
 impl Arrays {
     /// A large array gets up to `most_ports`, if `spare` allows that many more ports in all.
     pub fn new(checked: &Checked, pins: &[crate::Pin], most_ports: i64, spare: i64) -> Result<Arrays> {
-        let (scop, statements) = (checked.scop(), checked.tree().statements());
+        let scop = checked.scop();
+        let statements = checked.tree().statements();
         let every =
             || scop.statements.iter().flat_map(|statement| statement.body.accesses()).map(|one| one.0);
         let ids = BTreeSet::from_iter(
-            every().filter(|one| one.kind.writes() || !one.subscripts.is_empty()).map(|one| one.variable),
+            every()
+                .filter(|access| access.kind.writes() || !access.subscripts.is_empty())
+                .map(|access| access.variable),
         );
         let mut all = BTreeMap::new();
         for id in ids {
@@ -81,7 +84,8 @@ impl Arrays {
             for (_, _, elements) in accesses(scop, &statements, id)? {
                 touched = touched.union(&elements)?.coalesce()?;
             }
-            let (mut length, mut ranges) = (1, Vec::new());
+            let mut length = 1;
+            let mut ranges = Vec::new();
             for dim in &dims {
                 let Some((first, last)) =
                     range(&subscript(&touched, *dim)?.intersect_params(&scop.context)?)?
@@ -118,7 +122,8 @@ impl Arrays {
         let mut spare = spare - all.len() as i64;
         for array in all.values_mut().filter(|array| array.width * array.bits() == 8 * WIDEST_BURST) {
             let mut lengths = array.ranges.iter().rev().map(|(first, last)| last - first + 1);
-            let (row, rows) = (lengths.next().unwrap_or(1), lengths.fold(1, i64::saturating_mul));
+            let row = lengths.next().unwrap_or(1);
+            let rows = lengths.fold(1, i64::saturating_mul);
             let padded = |ports: i64| (ceiling(row, array.width * ports) * ports) as f64;
             let pays = |ports: &i64| {
                 *ports <= most_ports.min(spare + 1) && padded(*ports) <= MOST_PADDING * padded(1)
@@ -128,7 +133,7 @@ impl Arrays {
             array.ports = [4, 2].into_iter().find(pays).filter(|_| crosses).unwrap_or(1);
             (array.width, spare) = (array.width * array.ports, spare + 1 - array.ports);
         }
-        let flag = every().any(|one| one.index.is_none()).then_some(VarId(scop.region.variables.len()));
+        let flag = every().any(|access| access.index.is_none()).then_some(VarId(scop.region.variables.len()));
         let plain = Array {
             element: Scalar::Int,
             dims: Vec::new(),
@@ -188,7 +193,8 @@ pub fn sides(
     array: &Array,
     moving: Option<&Set>,
 ) -> Result<Vec<Side>> {
-    let (unit, mut all) = (Space::unit()?, Vec::new());
+    let unit = Space::unit()?;
+    let mut all = Vec::new();
     if array.dims.is_empty() {
         return Ok(vec![Side {
             function: PwAff::constant(&unit, 0)?,
@@ -224,7 +230,8 @@ fn moving_side(scop: &Scop, values: &Set, width: i64, runs: &Set) -> Result<Opti
         return Ok(None);
     }
     let Some(found) = values.remove_divs()?.unshifted_hull()?.fixed_box()? else { return Ok(None) };
-    let (step, line) = (Val::int(width)?, values.space()?);
+    let step = Val::int(width)?;
+    let line = values.space()?;
     let function = found[0].0.scale_down(&step)?.floor()?.scale(&step)?;
     let offset = PwAff::variable(&line, 0)?.sub(&function.insert_domain(&line.drop_all_params()?)?)?;
     let starts =

@@ -21,7 +21,8 @@ impl FromStr for Parameter {
         let parsed = || {
             let (name, values) = text.split_once('=')?;
             let (first, last) = values.split_once("..").unwrap_or((values, values));
-            let (first, last) = (first.parse().ok()?, last.parse().ok()?);
+            let first = first.parse().ok()?;
+            let last = last.parse().ok()?;
             (first <= last).then(|| Parameter { name: name.into(), first, last })
         };
         parsed().ok_or("expected NAME=VALUE, or NAME=LEAST..MOST".into())
@@ -38,15 +39,19 @@ impl std::fmt::Display for Parameter {
 impl Parameter {
     #[doc(hidden)]
     pub fn is_of(&self, region: &Region) -> bool {
-        region.variables.iter().any(|one| one.is_parameter && one.name == self.name)
+        region.variables.iter().any(|variable| variable.is_parameter && variable.name == self.name)
     }
 }
 
 /// `region` where its sizes are those `given`, and its accesses stay within the constant extents of their arrays.
 pub fn narrowed(region: &Region, given: &[Parameter]) -> Result<Region> {
-    let (mut narrow, unit, mut known) = (region.clone(), Space::unit()?, region.context.clone());
+    let mut narrow = region.clone();
+    let unit = Space::unit()?;
+    let mut known = region.context.clone();
     for Parameter { name, first, last } in given {
-        for variable in region.variables.iter().filter(|one| one.is_parameter && one.name == *name) {
+        for variable in
+            region.variables.iter().filter(|variable| variable.is_parameter && variable.name == *name)
+        {
             let value = PwAff::parameter(&unit, &variable.tuple)?;
             let holds = value
                 .ge_set(&PwAff::constant(&unit, *first)?)?
@@ -110,8 +115,9 @@ pub fn range_of(scop: &Scop, function: &PwAff, domain: &Set) -> Result<Option<(i
 
 /// Says what to supply for an array whose elements `touched` have no bound.
 pub fn unbounded(scop: &Scop, variable: &scopc_frontend::Variable, touched: &Set) -> Result<Diagnostic> {
-    let (mut flags, touched) = (Vec::new(), touched.gist_params(&scop.context)?);
-    for size in scop.region.variables.iter().filter(|one| one.is_parameter) {
+    let mut flags = Vec::new();
+    let touched = touched.gist_params(&scop.context)?;
+    for size in scop.region.variables.iter().filter(|variable| variable.is_parameter) {
         let value = PwAff::parameter(&Space::set(0)?, &size.tuple)?;
         let is_used = !touched.project_out_param(&scopc_isl::Id::new(&size.tuple)?)?.is_subset(&touched)?;
         if is_used && range_of(scop, &value, &Set::universe(&Space::set(0)?)?)?.is_none() {
@@ -127,8 +133,9 @@ pub fn unbounded(scop: &Scop, variable: &scopc_frontend::Variable, touched: &Set
 
 /// The sizes that estimates are for: the largest that are plausible. Each comes with its name.
 pub fn expected(scop: &Scop) -> Result<(Set, Vec<(String, i64)>)> {
-    let (mut sizes, mut values) = (scop.typical.clone(), Vec::new());
-    for variable in scop.region.variables.iter().filter(|one| one.is_parameter) {
+    let mut sizes = scop.typical.clone();
+    let mut values = Vec::new();
+    for variable in scop.region.variables.iter().filter(|variable| variable.is_parameter) {
         let value = PwAff::parameter(&Space::set(0)?, &variable.tuple)?;
         let all = Map::from_pw_aff(&value)?.intersect_params(&sizes)?.range()?.project_out_all_params()?;
         let Some(most) = all.dim_max_val(0)?.to_i64()? else { continue };

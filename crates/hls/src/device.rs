@@ -80,7 +80,8 @@ impl Add for Resources {
     type Output = Resources;
 
     fn add(self, other: Resources) -> Resources {
-        let (dsp, bram) = (self.dsp + other.dsp, self.bram + other.bram);
+        let dsp = self.dsp + other.dsp;
+        let bram = self.bram + other.bram;
         Resources { dsp, bram, uram: self.uram + other.uram, lut: self.lut + other.lut }
     }
 }
@@ -154,7 +155,8 @@ impl Machine {
     /// The cycles from an operator's operands to the next operator. Those for `float` are from Vitis's reports at
     /// 220 and 250 MHz. Above 300 MHz they grow with the clock.
     pub fn latency(&self, operator: Operator, ty: Scalar) -> f64 {
-        let (is_slow, is_wide) = (self.megahertz < 240.0, ty.size() > 4);
+        let is_slow = self.megahertz < 240.0;
+        let is_wide = ty.size() > 4;
         let cycles = match (operator, ty.is_integer()) {
             (Operator::Add | Operator::Logic, true) => 0.5,
             (Operator::Multiply, true) => 2.0 + 2.0 * f64::from(is_wide),

@@ -34,8 +34,9 @@ impl Turn {
 }
 
 fn steps(task: &Task, estimate: &TaskEstimate, stage: &StageEstimate) -> Vec<Step> {
-    let (mut all, ports, is_shared) =
-        (Vec::new(), stage.ports(task, estimate), |link: &usize| stage.shared[*link].is_some());
+    let mut all = Vec::new();
+    let ports = stage.ports(task, estimate);
+    let is_shared = |link: &usize| stage.shared[*link].is_some();
     let mut add = |turn: Turn, gives: bool, tile: i64, shared: bool| {
         for (port, buffer) in ports.iter().filter(|one| Turn::of(one.1) == turn) {
             let links = if gives { port.outputs.clone() } else { Vec::from_iter(port.input) };
@@ -83,7 +84,8 @@ pub fn deepen(stage: &Stage, tasks: &[TaskEstimate], estimate: &mut StageEstimat
     }
     processes.iter_mut().for_each(|steps| steps.reverse());
 
-    let (depths, mut held) = (&mut estimate.depths, vec![0; stage.links.len()]);
+    let depths = &mut estimate.depths;
+    let mut held = vec![0; stage.links.len()];
     loop {
         let room = |step: &Step, link: usize, held: &[i64]| {
             if step.gives { depths[link].max(1) - held[link] } else { held[link] }

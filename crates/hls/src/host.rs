@@ -43,7 +43,8 @@ fn call(name: &str, arguments: Vec<Value>) -> Value {
 
 impl<'a> Caller<'a> {
     pub(crate) fn new(scop: &'a Scop, context: &Context, built: &Built, top: &str) -> Result<Caller<'a>> {
-        let (mut packed, mut used) = (Vec::new(), BTreeSet::from_iter(built.values.iter().copied()));
+        let mut packed = Vec::new();
+        let mut used = BTreeSet::from_iter(built.values.iter().copied());
         for (id, memory) in &built.memories {
             let array = &context.arrays[*id];
             let pointer = context.ids.temporary();
@@ -53,7 +54,7 @@ impl<'a> Caller<'a> {
                 if scop
                     .statements
                     .iter()
-                    .flat_map(|one| one.body.accesses())
+                    .flat_map(|statement| statement.body.accesses())
                     .any(|one| one.0.variable == *id && one.0.index.is_none())
                 {
                     // A subscript from data passes its test anywhere in the box.
@@ -139,7 +140,9 @@ impl NewCode for Caller<'_> {
     fn print(&self, printer: &mut Printer, done: Option<&str>) {
         printer.line("extern void *scopc_allocate(long);");
         printer.line("extern void scopc_fetch_if_readable(void *, const void *, int), scopc_store_if_changed(void *, const void *, int);");
-        let (mut types, mut arguments, mut names) = (Vec::new(), Vec::new(), Vec::new());
+        let mut types = Vec::new();
+        let mut arguments = Vec::new();
+        let mut names = Vec::new();
         for Packed { pointer, stem, element, count, ports, .. } in &self.packed {
             let name = printer.temporary(*pointer, &format!("{stem}_packed"));
             printer.line(format!("{element} *{name} = scopc_allocate({count} * sizeof *{name});"));
@@ -162,7 +165,7 @@ impl NewCode for Caller<'_> {
             if types.is_empty() { "void".into() } else { types.join(", ") }
         ));
         printer.line(format!("{}({});", self.top, arguments.join(", ")));
-        let flag = self.packed.iter().position(|one| Some(one.id) == self.flag);
+        let flag = self.packed.iter().position(|packed| Some(packed.id) == self.flag);
         if let Some(done) = done {
             printer.line(format!("{done} = {};", flag.map_or("1".into(), |at| format!("!{}[0]", names[at]))));
             printer.open(&format!("if ({done})"));

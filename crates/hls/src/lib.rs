@@ -33,7 +33,7 @@ pub use pins::Pin;
 use scopc_codegen::{Backend, Generated, Ids, Settings, Surroundings, cpp};
 use scopc_frontend::{Region, VarId};
 use scopc_isl::{Set, UnionMap};
-use scopc_sched::{Checked, Order, Plan, circuit};
+use scopc_sched::{Checked, Order, Plan, dataflow};
 use scopc_scop::offload::obstacle;
 use scopc_scop::passes::{Pass, STORAGE};
 use scopc_scop::{Error, Result, Scop};
@@ -81,7 +81,7 @@ impl Backend for Hls {
     }
 
     fn schedule(&self, scop: &Scop, _: scopc_sched::Options) -> Result<Plan> {
-        Ok(Plan::of(scop, &circuit::schedule(scop)?)?)
+        Ok(Plan::of(scop, &dataflow::schedule(scop)?)?)
     }
 
     fn follow(&self, _: &Scop, _: scopc_sched::Options, _: &Order) -> Result<Plan> {
@@ -98,7 +98,7 @@ impl Backend for Hls {
     }
 
     fn estimate(&self, checked: &Checked, _: scopc_sched::Options) -> Result<Vec<f64>> {
-        Ok(circuit::estimate(checked)?)
+        Ok(dataflow::estimate(checked)?)
     }
 
     /// A design has to run all statements, and to have a bound for each array.

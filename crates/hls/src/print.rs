@@ -21,8 +21,8 @@ fn extents(lengths: &[i64]) -> String {
 }
 
 fn declaration(parameter: &Parameter, name: &str, role: Role) -> String {
-    let (constant, element) =
-        (if parameter.is_written { "" } else { "const " }, type_name(parameter.element));
+    let constant = if parameter.is_written { "" } else { "const " };
+    let element = type_name(parameter.element);
     match &parameter.kind {
         Kind::Value => format!("{element} {name}"),
         Kind::Memory { width, .. } => format!("{constant}{} *{name}", vector(parameter.element, *width)),
@@ -136,7 +136,7 @@ impl Writer<'_> {
                 self.printer.line(format!("{} {name}{value};", vector(*element, *width)));
             }
             Item::Call { function, arguments } => {
-                let each = arguments.iter().map(|one| match one {
+                let each = arguments.iter().map(|argument| match argument {
                     Argument::Name(name) => name.clone(),
                     Argument::Int(int) => self.printer.int(int),
                 });
@@ -165,7 +165,8 @@ impl Writer<'_> {
             }
             Item::Pipeline(pipeline) => self.pipeline(pipeline),
             Item::If(..) => {
-                let (mut next, mut is_first) = (std::slice::from_ref(item), true);
+                let mut next = std::slice::from_ref(item);
+                let mut is_first = true;
                 while let [Item::If(condition, then, otherwise)] = next {
                     let header = format!("if ({})", self.printer.condition(condition));
                     if is_first {
@@ -217,7 +218,8 @@ impl Writer<'_> {
     }
 
     fn open(&mut self, inner: &Loop) {
-        let (first, end) = (self.printer.int(&inner.first), self.printer.int(&(inner.last.clone() + 1)));
+        let first = self.printer.int(&inner.first);
+        let end = self.printer.int(&(inner.last.clone() + 1));
         self.printer.open_with(|printer| {
             let (name, ty) = Writer::declare(printer, inner);
             let step = if inner.step == 1 { "++".into() } else { format!(" += {}", inner.step) };

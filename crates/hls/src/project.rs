@@ -93,7 +93,8 @@ fn project(project: Project, hls: &Options, designs: &[&Accelerator]) -> io::Res
         return Ok(files);
     }
     files.extend(SIMULATOR.map(|(name, text)| (format!("simulator/{name}"), text.into())));
-    let (part, period) = (hls.device.part(), format!("{:.3}", 1000.0 / f64::from(hls.megahertz.get())));
+    let part = hls.device.part();
+    let period = format!("{:.3}", 1000.0 / f64::from(hls.megahertz.get()));
     let mut script = b"# In this folder: vitis-run --mode hls --tcl run_hls.tcl\n".to_vec();
     for top in reports.iter().map(|report| &report.top) {
         script.extend(format!("\nopen_project -reset {top}\nset_top {top}\nadd_files {stem}_kernel.cpp -cflags -ffp-contract=off\n").bytes());

@@ -1,7 +1,7 @@
 //! Shows that a design keeps the dependences, and that its `dependence` pragmas are true.
 
 use scopc_isl::{Dim, Map, PwAff, Result, Val};
-use scopc_sched::{Checked, Illegal, Loop, Run, Step, Tree, check_box, circuit};
+use scopc_sched::{Checked, Illegal, Loop, Run, Step, Tree, check_box, dataflow};
 use scopc_scop::{Scop, StmtId};
 
 use crate::Context;
@@ -38,7 +38,8 @@ impl Refiner<'_> {
 
     /// The loops over the tiles of a stage and of one of its tasks.
     fn tiles(&self, (stage, task): (usize, usize)) -> Vec<Step> {
-        let (own, chosen) = (&self.design.plan.stages[stage], &self.design.stages[stage]);
+        let own = &self.design.plan.stages[stage];
+        let chosen = &self.design.stages[stage];
         let outside = own
             .around
             .iter()
@@ -53,15 +54,17 @@ impl Refiner<'_> {
     }
 
     fn nest(&self, inside: &Tree) -> Tree {
-        let statements = circuit::band(inside).1;
+        let statements = dataflow::band(inside).1;
         let (stage, task) = self.home(statements[0]);
-        let (nests, chosen) = (&self.design.plan.stages[stage].tasks[task].nests, &self.design.stages[stage]);
+        let nests = &self.design.plan.stages[stage].tasks[task].nests;
+        let chosen = &self.design.stages[stage];
         let at = nests
             .iter()
             .position(|at| self.outline.nests[*at].statements == statements)
             .expect("the task has the nest");
-        let (nest, choice, estimate) =
-            (&self.outline.nests[nests[at]], &chosen.choices[task].nests[at], &chosen.tasks[task].nests[at]);
+        let nest = &self.outline.nests[nests[at]];
+        let choice = &chosen.choices[task].nests[at];
+        let estimate = &chosen.tasks[task].nests[at];
         let blocks = estimate
             .loops
             .iter()

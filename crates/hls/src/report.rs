@@ -138,7 +138,8 @@ fn nest(context: &Context, nest: &Nest, choice: &NestChoice, estimate: &NestEsti
 }
 
 fn stage(context: &Context, outline: &Outline, design: &Design, number: usize) -> StageReport {
-    let (stage, chosen) = (&design.plan.stages[number], &design.stages[number]);
+    let stage = &design.plan.stages[number];
+    let chosen = &design.stages[number];
     let name = |end| {
         if let End::Task(at) = end {
             format!("task{}", design.task_number(number, at))
@@ -155,7 +156,8 @@ fn stage(context: &Context, outline: &Outline, design: &Design, number: usize) -
         cells: context.machine.cells(buffer.words(), context.arrays[port.array].bits()).name(),
     };
     let tasks = stage.tasks.iter().enumerate().map(|(at, task)| {
-        let (choice, estimate) = (&chosen.choices[at], &chosen.tasks[at]);
+        let choice = &chosen.choices[at];
+        let estimate = &chosen.tasks[at];
         let nests = task.nests.iter().zip(&choice.nests).zip(&estimate.nests);
         TaskReport {
             name: name(End::Task(at)),
@@ -202,8 +204,12 @@ fn stage(context: &Context, outline: &Outline, design: &Design, number: usize) -
 fn bound(context: &Context, outline: &Outline, design: &Design) -> f64 {
     let work = |nest: &Nest| {
         let every = (1 << nest.axes.len()) - 1;
-        let dsp: f64 =
-            nest.operations.iter().filter(|one| one.varies & every == every).map(|one| one.cost.dsp).sum();
+        let dsp: f64 = nest
+            .operations
+            .iter()
+            .filter(|operation| operation.varies & every == every)
+            .map(|operation| operation.cost.dsp)
+            .sum();
         let spans = nest
             .axes
             .iter()
@@ -268,26 +274,28 @@ impl Display for NestReport {
         write!(f, "{}:", self.statements.join(", "))?;
         for (word, is_pipelined) in [("loop", false), ("pipeline", true)] {
             let those = Vec::from_iter(
-                self.loops.iter().filter(|one| one.iterations > 1 && one.is_pipelined == is_pipelined),
+                self.loops
+                    .iter()
+                    .filter(|report| report.iterations > 1 && report.is_pipelined == is_pipelined),
             );
             if !those.is_empty() {
                 write!(
                     f,
                     " {word} {};",
-                    list(&those, ", ", |one| format!("{} {}", one.name, one.iterations))
+                    list(&those, ", ", |report| format!("{} {}", report.name, report.iterations))
                 )?;
             }
         }
-        let unrolled = Vec::from_iter(self.loops.iter().filter(|one| one.unroll > 1));
+        let unrolled = Vec::from_iter(self.loops.iter().filter(|report| report.unroll > 1));
         if !unrolled.is_empty() {
             let tree = if self.has_reduction_tree { ", with a tree" } else { "" };
             write!(
                 f,
                 " unroll {}{tree};",
-                list(&unrolled, ", ", |one| format!("{} {}", one.name, one.unroll))
+                list(&unrolled, ", ", |report| format!("{} {}", report.name, report.unroll))
             )?;
         }
-        if self.loops.iter().any(|one| one.is_pipelined) {
+        if self.loops.iter().any(|report| report.is_pipelined) {
             write!(
                 f,
                 " II {}{};",
@@ -333,8 +341,8 @@ impl Display for Report {
                 )?;
                 task.nests.iter().try_for_each(|nest| writeln!(f, "    {nest}"))?;
                 for BufferReport { array, kind, lengths, banks, copies, cells } in &task.buffers {
-                    let (lengths, banks) =
-                        (list(lengths, "", |one| format!("[{one}]")), list(banks, " x ", i64::to_string));
+                    let lengths = list(lengths, "", |one| format!("[{one}]"));
+                    let banks = list(banks, " x ", i64::to_string);
                     let copies = if *copies > 1 { format!(", {copies} copies") } else { String::new() };
                     writeln!(f, "    {array}{lengths}: {kind}{copies}, {banks} banks of {cells}")?;
                 }

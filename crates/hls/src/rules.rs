@@ -12,7 +12,8 @@ fn require(holds: bool, fault: impl FnOnce() -> String) -> Result<(), String> {
 
 pub fn check(functions: &[Function]) -> Result<(), String> {
     for (at, function) in functions.iter().enumerate() {
-        let (mut items, within) = (Vec::new(), |fault| format!("in `{}`, {fault}", function.name));
+        let mut items = Vec::new();
+        let within = |fault| format!("in `{}`, {fault}", function.name);
         function.body.iter().for_each(|item| item.walk(&mut |item| items.push(item)));
         items.iter().try_for_each(|item| one(&functions[..at], function, item)).map_err(within)?;
         let counters = Vec::from_iter(function.parameters.iter().filter_map(|parameter| parameter.counter));
@@ -58,7 +59,7 @@ fn one(earlier: &[Function], function: &Function, item: &Item) -> Result<(), Str
                 && banks.iter().zip(lengths).all(|(banks, length)| (1..=*length).contains(banks));
             require(fits, || format!("a partition of `{name}` does not fit its dimension"))?;
 
-            require(function.parameters.iter().all(|one| one.name != *name), || {
+            require(function.parameters.iter().all(|parameter| parameter.name != *name), || {
                 format!("the argument `{name}` is partitioned")
             })
         }
@@ -67,7 +68,7 @@ fn one(earlier: &[Function], function: &Function, item: &Item) -> Result<(), Str
         }),
         Item::Call { function, arguments } => {
             let called = earlier.iter().find(|one| one.name == *function);
-            require(called.is_some_and(|one| one.parameters.len() == arguments.len()), || {
+            require(called.is_some_and(|function| function.parameters.len() == arguments.len()), || {
                 format!("the call of `{function}` matches no earlier function")
             })
         }
@@ -98,9 +99,10 @@ fn one(earlier: &[Function], function: &Function, item: &Item) -> Result<(), Str
 fn dataflow(functions: &[Function], region: &Function) -> Result<(), String> {
     let is_plain = |item: &Item| match item {
         Item::Call { arguments, .. } => arguments.iter().all(|one| match one {
-            Argument::Int(int) => {
-                region.parameters.iter().any(|one| one.counter.is_some() && one.counter == int.as_counter())
-            }
+            Argument::Int(int) => region
+                .parameters
+                .iter()
+                .any(|parameter| parameter.counter.is_some() && parameter.counter == int.as_counter()),
             Argument::Name(_) => true,
         }),
         other => matches!(other, Item::Buffer(_) | Item::Fifo { .. }),
@@ -125,8 +127,10 @@ fn dataflow(functions: &[Function], region: &Function) -> Result<(), String> {
         edges.push((*writer, *reader));
     }
     edges.sort();
-    for memory in region.parameters.iter().filter(|one| matches!(one.kind, Kind::Memory { .. })) {
-        let (name, readers, writers) = (&memory.name, users(&memory.name, false), users(&memory.name, true));
+    for memory in region.parameters.iter().filter(|parameter| matches!(parameter.kind, Kind::Memory { .. })) {
+        let name = &memory.name;
+        let readers = users(&memory.name, false);
+        let writers = users(&memory.name, true);
         require(readers.len() <= 1 && writers.len() <= 1, || {
             format!("several tasks share a channel of the port `{name}`")
         })?;
@@ -178,7 +182,8 @@ mod tests {
     }
 
     fn verdict(role: Role, body: Vec<Item>) -> String {
-        let (memory, stream) = (Kind::Memory { width: 1, vectors: 1 }, Kind::Stream { width: 1 });
+        let memory = Kind::Memory { width: 1, vectors: 1 };
+        let stream = Kind::Stream { width: 1 };
         let all = [
             function(
                 "load",
@@ -204,7 +209,8 @@ mod tests {
 
     #[test]
     fn each_rule_of_dataflow_is_held() {
-        let (load, store) = (|| call("load", ["a", "s"]), || call("store", ["s", "a"]));
+        let load = || call("load", ["a", "s"]);
+        let store = || call("store", ["s", "a"]);
         for (body, expected) in [
             (vec![fifo("s"), load(), store()], "fine"),
             (vec![fifo("s"), store(), load()], "comes before its writer"),

@@ -54,7 +54,8 @@ fn choose<'a>(
         .rev()
         .find_map(|pin| if let pins::Choice::Ports(most) = pin.choice { Some(most) } else { None });
     let arrays = |most| arrays::Arrays::new(checked, &options.pins, most, options.device.channels());
-    let ((expected, sizes), machine) = (bounds::expected(scop)?, device::Machine::new(options));
+    let (expected, sizes) = bounds::expected(scop)?;
+    let machine = device::Machine::new(options);
     let mut context = Context {
         scop,
         options,
@@ -66,7 +67,8 @@ fn choose<'a>(
         expected,
         sizes,
     };
-    let (outline, spread) = (plan::Outline::new(&context, checked.tree())?, arrays(pinned.unwrap_or(4))?);
+    let outline = plan::Outline::new(&context, checked.tree())?;
+    let spread = arrays(pinned.unwrap_or(4))?;
     if !context.has_channels() || spread.all.values().all(|array| array.ports == 1) {
         let design = search::search(&context, &outline)?;
         return Ok((context, outline, design));
@@ -80,7 +82,7 @@ fn choose<'a>(
     })
 }
 
-/// The code for the user's file, and the design. `checked` has the outline from [`scopc_sched::circuit::schedule`].
+/// The code for the user's file, and the design. `checked` has the outline from [`scopc_sched::dataflow::schedule`].
 pub fn translate<'a>(
     checked: &Checked<'a>,
     options: &Options,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use scopc_frontend::{Access, BinaryOp, Body, Expr, ExprKind, RefId, Scalar};
+use scopc_frontend::{Access, BinaryOp, Body, Expr, ExprKind, Lowering, RefId, Scalar, lowering};
 
 use crate::device::{self, Machine, Operator, Resources};
 
@@ -42,7 +42,9 @@ fn operator(expr: &Expr) -> Option<(Operator, Scalar)> {
         ExprKind::Binary(op, a, b) | ExprKind::Assign(Some(op), a, b) => binary(*op, a, b),
         ExprKind::Unary(op, _) if op.step().is_some() => Some((Operator::Add, expr.ty.scalar()?)),
         ExprKind::Conditional(..) => Some((Operator::Logic, Scalar::Int)),
-        ExprKind::Call(name, _) if name.contains("sqrt") => Some((Operator::Root, expr.ty.scalar()?)),
+        ExprKind::Call(name, _) if lowering(name) == Lowering::Root => {
+            Some((Operator::Root, expr.ty.scalar()?))
+        }
         ExprKind::Call(name, _) => {
             let is_simple = ["abs", "min", "max", "floor", "ceil", "trunc", "copysign"]
                 .iter()
@@ -50,7 +52,8 @@ fn operator(expr: &Expr) -> Option<(Operator, Scalar)> {
             Some((if is_simple { Operator::Logic } else { Operator::Function }, expr.ty.scalar()?))
         }
         ExprKind::Cast(a) | ExprKind::Convert(a) => {
-            let (from, to) = (a.ty.scalar()?, expr.ty.scalar()?);
+            let from = a.ty.scalar()?;
+            let to = expr.ty.scalar()?;
             let is_constant = matches!(a.kind, ExprKind::Integer { .. } | ExprKind::Float(_));
             (from != to && !is_constant && !(from.is_integer() && to.is_integer()))
                 .then_some((Operator::Logic, Scalar::Float))

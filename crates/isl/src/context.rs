@@ -103,7 +103,8 @@ pub fn take_misuse() -> Option<Error> {
 /// The number of operations so far. isl has no getter, so this bisects on the limit.
 fn operations(ctx: &Context) -> u64 {
     let limit = ctx.get_max_operations();
-    let (mut low, mut high) = (0, 1 << 44);
+    let mut low = 0;
+    let mut high = 1 << 44;
     while high - low > 1 {
         let middle = low + (high - low) / 2;
         ctx.set_max_operations(middle);

@@ -81,7 +81,8 @@ impl PwAff {
 
     /// The function that is the parameter `name` everywhere on `space`.
     pub fn parameter(space: &Space, name: &str) -> Result<PwAff> {
-        let (domain, name) = (Set::universe(space)?, Id::new(name)?);
+        let domain = Set::universe(space)?;
+        let name = Id::new(name)?;
         Take::take(isl_rs::PwAff::param_on_domain_id(domain.raw(), name.raw())?)
     }
 

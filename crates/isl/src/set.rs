@@ -135,7 +135,9 @@ impl Set {
         if !found.is_valid()? {
             return Ok(None);
         }
-        let (firsts, lengths, mut sides) = (found.get_offset()?, found.get_size()?, Vec::new());
+        let firsts = found.get_offset()?;
+        let lengths = found.get_size()?;
+        let mut sides = Vec::new();
         for at in 0..lengths.size()? {
             let Some(length) = Val::take(lengths.get_at(at)?)?.to_i64()? else { return Ok(None) };
             sides.push((PwAff::from_aff(&Aff::take(firsts.get_at(at)?)?)?, length));
@@ -145,9 +147,11 @@ impl Set {
 
     /// For each convex piece, without its divisions, functions that are all non-negative exactly there.
     pub fn inequalities(&self) -> Result<Vec<Vec<Aff>>> {
-        let (pieces, mut all) = (self.raw().remove_divs()?.get_basic_set_list()?, Vec::new());
+        let pieces = self.raw().remove_divs()?.get_basic_set_list()?;
+        let mut all = Vec::new();
         for piece in 0..pieces.size()? {
-            let (constraints, mut functions) = (pieces.get_at(piece)?.get_constraint_list()?, Vec::new());
+            let constraints = pieces.get_at(piece)?.get_constraint_list()?;
+            let mut functions = Vec::new();
             for at in 0..constraints.size()? {
                 let constraint = constraints.get_at(at)?;
                 functions.push(Aff::take(constraint.get_aff()?)?);
@@ -212,7 +216,8 @@ impl Set {
     }
 
     pub(crate) fn on_params(&self, names: &std::collections::BTreeSet<String>) -> Result<Set> {
-        let (space, mut rest) = (self.space()?, self.clone());
+        let space = self.space()?;
+        let mut rest = self.clone();
         for at in 0..self.dim(Dim::Param)? {
             if space.dim_name(Dim::Param, at)?.is_none_or(|name| !names.contains(&name)) {
                 rest = rest.drop_constraints_involving_dims(Dim::Param, at, 1)?;
@@ -223,7 +228,8 @@ impl Set {
 
     /// The names of the parameters that its constraints have.
     pub fn used_params(&self) -> Result<std::collections::BTreeSet<String>> {
-        let (space, mut names) = (self.space()?, std::collections::BTreeSet::new());
+        let space = self.space()?;
+        let mut names = std::collections::BTreeSet::new();
         for at in 0..self.dim(Dim::Param)? {
             if self.involves_dims(Dim::Param, at, 1)? {
                 names.extend(space.dim_name(Dim::Param, at)?);

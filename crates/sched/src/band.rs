@@ -8,7 +8,8 @@ use crate::{Feature, Row, search};
 
 /// The loops of the source, each before those inside it.
 pub fn source_rows(scop: &Scop) -> Result<Vec<Row>> {
-    let (mut rows, mut pending) = (Vec::new(), vec![scop.schedule.root()?]);
+    let mut rows = Vec::new();
+    let mut pending = vec![scop.schedule.root()?];
     while let Some(node) = pending.pop() {
         if node.kind()? == NodeKind::Band {
             rows.extend(Row::of_band(scop, &node)?);
@@ -106,7 +107,8 @@ impl Scheduler<'_> {
 
     /// A deeper band is for tiling, which data in the cache does not need.
     fn is_worth_a_search(&self, statements: &[StmtId], scope: &Scope) -> bool {
-        let (choices, is_forced) = (&self.options.choices, self.options.tile_size.is_some());
+        let choices = &self.options.choices;
+        let is_forced = self.options.tile_size.is_some();
         (is_forced
             || !choices.sizes.is_empty()
             || self.footprint(statements, scope) > self.options.machine.cache())
@@ -122,8 +124,10 @@ impl Scheduler<'_> {
         statements.iter().any(|id| {
             let mut references = self.shape(*id).references.iter();
             self.rank(*id, scope, &[]) == deepest
-                && references.any(|one| {
-                    one.writes && !one.reads && one.subscripts.len() + 2 <= self.shape(*id).spans.len()
+                && references.any(|reference| {
+                    reference.writes
+                        && !reference.reads
+                        && reference.subscripts.len() + 2 <= self.shape(*id).spans.len()
                 })
         })
     }
@@ -134,7 +138,7 @@ impl Scheduler<'_> {
         let serialises = |id: &StmtId| {
             let mut references = self.shape(*id).references.iter();
             self.rank(*id, scope, &[]) == deepest
-                && references.any(|one| one.writes && one.subscripts.is_empty())
+                && references.any(|reference| reference.writes && reference.subscripts.is_empty())
         };
         statements.iter().any(serialises)
     }

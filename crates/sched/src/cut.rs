@@ -35,12 +35,14 @@ pub struct Cut {
 /// Those of the nest `top`, outermost first, if its sizes are open. `instances` has those of one run of it, which parameters name.
 pub fn cuts(scop: &Scop, top: &Tree, instances: &UnionSet, dependences: &UnionMap) -> Result<Vec<Cut>> {
     let tied = &dependences.intersect_domain(instances)?.intersect_range(instances)?;
-    let (statements, leaves) = (top.statements(), top.leaves());
+    let statements = top.statements();
+    let leaves = top.leaves();
     let deepest = leaves
         .iter()
         .max_by_key(|(leaf, _)| (leaf.product.is_some(), scop.statement(leaf.statement).iterators.len()));
     let Some((leaf, loops)) = deepest else { return Ok(Vec::new()) };
-    let (id, product) = (leaf.statement, leaf.product.as_deref());
+    let id = leaf.statement;
+    let product = leaf.product.as_deref();
     let own = instances.extract_set(&scop.statement(id).domain.space()?)?;
     let free = own.free_dims()?;
     if !open_iterators(scop, id)?.iter().any(|at| free[*at]) {
@@ -55,7 +57,7 @@ pub fn cuts(scop: &Scop, top: &Tree, instances: &UnionSet, dependences: &UnionMa
     };
     let mut found = Vec::<Cut>::new();
     for row in source_rows(scop)?.into_iter().chain(tiled) {
-        if !statements.iter().all(|id| row.covers(*id)) || found.iter().any(|one| is_along(&one.row, &row)) {
+        if !statements.iter().all(|id| row.covers(*id)) || found.iter().any(|cut| is_along(&cut.row, &row)) {
             continue;
         }
         let row = row.only(&statements);

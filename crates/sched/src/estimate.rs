@@ -12,12 +12,14 @@ const WAITING: f64 = 0.1;
 
 /// The cycles that each statement takes, its temporaries included.
 pub fn estimate(checked: &Checked, options: Options) -> Result<Vec<f64>> {
-    let (scop, tree) = (checked.scop(), checked.tree());
+    let scop = checked.scop();
+    let tree = checked.tree();
     let scheduler = Scheduler::of(checked, options)?;
     let mut cycles = vec![0.0; scop.statements.len()];
     scheduler.visit(tree, &Scope::default(), None, &mut cycles)?;
     for store in checked.stores() {
-        let (bytes, user) = (store.bytes(scop)?, fold::users(scop, store.variable)[0]);
+        let bytes = store.bytes(scop)?;
+        let user = fold::users(scop, store.variable)[0];
         let touched = match scop.has_open_sizes {
             true => scheduler.footprints(&[user], &Scope::default())[&store.variable].min(bytes),
             false => bytes,
@@ -67,7 +69,7 @@ impl Scheduler<'_> {
     fn cycles(&self, leaf: &Leaf, scope: &Scope, cached: &Scope) -> Result<f64> {
         let id = leaf.statement;
         let instances = self.instances(id);
-        let traffic = self.footprint(&[id], cached) / self.frame(id, cached).volume() / BANDWIDTH;
+        let traffic = self.footprint(&[id], cached) / self.parallelotope(id, cached).volume() / BANDWIDTH;
         let each = match &leaf.product {
             Some(product) => product.cycles(),
             None => self.instance_cycles(leaf, scope)? + self.shape(id).toil + traffic,

@@ -4,8 +4,8 @@ use scopc_isl::{Dim, Map, Result, Set, Val};
 use scopc_scop::{Scop, StmtId};
 
 use crate::Row;
-use crate::frame::unit;
 use crate::nest::{Scheduler, Scope};
+use crate::parallelotope::unit;
 
 /// An extent above this comes from the range of a type.
 const LARGEST: i64 = 1 << 28;
@@ -30,7 +30,8 @@ pub fn is_apart(set: &Set, at: usize) -> Result<bool> {
 
 /// The iterators of a statement that no declaration bounds, so that they may well take far more values than expected.
 pub fn open_iterators(scop: &Scop, id: StmtId) -> Result<Vec<usize>> {
-    let (statement, mut open) = (scop.statement(id), Vec::new());
+    let statement = scop.statement(id);
+    let mut open = Vec::new();
     if !scop.has_open_sizes {
         return Ok(open);
     }
@@ -52,8 +53,10 @@ pub fn open_iterators(scop: &Scop, id: StmtId) -> Result<Vec<usize>> {
 impl Scheduler<'_> {
     /// Whether one of those is not limited by `scope`, and is expected to be long.
     pub fn is_open(&self, id: StmtId, scope: &Scope) -> bool {
-        let (shape, frame) = (self.shape(id), self.frame(id, scope));
-        let is_long = |at: &usize| frame.span(&unit(shape.spans.len(), *at)) >= shape.spans[*at].max(LONG);
+        let shape = self.shape(id);
+        let parallelotope = self.parallelotope(id, scope);
+        let is_long =
+            |at: &usize| parallelotope.span(&unit(shape.spans.len(), *at)) >= shape.spans[*at].max(LONG);
         shape.open.iter().any(is_long)
     }
 
@@ -64,10 +67,8 @@ impl Scheduler<'_> {
 
     /// For each iterator, the most values that it can take in `scope`, whatever the sizes.
     pub fn extents(&self, id: StmtId, scope: &Scope) -> Result<Vec<Option<f64>>> {
-        let (domain, dims) = (
-            self.scop.statement(id).domain.intersect_params(&self.scop.context)?,
-            self.shape(id).spans.len(),
-        );
+        let domain = self.scop.statement(id).domain.intersect_params(&self.scop.context)?;
+        let dims = self.shape(id).spans.len();
         let each = (0..dims).map(|at| {
             let is_along = |row: &Row| row.slope(id).iter().map(|factor| factor.abs()).eq(unit(dims, at));
             let limits = scope.limits.iter().filter(|(row, _)| is_along(row)).map(|(_, size)| *size);

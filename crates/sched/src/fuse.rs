@@ -4,10 +4,10 @@ use scopc_frontend::{Storage, VarId};
 use scopc_isl::{Result, UnionMap};
 use scopc_scop::StmtId;
 
-use crate::frame::{along, directions, is_zero};
 use crate::graph::{Graph, among};
 use crate::machine::BANDWIDTH;
 use crate::nest::{Group, Scheduler, Scope};
+use crate::parallelotope::{along, directions, is_zero};
 use crate::promote::fold;
 use crate::{Feature, Row, STORE_LIMIT, work};
 
@@ -30,17 +30,19 @@ impl Scheduler<'_> {
         dependences: &UnionMap,
         scope: &Scope,
     ) -> Result<Vec<Group>> {
-        let (region, mut groups) = (&self.scop.region, Vec::new());
+        let region = &self.scop.region;
+        let mut groups = Vec::new();
         let is_expanded =
             |id: &VarId| region.variable(*id).storage == Storage::Added && region.variable(*id).rank > 0;
         for variable in region.variable_ids().filter(is_expanded) {
-            let (users, mut joined) = (fold::users(self.scop, variable), graph.clone());
+            let users = fold::users(self.scop, variable);
+            let mut joined = graph.clone();
             if users.len() < 2 || !users.iter().all(|id| statements.contains(id)) {
                 continue;
             }
             // Within a tile, statements whose loops carry nothing gain nothing from loops of their own.
             let is_plain = |id: &StmtId| self.rank(*id, scope, &[]) > 1 && self.shape(*id).is_elementwise;
-            if scope.tiles > 0 && (scope.is_stretch || !users.iter().all(is_plain)) {
+            if scope.tiles > 0 && (scope.is_strip || !users.iter().all(is_plain)) {
                 continue;
             }
             joined.join(&users);
@@ -59,10 +61,12 @@ impl Scheduler<'_> {
                 }
                 continue;
             }
-            let (bytes, is_open) = (self.footprints(&users, scope)[&variable], self.is_open(users[0], scope));
+            let bytes = self.footprints(&users, scope)[&variable];
+            let is_open = self.is_open(users[0], scope);
             let is_summed = || {
                 let mut references = self.shape(users[users.len() - 1]).references.iter();
-                references.any(|one| one.reads && one.writes && one.subscripts.is_empty())
+                references
+                    .any(|reference| reference.reads && reference.writes && reference.subscripts.is_empty())
             };
             if has_parallel_row(&group)? && self.tiling(&group, scope)?.is_some() {
                 *graph = joined;
@@ -82,17 +86,17 @@ impl Scheduler<'_> {
     }
 
     /// Whether the instances of `writer` are independent along the first row of `group`, and only a later statement's
-    /// accumulator orders it. A stretch of the row at a time can then compute its terms, and add them.
+    /// accumulator orders it. A strip of the row at a time can then compute its terms, and add them.
     fn feeds_a_sum(&self, group: &Group, writer: StmtId) -> Result<bool> {
         let Some(row) = group.band.first() else { return Ok(false) };
         let is_sum = |id: &StmtId| {
             let stands = |slope: &Option<Vec<i64>>| {
                 slope.as_ref().is_some_and(|slope| slope.iter().zip(row.slope(*id)).all(|(a, b)| a * b == 0))
             };
-            let mut writes = self.shape(*id).references.iter().filter(|one| one.writes);
+            let mut writes = self.shape(*id).references.iter().filter(|reference| reference.writes);
             *id != writer
-                && writes.clone().any(|one| one.reads)
-                && writes.all(|one| one.subscripts.iter().all(stands))
+                && writes.clone().any(|reference| reference.reads)
+                && writes.all(|reference| reference.subscripts.iter().all(stands))
         };
         let (sums, others): (Vec<_>, Vec<_>) = group.statements.iter().copied().partition(is_sum);
         Ok(!sums.is_empty()
@@ -113,7 +117,7 @@ impl Scheduler<'_> {
         let is_plain = |id: &StmtId| {
             let statement = self.scop.statement(*id);
             self.shape(*id).is_elementwise
-                && !statement.is_barrier
+                && !statement.is_opaque
                 && statement.reduction.is_none()
                 && self.rank(*id, scope, &[]) > 0
                 && !kept.iter().any(|group| group.statements.contains(id))
@@ -134,7 +138,8 @@ impl Scheduler<'_> {
         };
         let mut joined = Vec::new();
         for run in components.chunk_by(are_neighbours) {
-            let (mut statements, mut is_parallel) = (run.concat(), run.len() > 1);
+            let mut statements = run.concat();
+            let mut is_parallel = run.len() > 1;
             statements.sort();
             if is_parallel {
                 let dependences = among(self.scop, dependences, &statements)?;
@@ -212,8 +217,8 @@ impl Scheduler<'_> {
     ) -> Result<Option<Group>> {
         let mut statements = [&first.statements[..], &second.statements].concat();
         statements.sort();
-        let (ours, theirs) =
-            (self.footprints(&first.statements, scope), self.footprints(&second.statements, scope));
+        let ours = self.footprints(&first.statements, scope);
+        let theirs = self.footprints(&second.statements, scope);
         let shared: Vec<_> =
             ours.iter().filter_map(|(id, bytes)| Some((*id, bytes.min(*theirs.get(id)?)))).collect();
         let bytes: f64 = shared.iter().map(|(_, bytes)| bytes).sum();
@@ -225,7 +230,8 @@ impl Scheduler<'_> {
         };
 
         let dependences = among(self.scop, dependences, &statements)?;
-        let (ours, theirs) = (self.walks(first, *array, scope), self.walks(second, *array, scope));
+        let ours = self.walks(first, *array, scope);
+        let theirs = self.walks(second, *array, scope);
         let mut band = Vec::new();
         for (row, walk) in &ours {
             let Some((other, _)) = theirs.iter().find(|(_, other)| other == walk) else { continue };
@@ -246,8 +252,11 @@ impl Scheduler<'_> {
     /// The rows of `group` that move through `array`, and the step that each takes in its subscripts.
     fn walks<'a>(&self, group: &'a Group, array: VarId, scope: &Scope) -> Vec<(&'a Row, Vec<f64>)> {
         let references = group.statements.iter().flat_map(|id| {
-            let (frame, references) = (self.frame(*id, scope), self.shape(*id).references.iter());
-            references.filter(|one| one.variable == array).map(move |one| (*id, one, one.footprint(&frame)))
+            let parallelotope = self.parallelotope(*id, scope);
+            let references = self.shape(*id).references.iter();
+            references
+                .filter(|reference| reference.variable == array)
+                .map(move |reference| (*id, reference, reference.footprint(&parallelotope)))
         });
         let Some((id, reference, _)) = references.max_by(|a, b| a.2.total_cmp(&b.2)) else {
             return Vec::new();
@@ -296,8 +305,8 @@ pub fn pair_up(
 }
 
 impl Group {
-    /// Whether it computes terms and adds them, one stretch of its row at a time.
-    pub fn is_stretched(&self) -> Result<bool> {
+    /// Whether it computes terms and adds them, one strip of its row at a time.
+    pub fn has_strips(&self) -> Result<bool> {
         Ok(self.fused && !has_parallel_row(self)?)
     }
 }

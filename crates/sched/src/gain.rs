@@ -48,7 +48,8 @@ pub fn gains(checked: &Checked, options: Options) -> Result<Gains> {
 }
 
 fn find(checked: &Checked, options: Options) -> Result<Gains> {
-    let (scop, leaves) = (checked.scop(), checked.tree().leaves());
+    let scop = checked.scop();
+    let leaves = checked.tree().leaves();
     let scheduler = Scheduler::of(checked, options)?;
     let computing =
         Vec::from_iter(leaves.iter().filter(|one| scop.source(one.0.statement).role == Role::Computation));
@@ -78,7 +79,7 @@ fn find(checked: &Checked, options: Options) -> Result<Gains> {
 
 /// Whether the user's OpenMP gives the statement threads.
 fn had_threads(scop: &Scop, id: StmtId) -> bool {
-    scop.region.loops_around(scop.statement(id).origin).any(|one| one.marks.is_threaded)
+    scop.region.loops_around(scop.statement(id).origin).any(|source| source.marks.is_threaded)
 }
 
 fn has_vectors(loops: &[&Loop]) -> bool {
@@ -89,19 +90,21 @@ impl Scheduler<'_> {
     /// Whether all that the `heavy` statements do is to prepare cheap terms for a sum that keeps its order. In the source,
     /// the processor computes those while it waits for the sum.
     fn only_waits(&self, heavy: &[&(&Leaf, Vec<&Loop>)]) -> bool {
-        let writes = |leaf: &Leaf| self.shape(leaf.statement).references.iter().filter(|one| one.writes);
+        let writes =
+            |leaf: &Leaf| self.shape(leaf.statement).references.iter().filter(|reference| reference.writes);
         let is_term = |leaf: &Leaf| {
             let shape = self.shape(leaf.statement);
             shape.toil == 0.0
                 && shape.operations < COSTLY
-                && writes(leaf).all(|one| {
-                    !one.reads && self.scop.region.variable(one.variable).storage == Storage::Added
+                && writes(leaf).all(|reference| {
+                    !reference.reads
+                        && self.scop.region.variable(reference.variable).storage == Storage::Added
                 })
         };
         let is_sum = |leaf: &Leaf, loops: &[&Loop]| {
             self.scop.statement(leaf.statement).reduction.is_none()
                 && !loops.iter().any(|inner| inner.run.has_threads())
-                && writes(leaf).all(|one| one.reads)
+                && writes(leaf).all(|reference| reference.reads)
         };
         heavy.iter().any(|one| is_term(one.0))
             && heavy.iter().any(|one| is_sum(one.0, &one.1))
@@ -109,9 +112,11 @@ impl Scheduler<'_> {
     }
 
     fn gain(&self, leaf: &Leaf, loops: &[&Loop], leaves: &[(&Leaf, Vec<&Loop>)]) -> Option<Gain> {
-        let (id, scop) = (leaf.statement, self.scop);
+        let id = leaf.statement;
+        let scop = self.scop;
         let tiles = loops.iter().filter(|inner| matches!(inner.step, Step::Tile(..)));
-        let nest = |id| scop.region.loops_around(scop.statement(id).origin).next().map(|one| &one.statements);
+        let nest =
+            |id| scop.region.loops_around(scop.statement(id).origin).next().map(|source| &source.statements);
         let is_fused = loops.first()?.body.statements().into_iter().any(|other| nest(other) != nest(id));
         let has_locality = !self.options.is_detected
             && (is_fused || tiles.count() > 1 && self.reuses(id) || has_vectors(loops) && self.sweeps(id));
@@ -133,24 +138,32 @@ impl Scheduler<'_> {
     /// Whether the statement fills the same rows again and again, where whole and aligned vectors pay.
     fn sweeps(&self, id: StmtId) -> bool {
         let shape = self.shape(id);
-        let is_refilled =
-            |one: &Reference| one.writes && !one.reads && (1..shape.depth()).contains(&one.subscripts.len());
+        let is_refilled = |reference: &Reference| {
+            reference.writes && !reference.reads && (1..shape.depth()).contains(&reference.subscripts.len())
+        };
         shape.spans.last().is_some_and(|span| *span >= LONG_ROW) && shape.references.iter().any(is_refilled)
     }
 
     /// Whether tiles can keep something in the cache for the statement: a large part of an array that a loop around the
     /// innermost one comes back to.
     fn reuses(&self, id: StmtId) -> bool {
-        let (shape, frame) = (self.shape(id), self.frame(id, &Default::default()));
+        let shape = self.shape(id);
+        let parallelotope = self.parallelotope(id, &Default::default());
         let is_large = |bytes: f64| bytes > self.options.machine.cache() / 2.0;
-        let is_reused = |bytes: f64, each: f64| is_large(bytes) && 2.0 * bytes < frame.volume() * each;
+        let is_reused =
+            |bytes: f64, each: f64| is_large(bytes) && 2.0 * bytes < parallelotope.volume() * each;
         !self.streams(id)
             && (!shape.is_elementwise
-                || shape.references.iter().any(|one| is_reused(one.footprint(&frame), one.bytes)))
+                || shape
+                    .references
+                    .iter()
+                    .any(|reference| is_reused(reference.footprint(&parallelotope), reference.bytes)))
     }
 
     fn has_better_order(&self, leaf: &Leaf, loops: &[&Loop], leaves: &[(&Leaf, Vec<&Loop>)]) -> bool {
-        let (id, scop, is_detected) = (leaf.statement, self.scop, self.options.is_detected);
+        let id = leaf.statement;
+        let scop = self.scop;
+        let is_detected = self.options.is_detected;
         let (statement, Some(Loop { step: Step::Point(row), run, .. })) =
             (scop.statement(id), loops.last().copied())
         else {
@@ -160,11 +173,15 @@ impl Scheduler<'_> {
         let own_loops = self.source_loops(id);
         let source_innermost =
             own_loops.iter().rev().find(|one| self.is_new(one, &[id], &Default::default(), &[]));
-        let is_interchanged = source_innermost.and_then(|one| one.source_loop(id)) != row.source_loop(id);
+        let is_interchanged = source_innermost.and_then(|row| row.source_loop(id)) != row.source_loop(id);
         // Without tiles, the arrays that it now reads down their columns cost what the others gain.
         let is_tiled = loops.iter().any(|inner| matches!(inner.step, Step::Tile(..)));
-        let runs_along =
-            |at| self.shape(id).references.iter().all(|one| one.has_free_layout || one.runs_along(at));
+        let runs_along = |at| {
+            self.shape(id)
+                .references
+                .iter()
+                .all(|reference| reference.has_free_layout || reference.runs_along(at))
+        };
         let is_interchanged =
             is_interchanged && (is_tiled || is_jammed || row.source_loop(id).is_some_and(runs_along));
         if !has_vectors(loops) {
@@ -181,8 +198,8 @@ impl Scheduler<'_> {
         let is_untangled = beside.iter().all(|one| has_vectors(&one.1))
             && beside.iter().any(|one| !together.contains(&one.0.statement));
         let is_piece = scop.is_piece(id);
-        let is_inexact = |one: scopc_scop::Reduction| {
-            scop.region.variable(one.accumulator).element.scalar().is_some_and(|ty| !ty.is_integer())
+        let is_inexact = |reduction: scopc_scop::Reduction| {
+            scop.region.variable(reduction.accumulator).element.scalar().is_some_and(|ty| !ty.is_integer())
         };
         is_interchanged
             || gains_by_gathering(&Vec::from_iter(together.iter().map(|id| scop.statement(*id))))

@@ -1,4 +1,6 @@
 //! What the cost models assume about the processor. The constants suit x86-64 and Arm server cores.
+//!
+//! `docs/architecture.md` says where the other constants of the cost models come from.
 
 /// A processor to tune for. The code is right on any other.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,29 +22,35 @@ impl Default for Machine {
 }
 
 impl Machine {
+    /// Those of the vectors that a C compiler makes of a loop. gcc and clang prefer 256 bits where there are wider ones.
+    pub(crate) fn loop_vector_bytes(&self) -> f64 {
+        self.vector_bytes.min(32) as f64
+    }
+
     /// The bytes that stay near one core.
     pub(crate) fn cache(&self) -> f64 {
         self.second_cache as f64
     }
 }
 
-/// The bytes that one core gets from beyond its own caches in a cycle.
+/// The bytes that one core gets from beyond its own caches in a cycle: 24 GB/s at 3 GHz.
 pub const BANDWIDTH: f64 = 8.0;
 
-/// The arithmetic operations, and the loads, that start in one cycle.
+/// The arithmetic operations, and the loads, that start in one cycle. Haswell, Zen 2 and Neoverse N1 have two
+/// vector pipes and two load ports each.
 pub const PORTS: f64 = 2.0;
 
-/// The cycles that it takes to enter and leave an innermost loop.
+/// The cycles that it takes to enter and leave an innermost loop: about one mispredicted branch.
 pub const LOOP_START: f64 = 12.0;
 
-/// The cycles of work in a region that pay for creating threads.
+/// The cycles of work in a region that pay for creating threads: 0.7 ms at 3 GHz, several times what `pthread_create` takes.
 pub const TEAM_WORK: f64 = 2_000_000.0;
 
-/// The cycles of work that pay for waking them and waiting for them.
+/// The cycles of work that pay for waking them and waiting for them: 20 microseconds, or a few wake-ups through a futex.
 pub const THREAD_WORK: f64 = 60_000.0;
 
-/// The threads that a transformation must already pay off with.
+/// The threads that a transformation must already pay off with: the fewest that a team has.
 pub const THREADS: f64 = 2.0;
 
-/// The cycles that it takes to get a byte of new memory from the system.
+/// The cycles that it takes to get a byte of new memory from the system: a page fault of some 4,000 cycles for each 4 KB.
 pub const FRESH_BYTE: f64 = 1.0;

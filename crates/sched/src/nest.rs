@@ -11,9 +11,9 @@ use scopc_frontend::VarId;
 use scopc_isl::{Result, UnionMap};
 use scopc_scop::{Part, Scop, StmtId};
 
-use crate::frame::{Frame, directions};
 use crate::graph::{Graph, among};
 use crate::machine::{BANDWIDTH, Machine, TEAM_WORK, THREAD_WORK};
+use crate::parallelotope::{Parallelotope, directions};
 use crate::product::Product;
 use crate::shape::{Shape, work};
 use crate::tile::Tiling;
@@ -71,8 +71,8 @@ pub(crate) struct Scope {
     pub simd: bool,
     /// Whether the innermost tile has the sizes of a product.
     pub has_products: bool,
-    /// Whether the innermost tile is a stretch of an ordered sum.
-    pub is_stretch: bool,
+    /// Whether the innermost tile is a strip of an ordered sum.
+    pub is_strip: bool,
 }
 
 impl Scope {
@@ -160,7 +160,8 @@ impl<'a> Scheduler<'a> {
         let mut scheduler = Scheduler::new(scop, options.clone())?;
         let has_products = options.choices.allow(Feature::Products) && options.choices.allow(Feature::Tiles);
         for id in scop.statement_ids().filter(|_| has_products) {
-            let (spans, loops) = (&scheduler.shape(id).spans, scheduler.source_loops(id));
+            let spans = &scheduler.shape(id).spans;
+            let loops = scheduler.source_loops(id);
             let product = Product::new(scop, id, spans, &loops, &options)?;
             scheduler.products.extend(product.map(|product| (id, product.into())));
         }
@@ -172,7 +173,8 @@ impl<'a> Scheduler<'a> {
             each * scheduler.instances(id)
         });
         // A region with too little work counts as being on a thread already.
-        let runs_often = options.is_detected || scop.region.loops.iter().any(|one| one.marks.is_threaded);
+        let runs_often =
+            options.is_detected || scop.region.loops.iter().any(|source| source.marks.is_threaded);
         // Its data comes from memory, at half the rate of the last cache, unless its last run has left it in the cache.
         let bytes = scheduler.footprint(&Vec::from_iter(scop.statement_ids()), &whole);
         let traffic =
@@ -209,7 +211,8 @@ impl<'a> Scheduler<'a> {
         // Loops that hold several statements cannot be jammed, unless a full tile has only one of them.
         let is_split = components.len() > 1 && scope.tiles == 0;
         let scope = &Scope { points: if is_split { 0 } else { scope.points }, ..scope.clone() };
-        let (mut groups, mut finished) = (Vec::new(), BTreeMap::new());
+        let mut groups = Vec::new();
+        let mut finished = BTreeMap::new();
         for statements in components {
             if let Some(tree) = self.kept(&statements, scope) {
                 finished.insert(statements[0], tree.clone());
@@ -285,7 +288,7 @@ impl<'a> Scheduler<'a> {
 
     /// The expected number of the statement's instances.
     pub fn instances(&self, id: StmtId) -> f64 {
-        self.shape(id).instances(&self.frame(id, &Scope::default()))
+        self.shape(id).instances(&self.parallelotope(id, &Scope::default()))
     }
 
     /// Whether threads pay for work of this many cycles in each iteration of `scope`.
@@ -310,7 +313,7 @@ impl<'a> Scheduler<'a> {
             points: 0,
             tiles: scope.tiles + 1,
             has_products: tiling.has_products,
-            is_stretch: group.is_stretched()?,
+            is_strip: group.has_strips()?,
             inherited: group.band.clone(),
             threaded: scope.threaded || tiling.run != Run::InOrder,
             ..scope.with(tiling.rows.iter().cloned())
@@ -354,19 +357,19 @@ impl<'a> Scheduler<'a> {
         dims - directions(dims, slopes).iter().flatten().count()
     }
 
-    pub fn frame(&self, id: StmtId, scope: &Scope) -> Frame {
+    pub fn parallelotope(&self, id: StmtId, scope: &Scope) -> Parallelotope {
         let limits = scope.limits.iter().map(|(row, size)| (row.slope(id).to_vec(), *size as f64));
-        Frame::new(&self.shape(id).spans, limits.collect())
+        Parallelotope::new(&self.shape(id).spans, limits.collect())
     }
 
     /// The bytes of each variable that `statements` touch in one iteration of `scope`.
     pub fn footprints(&self, statements: &[StmtId], scope: &Scope) -> BTreeMap<VarId, f64> {
         let mut bytes = BTreeMap::new();
         for id in statements {
-            let frame = self.frame(*id, scope);
+            let parallelotope = self.parallelotope(*id, scope);
             for reference in &self.shape(*id).references {
                 let most: &mut f64 = bytes.entry(reference.variable).or_default();
-                *most = most.max(reference.footprint(&frame));
+                *most = most.max(reference.footprint(&parallelotope));
             }
         }
         bytes
@@ -377,7 +380,7 @@ impl<'a> Scheduler<'a> {
     }
 
     pub fn work(&self, statements: &[StmtId], scope: &Scope) -> f64 {
-        statements.iter().map(|id| self.shape(*id).work(&self.frame(*id, scope))).sum()
+        statements.iter().map(|id| self.shape(*id).work(&self.parallelotope(*id, scope))).sum()
     }
 
     /// The statement that decides the order of the loops: the deepest, and then the busiest.

@@ -6,14 +6,13 @@
 use scopc_isl::Result;
 use scopc_scop::StmtId;
 
-use crate::frame::{Direction, along, directions, is_zero, unit};
-use crate::machine::{LOOP_START, PORTS};
+use crate::machine::{LOOP_START, Machine, PORTS};
 use crate::nest::{Group, Scheduler, Scope};
+use crate::parallelotope::{Direction, along, directions, is_zero, unit};
 use crate::shape::{Distances, Reference, Shape};
 use crate::{Leaf, Row};
 
-const VECTOR_BYTES: f64 = 32.0;
-const REGISTERS: f64 = 16.0;
+/// The factors of unroll-and-jam, and the longest loop that is unrolled whole in their place.
 const FACTORS: [i64; 3] = [2, 4, 8];
 const SHORT: i64 = 13;
 
@@ -72,11 +71,17 @@ fn stride(reference: &Reference, direction: &[f64]) -> Stride {
 }
 
 /// The cycles per instance of the loop along `inner`, with each of `jams` unrolled into it.
-fn cycles(shape: &Shape, inner: &Axis, pace: Pace, jams: &[(&Axis, i64)]) -> f64 {
+fn cycles(machine: &Machine, shape: &Shape, inner: &Axis, pace: Pace, jams: &[(&Axis, i64)]) -> f64 {
     let copies: f64 = jams.iter().map(|(_, factor)| *factor as f64).product();
-    let lanes =
-        if pace == Pace::Vector { (VECTOR_BYTES / shape.element_bytes()).min(inner.span) } else { 1.0 };
-    let (mut registers, mut memory, mut chains) = (0.0, 0.0, 1.0);
+    let lanes = if pace == Pace::Vector {
+        (machine.loop_vector_bytes() / shape.element_bytes()).min(inner.span)
+    } else {
+        1.0
+    };
+    let available = machine.registers as f64;
+    let mut registers = 0.0;
+    let mut memory = 0.0;
+    let mut chains = 1.0;
     for reference in &shape.references {
         let moves = |(axis, _): &&(&Axis, i64)| stride(reference, &axis.direction) != Stride::None;
         let distinct: f64 = jams.iter().filter(moves).map(|(_, factor)| *factor as f64).product();
@@ -91,10 +96,10 @@ fn cycles(shape: &Shape, inner: &Axis, pace: Pace, jams: &[(&Axis, i64)]) -> f64
             chains = distinct;
         }
     }
-    if copies > 1.0 && (registers > 2.0 * REGISTERS || copies * shape.operations > LARGEST_BODY) {
+    if copies > 1.0 && (registers > 2.0 * available || copies * shape.operations > LARGEST_BODY) {
         return f64::INFINITY;
     }
-    let spills = (registers - REGISTERS).max(0.0);
+    let spills = (registers - available).max(0.0);
     let mut iteration = (copies * shape.operations / 2.0 + memory + spills) / PORTS;
     if pace == Pace::Chained {
         iteration = iteration.max(shape.latency * copies / chains);
@@ -104,7 +109,13 @@ fn cycles(shape: &Shape, inner: &Axis, pace: Pace, jams: &[(&Axis, i64)]) -> f64
 }
 
 /// The cheapest choice of at most two of `outer` to unroll: its cycles, and a factor for each.
-fn best_jam(shape: &Shape, inner: &Axis, pace: Pace, outer: &[Option<Axis>]) -> (f64, Vec<i64>) {
+fn best_jam(
+    machine: &Machine,
+    shape: &Shape,
+    inner: &Axis,
+    pace: Pace,
+    outer: &[Option<Axis>],
+) -> (f64, Vec<i64>) {
     let mut choices = vec![(0, None)];
     for (at, axis) in outer.iter().enumerate() {
         let Some(axis) = axis else { continue };
@@ -121,11 +132,11 @@ fn best_jam(shape: &Shape, inner: &Axis, pace: Pace, outer: &[Option<Axis>]) -> 
             .filter(|factor| *factor as f64 <= axis.span && whole.is_none_or(|span| span % factor == 0));
         choices.extend(factors.chain(whole).map(|factor| (at, Some((axis, factor)))));
     }
-    let mut best = (cycles(shape, inner, pace, &[]), vec![1; outer.len()]);
+    let mut best = (cycles(machine, shape, inner, pace, &[]), vec![1; outer.len()]);
     for (index, a) in choices.iter().enumerate() {
         for b in choices[index + 1..].iter().filter(|b| a.1.is_none() || a.0 != b.0) {
             let jams: Vec<_> = a.1.into_iter().chain(b.1).collect();
-            let cost = cycles(shape, inner, pace, &jams);
+            let cost = cycles(machine, shape, inner, pace, &jams);
             if cost < best.0 {
                 best = (cost, vec![1; outer.len()]);
                 for (at, jam) in [a, b] {
@@ -160,10 +171,12 @@ impl Scheduler<'_> {
     fn axes(&self, id: StmtId, slopes: &[&[i64]], scope: &Scope, reopened: usize) -> Vec<Option<Axis>> {
         let mut outside = scope.clone();
         outside.limits.truncate(scope.limits.len() - reopened);
-        let (frame, fixed) = (self.frame(id, &outside), outside.fixed(id).count());
+        let parallelotope = self.parallelotope(id, &outside);
+        let fixed = outside.fixed(id).count();
         let found = directions(self.shape(id).spans.len(), outside.fixed(id).chain(slopes.iter().copied()));
         let axes = found.into_iter().skip(fixed).zip(slopes);
-        axes.map(|(direction, slope)| Some(Axis { direction: direction?, span: frame.span(slope) })).collect()
+        axes.map(|(direction, slope)| Some(Axis { direction: direction?, span: parallelotope.span(slope) }))
+            .collect()
     }
 
     fn distances<'a>(&self, id: StmtId, fixed: impl IntoIterator<Item = &'a [i64]>) -> Result<Distances> {
@@ -172,7 +185,8 @@ impl Scheduler<'_> {
 
     /// The cheapest plan in which one of `slopes` is innermost.
     fn plan(&self, id: StmtId, slopes: &[&[i64]], scope: &Scope) -> Result<Option<Plan>> {
-        let (shape, reopened) = (self.shape(id), scope.points.min(2));
+        let shape = self.shape(id);
+        let reopened = scope.points.min(2);
         let around = scope.limits[scope.limits.len() - reopened..].iter().map(|(row, _)| row.slope(id));
         let all: Vec<_> = around.chain(slopes.iter().copied()).collect();
         let axes = self.axes(id, &all, scope, reopened);
@@ -192,7 +206,7 @@ impl Scheduler<'_> {
                     _ => &[Pace::Scalar],
                 };
             for pace in paces.iter().copied() {
-                let (cycles, jam) = best_jam(shape, &axis, pace, &outer);
+                let (cycles, jam) = best_jam(&self.options.machine, shape, &axis, pace, &outer);
                 if best.as_ref().is_none_or(|best| cycles <= best.cycles) {
                     best = Some(Plan { cycles, inner, pace, jam: jam[reopened..].to_vec() });
                 }
@@ -231,7 +245,8 @@ impl Scheduler<'_> {
 
     /// The row for the next loop around `group`, and the rest of its band.
     pub fn outermost(&self, group: &Group, scope: &Scope) -> Result<(Row, Vec<Row>)> {
-        let (mut band, id) = (group.band.clone(), self.lead(&group.statements, scope));
+        let mut band = group.band.clone();
+        let id = self.lead(&group.statements, scope);
         let slopes: Vec<_> = group.band.iter().map(|row| row.slope(id)).collect();
         if band.len() > 1 && self.rank(id, scope, &band) > 0 {
             let first = match self.innermost(id, &band, scope)? {
@@ -257,7 +272,7 @@ impl Scheduler<'_> {
 
     /// Whether the row `at` of `slopes` moves the element that the statement writes.
     fn moves_the_target(&self, id: StmtId, slopes: &[&[i64]], at: usize, scope: &Scope) -> bool {
-        let mut writes = self.shape(id).references.iter().filter(|one| one.writes);
+        let mut writes = self.shape(id).references.iter().filter(|reference| reference.writes);
         self.axes(id, slopes, scope, 0)[at]
             .as_ref()
             .is_none_or(|axis| writes.any(|one| stride(one, &axis.direction) != Stride::None))
@@ -267,12 +282,13 @@ impl Scheduler<'_> {
     /// beat the `jammed` cycles.
     fn prefers_diagonals(&self, id: StmtId, band: &[Row], jammed: f64, scope: &Scope) -> Result<bool> {
         let [outer @ .., first, second] = band else { return Ok(false) };
-        let (inside, diagonal) = (scope.with(outer.iter().map(|row| (row.clone(), 1))), first.plus(second)?);
+        let inside = scope.with(outer.iter().map(|row| (row.clone(), 1)));
+        let diagonal = first.plus(second)?;
         let axis = self.axes(id, &[diagonal.slope(id), first.slope(id)], &inside, 0).pop().flatten();
         let shape = self.shape(id);
         // Jammed recurrences that feed each other overlap only as far as the processor looks ahead.
         let jammed = jammed.max(shape.latency / OVERLAP);
-        Ok(axis.is_some_and(|axis| cycles(shape, &axis, Pace::Scalar, &[]) < jammed)
+        Ok(axis.is_some_and(|axis| cycles(&self.options.machine, shape, &axis, Pace::Scalar, &[]) < jammed)
             && self.all_carry(id, &[first.slope(id), second.slope(id)], &inside)?)
     }
 
@@ -295,7 +311,7 @@ impl Scheduler<'_> {
 
     /// Whether the statement is a reduction whose accumulator stands still along `axis`.
     fn reduces_along(&self, id: StmtId, axis: &Axis) -> bool {
-        let mut writes = self.shape(id).references.iter().filter(|one| one.writes);
+        let mut writes = self.shape(id).references.iter().filter(|reference| reference.writes);
         self.scop.statement(id).reduction.is_some()
             && writes.all(|one| stride(one, &axis.direction) == Stride::None)
     }
@@ -307,7 +323,8 @@ impl Scheduler<'_> {
 
     /// The cycles per instance of a statement with all its loops in `scope`.
     pub fn instance_cycles(&self, leaf: &Leaf, scope: &Scope) -> Result<f64> {
-        let (id, shape) = (leaf.statement, self.shape(leaf.statement));
+        let id = leaf.statement;
+        let shape = self.shape(leaf.statement);
         let (slopes, mut axes) = self.last_loops(id, scope);
         let (Some(Some(inner)), Some(slope)) = (axes.pop(), slopes.last()) else {
             return Ok((shape.operations + shape.references.len() as f64) / PORTS);
@@ -315,14 +332,15 @@ impl Scheduler<'_> {
         let carried = self.distances(id, scope.fixed(id).take(scope.fixed(id).count() - 1))?;
         let jams =
             axes.iter().rev().zip(&leaf.jam).filter_map(|(axis, factor)| Some((axis.as_ref()?, *factor)));
-        Ok(cycles(shape, &inner, pace(scope, &carried, slope)?, &Vec::from_iter(jams)))
+        Ok(cycles(&self.options.machine, shape, &inner, pace(scope, &carried, slope)?, &Vec::from_iter(jams)))
     }
 
     /// Whether the innermost loop of `scope`, which is parallel, is faster with vectors.
     pub fn gains_from_simd(&self, id: StmtId, scope: &Scope) -> bool {
-        let (shape, (_, mut axes)) = (self.shape(id), self.last_loops(id, scope));
+        let shape = self.shape(id);
+        let (_, mut axes) = self.last_loops(id, scope);
         let Some(inner) = axes.pop().flatten().filter(|_| shape.has_vectors) else { return false };
-        let cost = |pace| best_jam(shape, &inner, pace, &axes).0;
+        let cost = |pace| best_jam(&self.options.machine, shape, &inner, pace, &axes).0;
         cost(Pace::Vector) < 0.8 * cost(Pace::Scalar)
     }
 
@@ -348,7 +366,8 @@ impl Scheduler<'_> {
         if carried.any_longer_than(slope, NEAR)? {
             return Ok(Vec::new());
         }
-        let (_, factors) = best_jam(self.shape(id), &inner, pace(scope, &carried, slope)?, &axes);
+        let (_, factors) =
+            best_jam(&self.options.machine, self.shape(id), &inner, pace(scope, &carried, slope)?, &axes);
         let mut jam: Vec<_> = factors.into_iter().skip_while(|factor| *factor == 1).collect();
         jam.reverse();
         Ok(jam)

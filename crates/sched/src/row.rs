@@ -6,7 +6,7 @@ use scopc_frontend::{Access, Subscript};
 use scopc_isl::{Dim, MultiUnionPwAff, PwAff, Result, ScheduleNode, UnionMap, UnionPwAff, Val};
 use scopc_scop::{Scop, StmtId};
 
-use crate::frame::{along, directions};
+use crate::parallelotope::{along, directions};
 
 /// The coefficients of a statement's iterators in an affine function.
 pub type Slope = Vec<i64>;
@@ -73,7 +73,8 @@ impl Row {
 
     /// A row of any functions. One that is not plainly affine has no slope, so it counts for none of a statement's loops.
     pub(crate) fn of_functions(functions: impl IntoIterator<Item = (StmtId, PwAff)>) -> Result<(Row, bool)> {
-        let (mut row, mut is_plain) = (Row::default(), true);
+        let mut row = Row::default();
+        let mut is_plain = true;
         for (id, function) in functions {
             let slope = match function.only_piece()? {
                 Some(aff) if !aff.involves_locals()? => slope(&function)?,

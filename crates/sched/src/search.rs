@@ -40,12 +40,13 @@ fn search(scop: &Scop, statements: &[StmtId], dependences: &UnionMap) -> Result<
 
 /// All pairs whose distance lies in the box around those of `pairs`, if that is small.
 fn shifts(pairs: &Map) -> Result<Option<Map>> {
-    let (dims, space) = (pairs.dim(Dim::In)?, pairs.space()?.drop_all_params()?);
+    let dims = pairs.dim(Dim::In)?;
+    let space = pairs.space()?.drop_all_params()?;
     if dims != pairs.dim(Dim::Out)? {
         return Ok(None);
     }
-    let (own, mut all) =
-        (pairs.wrap()?.project_out_all_params()?.remove_divs()?, Map::universe(&space)?.wrap()?);
+    let own = pairs.wrap()?.project_out_all_params()?.remove_divs()?;
+    let mut all = Map::universe(&space)?.wrap()?;
     for at in 0..dims {
         let space = all.space()?;
         let distance = PwAff::variable(&space, dims + at)?.sub(&PwAff::variable(&space, at)?)?;
@@ -68,7 +69,8 @@ fn outermost(scop: &Scop, statements: &[StmtId], general: &UnionMap) -> Result<V
     if top.kind()? != NodeKind::Band || !top.band_is_permutable()? {
         return Ok(Vec::new());
     }
-    let (size, mut rows) = (Id::new(SIZE)?, Vec::new());
+    let size = Id::new(SIZE)?;
+    let mut rows = Vec::new();
     for row in Row::of_band(scop, &top)? {
         let is_usable =
             |id: &StmtId| row.covers(*id) && row.function(*id).involves_param_id(&size) == Ok(false);
@@ -84,8 +86,10 @@ fn outermost(scop: &Scop, statements: &[StmtId], general: &UnionMap) -> Result<V
 /// With constant sizes, the numbers in the scheduler's linear programs grow without bound, and the
 /// budget does not count the time spent on them.
 fn without_sizes(pairs: &Map) -> Result<Map> {
-    let (set, space) = (pairs.wrap()?, pairs.wrap()?.space()?);
-    let (zero, size) = (PwAff::constant(&space, 0)?, PwAff::parameter(&space, SIZE)?);
+    let set = pairs.wrap()?;
+    let space = pairs.wrap()?.space()?;
+    let zero = PwAff::constant(&space, 0)?;
+    let size = PwAff::parameter(&space, SIZE)?;
     let mut all = Set::empty(&space)?;
     for inequalities in set.inequalities()? {
         let mut piece = Set::universe(&space)?;

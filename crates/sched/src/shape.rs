@@ -4,13 +4,14 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 use scopc_frontend::{
-    Access, BinaryOp, Body, Expr, ExprKind, Storage, Subscript, VarId, is_library_function,
+    Access, BinaryOp, Body, Expr, ExprKind, Lowering, Storage, Subscript, VarId, is_library_function,
+    lowering,
 };
 use scopc_isl::{Dim, PwAff, Result, Set, Val};
 use scopc_scop::{Scop, Statement, StmtId};
 
 use crate::extent::open_iterators;
-use crate::frame::{Frame, unit};
+use crate::parallelotope::{Parallelotope, unit};
 use crate::row::{Slope, slope};
 
 /// The span of a dimension that nothing bounds.
@@ -52,13 +53,13 @@ impl Reference {
         self.subscripts.iter().rev().skip(1).all(|slope| slope.as_ref().is_some_and(|slope| slope[at] == 0))
     }
 
-    /// The bytes touched by the instances in `frame`.
-    pub fn footprint(&self, frame: &Frame) -> f64 {
+    /// The bytes touched by the instances in `parallelotope`.
+    pub fn footprint(&self, parallelotope: &Parallelotope) -> f64 {
         let spans = self.subscripts.iter().zip(&self.lengths).map(|(subscript, length)| match subscript {
-            Some(slope) => frame.span(slope).min(*length),
+            Some(slope) => parallelotope.span(slope).min(*length),
             None => length.min(UNKNOWN_SPAN),
         });
-        spans.product::<f64>().min(frame.volume()) * self.bytes
+        spans.product::<f64>().min(parallelotope.volume()) * self.bytes
     }
 }
 
@@ -94,28 +95,32 @@ impl Shape {
         let statement = scop.statement(id);
         let accesses: Vec<_> = statement.body.accesses().into_iter().map(|(access, _)| access).collect();
         let references = references(scop, &accesses, lengths)?;
-        let written: Vec<_> = references.iter().filter(|one| one.writes).map(|one| one.variable).collect();
-        let (mut operations, mut latency, mut has_vectors) =
-            (0.0, 0.0_f64, !statement.is_barrier && !statement.body.has_loop());
+        let written: Vec<_> = references
+            .iter()
+            .filter(|reference| reference.writes)
+            .map(|reference| reference.variable)
+            .collect();
+        let mut operations = 0.0;
+        let mut latency = 0.0_f64;
+        let mut has_vectors = !statement.is_opaque && !statement.body.has_loop();
         let mut has_calls = false;
         statement.body.walk(&mut |expr| {
             operations += cost(expr).0;
             latency = latency.max(chain(expr, &written).unwrap_or(0.0));
             if let ExprKind::Call(name, _) = &expr.kind
-                && !name.contains("abs")
+                && lowering(name) != Lowering::Sign
             {
-                has_vectors &= ["sqrt", "sqrtf"].contains(&name.trim_start_matches("__builtin_"))
-                    || is_fixed(scop, expr);
+                has_vectors &= lowering(name) == Lowering::Root || is_fixed(scop, expr);
                 has_calls |=
-                    is_library_function(name) && expr.operands().into_iter().any(|one| !is_literal(one));
+                    is_library_function(name) && expr.operands().into_iter().any(|expr| !is_literal(expr));
             }
             has_vectors &= expr.ty.size().is_some_and(|size| size <= 8);
         });
         let own =
             scop.dependences.all()?.extract_map(&statement.domain.space()?.map_from_set()?)?.deltas()?;
-        let crosses_rows = |one: &Reference| {
-            let mut outer = one.subscripts.iter().rev().skip(1).flatten();
-            !one.has_free_layout && outer.any(|slope| slope.last().is_some_and(|step| *step != 0))
+        let crosses_rows = |reference: &Reference| {
+            let mut outer = reference.subscripts.iter().rev().skip(1).flatten();
+            !reference.has_free_layout && outer.any(|slope| slope.last().is_some_and(|step| *step != 0))
         };
         Ok(Shape {
             is_elementwise: own.is_empty()? && !references.iter().any(crosses_rows),
@@ -137,14 +142,14 @@ impl Shape {
         })
     }
 
-    /// A rough count of the cycles that the instances in `frame` take when they run well.
-    pub fn work(&self, frame: &Frame) -> f64 {
-        self.instances(frame) * ((self.operations + self.references.len() as f64) / 8.0 + self.toil)
+    /// A rough count of the cycles that the instances in `parallelotope` take when they run well.
+    pub fn work(&self, parallelotope: &Parallelotope) -> f64 {
+        self.instances(parallelotope) * ((self.operations + self.references.len() as f64) / 8.0 + self.toil)
     }
 
-    pub fn instances(&self, frame: &Frame) -> f64 {
-        let tied = self.tied.iter().map(|at| frame.span(&unit(self.spans.len(), *at)));
-        frame.volume() / tied.product::<f64>() * if self.is_box { 1.0 } else { 0.5 }
+    pub fn instances(&self, parallelotope: &Parallelotope) -> f64 {
+        let tied = self.tied.iter().map(|at| parallelotope.span(&unit(self.spans.len(), *at)));
+        parallelotope.volume() / tied.product::<f64>() * if self.is_box { 1.0 } else { 0.5 }
     }
 
     /// The number of loops that its instances need.
@@ -155,8 +160,8 @@ impl Shape {
     pub fn element_bytes(&self) -> f64 {
         self.references
             .iter()
-            .filter(|one| !one.subscripts.is_empty())
-            .map(|one| one.bytes)
+            .filter(|reference| !reference.subscripts.is_empty())
+            .map(|reference| reference.bytes)
             .fold(1.0, f64::max)
     }
 }
@@ -170,12 +175,12 @@ pub fn work(statement: &Statement) -> f64 {
 pub fn has_gather(body: &Body) -> bool {
     let mut found = false;
     body.walk(&mut |expr| {
-        let Some(access) = expr.as_access().filter(|one| !one.kind.writes()) else { return };
+        let Some(access) = expr.as_access().filter(|access| !access.kind.writes()) else { return };
         let is_floating = expr.ty.scalar().is_some_and(|ty| !ty.is_integer());
         for subscript in access.subscripts.iter().filter(|_| is_floating) {
             if let Subscript::Dynamic(index) = subscript {
                 index.walk(&mut |part| {
-                    found |= part.as_access().is_some_and(|one| !one.subscripts.is_empty())
+                    found |= part.as_access().is_some_and(|access| !access.subscripts.is_empty())
                 });
             }
         }
@@ -193,7 +198,7 @@ pub fn gains_by_gathering(statements: &[&Statement]) -> bool {
             }
         });
     }
-    operations >= GATHER_WORK && statements.iter().any(|one| has_gather(&one.body))
+    operations >= GATHER_WORK && statements.iter().any(|statement| has_gather(&statement.body))
 }
 
 fn is_literal(expr: &Expr) -> bool {
@@ -222,13 +227,15 @@ fn plain_work(body: &Body) -> f64 {
 }
 
 fn toil(body: &Body) -> f64 {
-    let is_short =
-        |name: &str| ["abs", "sqrt", "fmin", "fmax", "floor", "ceil"].iter().any(|one| name.contains(one));
     let (own, below) = body.parts();
     let mut all: f64 = below.into_iter().map(toil).sum();
     for expr in own {
         expr.walk(&mut |part| {
-            all += if matches!(&part.kind, ExprKind::Call(name, _) if !is_short(name)) { CALL } else { 0.0 }
+            all += if matches!(&part.kind, ExprKind::Call(name, _) if lowering(name) == Lowering::Call) {
+                CALL
+            } else {
+                0.0
+            }
         });
     }
     if let Body::Loop { .. } = body { INNER_TRIPS * (all + plain_work(body)) } else { all }
@@ -246,7 +253,8 @@ fn spans(set: &Set, typical: &Set, unknown: f64) -> Result<Vec<f64>> {
 }
 
 fn is_box(domain: &Set) -> Result<bool> {
-    let (dims, mut hull) = (domain.dim(Dim::Set)?, Set::universe(&domain.space()?)?);
+    let dims = domain.dim(Dim::Set)?;
+    let mut hull = Set::universe(&domain.space()?)?;
     for at in 0..dims {
         hull = hull.intersect(&domain.eliminate(Dim::Set, 0, at)?.eliminate(
             Dim::Set,
@@ -261,7 +269,7 @@ fn is_box(domain: &Set) -> Result<bool> {
 fn offsets(access: &Access) -> Result<Vec<Option<i64>>> {
     let offset = |subscript: &Subscript| match subscript {
         Subscript::Affine(function) => {
-            function.only_piece()?.map_or(Ok(None), |one| one.constant()?.to_i64())
+            function.only_piece()?.map_or(Ok(None), |function| function.constant()?.to_i64())
         }
         Subscript::Dynamic(_) => Ok(None),
     };
@@ -271,7 +279,8 @@ fn offsets(access: &Access) -> Result<Vec<Option<i64>>> {
 fn references(scop: &Scop, accesses: &[&Access], lengths: &mut Lengths) -> Result<Vec<Reference>> {
     let (mut found, mut alike) = (Vec::<(&Access, Reference)>::new(), HashMap::<_, Vec<usize>>::new());
     'accesses: for access in accesses {
-        let (reads, writes) = (access.kind.reads(), access.kind.writes());
+        let reads = access.kind.reads();
+        let writes = access.kind.writes();
         let candidates = alike.entry((access.variable, offsets(access)?)).or_default();
         for at in candidates.iter() {
             let (other, reference) = &mut found[*at];

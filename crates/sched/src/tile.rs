@@ -77,12 +77,12 @@ impl Side {
 impl Scheduler<'_> {
     pub fn tiling(&self, group: &Group, scope: &Scope) -> Result<Option<Tiling>> {
         let forced = self.options.tile_size.filter(|_| scope.tiles == 0);
-        if group.is_stretched()? {
+        if group.has_strips()? {
             return Ok(Some(self.stretches(group, scope)));
         }
         let footprint = self.footprint(&group.statements, scope);
         let work = self.work(&group.statements, scope) + footprint / BANDWIDTH;
-        let wants_threads = match scope.tiles == 0 || scope.is_stretch {
+        let wants_threads = match scope.tiles == 0 || scope.is_strip {
             true => self.may_want_threads(&group.statements, work, scope),
             false => self.wants_threads(work, scope),
         };
@@ -158,15 +158,19 @@ impl Scheduler<'_> {
     /// Whether each instance of the statement touches a new element of some array, in the order of memory, and no two
     /// references to an array meet.
     pub fn streams(&self, id: StmtId) -> bool {
-        let (shape, frame) = (self.shape(id), self.frame(id, &Scope::default()));
-        let is_whole = |one: &&Reference| 2.0 * one.footprint(&frame) >= frame.volume() * one.bytes;
-        let is_alone = |one: &Reference| {
-            shape.references.iter().filter(|other| other.variable == one.variable).count() == 1
+        let shape = self.shape(id);
+        let parallelotope = self.parallelotope(id, &Scope::default());
+        let is_whole = |reference: &&Reference| {
+            2.0 * reference.footprint(&parallelotope) >= parallelotope.volume() * reference.bytes
+        };
+        let is_alone = |reference: &Reference| {
+            shape.references.iter().filter(|other| other.variable == reference.variable).count() == 1
         };
         let mut whole = shape.references.iter().filter(is_whole).peekable();
         whole.peek().is_some()
-            && whole.all(|one| {
-                is_alone(one) && shape.spans.len().checked_sub(1).is_some_and(|last| one.runs_along(last))
+            && whole.all(|reference| {
+                is_alone(reference)
+                    && shape.spans.len().checked_sub(1).is_some_and(|last| reference.runs_along(last))
             })
     }
 
@@ -198,7 +202,9 @@ impl Scheduler<'_> {
         wants_threads: bool,
         scope: &Scope,
     ) -> Result<Option<Tiling>> {
-        let (id, mut rows, mut parallel) = (product.statement, Vec::new(), Vec::new());
+        let id = product.statement;
+        let mut rows = Vec::new();
+        let mut parallel = Vec::new();
         for row in &group.band {
             let slope = row.slope(id);
             let [at] = Vec::from_iter((0..slope.len()).filter(|at| slope[*at] != 0))[..] else {
@@ -234,15 +240,20 @@ impl Scheduler<'_> {
 
     /// The rows of the band, with the sizes that they would like.
     fn sides(&self, group: &Group, scope: &Scope) -> Result<Vec<Side>> {
-        let frames: Vec<_> = group.statements.iter().map(|id| (*id, self.frame(*id, scope))).collect();
+        let parallelotopes: Vec<_> =
+            group.statements.iter().map(|id| (*id, self.parallelotope(*id, scope))).collect();
         let side = |row: &Row| {
-            let span = frames.iter().map(|(id, frame)| frame.span(row.slope(*id))).fold(1.0, f64::max);
+            let span = parallelotopes
+                .iter()
+                .map(|(id, parallelotope)| parallelotope.span(row.slope(*id)))
+                .fold(1.0, f64::max);
             Side { row: row.clone(), span, size: SIZE, is_inner: false, is_short: false }
         };
         let mut sides: Vec<_> = group.band.iter().map(side).collect();
         let lead = self.lead(&group.statements, scope);
         if let Some(inner) = self.innermost(lead, &group.band, scope)? {
-            let (side, bytes) = (&mut sides[inner.at], self.shape(lead).element_bytes());
+            let side = &mut sides[inner.at];
+            let bytes = self.shape(lead).element_bytes();
             side.size = match inner.strided {
                 true => 2.0 * SIZE,
                 false if self.rank(lead, scope, &[]) > 2 => STRIP / bytes,
@@ -299,6 +310,7 @@ fn share(sides: &mut [Side], group: &Group, is_open: bool) -> Result<usize> {
 
 /// Whether each front has several tiles, and enough of the `work` to pay for its barrier.
 fn wavefront_pays(first: &Side, second: &Side, work: f64) -> bool {
-    let (first, second) = (first.tiles(), second.tiles());
+    let first = first.tiles();
+    let second = second.tiles();
     first.min(second) >= SHARES / 2.0 && work / (first + second) > THREAD_WORK / 2.0
 }

@@ -14,7 +14,7 @@ pub enum Tree {
     Leaf(Leaf),
     Sequence(Vec<Tree>),
     Loop(Box<Loop>),
-    /// The inside of one tile, one launch on a GPU, or one nest of a circuit. It changes no order.
+    /// The inside of one tile, one launch on a GPU, or one nest of an HLS design. It changes no order.
     Tile(Box<Tree>),
 }
 
@@ -68,7 +68,7 @@ pub enum Run {
     Grid,
     /// The same, where each thread has its own part of the loop's one reduction.
     GridReduction,
-    /// In order, but as one of some loops that a circuit may tile, unroll and put in another order.
+    /// In order, but as one of some loops that an HLS design may tile, unroll and put in another order.
     Band,
 }
 
@@ -119,7 +119,8 @@ impl Tree {
 
     /// The rows of the loops at the top that a GPU's threads share, and what is inside them.
     pub fn grid(&self) -> (Vec<&Row>, &Tree) {
-        let (mut rows, mut tree) = (Vec::new(), self);
+        let mut rows = Vec::new();
+        let mut tree = self;
         while let Tree::Loop(inner) = tree
             && let (Step::Point(row), true) = (&inner.step, inner.run.is_grid())
         {

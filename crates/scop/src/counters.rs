@@ -20,7 +20,7 @@ pub fn live_statements(region: &Region, context: &Set) -> Result<Vec<Statement>>
             iterators: statement.iterators.clone(),
             domain: statement.domain.clone(),
             body: statement.body.clone(),
-            is_barrier: statement.is_barrier,
+            is_opaque: statement.is_opaque,
             reduction: None,
         })
         .collect();
@@ -51,15 +51,17 @@ fn observed_writes(region: &Region, statements: &[Statement], variable: VarId) -
     let relations = |statements: &[Statement], select: fn(&Access) -> Option<&Map>| {
         accesses::relations(statements, |access| select(access).filter(|_| access.variable == variable))
     };
-    let (reads, mut observed) = (relations(statements, Access::may_read)?, UnionSet::empty()?);
+    let reads = relations(statements, Access::may_read)?;
+    let mut observed = UnionSet::empty()?;
     if !reads.is_empty()? {
-        let (may, must) =
-            (relations(statements, Access::may_write)?, relations(statements, Access::must_write)?);
+        let may = relations(statements, Access::may_write)?;
+        let must = relations(statements, Access::must_write)?;
         let flow = UnionAccessInfo::from_sink(&reads)?.set_must_source(&must)?.set_may_source(&may)?;
         observed = flow.set_schedule(&region.schedule)?.compute_flow()?.may_dependence()?.domain()?;
     }
     if region.variable(variable).live_after {
-        let named: HashMap<_, _> = statements.iter().map(|one| (&one.name[..], one)).collect();
+        let named: HashMap<_, _> =
+            statements.iter().map(|statement| (&statement.name[..], statement)).collect();
         let writes = |instances: &UnionSet| {
             let mut some = Vec::new();
             for set in instances.sets()? {
@@ -84,7 +86,8 @@ fn final_writes(node: &ScheduleNode, writes: Writes) -> Result<(UnionSet, Set)> 
         let (may, must) = writes(&node.domain()?)?;
         return Ok((last_writes(&may, &must, &node.schedule()?)?.domain()?, must.params()?));
     }
-    let (mut last, mut written) = (UnionSet::empty()?, Set::empty(&Space::unit()?)?);
+    let mut last = UnionSet::empty()?;
+    let mut written = Set::empty(&Space::unit()?)?;
     for at in (0..node.n_children()?).rev() {
         let child = node.child(at)?;
         if !writes(&child.filter()?)?.0.params()?.is_subset(&written)? {

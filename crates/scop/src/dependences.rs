@@ -80,12 +80,14 @@ impl Dependences {
         let search = UnionAccessInfo::from_sink(&accesses)?.set_schedule(schedule)?;
         let found = search.set_must_source(writes)?.compute_flow()?;
         // { Writer[] -> [Stmt[] -> Array[]] }, and { Stmt[] -> Array[] }
-        let (last, first) = (found.full_may_dependence()?, found.may_no_source()?);
+        let last = found.full_may_dependence()?;
+        let first = found.may_no_source()?;
         let into = |sinks: &UnionMap| last.intersect_range(&sinks.wrap()?);
         // { [Stmt[] -> Array[]] -> [Writer[] -> Array[]] }
         let source = |sinks: &UnionMap| into(sinks)?.reverse()?.range_product(&sinks.range_map()?);
         // An instance that also writes the element is the last write itself.
-        let (mere_reads, updates) = (reads.subtract(writes)?, reads.intersect(writes)?);
+        let mere_reads = reads.subtract(writes)?;
+        let updates = reads.intersect(writes)?;
         let next = source(writes)?.reverse()?;
         let later =
             source(&mere_reads)?.apply_range(&next)?.union(&next.intersect_domain(&updates.wrap()?)?)?;
@@ -131,10 +133,8 @@ pub fn dependences(
     let mut all = Dependences::none()?;
     for part in parts.free() {
         let statements = Vec::from_iter(part.iter().map(|id| statements[id.0].clone()));
-        let (schedule, independent) = (
-            schedule.intersect_domain(&crate::domain(&statements)?)?,
-            promises::independent(region, &statements)?,
-        );
+        let schedule = schedule.intersect_domain(&crate::domain(&statements)?)?;
+        let independent = promises::independent(region, &statements)?;
         let mut found = among(
             &statements,
             &schedule,
@@ -160,7 +160,7 @@ pub fn dependences(
 #[derive(Clone, Copy, PartialEq)]
 enum Scope {
     All,
-    /// All, but no barrier stands in for those before it, since some of their pairs will be dropped.
+    /// All, but no opaque statement stands in for those before it, since some of their pairs will be dropped.
     Uncertain,
     /// The accesses with affine subscripts.
     Exact,
@@ -172,13 +172,14 @@ fn among(statements: &[Statement], schedule: &Schedule, scope: Scope) -> Result<
             select(access).filter(|_| scope != Scope::Exact || access.index.is_some())
         })
     };
-    let (mut reads, mut may, mut must) =
-        (relations(Access::may_read)?, relations(Access::may_write)?, relations(Access::must_write)?);
-    // Barriers write a location without a name, which all other statements read.
-    if scope != Scope::Exact && statements.iter().any(|statement| statement.is_barrier) {
+    let mut reads = relations(Access::may_read)?;
+    let mut may = relations(Access::may_write)?;
+    let mut must = relations(Access::must_write)?;
+    // Opaque statements write a location without a name, which all other statements read.
+    if scope != Scope::Exact && statements.iter().any(|statement| statement.is_opaque) {
         for statement in statements {
             let everything = Map::from_domain(&statement.domain)?;
-            match statement.is_barrier {
+            match statement.is_opaque {
                 true if scope == Scope::Uncertain => may = may.add_map(&everything)?,
                 true => (may, must) = (may.add_map(&everything)?, must.add_map(&everything)?),
                 false => reads = reads.add_map(&everything)?,
@@ -186,8 +187,11 @@ fn among(statements: &[Statement], schedule: &Schedule, scope: Scope) -> Result<
         }
     }
     // Any instance of a reduction may be the first or the last.
-    let (mut unordered, mut any) = (UnionMap::empty()?, scopc_isl::UnionSet::empty()?);
-    for statement in statements.iter().filter(|one| one.reduction.is_some_and(|one| one.is_scalar)) {
+    let mut unordered = UnionMap::empty()?;
+    let mut any = scopc_isl::UnionSet::empty()?;
+    for statement in
+        statements.iter().filter(|one| one.reduction.is_some_and(|reduction| reduction.is_scalar))
+    {
         unordered = unordered.add_map(&Map::universe(&statement.domain.space()?.map_from_set()?)?)?;
         any = any.add_set(&statement.domain)?;
     }

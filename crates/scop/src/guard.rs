@@ -39,7 +39,7 @@ pub struct Table {
 pub struct Guard {
     /// The parameters that must lie within [`PARAMETER_LIMIT`], and whose type does not see to it.
     pub wide: Vec<VarId>,
-    /// What is known about the parameters after that, and after the tests of [`Region::holders`].
+    /// What is known about the parameters after that, and after the tests of [`Region::base_pointers`].
     pub known: Set,
     /// What else they must satisfy.
     pub parameters: Set,
@@ -64,14 +64,15 @@ pub fn guard(region: &Region) -> Result<(Guard, Set), Error> {
     let wide: Vec<_> = (region.variable_ids())
         .filter(|id| region.variable(*id).is_parameter && region.variable(*id).integer().size() == 8)
         .collect();
-    let (unit, mut known) = (Space::unit()?, region.context.clone());
+    let unit = Space::unit()?;
+    let mut known = region.context.clone();
     for id in &wide {
         let value = PwAff::parameter(&unit, &region.variable(*id).tuple)?;
         let limit = PwAff::constant(&unit, PARAMETER_LIMIT)?;
         known = known.intersect(&value.le_set(&limit)?)?.intersect(&value.neg()?.le_set(&limit)?)?;
     }
 
-    for (_, readable) in &region.holders {
+    for (_, readable) in &region.base_pointers {
         known = known.intersect(readable)?;
     }
 
@@ -79,7 +80,9 @@ pub fn guard(region: &Region) -> Result<(Guard, Set), Error> {
     for assumption in &region.assumptions {
         required.add(&assumption.holds, assumption.span, &assumption.otherwise)?;
     }
-    let (mut rows, mut flat, mut tables) = (Vec::new(), Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut flat = Vec::new();
+    let mut tables = Vec::new();
     for id in region.variable_ids() {
         match &region.variable(id).layout {
             Layout::Declared => {
@@ -106,9 +109,10 @@ pub fn guard(region: &Region) -> Result<(Guard, Set), Error> {
     for end in region.normal.scans.iter().flat_map(|scan| scan.ends) {
         early = early.project_out_param(&Id::new(&region.variable(end).tuple)?)?;
     }
-    let (parameters, scanned) =
-        (early.gist(&known)?.coalesce()?, context.gist(&early.intersect(&known)?)?.coalesce()?);
-    let (mut offsets, mut distinct) = (Vec::new(), Vec::new());
+    let parameters = early.gist(&known)?.coalesce()?;
+    let scanned = context.gist(&early.intersect(&known)?)?.coalesce()?;
+    let mut offsets = Vec::new();
+    let mut distinct = Vec::new();
     for id in flat {
         offsets.extend(Footprint::of_elements(region, id, &context)?);
         if matches!(region.variable(id).layout, Layout::Strided { .. }) && accesses::is_written(region, id) {
@@ -127,7 +131,7 @@ pub fn guard(region: &Region) -> Result<(Guard, Set), Error> {
             }
             let subscripts =
                 all.iter().map(|values| Bounds::of(values, &context)).collect::<Result<_, _>>()?;
-            let is_scanned = offsets.iter().any(|one| one.variable == id && one.is_scanned);
+            let is_scanned = offsets.iter().any(|footprint| footprint.variable == id && footprint.is_scanned);
             distinct.extend((!all[0].is_empty()?).then_some(Footprint {
                 subscripts,
                 is_scanned,
@@ -179,8 +183,13 @@ pub fn choose_scans(region: &Region, context: &Set, guard: &mut Guard) -> Result
             footprints.extend(Footprint::of_elements(region, id, context)?);
         }
     }
-    let all = footprints.iter().chain(&guard.footprints).chain(&guard.distinct).filter(|one| one.is_scanned);
-    let bounds = all.flat_map(|one| &one.subscripts).flat_map(|one| [&one.first, &one.last]);
+    let all = footprints
+        .iter()
+        .chain(&guard.footprints)
+        .chain(&guard.distinct)
+        .filter(|footprint| footprint.is_scanned);
+    let bounds =
+        all.flat_map(|footprint| &footprint.subscripts).flat_map(|bounds| [&bounds.first, &bounds.last]);
     let mut needed = BTreeSet::from_iter(scans_in(region, &guard.scanned)?);
     for bound in bounds.chain(guard.rows.iter().map(|row| &row.last)) {
         needed.extend(scans_in(region, &Map::from_pw_aff(&bound.insert_domain(&Space::set(0)?)?)?.range()?)?);
@@ -189,12 +198,12 @@ pub fn choose_scans(region: &Region, context: &Set, guard: &mut Guard) -> Result
         needed.extend(scan.needs.iter().filter(|_| needed.contains(&at)).collect::<Vec<_>>());
     }
     // No test bounds what only such an array's footprint would.
-    guard.offsets.retain(|one| {
-        !one.is_scanned
+    guard.offsets.retain(|footprint| {
+        !footprint.is_scanned
             || footprints
                 .iter()
                 .chain(&guard.footprints)
-                .any(|other| other.is_scanned && other.variable == one.variable)
+                .any(|other| other.is_scanned && other.variable == footprint.variable)
     });
     guard.scans = needed.into_iter().collect();
     Ok(())
@@ -237,10 +246,12 @@ impl Requirements<'_> {
         if std::mem::replace(&mut self.is_narrowed, true) {
             return Ok(());
         }
-        let (region, unit, mut wishes) = (self.region, Space::unit()?, Vec::new());
-        for one in &region.loops {
+        let region = self.region;
+        let unit = Space::unit()?;
+        let mut wishes = Vec::new();
+        for source in &region.loops {
             let mut runs = Set::empty(&unit)?;
-            for statement in &region.statements[one.statements.clone()] {
+            for statement in &region.statements[source.statements.clone()] {
                 runs = runs.union(&statement.domain.params()?)?.coalesce()?;
             }
             // A branch on a mode gives an equality, or several cases.
@@ -309,10 +320,11 @@ fn distinct_offsets(
     pitches: &[Linear],
     required: &mut Requirements,
 ) -> Result<(), Error> {
-    let (variable, line) = (region.variable(id), Space::set(1)?);
+    let variable = region.variable(id);
+    let line = Space::set(1)?;
     for (at, pitch) in pitches.iter().enumerate() {
-        let (values, pitch) =
-            (accesses::all_subscript_values(region, id, at + 1)?, pitch.function(&region.variables, &line)?);
+        let values = accesses::all_subscript_values(region, id, at + 1)?;
+        let pitch = pitch.function(&region.variables, &line)?;
         let values = required.simplified(&values)?;
         let too_far = match accesses::is_written(region, id) {
             true => Map::from_domain_and_range(&values, &values)?

@@ -50,7 +50,7 @@ pub struct Statement {
     pub domain: Set,
     pub body: Body,
     /// Whether each instance keeps its place among all others.
-    pub is_barrier: bool,
+    pub is_opaque: bool,
     /// Present if all that it writes is an accumulator, whose terms may be taken in any order. The
     /// dependences leave out that order if the accumulator is a scalar.
     pub reduction: Option<Reduction>,
@@ -91,7 +91,7 @@ impl Scop {
     /// Whether the source has both statements in the same innermost loop.
     pub fn are_beside(&self, a: StmtId, b: StmtId) -> bool {
         let innermost =
-            |id| self.region.loops_around(self.statement(id).origin).last().map(|one| &one.statements);
+            |id| self.region.loops_around(self.statement(id).origin).last().map(|source| &source.statements);
         innermost(a) == innermost(b)
     }
 
@@ -158,7 +158,7 @@ impl Scop {
         untiled::check(&region, &context)
     }
 
-    /// Whether a barrier may still run on the threads of a loop that the user has called independent.
+    /// Whether an opaque statement may still run on the threads of a loop that the user has called independent.
     pub fn is_independent(&self, id: StmtId) -> bool {
         self.region.is_independent(self.source(id))
     }

@@ -46,12 +46,12 @@ fn memories(region: &Region, context: &Set) -> Result<Vec<Memory>, Error> {
     let mut memory = Vec::new();
     for id in region.variable_ids() {
         let variable = region.variable(id);
-        let (pointed, written) =
-            (variable.ty.is_pointer(), variable.layout != Layout::Table && accesses::is_written(region, id));
+        let pointed = variable.ty.is_pointer();
+        let written = variable.layout != Layout::Table && accesses::is_written(region, id);
         if pointed && is_touched(region, id, context)? {
             memory.push(Memory { id, pointed, written });
         }
-        // One that only barriers name needs no test, and may have no size.
+        // One that only opaque statements name needs no test, and may have no size.
         if variable.exposed
             && (variable.is_parameter || variable.is_relied_on || accesses::of(region, id).next().is_some())
         {
@@ -79,10 +79,11 @@ fn is_whole(region: &Region, memory: Memory) -> bool {
 
 pub const KEEPS_ORDER: &str = ", so the statement keeps its order";
 
-/// Makes a barrier of each statement with an access that may overlap other data and that no test can
+/// Makes each statement opaque that has an access that may overlap other data and that no test can
 /// bound. Returns a warning for each such variable.
 pub fn order_the_untestable(region: &mut Region, context: &Set) -> Result<Vec<Diagnostic>, Error> {
-    let (mut warnings, mut warned) = (Vec::new(), HashSet::new());
+    let mut warnings = Vec::new();
+    let mut warned = HashSet::new();
     let dynamic: Vec<_> = region.variable_ids().map(|id| dynamic_row(region, id)).collect();
     let unbounded = HashSet::<RefId>::from_iter(
         accesses::all(region).filter(|one| is_unbounded(region, one.0)).map(|one| one.0.id),
@@ -91,7 +92,8 @@ pub fn order_the_untestable(region: &mut Region, context: &Set) -> Result<Vec<Di
         let is_unbounded =
             |(access, _): &(&Access, Span)| access.variable == one.id && unbounded.contains(&access.id);
         let Some(span) = dynamic[one.id.0].filter(|_| !is_whole(region, one)) else { continue };
-        let (name, target) = (&region.variable(one.id).name, region.variable(other.id));
+        let name = &region.variable(one.id).name;
+        let target = region.variable(other.id);
         let because = |what: &str| {
             Diagnostic::new(
                 span,
@@ -108,8 +110,8 @@ pub fn order_the_untestable(region: &mut Region, context: &Set) -> Result<Vec<Di
         let mut warning = cause.clone();
         warning.message += KEEPS_ORDER;
         for statement in &mut region.statements {
-            if !statement.is_barrier && statement.body.accesses().iter().any(is_unbounded) {
-                (statement.is_barrier, statement.obstacle) = (true, Some(cause.clone()));
+            if !statement.is_opaque && statement.body.accesses().iter().any(is_unbounded) {
+                (statement.is_opaque, statement.obstacle) = (true, Some(cause.clone()));
                 warnings.extend(warned.insert(one.id).then(|| warning.clone()));
             }
         }
@@ -134,7 +136,8 @@ pub fn add_tests(region: &Region, context: &Set, reach: Reach, guard: &mut Guard
         Ok(known[&memory].clone())
     };
     for (a, b) in conflicts(region, context)? {
-        let (ours, theirs) = (index(a, &mut guard.footprints)?, index(b, &mut guard.footprints)?);
+        let ours = index(a, &mut guard.footprints)?;
+        let theirs = index(b, &mut guard.footprints)?;
         guard.disjoint.extend(ours.flat_map(|a| theirs.clone().map(move |b| (a, b))));
     }
     if !guard.tables.is_empty() {
@@ -183,8 +186,8 @@ fn declared(region: &Region, memory: Memory, span: Span, context: &Set) -> Resul
 }
 
 pub fn results(region: &Region, context: &Set) -> Result<Vec<Footprint>, Error> {
-    let (mut results, has_barriers) =
-        (Vec::new(), region.statements.iter().any(|statement| statement.is_barrier));
+    let mut results = Vec::new();
+    let has_opaque_statements = region.statements.iter().any(|statement| statement.is_opaque);
     for id in region
         .variable_ids()
         .filter(|id| region.variable(*id).live_after && region.variable(*id).origin != Origin::Outer)
@@ -192,7 +195,7 @@ pub fn results(region: &Region, context: &Set) -> Result<Vec<Footprint>, Error> 
         let variable = region.variable(id);
         let memory = Memory { id, pointed: variable.ty.is_pointer(), written: true };
         let is_written = accesses::is_written(region, id) && is_touched(region, id, context)?
-            || has_barriers
+            || has_opaque_statements
                 && variable.exposed
                 && is_whole(region, memory)
                 && !variable.element.qualifiers.constant;
@@ -226,8 +229,9 @@ fn may_overlap(region: &Region, a: Memory, b: Memory) -> bool {
     let is_callers = |pointer: &Variable| pointer.storage == Storage::Argument && !pointer.reassigned;
     let is_automatic = |variable: &Variable| matches!(variable.storage, Storage::Argument | Storage::Local);
     // Whether C rules out that the pointer of `one` reaches `other`.
-    let excludes = |one: Memory, other: Memory| {
-        let (pointer, target) = (region.variable(one.id), region.variable(other.id));
+    let excludes = |memory: Memory, other: Memory| {
+        let pointer = region.variable(memory.id);
+        let target = region.variable(other.id);
         let restricted = pointer.ty.qualifiers.restrict && is_automatic(pointer);
         match other.pointed {
             // `restrict` says nothing about a pointer that was computed from the restricted one.
@@ -237,10 +241,11 @@ fn may_overlap(region: &Region, a: Memory, b: Memory) -> bool {
         }
     };
     // Members behind different pointers may be those of one struct.
-    let are_members = region.variable(a.id).holder != region.variable(b.id).holder;
+    let are_members = region.variable(a.id).base_pointer != region.variable(b.id).base_pointer;
     // So may an element that is a variable of its own, and the array that it is in.
-    let is_part = |one: Memory, other: Memory| {
-        let (part, whole) = (region.variable(one.id), region.variable(other.id));
+    let is_part = |memory: Memory, other: Memory| {
+        let part = region.variable(memory.id);
+        let whole = region.variable(other.id);
         part.origin == Origin::Place
             && part.name.strip_prefix(&whole.name).is_some_and(|rest| rest.starts_with('['))
     };

@@ -10,13 +10,14 @@ use crate::Statement;
 pub fn independent(region: &Region, statements: &[Statement]) -> Result<UnionMap> {
     let mut all = UnionMap::empty()?;
     for (promised, promise) in region.loops.iter().filter_map(|one| Some((one, one.marks.independence?))) {
-        let is_inside = |one: &&Statement| {
-            promised.statements.contains(&one.origin) && one.iterators.len() > promised.depth
+        let is_inside = |statement: &&Statement| {
+            promised.statements.contains(&statement.origin) && statement.iterators.len() > promised.depth
         };
         let inside = Vec::from_iter(statements.iter().filter(is_inside));
-        let is_unknown =
-            |one: &&Statement| one.body.accesses().iter().any(|(access, _)| access.index.is_none());
-        let is_of_use = match inside.iter().any(|one| one.is_barrier) {
+        let is_unknown = |statement: &&Statement| {
+            statement.body.accesses().iter().any(|(access, _)| access.index.is_none())
+        };
+        let is_of_use = match inside.iter().any(|statement| statement.is_opaque) {
             true => promise == Independence::Whole,
             false => inside.iter().any(is_unknown),
         };

@@ -49,16 +49,18 @@ fn between(values: &Set, at: usize, low: i64, high: i64) -> Result<Set> {
 
 /// Also says whether some size is a mere guess.
 pub fn typical(region: &Region, context: &Set) -> Result<(Set, bool)> {
-    let (mut values, mut is_guess) = (plausible(region, context)?, false);
+    let mut values = plausible(region, context)?;
+    let mut is_guess = false;
     let count = values.dim(Dim::Set)?;
     for at in 0..count {
         let name = values
             .space()?
             .dim_name(Dim::Set, at)?
             .and_then(|name| region.parameter(&name))
-            .map(|one| &one.name);
+            .map(|variable| &variable.name);
         if let Some((_, value)) = region.expected.iter().find(|one| Some(&one.0) == name) {
-            let (wish, declared) = (between(&values, at, *value, *value)?, values.dim_max_val(at)?.to_i64()?);
+            let wish = between(&values, at, *value, *value)?;
+            let declared = values.dim_max_val(at)?.to_i64()?;
             is_guess |= declared.is_none_or(|bound| bound > LARGEST_EXTENT);
             prefer(&mut values, &wish)?;
         }
@@ -92,7 +94,8 @@ pub fn subscripts_at(
     dim: usize,
     parameters: &HashMap<String, i64>,
 ) -> Result<Option<(i64, i64)>> {
-    let (unit, mut rows) = (Space::unit()?, accesses::all_subscript_values(region, variable, dim)?);
+    let unit = Space::unit()?;
+    let mut rows = accesses::all_subscript_values(region, variable, dim)?;
     for (name, value) in parameters {
         rows =
             rows.intersect_params(&PwAff::parameter(&unit, name)?.eq_set(&PwAff::constant(&unit, *value)?)?)?;

@@ -15,22 +15,22 @@ fn along(pairs: &Map, one: &SourceLoop, forwards: bool) -> scopc_isl::Result<Map
 }
 
 pub fn check(region: &Region, context: &Set) -> Result<(), Error> {
-    let is_tiled = |one: &&SourceLoop| one.marks.untiled.is_some();
+    let is_tiled = |source: &&SourceLoop| source.marks.untiled.is_some();
     let inside = region
         .statements
         .iter()
         .enumerate()
-        .filter(|(at, _)| region.loops_around(*at).any(|one| is_tiled(&one)));
+        .filter(|(at, _)| region.loops_around(*at).any(|source| is_tiled(&source)));
     let inside = Vec::from_iter(inside);
     for ((at, first), (other, second)) in inside.iter().flat_map(|a| inside.iter().map(move |b| (a, b))) {
-        let shared = region.loops_around(*at).filter(|one| one.statements.contains(other));
-        let band = Vec::from_iter(shared.skip_while(|one| !is_tiled(one)));
+        let shared = region.loops_around(*at).filter(|source| source.statements.contains(other));
+        let band = Vec::from_iter(shared.skip_while(|source| !is_tiled(source)));
         let Some(outermost) = band.first() else { continue };
         let refusal = || Diagnostic::new(outermost.header, "the order of these tiles may matter").into();
-        if first.is_barrier {
+        if first.is_opaque {
             return Err(refusal());
         }
-        let [ours, theirs] = [first, second].map(|one| one.body.accesses());
+        let [ours, theirs] = [first, second].map(|statement| statement.body.accesses());
         for ((a, _), (b, _)) in ours.iter().flat_map(|a| theirs.iter().map(move |b| (a, b))) {
             if a.variable != b.variable
                 || !a.kind.writes() && !b.kind.writes()
@@ -47,8 +47,8 @@ pub fn check(region: &Region, context: &Set) -> Result<(), Error> {
                 let mut is_safe = tiled.marks.untiled == Some(Untiled::Permutable)
                     && !first.body.has_loop()
                     && !second.body.has_loop();
-                for one in &band {
-                    is_safe = is_safe && along(&carried, one, false)?.is_empty()?;
+                for source in &band {
+                    is_safe = is_safe && along(&carried, source, false)?.is_empty()?;
                 }
                 if !is_safe && !carried.is_empty()? {
                     return Err(refusal());

@@ -21,7 +21,7 @@ pub struct Witness {
     pub instances: [(StmtId, Vec<i64>); 2],
     /// Sizes at which both exist.
     pub sizes: Vec<(String, i64)>,
-    /// Absent if what orders them is a barrier.
+    /// Absent if what orders them is an opaque statement.
     pub meeting: Option<Meeting>,
 }
 
@@ -77,7 +77,8 @@ impl Witness {
     fn first(scop: &Scop, pairs: &UnionMap, is_wanted: Option<Filter>) -> Result<Option<Witness>> {
         let mut all = Vec::new();
         for map in pairs.maps()? {
-            let (space, map) = (map.space()?, map.intersect_params(&scop.context)?);
+            let space = map.space()?;
+            let map = map.intersect_params(&scop.context)?;
             let end = |dim| space.tuple_name(dim).map(|name| scop.statement_named(&name?));
             if let (Some(first), Some(second), false) = (end(Dim::In)?, end(Dim::Out)?, map.is_empty()?) {
                 all.push(([first, second], map));
@@ -93,7 +94,8 @@ impl Witness {
         let Some((ends, (pairs, meeting))) = meetings.into_iter().find(is_found).transpose()? else {
             return Ok(None);
         };
-        let (count, depth) = (pairs.dim(Dim::Param)?, pairs.dim(Dim::In)?);
+        let count = pairs.dim(Dim::Param)?;
+        let depth = pairs.dim(Dim::In)?;
         let flat = pairs.move_dims(Dim::Out, 0, Dim::In, 0, depth)?.range()?;
         let mut points: Set = flat.move_dims(Dim::Set, 0, Dim::Param, 0, count)?;
         for at in 0..count {

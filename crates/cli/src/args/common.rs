@@ -16,7 +16,7 @@ use crate::targets::{self, Target};
 
 /// How to read a C file.
 #[derive(Args)]
-pub struct Reading {
+pub struct Input {
     /// Search this folder for headers
     #[arg(short = 'I', alias = "include-path", value_name = "FOLDER")]
     folders: Vec<OsString>,
@@ -48,7 +48,7 @@ pub struct Reading {
 #[derive(Args)]
 pub struct Common {
     #[command(flatten)]
-    reading: Reading,
+    input: Input,
     /// What to generate
     #[arg(long, default_value = "c")]
     target: Target,
@@ -100,12 +100,12 @@ impl Common {
             tile_size,
             reassociate,
             disabled_passes,
-            ..self.reading.options(matches)
+            ..self.input.options(matches)
         })
     }
 }
 
-impl Reading {
+impl Input {
     /// `matches` gives the order of the compiler's flags, which matters for `-D` and `-U`.
     pub fn options(&self, matches: &clap::ArgMatches) -> Options {
         let kinds = [
@@ -135,7 +135,8 @@ impl Reading {
 
 /// The words of `scopc cc` that are for the compiler, and the options that the others spell as `--scopc-FLAG`.
 pub fn split_off_own(arguments: &[OsString]) -> Result<(Vec<OsString>, Options)> {
-    let (mut theirs, mut ours) = (Vec::new(), vec![OsString::from("scopc cc")]);
+    let mut theirs = Vec::new();
+    let mut ours = vec![OsString::from("scopc cc")];
     for word in arguments {
         match word.as_bytes().strip_prefix(b"--scopc-") {
             Some(flag) => ours.push(OsString::from_iter(["--".as_ref(), OsStr::from_bytes(flag)])),

@@ -9,7 +9,7 @@ use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand};
-use common::Reading;
+use common::Input;
 pub use common::{Common, split_off_own};
 use pet::Model;
 
@@ -60,7 +60,7 @@ pub enum Command {
     Pet {
         file: PathBuf,
         #[command(flatten)]
-        reading: Reading,
+        input: Input,
         #[command(flatten)]
         model: Model,
     },

@@ -36,9 +36,9 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn options(&self, reading: &Options) -> pet::Options {
+    pub fn options(&self, input: &Options) -> pet::Options {
         let mut options = pet::Options::default();
-        options.autodetect = reading.autodetect;
+        options.autodetect = input.autodetect;
         options.encapsulate_dynamic_control = self.encapsulate_dynamic_control;
         options.detect_conditional_assignment = !self.no_detect_conditional_assignment;
         options.pencil = !self.no_pencil;

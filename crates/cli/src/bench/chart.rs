@@ -16,16 +16,18 @@ const LINE: f64 = 17.0;
 pub fn svg(results: &Results) -> String {
     let (tools, rows) = results.ratios();
     let powers = || rows.iter().flat_map(|row| row.1.iter().flatten()).map(|ratio| ratio.log2());
-    let (low, high) = (powers().fold(-1.0, f64::min).floor(), powers().fold(1.0, f64::max).ceil());
-    let (x, bottom) =
-        (|power: f64| LEFT + WIDTH * (power - low) / (high - low), TOP + LINE * rows.len() as f64);
+    let low = powers().fold(-1.0, f64::min).floor();
+    let high = powers().fold(1.0, f64::max).ceil();
+    let x = |power: f64| LEFT + WIDTH * (power - low) / (high - low);
+    let bottom = TOP + LINE * rows.len() as f64;
     let text = |x: f64, y: f64, anchor: &str, words: &str| {
         format!(r#"<text x="{x:.0}" y="{:.0}" text-anchor="{anchor}">{}</text>"#, y + 4.0, encode_text(words))
     };
     let dot = |x: f64, y: f64, tool: usize| {
         format!(r#"<circle cx="{x:.0}" cy="{y:.0}" r="4" fill="{}"/>"#, COLOURS[tools.len() - 1 - tool])
     };
-    let (width, height) = (LEFT + WIDTH + 30.0, bottom + 10.0);
+    let width = LEFT + WIDTH + 30.0;
+    let height = bottom + 10.0;
     let mut parts = vec![
         format!(
             r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" font-size="12">"#

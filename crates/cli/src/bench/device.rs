@@ -16,7 +16,8 @@ use crate::toolchain::Workshop;
 
 /// `text`, which stands for the file at `path`, with its headers in it.
 fn preprocessed(path: &Path, options: &Options, text: &[u8]) -> Result<Vec<u8>> {
-    let (workshop, mut command) = (Workshop::new(path)?, options.c_compiler().command());
+    let workshop = Workshop::new(path)?;
+    let mut command = options.c_compiler().command();
     command
         .args(["-E", "-P", "-w", "-fopenmp"])
         .args(workshop.include_flags())

@@ -16,7 +16,8 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn find(paths: &[PathBuf], options: &Options) -> Result<Inputs> {
-        let (mut kernels, mut others) = (Vec::new(), Vec::new());
+        let mut kernels = Vec::new();
+        let mut others = Vec::new();
         for entry in paths.iter().flat_map(|path| walkdir::WalkDir::new(path).sort_by_file_name()) {
             let entry = entry.map_err(|error| anyhow::anyhow!("{error}"))?;
             let path = entry.path();
@@ -32,7 +33,8 @@ impl Inputs {
         }
         ensure!(!kernels.is_empty(), "none of these files has a `#pragma scop` region");
 
-        let (mut options, mut helpers) = (options.clone(), Vec::new());
+        let mut options = options.clone();
+        let mut helpers = Vec::new();
         for path in others {
             if Unit::read(&path, &options).is_ok_and(|unit| !unit.file.defines_main) {
                 let folder = std::path::absolute(&path)?.with_file_name("");

@@ -40,9 +40,10 @@ fn products(term: &Term) -> Option<usize> {
 }
 
 fn call(scop: &Scop, product: &Product) -> scopc_isl::Result<Option<Call>> {
-    let (domain, value) =
-        (scop.statement(product.statement).domain.project_out_all_params()?, &product.formula.value);
-    let (dims, mut sizes) = (domain.dim(Dim::Set)?, [1; 3]);
+    let domain = scop.statement(product.statement).domain.project_out_all_params()?;
+    let value = &product.formula.value;
+    let dims = domain.dim(Dim::Set)?;
+    let mut sizes = [1; 3];
     for at in 0..dims {
         let role =
             if product.depth.iter().any(|one| one.0 == at) { 2 } else { usize::from(at == product.column) };
@@ -55,7 +56,10 @@ fn call(scop: &Scop, product: &Product) -> scopc_isl::Result<Option<Call>> {
     };
     let is_cut =
         |a, b| shadow(&[a])?.intersect(&shadow(&[b])?)?.is_subset(&shadow(&[a, b])?).map(|is_box| !is_box);
-    let (row, column, depth, [m, n, k]) = (product.row, product.column, product.depth[0].0, sizes);
+    let row = product.row;
+    let column = product.column;
+    let depth = product.depth[0].0;
+    let [m, n, k] = sizes;
     let (routine, sizes) =
         match (products(value), is_cut(row, column)?, is_cut(row, depth)?, is_cut(column, depth)?) {
             (Some(1), false, false, false) => ("gemm", sizes),
@@ -102,7 +106,8 @@ fn bytes(scop: &Scop) -> scopc_isl::Result<Option<i64>> {
             );
         }
     }
-    let (mut elements, mut bytes) = (0, 0);
+    let mut elements = 0;
+    let mut bytes = 0;
     for (id, all) in touched {
         let count = all.count()?.to_i64()?.unwrap_or(0);
         elements += count;
@@ -113,9 +118,11 @@ fn bytes(scop: &Scop) -> scopc_isl::Result<Option<i64>> {
 
 impl Limit {
     pub fn of(checked: &Checked) -> scopc_scop::Result<Option<Limit>> {
-        let (scop, mut calls) = (checked.scop(), Vec::new());
-        let is_constant = |one: &Statement| one.domain.project_out_all_params()?.is_subset(&one.domain);
-        if scop.statements.iter().any(|one| is_constant(one) != Ok(true)) {
+        let scop = checked.scop();
+        let mut calls = Vec::new();
+        let is_constant =
+            |statement: &Statement| statement.domain.project_out_all_params()?.is_subset(&statement.domain);
+        if scop.statements.iter().any(|statement| is_constant(statement) != Ok(true)) {
             return Ok(None);
         }
         for (leaf, _) in checked.tree().leaves() {

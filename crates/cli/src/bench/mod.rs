@@ -78,7 +78,8 @@ struct Race<'a> {
 
 impl Race<'_> {
     fn kernel(&self, path: &Path) -> Result<Kernel> {
-        let (options, workshop) = (&self.inputs.options, Workshop::new(path)?);
+        let options = &self.inputs.options;
+        let workshop = Workshop::new(path)?;
         let unit = Unit::read(path, options)?;
         let limit = Duration::from_secs(self.arguments.timeout.into());
         let (builder, regions, warnings) = Builder::new(&unit, &workshop, &self.inputs.helpers, limit)?;
@@ -104,7 +105,8 @@ impl Race<'_> {
             pipeline::each_schedule(&unit, |checked, _| Limit::of(checked)).ok()
         };
         let limit = limits.filter(|_| regions == 1).and_then(|(mut limits, _)| limits.pop()?);
-        let (timer, mut bounds) = (limit.as_ref().and_then(|limit| limit.build(&builder).ok()), Vec::new());
+        let timer = limit.as_ref().and_then(|limit| limit.build(&builder).ok());
+        let mut bounds = Vec::new();
         let start = Instant::now();
         // One run of each tool in turn, so that a slow spell of the machine hits them all.
         for _ in 0..self.arguments.runs.get() {

@@ -115,10 +115,8 @@ impl<'a> Builder<'a> {
             _ => (self.options.c_compiler(), FAST.to_vec()),
         };
         flags.extend((rounding == Rounding::Exact).then_some(EXACT));
-        let (name, sources) = (
-            format!("{tool:?}-{rounding:?}"),
-            [&[self.transformed(tool, rounding)?], &self.others[..]].concat(),
-        );
+        let name = format!("{tool:?}-{rounding:?}");
+        let sources = [&[self.transformed(tool, rounding)?], &self.others[..]].concat();
         let mut command = self.workshop.build(&compiler, &flags, &sources, &name)?;
         // A clang that crashes would leave its report in the temporary folder.
         command.args(

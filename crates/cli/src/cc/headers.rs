@@ -24,7 +24,9 @@ pub fn texts(source: &Path, flags: &[OsString]) -> Vec<Vec<u8>> {
         Some(PathBuf::from(if rest.is_empty() { flags.get(at + 1)? } else { OsStr::from_bytes(rest) }))
     };
     let folders = Vec::from_iter(flags.iter().enumerate().filter_map(folder));
-    let (mut pending, mut seen, mut all) = (vec![source.to_owned()], HashSet::new(), Vec::new());
+    let mut pending = vec![source.to_owned()];
+    let mut seen = HashSet::new();
+    let mut all = Vec::new();
     while let Some(path) = pending.pop() {
         let is_new = path.canonicalize().is_ok_and(|whole| whole.is_file() && seen.insert(whole));
         let Some(text) = is_new.then(|| std::fs::read(&path).ok()).flatten() else { continue };
@@ -38,7 +40,8 @@ pub fn texts(source: &Path, flags: &[OsString]) -> Vec<Vec<u8>> {
 
 /// Part `at` with all that it includes of the others in its place. `texts` holds what stands for each.
 pub fn joined(parts: &[Part], texts: &[Vec<u8>], at: usize) -> Option<Vec<u8>> {
-    let (part, folder) = (&parts[at], std::path::absolute(&parts[at].path).ok()?.with_file_name(""));
+    let part = &parts[at];
+    let folder = std::path::absolute(&parts[at].path).ok()?.with_file_name("");
     let text = relocated(&texts[at], &part.path, &folder);
     let directives = Some(includes(&text)).filter(|all| all.len() == part.includes.len())?;
     // The compiler cannot tell that such a header has been read.
@@ -48,7 +51,8 @@ pub fn joined(parts: &[Part], texts: &[Vec<u8>], at: usize) -> Option<Vec<u8>> {
         let is_named = |other: &&Part| other.path.file_name() == name.file_name();
         parts.iter().filter(is_named).any(|other| String::from_utf8_lossy(&other.text).lines().any(says_once))
     };
-    let (mut all, mut done) = (Vec::new(), 0);
+    let mut all = Vec::new();
+    let mut done = 0;
     for (directive, included) in directives.into_iter().zip(&part.includes) {
         all.extend(&text[done..directive.start]);
         done = directive.end;

@@ -64,7 +64,7 @@ pub struct Line {
 }
 
 fn is_among(word: &OsStr, list: &str) -> bool {
-    list.split_whitespace().any(|one| word == one)
+    list.split_whitespace().any(|text| word == text)
 }
 
 fn starts_with(word: &OsStr, list: &str) -> bool {
@@ -87,7 +87,8 @@ fn expanded(word: &OsStr, depth: usize) -> Vec<OsString> {
 /// `word` in its short spelling, which is two words for `--output=F`.
 fn shortened(word: OsString) -> Vec<OsString> {
     let mut parts = word.as_bytes().splitn(2, |byte| *byte == b'=');
-    let (name, all) = (parts.next().unwrap_or_default(), Vec::from_iter(LONG.split_whitespace()));
+    let name = parts.next().unwrap_or_default();
+    let all = Vec::from_iter(LONG.split_whitespace());
     match all.chunks(2).find(|pair| pair[0].as_bytes() == name) {
         Some(pair) => {
             [pair[1].as_bytes()].into_iter().chain(parts).map(|part| OsStr::from_bytes(part).into()).collect()
@@ -100,8 +101,9 @@ impl Line {
     pub fn new(arguments: &[OsString]) -> Line {
         let arguments =
             Vec::from_iter(arguments.iter().flat_map(|word| expanded(word, 0)).flat_map(shortened));
-        let (mut line, mut rest, mut language) =
-            (Line { items: Vec::new(), makes_code: true }, arguments.iter(), None);
+        let mut line = Line { items: Vec::new(), makes_code: true };
+        let mut rest = arguments.iter();
+        let mut language = None;
         while let Some(word) = rest.next() {
             let mut words = vec![word.clone()];
             words.extend(is_among(word, VALUED).then(|| rest.next().cloned()).flatten());

@@ -91,9 +91,13 @@ impl Build {
 
     /// The commands that build the new code. `folder` is for objects.
     fn commands(&self, copies: &Copies, runtime: &[&'static str], folder: &Path) -> Vec<Command> {
-        let compile = |one: &Rewritten, kinds: &[Kind]| {
+        let compile = |rewritten: &Rewritten, kinds: &[Kind]| {
             let mut command = self.command(kinds);
-            command.args(&one.flags).args(one.openmp).args(["-w", "-x", "c"]).arg(&one.copy);
+            command
+                .args(&rewritten.flags)
+                .args(rewritten.openmp)
+                .args(["-w", "-x", "c"])
+                .arg(&rewritten.copy);
             command
         };
         if !self.links() {
@@ -103,14 +107,15 @@ impl Build {
                 .map(|one| compile(one, &[Kind::Compiling, Kind::SideFiles, Kind::Mode, Kind::Output]))
                 .collect();
         }
-        let (mut all, mut link) = (Vec::new(), self.command(&[]));
+        let mut all = Vec::new();
+        let mut link = self.command(&[]);
         // A flag for the new code must not turn on the OpenMP of another file, nor put its library into an object.
         let is_apart = self.line.has("-r") || self.line.items.iter().any(|item| self.may_have_openmp(item));
         for (at, (item, copy)) in self.line.items.iter().zip(copies).enumerate() {
             match copy {
                 Some(one) if is_apart && one.openmp.is_some() => {
-                    let (mut command, object) =
-                        (compile(one, &[Kind::Compiling, Kind::SideFiles]), folder.join(format!("{at}.o")));
+                    let mut command = compile(one, &[Kind::Compiling, Kind::SideFiles]);
+                    let object = folder.join(format!("{at}.o"));
                     command.args(["-c", "-o"]).arg(&object);
                     all.push(command);
                     link.args(["-x", "none"]).arg(object)
@@ -120,15 +125,16 @@ impl Build {
                 None => link.args(&item.words),
             };
         }
-        let has_threads =
-            !self.line.has("-r") && copies.iter().flatten().any(|one| one.openmp == Some("-fopenmp"));
+        let has_threads = !self.line.has("-r")
+            && copies.iter().flatten().any(|rewritten| rewritten.openmp == Some("-fopenmp"));
         link.arg("-w").args(if has_threads && is_apart { self.openmp_library() } else { runtime.to_vec() });
         all.into_iter().chain([link]).collect()
     }
 
     /// Builds the new code, and returns what the compiler has printed for `-o -`. The error has its messages.
     fn rebuild(&self, copies: &Copies, runtime: &[&'static str]) -> Result<Vec<u8>> {
-        let (folder, mut printed) = (tempfile::tempdir()?, Vec::new());
+        let folder = tempfile::tempdir()?;
+        let mut printed = Vec::new();
         for mut command in self.commands(copies, runtime, folder.path()) {
             let ran = command.output()?;
             if !ran.status.success() {

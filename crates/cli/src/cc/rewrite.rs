@@ -43,7 +43,7 @@ impl Build {
     /// Whether `-fopenmp` might change what the compiler makes of `item`.
     pub fn may_have_openmp(&self, item: &Item) -> bool {
         let is_text = |file: &&PathBuf| {
-            file.extension().is_none_or(|end| !["o", "a", "so"].iter().any(|one| end == *one))
+            file.extension().is_none_or(|end| !["o", "a", "so"].iter().any(|text| end == *text))
         };
         let mut file = item.file.iter().filter(is_text);
         file.any(|file| ["_OPENMP", "pragma omp", "\"omp "].iter().any(|word| self.mentions(file, word)))
@@ -51,7 +51,8 @@ impl Build {
 
     /// The options for a file whose preprocessed `text` has its macros.
     fn options_for(&self, text: &[u8]) -> Result<Options> {
-        let (mut options, line) = (self.options.clone(), &self.line);
+        let mut options = self.options.clone();
+        let line = &self.line;
         let defines = |name: &str| contains(text, &format!("#define {name} "));
         options.compiler =
             Some(shlex::try_join(self.compiler.iter().map(|word| word.to_str().unwrap_or_default()))?);
@@ -135,17 +136,19 @@ impl Build {
 
     /// There is none if `source` has no new code. Warnings are added to `messages`.
     pub fn rewritten(&self, source: &Item, messages: &mut Vec<String>) -> Result<Option<Rewritten>> {
-        let (path, mut preprocess) =
-            (source.file.as_deref().expect("a source is a file"), self.command(&[Kind::Compiling]));
+        let path = source.file.as_deref().expect("a source is a file");
+        let mut preprocess = self.command(&[Kind::Compiling]);
         let text =
             preprocess.args(["-E", "-dD", "-w"]).args(&source.words).stderr(Stdio::null()).output()?.stdout;
         let mut options = self.options_for(&text)?;
         let openmp = self.openmp_for(path, &text, &mut options, messages);
         let all = lanes::rewritten(path, &options, Source::parts)?;
-        messages.extend(all.iter().flat_map(|one| one.warnings.clone()));
-        let (parts, texts): (Vec<_>, Vec<_>) = all.into_iter().map(|one| (one.part, one.text)).unzip();
+        messages.extend(all.iter().flat_map(|rewritten| rewritten.warnings.clone()));
+        let (parts, texts): (Vec<_>, Vec<_>) =
+            all.into_iter().map(|rewritten| (rewritten.part, rewritten.text)).unzip();
 
-        let (is_changed, workshop) = (|at: usize| parts[at].text != texts[at], Workshop::new(path)?);
+        let is_changed = |at: usize| parts[at].text != texts[at];
+        let workshop = Workshop::new(path)?;
         let copy = workshop.path(path.file_name().unwrap_or_default());
         let has_headers = (1..parts.len()).any(is_changed);
         let joined = has_headers.then(|| self.joined(&parts, &texts, &copy, openmp)).flatten();

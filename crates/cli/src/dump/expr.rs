@@ -44,7 +44,8 @@ fn access(access: &Access) -> Result<Node> {
     .with("depth", access.depth)
     .with("flags", Vec::from_iter(flags.into_iter().filter(|flag| flag.1).map(|flag| flag.0)));
     for &relation in Relation::ALL.iter().filter(|_| array.is_some()) {
-        let (plain, dependent) = (access.relation(relation)?, access.dependent_relation(relation)?);
+        let plain = access.relation(relation)?;
+        let dependent = access.dependent_relation(relation)?;
         if !plain.is_empty()? {
             node = node.with(relation.name(), plain.to_string());
         }

@@ -33,7 +33,8 @@ pub fn schedule(scop: &Scop, tree: &Tree) -> Result<Value> {
                 Step::Tile(..) => "tile_loop",
                 Step::Wavefront => "wavefront",
             };
-            let (counter, body) = (inner.counter()?.to_string(), schedule(scop, &inner.body)?);
+            let counter = inner.counter()?.to_string();
+            let body = schedule(scop, &inner.body)?;
             json!({ "kind": kind, "schedule": counter, "run": run(inner.run), "children": [body] })
         }
     })

@@ -131,7 +131,8 @@ fn of_scop(scop: &pet::Scop, text: &[u8], stage: Stage) -> Result<Forms> {
         Stage::Scop => (serde_json::to_value(Document::new(scop)?)?, to_yaml(scop)?),
         Stage::Expr => outline::both_forms(&expr::statements(scop, text)?),
         Stage::Deps => {
-            let (may, must) = (scop.relation(Relation::MayWrite)?, scop.relation(Relation::MustWrite)?);
+            let may = scop.relation(Relation::MayWrite)?;
+            let must = scop.relation(Relation::MustWrite)?;
             let found = Dependences::new(&scop.relation(Relation::MayRead)?, &may, &must, &scop.schedule)?;
             let ends = must.union(&scop.relation(Relation::Killed)?)?;
             dependences(&found, &scopc_scop::last_writes(&may, &ends, &scop.schedule)?)
@@ -151,7 +152,8 @@ fn of_scop(scop: &pet::Scop, text: &[u8], stage: Stage) -> Result<Forms> {
 }
 
 fn schedule(checked: &Checked) -> scopc_scop::Result<Forms> {
-    let (scop, tree) = (checked.scop(), checked.tree());
+    let scop = checked.scop();
+    let tree = checked.tree();
     Ok((loops::schedule(scop, tree)?, tree.to_isl(scop)?.to_yaml()))
 }
 

@@ -14,8 +14,8 @@ use crate::terminal;
 
 /// The lines that stand for `region`. The original stays as the other branch of the tests, if there are any.
 fn edit(region: &Region) -> Edit {
-    let (Normal { declarations, tests, before, body, after, .. }, indent) =
-        (&region.normal, &region.place.indent);
+    let Normal { declarations, tests, before, body, after, .. } = &region.normal;
+    let indent = &region.place.indent;
     let indented =
         |lines: &[String], more: &str| {
             Vec::from_iter(lines.iter().map(|line| {
@@ -25,7 +25,7 @@ fn edit(region: &Region) -> Edit {
     let code = [&declarations[..], before, body, after].concat();
     if tests.is_empty()
         && declarations.is_empty()
-        && region.variables.iter().any(|one| !one.is_from_outside() && one.live_after)
+        && region.variables.iter().any(|variable| !variable.is_from_outside() && variable.live_after)
     {
         return Edit::instead(&region.place, indented(&code, ""));
     }

@@ -7,7 +7,7 @@ use super::outline::Node;
 pub fn statements(region: &Region, text: &[u8]) -> Vec<Node> {
     let trees = Trees { region, text };
     let statements = region.statements.iter().map(|statement| {
-        let kind = if statement.is_barrier { "barrier" } else { "statement" };
+        let kind = if statement.is_opaque { "barrier" } else { "statement" };
         let node = Node::new(kind, &statement.name, vec![trees.body(&statement.body)]);
         node.at(text, statement.span.start).quoting(text).with("domain", statement.domain.to_string())
     });
@@ -21,16 +21,18 @@ struct Trees<'a> {
 
 impl Trees<'_> {
     fn body(&self, body: &Body) -> Node {
-        let block = |kind, all: &[Body]| Node::new(kind, "", all.iter().map(|one| self.body(one)).collect());
-        let clause =
-            |kind, expr: &Option<Expr>| Node::new(kind, "", expr.iter().map(|one| self.expr(one)).collect());
+        let block =
+            |kind, all: &[Body]| Node::new(kind, "", all.iter().map(|body| self.body(body)).collect());
+        let clause = |kind, expr: &Option<Expr>| {
+            Node::new(kind, "", expr.iter().map(|expr| self.expr(expr)).collect())
+        };
         match body {
             Body::Expr(expr) => self.expr(expr),
             Body::Block(inner) => block("block", inner),
             Body::Declare(id, lengths) => Node::new(
                 "declaration",
                 &self.region.variable(*id).name,
-                lengths.iter().map(|one| self.expr(one)).collect(),
+                lengths.iter().map(|expr| self.expr(expr)).collect(),
             ),
             Body::If { condition, then, otherwise } => {
                 Node::new("if", "", vec![self.expr(condition), block("then", then), block("else", otherwise)])

@@ -33,9 +33,9 @@ pub fn passes(scop: &Scop, steps: &[Step]) -> Result<Value> {
 }
 
 fn statements(scop: &Scop, statements: &[Statement]) -> Result<Value> {
-    let statement = |one: &Statement| {
+    let statement = |statement: &Statement| {
         Ok(
-            json!({ "domain": one.domain.to_string(), "code": scopc_codegen::statement_text(&scop.region, one)? }),
+            json!({ "domain": statement.domain.to_string(), "code": scopc_codegen::statement_text(&scop.region, statement)? }),
         )
     };
     statements.iter().map(statement).collect()

@@ -8,7 +8,7 @@ use scopc_scop::{Scop, StmtId, Witness};
 pub enum Cause {
     /// Two accesses, and whether they are certain to meet.
     Dependence(Witness, bool),
-    Barrier(Diagnostic),
+    Opaque(Diagnostic),
     /// Only temporaries that each iteration sets anew.
     Temporaries,
 }
@@ -22,12 +22,13 @@ pub fn carried(scop: &Scop, all: &UnionMap, statements: &[StmtId], depth: usize)
             all.add_map(&tied.subtract(&tied.equate(Dim::In, depth, Dim::Out, depth)?)?)
         })
     };
-    let (flow, all) = (of(&scop.dependences.flow)?, of(all)?);
+    let flow = of(&scop.dependences.flow)?;
+    let all = of(all)?;
     if all.intersect_params(&scop.context)?.is_empty()? {
         return Ok(None);
     }
-    if let Some(barrier) = statements.iter().find(|id| scop.statement(**id).is_barrier) {
-        return Ok(scop.source(*barrier).obstacle.clone().map(Cause::Barrier));
+    if let Some(opaque) = statements.iter().find(|id| scop.statement(**id).is_opaque) {
+        return Ok(scop.source(*opaque).obstacle.clone().map(Cause::Opaque));
     }
     let is_shared = |access: &Access| scop.region.own_depth(access.variable) <= depth;
     for is_exact in [true, false] {

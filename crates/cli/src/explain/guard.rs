@@ -14,7 +14,7 @@ const PLAIN_SIZES: &str =
 fn about(scop: &Scop, variables: impl IntoIterator<Item = VarId>, test: &str, remedy: &str) -> Option<Note> {
     let variables =
         Vec::from_iter(BTreeSet::from_iter(variables).into_iter().map(|id| scop.region.variable(id)));
-    let names = Vec::from_iter(variables.iter().map(|one| format!("`{}`", one.name))).join(", ");
+    let names = Vec::from_iter(variables.iter().map(|variable| format!("`{}`", variable.name))).join(", ");
     Some(
         Note::new(variables.first()?.span, format!("run-time test on {names}: {test}"))
             .with(format!("hint: {remedy}")),
@@ -22,8 +22,10 @@ fn about(scop: &Scop, variables: impl IntoIterator<Item = VarId>, test: &str, re
 }
 
 pub fn notes(checked: &Checked) -> Result<Vec<Note>> {
-    let (scop, taken) = (checked.scop(), Default::default());
-    let (region, guard) = (&scop.region, &scop.guard);
+    let scop = checked.scop();
+    let taken = Default::default();
+    let region = &scop.region;
+    let guard = &scop.guard;
     let overlapping =
         guard.disjoint.iter().flat_map(|(a, b)| [a, b]).map(|at| guard.footprints[*at].variable);
     let mut notes = Vec::from_iter(
@@ -36,19 +38,19 @@ pub fn notes(checked: &Checked) -> Result<Vec<Note>> {
             ),
             about(
                 scop,
-                guard.tables.iter().map(|one| one.variable),
+                guard.tables.iter().map(|table| table.variable),
                 "no row that is written overlaps another",
                 "use one array in place of pointers to rows, or pass --assume-no-alias",
             ),
             about(
                 scop,
-                guard.rows.iter().map(|one| one.variable),
+                guard.rows.iter().map(|row_test| row_test.variable),
                 "subscripts stay within their rows",
                 "declare the rows with the sizes that bound the loops",
             ),
             about(
                 scop,
-                guard.offsets.iter().map(|one| one.variable),
+                guard.offsets.iter().map(|footprint| footprint.variable),
                 "no offset overflows",
                 "declare the dimensions, as in `double a[n][m]`",
             ),
@@ -66,12 +68,13 @@ pub fn notes(checked: &Checked) -> Result<Vec<Note>> {
         let test =
             Printer::new(region, &taken).condition(&condition(region, &guard.parameters, &guard.known)?);
         let mut note = Note::new(region.place.pragma, format!("run-time test on the sizes: {test}"));
-        let (mut known, mut remedies) = (guard.known.clone(), BTreeSet::new());
-        for one in &region.assumptions {
-            if !known.is_subset(&one.holds)? {
-                known = known.intersect(&one.holds)?;
-                note.marks.push((one.span, format!("otherwise {}", one.otherwise)));
-                remedies.insert(one.remedy.unwrap_or(PLAIN_SIZES));
+        let mut known = guard.known.clone();
+        let mut remedies = BTreeSet::new();
+        for assumption in &region.assumptions {
+            if !known.is_subset(&assumption.holds)? {
+                known = known.intersect(&assumption.holds)?;
+                note.marks.push((assumption.span, format!("otherwise {}", assumption.otherwise)));
+                remedies.insert(assumption.remedy.unwrap_or(PLAIN_SIZES));
             }
         }
         if !known.is_subset(&scop.context)? {

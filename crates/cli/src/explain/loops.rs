@@ -23,7 +23,8 @@ pub struct Loops<'a> {
 
 /// What became of the loop at `depth` for one statement, which is now in `loops`.
 fn treatment(leaf: &Leaf, loops: &[&Loop], depth: usize) -> Vec<String> {
-    let (id, mut words) = (leaf.statement, Vec::<String>::new());
+    let id = leaf.statement;
+    let mut words = Vec::<String>::new();
     for (at, inner) in loops.iter().enumerate() {
         let (Step::Point(row) | Step::Tile(row, _)) = &inner.step else { continue };
         if row.source_loop(id) != Some(depth) {
@@ -113,7 +114,7 @@ impl<'a> Loops<'a> {
     /// What to say about `cause` in a few words.
     fn obstacle(&self, cause: &Cause) -> Option<Diagnostic> {
         match cause {
-            Cause::Barrier(why) => Some(why.clone()),
+            Cause::Opaque(why) => Some(why.clone()),
             Cause::Temporaries => None,
             Cause::Dependence(pair, is_certain) => {
                 let Meeting { variable, accesses: [_, (span, _)], .. } = pair.meeting.as_ref()?;
@@ -135,7 +136,8 @@ impl<'a> Loops<'a> {
     }
 
     fn add_cause(&self, note: &mut Note, cause: &Cause) {
-        let (scop, obstacle) = (self.scop, self.obstacle(cause));
+        let scop = self.scop;
+        let obstacle = self.obstacle(cause);
         let Cause::Dependence(pair @ Witness { meeting: Some(meeting), .. }, is_certain) = cause else {
             match obstacle {
                 Some(why) => {
@@ -153,10 +155,8 @@ impl<'a> Loops<'a> {
         let place = |span, end: usize| {
             if span == Default::default() { scop.source(pair.instances[end].0).span } else { span }
         };
-        let (early, late) = (
-            format!("{} {} it", pair.iteration(scop, 0), verb(writes)),
-            format!("{} then {} it", pair.iteration(scop, 1), verb(overwrites)),
-        );
+        let early = format!("{} {} it", pair.iteration(scop, 0), verb(writes));
+        let late = format!("{} then {} it", pair.iteration(scop, 1), verb(overwrites));
         match first == second {
             true => note.marks.push((place(first, 0), format!("{early}; {late}"))),
             false => note.marks.extend([(place(first, 0), early), (place(second, 1), late)]),
@@ -188,7 +188,8 @@ impl<'a> Loops<'a> {
 
     /// The note on a loop, and what keeps it sequential.
     fn note(&self, source: &SourceLoop) -> Result<Option<(Note, Option<Diagnostic>)>> {
-        let (scop, depth) = (self.scop, source.depth);
+        let scop = self.scop;
+        let depth = source.depth;
         let is_inside = |id: StmtId| {
             source.statements.contains(&scop.statement(id).origin)
                 && scop.statement(id).iterators.len() > depth
@@ -200,15 +201,13 @@ impl<'a> Loops<'a> {
             std::cmp::Reverse((scop.statement(one.0.statement).iterators.len(), one.1.len()))
         });
         let Some((lead, around)) = inside.first() else { return Ok(None) };
-        let (name, verdict) =
-            (&scop.statement(lead.statement).iterators[depth], self.verdict(lead, around, depth));
-        let (mut note, mut lines) =
-            (Note::new(source.header, format!("loop `{name}`: {verdict}")), Vec::new());
+        let name = &scop.statement(lead.statement).iterators[depth];
+        let verdict = self.verdict(lead, around, depth);
+        let mut note = Note::new(source.header, format!("loop `{name}`: {verdict}"));
+        let mut lines = Vec::new();
         for (leaf, loops) in &inside {
-            let (line, own) = (
-                line_of(&self.unit.file.text, scop.source(leaf.statement).span),
-                self.verdict(leaf, loops, depth),
-            );
+            let line = line_of(&self.unit.file.text, scop.source(leaf.statement).span);
+            let own = self.verdict(leaf, loops, depth);
             note.details.extend(
                 (own != verdict && !lines.contains(&line)).then(|| format!("around line {line}: {own}")),
             );
@@ -256,12 +255,14 @@ impl<'a> Loops<'a> {
 
     /// The notes in the order of the source, and the verdict on each nest.
     pub fn notes(&self) -> Result<(Vec<Note>, Vec<Verdict>)> {
-        let (region, mut notes, mut verdicts) = (&self.scop.region, Vec::new(), Vec::<Verdict>::new());
-        for one in &region.loops {
-            let Some((note, obstacle)) = self.note(one)? else { continue };
+        let region = &self.scop.region;
+        let mut notes = Vec::new();
+        let mut verdicts = Vec::<Verdict>::new();
+        for source in &region.loops {
+            let Some((note, obstacle)) = self.note(source)? else { continue };
             notes.push(note);
-            if one.depth == 0 {
-                let gains = self.gains(one);
+            if source.depth == 0 {
+                let gains = self.gains(source);
                 let is_parallel = gains.first().is_some_and(|first| {
                     ["a GPU kernel", "threads"].contains(first) || self.benefit() == Some(first)
                 });
@@ -271,7 +272,7 @@ impl<'a> Loops<'a> {
                     gains.join(", ") + if is_parallel { "" } else { "; no threads" }
                 };
                 verdicts.push(Verdict {
-                    span: one.header,
+                    span: source.header,
                     words,
                     obstacle: obstacle.filter(|_| !is_parallel),
                 });
@@ -280,7 +281,7 @@ impl<'a> Loops<'a> {
         for (one, why) in region
             .statements
             .iter()
-            .filter(|one| one.body.has_loop())
+            .filter(|statement| statement.body.has_loop())
             .filter_map(|one| Some((one, one.obstacle.as_ref()?)))
         {
             let mut note = Note::new(Span { end: one.span.start + 1, ..one.span }, "loop: sequential");

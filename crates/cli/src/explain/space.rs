@@ -69,7 +69,9 @@ fn plane(scop: &Scop, statements: &[StmtId], axes: [Option<usize>; 2], sizes: &S
             2,
         )?;
         let pairs = pairs.range()?.project_out_all_params()?;
-        let (space, mut short, mut central) = (pairs.space()?, pairs.clone(), pairs.clone());
+        let space = pairs.space()?;
+        let mut short = pairs.clone();
+        let mut central = pairs.clone();
         for at in 0..2 {
             let distance = PwAff::variable(&space, at + 2)?.sub(&PwAff::variable(&space, at)?)?;
             short = short
@@ -86,18 +88,22 @@ fn plane(scop: &Scop, statements: &[StmtId], axes: [Option<usize>; 2], sizes: &S
 
 /// The SVG and its caption, if the region has a loop.
 pub fn picture(checked: &Checked) -> Result<Option<(String, String)>> {
-    let (scop, unit, leaves) = (checked.scop(), Space::unit()?, checked.tree().leaves());
+    let scop = checked.scop();
+    let unit = Space::unit()?;
+    let leaves = checked.tree().leaves();
     let depth = |id: StmtId| scop.statement(id).iterators.len();
     let deepest = leaves.iter().rev().max_by_key(|one| (depth(one.0.statement), one.1.len()));
     let Some((lead, loops)) = deepest.map(|one| (one.0.statement, &one.1)).filter(|one| depth(one.0) > 0)
     else {
         return Ok(None);
     };
-    let (mut sizes, values) = (Set::universe(&unit)?, scop.sample_parameters(SIDE + 2)?);
+    let mut sizes = Set::universe(&unit)?;
+    let values = scop.sample_parameters(SIDE + 2)?;
     for (name, value) in &values {
         sizes = sizes.intersect(&PwAff::parameter(&unit, name)?.eq_set(&PwAff::constant(&unit, *value)?)?)?;
     }
-    let (names, outer) = (&scop.statement(lead).iterators, loops.first());
+    let names = &scop.statement(lead).iterators;
+    let outer = loops.first();
     let others =
         leaves.iter().filter(|one| one.1.first().zip(outer).is_some_and(|(a, b)| std::ptr::eq(*a, *b)));
     let mut statements = vec![lead];
@@ -148,7 +154,8 @@ pub fn picture(checked: &Checked) -> Result<Option<(String, String)>> {
         );
     }
     for pair in &arrows {
-        let ([x1, y1], [x2, y2]) = (place(&pair[..2]), place(&pair[2..]));
+        let [x1, y1] = place(&pair[..2]);
+        let [x2, y2] = place(&pair[2..]);
         svg += &format!(
             r##"<line x1="{x1}" y1="{y1}" x2="{x2}" y2="{y2}" stroke="#b3401e" marker-end="url(#head{})"/>"##,
             scop.region.place.line

@@ -13,7 +13,8 @@ pub struct Verdict {
 
 /// `modelled` has the verdicts on the nests that get new code.
 pub fn lines(unit: &Unit, mut modelled: Vec<Verdict>) -> Vec<String> {
-    let (text, path) = (&unit.file.text, unit.file.path.display());
+    let text = &unit.file.text;
+    let path = unit.file.path.display();
     let kept = |words: &str, (span, why): &(Span, Diagnostic)| Verdict {
         span: *span,
         words: words.into(),
@@ -22,7 +23,7 @@ pub fn lines(unit: &Unit, mut modelled: Vec<Verdict>) -> Vec<String> {
     modelled.extend(unit.left_alone.borrow().iter().map(|one| kept("stays as written", one)));
     modelled.extend(unit.refused.borrow().iter().map(|one| kept("stays as written", one)));
     modelled.extend(unit.file.passed_over.iter().map(|one| kept("no region", one)));
-    modelled.sort_by_key(|one| one.span.start);
+    modelled.sort_by_key(|verdict| verdict.span.start);
     let line = |Verdict { span, words, obstacle }: Verdict| {
         let cause = obstacle.map(|Diagnostic { span: at, message, .. }| {
             let column = text[..at.start].iter().rev().take_while(|byte| **byte != b'\n').count() + 1;

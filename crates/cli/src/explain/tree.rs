@@ -25,8 +25,8 @@ fn add(scop: &Scop, tree: &Tree, source: &[u8], level: usize, text: &mut String)
     let indent = "  ".repeat(level);
     match tree {
         Tree::Leaf(leaf) => {
-            let (name, line) =
-                (&scop.statement(leaf.statement).name, line_of(source, scop.source(leaf.statement).span));
+            let name = &scop.statement(leaf.statement).name;
+            let line = line_of(source, scop.source(leaf.statement).span);
             let block =
                 leaf.product.as_ref().map(|one| format!(", in blocks of {} by {}", one.rows, one.columns()));
             *text += &format!("{indent}{name}, line {line}{}\n", block.unwrap_or_default());

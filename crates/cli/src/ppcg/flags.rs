@@ -91,9 +91,10 @@ pub fn command() -> Command {
 
 /// The flags that scopc honours, and the names of the others.
 pub fn parse(arguments: &[OsString]) -> Result<(ArgMatches, Vec<String>), clap::Error> {
-    let (mut command, mut rest) =
-        (command().bin_name("scopc ppcg").version(crate::terminal::version()), arguments.iter());
-    let (mut kept, mut ignored) = (vec![OsString::from("ppcg")], Vec::new());
+    let mut command = command().bin_name("scopc ppcg").version(crate::terminal::version());
+    let mut rest = arguments.iter();
+    let mut kept = vec![OsString::from("ppcg")];
+    let mut ignored = Vec::new();
     while let Some(argument) = rest.next() {
         let text = argument.to_string_lossy();
         if text == "--target=opencl"

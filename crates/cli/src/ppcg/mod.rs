@@ -25,7 +25,8 @@ use crate::{targets, terminal, toolchain};
 const LOOPS: usize = 32;
 
 fn options(flags: &ArgMatches) -> Options {
-    let (is_set, mut options) = (|name| flags.get_flag(name), Options::new(targets::plain()));
+    let is_set = |name| flags.get_flag(name);
+    let mut options = Options::new(targets::plain());
     for (id, flag) in [("pet-include-path", "-I"), ("define", "-D")] {
         let values = flags.get_many::<OsString>(id).into_iter().flatten();
         options.flags.extend(values.map(|value| OsString::from_iter([flag.as_ref(), value.as_os_str()])));
@@ -35,7 +36,8 @@ fn options(flags: &ArgMatches) -> Options {
     if is_set("no-live-range-reordering") {
         options.disabled_passes = vec![Pass::Split, Pass::Map, Pass::Privatise];
     }
-    let (steering, mut model) = (&mut options.steering, given::as_ppcg());
+    let steering = &mut options.steering;
+    let mut model = given::as_ppcg();
     model.encapsulate_dynamic_control = !is_set("no-pet-encapsulate-dynamic-control");
     model.detect_conditional_assignment = !is_set("no-pet-detect-conditional-assignment");
     steering.pet = Some(model);
@@ -103,7 +105,8 @@ fn fault_as_cpp(path: &Path, options: &Options) -> Option<String> {
 
 pub fn ppcg(arguments: &[OsString]) -> Result<()> {
     let (flags, ignored) = flags::parse(arguments).unwrap_or_else(|error| error.exit());
-    let (options, input) = (options(&flags), flags.get_one::<PathBuf>("input").expect("clap requires it"));
+    let options = options(&flags);
+    let input = flags.get_one::<PathBuf>("input").expect("clap requires it");
     let ignored = ignored
         .iter()
         .map(|flag| format!("{flag} is not honoured: scopc has its own scheduler and code generator"));

@@ -30,7 +30,8 @@ pub fn tune(
     threads: usize,
     output: &Path,
 ) -> Result<()> {
-    let (deadline, workshop) = (Instant::now() + budget, Workshop::new(&program.file)?);
+    let deadline = Instant::now() + budget;
+    let workshop = Workshop::new(&program.file)?;
     ctrlc::set_handler(|| IS_INTERRUPTED.store(true, Ordering::Relaxed))?;
     let unit = Unit::read(&program.file, options)?;
     ensure!(
@@ -116,7 +117,8 @@ impl Search<'_> {
         let read = |options: &Options| -> Result<_> {
             Ok(pipeline::program(&Unit::read(&self.program.file, options)?)?.text)
         };
-        let (mut best, mut last) = (None::<Candidate>, None);
+        let mut best = None::<Candidate>;
+        let mut last = None;
         let mut seen = HashSet::from_iter(read(&self.judge.options(&default.tuning)).ok());
         let mut rejected = Vec::new();
         'better: while self.judge.left() > reserve {
@@ -129,8 +131,8 @@ impl Search<'_> {
                 break;
             };
             // A direction that paid may pay again, and one that did not can wait.
-            all.sort_by_key(|one| {
-                (rejected.contains(one), !last.as_ref().is_some_and(|last| one.is_like(last)))
+            all.sort_by_key(|step| {
+                (rejected.contains(step), !last.as_ref().is_some_and(|last| step.is_like(last)))
             });
             for one in all {
                 if self.judge.left() <= reserve {

@@ -61,12 +61,15 @@ impl fmt::Display for Move {
 
 /// Each change, with the higher rank for the more promising.
 fn changes(unit: &Unit, checked: &Checked, passes: Vec<Pass>) -> scopc_scop::Result<Vec<(f64, Change)>> {
-    let (scop, cycles) = (checked.scop(), unit.options.backend.estimate(checked, unit.options.scheduling())?);
-    let (mut leaves, mut seen, mut found) = (checked.tree().leaves(), Vec::new(), Vec::new());
+    let scop = checked.scop();
+    let cycles = unit.options.backend.estimate(checked, unit.options.scheduling())?;
+    let mut leaves = checked.tree().leaves();
+    let mut seen = Vec::new();
+    let mut found = Vec::new();
     leaves.sort_by(|a, b| cycles[b.0.statement.0].total_cmp(&cycles[a.0.statement.0]));
     for (leaf, loops) in leaves {
-        let (statement, share) =
-            (scop.statement(leaf.statement), cycles[leaf.statement.0] / cycles.iter().sum::<f64>());
+        let statement = scop.statement(leaf.statement);
+        let share = cycles[leaf.statement.0] / cycles.iter().sum::<f64>();
         if share < LEAST_SHARE {
             continue;
         }

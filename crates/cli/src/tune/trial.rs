@@ -82,7 +82,8 @@ impl Judge<'_> {
 
     /// Builds a candidate and runs it once, for no longer than `limit`.
     pub fn candidate(&self, tuning: Tuning, limit: Duration) -> Result<Candidate> {
-        let (program, start) = (self.build(&tuning, Tool::Scopc, Rounding::Fused)?, Instant::now());
+        let program = self.build(&tuning, Tool::Scopc, Rounding::Fused)?;
+        let start = Instant::now();
         let first = self.run(&program, limit)?;
         Ok(Candidate { tuning, program, first, wall: start.elapsed() })
     }
@@ -104,8 +105,8 @@ impl Judge<'_> {
     pub fn wins(&self, new: &Candidate, old: &Candidate) -> Result<Option<[f64; 2]>> {
         let rounds =
             ((SHORT.as_secs_f64() / (new.wall + old.wall).as_secs_f64()) as u32).clamp(ROUNDS.0, ROUNDS.1);
-        let (mut times, least) =
-            ([Vec::new(), Vec::new()], |all: &[f64]| all.iter().copied().fold(f64::INFINITY, f64::min));
+        let mut times = [Vec::new(), Vec::new()];
+        let least = |all: &[f64]| all.iter().copied().fold(f64::INFINITY, f64::min);
         for round in 1..=rounds {
             for (own, side) in times.iter_mut().zip([new, old]).rev() {
                 let run = self.run(&side.program, Duration::MAX).context("a comparison was cut short")?;
@@ -121,7 +122,8 @@ impl Judge<'_> {
                 return Ok(None);
             }
         }
-        let (is_best, medians) = (least(&times[0]) < MARGIN * least(&times[1]), times.map(median));
+        let is_best = least(&times[0]) < MARGIN * least(&times[1]);
+        let medians = times.map(median);
         Ok((is_best && medians[0] < MARGIN * medians[1]).then_some(medians))
     }
 }

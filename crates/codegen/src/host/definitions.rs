@@ -45,7 +45,8 @@ constexpr bool scopc_is_equal(const char *a, const char *b) {
 fn cpp_type_test(name: &str, ty: &Type) -> Option<String> {
     let (layers, element) = ty.layers();
     let part = |depth: usize| format!("(*(__typeof__({name}) *)0){}", "[0]".repeat(depth));
-    let (whole, scalar) = (part(layers.len()), element.scalar()?.name());
+    let whole = part(layers.len());
+    let scalar = element.scalar()?.name();
     let mut test =
         format!("(scopc_is_same<const volatile __typeof__({whole}), const volatile {scalar}>::value)");
     for (depth, layer) in layers.iter().enumerate().skip(1).rev() {
@@ -104,10 +105,8 @@ pub fn print(printer: &mut Printer, region: &Region) {
         let spelled = |declarator| {
             Some(comparable(found)?.declare_with(declarator, &|part| part.record().map(|_| element.clone())))
         };
-        let (is_member, may_be_enum) = (
-            name.contains(['.', '>', '[']),
-            matches!(found.scalar(), Some(Scalar::Int | Scalar::UnsignedInt)),
-        );
+        let is_member = name.contains(['.', '>', '[']);
+        let may_be_enum = matches!(found.scalar(), Some(Scalar::Int | Scalar::UnsignedInt));
         Some(match is_member {
             // gcc takes no pointer to a `const` enumeration for one to its integer type.
             _ if may_be_enum && (is_member || found.qualifiers.constant) => {
@@ -136,7 +135,7 @@ pub fn print(printer: &mut Printer, region: &Region) {
         }
     };
     let mut checks = Vec::new();
-    for definition in region.definitions.iter().filter(|one| as_it_was(one).is_none()) {
+    for definition in region.definitions.iter().filter(|definition| as_it_was(definition).is_none()) {
         checks.extend(match definition {
             Definition::Macro { name, parameters, body, stands_alone } => {
                 let list = parameters.as_ref().map(|all| format!("({})", all.join(", "))).unwrap_or_default();

@@ -14,18 +14,22 @@ pub fn parameter_tests(printer: &Printer, scop: &Scop) -> Result<Vec<String>> {
 
 /// The tests after which all parameters can be read, and are within their limit.
 fn readable_tests(printer: &Printer, scop: &Scop) -> Result<Vec<String>> {
-    let (region, guard, mut tests) = (&scop.region, &scop.guard, Vec::new());
-    let holders = region.holders.iter().map(|(name, readable)| (Some(name), Some(readable)));
-    // An invariant may be computed from members, so it waits for all their holders.
+    let region = &scop.region;
+    let guard = &scop.guard;
+    let mut tests = Vec::new();
+    let base_pointers = region.base_pointers.iter().map(|(name, readable)| (Some(name), Some(readable)));
+    // An invariant may be computed from members, so it waits for all their base pointers.
     let is_late = |id: VarId| {
         region.variable(id).origin == Origin::Value && region.variable(id).name.contains(['>', '['])
     };
-    for (holder, readable) in [(None, None)].into_iter().chain(holders) {
+    for (base_pointer, readable) in [(None, None)].into_iter().chain(base_pointers) {
         if let Some(readable) = readable.filter(|set| set.is_universe() != Ok(true)) {
             tests.push(printer.condition(&condition(region, readable, &Set::universe(&readable.space()?)?)?));
         }
-        let own =
-            guard.wide.iter().filter(|id| region.variable(**id).holder.as_ref() == holder && !is_late(**id));
+        let own = guard
+            .wide
+            .iter()
+            .filter(|id| region.variable(**id).base_pointer.as_ref() == base_pointer && !is_late(**id));
         tests.extend(
             own.filter(|id| region.variable(**id).origin != Origin::Outer)
                 .flat_map(|id| within_limit(printer, region, *id)),
@@ -49,7 +53,9 @@ fn within_limit(printer: &Printer, region: &Region, id: VarId) -> Vec<String> {
 
 /// The tests of parameters that can all be read and are within their limit: those before the scans, or those after.
 fn later_tests(printer: &Printer, scop: &Scop, is_scanned: bool) -> Result<Vec<String>> {
-    let (region, guard, mut tests) = (&scop.region, &scop.guard, Vec::new());
+    let region = &scop.region;
+    let guard = &scop.guard;
+    let mut tests = Vec::new();
     let holds = condition(region, if is_scanned { &guard.scanned } else { &guard.parameters }, &guard.known)?;
     if holds != Condition::Always(true) {
         tests.push(printer.condition(&holds));
@@ -63,10 +69,10 @@ fn later_tests(printer: &Printer, scop: &Scop, is_scanned: bool) -> Result<Vec<S
             touched => format!("({} ? {fits} : 1)", printer.condition(&touched)),
         });
     }
-    for footprint in guard.offsets.iter().filter(|one| one.is_scanned == is_scanned) {
+    for footprint in guard.offsets.iter().filter(|footprint| footprint.is_scanned == is_scanned) {
         tests.push(offsets_fit(printer, scop, footprint)?);
     }
-    for footprint in guard.distinct.iter().filter(|one| one.is_scanned == is_scanned) {
+    for footprint in guard.distinct.iter().filter(|footprint| footprint.is_scanned == is_scanned) {
         tests.extend(strides_are_apart(printer, scop, footprint)?);
     }
     Ok(tests)
@@ -77,7 +83,8 @@ fn strides_are_apart(printer: &Printer, scop: &Scop, footprint: &Footprint) -> R
     let Layout::Strided { strides, .. } = &scop.region.variable(footprint.variable).layout else {
         return Ok(Vec::new());
     };
-    let (mut dims, touched) = (Vec::new(), Range::new(printer, scop, footprint)?.touched);
+    let mut dims = Vec::new();
+    let touched = Range::new(printer, scop, footprint)?.touched;
     for (at, Bounds { first, last, .. }) in footprint.subscripts.iter().enumerate() {
         let span =
             value(&scop.region, &last.sub(first)?.gist_params(&scop.context)?.coalesce()?, &scop.context)?;
@@ -152,22 +159,23 @@ impl Range {
     pub fn new(printer: &Printer, scop: &Scop, footprint: &Footprint) -> Result<Range> {
         let name = printer.variable(footprint.variable);
         let Some(rows) = footprint.subscripts.first() else {
-            let (base, size) = (format!("&{name}"), format!("sizeof {name}"));
+            let base = format!("&{name}");
+            let size = format!("sizeof {name}");
             return Ok(Range { touched: None, base, first: "0".into(), last: "0".into(), size });
         };
         let bound = |end: fn(&Bounds) -> &PwAff| {
             let all = footprint
                 .subscripts
                 .iter()
-                .map(|one| value(&scop.region, end(one), &scop.context).map(Value::Int));
+                .map(|bounds| value(&scop.region, end(bounds), &scop.context).map(Value::Int));
             all.collect::<Result<Vec<_>>>().map(|all| printer.offset(footprint.variable, &all))
         };
         let touched = condition(&scop.region, &rows.first.domain()?, &scop.context)?;
         Ok(Range {
             touched: (touched != Condition::Always(true)).then(|| printer.condition(&touched)),
             base: name.to_owned(),
-            first: bound(|one| &one.first)?,
-            last: bound(|one| &one.last)?,
+            first: bound(|bounds| &bounds.first)?,
+            last: bound(|bounds| &bounds.last)?,
             size: format!("sizeof {name}[0]"),
         })
     }
@@ -176,8 +184,8 @@ impl Range {
 /// Prints `prefix`, and then the conjunction of `tests` with one to a line.
 fn conjunction(printer: &mut Printer, prefix: &str, tests: &[String]) {
     for (at, test) in tests.iter().enumerate() {
-        let (start, end) =
-            (if at == 0 { prefix } else { "    && " }, if at + 1 == tests.len() { ";" } else { "" });
+        let start = if at == 0 { prefix } else { "    && " };
+        let end = if at + 1 == tests.len() { ";" } else { "" };
         printer.line(format!("{start}{test}{end}"));
     }
 }
@@ -186,7 +194,8 @@ fn conjunction(printer: &mut Printer, prefix: &str, tests: &[String]) {
 fn declare_ends(printer: &mut Printer, scop: &Scop, footprint: &Footprint) -> Result<(String, String)> {
     let Range { touched, base, first, last, size } = Range::new(printer, scop, footprint)?;
     let name = scop.region.variable(footprint.variable).stem();
-    let (start, end) = (printer.fresh(&format!("{name}_start")), printer.fresh(&format!("{name}_end")));
+    let start = printer.fresh(&format!("{name}_start"));
+    let end = printer.fresh(&format!("{name}_end"));
     // In 128 bits, since a subscript that the data never reaches may be far outside the array.
     let address = |row: &str| match row {
         "0" => format!("(unsigned long){base}"),
@@ -231,7 +240,8 @@ pub fn print(printer: &mut Printer, scop: &Scop, code: Option<&dyn NewCode>) -> 
 
 fn print_ranges(printer: &mut Printer, scop: &Scop, safe: &str) -> Result<()> {
     let guard = &scop.guard;
-    let (mut ends, mut open) = (vec![None; guard.footprints.len()], 1);
+    let mut ends = vec![None; guard.footprints.len()];
+    let mut open = 1;
     printer.open(&format!("if ({safe})"));
     printer.line("/* The bytes that the region touches through each variable must not overlap. */");
     for is_scanned in [false, true].into_iter().take(1 + usize::from(!guard.scans.is_empty())) {

@@ -113,7 +113,8 @@ pub fn replacement(
     taken: &HashSet<String>,
     Style { probe, is_cpp, line_of }: Style,
 ) -> Result<Replacement> {
-    let (region, mut printer) = (&scop.region, Printer::new(&scop.region, taken));
+    let region = &scop.region;
+    let mut printer = Printer::new(&scop.region, taken);
     printer.is_cpp = is_cpp;
     let mut exports = Vec::new();
     for id in exported(region) {
@@ -164,10 +165,9 @@ pub fn replacement(
     }
     printer.line("/* The region as it is written. */");
     let promises = || {
-        region
-            .definitions
-            .iter()
-            .filter_map(|one| if let Definition::Promise(name) = one { Some(name) } else { None })
+        region.definitions.iter().filter_map(|definition| {
+            if let Definition::Promise(name) = definition { Some(name) } else { None }
+        })
     };
     promises().for_each(|name| printer.line(format!("#define {name}(...) ((void)0)")));
     // The process that runs the original has to report its values, and must not go on.
@@ -244,7 +244,8 @@ fn print_code(printer: &mut Printer, code: &dyn NewCode, done: Option<&str>) {
 }
 
 fn declare_variables(printer: &mut Printer, scop: &Scop, code: &dyn NewCode) {
-    let (region, mut used) = (&scop.region, HashSet::new());
+    let region = &scop.region;
+    let mut used = HashSet::new();
     for statement in &scop.statements {
         statement.body.walk(&mut |expr| match &expr.kind {
             ExprKind::Access(access) => used.extend([access.variable]),
@@ -262,10 +263,11 @@ fn declare_variables(printer: &mut Printer, scop: &Scop, code: &dyn NewCode) {
         printer.line(format!("{};", region.variable(id).ty.writable().declare(&name)));
     }
     // A compiler would load a member again after each store.
-    if !scop.statements.iter().any(|statement| statement.is_barrier) {
-        let is_text = |one: &Variable| {
-            matches!(one.origin, Origin::Place | Origin::Value)
-                && (one.is_parameter || one.ty.is_pointer() && one.ty.layers().1.kind != TypeKind::Void)
+    if !scop.statements.iter().any(|statement| statement.is_opaque) {
+        let is_text = |variable: &Variable| {
+            matches!(variable.origin, Origin::Place | Origin::Value)
+                && (variable.is_parameter
+                    || variable.ty.is_pointer() && variable.ty.layers().1.kind != TypeKind::Void)
         };
         region
             .variable_ids()

@@ -5,7 +5,7 @@
 //! - `scopc_probe_value(name, base, first, last, size, element, is_floating)` is then called for each
 //!   variable that the region writes and later code may read. It names items `first` to `last` of
 //!   `size` bytes each from `base`, made of numbers of `element` bytes.
-//! - `scopc_probe_store(name, address, size, kind)` is told of each store of a barrier through a pointer, and returns
+//! - `scopc_probe_store(name, address, size, kind)` is told of each store of an opaque statement through a pointer, and returns
 //!   the address.
 //! - `scopc_probe_event("declined")` says that the original runs after all.
 //! - `scopc_probe_leave(line)` ends the region.
@@ -39,8 +39,9 @@ pub fn declare(printer: &mut Printer) {
 
 /// What a region may write that the probes do not report, each with its place.
 pub fn unreported(scop: &Scop) -> Vec<(Span, String)> {
-    let (region, mut found) = (&scop.region, Vec::new());
-    for statement in region.statements.iter().filter(|one| one.is_barrier) {
+    let region = &scop.region;
+    let mut found = Vec::new();
+    for statement in region.statements.iter().filter(|statement| statement.is_opaque) {
         statement.body.walk(&mut |expr| match &expr.kind {
             ExprKind::Call(name, _) if name.is_empty() => {
                 found.push((expr.span, "what a call through a pointer writes".into()))
@@ -52,40 +53,42 @@ pub fn unreported(scop: &Scop) -> Vec<(Span, String)> {
         });
     }
     // Their addresses are not those in the original.
-    let own = region.variables.iter().find(|one| one.exposed && !one.is_from_outside());
-    if let Some((barrier, own)) =
-        region.statements.iter().find(|one| one.is_barrier).zip(own).filter(|_| found.is_empty())
+    let own = region.variables.iter().find(|variable| variable.exposed && !variable.is_from_outside());
+    if let Some((opaque, own)) =
+        region.statements.iter().find(|statement| statement.is_opaque).zip(own).filter(|_| found.is_empty())
     {
-        found.push((
-            barrier.span,
-            format!("what is written through pointers that may lead to `{}`", own.name),
-        ));
+        found
+            .push((opaque.span, format!("what is written through pointers that may lead to `{}`", own.name)));
     }
     found
 }
 
-/// Makes `printer` report the stores of barriers, if their places outlast the region.
+/// Makes `printer` report the stores of opaque statements, if their places outlast the region.
 pub fn watch_stores(printer: &mut Printer, scop: &Scop) {
-    let barriers = Vec::from_iter(scop.statement_ids().filter(|id| scop.statement(*id).is_barrier));
-    if !barriers.is_empty() && unreported(scop).is_empty() {
+    let opaque = Vec::from_iter(scop.statement_ids().filter(|id| scop.statement(*id).is_opaque));
+    if !opaque.is_empty() && unreported(scop).is_empty() {
         printer.line("extern void *scopc_probe_store(const char *, void *, long, int);");
-        printer.watched = barriers;
+        printer.watched = opaque;
     }
 }
 
 /// Copies the pointers and parameters, which the original may change before the values are reported.
 pub fn keep_invariants(printer: &mut Printer, region: &Region, safe: &str) {
-    let is_fixed = |one: &Variable| {
-        one.is_parameter && one.origin != Origin::Outer
-            || one.ty.is_pointer() && one.rank > 0 && one.element.kind != TypeKind::Void
+    let is_fixed = |variable: &Variable| {
+        variable.is_parameter && variable.origin != Origin::Outer
+            || variable.ty.is_pointer() && variable.rank > 0 && variable.element.kind != TypeKind::Void
     };
-    let is_barrier_free = !region.statements.iter().any(|statement| statement.is_barrier);
-    let accessed: HashSet<_> =
-        region.statements.iter().flat_map(|one| one.body.accesses()).map(|one| one.0.variable).collect();
-    // A barrier may change the others.
+    let has_no_opaque_statement = !region.statements.iter().any(|statement| statement.is_opaque);
+    let accessed: HashSet<_> = region
+        .statements
+        .iter()
+        .flat_map(|statement| statement.body.accesses())
+        .map(|one| one.0.variable)
+        .collect();
+    // An opaque statement may change the others.
     let is_kept = |id: &VarId| {
         let one = region.variable(*id);
-        is_barrier_free || !one.exposed && (one.is_parameter || accessed.contains(id))
+        has_no_opaque_statement || !one.exposed && (one.is_parameter || accessed.contains(id))
     };
     for id in region
         .variable_ids()
@@ -158,7 +161,8 @@ pub fn timed(scop: &Scop, taken: &HashSet<String>) -> Result<Replacement> {
         printer.open("");
     }
     declare(&mut printer);
-    let (region, mut safe) = (&scop.region, None);
+    let region = &scop.region;
+    let mut safe = None;
     if region.normal.has_copies || !scop.guard.scans.is_empty() {
         region.normal.declarations.iter().for_each(|line| printer.line(line));
         let result = safe.insert(super::guard::print(&mut printer, scop, None)?);

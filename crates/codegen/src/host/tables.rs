@@ -103,7 +103,8 @@ pub fn print(printer: &mut Printer, scop: &Scop, safe: &str, ends: &[(String, St
         "reach",
     ]
     .map(|stem| printer.fresh(stem));
-    let (tables, spans) = (&scop.guard.tables, Spans { all, count, start, end, written });
+    let tables = &scop.guard.tables;
+    let spans = Spans { all, count, start, end, written };
     let Spans { all, count, start, end, written } = &spans;
     printer.line(
         "/* Nor may any rows. Sort all ranges, and compare each with how far those before it reach. */",
@@ -115,8 +116,10 @@ pub fn print(printer: &mut Printer, scop: &Scop, safe: &str, ends: &[(String, St
         })?;
     }
     // A table that is passed twice needs no sort to fail.
-    for (a, b) in
-        tables.iter().filter(|one| one.is_written).flat_map(|a| tables.iter().map(move |b| (a.variable, b)))
+    for (a, b) in tables
+        .iter()
+        .filter(|table| table.is_written)
+        .flat_map(|a| tables.iter().map(move |b| (a.variable, b)))
     {
         if a != b.variable && (!b.is_written || a < b.variable) {
             let [a, b] = [a, b.variable].map(|id| printer.variable(id));
@@ -139,7 +142,8 @@ pub fn print(printer: &mut Printer, scop: &Scop, safe: &str, ends: &[(String, St
     let clamped = |value: &str| {
         format!("({value}) < 0 ? 0 : ({value}) > (__int128_t)~0UL ? ~0UL : (unsigned long)({value})")
     };
-    let (last, next) = (format!("{all}[{count} - 1]"), format!("{all}[{count}]"));
+    let last = format!("{all}[{count} - 1]");
+    let next = format!("{all}[{count}]");
     printer.line(format!(
         "#define {add}(x, y, z) ({low} = {}, {high} = {}, !{tries} && {count} > {own} && {low} >= {last}.{end} \
          ? ({last}.{end} = {high}, {last}.{written} |= (z)) : ({next}.{start} = {low}, {next}.{end} = {high}, {all}[{count}++].{written} = (z)))",

@@ -170,7 +170,7 @@ impl Int {
     fn extreme(all: impl IntoIterator<Item = Int>, sign: i128, atom: fn(Vec<Int>) -> Atom) -> Int {
         let mut kept: Vec<Int> = Vec::new();
         for next in all {
-            match kept.iter_mut().find(|one| one.terms == next.terms) {
+            match kept.iter_mut().find(|int| int.terms == next.terms) {
                 Some(one) => one.constant = sign * (sign * one.constant).min(sign * next.constant),
                 None => kept.push(next),
             }

@@ -15,7 +15,7 @@ pub struct Element {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Element(Element),
-    /// A variable that no pass follows: it is local to its statement, or that is opaque.
+    /// A variable that no pass follows: it is local to its statement, or the statement is opaque.
     Variable(VarId),
     Temporary(TempId),
     /// A name that a device's compiler, its header or the enclosing function declares.

@@ -30,7 +30,8 @@ impl Load {
         domain: &dyn Fn(StmtId, &[&Loop]) -> Option<&'a Set>,
         context: &Set,
     ) -> Result<Load> {
-        let (mut domains, mut load) = (Vec::<(Set, f64)>::new(), Load::default());
+        let mut domains = Vec::<(Set, f64)>::new();
+        let mut load = Load::default();
         for (leaf, loops) in tree.leaves() {
             let Some(own) = domain(leaf.statement, &loops).map(Set::reset_tuple_id).transpose()? else {
                 continue;
@@ -52,7 +53,9 @@ impl Load {
 
     /// Adds `weight` for each point of the box around `domain`.
     pub fn add(&mut self, scop: &Scop, domain: &Set, mut weight: f64, context: &Set) -> Result<()> {
-        let (free, domain, mut lengths) = (domain.free_dims()?, domain.remove_divs()?, Vec::new());
+        let free = domain.free_dims()?;
+        let domain = domain.remove_divs()?;
+        let mut lengths = Vec::new();
         let context = context.intersect(&domain.params()?)?;
         if context.is_empty()? {
             return Ok(());

@@ -140,7 +140,8 @@ impl Place {
     fn whole(scop: &Scop) -> Result<Place> {
         let domains = scop.statement_ids().map(|id| (id, scop.statement(id).domain.clone())).collect();
         // The ranges of the parameters' types simplify no loop, and isl is slow with their large numbers.
-        let (hull, mut context) = (scop.context.simple_hull()?, Set::universe(&Space::unit()?)?);
+        let hull = scop.context.simple_hull()?;
+        let mut context = Set::universe(&Space::unit()?)?;
         for function in hull.inequalities()?.concat() {
             if function.constant()?.to_i64()?.is_some_and(|constant| constant < LARGE) {
                 context =
@@ -262,7 +263,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn statement(&self, leaf: &Leaf, place: &Place, around: &[Level]) -> Result<Option<Unit>> {
-        let (id, domain) = (leaf.statement, &place.domains[&leaf.statement]);
+        let id = leaf.statement;
+        let domain = &place.domains[&leaf.statement];
         if domain.intersect_params(&place.context)?.is_empty()? {
             return Ok(None);
         }
@@ -286,7 +288,7 @@ impl<'a> Lowering<'a> {
         let statement = self.scop.statement(id);
         let instance = Instance {
             statement: id,
-            is_opaque: statement.is_barrier && !self.scop.is_independent(id),
+            is_opaque: statement.is_opaque && !self.scop.is_independent(id),
             body: vec![body.clone()],
             jam: jam.map(|(level, factor)| (level.counter, (*factor).into())).collect(),
             unaliased_in,

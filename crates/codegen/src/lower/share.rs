@@ -68,7 +68,8 @@ impl Lowering<'_> {
         around: &[Level],
         number: usize,
     ) -> Result<Option<Unit>> {
-        let (scop, statements) = (self.scop, top.statements());
+        let scop = self.scop;
+        let statements = top.statements();
         let threads = self.tuning.map(|tuning| tuning.threads);
         let (Some(Threads::Weighed(team)), Tree::Loop(first)) = (threads, top) else { return Ok(None) };
         if !(scop.has_open_sizes && first.run.has_threads())
@@ -88,14 +89,17 @@ impl Lowering<'_> {
         let load = Load::within(scop, top, &|id| &inside.domains[&id], &inside.context)?;
 
         let sharing = Sharing::new(self.ids, cuts);
-        let (context, mut ranges) = (inside.context.clone(), Vec::new());
-        let (whole, mut exists) = (inside.domains.clone(), Set::universe(&Space::unit()?)?);
+        let context = inside.context.clone();
+        let mut ranges = Vec::new();
+        let whole = inside.domains.clone();
+        let mut exists = Set::universe(&Space::unit()?)?;
         for CutCode { cut, low, high, .. } in &sharing.cuts {
             let mut values = Set::empty(&Space::set(1)?)?;
             let both = [*low, *high];
             let ends = |space: &Space| -> Result<_> { Ok((low.parameter(space)?, high.parameter(space)?)) };
             for id in &statements {
-                let (function, domain) = (cut.row.function(*id), &inside.domains[id]);
+                let function = cut.row.function(*id);
+                let domain = &inside.domains[id];
                 values = values.union(&whole[id].apply(&Map::from_pw_aff(function)?)?.remove_divs()?)?;
                 let (low, high) = ends(&domain.space()?)?;
                 let own = domain.intersect(&function.ge_set(&low)?)?.intersect(&function.le_set(&high)?)?;

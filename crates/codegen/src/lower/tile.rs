@@ -129,7 +129,8 @@ impl Lowering<'_> {
 
     /// The tiles that can run their products as such, and the code for those.
     fn with_products(&self, body: &Tree, inside: &Place) -> Result<Option<(Set, Vec<Node>)>> {
-        let (products, statements) = (product::products(body), body.statements());
+        let products = product::products(body);
+        let statements = body.statements();
         // The loops inside the tile may be what lets a temporary be folded.
         let is_folded = |id: &StmtId| {
             let accesses = self.scop.statement(*id).body.accesses();
@@ -149,7 +150,8 @@ impl Lowering<'_> {
         if untangled.is_empty()? {
             return Ok(None);
         }
-        let (context, mut code) = (inside.context.intersect(&untangled.simple_hull()?)?, Vec::new());
+        let context = inside.context.intersect(&untangled.simple_hull()?)?;
+        let mut code = Vec::new();
         for id in &statements {
             let instances = &inside.domains[id];
             if instances.intersect_params(&untangled)?.is_empty()? {
@@ -161,7 +163,8 @@ impl Lowering<'_> {
             }
             let plain = &|| self.nodes(body, &alone);
             let tile = |product| (tuning.products)(TileOf { product, instances, context: &context, plain });
-            let own = products.iter().copied().find(|one| one.statement == *id).map(tile).transpose()?;
+            let own =
+                products.iter().copied().find(|product| product.statement == *id).map(tile).transpose()?;
             code.extend(own.flatten().map_or_else(plain, Ok)?);
         }
         Ok(Some((untangled, code)))
@@ -171,7 +174,8 @@ impl Lowering<'_> {
     fn full_tiles(&self, body: &Tree, inside: &Place, axes: &[Axis]) -> Result<Vec<Set>> {
         let depth = |id: &StmtId| self.scop.statement(*id).iterators.len();
         let deepest = body.statements().iter().map(depth).max();
-        let (mut all, mut each) = (inside.context.clone(), Vec::new());
+        let mut all = inside.context.clone();
+        let mut each = Vec::new();
         for id in body.statements().into_iter().filter(|id| Some(depth(id)) == deepest) {
             let full = filled_by(id, inside, axes)?;
             if !full.is_empty()? {

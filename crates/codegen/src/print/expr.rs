@@ -120,12 +120,12 @@ impl Printer<'_> {
         else {
             return self.value_text(&subscripts[subscripts.len() - 1]);
         };
-        let is_zero = |one: &Value| *one == Value::Int(0.into());
+        let is_zero = |value: &Value| *value == Value::Int(0.into());
         if outer.iter().all(is_zero) {
             return self.sum(last, true);
         }
-        let (mut row, pitch) =
-            (self.offset_text(variable, outer), self.whole(&(&pitches[outer.len() - 1]).into()));
+        let mut row = self.offset_text(variable, outer);
+        let pitch = self.whole(&(&pitches[outer.len() - 1]).into());
         if outer.iter().all(|one| matches!(one, Value::Int(int) if int.terms.is_empty())) {
             row = cast(Scalar::Long, row);
         }
@@ -145,13 +145,16 @@ impl Printer<'_> {
         fn has_index(place: &Value) -> bool {
             matches!(place, Value::Index(..)) || matches!(place, Value::Member(whole, _) if has_index(whole))
         }
-        let (text, variable) = (self.value_text(place), root(place).map(|id| self.region.variable(id)));
-        let is_own = variable
-            .is_some_and(|one| !one.is_from_outside() && !one.ty.is_pointer() && !one.element.is_pointer());
+        let text = self.value_text(place);
+        let variable = root(place).map(|id| self.region.variable(id));
+        let is_own = variable.is_some_and(|variable| {
+            !variable.is_from_outside() && !variable.ty.is_pointer() && !variable.element.is_pointer()
+        });
         if !self.origin.is_some_and(|id| self.watched.contains(&id)) || !has_index(place) || is_own {
             return text;
         }
-        let (text, name) = (text.at(Level::Postfix), variable.map_or("a pointer".into(), |one| one.stem()));
+        let text = text.at(Level::Postfix);
+        let name = variable.map_or("a pointer".into(), |variable| variable.stem());
         let store = format!(
             "scopc_probe_store(\"{name}\", (void *)&{text}, sizeof {text}, __builtin_classify_type({text}))"
         );
@@ -161,7 +164,8 @@ impl Printer<'_> {
     /// Declares a copy of a number or a pointer, which then stands for it up to the end of the current block. It is 0
     /// unless `is_safe`.
     pub fn copy(&mut self, id: VarId, is_safe: Option<&str>) {
-        let (variable, text) = (self.region.variable(id), self.variable(id).to_owned());
+        let variable = self.region.variable(id);
+        let text = self.variable(id).to_owned();
         let ty = variable.ty.scalar().map_or(format!("__typeof__(&{text}[0])"), |ty| ty.name().into());
         let name = self.names.bind(Named::Variable(id), &variable.stem());
         let value = is_safe.map_or(text.clone(), |is_safe| format!("{is_safe} ? {text} : 0"));
@@ -324,16 +328,14 @@ impl Printer<'_> {
         let extreme = |shared, all: &[Int]| {
             let text =
                 all.iter().map(long).reduce(|a, b| call(shared, a, b)).expect("an extreme has operands");
-            if all.iter().all(|one| self.is_small(one)) { cast(Scalar::Long, text) } else { text }
+            if all.iter().all(|int| self.is_small(int)) { cast(Scalar::Long, text) } else { text }
         };
         match atom {
             Atom::Counter(counter) => self.name(Named::Counter(*counter)),
             Atom::Iterator(_) => unreachable!("lowering replaces every iterator"),
             Atom::Parameter(id) => {
-                let (name, ty) = (
-                    Text(Level::Postfix, self.variable(*id).to_owned()),
-                    self.region.variable(*id).integer(),
-                );
+                let name = Text(Level::Postfix, self.variable(*id).to_owned());
+                let ty = self.region.variable(*id).integer();
                 if ty.is_unsigned() || widen && ty != Scalar::Long { cast(Scalar::Long, name) } else { name }
             }
             Atom::Min(all) => extreme(&MIN, all),

@@ -97,16 +97,21 @@ impl Kernel<'_> {
 
     /// Updates the elements in the small array that have an instance, over this part of the outermost depth.
     fn fringe(&self, first: Int, last: Int) -> Vec<Node> {
-        let (instances, lanes, whole) =
-            (&self.domain.instances, i128::from(self.product.lanes), mask_type(self.ty()));
-        let (rows, columns, depths) = (self.rows(), self.columns(), self.depths());
-        let (row, start) = (self.at(Index::Row) - self.at(Index::Top), self.at(Index::Vector));
+        let instances = &self.domain.instances;
+        let lanes = i128::from(self.product.lanes);
+        let whole = mask_type(self.ty());
+        let rows = self.rows();
+        let columns = self.columns();
+        let depths = self.depths();
+        let row = self.at(Index::Row) - self.at(Index::Top);
+        let start = self.at(Index::Vector);
         let place = self.vectors.at(self.ty(), self.edge(row.clone(), start.clone()));
         let mut value = self.vectors.value(&self.product.formula.value, &|leaf| {
             leaf.map_or(place.clone(), |at| self.operand(at, row.clone(), start.clone()))
         });
-        let (own, mut before) = (instances.clip(&columns), Vec::new());
-        if !instances.only(|one| one.mentions(columns.counter)).is_empty() {
+        let own = instances.clip(&columns);
+        let mut before = Vec::new();
+        if !instances.only(|int| int.mentions(columns.counter)).is_empty() {
             let numbers = Value::List((0..lanes).map(|lane| Value::Int(lane.into())).collect());
             let table = self.workspace.ids.temporary();
             let definition =
@@ -128,7 +133,7 @@ impl Kernel<'_> {
             );
             value = self.vectors.select(self.ty(), mask, value, place.clone());
         }
-        let others = instances.only(|one| !one.mentions(columns.counter));
+        let others = instances.only(|int| !int.mentions(columns.counter));
         let update = Node::guarded(
             others.condition(),
             vec![self.each_vector(self.product.columns(), vec![Node::assign(place, value)])],
@@ -143,7 +148,9 @@ impl Kernel<'_> {
 
     /// Copies the elements that have instances between their array and the small one.
     fn transfer(&self, element: &Value, is_store: bool) -> Vec<Node> {
-        let (elements, rows, columns) = (&self.domain.elements, self.rows(), self.columns());
+        let elements = &self.domain.elements;
+        let rows = self.rows();
+        let columns = self.columns();
         let small = self
             .edge(self.at(Index::Row) - self.at(Index::Top), self.at(Index::Column) - self.at(Index::Left));
         let copy = if is_store {
@@ -151,10 +158,10 @@ impl Kernel<'_> {
         } else {
             Node::assign(small, element.clone())
         };
-        let others = elements.only(|one| !one.mentions(columns.counter));
+        let others = elements.only(|int| !int.mentions(columns.counter));
         let loops = self.nest(&[&others.clip(&rows), &elements.clip(&columns)], Run::Simd, vec![copy]);
         let loops =
-            Node::guarded(others.only(|one| !one.mentions(rows.counter)).condition(), loops, Vec::new());
+            Node::guarded(others.only(|int| !int.mentions(rows.counter)).condition(), loops, Vec::new());
         Node::copy(
             if is_store { Direction::Out } else { Direction::In },
             vec![Value::Temporary(self.edge)],
@@ -164,7 +171,8 @@ impl Kernel<'_> {
 
     /// Whether the tile has at most half of the block's columns, and all blocks may be like that.
     fn is_narrow(&self) -> Condition {
-        let (columns, product) = (self.columns(), self.product);
+        let columns = self.columns();
+        let product = self.product;
         if self.divides[1] || product.is_wide || product.vectors < 2 || !self.has_open_sizes {
             return Condition::Always(false);
         }
@@ -174,7 +182,8 @@ impl Kernel<'_> {
 
     /// Updates the small array all through `depths`, one vector of each row at a time, as far as the tile has columns.
     fn narrow(&self, depths: &[&Range]) -> Node {
-        let (mut loads, mut stores) = (Vec::new(), Vec::new());
+        let mut loads = Vec::new();
+        let mut stores = Vec::new();
         for (number, (row, _)) in self.places(1).enumerate() {
             let place = self.vectors.at(self.ty(), self.edge(row.into(), self.at(Index::Vector)));
             loads.push(self.define_sum(number, (row, 0), Some(place.clone())));
@@ -186,22 +195,29 @@ impl Kernel<'_> {
     }
 
     pub fn block(&self) -> Result<Vec<Node>> {
-        let (product, ty, (rows, columns, depths)) =
-            (self.product, self.ty(), (self.rows(), self.columns(), self.depths()));
-        let (block, outermost) = ([&rows, &columns], depths[0]);
-        let is_of = |one: &Int, ranges: &[&Range]| ranges.iter().any(|range| one.mentions(range.counter));
+        let product = self.product;
+        let ty = self.ty();
+        let rows = self.rows();
+        let columns = self.columns();
+        let depths = self.depths();
+        let block = [&rows, &columns];
+        let outermost = depths[0];
+        let is_of = |int: &Int, ranges: &[&Range]| ranges.iter().any(|range| int.mentions(range.counter));
         let cuts = self.domain.instances.only(|one| is_of(one, &depths));
-        let (outer, inner) =
-            (cuts.only(|one| !is_of(one, &depths[1..])), cuts.only(|one| is_of(one, &depths[1..])));
-        let (any, all) = (outer.somewhere(&block).clip(outermost), outer.throughout(&block).clip(outermost));
+        let outer = cuts.only(|one| !is_of(one, &depths[1..]));
+        let inner = cuts.only(|one| is_of(one, &depths[1..]));
+        let any = outer.somewhere(&block).clip(outermost);
+        let all = outer.throughout(&block).clip(outermost);
         let is_equal = |a: Int, b: Int| Condition::compare(a, Relation::Equal, b);
         let mut is_plain =
             self.is_full(0).and(self.is_full(1)).and(self.domain.elements.throughout(&block).condition());
 
-        let (mut nodes, mut common, mut fringes) = (Vec::new(), outermost.clone(), [Vec::new(), Vec::new()]);
+        let mut nodes = Vec::new();
+        let mut common = outermost.clone();
+        let mut fringes = [Vec::new(), Vec::new()];
         if !cuts.is_empty() {
-            let (past, has_all) =
-                (any.last.clone() + 1, inner.throughout(&[&block[..], &depths].concat()).condition());
+            let past = any.last.clone() + 1;
+            let has_all = inner.throughout(&[&block[..], &depths].concat()).condition();
             let needs = [all.first != any.first || !inner.is_empty(), all.last != any.last];
             let mut start = if needs[0] { Int::least([all.first, past.clone()]) } else { all.first };
             if has_all != Condition::Always(true) {
@@ -244,11 +260,13 @@ impl Kernel<'_> {
                 Some(range.first.clone() + offset.clone())
             })
         };
-        let (mut sums, mut loads, mut stores) =
-            (Vec::new(), [Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
+        let mut sums = Vec::new();
+        let mut loads = [Vec::new(), Vec::new()];
+        let mut stores = [Vec::new(), Vec::new()];
         for (number, (row, column)) in self.places(product.vectors).enumerate() {
             sums.push(self.define_sum(number, (row, column), None));
-            let (row, column) = (Int::from(row), self.at(Index::Vector) + column);
+            let row = Int::from(row);
+            let column = self.at(Index::Vector) + column;
             for (at, place) in [direct(&row, &column), self.edge(row, column)].into_iter().enumerate() {
                 loads[at].push(Node::assign(self.sum(number), self.vectors.at(ty, place.clone())));
                 stores[at].push(Node::assign(self.vectors.at(ty, place), self.sum(number)));
@@ -263,7 +281,9 @@ impl Kernel<'_> {
             true => Node::guarded(is_plain.clone(), then, otherwise),
             false => vec![Node::If { condition: Value::Temporary(plain), then, otherwise }],
         };
-        let ([load, load_edge], [store, store_edge], [before, after]) = (loads, stores, fringes);
+        let [load, load_edge] = loads;
+        let [store, store_edge] = stores;
+        let [before, after] = fringes;
         let otherwise = |nodes: Vec<Node>| match is_known {
             true => Node::guarded(is_plain.clone(), Vec::new(), nodes),
             false => {

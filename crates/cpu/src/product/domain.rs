@@ -27,7 +27,7 @@ impl Inequalities {
     }
 
     pub fn only(&self, is_wanted: impl Fn(&Int) -> bool) -> Inequalities {
-        Inequalities(self.0.iter().filter(|one| is_wanted(one)).cloned().collect())
+        Inequalities(self.0.iter().filter(|int| is_wanted(int)).cloned().collect())
     }
 
     fn at_corners(&self, ranges: &[&Range], sign: i128) -> Inequalities {
@@ -57,7 +57,8 @@ impl Inequalities {
 
     /// The part of `range` in which those hold that have its counter.
     pub fn clip(&self, range: &Range) -> Range {
-        let (mut firsts, mut lasts) = (vec![range.first.clone()], vec![range.last.clone()]);
+        let mut firsts = vec![range.first.clone()];
+        let mut lasts = vec![range.last.clone()];
         for sum in &self.0 {
             let factor = sum.factor(&Atom::Counter(range.counter));
             let rest = sum.clone() - range.counter.int() * factor;
@@ -91,21 +92,27 @@ pub struct Domain {
 impl Domain {
     /// `counters` has those for [`Domain::ranges`], and then for the stack. There is none if the instances have gaps.
     pub fn new(scop: &Scop, ids: &Ids, tile: &TileOf, counters: &[CounterId]) -> Result<Option<Domain>> {
-        let (region, product, all) = (&scop.region, tile.product, tile.instances.coalesce()?);
-        let (dims, context) = (all.dim(Dim::Set)?, tile.context.intersect(&all.params()?)?);
+        let region = &scop.region;
+        let product = tile.product;
+        let all = tile.instances.coalesce()?;
+        let dims = all.dim(Dim::Set)?;
+        let context = tile.context.intersect(&all.params()?)?;
         let alone =
             |at: usize| all.project_out(Dim::Set, at + 1, dims - at - 1)?.project_out(Dim::Set, 0, at);
         let axes =
             Vec::from_iter([(product.row, 1), (product.column, 1)].into_iter().chain(product.depth.clone()));
-        let (mut iterators, mut ranges, mut hull) =
-            (vec![Int::default(); dims], vec![None; axes.len()], context.clone());
+        let mut iterators = vec![Int::default(); dims];
+        let mut ranges = vec![None; axes.len()];
+        let mut hull = context.clone();
         let mut stack = Vec::new();
         // isl converts only functions of parameters. These stand for the iterators until it has.
         let stand_ins = ids.counters(dims);
         for (at, value) in iterators.iter_mut().enumerate() {
-            let (values, own) = (alone(at)?, axes.iter().position(|axis| axis.0 == at));
+            let values = alone(at)?;
+            let own = axes.iter().position(|axis| axis.0 == at);
             let most = extent(&values.intersect_params(&context)?.intersect_params(&scop.context)?, 0)?;
-            let (name, convex) = (stand_ins[at].parameter_name(), values.remove_divs()?);
+            let name = stand_ins[at].parameter_name();
+            let convex = values.remove_divs()?;
             let iterator = PwAff::parameter(&context.space()?, &name)?;
             // Each least or greatest of several bounds would multiply the pieces.
             hull = match convex.n_basic_set()? {
@@ -159,13 +166,14 @@ impl Domain {
         else {
             return Ok(None);
         };
-        let all_sums =
-            Vec::from_iter([&instances, &elements, &rows, &columns].into_iter().flat_map(|one| &one.0));
+        let all_sums = Vec::from_iter(
+            [&instances, &elements, &rows, &columns].into_iter().flat_map(|inequalities| &inequalities.0),
+        );
         if all_sums.iter().any(|sum| stack.iter().any(|range| sum.mentions(range.counter))) {
             return Ok(None);
         }
-        let (exists, ranges) =
-            (open_condition(region, &all.params()?, tile.context)?, ranges.into_iter().flatten().collect());
+        let exists = open_condition(region, &all.params()?, tile.context)?;
+        let ranges = ranges.into_iter().flatten().collect();
         Ok(Some(Domain { exists, iterators, ranges, stack, instances, elements, rows, columns }))
     }
 }
@@ -181,7 +189,8 @@ fn inequalities(
     if !convex.intersect(hull)?.is_subset(set)? {
         return Ok(None);
     }
-    let (mut all, anywhere) = (Vec::new(), Set::universe(&hull.space()?)?);
+    let mut all = Vec::new();
+    let anywhere = Set::universe(&hull.space()?)?;
     for function in convex.inequalities()?.concat() {
         let function = PwAff::from_aff(&function)?;
         if !hull.is_subset(&function.nonneg_set()?)? {

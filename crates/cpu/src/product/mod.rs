@@ -224,7 +224,8 @@ impl Kernel<'_> {
 
     /// The rows of the block that the tile has.
     fn rows(&self) -> Range {
-        let (top, size) = (self.at(Index::Top), i128::from(self.product.rows));
+        let top = self.at(Index::Top);
+        let size = i128::from(self.product.rows);
         self.range(
             Index::Row,
             top.clone(),
@@ -233,7 +234,8 @@ impl Kernel<'_> {
     }
 
     fn columns(&self) -> Range {
-        let (left, size) = (self.at(Index::Left), i128::from(self.product.columns()));
+        let left = self.at(Index::Left);
+        let size = i128::from(self.product.columns());
         self.range(
             Index::Column,
             left.clone(),
@@ -275,7 +277,7 @@ impl Kernel<'_> {
 
     fn each(&self, range: &Range, run: Run, body: Vec<Node>) -> Node {
         let iterator =
-            self.domain.iterators.iter().position(|one| one.factor(&Atom::Counter(range.counter)).abs() == 1);
+            self.domain.iterators.iter().position(|int| int.factor(&Atom::Counter(range.counter)).abs() == 1);
         let stem = iterator.map_or("at", |at| &self.scop.statement(self.product.statement).iterators[at]);
         let Range { counter, first, last } = range.clone();
         Node::For(For { run, ..For::new(counter, stem, first, last, body) })
@@ -288,8 +290,8 @@ impl Kernel<'_> {
     }
 
     fn each_part(&self, axis: usize, ends: [(Index, &'static str); 2], size: i64, body: Vec<Node>) -> Node {
-        let (Range { first, last, .. }, [(start, stem), (end, name)]) =
-            (self.domain.ranges[axis].0.clone(), ends);
+        let Range { first, last, .. } = self.domain.ranges[axis].0.clone();
+        let [(start, stem), (end, name)] = ends;
         let end = self.bind(end, name, Int::least([self.at(start) + i128::from(size - 1), last.clone()]));
         let body = [Vec::from_iter((!self.divides[axis]).then_some(end)), body].concat();
         Node::For(For { step: size.into(), ..For::new(self.counter(start), stem, first, last, body) })

@@ -34,10 +34,10 @@ impl Kernel<'_> {
         let mut is_open = false;
         for (_, operand) in self.product.formula.side(Side::Columns) {
             operand.expr.walk(&mut |part| {
-                let variable = part.as_access().map(|one| self.scop.region.variable(one.variable));
-                is_open |= variable.is_some_and(|one| {
-                    one.layout != Layout::Declared
-                        || one
+                let variable = part.as_access().map(|access| self.scop.region.variable(access.variable));
+                is_open |= variable.is_some_and(|variable| {
+                    variable.layout != Layout::Declared
+                        || variable
                             .ty
                             .shape()
                             .0
@@ -58,7 +58,8 @@ impl Kernel<'_> {
 
     /// The copy of an operand, at the current depth and this distance from the top or the left of the block.
     pub fn copy(&self, operand: usize, offset: Int) -> Value {
-        let (product, copy) = (self.product, Value::Temporary(self.copies[operand]));
+        let product = self.product;
+        let copy = Value::Temporary(self.copies[operand]);
         match product.formula.operands[operand].side {
             Side::Fixed => copy,
             Side::Rows if self.keeps_rows() => copy.index(offset * self.length + self.point()),
@@ -81,7 +82,8 @@ impl Kernel<'_> {
         shadow: &Inequalities,
     ) -> Result<Vec<Node>> {
         let all = Range { last: own.first.clone() + i128::from(size - 1), ..own.clone() };
-        let (mut values, mut zeros) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut zeros = Vec::new();
         for (at, operand) in self.product.formula.side(side) {
             let corner = self.at(if side == Side::Rows { Index::Top } else { Index::Left });
             let place = self.copy(at, own.counter.int() - corner);
@@ -97,7 +99,7 @@ impl Kernel<'_> {
         let mut part = nest(&all, zeros, Run::InOrder);
         let mut order = if is_outer { [&[own], depths].concat() } else { [depths, &[own]].concat() };
         let inner = shadow.clip(order.pop().expect("the range is in it"));
-        let rest = shadow.only(|one| !one.mentions(inner.counter)).condition();
+        let rest = shadow.only(|int| !int.mentions(inner.counter)).condition();
         let row = Node::guarded(rest, vec![self.each(&inner, Run::InOrder, values.clone())], Vec::new());
         part.extend(self.nest(&order, Run::InOrder, row));
         let is_long = self.domain.ranges.last().is_some_and(|inner| inner.1 >= Some(self.product.lanes));
@@ -135,7 +137,8 @@ impl Kernel<'_> {
         let loops = match self.is_strided(Side::Columns, &self.columns()) {
             _ if self.product.formula.side(Side::Columns).next().is_none() => Vec::new(),
             true if self.has_open_pitch() && self.product.columns() % STREAMS == 0 => {
-                let (left, first) = (self.at(Index::Left), self.at(Index::Start));
+                let left = self.at(Index::Left);
+                let first = self.at(Index::Start);
                 let last = first.clone() + i128::from(STREAMS - 1);
                 let own = self.range(Index::Column, first, Int::least([last.clone(), self.columns().last]));
                 let is_full = Condition::compare(self.columns().last, Relation::AtLeast, last);

@@ -32,7 +32,9 @@ impl Kernel<'_> {
 
     /// Fetches the elements of `expr` that the first counter of `moves` selects, with those counters at their new values.
     fn fetch(&self, expr: &Expr, moves: &[(CounterId, Int)], level: i128) -> Result<Vec<Node>> {
-        let (value, mut elements, mut is_certain) = (self.value(expr)?, Vec::new(), true);
+        let value = self.value(expr)?;
+        let mut elements = Vec::new();
+        let mut is_certain = true;
         value.walk(&mut |value| match value {
             _ if value.branches() => is_certain = false,
             Value::Element(element)
@@ -68,7 +70,9 @@ impl Kernel<'_> {
 
     /// For the innermost loop of a block. The blocks of one sliver share the rows of the next among them.
     pub fn fetch_next_rows(&self) -> Result<Vec<Node>> {
-        let (rows, columns, mut nodes) = (&self.domain.ranges[0].0, &self.domain.ranges[1].0, Vec::new());
+        let rows = &self.domain.ranges[0].0;
+        let columns = &self.domain.ranges[1].0;
+        let mut nodes = Vec::new();
         if self.long_depth().is_some() && self.domain.rows.is_empty() {
             let panel = (self.at(Index::Left) - columns.first.clone()).over(self.product.columns().into());
             let row = self.at(Index::Top) + i128::from(self.product.rows) + panel;
@@ -82,7 +86,9 @@ impl Kernel<'_> {
 
     /// For the start of a block: the elements of the one to its right.
     pub fn fetch_next_block(&self) -> Result<Vec<Node>> {
-        let (rows, formula, width) = (self.rows(), &self.product.formula, i128::from(self.product.columns()));
+        let rows = self.rows();
+        let formula = &self.product.formula;
+        let width = i128::from(self.product.columns());
         let left = self.at(Index::Left) + width;
         let next = self.range(Index::Column, left.clone(), left.clone() + width - 1);
         let exists =

@@ -104,7 +104,8 @@ impl Vectors {
             }
             Kind::Select(mask, a, b) => self.select(ty, of(mask, mask.ty), of(a, ty), of(b, ty)),
             Kind::Magnitude(a) => {
-                let (whole, most) = (mask_type(ty), mask_type(ty).range().end().to_string());
+                let whole = mask_type(ty);
+                let most = mask_type(ty).range().end().to_string();
                 self.bits(whole, ty, Value::binary(BinaryOp::BitAnd, of(a, whole), Value::Literal(most)))
             }
         }

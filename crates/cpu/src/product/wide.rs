@@ -123,8 +123,10 @@ impl Kernel<'_> {
         let (true, [outer @ .., inner]) = (self.product.is_wide, depths) else {
             return vec![pass];
         };
-        let (formula, ty) = (&self.product.formula, self.product.formula.value.ty);
-        let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
+        let formula = &self.product.formula;
+        let ty = self.product.formula.value.ty;
+        let mut parameters = Vec::new();
+        let mut arguments = Vec::new();
         let ids = self.workspace.ids;
         let rows = ids.temporaries(self.product.rows as usize);
         let pointer = |ty| Ty::Pointer(Ty::from(ty).into());
@@ -156,7 +158,8 @@ impl Kernel<'_> {
             None => (Int::from(atom.clone()) == self.at(Index::Left))
                 .then(|| self.domain.ranges[1].0.first.clone()),
         });
-        let (mut loads, mut stores) = (Vec::new(), Vec::new());
+        let mut loads = Vec::new();
+        let mut stores = Vec::new();
         for (number, (row, column)) in self.places(self.product.vectors).enumerate() {
             let place = self
                 .vectors

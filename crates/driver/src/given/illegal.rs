@@ -12,8 +12,8 @@ pub fn note(text: &[u8], scop: &Scop, names: &Names, claim: Claim, pair: &Witnes
         let name = names.0.get(id).unwrap_or(&scop.statement(*id).name);
         (format!("{name}{values:?}"), scop.source(*id).span, line_of(text, scop.source(*id).span))
     });
-    let (early, late) =
-        (format!("{} (line {})", first.0, first.2), format!("{} (line {})", second.0, second.2));
+    let early = format!("{} (line {})", first.0, first.2);
+    let late = format!("{} (line {})", second.0, second.2);
     let message = match claim {
         Claim::Swaps => format!("the schedule swaps {early} and {late}, which depends on it"),
         Claim::Parallel => format!(

@@ -23,7 +23,8 @@ struct Candidate {
 }
 
 fn candidate(statement: &pet::Statement) -> scopc_isl::Result<Option<Candidate>> {
-    let (mut spans, mut target) = (Vec::new(), None);
+    let mut spans = Vec::new();
+    let mut target = None;
     for expr in statement.expressions() {
         match &expr.kind {
             ExprKind::Op(Op::Kill | Op::Assume, _) => return Ok(None),
@@ -49,21 +50,24 @@ impl<'a> Counterpart<'a> {
     pub fn new(all: &'a [pet::Scop], scop: &Scop) -> Counterpart<'a> {
         let whole = scop.region.place.whole;
         Counterpart(
-            all.iter().filter(|one| one.bytes.start < whole.end && whole.start < one.bytes.end).collect(),
+            all.iter().filter(|scop| scop.bytes.start < whole.end && whole.start < scop.bytes.end).collect(),
         )
     }
 
     fn statements(&self) -> impl Iterator<Item = &'a pet::Statement> {
-        self.0.iter().flat_map(|one| &one.statements)
+        self.0.iter().flat_map(|scop| &scop.statements)
     }
 
     /// Every statement that the user wrote gets a name. One that keeps a counter up to date may get none.
     pub fn names(&self, scop: &Scop) -> Result<Names> {
-        let (region, mut names) = (&scop.region, Names::default());
-        let mut left: Vec<_> =
-            self.statements().filter_map(|one| candidate(one).transpose()).collect::<Result<_, _>>()?;
+        let region = &scop.region;
+        let mut names = Names::default();
+        let mut left: Vec<_> = self
+            .statements()
+            .filter_map(|statement| candidate(statement).transpose())
+            .collect::<Result<_, _>>()?;
         let (written, others): (Vec<_>, Vec<_>) =
-            region.statements.iter().partition(|one| one.role == Role::Computation);
+            region.statements.iter().partition(|statement| statement.role == Role::Computation);
         for ours in written.into_iter().chain(others) {
             let is_same = |theirs: &Candidate| match ours.role {
                 _ if theirs.depth != ours.iterators.len() => false,
@@ -94,8 +98,10 @@ impl<'a> Counterpart<'a> {
         let fault = |span, message: String| Err(Diagnostic::new(span, message).with_hint(hint).into());
         let mut present = BTreeSet::new();
         for set in schedule.domain()?.sets()? {
-            let (name, depth) = (set.tuple_name()?.unwrap_or_default(), set.dim(Dim::Set)?);
-            let Some(known) = self.statements().find(|one| one.name().as_ref() == Ok(&name)) else {
+            let name = set.tuple_name()?.unwrap_or_default();
+            let depth = set.dim(Dim::Set)?;
+            let Some(known) = self.statements().find(|statement| statement.name().as_ref() == Ok(&name))
+            else {
                 return fault(
                     scop.region.place.pragma,
                     format!("the schedule has a statement `{name}`, and this region does not"),

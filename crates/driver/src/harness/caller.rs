@@ -59,7 +59,7 @@ fn call(printer: &mut Printer, scops: &[Scop], size: i64) -> Result<()> {
     let mut seen = HashSet::new();
     let variables = scops.iter().flat_map(|scop| &scop.region.variables);
     for Variable { name, ty, .. } in
-        variables.filter(|one| one.storage == Storage::Global && seen.insert(&one.name))
+        variables.filter(|variable| variable.storage == Storage::Global && seen.insert(&variable.name))
     {
         let is_fixed =
             if ty.is_pointer() { ty.qualifiers.constant } else { ty.shape().1.qualifiers.constant };
@@ -110,14 +110,17 @@ impl Data<'_> {
             _ => (format!("&{name}"), format!("sizeof {name}")),
         };
         let is_table = |scop: &Scop| {
-            scop.region.variables.iter().any(|one| one.name == name && one.layout == Layout::Table)
+            scop.region
+                .variables
+                .iter()
+                .any(|variable| variable.name == name && variable.layout == Layout::Table)
         };
         printer.open("");
         let filled = match &element.kind {
             TypeKind::Pointer(target, _) if self.scops.iter().any(is_table) => {
                 let (first, last) = self.subscripts(name, 1, self.spare())?;
-                let (at, length) =
-                    (printer.fresh("row"), format!("{}UL * sizeof **{name}", last - first + 1));
+                let at = printer.fresh("row");
+                let length = format!("{}UL * sizeof **{name}", last - first + 1);
                 printer
                     .open(&format!("for (unsigned long {at} = 0; {at} < {bytes} / sizeof(void *); {at}++)"));
                 let row = format!("(({} **){start})[{at}]", target.unqualified());
@@ -140,7 +143,8 @@ impl Data<'_> {
 
     /// Bounds on subscript `dim` of `name`, as C has it, that reach from 0 to `spare` at least.
     fn subscripts(&self, name: &str, dim: usize, spare: i64) -> Result<(i64, i64)> {
-        let (mut first, mut last) = (0, spare);
+        let mut first = 0;
+        let mut last = spare;
         for scop in self.scops {
             for id in scop.region.variable_ids().filter(|id| scop.region.variable(*id).name == name) {
                 let (mut low, mut high) = scop.subscripts_at(id, dim, &self.sizes)?.unwrap_or_default();
@@ -174,7 +178,8 @@ impl Data<'_> {
 
 /// Gives random values to the elements in the `bytes` bytes at `start`, if they are made of numbers.
 fn fill(printer: &mut Printer, start: &str, bytes: &str, element: &Type) -> Option<()> {
-    let (at, ty) = (printer.fresh("at"), element.unqualified());
+    let at = printer.fresh("at");
+    let ty = element.unqualified();
     let members = match &ty.kind {
         TypeKind::Scalar(_) => None,
         TypeKind::Record(record) => Some(record.name().map(|_| record.named_members())?),

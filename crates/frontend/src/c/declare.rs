@@ -115,7 +115,7 @@ impl<'a> Scopes<'a> {
         use StorageClassSpecifier as Class;
         let specifiers = Specifiers::of_declaration(&declaration.node.specifiers);
         let classes = &specifiers.classes;
-        let storage = match self.reading.storage {
+        let storage = match self.state.storage {
             _ if classes.contains(&Class::Extern) => Storage::Global,
             Storage::Local | Storage::Region if classes.contains(&Class::Static) => Storage::Static,
             storage => storage,
@@ -234,8 +234,9 @@ impl<'a> Scopes<'a> {
                     }
                     DerivedDeclarator::Function(function) => {
                         let listed = function.node.parameters.iter();
-                        let mut parameters: Vec<_> = self
-                            .in_block(|scopes| listed.map(|one| scopes.parameter_type(&one.node)).collect());
+                        let mut parameters: Vec<_> = self.in_block(|scopes| {
+                            listed.map(|node| scopes.parameter_type(&node.node)).collect()
+                        });
                         parameters.extend((function.node.ellipsis == Ellipsis::Some).then(|| opaque("...")));
                         TypeKind::Function(ty.into(), parameters).into()
                     }
@@ -263,7 +264,8 @@ impl<'a> Scopes<'a> {
         let (ArraySize::VariableExpression(node) | ArraySize::StaticExpression(node)) = size else {
             return Extent::Unknown;
         };
-        let (known, length) = (self.literals.len(), self.expression(node).ok());
+        let known = self.literals.len();
+        let length = self.expression(node).ok();
         // No statement could give a literal its value first.
         let length = length.filter(|_| self.literals.len() == known);
         self.literals.truncate(known);

@@ -92,7 +92,8 @@ impl<'a> Scopes<'a> {
             },
             Expression::UnaryOperator(unary) => self.unary(&unary.node, span),
             Expression::BinaryOperator(binary) => {
-                let (left, rhs) = (self.expression(&binary.node.lhs)?, &binary.node.rhs);
+                let left = self.expression(&binary.node.lhs)?;
+                let rhs = &binary.node.rhs;
                 let right = match binary.node.operator.node {
                     BinaryOperator::LogicalAnd | BinaryOperator::LogicalOr => self.sequenced(rhs)?,
                     _ => self.expression(rhs)?,
@@ -179,13 +180,14 @@ impl<'a> Scopes<'a> {
         &mut self,
         node: &Node<Expression>,
     ) -> Result<(&'a Expr<'a>, Type), Diagnostic> {
-        let (known, expr) = (self.literals.len(), self.expression(node)?);
+        let known = self.literals.len();
+        let expr = self.expression(node)?;
         self.literals.truncate(known);
         for part in expr.walk() {
             if let ExprKind::Element(object, _) = part.kind
                 && self.object(object).storage != Storage::Region
                 // A helper's parameter is not there.
-                && (self.object(object).storage != Storage::Argument || self.reading.visible.1 > 0)
+                && (self.object(object).storage != Storage::Argument || self.state.visible.1 > 0)
             {
                 self.note(Definition::Object(
                     self.object(object).name.clone(),
@@ -240,7 +242,8 @@ impl<'a> Scopes<'a> {
 
     /// The types to which `op` converts its operands, if it converts them.
     fn operand_types(op: BinaryOp, left: Ty, right: Ty) -> Option<(Scalar, Scalar)> {
-        let (left, right) = (left.scalar()?, right.scalar()?);
+        let left = left.scalar()?;
+        let right = right.scalar()?;
         match op {
             BinaryOp::And | BinaryOp::Or | BinaryOp::Comma => None,
             BinaryOp::Shl | BinaryOp::Shr => Some((left.promoted(), right.promoted())),

@@ -4,7 +4,7 @@ use lang_c::ast::{BlockItem, CallExpression, Expression};
 
 use super::expression::Lowered;
 use super::library;
-use super::scope::{Binding, Reading, Scopes};
+use super::scope::{Binding, Scopes, State};
 use super::syntax::{Callee, Expr, ExprKind, Function, ObjectId};
 use crate::text::Item;
 use crate::{Definition, Diagnostic, Scalar, Span, Storage, Type, TypeKind};
@@ -26,10 +26,8 @@ impl<'a> Scopes<'a> {
         let name = &*self.arena.alloc_str(&callee.node.name);
         if self.drops_promises && PROMISES.contains(&name) && !self.site.outline.defines(name) {
             self.note(Definition::Promise(name.to_owned()));
-            let (zero, void) = (
-                self.node(ExprKind::Integer(Some(0), "0"), Scalar::Int, span),
-                self.intern(&TypeKind::Void.into()),
-            );
+            let zero = self.node(ExprKind::Integer(Some(0), "0"), Scalar::Int, span);
+            let void = self.intern(&TypeKind::Void.into());
             return Ok(self.node(ExprKind::Cast(zero, "void"), void, span));
         }
         let object = match self.lookup(name) {
@@ -42,7 +40,7 @@ impl<'a> Scopes<'a> {
             }
             None => None,
         };
-        let arguments = call.arguments.iter().map(|one| self.expression(one)).collect::<Result<_, _>>()?;
+        let arguments = call.arguments.iter().map(|node| self.expression(node)).collect::<Result<_, _>>()?;
         self.call_by_name(name, object, arguments, span)
     }
 
@@ -64,13 +62,14 @@ impl<'a> Scopes<'a> {
             self.object(id).in_system_header && !self.site.outline.defines(name)
         });
         // Behind `CMPLX`.
-        let part = arguments.first().and_then(|one| one.ty.scalar()).filter(|_| name == "__builtin_complex");
+        let part =
+            arguments.first().and_then(|expr| expr.ty.scalar()).filter(|_| name == "__builtin_complex");
         let signature = part.map(|ty| (ty.complex(), vec![ty; 2])).or_else(|| library::signature(name));
         let pure = signature.filter(|(_, parameters)| {
             from_library
                 && (!self.is_for_pet || library::is_library_function(name))
                 && parameters.len() == arguments.len()
-                && arguments.iter().all(|one| one.ty.scalar().is_some())
+                && arguments.iter().all(|expr| expr.ty.scalar().is_some())
         });
         let result = match &pure {
             Some((result, parameters)) => {
@@ -97,7 +96,8 @@ impl<'a> Scopes<'a> {
         if let TypeKind::Opaque(what) = result.kind {
             return Err(Diagnostic::unsupported(span, what));
         }
-        let (callee, ty) = (self.arena.alloc(callee), self.intern(result));
+        let callee = self.arena.alloc(callee);
+        let ty = self.intern(result);
         Ok(self.node(ExprKind::Call(callee, self.arena.alloc_slice_copy(operands)), ty, span))
     }
 
@@ -106,7 +106,7 @@ impl<'a> Scopes<'a> {
             return Err(Diagnostic::unsupported(span, "a call through a pointer"));
         }
         let written = [&*call.callee].into_iter().chain(&call.arguments);
-        let operands = written.map(|one| self.expression(one)).collect::<Result<Vec<_>, _>>()?;
+        let operands = written.map(|node| self.expression(node)).collect::<Result<Vec<_>, _>>()?;
         if let Some(id) = self.designated(operands[0]) {
             let name = self.arena.alloc_str(&self.object(id).name);
             return self.call_by_name(name, Some(id), operands[1..].to_vec(), span);
@@ -127,7 +127,7 @@ impl<'a> Scopes<'a> {
         named.as_variable().filter(|id| matches!(self.object(*id).ty.kind, TypeKind::Function(..)))
     }
 
-    /// A fresh reading of the function `name`, if it has a prototype and is defined before the site's own. Its
+    /// A fresh copy of the function `name`, if it has a prototype and is defined before the site's own. Its
     /// variables count as declared in the region.
     pub fn function(&mut self, name: &str) -> Option<Function<'a>> {
         let outline = self.site.outline;
@@ -143,8 +143,8 @@ impl<'a> Scopes<'a> {
         let at = outline.definition(name)?;
         let item = &outline.items[at];
         let in_system_header = self.unit().origins[item.tokens.start].in_system_header;
-        let reading = Reading::new((at + 1, 0), Storage::Argument, in_system_header);
-        let outer = std::mem::replace(&mut self.reading, reading);
+        let state = State::new((at + 1, 0), Storage::Argument, in_system_header);
+        let outer = std::mem::replace(&mut self.state, state);
         let mut read = || {
             let mut parameters = Vec::new();
             for tokens in outline.parameters(item)? {
@@ -157,13 +157,13 @@ impl<'a> Scopes<'a> {
                 self.declare(declaration, &mut |_, object, _| parameters.push(object));
             }
             let parameters = self.arena.alloc_slice_copy(&self.in_call_order(parameters, item)?);
-            self.reading.storage = Storage::Region;
+            self.state.storage = Storage::Region;
             let body = item.body.clone()?;
             let items = self.parse(body.start + 1..body.end - 1, "").ok()?;
             Some(Function { parameters, body: self.items(&items) })
         };
         let function = read();
-        self.reading = outer;
+        self.state = outer;
         function
     }
 

@@ -30,7 +30,7 @@ pub fn members(record: &Record) -> Vec<&Member> {
         .get()
         .into_iter()
         .flatten()
-        .filter(|one| one.name.is_some() || one.bits.is_none())
+        .filter(|member| member.name.is_some() || member.bits.is_none())
         .collect()
 }
 
@@ -110,7 +110,7 @@ impl<'a> Scopes<'a> {
     pub(super) fn completed(&mut self, name: &str, ty: Type, initializer: &Node<Initializer>) -> Type {
         let TypeKind::Array(element, Extent::Unknown) = &ty.kind else { return ty };
         // An earlier declaration may have given a greater length.
-        let is_global = self.reading.storage == Storage::Global;
+        let is_global = self.state.storage == Storage::Global;
         if matches!(element.kind, TypeKind::Opaque(_)) || is_global && self.lookup_outside(name).is_some() {
             return ty;
         }
@@ -130,7 +130,8 @@ impl<'a> Scopes<'a> {
                 return TypeKind::Array(element.clone(), Extent::Constant(all as u64)).into();
             }
         }
-        let (known, initial) = (self.literals.len(), self.initial(&ty, initializer));
+        let known = self.literals.len();
+        let initial = self.initial(&ty, initializer);
         self.literals.truncate(known);
         initial.map_or(ty.clone(), |initial| initial.completing(&ty))
     }
@@ -168,8 +169,8 @@ impl<'a> Scopes<'a> {
         items: &[Node<InitializerListItem>],
         span: Span,
     ) -> Read<Initial<'a>> {
-        let (refusal, mut all) =
-            (|span| Diagnostic::unsupported(span, "this initialiser"), Initial::Parts(BTreeMap::new()));
+        let refusal = |span| Diagnostic::unsupported(span, "this initialiser");
+        let mut all = Initial::Parts(BTreeMap::new());
         let is_text = |item: &Node<InitializerListItem>| matches!(&item.node.initializer.node, Initializer::Expression(one) if matches!(one.node, Expression::StringLiteral(_)));
         self.complete(ty.shape().1);
         match items {
@@ -181,12 +182,14 @@ impl<'a> Scopes<'a> {
         }
         let mut path = vec![0];
         for item in items {
-            let (span, mut copies) = (self.span(item.span), 1);
+            let span = self.span(item.span);
+            let mut copies = 1;
             if !item.node.designation.is_empty() {
                 (path, copies) =
                     self.designated_part(ty, &item.node.designation).ok_or_else(|| refusal(span))?;
             }
-            let (depth, part_of) = (path.len(), |path: &Path| part_at(ty, path).filter(|_| !path.is_empty()));
+            let depth = path.len();
+            let part_of = |path: &Path| part_at(ty, path).filter(|_| !path.is_empty());
             let value = match &item.node.initializer.node {
                 Initializer::List(inner) => {
                     self.listed(part_of(&path).ok_or_else(|| refusal(span))?, inner, span)?
@@ -222,7 +225,8 @@ impl<'a> Scopes<'a> {
 
     /// The first part that `designators` select, and the number of parts if they end with a range.
     fn designated_part(&mut self, ty: &Type, designators: &[Node<Designator>]) -> Option<(Path, u64)> {
-        let (mut path, mut count) = (Path::new(), 1);
+        let mut path = Path::new();
+        let mut count = 1;
         let mut number = |node| u64::try_from(evaluate(self.expression(node).ok()?)?).ok();
         for designator in designators {
             match &designator.node {

@@ -31,7 +31,7 @@ impl<'a> Scopes<'a> {
             StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) => false,
             StmtKind::Block(inner) => {
                 let last_entry = inner.iter().rposition(has_label).unwrap_or(0);
-                inner[last_entry..].iter().all(|one| self.may_complete(one))
+                inner[last_entry..].iter().all(|statement| self.may_complete(statement))
             }
             StmtKind::If(_, then, Some(otherwise)) => self.may_complete(then) || self.may_complete(otherwise),
             _ => self.goto_label(statement).is_none(),
@@ -40,7 +40,8 @@ impl<'a> Scopes<'a> {
 
     /// Whether a `goto` outside the region may lead to a label in it.
     pub fn may_be_entered(&self) -> bool {
-        let (site, unit) = (self.site, self.unit());
+        let site = self.site;
+        let unit = self.unit();
         let is_inside = |label: usize| {
             let mut uses =
                 unit.tokens[label].name().into_iter().flat_map(|name| unit.uses(name, site.tokens.clone()));
@@ -70,16 +71,16 @@ impl<'a> Scopes<'a> {
                     || self.is_top_level(id) && self.site.is_mentioned_after(&object.name))
         };
         let mut lifted = Vec::new();
-        let mut lift = |one: &Stmt<'a>| match one.kind {
+        let mut lift = |statement: &Stmt<'a>| match statement.kind {
             StmtKind::Declare(id, initial) if is_needed(id) => {
-                lifted.push(one.with(StmtKind::Declare(id, None)));
-                initial.map(|initial| one.with(StmtKind::Expr(initial)))
+                lifted.push(statement.with(StmtKind::Declare(id, None)));
+                initial.map(|initial| statement.with(StmtKind::Expr(initial)))
             }
-            _ => Some(*one),
+            _ => Some(*statement),
         };
-        let separate = skipped.iter().flat_map(|one| match one.kind {
+        let separate = skipped.iter().flat_map(|statement| match statement.kind {
             StmtKind::Declaration(all, _) => all,
-            _ => std::slice::from_ref(one),
+            _ => std::slice::from_ref(statement),
         });
         *skipped = separate.filter_map(&mut lift).collect();
         lifted
@@ -156,7 +157,8 @@ fn as_branches<'a>(statements: &'a [Stmt<'a>], arena: &'a Bump) -> Option<StmtKi
     let Some(at) = statements.iter().position(|statement| statement.jump().is_some()) else {
         return Some(StmtKind::Block(statements));
     };
-    let (jump, rest) = (&statements[at], &statements[at + 1..]);
+    let jump = &statements[at];
+    let rest = &statements[at + 1..];
     let branch = |taken: Option<&'a Stmt<'a>>| {
         let after = if taken.is_some_and(always_continues) { &[] } else { rest };
         let all = Vec::from_iter(taken.into_iter().chain(after).copied());

@@ -39,6 +39,31 @@ pub fn is_library_function(name: &str) -> bool {
     signature(name).is_some_and(|(_, parameters)| !parameters.iter().any(|ty| ty.is_complex()))
 }
 
+/// What a call of a library function becomes on a CPU.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lowering {
+    /// It clears a bit, or takes two or three integer instructions.
+    Sign,
+    /// An instruction that takes as long as a division.
+    Root,
+    /// One or a few instructions, of which a C compiler makes no vectors by default.
+    Short,
+    Call,
+}
+
+pub fn lowering(name: &str) -> Lowering {
+    const TABLE: [(Lowering, &str); 3] = [
+        (Lowering::Sign, "abs labs llabs fabs fabsf fabsl"),
+        (Lowering::Root, "sqrt sqrtf sqrtl"),
+        (Lowering::Short, "fmin fminf fminl fmax fmaxf fmaxl floor floorf floorl ceil ceilf ceill"),
+    ];
+    let name = name.strip_prefix("__builtin_").unwrap_or(name);
+    TABLE
+        .into_iter()
+        .find(|(_, names)| names.split(' ').any(|known| known == name))
+        .map_or(Lowering::Call, |row| row.0)
+}
+
 fn floating(stem: &str, ty: Scalar) -> Option<(Scalar, Vec<Scalar>)> {
     let among = |names: &str| names.split_whitespace().any(|name| name == stem);
     Some(match stem {

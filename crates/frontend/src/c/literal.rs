@@ -83,7 +83,8 @@ fn unescaped(text: &[u8]) -> Option<(u8, &[u8])> {
 
 /// The bytes of the adjacent strings in `spelling`, without the final zero.
 pub fn bytes(spelling: &str) -> Option<Vec<u8>> {
-    let (mut all, mut rest) = (Vec::new(), spelling.as_bytes());
+    let mut all = Vec::new();
+    let mut rest = spelling.as_bytes();
     while !rest.is_empty() {
         rest = rest.strip_prefix(b"\"")?;
         while !rest.starts_with(b"\"") {

@@ -21,7 +21,7 @@ pub mod syntax;
 mod tagged;
 
 pub use constant::evaluate;
-pub use library::is_library_function;
+pub use library::{Lowering, is_library_function, lowering};
 pub use literal::{bytes as string_bytes, float_value};
 pub use parse::Parses;
 pub use quotient::gcd;

@@ -35,7 +35,7 @@ pub type Items = Rc<[Node<BlockItem>]>;
 type Parsed = Result<(Items, Rc<Fragment>), usize>;
 type Request = (Range<usize>, &'static str, Vec<String>, bool);
 
-/// What has been parsed of a file. Each reading of each region asks for the same declarations and helpers.
+/// What has been parsed of a file. Each model of each region asks for the same declarations and helpers.
 #[derive(Default)]
 pub struct Parses(RefCell<HashMap<Request, Parsed>>);
 

@@ -36,7 +36,8 @@ fn bare<'a>(expr: &'a Expr<'a>) -> &'a Expr<'a> {
 /// Whether two expressions without effects are the same computation.
 pub fn is_same<'a>(a: &'a Expr<'a>, b: &'a Expr<'a>) -> bool {
     use ExprKind::*;
-    let (a, b) = (bare(a), bare(b));
+    let a = bare(a);
+    let b = bare(b);
     let is_same_top = match (a.kind, b.kind) {
         _ if let Some(value) = evaluate(a) => return evaluate(b) == Some(value),
         (Element(a, own), Element(b, other)) => a == b && own.len() == other.len(),
@@ -64,7 +65,7 @@ impl<'a> Scopes<'a> {
     /// `bytes / size` with a signed type, if `bytes` is written as a multiple of `size`.
     pub(super) fn quotient(&mut self, bytes: &'a Expr<'a>, size: &'a Expr<'a>) -> Option<&'a Expr<'a>> {
         let (constants, others): (Vec<_>, _) =
-            factors(size).into_iter().partition(|one| evaluate(one).is_some());
+            factors(size).into_iter().partition(|expr| evaluate(expr).is_some());
         let times = |all: i64, one| all.checked_mul(evaluate(one)?.try_into().ok()?).filter(|all| *all > 0);
         let mut divisor = Divisor { constant: constants.into_iter().try_fold(1, times)?, others };
         let rest = self.cancelled(bytes, &mut divisor);
@@ -72,7 +73,8 @@ impl<'a> Scopes<'a> {
     }
 
     fn cancelled(&mut self, written: &'a Expr<'a>, divisor: &mut Divisor<'a>) -> &'a Expr<'a> {
-        let (expr, span) = (bare(written), written.span);
+        let expr = bare(written);
+        let span = written.span;
         if let Some(value) = evaluate(written).and_then(|value| i64::try_from(value).ok()) {
             let common = gcd(value, divisor.constant);
             divisor.constant /= common;
@@ -87,7 +89,8 @@ impl<'a> Scopes<'a> {
         let (op, a, b) = match expr.kind {
             _ if ty == Scalar::UnsignedInt => return self.cast(expr, signed),
             ExprKind::Binary(BinaryOp::Mul, a, b) => {
-                let (b, a) = (self.cancelled(b, divisor), self.cancelled(a, divisor));
+                let b = self.cancelled(b, divisor);
+                let a = self.cancelled(a, divisor);
                 if let Some((_, other)) =
                     [(a, b), (b, a)].into_iter().find(|(one, _)| evaluate(one) == Some(1))
                 {
@@ -96,13 +99,15 @@ impl<'a> Scopes<'a> {
                 (BinaryOp::Mul, a, b)
             }
             ExprKind::Binary(BinaryOp::Shl, a, by) if let Some(bits @ 0..31) = evaluate(by) => {
-                let (a, factor) = (self.cast(a, ty), self.integer(1 << bits, span));
+                let a = self.cast(a, ty);
+                let factor = self.integer(1 << bits, span);
                 let product = self.op(a, BinaryOp::Mul, factor);
                 return self.cancelled(product, divisor);
             }
             ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), a, b) if a.ty.integer().is_some() => {
                 let [mut left, mut right] = [divisor.clone(), divisor.clone()];
-                let (a, b) = (self.cancelled(a, &mut left), self.cancelled(b, &mut right));
+                let a = self.cancelled(a, &mut left);
+                let b = self.cancelled(b, &mut right);
                 if !left.is_one() || !right.is_one() {
                     return self.cast(expr, signed);
                 }

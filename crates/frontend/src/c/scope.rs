@@ -23,7 +23,7 @@ pub struct Object {
     /// The preprocessed token of its name, in its declaration.
     pub token: usize,
     /// For a member that counts as a variable, such as `p->a`, the pointer that leads to it.
-    pub holder: Option<String>,
+    pub base_pointer: Option<String>,
     pub origin: Origin,
 }
 
@@ -81,11 +81,11 @@ pub struct Scopes<'a> {
     parsed: HashMap<usize, Bindings>,
     /// How many of those are being read.
     open_declarations: usize,
-    pub(super) reading: Reading,
+    pub(super) state: State,
 }
 
 /// The state of reading one outer declaration, or the region.
-pub(super) struct Reading {
+pub(super) struct State {
     /// How many of the file's items it can see, and how many of the function's declarations.
     pub visible: (usize, usize),
     pub storage: Storage,
@@ -94,9 +94,9 @@ pub(super) struct Reading {
     pub blocks: Vec<Bindings>,
 }
 
-impl Reading {
-    pub fn new(visible: (usize, usize), storage: Storage, in_system_header: bool) -> Reading {
-        Reading { visible, storage, in_system_header, fragment: None, blocks: vec![Bindings::new()] }
+impl State {
+    pub fn new(visible: (usize, usize), storage: Storage, in_system_header: bool) -> State {
+        State { visible, storage, in_system_header, fragment: None, blocks: vec![Bindings::new()] }
     }
 }
 
@@ -128,7 +128,7 @@ impl<'a> Scopes<'a> {
             types: Vec::new(),
             parsed: HashMap::new(),
             open_declarations: 0,
-            reading: Reading::new(at_start(site), Storage::Region, false),
+            state: State::new(at_start(site), Storage::Region, false),
         }
     }
 
@@ -164,11 +164,11 @@ impl<'a> Scopes<'a> {
     }
 
     pub(super) fn in_region(&self) -> bool {
-        self.reading.storage == Storage::Region
+        self.state.storage == Storage::Region
     }
 
     pub(super) fn fragment(&self) -> &Fragment {
-        self.reading.fragment.as_ref().expect("nodes come from a fragment")
+        self.state.fragment.as_ref().expect("nodes come from a fragment")
     }
 
     pub(super) fn span(&self, node: lang_c::span::Span) -> Span {
@@ -185,12 +185,12 @@ impl<'a> Scopes<'a> {
     }
 
     pub(super) fn bind(&mut self, name: &str, binding: Binding) {
-        self.reading.blocks.last_mut().expect("a block is open").insert(name.to_owned(), binding);
+        self.state.blocks.last_mut().expect("a block is open").insert(name.to_owned(), binding);
     }
 
     /// What `name` means here. A tag is looked up with its keyword, as in `enum X`.
     pub(super) fn lookup(&mut self, name: &str) -> Option<Binding> {
-        if let Some(binding) = self.reading.blocks.iter().rev().find_map(|block| block.get(name)) {
+        if let Some(binding) = self.state.blocks.iter().rev().find_map(|block| block.get(name)) {
             return Some(binding.clone());
         }
         let binding = self.lookup_outside(name)?;
@@ -221,12 +221,13 @@ impl<'a> Scopes<'a> {
 
     /// The variables that the region declares at its top level.
     pub fn is_top_level(&self, object: ObjectId) -> bool {
-        matches!(self.reading.blocks[0].get(&self.object(object).name), Some(Binding::Object(found)) if *found == object)
+        matches!(self.state.blocks[0].get(&self.object(object).name), Some(Binding::Object(found)) if *found == object)
     }
 
     /// The function's parameters, if all can be read.
     pub fn parameters(&mut self) -> Option<Vec<(String, Type)>> {
-        let (outline, mut objects) = (self.site.outline, Vec::new());
+        let outline = self.site.outline;
+        let mut objects = Vec::new();
         for at in 0..self.site.parameters.len() {
             let own = self.bindings(outline.items.len() + at).values().filter_map(|binding| match binding {
                 Binding::Object(id) => Some(*id),
@@ -260,11 +261,12 @@ impl<'a> Scopes<'a> {
     }
 
     pub(super) fn lookup_outside(&mut self, name: &str) -> Option<Binding> {
-        self.lookup_among(name, self.reading.visible)
+        self.lookup_among(name, self.state.visible)
     }
 
     fn lookup_among(&mut self, name: &str, (items, locals): (usize, usize)) -> Option<Binding> {
-        let (word, first_local) = (name.rsplit(' ').next().unwrap_or(name), self.site.outline.items.len());
+        let word = name.rsplit(' ').next().unwrap_or(name);
+        let first_local = self.site.outline.items.len();
         let is_named = |at: &usize| !self.unit().uses(word, self.declaration(*at).0).is_empty();
         let locals = (first_local..first_local + locals).rev().filter(is_named);
         let in_file = self.site.outline.mentions.get(word).into_iter().flatten().rev();
@@ -295,12 +297,12 @@ impl<'a> Scopes<'a> {
             let in_system_header = self.unit().origins[tokens.start].in_system_header;
             let local = at.checked_sub(self.site.outline.items.len());
             let visible = local.map_or((at, 0), |local| (self.site.function + 1, local));
-            let reading = Reading::new(visible, storage, in_system_header);
-            let outer = std::mem::replace(&mut self.reading, reading);
+            let state = State::new(visible, storage, in_system_header);
+            let outer = std::mem::replace(&mut self.state, state);
             self.open_declarations += 1;
             self.read_declaration(tokens);
             self.open_declarations -= 1;
-            let bindings = std::mem::replace(&mut self.reading, outer).blocks.swap_remove(0);
+            let bindings = std::mem::replace(&mut self.state, outer).blocks.swap_remove(0);
             self.parsed.insert(at, bindings);
         }
         &self.parsed[&at]
@@ -311,7 +313,7 @@ impl<'a> Scopes<'a> {
         while tokens.len() > 2 && unit.tokens[tokens.start + 1].is(":") {
             tokens.start += 2;
         }
-        if tokens.is_empty() || self.reading.storage == Storage::Local && !self.may_declare(tokens.clone()) {
+        if tokens.is_empty() || self.state.storage == Storage::Local && !self.may_declare(tokens.clone()) {
             return;
         }
         if !self.is_for_pet && self.declare_implicit_int(tokens.clone()) {
@@ -328,7 +330,7 @@ impl<'a> Scopes<'a> {
                 // Among statements, `T * x;` with an unreadable `T` looks like a product.
                 BlockItem::Statement(_) => {
                     unit.tokens[tokens.start..].get(1).is_some_and(|next| !next.is("*"))
-                        && self.reading.storage == Storage::Local
+                        && self.state.storage == Storage::Local
                 }
             },
             _ => false,
@@ -342,7 +344,8 @@ impl<'a> Scopes<'a> {
 
     /// Reads an old-style parameter that has no declaration, or a function's header that has no type.
     pub(super) fn declare_implicit_int(&mut self, tokens: Range<usize>) -> bool {
-        let (all, storage) = (&self.unit().tokens[tokens.clone()], self.reading.storage);
+        let all = &self.unit().tokens[tokens.clone()];
+        let storage = self.state.storage;
         let at = all.iter().take_while(|token| token.is_any(&["static", "extern"])).count();
         let int = Type::from(Scalar::Int);
         let (name, ty) = match (&all[at..], storage) {
@@ -391,7 +394,7 @@ impl<'a> Scopes<'a> {
             .collect();
         let (items, fragment) =
             self.site.outline.parses.get(self.unit(), tokens, suffix, &typedefs, !self.is_for_pet)?;
-        self.reading.fragment = Some(fragment);
+        self.state.fragment = Some(fragment);
         Ok(items)
     }
 
@@ -418,9 +421,9 @@ impl<'a> Scopes<'a> {
             name: name.to_owned(),
             ty,
             storage,
-            in_system_header: self.reading.in_system_header,
+            in_system_header: self.state.in_system_header,
             token,
-            holder: None,
+            base_pointer: None,
             origin: Origin::Declared,
         });
         self.bind(name, Binding::Object(id));

@@ -100,19 +100,22 @@ impl<'a> Scopes<'a> {
 
     /// Whether `id` is from before the region, where another declaration has taken its name.
     fn is_hidden(&mut self, id: ObjectId) -> bool {
-        let (object, is_in_helper) = (self.object(id).clone(), self.reading.visible != at_start(self.site));
+        let object = self.object(id).clone();
+        let is_in_helper = self.state.visible != at_start(self.site);
         !is_in_helper && object.storage != Storage::Region && self.visible(&object.name) != Some(id)
     }
 
     /// Whether the variable surely keeps its value from the token `from` to the end of the block around that.
     fn keeps_value(&self, id: ObjectId, from: usize) -> bool {
-        let (object, outline, tokens) = (self.object(id), self.site.outline, &self.unit().tokens);
+        let object = self.object(id);
+        let outline = self.site.outline;
+        let tokens = &self.unit().tokens;
         if object.ty.qualifiers.constant || matches!(object.storage, Storage::Global | Storage::Static) {
             return object.ty.qualifiers.constant;
         }
         let item = &outline.items[outline.items.partition_point(|item| item.tokens.start <= from) - 1];
-        let (all, mut depth) =
-            (item.tokens.start..item.body.as_ref().map_or(item.tokens.end, |body| body.end), 0);
+        let all = item.tokens.start..item.body.as_ref().map_or(item.tokens.end, |body| body.end);
+        let mut depth = 0;
         let is_closed = |at: &usize| {
             depth += isize::from(tokens[*at].is("{")) - isize::from(tokens[*at].is("}"));
             depth < 0

@@ -37,7 +37,7 @@ impl<'a> Scopes<'a> {
     /// Fails if the statements that have been read declare anything but variables at their top level.
     pub fn check_top_level(&self) -> Read<()> {
         let is_variable = |binding: &Binding| matches!(binding, Binding::Object(_));
-        if !self.reading.blocks[0].values().all(is_variable) {
+        if !self.state.blocks[0].values().all(is_variable) {
             return Err(Diagnostic::new(
                 self.site.place.pragma,
                 "a type declared at the top level of a region is not supported",
@@ -90,9 +90,9 @@ impl<'a> Scopes<'a> {
     }
 
     pub(super) fn in_block<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
-        self.reading.blocks.push(Bindings::new());
+        self.state.blocks.push(Bindings::new());
         let result = read(self);
-        self.reading.blocks.pop();
+        self.state.blocks.pop();
         result
     }
 
@@ -107,21 +107,24 @@ impl<'a> Scopes<'a> {
     }
 
     fn declaration_statement(&mut self, declaration: &Node<Declaration>) -> Stmt<'a> {
-        let (mut declared, mut refusal) = (Vec::new(), None);
+        let mut declared = Vec::new();
+        let mut refusal = None;
         let tokens = self.fragment().tokens(declaration.span);
         let defines_type = self.unit().tokens[tokens].iter().any(|token| token.is_any(&["{", "typedef"]));
         self.declare(declaration, &mut |scopes, id, declarator| {
-            let (object, span) = (scopes.object(id).clone(), scopes.span(declarator.span));
+            let object = scopes.object(id).clone();
+            let span = scopes.span(declarator.span);
             let refuse = |what| Err(Diagnostic::unsupported(span, what));
-            let (known, is_constant) = (scopes.literals.len(), object.ty.shape().1.qualifiers.constant);
+            let known = scopes.literals.len();
+            let is_constant = object.ty.shape().1.qualifiers.constant;
             let is_usable = !matches!(object.ty.shape().1.kind, TypeKind::Opaque(_)) && !scopes.is_for_pet;
-            let is_plain = |one: &Node<Initializer>| {
-                matches!(one.node, Initializer::Expression(_))
+            let is_plain = |node: &Node<Initializer>| {
+                matches!(node.node, Initializer::Expression(_))
                     && !matches!(object.ty.kind, TypeKind::Array(..))
             };
-            let listed = declarator.node.initializer.as_ref().filter(|one| match object.storage {
+            let listed = declarator.node.initializer.as_ref().filter(|node| match object.storage {
                 Storage::Static => is_usable && is_constant && !object.ty.is_pointer(),
-                storage => is_usable && storage == Storage::Region && !is_plain(one),
+                storage => is_usable && storage == Storage::Region && !is_plain(node),
             });
             if let Some(initializer) = listed {
                 let at = scopes.located(Ok(StmtKind::Block(&[])), &[], declarator.span);
@@ -133,7 +136,7 @@ impl<'a> Scopes<'a> {
             }
             let initial = match (
                 &object.ty.shape().1.kind,
-                declarator.node.initializer.as_ref().map(|one| &one.node),
+                declarator.node.initializer.as_ref().map(|node| &node.node),
             ) {
                 _ if object.storage != Storage::Region => refuse("a `static` or `extern` declaration"),
                 (TypeKind::Opaque(what), _) => refuse(what),
@@ -177,7 +180,8 @@ impl<'a> Scopes<'a> {
             return self.arena.alloc(Stmt { label, ..*inner });
         }
         let mut inside = Vec::new();
-        let (known, kind) = (self.literals.len(), self.statement_kind(node, &mut inside));
+        let known = self.literals.len();
+        let kind = self.statement_kind(node, &mut inside);
         let statement = self.located(kind, &inside, node.span);
         if self.literals.len() == known {
             return self.arena.alloc(statement);
@@ -200,10 +204,8 @@ impl<'a> Scopes<'a> {
             Statement::Expression(None) => StmtKind::Block(&[]),
             Statement::Compound(items) => StmtKind::Block(self.in_block(|scopes| scopes.items(items))),
             Statement::If(branch) => {
-                let (condition, then) = (
-                    self.expression(&branch.node.condition),
-                    self.child(&branch.node.then_statement, inside),
-                );
+                let condition = self.expression(&branch.node.condition);
+                let then = self.child(&branch.node.then_statement, inside);
                 let otherwise = branch.node.else_statement.as_ref().map(|other| self.child(other, inside));
                 StmtKind::If(condition?, then, otherwise)
             }
@@ -211,8 +213,8 @@ impl<'a> Scopes<'a> {
                 StmtKind::For(self.in_block(|scopes| scopes.for_loop(&header.node, inside))?)
             }
             Statement::While(header) => {
-                let (condition, body) =
-                    (self.expression(&header.node.expression), self.child(&header.node.statement, inside));
+                let condition = self.expression(&header.node.expression);
+                let body = self.child(&header.node.statement, inside);
                 StmtKind::While(condition?, body)
             }
             Statement::DoWhile(header) => StmtKind::Do(
@@ -253,8 +255,8 @@ impl<'a> Scopes<'a> {
         };
         let [condition, step] = [&header.condition, &header.step]
             .map(|clause| clause.as_ref().map(|expr| self.expression(expr)).transpose());
-        let (init, body) =
-            (init.map(|init| &*self.arena.alloc(init)), *self.child(&header.statement, inside));
+        let init = init.map(|init| &*self.arena.alloc(init));
+        let body = *self.child(&header.statement, inside);
         Ok(self.arena.alloc(Loop { init, condition: condition?, step: step?, body }))
     }
 }

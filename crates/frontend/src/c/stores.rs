@@ -31,7 +31,8 @@ impl<'a> Scopes<'a> {
         initializer: &Node<Initializer>,
         at: &Stmt<'a>,
     ) -> Read<Vec<Stmt<'a>>> {
-        let (ty, known) = (self.object(id).ty.clone(), self.literals.len());
+        let ty = self.object(id).ty.clone();
+        let known = self.literals.len();
         let is_static =
             std::mem::replace(&mut self.objects[id.0].storage, Storage::Region) == Storage::Static;
         let initial = self.initial(&ty, initializer)?;
@@ -46,7 +47,8 @@ impl<'a> Scopes<'a> {
     }
 
     fn keep_static(&mut self, defined: Defined<'a>, at: &Stmt<'a>) -> Read<()> {
-        let (site, name) = (self.site, self.object(defined.object).name.clone());
+        let site = self.site;
+        let name = self.object(defined.object).name.clone();
         if !self.can_stand_outside(&defined) {
             return Err(Diagnostic::unsupported(
                 at.span,
@@ -79,15 +81,14 @@ impl<'a> Scopes<'a> {
     /// `({ ...; value; })`, which like a compound literal runs before its statement. So it may change only its own variables.
     pub(super) fn statement_expression(&mut self, block: &Node<Statement>) -> Lowered<'a> {
         let block = self.statement(block);
-        let (own, refusal) = (
-            Vec::from_iter(block.declared()),
-            Diagnostic::unsupported(block.span, "a statement expression with effects"),
-        );
+        let own = Vec::from_iter(block.declared());
+        let refusal = Diagnostic::unsupported(block.span, "a statement expression with effects");
         let is_inert = |expr: &Expr| {
             !expr.is_impure_call()
                 && expr.target().is_none_or(|target| target.as_variable().is_some_and(|id| own.contains(&id)))
         };
-        let leaves = |one: &&Stmt| matches!(one.kind, StmtKind::Return(_) | StmtKind::Unsupported(..));
+        let leaves =
+            |statement: &&Stmt| matches!(statement.kind, StmtKind::Return(_) | StmtKind::Unsupported(..));
         let StmtKind::Block([rest @ .., last @ Stmt { kind: StmtKind::Expr(value), .. }]) = block.kind else {
             return Err(refusal);
         };
@@ -95,28 +96,30 @@ impl<'a> Scopes<'a> {
             block.expressions().all(is_inert) && block.jump().is_none() && !block.walk().iter().any(leaves);
         let object = self.local("value", value.ty.scalar().filter(|_| is_plain).ok_or(refusal)?.into());
         let all = [rest, &[Stmt { kind: StmtKind::Expr(self.store(object, value)), ..*last }]].concat();
-        let (statements, result) = (
-            vec![block.with(StmtKind::Declare(object, None)), *self.block(&all, block)],
-            self.named(object, block.span),
-        );
+        let statements = vec![block.with(StmtKind::Declare(object, None)), *self.block(&all, block)];
+        let result = self.named(object, block.span);
         self.literals.push(Defined { object, initial: Initial::Whole(result), statements });
         Ok(result)
     }
 
     /// An operand that may not be evaluated at the start of its statement. It gives its own literals their values.
     pub(super) fn sequenced(&mut self, operand: &Node<Expression>) -> Lowered<'a> {
-        let (known, mut value) = (self.literals.len(), self.expression(operand)?);
+        let known = self.literals.len();
+        let mut value = self.expression(operand)?;
         for at in (known..self.literals.len()).rev() {
             let literal = self.literals[at].clone();
             if self.is_constant(&literal) {
                 continue;
             }
             let stores = self.block(&literal.statements, &literal.statements[0]).walk();
-            if !stores[2..].iter().all(|one| matches!(one.kind, StmtKind::Block(_) | StmtKind::Expr(_))) {
+            if !stores[2..]
+                .iter()
+                .all(|statement| matches!(statement.kind, StmtKind::Block(_) | StmtKind::Expr(_)))
+            {
                 let what = "a long compound literal or a statement expression after `?`, `&&`, `||` or `,`";
                 return Err(Diagnostic::unsupported(value.span, what));
             }
-            for store in stores.into_iter().rev().flat_map(|one| one.parts().0) {
+            for store in stores.into_iter().rev().flat_map(|statement| statement.parts().0) {
                 value = self.binary(BinaryOp::Comma, store, value, value.span);
             }
             let statements = vec![literal.statements[0].with(StmtKind::Declare(literal.object, None))];
@@ -130,16 +133,16 @@ impl<'a> Scopes<'a> {
     /// be a loop that `repeats` them.
     pub(super) fn declare_literals(&mut self, known: usize, repeats: bool) -> Read<Vec<Stmt<'a>>> {
         let literals = self.literals.split_off(known);
-        let is_steady = |one: &Defined<'a>| {
-            one.statements.len() == 1 && one.initial.values().is_empty()
-                || self.is_constant(one) && self.object(one.object).ty.shape().1.qualifiers.constant
+        let is_steady = |defined: &Defined<'a>| {
+            defined.statements.len() == 1 && defined.initial.values().is_empty()
+                || self.is_constant(defined) && self.object(defined.object).ty.shape().1.qualifiers.constant
         };
-        match literals.iter().find(|one| repeats && !is_steady(one)) {
+        match literals.iter().find(|defined| repeats && !is_steady(defined)) {
             Some(one) => Err(Diagnostic::unsupported(
                 one.statements[0].span,
                 "a compound literal or a statement expression in a loop's header",
             )),
-            None => Ok(literals.into_iter().flat_map(|one| one.statements).collect()),
+            None => Ok(literals.into_iter().flat_map(|defined| defined.statements).collect()),
         }
     }
 
@@ -147,7 +150,7 @@ impl<'a> Scopes<'a> {
     fn is_constant(&self, defined: &Defined<'a>) -> bool {
         let is_fixed = |expr: &Expr| match expr.kind {
             ExprKind::Element(id, []) => {
-                expr.ty.scalar().is_some() && self.constants.iter().any(|one| one.object == id)
+                expr.ty.scalar().is_some() && self.constants.iter().any(|defined| defined.object == id)
             }
             ExprKind::Element(..) | ExprKind::Address(_) => false,
             // Only `INFINITY` and its like are constants in C.
@@ -166,7 +169,8 @@ impl<'a> Scopes<'a> {
     }
 
     fn define(&mut self, object: ObjectId, initial: &Initial<'a>, at: &Stmt<'a>) -> Read<Defined<'a>> {
-        let (place, ty) = (self.variable(object, at.span)?, self.object(object).ty.clone());
+        let place = self.variable(object, at.span)?;
+        let ty = self.object(object).ty.clone();
         let statements = match initial {
             Initial::Whole(value) => {
                 vec![at.with(StmtKind::Declare(object, Some(self.assign(None, place, value, at.span))))]
@@ -192,7 +196,9 @@ impl<'a> Scopes<'a> {
         initial: Option<&Initial<'a>>,
         at: &Stmt<'a>,
     ) -> Read<Vec<Stmt<'a>>> {
-        let (mut all, none, span) = (Vec::new(), Default::default(), at.span);
+        let mut all = Vec::new();
+        let none = Default::default();
+        let span = at.span;
         let parts = match initial {
             Some(Initial::Whole(value)) => {
                 return Ok(vec![at.with(StmtKind::Expr(self.assign(None, place, value, span)))]);
@@ -204,9 +210,10 @@ impl<'a> Scopes<'a> {
             TypeKind::Array(element, Extent::Constant(length)) => {
                 let has_loop = length - parts.len() as u64 > MOST_SINGLE_ZEROS;
                 if has_loop {
-                    let (counter, end) =
-                        (self.local("at", Scalar::Long.into()), self.integer(*length as i64, span));
-                    let (subscript, first) = (self.named(counter, span), self.integer(0, span));
+                    let counter = self.local("at", Scalar::Long.into());
+                    let end = self.integer(*length as i64, span);
+                    let subscript = self.named(counter, span);
+                    let first = self.integer(0, span);
                     let part = self.index(place, subscript, span)?;
                     let zeros = self.stores(part, element, None, at)?;
                     all.push(self.counting(counter, [first, end], *self.block(&zeros, at), at));

@@ -31,7 +31,8 @@ impl<'a> Scopes<'a> {
             .ok_or_else(|| Diagnostic::unsupported(given.span, "this `switch`"))?
             .promoted();
         let mut sections = self.in_block(|scopes| scopes.sections(&written.statement, ty))?;
-        let (mut all, end) = (Vec::new(), self.new_label());
+        let mut all = Vec::new();
+        let end = self.new_label();
         for number in 0..sections.len() {
             let (own, later) = sections[number..].split_first_mut().expect("the section exists");
             let later = Vec::from_iter(later.iter().flat_map(|section| section.body.clone()));
@@ -93,7 +94,8 @@ impl<'a> Scopes<'a> {
             _ => self.add_to(&mut sections, body, ty)?,
         }
         // These may hold a label that could not be read.
-        let unread = sections[0].body.iter().find_map(|one| self.first_refusal(self.arena.alloc(*one)));
+        let unread =
+            sections[0].body.iter().find_map(|statement| self.first_refusal(self.arena.alloc(*statement)));
         unread.map_or(Ok(sections), Err)
     }
 
@@ -126,7 +128,8 @@ impl<'a> Scopes<'a> {
         if section.is_default || !section.cases.is_empty() {
             sections.push(section);
         }
-        let (statement, last) = (self.statement(statement), sections.len() - 1);
+        let statement = self.statement(statement);
+        let last = sections.len() - 1;
         // Control may enter at a label inside it, even where the statement looks unreachable.
         if let Some(refusal) = self.first_refusal(statement) {
             return Err(refusal);
@@ -151,8 +154,8 @@ impl<'a> Scopes<'a> {
             let test = match high {
                 None => self.op(value, BinaryOp::Eq, low),
                 Some(high) => {
-                    let (above, below) =
-                        (self.op(value, BinaryOp::Ge, low), self.op(value, BinaryOp::Le, high));
+                    let above = self.op(value, BinaryOp::Ge, low);
+                    let below = self.op(value, BinaryOp::Le, high);
                     self.op(above, BinaryOp::And, below)
                 }
             };

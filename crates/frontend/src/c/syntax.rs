@@ -137,7 +137,8 @@ impl<'a> Expr<'a> {
 }
 
 fn preorder<T: Copy>(root: T, children: impl Fn(T) -> Vec<T>) -> Vec<T> {
-    let (mut pending, mut all) = (vec![root], Vec::new());
+    let mut pending = vec![root];
+    let mut all = Vec::new();
     while let Some(next) = pending.pop() {
         all.push(next);
         pending.extend(children(next).into_iter().rev());
@@ -205,8 +206,9 @@ impl<'a> Loop<'a> {
             _ => return None,
         };
         let ExprKind::Assign(None, target, first) = init.kind else { return None };
-        let (counter, condition, step) =
-            (target.ty.integer().and(target.as_variable())?, self.condition?, self.step?);
+        let counter = target.ty.integer().and(target.as_variable())?;
+        let condition = self.condition?;
+        let step = self.step?;
         Some(Counted { counter, declares, init, target, first, condition, step, body: &self.body })
     }
 }

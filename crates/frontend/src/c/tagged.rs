@@ -18,9 +18,10 @@ impl Scopes<'_> {
             typedef: OnceCell::new(),
             members: OnceCell::new(),
         });
-        let (name, is_global) = (new.name(), self.reading.storage == Storage::Global);
+        let name = new.name();
+        let is_global = self.state.storage == Storage::Global;
         // A later helper can see it, and the new code cannot.
-        if is_global && written.declarations.is_some() && self.reading.visible.0 > self.site.function {
+        if is_global && written.declarations.is_some() && self.state.visible.0 > self.site.function {
             let ty = opaque("a struct or union that is defined after the region");
             name.iter().for_each(|name| self.bind(name, Binding::Tag(ty.clone(), true)));
             return ty;
@@ -57,7 +58,7 @@ impl Scopes<'_> {
         }
         let member = |item: &lang_c::span::Node<lang_c::ast::StructDeclarator>| {
             let declared =
-                item.node.declarator.as_ref().map(|one| self.derive(base.clone(), &one.node, false));
+                item.node.declarator.as_ref().map(|node| self.derive(base.clone(), &node.node, false));
             let (name, ty) = declared.unwrap_or((None, base.clone()));
             let width =
                 item.node.bit_width.as_ref().map(|width| self.expression(width).ok().and_then(evaluate));
@@ -87,7 +88,8 @@ impl Scopes<'_> {
                 _ => opaque("a variable of this type"),
             };
         }
-        let (mut next, mut values) = (Some(0), Vec::new());
+        let mut next = Some(0);
+        let mut values = Vec::new();
         for enumerator in &definition.enumerators {
             let given =
                 enumerator.node.expression.as_ref().map(|expr| self.expression(expr).ok().and_then(evaluate));

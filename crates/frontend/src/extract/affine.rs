@@ -38,7 +38,8 @@ pub(super) use attempt;
 
 /// Where `value` is not a value of `ty`.
 pub fn outside(value: &PwAff, ty: Scalar) -> Result<Set> {
-    let (space, range) = (value.domain_space()?, ty.range());
+    let space = value.domain_space()?;
+    let range = ty.range();
     let below = value.lt_set(&PwAff::constant(&space, *range.start())?)?;
     Ok(below.union(&value.gt_set(&PwAff::constant(&space, *range.end())?)?)?)
 }
@@ -66,7 +67,8 @@ impl Extractor<'_> {
             | ExprKind::Convert(operand)
             | ExprKind::Unary(UnaryOp::Plus, operand) => {
                 let Affine { value, wraps } = attempt!(self.affine(operand, space));
-                let (from, to) = (operand.ty.integer().unwrap_or(ty).widest_range(), ty.range());
+                let from = operand.ty.integer().unwrap_or(ty).widest_range();
+                let to = ty.range();
                 let is_exact = matches!(expr.kind, ExprKind::Cast(_, crate::c::normal::EXACT));
                 (value, wraps, !is_exact && (!to.contains(from.start()) || !to.contains(from.end())))
             }
@@ -79,7 +81,8 @@ impl Extractor<'_> {
             }
             ExprKind::Binary(op, ..) if op.is_comparison() => return self.truth(expr, space),
             ExprKind::Binary(op, left, right) => {
-                let (left, right) = (attempt!(self.affine(left, space)), attempt!(self.affine(right, space)));
+                let left = attempt!(self.affine(left, space));
+                let right = attempt!(self.affine(right, space));
                 let wraps = left.wraps.union(&right.wraps)?;
                 match arithmetic(op, &left.value, &right.value)? {
                     Some(value) => (value, wraps, ty.is_unsigned() || op == BinaryOp::Shl),
@@ -92,9 +95,10 @@ impl Extractor<'_> {
             }
             ExprKind::Conditional(condition, then, otherwise) => {
                 let condition = attempt!(self.condition(condition, space));
-                let (then, otherwise) =
-                    (attempt!(self.affine(then, space)), attempt!(self.affine(otherwise, space)));
-                let (taken, skipped) = (&condition.value, condition.value.complement()?);
+                let then = attempt!(self.affine(then, space));
+                let otherwise = attempt!(self.affine(otherwise, space));
+                let taken = &condition.value;
+                let skipped = condition.value.complement()?;
                 let value = then
                     .value
                     .intersect_domain(taken)?
@@ -114,7 +118,8 @@ impl Extractor<'_> {
     /// `a % b`, if `a` is within a few multiples of `b` whenever `b` is large, as in `(i + 1) % n`.
     fn near_remainder(&self, a: &PwAff, b: &PwAff) -> Result<Attempt<PwAff>> {
         let Some(instances) = &self.instances else { return Ok(None) };
-        let (instances, space) = (instances.intersect_params(&self.context)?, a.domain_space()?);
+        let instances = instances.intersect_params(&self.context)?;
+        let space = a.domain_space()?;
         let large = instances.intersect(&b.ge_set(&PwAff::constant(&space, LARGE_MODULUS)?)?)?;
         let mut value = a.intersect_domain(&Set::empty(&space)?)?;
         for multiple in 0..3 {
@@ -148,8 +153,8 @@ impl Extractor<'_> {
                 (value.complement()?, wraps)
             }
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
-                let (left, right) =
-                    (attempt!(self.condition(left, space)), attempt!(self.condition(right, space)));
+                let left = attempt!(self.condition(left, space));
+                let right = attempt!(self.condition(right, space));
                 let (value, wraps) = match op {
                     BinaryOp::And => {
                         (left.value.intersect(&right.value)?, right.wraps.intersect(&left.value)?)
@@ -159,7 +164,8 @@ impl Extractor<'_> {
                 (value, left.wraps.union(&wraps)?)
             }
             ExprKind::Binary(op, left, right) if op.is_comparison() => {
-                let (left, right) = (attempt!(self.affine(left, space)), attempt!(self.affine(right, space)));
+                let left = attempt!(self.affine(left, space));
+                let right = attempt!(self.affine(right, space));
                 (compare(op, &left.value, &right.value)?, left.wraps.union(&right.wraps)?)
             }
             _ => {

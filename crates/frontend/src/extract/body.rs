@@ -65,10 +65,8 @@ impl Extractor<'_> {
             }
             StmtKind::Expr(expr) => vec![Body::Expr(self.expr(expr, instances)?)],
             StmtKind::Declare(object, initial) => {
-                let (variable, ty) = (
-                    self.declare(object, statement, Storage::Statement)?,
-                    self.scopes.object(object).ty.clone(),
-                );
+                let variable = self.declare(object, statement, Storage::Statement)?;
+                let ty = self.scopes.object(object).ty.clone();
                 let written: Vec<_> = ty
                     .variable_lengths()
                     .into_iter()
@@ -83,8 +81,8 @@ impl Extractor<'_> {
             StmtKind::Declaration(all, _) => self.all_bodies(all, instances)?,
             StmtKind::Block(inner) => scoped(self.all_bodies(inner, instances)?),
             StmtKind::If(test, then, otherwise) => {
-                let (condition, (taken, skipped)) =
-                    (self.expr(test, instances)?, self.split(test, instances)?);
+                let condition = self.expr(test, instances)?;
+                let (taken, skipped) = self.split(test, instances)?;
                 vec![Body::If {
                     condition,
                     then: self.bodies(then, &taken)?,

@@ -66,7 +66,7 @@ impl Extractor<'_> {
             body,
             may_regroup,
             obstacle: None,
-            is_barrier: false,
+            is_opaque: false,
             span,
         });
         Ok(Some(order))
@@ -97,29 +97,30 @@ impl Extractor<'_> {
 
     /// The same, where `obstacle` says why it is not taken apart.
     fn add_kept(&mut self, statement: &Stmt, domain: &Set, obstacle: Option<Diagnostic>) -> Result<Order> {
-        self.note_holders(statement, domain)?;
+        self.note_base_pointers(statement, domain)?;
         let order = self.add(domain, Role::Computation, statement.span, |this, instances| {
             Ok(<[Body; 1]>::try_from(this.bodies(statement, instances)?)
                 .map_or_else(Body::Block, |[only]| only))
         })?;
-        let barrier = self.is_barrier(statement).then(|| self.barrier(statement));
+        let opaque = self.is_opaque(statement).then(|| self.why_opaque(statement));
         let added = self.statements.last_mut().expect("it was just added");
-        (added.is_barrier, added.obstacle) = (barrier.is_some(), barrier.or(obstacle));
+        (added.is_opaque, added.obstacle) = (opaque.is_some(), opaque.or(obstacle));
         Ok(order)
     }
 
-    /// Whether `statement` does something, and has no loop and no barrier.
+    /// Whether `statement` does something, and has no loop and no opaque statement.
     fn is_plain(&self, statement: &Stmt) -> bool {
         let is_loop =
             |part: &&Stmt| matches!(part.kind, StmtKind::For(_) | StmtKind::While(..) | StmtKind::Do(..));
         statement.expressions().next().is_some()
             && !statement.walk().iter().any(is_loop)
-            && !self.is_barrier(statement)
+            && !self.is_opaque(statement)
     }
 
     /// `statements` with each run of plain ones as a block.
     fn grouped<'s>(&self, statements: &[Stmt<'s>], arena: &'s Bump) -> Vec<Stmt<'s>> {
-        let can_join = |one: &Stmt| !matches!(one.kind, StmtKind::Declare(..)) && self.is_plain(one);
+        let can_join =
+            |statement: &Stmt| !matches!(statement.kind, StmtKind::Declare(..)) && self.is_plain(statement);
         let runs = statements.chunk_by(|a, b| can_join(a) && can_join(b)).map(|run| match run {
             [first, .., last] => Stmt {
                 kind: StmtKind::Block(arena.alloc_slice_copy(run)),
@@ -132,13 +133,17 @@ impl Extractor<'_> {
     }
 
     pub(super) fn block(&mut self, written: &[Stmt], domain: &Set) -> Result<Order> {
-        let (mut statements, arena) = (Vec::new(), Bump::new());
+        let mut statements = Vec::new();
+        let arena = Bump::new();
         add_separate(written, &mut statements);
-        for witness in statements.extract_if(.., |one| witnessed(one).is_some()).collect::<Vec<_>>() {
-            self.note_holders(&witness, domain)?;
+        for witness in
+            statements.extract_if(.., |statement| witnessed(statement).is_some()).collect::<Vec<_>>()
+        {
+            self.note_base_pointers(&witness, domain)?;
         }
         let statements = if self.groups { self.grouped(&statements, &arena) } else { statements };
-        let (mut parts, mut ends) = (Vec::new(), Vec::new());
+        let mut parts = Vec::new();
+        let mut ends = Vec::new();
         for (at, statement) in statements.iter().enumerate() {
             let span = statement.span;
             match statement.kind {

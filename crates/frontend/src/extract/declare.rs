@@ -21,7 +21,7 @@ impl Extractor<'_> {
             let has_effects = length.is_none_or(|length| {
                 let statement =
                     Stmt { kind: StmtKind::Expr(length), span: *span, label: None, tokens: (0, 0) };
-                self.is_barrier(&statement) || self.scopes.has_effects(length)
+                self.is_opaque(&statement) || self.scopes.has_effects(length)
             });
             if has_effects {
                 return Err(
@@ -42,8 +42,8 @@ impl Extractor<'_> {
             }
             TypeKind::Function(result, parameters) => {
                 let mut parts =
-                    parameters.iter().filter(|one| one.kind != TypeKind::Opaque("...")).chain([&**result]);
-                if parts.clone().all(|one| one.variable_lengths().is_empty()) {
+                    parameters.iter().filter(|ty| ty.kind != TypeKind::Opaque("...")).chain([&**result]);
+                if parts.clone().all(|ty| ty.variable_lengths().is_empty()) {
                     return parts.try_for_each(|one| self.check_type(one, span));
                 }
                 "a pointer to a function with variable lengths"
@@ -58,10 +58,11 @@ impl Extractor<'_> {
     pub(super) fn can_hoist(&mut self, object: ObjectId) -> Result<bool> {
         for (text, at) in self.scopes.object(object).ty.clone().variable_lengths() {
             let words: Vec<_> = text.split(|next: char| !next.is_alphanumeric() && next != '_').collect();
-            let is_own = |one: &Object| one.storage == Storage::Region && words.contains(&&one.name[..]);
+            let is_own =
+                |object: &Object| object.storage == Storage::Region && words.contains(&&object.name[..]);
             // A length that the original never reaches may be negative.
             let is_reached =
-                self.scopes.is_top_level(object) && !self.statements.iter().any(|earlier| earlier.is_barrier);
+                self.scopes.is_top_level(object) && !self.statements.iter().any(|earlier| earlier.is_opaque);
             let Some(length) = self.scopes.lengths[at].0.filter(|_| is_reached) else { return Ok(false) };
             if self.scopes.objects.iter().any(is_own) || self.affine(length, &Space::set(0)?)?.is_none() {
                 return Ok(false);
@@ -72,13 +73,15 @@ impl Extractor<'_> {
 
     /// The variable that `statement` declares.
     pub(super) fn declare(&mut self, object: ObjectId, statement: &Stmt, storage: Storage) -> Result<VarId> {
-        let (Object { name, ty, .. }, span, site) =
-            (self.scopes.object(object).clone(), statement.span, self.scopes.site);
+        let Object { name, ty, .. } = self.scopes.object(object).clone();
+        let span = statement.span;
+        let site = self.scopes.site;
         self.check_type(&ty, span)?;
         let id = self.variable(object, span)?;
         self.variables[id.0].storage = storage;
 
-        let (tokens, escapes) = (&site.outline.unit.tokens, self.effects.escaped.contains(&object));
+        let tokens = &site.outline.unit.tokens;
+        let escapes = self.effects.escaped.contains(&object);
         let start = tokens[..statement.tokens.0]
             .iter()
             .rposition(|token| token.is_any(&[";", "{", "}"]))

@@ -13,7 +13,7 @@ pub struct Effects {
     changed: HashSet<ObjectId>,
     /// The variables to which the region makes a pointer.
     pub escaped: HashSet<ObjectId>,
-    pub has_barriers: bool,
+    pub has_opaque_statements: bool,
 }
 
 impl Extractor<'_> {
@@ -23,7 +23,7 @@ impl Extractor<'_> {
         for expr in region.walk().into_iter().flat_map(|statement| statement.parts().0) {
             self.note_escapes(expr, false);
         }
-        self.effects.has_barriers = self.is_barrier(region);
+        self.effects.has_opaque_statements = self.is_opaque(region);
     }
 
     fn is_array(&self, expr: &Expr) -> bool {
@@ -55,7 +55,8 @@ impl Extractor<'_> {
 
     /// Whether a pointer may point at the variable itself.
     pub(super) fn is_exposed(&self, object: ObjectId) -> bool {
-        let (found, site) = (self.scopes.object(object), self.scopes.site);
+        let found = self.scopes.object(object);
+        let site = self.scopes.site;
         self.effects.escaped.contains(&object)
             || match (found.storage, &found.ty.kind) {
                 (Storage::Global | Storage::Static, _) => true,
@@ -68,9 +69,9 @@ impl Extractor<'_> {
             }
     }
 
-    /// Whether a barrier may read or write the variable without naming it.
+    /// Whether an opaque statement may read or write the variable without naming it.
     pub(super) fn is_shared(&self, object: ObjectId) -> bool {
-        self.effects.has_barriers && self.is_exposed(object)
+        self.effects.has_opaque_statements && self.is_exposed(object)
     }
 
     /// Whether an integer or a pointer has one value throughout the region.
@@ -83,7 +84,7 @@ impl Extractor<'_> {
     }
 
     /// Whether `statement` may touch memory that no relation names, be watched, or never end.
-    pub(super) fn is_barrier(&self, statement: &Stmt) -> bool {
+    pub(super) fn is_opaque(&self, statement: &Stmt) -> bool {
         let always = |test: &Expr| evaluate(test).is_some_and(|value| value != 0);
         statement.walk().into_iter().any(|part| {
             // C lets a compiler assume that any other loop ends.
@@ -92,11 +93,11 @@ impl Extractor<'_> {
                 StmtKind::While(test, _) | StmtKind::Do(_, test) => always(test),
                 _ => false,
             };
-            is_endless || part.parts().0.into_iter().any(|expr| self.is_opaque(expr, false))
+            is_endless || part.parts().0.into_iter().any(|expr| self.has_opaque_part(expr, false))
         })
     }
 
-    fn is_opaque(&self, expr: &Expr, is_subscripted: bool) -> bool {
+    fn has_opaque_part(&self, expr: &Expr, is_subscripted: bool) -> bool {
         let ty = self.scopes.ty(expr.ty);
         let by_type = match ty.kind {
             TypeKind::Scalar(_) | TypeKind::Void => false,
@@ -117,7 +118,7 @@ impl Extractor<'_> {
             || by_kind
             || self.scopes.is_watched(expr)
             || operands.any(|(at, operand)| {
-                self.is_opaque(operand, at == 0 && matches!(expr.kind, ExprKind::Index(..)))
+                self.has_opaque_part(operand, at == 0 && matches!(expr.kind, ExprKind::Index(..)))
             })
     }
 }

@@ -96,7 +96,8 @@ impl Extractor<'_> {
         let syntax::ExprKind::Element(object, subscripts) = expr.kind else {
             return self.expr(expr, instances);
         };
-        let (variable, ty) = (self.variable(object, expr.span)?, self.scopes.object(object).ty.clone());
+        let variable = self.variable(object, expr.span)?;
+        let ty = self.scopes.object(object).ty.clone();
         let mut all = Expr { kind: ExprKind::Variable(variable), ty, span: expr.span };
         for subscript in subscripts {
             let (TypeKind::Array(ty, _) | TypeKind::Pointer(ty, _)) = all.ty.kind.clone() else { break };
@@ -147,8 +148,10 @@ impl Extractor<'_> {
         kind: AccessKind,
         instances: &Instances,
     ) -> Result<Access> {
-        let (id, mut subscripts, mut affine, mut parts) =
-            (self.reference(), Vec::new(), Vec::new(), Vec::new());
+        let id = self.reference();
+        let mut subscripts = Vec::new();
+        let mut affine = Vec::new();
+        let mut parts = Vec::new();
         let space = instances.domain.space()?;
         for subscript in written {
             match self.exactly(Self::affine, subscript, &instances.domain)? {
@@ -184,7 +187,8 @@ impl Extractor<'_> {
 
     /// The body that kills all of `object`.
     pub(super) fn kill(&mut self, object: ObjectId, instances: &Instances, span: Span) -> Result<Body> {
-        let (id, variable) = (self.reference(), self.variable(object, span)?);
+        let id = self.reference();
+        let variable = self.variable(object, span)?;
         let domain = instances.domain.set_tuple_id(&instances.statement)?;
         let killed = &self.variables[variable.0];
         let relation = Map::from_domain_and_range(&domain, &Set::universe(&killed.extent.space()?)?)?;

@@ -52,11 +52,14 @@ impl Extractor<'_> {
     fn reshape(&mut self, id: VarId, sums: &[Sum]) -> Result<Option<()>> {
         let (moving, fixed): (Vec<_>, Vec<_>) =
             sums.iter().flat_map(|sum| &sum.terms).partition(|term| term.other.is_some());
-        let accesses =
-            self.statements.iter().flat_map(|one| one.body.accesses()).filter(|one| one.0.variable == id);
+        let accesses = self
+            .statements
+            .iter()
+            .flat_map(|statement| statement.body.accesses())
+            .filter(|one| one.0.variable == id);
         let accesses = Vec::from_iter(accesses.map(|(access, _)| access.clone()));
-        let (is_written, span) =
-            (accesses.iter().any(|access| access.kind.writes()), self.variables[id.0].span);
+        let is_written = accesses.iter().any(|access| access.kind.writes());
+        let span = self.variables[id.0].span;
         let (above, is_nested) = match strides::nested(&moving) {
             Some(above) => (above, true),
             None if self.form.is_for_device => return Ok(None),
@@ -66,14 +69,15 @@ impl Extractor<'_> {
             return Ok(None);
         }
         // From the innermost dimension outwards: each stride, or its ratio to the one before.
-        let (strides, mut lengths) =
-            ([vec![Stride { scale: 1, factors: Vec::new() }], above].concat(), Vec::new());
+        let strides = [vec![Stride { scale: 1, factors: Vec::new() }], above].concat();
+        let mut lengths = Vec::new();
         for pair in strides.windows(2) {
             let inner = if is_nested { &pair[0] } else { &strides[0] };
             let factors = without(&pair[1].factors, &inner.factors).expect("each stride divides the next");
             lengths.push(attempt!(self.multiplied(pair[1].scale / inner.scale, &factors, span)));
         }
-        let (pitches, mut split) = (if is_nested { &lengths[..] } else { &[] }, HashMap::new());
+        let pitches = if is_nested { &lengths[..] } else { &[] };
+        let mut split = HashMap::new();
         for sum in sums {
             split.extend(self.split_sum(sum, &strides, pitches)?.map(|parts| (sum.reference, parts)));
         }
@@ -91,7 +95,8 @@ impl Extractor<'_> {
         }
         lengths.reverse();
         let space = Space::named_set(&self.variables[id.0].tuple, strides.len())?;
-        let (mut extent, wraps) = (Set::universe(&space)?, sums.iter().any(|sum| sum.wraps));
+        let mut extent = Set::universe(&space)?;
+        let wraps = sums.iter().any(|sum| sum.wraps);
         for (at, pitch) in lengths.iter().enumerate().filter(|_| is_nested) {
             let subscript = PwAff::variable(&space, at + 1)?;
             extent = extent
@@ -129,7 +134,8 @@ impl Extractor<'_> {
         strides: &[Stride],
         pitches: &[Linear],
     ) -> Result<Option<Vec<Partial>>> {
-        let (domain, space) = (&sum.instances.domain, sum.instances.domain.space()?);
+        let domain = &sum.instances.domain;
+        let space = sum.instances.domain.space()?;
         let mut parts = vec![Partial::exact(PwAff::constant(&space, 0)?); strides.len()];
         for Term { scale, factors, other } in &sum.terms {
             let mut scale = *scale;
@@ -179,7 +185,8 @@ impl Extractor<'_> {
         split: &HashMap<crate::RefId, Vec<Partial>>,
         pitch: &Linear,
     ) -> Result<Vec<&'s Sum>> {
-        let (mut usual, mut doubtful) = (self.context.clone(), Vec::new());
+        let mut usual = self.context.clone();
+        let mut doubtful = Vec::new();
         for sum in sums {
             let Some(parts) =
                 split.get(&sum.reference).filter(|parts| parts.iter().all(|part| part.other.is_none()))

@@ -41,10 +41,8 @@ impl Extractor<'_> {
         whole: &Stmt,
         outer: &Set,
     ) -> Result<Kept<Order>> {
-        let (name, mut others) = (
-            &self.scopes.object(header.counter).name,
-            header.body.expressions().chain(header.condition.walk()),
-        );
+        let name = &self.scopes.object(header.counter).name;
+        let mut others = header.body.expressions().chain(header.condition.walk());
         if let Some(change) = others.find(|expr| expr.changed() == Some(header.counter)) {
             return Ok(Err(Diagnostic::new(
                 change.span,
@@ -88,8 +86,10 @@ impl Extractor<'_> {
             })
         });
         let init = init.transpose()?.flatten();
-        let (number, first_statement) = (self.loops.len(), self.statements.len());
-        let (label, span) = (Id::new(&format!("L_{number}"))?, header.init.span.join(header.step.span));
+        let number = self.loops.len();
+        let first_statement = self.statements.len();
+        let label = Id::new(&format!("L_{number}"))?;
+        let span = header.init.span.join(header.step.span);
         self.loops.push(SourceLoop {
             header: span,
             depth: self.counters.len(),
@@ -118,14 +118,14 @@ impl Extractor<'_> {
 
     fn loop_body(&mut self, body: &Stmt, domain: &Set) -> Result<Order> {
         let all = body.walk();
-        if all.iter().all(|one| !one.is_loop() || is_short(one)) {
-            let is_work = |one: &&&Stmt| {
-                matches!(one.kind, StmtKind::Expr(_) | StmtKind::Declare(_, Some(_)))
-                    && witnessed(one).is_none()
+        if all.iter().all(|statement| !statement.is_loop() || is_short(statement)) {
+            let is_work = |statement: &&&Stmt| {
+                matches!(statement.kind, StmtKind::Expr(_) | StmtKind::Declare(_, Some(_)))
+                    && witnessed(statement).is_none()
             };
             let size = all.iter().filter(is_work).count();
             self.largest_body = self.largest_body.max(size);
-            if self.is_coarse && size > 1 && !self.is_barrier(body) {
+            if self.is_coarse && size > 1 && !self.is_opaque(body) {
                 return self.add_whole(body, domain);
             }
         }
@@ -134,7 +134,8 @@ impl Extractor<'_> {
 
     /// The loop's constant step, and where computing it wraps around.
     fn step(&mut self, header: &Counted, space: &Space) -> Result<Attempt<i64>> {
-        let (counter, mut wraps) = (PwAff::variable(space, self.counters.len() - 1)?, Set::empty(space)?);
+        let counter = PwAff::variable(space, self.counters.len() - 1)?;
+        let mut wraps = Set::empty(space)?;
         let step = match header.step.kind {
             _ if header.step.changed() != Some(header.counter) => None,
             ExprKind::Unary(op, _) => op.step(),
@@ -178,9 +179,9 @@ impl Extractor<'_> {
                 Diagnostic::new(header.step.span, "the loop's step does not add a constant to its counter")
             };
             let is_known = |by: &&Expr| {
-                by.walk().into_iter().all(|one| {
-                    one.subscripts().is_empty()
-                        && one
+                by.walk().into_iter().all(|expr| {
+                    expr.subscripts().is_empty()
+                        && expr
                             .object()
                             .is_none_or(|object| self.is_fixed(object) || self.counters.contains(&object))
                 })
@@ -195,10 +196,11 @@ impl Extractor<'_> {
         let wraps = |span| Ok(Err(Diagnostic::new(span, "the loop's counter or bound wraps around")));
         let counter = Counter::innermost(&space, step.value)?;
         let candidates = outer.intersect(&counter.from(first)?)?;
-        let (mut domain, failing) =
-            (counter.reached(&candidates, &condition.value)?, candidates.subtract(&condition.value)?);
+        let mut domain = counter.reached(&candidates, &condition.value)?;
+        let failing = candidates.subtract(&condition.value)?;
 
-        let (ends, span) = (failing.apply(&counter.same_run()?)?, header.condition.span);
+        let ends = failing.apply(&counter.same_run()?)?;
+        let span = header.condition.span;
         if !domain.is_subset(&ends)? {
             if !self.assume_empty(
                 &domain.subtract(&ends)?,

@@ -1,18 +1,18 @@
 //! Builds a region's model from its syntax tree.
 
 mod affine;
+mod bases;
 mod body;
 mod control;
 mod declare;
 mod effects;
 mod expression;
 mod flat;
-mod holders;
+mod levels;
 mod loops;
 mod normal;
 mod obstacle;
 mod reach;
-mod readings;
 mod strides;
 mod terms;
 mod variables;
@@ -20,8 +20,8 @@ mod variables;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bumpalo::Bump;
-pub use readings::region;
-use readings::{Approach, Outlook, Reading};
+pub use levels::region;
+use levels::{Approach, Level, Outlook};
 use scopc_isl::{Schedule, Set, Space, UnionSet};
 
 use crate::c::Scopes;
@@ -72,7 +72,7 @@ struct Extractor<'a> {
     /// The instances for which an expression is being recognised, if they are known yet.
     instances: Option<Set>,
     /// For each pointer to a struct, the parameters at which the region is certain to go through it.
-    holders: BTreeMap<String, Set>,
+    base_pointers: BTreeMap<String, Set>,
     tuples: HashSet<String>,
     references: usize,
     loops: Vec<SourceLoop>,
@@ -83,36 +83,37 @@ struct Extractor<'a> {
     largest_body: usize,
 }
 
-/// There is no model if the next reading would give as good a one.
+/// There is no model if the next level would give as good a one.
 fn extract<'a>(
     site: &'a Site<'a>,
     arena: &'a Bump,
     approach: Approach,
     outlook: &mut Outlook,
 ) -> Result<Option<Region>> {
-    let Approach { reading, is_coarse, insists, is_for_device } = approach;
-    let (mut scopes, needed) = (Scopes::new(site, arena), &mut outlook.needed);
+    let Approach { level, is_coarse, insists, is_for_device } = approach;
+    let mut scopes = Scopes::new(site, arena);
+    let needed = &mut outlook.needed;
     scopes.drops_promises = true;
     let kind = StmtKind::Block(scopes.statements()?);
     let (region, mut form) =
         scopes.literal(arena.alloc(Stmt { kind, span: site.place.body, label: None, tokens: (0, 0) }));
-    (form.is_full, form.is_for_device) = (reading == Reading::Normal, is_for_device);
+    (form.is_full, form.is_for_device) = (level == Level::Normal, is_for_device);
     scopes.check(region)?;
     let mut region = openmp::run(&mut scopes, region, &mut form)?;
-    if let Some(rewrites) = reading.rewrites() {
+    if let Some(rewrites) = level.rewrites() {
         region = normalise(&mut scopes, region, rewrites, &mut form)?;
     }
     scopes.check(region)?;
     scopes.check_top_level()?;
     if form.is_full {
-        *needed = Reading::Normal;
+        *needed = Level::Normal;
         if !form.has_gained && !insists {
             return Ok(None);
         }
     } else if !form.tables.is_empty() {
-        *needed = Reading::Reshaped;
+        *needed = Level::Reshaped;
     } else if form.is_changed || !form.fixed.is_empty() {
-        *needed = reading.min(Reading::Simplified);
+        *needed = level.min(Level::Simplified);
     }
     let all = region.walk();
     if let Some(excess) = all.get(MAX_STATEMENTS + 1) {
@@ -131,12 +132,12 @@ fn extract<'a>(
         form,
         groups: all
             .iter()
-            .filter(|one| matches!(one.kind, StmtKind::Expr(_)) && witnessed(one).is_none())
+            .filter(|statement| matches!(statement.kind, StmtKind::Expr(_)) && witnessed(statement).is_none())
             .count()
             > MOST_UNGROUPED,
-        flat: (reading >= Reading::Reshaped).then(Vec::new),
+        flat: (level >= Level::Reshaped).then(Vec::new),
         instances: None,
-        holders: BTreeMap::new(),
+        base_pointers: BTreeMap::new(),
         tuples: HashSet::new(),
         references: 0,
         loops: Vec::new(),
@@ -147,8 +148,8 @@ fn extract<'a>(
     };
     extractor.survey(region);
     extractor.check_lengths()?;
-    if let Some(team) = extractor.form.team.filter(|_| extractor.effects.has_barriers) {
-        let Diagnostic { span, message, .. } = extractor.barrier(region);
+    if let Some(team) = extractor.form.team.filter(|_| extractor.effects.has_opaque_statements) {
+        let Diagnostic { span, message, .. } = extractor.why_opaque(region);
         return Err(openmp::kept(if span == Span::default() { team } else { span }, &message).into());
     }
     extractor.check_reliance(region)?;
@@ -163,13 +164,13 @@ fn extract<'a>(
         None => Schedule::from_domain(&UnionSet::empty()?)?,
     };
     extractor.bound_extents()?;
-    let holders = extractor.ordered_holders()?;
+    let base_pointers = extractor.ordered_base_pointers()?;
     let reshaped = extractor.reshape_flat_arrays();
-    if reading == Reading::Reshaped
+    if level == Level::Reshaped
         && (reshaped.is_err()
             || extractor.variables.iter().any(|variable| variable.layout != Layout::Declared))
     {
-        *needed = Reading::Reshaped;
+        *needed = Level::Reshaped;
     }
     reshaped?;
 
@@ -196,7 +197,7 @@ fn extract<'a>(
         context,
         assumptions,
         definitions,
-        holders,
+        base_pointers,
         expected: site.expected()?,
         normal,
         reaches,

@@ -9,11 +9,14 @@ use crate::{Assumption, Diagnostic, Normal, Scan, TypeKind};
 
 impl<'a> Extractor<'a> {
     pub(super) fn check_reliance(&mut self, region: &'a Stmt<'a>) -> Result<()> {
-        let (form, span, mentioned) = (&self.form, self.scopes.site.place.pragma, region.mentioned());
+        let form = &self.form;
+        let span = self.scopes.site.place.pragma;
+        let mentioned = region.mentioned();
         let is_loose = |table: &ObjectId| mentioned.contains(table) && !form.tables.contains_key(table);
         if !form.fixed.iter().chain(form.tables.keys()).all(|object| self.is_fixed(*object))
             || form.unchanged_tables.iter().any(is_loose)
-            || !(form.tables.is_empty() && form.unchanged_tables.is_empty()) && self.effects.has_barriers
+            || !(form.tables.is_empty() && form.unchanged_tables.is_empty())
+                && self.effects.has_opaque_statements
         {
             return Err(Diagnostic::new(span, "a size or a pointer may change in the region").into());
         }
@@ -51,7 +54,8 @@ impl<'a> Extractor<'a> {
 
     pub(super) fn normal(&mut self, region: &'a Stmt<'a>) -> Result<Normal> {
         // From the last, since each scan needs only earlier ones.
-        let (all, mut used) = (std::mem::take(&mut self.form.scans), Vec::<usize>::new());
+        let all = std::mem::take(&mut self.form.scans);
+        let mut used = Vec::<usize>::new();
         for (at, scan) in all.iter().enumerate().rev() {
             let is_needed =
                 |end| self.ids.contains_key(end) || used.iter().any(|later| all[*later].needs.contains(end));
@@ -59,7 +63,9 @@ impl<'a> Extractor<'a> {
                 used.insert(0, at);
             }
         }
-        let (mut scans, span, space) = (Vec::new(), region.span, Space::set(0)?);
+        let mut scans = Vec::new();
+        let span = region.span;
+        let space = Space::set(0)?;
         for (number, scan) in used.iter().map(|at| &all[*at]).enumerate() {
             scan.ends.iter().try_for_each(|end| self.parameter(*end, &space, span).map(drop))?;
             let needs = (0..number)
@@ -72,10 +78,12 @@ impl<'a> Extractor<'a> {
                 lines: scan.lines.clone(),
             });
         }
-        let (scopes, form) = (&self.scopes, &self.form);
+        let scopes = &self.scopes;
+        let form = &self.form;
         let after = scopes.block(&form.after, region);
-        let returns =
-            |one: &&&'a Stmt<'a>| one.walk().iter().any(|part| matches!(part.kind, StmtKind::Return(_)));
+        let returns = |statement: &&&'a Stmt<'a>| {
+            statement.walk().iter().any(|part| matches!(part.kind, StmtKind::Return(_)))
+        };
         let named = [after.mentioned(), region.mentioned()].concat();
         let text = |whole: &'a Stmt<'a>| {
             let mut printer = Printer::new(scopes, &named);

@@ -11,25 +11,25 @@ impl<'a> Extractor<'a> {
 
     /// Why `expr`, which is a loop's `part`, is not affine.
     pub(super) fn not_affine(&self, expr: &Expr, part: &str) -> Diagnostic {
-        let is_moving = |one: &Expr| {
-            one.walk().into_iter().filter_map(Expr::object).any(|object| self.counters.contains(&object))
+        let is_moving = |expr: &Expr| {
+            expr.walk().into_iter().filter_map(Expr::object).any(|object| self.counters.contains(&object))
         };
-        let cause = |one: &Expr| match one.kind {
-            _ if one.target().is_some() => Some("has a side effect".into()),
+        let cause = |expr: &Expr| match expr.kind {
+            _ if expr.target().is_some() => Some("has a side effect".into()),
             ExprKind::Call(callee, _) => Some(format!("calls `{}`", callee.name)),
             ExprKind::Element(object, []) if self.counters.contains(&object) => None,
             ExprKind::Element(object, []) if self.is_shared(object) && !self.is_fixed(object) => {
-                Some(format!("reads {}, which a call or a pointer may change", self.quoted(one)))
+                Some(format!("reads {}, which a call or a pointer may change", self.quoted(expr)))
             }
             ExprKind::Element(object, []) if !self.is_fixed(object) => {
-                Some(format!("reads {}, which the region changes", self.quoted(one)))
+                Some(format!("reads {}, which the region changes", self.quoted(expr)))
             }
-            ExprKind::Element(_, [_, ..]) => Some(format!("is read from {}", self.quoted(one))),
+            ExprKind::Element(_, [_, ..]) => Some(format!("is read from {}", self.quoted(expr))),
             ExprKind::Index(..) | ExprKind::Member(..) => Some("is read from memory".into()),
             _ => None,
         };
-        let curve = |one: &Expr| match one.kind {
-            _ if one.ty.integer().is_none() => Some("is not computed in integers".into()),
+        let curve = |expr: &Expr| match expr.kind {
+            _ if expr.ty.integer().is_none() => Some("is not computed in integers".into()),
             ExprKind::Binary(
                 op @ (BinaryOp::Mul | BinaryOp::Div | BinaryOp::Rem | BinaryOp::Shl | BinaryOp::Shr),
                 a,
@@ -37,7 +37,7 @@ impl<'a> Extractor<'a> {
             ) if crate::c::evaluate(b).is_none()
                 && (op != BinaryOp::Mul || crate::c::evaluate(a).is_none()) =>
             {
-                let what = if is_moving(one) { "a counter and a variable" } else { "two variables" };
+                let what = if is_moving(expr) { "a counter and a variable" } else { "two variables" };
                 Some(format!("applies `{}` to {what}", op.symbol()))
             }
             _ => None,
@@ -45,8 +45,8 @@ impl<'a> Extractor<'a> {
         let all = expr.walk();
         let found = all
             .iter()
-            .find_map(|one| Some((one.span, cause(one)?)))
-            .or_else(|| all.iter().find_map(|one| Some((one.span, curve(one)?))));
+            .find_map(|expr| Some((expr.span, cause(expr)?)))
+            .or_else(|| all.iter().find_map(|expr| Some((expr.span, curve(expr)?))));
         let (span, why): (_, String) =
             found.unwrap_or((expr.span, "may wrap around, or is not affine".into()));
         Diagnostic::new(span, format!("the loop's {part} {why}"))
@@ -65,7 +65,7 @@ impl<'a> Extractor<'a> {
         let loads = |test: &&Expr| {
             test.walk()
                 .iter()
-                .any(|one| !one.subscripts().is_empty() || matches!(one.kind, ExprKind::Call(..)))
+                .any(|expr| !expr.subscripts().is_empty() || matches!(expr.kind, ExprKind::Call(..)))
         };
         Some(match (crate::c::jumps::has_break(body), test) {
             (true, _) => Diagnostic::new(
@@ -76,7 +76,7 @@ impl<'a> Extractor<'a> {
                 let load = test
                     .walk()
                     .into_iter()
-                    .find(|one| !one.subscripts().is_empty() || matches!(one.kind, ExprKind::Call(..)));
+                    .find(|expr| !expr.subscripts().is_empty() || matches!(expr.kind, ExprKind::Call(..)));
                 self.not_affine(load.unwrap_or(test), "bound")
             }
             (_, Some(test)) => {
@@ -86,12 +86,12 @@ impl<'a> Extractor<'a> {
         })
     }
 
-    /// Why `statement` is a barrier.
-    pub(super) fn barrier(&self, statement: &Stmt) -> Diagnostic {
-        let is_barrier = |expr: &&Expr| self.is_barrier(&statement.with(StmtKind::Expr(expr)));
-        let all = Vec::from_iter(statement.expressions().filter(is_barrier));
+    /// Why `statement` is opaque.
+    pub(super) fn why_opaque(&self, statement: &Stmt) -> Diagnostic {
+        let is_opaque = |expr: &&Expr| self.is_opaque(&statement.with(StmtKind::Expr(expr)));
+        let all = Vec::from_iter(statement.expressions().filter(is_opaque));
         if let Some((call, ExprKind::Call(callee, _))) =
-            all.iter().find(|one| one.is_impure_call()).map(|one| (one, one.kind))
+            all.iter().find(|expr| expr.is_impure_call()).map(|one| (one, one.kind))
         {
             if callee.is_through_pointer() {
                 return Diagnostic::new(call.span, "this call through a pointer may touch any memory");
@@ -135,8 +135,8 @@ impl<'a> Extractor<'a> {
         };
         let found = all
             .iter()
-            .find_map(|one| Some((one.span, cause(one)?)))
-            .or_else(|| all.iter().find_map(|one| Some((one.span, value(one)?))));
+            .find_map(|expr| Some((expr.span, cause(expr)?)))
+            .or_else(|| all.iter().find_map(|expr| Some((expr.span, value(expr)?))));
         match (found, all.last()) {
             (Some((span, why)), _) => Diagnostic::new(span, why),
             (None, Some(expr)) => Diagnostic::new(expr.span, "scopc cannot follow this access"),

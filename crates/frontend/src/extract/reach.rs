@@ -23,7 +23,8 @@ impl Partial {
 
     /// `self + factor * term`
     pub fn plus(&self, term: &Partial, factor: i64) -> Result<Partial> {
-        let (by, affine) = (scopc_isl::Val::int(factor)?, &self.affine);
+        let by = scopc_isl::Val::int(factor)?;
+        let affine = &self.affine;
         let scaled = |[low, high]: &[PwAff; 2]| {
             let [low, high] = if factor < 0 { [high, low] } else { [low, high] };
             Result::Ok([low.scale(&by)?, high.scale(&by)?])
@@ -61,7 +62,8 @@ impl Extractor<'_> {
         variable: VarId,
         space: &Space,
     ) -> Result<Option<[PwAff; 2]>> {
-        let (found, is_written) = (&self.variables[variable.0], self.is_written(variable));
+        let found = &self.variables[variable.0];
+        let is_written = self.is_written(variable);
         let may_overlap = found
             .ty
             .shape()
@@ -71,7 +73,8 @@ impl Extractor<'_> {
         let bounds =
             self.form.ranges.get(&std::ptr::from_ref(expr).addr()).filter(|_| may_overlap || is_written);
         let Some([low, high]) = bounds.copied() else { return Ok(None) };
-        let (everywhere, mut both) = (Set::universe(space)?, Vec::new());
+        let everywhere = Set::universe(space)?;
+        let mut both = Vec::new();
         for bound in [low, high] {
             both.push(attempt!(self.exactly(Self::affine, bound, &everywhere)));
         }
@@ -92,7 +95,8 @@ impl Extractor<'_> {
         instances: &Set,
         is_flat: bool,
     ) -> Result<Map> {
-        let (domain, found) = (instances.reset_tuple_id()?, self.variables[variable.0].clone());
+        let domain = instances.reset_tuple_id()?;
+        let found = self.variables[variable.0].clone();
         let mut values = Vec::new();
         for (dim, subscript) in subscripts.iter().enumerate() {
             let mut own = subscript.values(&domain)?;

@@ -127,7 +127,8 @@ impl Extractor<'_> {
 
     /// `terms` where `holds`, and 0 elsewhere.
     fn only_where(terms: Vec<Term>, holds: &Set) -> Result<Option<Vec<Term>>> {
-        let (space, mut all) = (holds.space()?, Vec::new());
+        let space = holds.space()?;
+        let mut all = Vec::new();
         let zero = PwAff::constant(&space, 0)?.intersect_domain(&holds.complement()?)?;
         for term in terms {
             let value = match term.other {
@@ -164,7 +165,8 @@ impl Extractor<'_> {
         let parts = match expr.kind {
             _ if !has_product(expr) && whole.is_some() => None,
             ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), a, b) if a.ty.integer().is_some() => {
-                let (a, b) = (attempt!(terms(self, a)), attempt!(terms(self, b)));
+                let a = attempt!(terms(self, a));
+                let b = attempt!(terms(self, b));
                 if op == BinaryOp::Add { Some(b) } else { product(&b, &minus) }.map(|b| [a, b].concat())
             }
             ExprKind::Unary(UnaryOp::Minus, a) => product(&attempt!(terms(self, a)), &minus),
@@ -203,10 +205,8 @@ impl Extractor<'_> {
         }
         let mut linear = Linear { terms: Vec::new(), constant: attempt!(aff.constant()?.to_i64()) };
         for at in 0..aff.dim(Dim::Param)? {
-            let (name, factor) = (
-                function.domain_space()?.dim_name(Dim::Param, at)?,
-                attempt!(aff.coefficient(Dim::Param, at)?.to_i64()),
-            );
+            let name = function.domain_space()?.dim_name(Dim::Param, at)?;
+            let factor = attempt!(aff.coefficient(Dim::Param, at)?.to_i64());
             let id = self.variables.iter().position(|variable| Some(&variable.tuple) == name.as_ref());
             linear.terms.extend(id.filter(|_| factor != 0).map(|id| (VarId(id), factor)));
         }

@@ -25,7 +25,7 @@ impl Extractor<'_> {
         if let Some(id) = self.ids.get(&object) {
             return Ok(*id);
         }
-        let Object { name, ty, storage, holder, origin, .. } = self.scopes.object(object).clone();
+        let Object { name, ty, storage, base_pointer, origin, .. } = self.scopes.object(object).clone();
         let site = self.scopes.site;
         for word in name
             .split(|next: char| !next.is_alphanumeric() && next != '_')
@@ -67,7 +67,7 @@ impl Extractor<'_> {
             element,
             rank,
             layout,
-            holder,
+            base_pointer,
             storage,
             exposed,
             live_after,
@@ -82,7 +82,8 @@ impl Extractor<'_> {
         let id = self.variable(object, span)?;
         let variable = &mut self.variables[id.0];
         if !std::mem::replace(&mut variable.is_parameter, true) {
-            let (unit, range) = (Space::unit()?, variable.integer().widest_range());
+            let unit = Space::unit()?;
+            let range = variable.integer().widest_range();
             let value = PwAff::parameter(&unit, &variable.tuple)?;
             let low = value.ge_set(&PwAff::constant(&unit, *range.start())?)?;
             let high = value.le_set(&PwAff::constant(&unit, *range.end())?)?;

@@ -158,7 +158,8 @@ impl Access {
 
     /// Whether both have the same index, and this one's arguments are the first of `other`'s.
     pub fn is_sub_access(&self, other: &Access) -> Result<bool> {
-        let (ours, theirs) = (self.index.space()?, other.index.space()?);
+        let ours = self.index.space()?;
+        let theirs = other.index.space()?;
         if self.arguments.len() > other.arguments.len()
             || !ours.range()?.has_equal_tuples(&theirs.range()?)?
             || !self.instances()?.has_equal_tuples(&other.instances()?)?
@@ -253,8 +254,10 @@ impl Access {
         for &relation in Relation::ALL.iter().filter(|relation| self.has(**relation)).collect::<Vec<_>>() {
             self.stated[relation as usize] = Some(self.dependent_relation(relation)?);
         }
-        let (instances, depth) = (self.instances()?, condition.depth()?);
-        let (mut arguments, mut holds) = (self.arguments.clone(), condition.value.clone());
+        let instances = self.instances()?;
+        let depth = condition.depth()?;
+        let mut arguments = self.arguments.clone();
+        let mut holds = condition.value.clone();
         let mut positions = Vec::from_iter(0..depth);
         for argument in &condition.arguments {
             // An access cannot depend on its own value.

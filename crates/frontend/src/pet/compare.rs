@@ -53,7 +53,8 @@ fn access(a: &Access, b: &Access) -> Difference {
     objects!(a, b: index);
     for &relation in Relation::ALL {
         if a.stated[relation as usize].is_some() || b.stated[relation as usize].is_some() {
-            let (a, b) = (a.dependent_relation(relation)?, b.dependent_relation(relation)?);
+            let a = a.dependent_relation(relation)?;
+            let b = b.dependent_relation(relation)?;
             require!(a.is_equal(&b)?, relation.name(), a, b);
         }
     }
@@ -83,7 +84,8 @@ fn tree(a: &Tree, b: &Tree) -> Difference {
         _ => tree.type_name(),
     };
     require!(label(a) == label(b), "tree", label(a), label(b));
-    let (a, b) = (a.parts(), b.parts());
+    let a = a.parts();
+    let b = b.parts();
     same!(lists("expressions", &a.0, &b.0, |a, b| expr(a, b)));
     lists("children", &a.1, &b.1, |a, b| tree(a, b))
 }
@@ -110,7 +112,8 @@ fn node(a: &ScheduleNode, b: &ScheduleNode) -> Difference {
     match a.kind()? {
         NodeKind::Filter => require!(a.filter()?.is_equal(&b.filter()?)?, "filter", a.filter()?, b.filter()?),
         NodeKind::Band => {
-            let (a, b) = (a.band_partial_schedule()?, b.band_partial_schedule()?);
+            let a = a.band_partial_schedule()?;
+            let b = b.band_partial_schedule()?;
             let is_named_alike = a.space()?.tuple_name(Dim::Set)? == b.space()?.tuple_name(Dim::Set)?;
             let times = UnionMap::from_multi_union_pw_aff;
             require!(is_named_alike && times(&a)?.is_equal(&times(&b)?)?, "band", a, b);
@@ -132,7 +135,8 @@ impl Expr {
 impl Scop {
     /// Describes the first difference from `other`. The function, the bytes and the indent do not count.
     pub fn difference(&self, other: &Scop) -> Result<Option<String>> {
-        let (a, b) = (self, other);
+        let a = self;
+        let b = other;
         objects!(a, b: context, context_value);
         fields!(a, b: types);
         same!(lists("arrays", &a.arrays, &b.arrays, array));

@@ -31,7 +31,8 @@ impl Access {
         if let Some(stated) = &self.stated[relation as usize] {
             return Ok(stated.clone());
         }
-        let (mut elements, range) = (Map::from_multi_pw_aff(&self.index)?, self.index.space()?.range()?);
+        let mut elements = Map::from_multi_pw_aff(&self.index)?;
+        let range = self.index.space()?.range()?;
         if let Some(more @ 1..) = self.depth.checked_sub(self.index.size()?) {
             elements = elements.apply_range(&projection(&deepened(&range, more)?, &range)?.reverse()?)?;
         }

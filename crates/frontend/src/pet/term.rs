@@ -210,7 +210,10 @@ impl Node {
             NodeKind::For(inner) => Some(inner.variable),
             _ => None,
         });
-        let targets = self.references().filter(|one| one.mode != Mode::Read).map(|one| one.variable);
+        let targets = self
+            .references()
+            .filter(|reference| reference.mode != Mode::Read)
+            .map(|reference| reference.variable);
         targets.chain(counters).chain(self.declared().map(|(variable, _)| variable)).collect()
     }
 

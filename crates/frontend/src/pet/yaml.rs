@@ -87,14 +87,18 @@ fn all<A, B>(items: &[A], convert: impl Fn(&A) -> Result<B>) -> Result<Vec<B>> {
 
 impl Document {
     pub fn new(scop: &Scop) -> Result<Document> {
-        let definition =
-            |one: &TypeDefinition| TypeData { name: one.name.clone(), definition: one.definition.clone() };
-        let implication = |one: &Implication| ImplicationData {
-            satisfied: Some(one.satisfied.into()),
-            extension: text(&one.extension),
+        let definition = |type_definition: &TypeDefinition| TypeData {
+            name: type_definition.name.clone(),
+            definition: type_definition.definition.clone(),
         };
-        let independence =
-            |one: &Independence| IndependenceData { filter: text(&one.filter), local: text(&one.local) };
+        let implication = |implication: &Implication| ImplicationData {
+            satisfied: Some(implication.satisfied.into()),
+            extension: text(&implication.extension),
+        };
+        let independence = |independence: &Independence| IndependenceData {
+            filter: text(&independence.filter),
+            local: text(&independence.local),
+        };
         Ok(Document {
             start: Some(scop.bytes.start),
             end: Some(scop.bytes.end),
@@ -112,8 +116,10 @@ impl Document {
 
     /// Fails with a message that names the key at fault.
     pub fn scop(&self) -> Result<Scop> {
-        let definition =
-            |one: &TypeData| TypeDefinition { name: one.name.clone(), definition: one.definition.clone() };
+        let definition = |type_data: &TypeData| TypeDefinition {
+            name: type_data.name.clone(),
+            definition: type_data.definition.clone(),
+        };
         Ok(Scop {
             function: None,
             bytes: self.start.unwrap_or(0)..self.end.unwrap_or(0),
@@ -127,14 +133,14 @@ impl Document {
             types: self.types.iter().map(definition).collect(),
             arrays: all(self.arrays.as_deref().unwrap_or_default(), ArrayData::array)?,
             statements: all(needed("statements", &self.statements)?, StatementData::statement)?,
-            implications: all(&self.implications, |one| {
-                let satisfied = *needed("satisfied", &one.satisfied)? != 0;
-                Ok(Implication { satisfied, extension: parsed("extension", &one.extension)? })
+            implications: all(&self.implications, |implication_data| {
+                let satisfied = *needed("satisfied", &implication_data.satisfied)? != 0;
+                Ok(Implication { satisfied, extension: parsed("extension", &implication_data.extension)? })
             })?,
-            independences: all(&self.independences, |one| {
+            independences: all(&self.independences, |independence_data| {
                 Ok(Independence {
-                    filter: parsed("filter", &one.filter)?,
-                    local: parsed("local", &one.local)?,
+                    filter: parsed("filter", &independence_data.filter)?,
+                    local: parsed("local", &independence_data.local)?,
                 })
             })?,
         })
@@ -214,10 +220,8 @@ impl StatementData {
 impl TreeData {
     fn new(tree: &Tree) -> Result<TreeData> {
         let (exprs, trees) = tree.parts();
-        let (mut exprs, mut trees) = (
-            all(&exprs, |expr| ExprData::new(expr))?.into_iter(),
-            all(&trees, |tree| TreeData::new(tree))?.into_iter(),
-        );
+        let mut exprs = all(&exprs, |expr| ExprData::new(expr))?.into_iter();
+        let mut trees = all(&trees, |tree| TreeData::new(tree))?.into_iter();
         let mut data = TreeData { r#type: tree.type_name().into(), ..TreeData::default() };
         match tree {
             Tree::Expression(_) => data.expr = exprs.next(),
@@ -243,9 +247,10 @@ impl TreeData {
     fn tree(&self) -> Result<Tree> {
         let expr = |key, data: &Option<ExprData>| needed(key, data)?.expr();
         let child = |key, data: &Option<Box<TreeData>>| needed(key, data)?.tree().map(Box::new);
-        let (variable, initialization) =
-            (|| expr("variable", &self.variable), || expr("initialization", &self.initialization));
-        let (condition, body) = (|| expr("condition", &self.condition), || child("body", &self.body));
+        let variable = || expr("variable", &self.variable);
+        let initialization = || expr("initialization", &self.initialization);
+        let condition = || expr("condition", &self.condition);
+        let body = || child("body", &self.body);
         Ok(match &self.r#type[..] {
             "expression" => Tree::Expression(expr("expr", &self.expr)?),
             "block" => Tree::Block(
@@ -329,7 +334,8 @@ impl ExprData {
         let mut arguments = all(&self.arguments, ExprData::expr)?;
         let kind = match (&self.r#type[..], self.value) {
             ("op", _) => {
-                let (symbol, count) = (needed("operation", &self.operation)?, arguments.len());
+                let symbol = needed("operation", &self.operation)?;
+                let count = arguments.len();
                 let unknown = || invalid(format!("`{symbol}` is not an operation on {count} arguments"));
                 ExprKind::Op(operation(symbol, count).ok_or_else(unknown)?, arguments)
             }

@@ -15,7 +15,9 @@ impl Unit<'_> {
     /// Those that stand right before this token.
     pub fn directives(&self, token: usize) -> Result<Directives, Diagnostic> {
         let mut found = Directives::default();
-        for pragma in self.pragmas_before(token..token + 1).iter().filter(|one| one.starts_with("scopc")) {
+        for pragma in
+            self.pragmas_before(token..token + 1).iter().filter(|pragma| pragma.starts_with("scopc"))
+        {
             let text: String =
                 pragma.words[1..].iter().map(|word| String::from_utf8_lossy(word.text) + " ").collect();
             let sizes = || {
@@ -49,13 +51,13 @@ impl Unit<'_> {
 
     /// Fails at the first that is malformed, or that has no `#pragma scop` beside it if it `needs_region`.
     pub fn check_directives(&self, needs_region: bool) -> Result<(), Diagnostic> {
-        for pragma in self.pragmas.iter().filter(|one| one.starts_with("scopc")) {
+        for pragma in self.pragmas.iter().filter(|pragma| pragma.starts_with("scopc")) {
             self.directives(pragma.before)?;
             if needs_region
                 && !self
                     .pragmas_before(pragma.before..pragma.before + 1)
                     .iter()
-                    .any(|one| one.starts_with("scop"))
+                    .any(|pragma| pragma.starts_with("scop"))
             {
                 return Err(Diagnostic::new(
                     self.line_span(pragma.origin.line),

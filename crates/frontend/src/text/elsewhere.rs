@@ -22,10 +22,8 @@ impl<'a> Site<'a> {
             header = lex(arena.alloc_slice_copy(&std::fs::read(name).ok()?));
             &header
         };
-        let (start, end) = (
-            written.partition_point(|one| one.line < first),
-            written.partition_point(|one| one.line <= last),
-        );
+        let start = written.partition_point(|token| token.line < first);
+        let end = written.partition_point(|token| token.line <= last);
         let text = [&open_conditionals(&written[..start]), written.get(start..end)?].concat();
         let found = unit.macros.reached(&text, unit.tokens[tokens.start].start);
         (file == last_file && found == unit.macros.reached(&text, self.offset)).then_some(found)
@@ -34,10 +32,8 @@ impl<'a> Site<'a> {
     /// The macros, as they are in the region, that decide what the text from there up to the token `last` is.
     pub fn macros_up_to(&self, last: usize) -> Option<Vec<Definition>> {
         let unit = self.unit();
-        let (start, end) = (
-            unit.written.partition_point(|one| one.start < self.place.body.start),
-            unit.written.partition_point(|one| one.line <= unit.origins[last].line),
-        );
+        let start = unit.written.partition_point(|token| token.start < self.place.body.start);
+        let end = unit.written.partition_point(|token| token.line <= unit.origins[last].line);
         let between =
             unit.written.get(start..end).filter(|_| last > self.tokens.end && unit.origins[last].in_main)?;
         let mut found =

@@ -25,7 +25,8 @@ impl Inclusions {
     /// Takes note of the marker that says that `line` of the quoted `file` follows. Returns the inclusion that this is
     /// in, unless it is in text of the compiler's own.
     pub fn follow(&mut self, line: usize, file: &Token, flags: &[Token]) -> Option<usize> {
-        let (name, has) = (unquoted(file.text), |flag| flags.iter().any(|one| one.is(flag)));
+        let name = unquoted(file.text);
+        let has = |flag| flags.iter().any(|token| token.is(flag));
         let left = self.open.pop_if(|last| has("2") && *last > 0);
         if has("1") || self.all.is_empty() {
             self.open.push(self.all.len());

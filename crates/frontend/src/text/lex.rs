@@ -50,7 +50,9 @@ impl<'a> Token<'a> {
 
     /// The number of items in a token of [`Kind::Constants`], and how many of them are in braces.
     pub fn items(&self) -> (usize, usize) {
-        let (mut lexer, mut depth, mut counts) = (Lexer { text: self.text, at: 0, line: 0 }, 0, (1, 0));
+        let mut lexer = Lexer { text: self.text, at: 0, line: 0 };
+        let mut depth = 0;
+        let mut counts = (1, 0);
         while let [first, ..] = *lexer.rest() {
             counts.0 += usize::from(depth == 0 && first == b',');
             counts.1 += usize::from(depth == 0 && first == b'{');
@@ -225,7 +227,8 @@ impl<'a> Lexer<'a> {
     /// Steps over the constants from `start` on, which is on `line`, as far as their braces match. It takes at least the
     /// token that it has stepped over already.
     fn rest_of_table(&mut self, start: usize, line: usize) {
-        let (mut end, mut depth) = ((self.at, self.line), 0);
+        let mut end = (self.at, self.line);
+        let mut depth = 0;
         (self.at, self.line) = (start, line);
         while is_in_table(self.rest()) && (depth > 0 || self.rest()[0] != b'}') {
             let first = self.rest()[0];
@@ -241,10 +244,12 @@ impl<'a> Lexer<'a> {
 
     fn tokens(mut self, directives: bool) -> Vec<Token<'a>> {
         let mut tokens = Vec::new();
-        let (mut line_start, mut constants) = (directives, 0);
+        let mut line_start = directives;
+        let mut constants = 0;
         loop {
             self.blanks();
-            let (start, line) = (self.at, self.line);
+            let start = self.at;
+            let line = self.line;
             let mut kind = match self.rest() {
                 [] => return tokens,
                 [b'\r' | b'\n', ..] => {

@@ -31,7 +31,8 @@ impl Unit<'_> {
         let lines: std::collections::HashSet<_> =
             self.origins[tokens.clone()].iter().map(|origin| origin.line).collect();
         let written = &self.written[written];
-        let (expanded, origins) = (&self.tokens[tokens.clone()], &self.origins[tokens]);
+        let expanded = &self.tokens[tokens.clone()];
+        let origins = &self.origins[tokens];
         let is_macro = |at: usize, offset: usize| {
             let called = written.get(at + 1).is_some_and(|next| next.is("("));
             written[at]

@@ -76,13 +76,13 @@ impl<'a> Macros<'a> {
         if open.contains(&name)
             || !is_balanced
             || !pastes_words
-            || parameters.iter().any(|one| one.ends_with("..."))
+            || parameters.iter().any(|text| text.ends_with("..."))
         {
             return false;
         }
         open.push(name);
         let all = body.iter().enumerate().all(|(at, token)| {
-            let Some(word) = token.name().filter(|word| !parameters.iter().any(|one| one == word)) else {
+            let Some(word) = token.name().filter(|word| !parameters.iter().any(|text| text == word)) else {
                 return true;
             };
             let expected = self.get(word, offset).and_then(|callee| callee.parameters.as_ref());
@@ -109,7 +109,9 @@ impl<'a> Macros<'a> {
                 pending.extend(rest.iter().filter_map(Token::name).map(|name| (name, tested)));
             }
         }
-        let (mut seen, mut definitions, mut next) = (HashSet::new(), Vec::new(), 0);
+        let mut seen = HashSet::new();
+        let mut definitions = Vec::new();
+        let mut next = 0;
         while let Some(&(name, tested)) = pending.get(next) {
             next += 1;
             if !seen.insert((name, tested)) {
@@ -123,8 +125,8 @@ impl<'a> Macros<'a> {
                     let words = found.body.iter().filter_map(Token::name).filter(|word| !is_parameter(word));
                     pending.extend(words.map(|word| (word, tested)));
                     let body = String::from_utf8_lossy(found.body_text).trim_end().to_owned();
-                    let (parameters, stands_alone) =
-                        (found.parameters.clone(), self.stands_alone(name, offset, &mut Vec::new()));
+                    let parameters = found.parameters.clone();
+                    let stands_alone = self.stands_alone(name, offset, &mut Vec::new());
                     Definition::Macro { name: name.to_owned(), parameters, body, stands_alone }
                 }
                 None if tested && name != "defined" && !name.starts_with("__has_") => {
@@ -143,7 +145,8 @@ impl<'a> Macros<'a> {
 /// The number of arguments in the list that `tokens` starts with, if it starts with one.
 fn argument_count(tokens: &[Token]) -> Option<usize> {
     tokens.first().filter(|open| open.is("("))?;
-    let (mut depth, mut count) = (0, 1);
+    let mut depth = 0;
+    let mut count = 1;
     for token in tokens {
         depth += i32::from(token.is("(")) - i32::from(token.is(")"));
         count += usize::from(depth == 1 && token.is(","));

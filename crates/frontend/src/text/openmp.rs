@@ -59,7 +59,8 @@ impl<'a> Pragma<'a> {
             ("ivdep", _) => 0,
             _ => return None,
         };
-        let (mut words, mut clauses) = (vec![text(at)], Vec::new());
+        let mut words = vec![text(at)];
+        let mut clauses = Vec::new();
         at += 1;
         while COMBINED.contains(&text(at)) {
             words.push(text(at));
@@ -77,8 +78,8 @@ impl<'a> Pragma<'a> {
 
     /// Whether it belongs to the next statement in such a way that a region can take both.
     pub(super) fn leads_loops(&self, unit: &Unit) -> bool {
-        let leads = |one: Directive| {
-            ["parallel", "for", "simd", "ivdep", "independent"].into_iter().any(|word| one.is(word))
+        let leads = |directive: Directive| {
+            ["parallel", "for", "simd", "ivdep", "independent"].into_iter().any(|word| directive.is(word))
         };
         self.is_advice() || self.directive(unit).is_some_and(leads)
     }
@@ -88,10 +89,10 @@ impl<'a> Site<'a> {
     /// Those of the site's directives that stand right before this token.
     pub fn directives_at(&self, token: usize) -> Vec<Directive<'a>> {
         let unit = self.unit();
-        let own = unit.pragmas_before(token..token + 1).iter().filter(|one| {
-            (self.offset..self.end_offset).contains(&one.offset)
-                && (self.has_openmp || !one.starts_with("omp"))
+        let own = unit.pragmas_before(token..token + 1).iter().filter(|pragma| {
+            (self.offset..self.end_offset).contains(&pragma.offset)
+                && (self.has_openmp || !pragma.starts_with("omp"))
         });
-        own.filter_map(|one| one.directive(unit)).collect()
+        own.filter_map(|pragma| pragma.directive(unit)).collect()
     }
 }

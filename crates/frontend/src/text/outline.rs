@@ -127,14 +127,17 @@ impl<'a> Outline<'a> {
     /// parameter that has none is there with its name alone.
     pub fn parameters(&self, item: &Item) -> Option<Vec<Range<usize>>> {
         let Some(names) = self.old_style_names(item) else { return self.listed(item) };
-        let (tokens, rest) = (&self.unit.tokens, self.header(item).end..item.tokens.end);
+        let tokens = &self.unit.tokens;
+        let rest = self.header(item).end..item.tokens.end;
         let is_declared =
-            |name: &usize| self.unit.declarable(rest.clone()).iter().any(|one| tokens[*name].is(one));
+            |name: &usize| self.unit.declarable(rest.clone()).iter().any(|text| tokens[*name].is(text));
         let implicit = names.into_iter().filter(|name| !is_declared(name)).map(|name| name..name + 1);
         let declarations = file_items(&tokens[rest.clone()]).into_iter();
         Some(
             implicit
-                .chain(declarations.map(|one| rest.start + one.tokens.start..rest.start + one.tokens.end - 1))
+                .chain(
+                    declarations.map(|item| rest.start + item.tokens.start..rest.start + item.tokens.end - 1),
+                )
                 .collect(),
         )
     }
@@ -143,8 +146,10 @@ impl<'a> Outline<'a> {
     fn listed(&self, item: &Item) -> Option<Vec<Range<usize>>> {
         let tokens = &self.unit.tokens;
         let open = parameter_list(tokens, item.tokens.clone())?;
-        let (close, mut parts, mut start, mut depth) =
-            (skip_group(tokens, open) - 1, Vec::new(), open + 1, 0);
+        let close = skip_group(tokens, open) - 1;
+        let mut parts = Vec::new();
+        let mut start = open + 1;
+        let mut depth = 0;
         for (at, token) in tokens.iter().enumerate().take(close + 1).skip(open + 1) {
             if at == close || depth == 0 && token.is(",") {
                 parts.push(start..at);
@@ -161,7 +166,8 @@ impl<'a> Outline<'a> {
 fn parameter_list(tokens: &[Token], header: Range<usize>) -> Option<usize> {
     let mut at = header.start;
     while at + 2 < header.end {
-        let (word, next) = (&tokens[at], &tokens[at + 1]);
+        let word = &tokens[at];
+        let next = &tokens[at + 1];
         if word.kind == Kind::Identifier && next.is("(") {
             if word.is_any(&DECORATIONS) || word.is_any(&["typeof", "__typeof__", "__typeof", "_Atomic"]) {
                 at = skip_group(tokens, at + 1);
@@ -178,7 +184,8 @@ fn parameter_list(tokens: &[Token], header: Range<usize>) -> Option<usize> {
 
 /// Whether the brace after `before` opens statements, and not members or initialisers.
 pub fn opens_block(before: &[Token]) -> bool {
-    let (mut at, mut tagged) = (0, false);
+    let mut at = 0;
+    let mut tagged = false;
     while let Some(token) = before.get(at) {
         if token.is("=") {
             return false;
@@ -196,7 +203,8 @@ pub fn opens_block(before: &[Token]) -> bool {
 
 fn file_items(tokens: &[Token]) -> Vec<Item> {
     let mut items: Vec<Item> = Vec::new();
-    let (mut start, mut at) = (0, 0);
+    let mut start = 0;
+    let mut at = 0;
     while let Some(token) = tokens.get(at) {
         let next = if token.nesting() > 0 { skip_group(tokens, at) } else { at + 1 };
         if token.is(";") {
@@ -223,7 +231,8 @@ impl<'a> Unit<'a> {
     /// A superset of the names that the declaration in `range` declares, tags included.
     pub fn declarable(&self, range: Range<usize>) -> Vec<&'a str> {
         let tokens = &self.tokens[range];
-        let (mut names, mut at) = (Vec::new(), 0);
+        let mut names = Vec::new();
+        let mut at = 0;
         let has_enum = tokens.iter().any(|token| token.is("enum"));
         while let Some(token) = tokens.get(at) {
             let previous = at.checked_sub(1).map(|previous| &tokens[previous]);

@@ -75,7 +75,8 @@ impl Unit<'_> {
             let ends = (last.start..end).filter(|&at| line_end(&self.source[at..]) == 1).count();
             (end, last.line + ends)
         };
-        let ((body_start, body_line), (end, next_line)) = (after(&opening), after(&closing));
+        let (body_start, body_line) = after(&opening);
+        let (end, next_line) = after(&closing);
         let start = self.written[opening.start].start;
         let first =
             self.written[opening.end..closing.start].iter().find(|token| token.kind != Kind::Directive);
@@ -142,9 +143,11 @@ impl Unit<'_> {
     /// gets a level for it.
     pub fn too_deep(&self, tokens: Range<usize>) -> Option<usize> {
         // The levels that are open in each bracket.
-        let (mut chains, mut levels) = (vec![0], 0);
+        let mut chains = vec![0];
+        let mut levels = 0;
         tokens.into_iter().find(|at| {
-            let (token, next) = (&self.tokens[*at], self.tokens.get(at + 1));
+            let token = &self.tokens[*at];
+            let next = self.tokens.get(at + 1);
             match token.nesting() {
                 1.. => chains.push(0),
                 -1 if chains.len() > 1 => levels -= chains.pop().unwrap_or(0),
@@ -158,8 +161,8 @@ impl Unit<'_> {
                 && !token.text[0].is_ascii_digit()
                 || token.is_any(&["sizeof", "do", "else"])
             {
-                let is_operand = |one: &Token| {
-                    one.kind == Kind::Identifier && !one.is("sizeof") || one.is_any(&["]", ";"])
+                let is_operand = |token: &Token| {
+                    token.kind == Kind::Identifier && !token.is("sizeof") || token.is_any(&["]", ";"])
                 };
                 // Where parsing fails, each prefix `--` is also tried as two signs, which doubles the time.
                 let is_ambiguous = token.is_any(&["++", "--"])

@@ -53,7 +53,8 @@ impl<'a> Outline<'a> {
         mut is_taken: impl FnMut(Option<&str>, &Pragma) -> bool,
     ) -> Result<impl Iterator<Item = Result<Site<'a>, Diagnostic>>, Diagnostic> {
         let unit = self.unit;
-        let (mut sites, mut open) = (Vec::new(), None::<&Pragma>);
+        let mut sites = Vec::new();
+        let mut open = None::<&Pragma>;
         for pragma in &unit.pragmas {
             let here = || unit.line_span(pragma.origin.line);
             match (pragma.words.first().and_then(Token::name), open) {
@@ -114,7 +115,8 @@ impl<'a> Outline<'a> {
 
     fn site(&'a self, start: &Pragma, end: &Pragma, function: usize) -> Result<Site<'a>, Diagnostic> {
         let unit = self.unit;
-        let (opening, closing) = (unit.written_pragma(start, 0)?, unit.written_pragma(end, 0)?);
+        let opening = unit.written_pragma(start, 0)?;
+        let closing = unit.written_pragma(end, 0)?;
         let closing =
             if closing.start < opening.end { unit.written_pragma(end, opening.end)? } else { closing };
         let place = unit.place(opening.clone(), closing.clone());
@@ -129,8 +131,9 @@ impl<'a> Outline<'a> {
 
     /// `site` with the directives before its first statement, and with the team whose whole block it is.
     fn with_directives(&'a self, site: Site<'a>) -> Result<Site<'a>, Diagnostic> {
-        let (unit, Range { start, end }) = (self.unit, site.tokens.clone());
-        let has = |pragma: &Pragma, word| pragma.directive(unit).is_some_and(|one| one.is(word));
+        let unit = self.unit;
+        let Range { start, end } = site.tokens.clone();
+        let has = |pragma: &Pragma, word| pragma.directive(unit).is_some_and(|directive| directive.is(word));
         let shares_work =
             unit.pragmas_before(start..end).iter().any(|one| has(one, "for") && !has(one, "parallel"));
         let is_block = shares_work && unit.tokens[start - 1].is("{") && unit.tokens[end].is("}");
@@ -152,15 +155,17 @@ impl<'a> Outline<'a> {
             .with_hint("write it as a `#pragma` line")
         };
         let written = unit.written_directive(first).ok_or_else(refusal)?;
-        let (mut tokens, mut spans, mut last) = (start..end, site.spans, site.place.whole);
+        let mut tokens = start..end;
+        let mut spans = site.spans;
+        let mut last = site.place.whole;
         if team.is_some() {
             let brace = |offset: usize, text| {
-                unit.written[unit.written.partition_point(|one| one.start < offset)..]
+                unit.written[unit.written.partition_point(|token| token.start < offset)..]
                     .first()
-                    .filter(|one| one.is(text))
+                    .filter(|token| token.is(text))
             };
             let (open, close) = brace(written.end, "{").zip(brace(last.end, "}")).ok_or_else(refusal)?;
-            let [open, close] = [open, close].map(|one| Span { start: one.start, end: one.end() });
+            let [open, close] = [open, close].map(|token| Span { start: token.start, end: token.end() });
             (tokens, spans, last) = (start - 1..end + 1, [vec![open], spans, vec![close]].concat(), close);
         }
         let place = Place {
@@ -188,7 +193,8 @@ impl<'a> Outline<'a> {
     }
 
     fn body_site(&'a self, function: usize) -> Result<Site<'a>, Diagnostic> {
-        let (unit, item) = (self.unit, &self.items[function]);
+        let unit = self.unit;
+        let item = &self.items[function];
         let body = item.body.clone().expect("a function has a body");
         let first = unit.written.partition_point(|token| token.line < unit.origins[body.start].line);
         let on_line =
@@ -217,7 +223,8 @@ impl<'a> Outline<'a> {
         spans: Vec<Span>,
         offset: usize,
     ) -> Result<Site<'a>, Diagnostic> {
-        let (unit, item) = (self.unit, &self.items[function]);
+        let unit = self.unit;
+        let item = &self.items[function];
         unit.check_tokens(tokens.clone(), &spans)?;
         let body = item.body.clone().expect("a function has a body");
         let parameters = self.parameters(item).ok_or_else(|| {
@@ -272,7 +279,8 @@ impl<'a> Site<'a> {
 
     /// The site of some whole statements in this one, with their directives, if they are a piece of the user's text.
     pub fn part(&self, tokens: Range<usize>) -> Result<Site<'a>, Diagnostic> {
-        let (unit, mut span) = (self.unit(), self.span(tokens.start).join(self.span(tokens.end - 1)));
+        let unit = self.unit();
+        let mut span = self.span(tokens.start).join(self.span(tokens.end - 1));
         let is_outside = |at: usize| {
             let other = self.span(at);
             !self.tokens.contains(&at) || other.end <= span.start || span.end <= other.start
@@ -281,23 +289,24 @@ impl<'a> Site<'a> {
         let is_marker = |pragma: &Pragma| {
             pragma.before == tokens.start
                 && (pragma.words.first().is_some_and(|word| word.is_any(&["scop", "endscop", "scopc"]))
-                    || pragma.directive(unit).is_some_and(|one| one.is("barrier")))
+                    || pragma.directive(unit).is_some_and(|directive| directive.is("barrier")))
         };
         let pragmas = unit.pragmas_before(tokens.clone());
-        let is_taken = |one: &Pragma| {
-            if one.before == tokens.start { one.leads_loops(unit) } else { unit.is_understood(one) }
+        let is_taken = |pragma: &Pragma| {
+            if pragma.before == tokens.start { pragma.leads_loops(unit) } else { unit.is_understood(pragma) }
         };
-        if let Some(pragma) = pragmas.iter().find(|one| !is_marker(one) && !is_taken(one)) {
+        if let Some(pragma) = pragmas.iter().find(|pragma| !is_marker(pragma) && !is_taken(pragma)) {
             return Err(Diagnostic::new(
                 unit.line_span(pragma.origin.line),
                 "scopc does not model this pragma",
             ));
         }
-        let first = pragmas.iter().find(|one| one.before == tokens.start && !is_marker(one));
+        let first = pragmas.iter().find(|pragma| pragma.before == tokens.start && !is_marker(pragma));
         let start = first.map_or(Some(span), |first| unit.written_directive(first));
         span = span.join(start.unwrap_or(span));
         // The conditionals that are open where it starts have to stay so.
-        let (mut written, mut open) = (within(&unit.written, span.range()), 0);
+        let mut written = within(&unit.written, span.range());
+        let mut open = 0;
         let mut is_closed = |token: &Token| {
             let word = (token.kind == Kind::Directive)
                 .then(|| token.words().first().and_then(Token::name))
@@ -358,7 +367,8 @@ impl<'a> Site<'a> {
 
     /// The user's tokens in the function's body.
     pub(super) fn written_body(&self) -> &'a [Token<'a>] {
-        let (unit, body) = (self.unit(), self.body());
+        let unit = self.unit();
+        let body = self.body();
         let [first, last] = [body.start, body.end - 1].map(|at| unit.origins[at].line);
         &unit.written[unit.written.partition_point(|token| token.line < first)
             ..unit.written.partition_point(|token| token.line <= last)]
@@ -366,10 +376,13 @@ impl<'a> Site<'a> {
 
     /// The sizes that pragmas in its function have told it to expect.
     pub fn expected(&self) -> Result<Vec<(String, i64)>, Diagnostic> {
-        let (unit, mut all) = (self.unit(), Vec::new());
+        let unit = self.unit();
+        let mut all = Vec::new();
         let first = if self.live.is_some() { self.body().start } else { self.tokens.start };
-        for pragma in
-            unit.pragmas_before(first..self.tokens.start + 1).iter().filter(|one| one.starts_with("scopc"))
+        for pragma in unit
+            .pragmas_before(first..self.tokens.start + 1)
+            .iter()
+            .filter(|pragma| pragma.starts_with("scopc"))
         {
             let own = unit.directives(pragma.before)?.expected;
             let is_used = |name: &str| {

@@ -40,7 +40,8 @@ impl Walk {
         };
         let mut at = start;
         // The `for` headers of the statement being read, and how many came before each open `if`.
-        let (mut headers, mut branches) = (Vec::new(), Vec::new());
+        let mut headers = Vec::new();
+        let mut branches = Vec::new();
         while at < range.end {
             let token = &tokens[at];
             let mut next = if token.nesting() > 0 { skip_group(tokens, at) } else { at + 1 };

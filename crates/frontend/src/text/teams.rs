@@ -21,10 +21,12 @@ impl Outline<'_> {
     /// The items of those functions.
     pub fn called_by_teams(&self) -> BTreeSet<usize> {
         let unit = self.unit;
-        let starts =
-            unit.pragmas.iter().filter(|one| one.directive(unit).is_some_and(|one| one.is("parallel")));
+        let starts = unit
+            .pragmas
+            .iter()
+            .filter(|one| one.directive(unit).is_some_and(|directive| directive.is("parallel")));
         let mut teams: Vec<Range<usize>> =
-            starts.map(|one| one.before..statement_end(&unit.tokens, one.before)).collect();
+            starts.map(|pragma| pragma.before..statement_end(&unit.tokens, pragma.before)).collect();
         let bodies = Vec::from_iter(
             self.items.iter().enumerate().filter_map(|(at, item)| Some((at, item.body.clone()?))),
         );
@@ -52,9 +54,10 @@ impl Outline<'_> {
 impl Site<'_> {
     /// Whether it is inside a construct in which OpenMP allows no team to start.
     pub fn admits_no_team(&self) -> bool {
-        let (unit, header) = (self.unit(), self.outline.items[self.function].tokens.start);
+        let unit = self.unit();
+        let header = self.outline.items[self.function].tokens.start;
         unit.pragmas_before(header..self.tokens.start).iter().any(|pragma| {
-            let has = |word| pragma.words.iter().any(|one| one.is(word));
+            let has = |word| pragma.words.iter().any(|token| token.is(word));
             pragma.starts_with("omp")
                 && ["simd", "loop", "concurrent", "target"].into_iter().any(has)
                 && statement_end(&unit.tokens, pragma.before) > self.tokens.start

@@ -70,9 +70,13 @@ impl<'a> Unit<'a> {
     }
 
     fn of(source: &'a [u8], preprocessed: &'a [u8], only: Option<usize>) -> Unit<'a> {
-        let (mut tokens, mut origins, mut pragmas) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut macros, mut markers) = (Macros::default(), Vec::new());
-        let (mut main_file, mut inclusions) = (None, Inclusions::default());
+        let mut tokens = Vec::new();
+        let mut origins = Vec::new();
+        let mut pragmas = Vec::new();
+        let mut macros = Macros::default();
+        let mut markers = Vec::new();
+        let mut main_file = None;
+        let mut inclusions = Inclusions::default();
         let mut origin = Origin { line: 1, in_main: false, in_system_header: false };
         // The last line marker: its own line, and the line that it gives the next one.
         let mut marker = (0, 1);
@@ -95,8 +99,8 @@ impl<'a> Unit<'a> {
                 (Some(line), [file, flags @ ..]) => {
                     marker = (token.line, line);
                     markers.push(Marker { line: token.line, file: file.text, next_line: line });
-                    let (current, main) =
-                        (inclusions.follow(line, file, flags), *main_file.get_or_insert(file.text));
+                    let current = inclusions.follow(line, file, flags);
+                    let main = *main_file.get_or_insert(file.text);
                     origin.in_main = match only {
                         // Those of a file that has its own `#line` directives are refused later.
                         Some(0) => inclusions.is_at_top() && !file.text.starts_with(b"\"<"),
@@ -183,7 +187,7 @@ impl<'a> Unit<'a> {
     /// The pragmas that are followed by one of `tokens`.
     pub fn pragmas_before(&self, tokens: Range<usize>) -> &[Pragma<'a>] {
         let [start, end] =
-            [tokens.start, tokens.end].map(|at| self.pragmas.partition_point(|one| one.before < at));
+            [tokens.start, tokens.end].map(|at| self.pragmas.partition_point(|pragma| pragma.before < at));
         &self.pragmas[start..end]
     }
 

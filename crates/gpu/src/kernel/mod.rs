@@ -2,7 +2,7 @@
 
 mod banks;
 mod body;
-mod frame;
+mod mapping;
 mod print;
 mod reduction;
 mod register;
@@ -15,7 +15,7 @@ mod uses;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use body::Builder;
-use frame::{Coordinates, Frame};
+use mapping::{Coordinates, Mapping};
 use reduction::Reduction;
 use scopc_codegen::{
     Atom, Condition, CounterId, For, Ids, Int, Node, Pace, Scope, Value, check_ranges, counter_stem, cpp,
@@ -79,19 +79,21 @@ pub fn build(
         .map_err(|fault| Diagnostic::new(scop.region.place.pragma, format!("--sizes: {fault}")))?;
     let reduces = !reduction::statements(scop, body).is_empty();
     let mut shape = Shape::new(scop, around, body, options, &given, reduces)?;
-    let mut kernel = shaped(&Frame::new(scop, ids, around, body, shape.clone())?, view, options, body)?;
+    let mut kernel = shaped(&Mapping::new(scop, ids, around, body, shape.clone())?, view, options, body)?;
     if shape.has_helpers() && kernel.tiles.is_empty() && given.block.is_empty() {
         shape.dismiss_helpers();
-        kernel = shaped(&Frame::new(scop, ids, around, body, shape)?, view, options, body)?;
+        kernel = shaped(&Mapping::new(scop, ids, around, body, shape)?, view, options, body)?;
     }
     kernel.name = format!("kernel{number}");
     Ok(kernel)
 }
 
-fn shaped(frame: &Frame, view: &mut View, options: &Options, body: &Tree) -> Result<Kernel> {
-    let (scop, shape, is_forced) = (frame.scop, frame.shape.clone(), options.tile_size.is_some());
+fn shaped(mapping: &Mapping, view: &mut View, options: &Options, body: &Tree) -> Result<Kernel> {
+    let scop = mapping.scop;
+    let shape = mapping.shape.clone();
+    let is_forced = options.tile_size.is_some();
     let mut builder = Builder {
-        frame,
+        mapping,
         view,
         is_forced,
         has_registers: !options.no_registers,
@@ -102,15 +104,15 @@ fn shaped(frame: &Frame, view: &mut View, options: &Options, body: &Tree) -> Res
     };
     let reductions = reduction::statements(scop, body).into_iter().map(|id| Reduction::new(&mut builder, id));
     let reductions = reductions.collect::<Result<Vec<_>>>()?;
-    let mut nodes = Node::guarded(frame.tile_test.clone(), builder.tile(body.grid().1)?, Vec::new());
-    for (at, span) in frame.spans.iter().enumerate().rev() {
+    let mut nodes = Node::guarded(mapping.tile_test.clone(), builder.tile(body.grid().1)?, Vec::new());
+    for (at, span) in mapping.spans.iter().enumerate().rev() {
         let axis = shape.grid.iter().rev().zip(AXES).find(|((row, _), _)| *row == at);
         let pace = axis.map_or(Pace::Each, |(_, axis)| Pace::Dealt {
             share: format!("blockIdx.{axis}"),
             shares: format!("gridDim.{axis}"),
         });
-        let stem = format!("{}_tile", frame.stems[at]);
-        let plain = For::new(frame.at.origin[at], stem, span.first.clone(), span.last.clone(), nodes);
+        let stem = format!("{}_tile", mapping.stems[at]);
+        let plain = For::new(mapping.at.origin[at], stem, span.first.clone(), span.last.clone(), nodes);
         nodes = vec![Node::For(For { step: shape.tile[at].into(), pace, run: Run::Grid, ..plain })];
     }
     nodes = reductions.iter().fold(nodes, |nodes, reduction| reduction.around(nodes));
@@ -120,17 +122,18 @@ fn shaped(frame: &Frame, view: &mut View, options: &Options, body: &Tree) -> Res
         let has_strayed = Value::Call("scopc::is_set".into(), vec![Value::Variable(flag)]);
         nodes.iter_mut().for_each(|node| cpp::stop_loops(node, &has_strayed));
     }
-    let varying = [&frame.at.thread[..], &[frame.at.flat]].concat();
-    let scope = Scope { counters: [&frame.at.host[..], &varying].concat(), varying, ..Scope::default() };
+    let varying = [&mapping.at.thread[..], &[mapping.at.flat]].concat();
+    let scope = Scope { counters: [&mapping.at.host[..], &varying].concat(), varying, ..Scope::default() };
     verify("kernel", &nodes, &scope)?;
-    unroll::run(frame, !reductions.is_empty(), &mut nodes);
+    unroll::run(mapping, !reductions.is_empty(), &mut nodes);
     verify("unroll", &nodes, &scope)?;
 
     let longest = chunks.iter().max().map_or(0, |chunk| i128::from(chunk - 1));
     let small =
-        [frame.small_counters(), vec![(frame.at.within, longest), (frame.at.round, MOST_ROUNDS)]].concat();
+        [mapping.small_counters(), vec![(mapping.at.within, longest), (mapping.at.round, MOST_ROUNDS)]]
+            .concat();
     let mut magnitudes = Vec::from_iter(small.iter().map(|(counter, last)| (*counter, *last as f64)));
-    for (counter, row) in frame.at.host.iter().zip(frame.around) {
+    for (counter, row) in mapping.at.host.iter().zip(mapping.around) {
         let values = Instances::all(scop, &body.statements())?.values(scop, row)?.remove_divs()?;
         let values = values.intersect_params(&scop.context)?.project_out_all_params()?;
         let ends = [values.dim_min_val(0)?.to_i64()?, values.dim_max_val(0)?.to_i64()?];
@@ -144,23 +147,23 @@ fn shaped(frame: &Frame, view: &mut View, options: &Options, body: &Tree) -> Res
     verify("place", &plain, &scope)?;
     check_ranges(
         &view.region,
-        &Node::guarded(frame.launch_test.clone(), plain.clone(), Vec::new()),
+        &Node::guarded(mapping.launch_test.clone(), plain.clone(), Vec::new()),
         &magnitudes,
     )?;
     Ok(Kernel {
         name: String::new(),
         sizes: shape.text(chunks.first().copied()),
-        uses: uses::of(frame, view, &homes, &nodes)?,
+        uses: uses::of(mapping, view, &homes, &nodes)?,
         values: values(view, &plain),
-        host: frame.around.iter().map(|row| cpp::safe(&counter_stem(scop, row, body))).collect(),
-        stems: frame.stems.clone(),
-        spans: frame.spans.iter().map(|span| [span.first.clone(), span.last.clone()]).collect(),
-        test: frame.launch_test.clone(),
+        host: mapping.around.iter().map(|row| cpp::safe(&counter_stem(scop, row, body))).collect(),
+        stems: mapping.stems.clone(),
+        spans: mapping.spans.iter().map(|span| [span.first.clone(), span.last.clone()]).collect(),
+        test: mapping.launch_test.clone(),
         tiles: tiles.iter().map(|tile| tile.variable).collect(),
         is_restricted: !options.is_baseline,
         shape,
         small,
-        at: frame.at.clone(),
+        at: mapping.at.clone(),
         reductions,
         nodes,
     })

@@ -31,7 +31,9 @@ impl Kernel {
     fn parameters(&self, view: &View, memory: &dyn Fn(VarId) -> Memory) -> Vec<(String, String)> {
         let mut all = Vec::new();
         for (id, used) in &self.uses {
-            let (name, ty, rank) = (view.name(*id), view.element(*id).name(), view.arrays[id].axes.len());
+            let name = view.name(*id);
+            let ty = view.element(*id).name();
+            let rank = view.arrays[id].axes.len();
             // Threads copy each other's elements to and from a tile. `__restrict__` would let nvcc move those
             // accesses across a barrier.
             let is_exchanged = used.writes && used.has_tile;
@@ -50,10 +52,10 @@ impl Kernel {
             (format!("{} {}", view.element(*id).name(), view.name(*id)), view.name(*id).to_owned())
         };
         all.extend(self.values.iter().map(typed));
-        for one in &self.reductions {
+        for reduction in &self.reductions {
             all.push((
-                format!("{} *{}", view.element(one.accumulator.variable).name(), one.parts),
-                format!("{}.data", one.parts),
+                format!("{} *{}", view.element(reduction.accumulator.variable).name(), reduction.parts),
+                format!("{}.data", reduction.parts),
             ));
         }
         all.extend(
@@ -82,8 +84,8 @@ impl Kernel {
             printer.line(format!("/* {} */", self.sizes));
             let parameters = Vec::from_iter(self.parameters(view, &memory).into_iter().map(|one| one.0));
             self.open(printer, |counters| {
-                let (threads, all) =
-                    (self.shape.threads(), [parameters.clone(), counters].concat().join(", "));
+                let threads = self.shape.threads();
+                let all = [parameters.clone(), counters].concat().join(", ");
                 // Without a number of blocks ptxas saves registers, or even spills them, to make room for more.
                 // That suits threads that wait for the device's memory, but not those with tiles or many sums.
                 let is_light = self.tiles.is_empty() && self.shape.points() <= MOST_LIGHT_POINTS;
@@ -94,7 +96,8 @@ impl Kernel {
                 let declaration = printer.declaration(*id, &[]);
                 printer.line(format!("__shared__ __align__({ALIGNMENT}) {declaration};"));
             }
-            let (mut flat, mut stride) = (Vec::new(), 1);
+            let mut flat = Vec::new();
+            let mut stride = 1;
             for (at, axis) in (0..self.stems.len()).rev().zip(AXES).filter(|one| self.shape.block[one.0] > 1)
             {
                 if is_mentioned(self.at.thread[at]) {
@@ -137,10 +140,8 @@ impl Kernel {
             let [first, last] = self.spans[*at].each_ref().map(|end| printer.int(end));
             format!("scopc::blocks({first}, {last}, {}, {most})", self.shape.tile[*at])
         });
-        let (blocks, threads) = (
-            Vec::from_iter(blocks),
-            Vec::from_iter(self.shape.block.iter().rev().take(3).map(i64::to_string)),
-        );
+        let blocks = Vec::from_iter(blocks);
+        let threads = Vec::from_iter(self.shape.block.iter().rev().take(3).map(i64::to_string));
         let [grid, block] = [("grid", blocks), ("block", threads)].map(|(stem, sizes)| {
             let name = printer.fresh(stem);
             printer.line(format!(
@@ -160,11 +161,13 @@ impl Kernel {
             printer.line(format!("{start}SCOPC_LAUNCH({});", all.join(", ")));
             start = "else ".into();
         }
-        for one in &self.reductions {
-            let (array, offset) =
-                (view.name(one.accumulator.variable), printer.value(&view.offset(&one.accumulator)));
-            printer
-                .line(format!("{}.finish<{}>({grid}, &{array}.write()[{offset}]);", one.parts, one.operator));
+        for reduction in &self.reductions {
+            let array = view.name(reduction.accumulator.variable);
+            let offset = printer.value(&view.offset(&reduction.accumulator));
+            printer.line(format!(
+                "{}.finish<{}>({grid}, &{array}.write()[{offset}]);",
+                reduction.parts, reduction.operator
+            ));
         }
         printer.close_before(";");
     }

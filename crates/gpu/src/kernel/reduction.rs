@@ -32,9 +32,9 @@ pub fn statements(scop: &Scop, body: &Tree) -> Vec<StmtId> {
 
 impl Reduction {
     pub fn new(builder: &mut Builder, id: StmtId) -> Result<Reduction> {
-        let frame = builder.frame;
-        let reduction = frame.scop.statement(id).reduction.expect("the statement is a reduction");
-        let found = locals(frame.scop, &frame.launch.only(&[id]), 1, &|_, access| {
+        let mapping = builder.mapping;
+        let reduction = mapping.scop.statement(id).reduction.expect("the statement is a reduction");
+        let found = locals(mapping.scop, &mapping.launch.only(&[id]), 1, &|_, access| {
             access.variable == reduction.accumulator
         })?;
         let [local] = &found[..] else {
@@ -53,7 +53,7 @@ impl Reduction {
                 "min" | "fmin" => "scopc::Least",
                 _ => "scopc::Greatest",
             },
-            accumulator: element(local.variable, corner(frame, local, &frame.context)?),
+            accumulator: element(local.variable, corner(mapping, local, &mapping.context)?),
             own,
             parts: builder.view.reserve(&stem),
         })

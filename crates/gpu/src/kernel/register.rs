@@ -6,7 +6,7 @@ use scopc_isl::{Id, Set};
 use scopc_sched::Local;
 use scopc_scop::Result;
 
-use super::frame::Frame;
+use super::mapping::Mapping;
 use crate::view::View;
 
 /// With more points than this, a thread's accumulators leave no registers for what is used once.
@@ -37,45 +37,47 @@ pub fn or_zero(test: Condition, from: Element) -> Value {
 }
 
 /// The first element of the box of `local`.
-pub fn corner(frame: &Frame, local: &Local, context: &Set) -> Result<Vec<Int>> {
-    local.sides.iter().map(|(first, _)| open_value(&frame.scop.region, first, context)).collect()
+pub fn corner(mapping: &Mapping, local: &Local, context: &Set) -> Result<Vec<Int>> {
+    local.sides.iter().map(|(first, _)| open_value(&mapping.scop.region, first, context)).collect()
 }
 
 impl Register {
     /// Whether a register saves an access, or lets it start earlier. `is_in_a_loop` says so of some reference.
-    pub fn pays(frame: &Frame, local: &Local, is_in_a_loop: bool) -> Result<bool> {
+    pub fn pays(mapping: &Mapping, local: &Local, is_in_a_loop: bool) -> Result<bool> {
         if local.is_written {
             let saves = local.references.len() > 1 || !local.loaded.is_empty()?;
             return Ok(is_in_a_loop
-                || saves && frame.shape.points() <= MOST_EARLY
+                || saves && mapping.shape.points() <= MOST_EARLY
                 || local.stored.is_empty()?);
         }
         // What several points of a thread read would take a register for each.
         let mut is_own = is_in_a_loop;
-        for at in (0..frame.rows.len()).filter(|at| frame.shape.outputs(*at) > 1) {
-            let point = Id::new(&frame.at.point[at].parameter_name())?;
+        for at in (0..mapping.rows.len()).filter(|at| mapping.shape.outputs(*at) > 1) {
+            let point = Id::new(&mapping.at.point[at].parameter_name())?;
             is_own &= local.sides.iter().any(|(first, _)| first.involves_param_id(&point) == Ok(true));
         }
         Ok(is_own)
     }
 
-    pub fn new(frame: &Frame, view: &mut View, local: Local) -> Result<Register> {
-        let rows = Vec::from_iter((0..frame.rows.len()).filter(|at| frame.shape.outputs(*at) > 1));
+    pub fn new(mapping: &Mapping, view: &mut View, local: Local) -> Result<Register> {
+        let rows = Vec::from_iter((0..mapping.rows.len()).filter(|at| mapping.shape.outputs(*at) > 1));
         let variable = view.local(
             local.variable,
             "own",
-            &Vec::from_iter(rows.iter().map(|at| frame.shape.outputs(*at))),
+            &Vec::from_iter(rows.iter().map(|at| mapping.shape.outputs(*at))),
         )?;
-        Ok(Register { local, own: element(variable, rows.iter().map(|at| frame.at.output[*at].int())) })
+        Ok(Register { local, own: element(variable, rows.iter().map(|at| mapping.at.output[*at].int())) })
     }
 
     /// `body`, between the loads and the stores of `registers`.
-    pub fn around(frame: &Frame, registers: &[Register], body: Vec<Node>) -> Result<Vec<Node>> {
-        let (mut declarations, mut loads, mut stores) = (Vec::new(), Vec::new(), Vec::new());
-        let context = &frame.point_context;
-        let test = |set: &Set| open_condition(&frame.scop.region, &set.params()?.coalesce()?, context);
+    pub fn around(mapping: &Mapping, registers: &[Register], body: Vec<Node>) -> Result<Vec<Node>> {
+        let mut declarations = Vec::new();
+        let mut loads = Vec::new();
+        let mut stores = Vec::new();
+        let context = &mapping.point_context;
+        let test = |set: &Set| open_condition(&mapping.scop.region, &set.params()?.coalesce()?, context);
         for Register { local, own } in registers {
-            let home = element(local.variable, corner(frame, local, context)?);
+            let home = element(local.variable, corner(mapping, local, context)?);
             declarations.push(Node::Declare(own.variable, Vec::new()));
             loads.push(assign(own, or_zero(test(&local.loaded)?, home.clone())));
             stores.extend(Node::guarded(
@@ -86,7 +88,7 @@ impl Register {
         }
         let locals = Vec::from_iter(registers.iter().map(|register| Value::Variable(register.own.variable)));
         let each = |direction, nodes: &[Node]| {
-            Node::copy(direction, locals.clone(), frame.if_active(frame.each_output(nodes)))
+            Node::copy(direction, locals.clone(), mapping.if_active(mapping.each_output(nodes)))
         };
         Ok([declarations, each(Direction::In, &loads), body, each(Direction::Out, &stores)].concat())
     }

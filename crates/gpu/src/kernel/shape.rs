@@ -6,10 +6,11 @@ use scopc_isl::Map;
 use scopc_sched::{Row, Tree, steps};
 use scopc_scop::{Result, Scop};
 
-use super::frame::iteration;
+use super::mapping::iteration;
 use crate::Options;
 use crate::sizes::{Given, LONGEST_TILE};
 
+/// The multiprocessors of an H100 SXM, by its data sheet.
 const PROCESSORS: f64 = 132.0;
 const THREADS: i64 = 256;
 const WARP: i64 = 32;
@@ -72,7 +73,8 @@ fn covering(span: i64, most: i64) -> i64 {
 /// The registers for one point's accumulators, if a loop of `inner` reads something that all points of a line
 /// need, and something else that all of a column need.
 fn contraction(scop: &Scop, inner: &Tree, rows: &[&Row]) -> Result<Option<i64>> {
-    let (mut shared, mut written) = ([false; 2], BTreeSet::new());
+    let mut shared = [false; 2];
+    let mut written = BTreeSet::new();
     for id in
         inner.steps().into_iter().filter(|step| matches!(step, Tree::Loop(_))).flat_map(Tree::statements)
     {
@@ -103,7 +105,8 @@ impl Shape {
         // A block with one row loses nothing by being too wide, since its other threads help to copy.
         let fixed = if rows.len() > 1 { around } else { &[] };
         let spans = rows.iter().map(|row| expected(scop, fixed, inner, row)).collect::<Result<Vec<_>>>()?;
-        let (count, has_loops) = (rows.len(), inner.steps().iter().any(|step| matches!(step, Tree::Loop(_))));
+        let count = rows.len();
+        let has_loops = inner.steps().iter().any(|step| matches!(step, Tree::Loop(_)));
         let shared_bytes = if options.is_baseline {
             BASELINE_SHARED_BYTES
         } else {
@@ -187,7 +190,8 @@ impl Shape {
 
     /// A warp along the last row and the other threads before it, each with up to this many `outputs`.
     fn spread(&mut self, spans: &[i64], outputs: i64) {
-        let (first, x) = (spans.len().saturating_sub(3), spans.len() - 1);
+        let first = spans.len().saturating_sub(3);
+        let x = spans.len() - 1;
         for at in (first..=x).rev() {
             self.block[at] =
                 covering(spans[at], if at == x { WARP } else { (THREADS / self.threads()).min(64) });
@@ -204,7 +208,8 @@ impl Shape {
         if !given.block.is_empty() {
             let mut wanted = given.block.iter().take(count.min(3)).rev();
             for at in (0..count).rev() {
-                let (outputs, threads) = (self.outputs(at), *wanted.next().unwrap_or(&1));
+                let outputs = self.outputs(at);
+                let threads = *wanted.next().unwrap_or(&1);
                 (self.tile[at], self.block[at]) = (threads * outputs, threads);
             }
         }
@@ -218,12 +223,13 @@ impl Shape {
 
     /// Gives the grid's dimensions to the last row and to those with the most tiles.
     fn share_out(&mut self, spans: &[i64], given: &[i64], reduces: bool) {
-        let (tiles, mut rows) =
-            (|at: usize| ceiling(spans[at], self.tile[at]), Vec::from_iter(0..spans.len()));
+        let tiles = |at: usize| ceiling(spans[at], self.tile[at]);
+        let mut rows = Vec::from_iter(0..spans.len());
         while rows.len() > 3 {
             rows.remove((0..rows.len() - 1).min_by_key(|at| tiles(rows[*at])).expect("there are rows"));
         }
-        let (mut room, mut grid) = (MOST_PARTS, Vec::new());
+        let mut room = MOST_PARTS;
+        let mut grid = Vec::new();
         for ((position, row), limit) in rows.into_iter().enumerate().rev().zip(GRID_LIMITS) {
             let mut most = given.get(position).map_or(limit, |most| limit.min(*most));
             if reduces {

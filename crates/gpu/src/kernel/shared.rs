@@ -9,7 +9,7 @@ use scopc_scop::offload::{interval, product};
 use scopc_scop::{Result, StmtId};
 
 use super::banks::{Steps, padded};
-use super::frame::{Frame, as_coordinates, count_up, throughout};
+use super::mapping::{Mapping, as_coordinates, count_up, throughout};
 use super::register::{assign, corner, element, or_zero};
 use crate::view::View;
 
@@ -34,23 +34,24 @@ pub struct Candidate {
 
 /// The tiles for `instances`, which are `chunk` iterations of a loop if they have one, best first.
 pub fn candidates(
-    frame: &Frame,
+    mapping: &Mapping,
     view: &View,
     instances: &Instances,
     chunk: Option<i64>,
     is_forced: bool,
     is_free: &dyn Fn(StmtId, &Access) -> bool,
 ) -> Result<Vec<Candidate>> {
-    let (scop, mut found) = (frame.scop, Vec::new());
+    let scop = mapping.scop;
+    let mut found = Vec::new();
     let is_plain =
         |id: VarId| view.arrays.get(&id).is_some_and(|array| !array.is_folded && !array.axes.is_empty());
-    let points = frame.shape.tile.iter().chain(&chunk).map(|size| *size as f64).product::<f64>();
+    let points = mapping.shape.tile.iter().chain(&chunk).map(|size| *size as f64).product::<f64>();
     for local in
         locals(scop, instances, 1 << 20, &|id, access| is_plain(access.variable) && is_free(id, access))?
     {
         let steps = |(id, reference): &(StmtId, _)| {
             let all = scop.statement(*id).body.accesses();
-            frame.steps(*id, all.iter().find(|one| one.0.id == *reference).expect("the statement has it").0)
+            mapping.steps(*id, all.iter().find(|one| one.0.id == *reference).expect("the statement has it").0)
         };
         let references = local.references.iter().map(steps).collect::<Result<Vec<Steps>>>()?;
         let jumps = |steps: &Steps| match steps.last() {
@@ -60,14 +61,14 @@ pub fn candidates(
         let lengths = Vec::from_iter(local.sides.iter().map(|side| side.1));
         let density = points / local.volume() as f64;
         let reuse = density * references.len() as f64;
-        let is_better_copied = frame.shape.has_helpers() && chunk.is_some()
+        let is_better_copied = mapping.shape.has_helpers() && chunk.is_some()
             || references.iter().any(jumps) && lengths[lengths.len() - 1] >= SHORTEST_RUN;
         if is_forced
             || chunk.is_some() && reuse >= LEAST_REUSE
             || is_better_copied && density >= LEAST_DENSITY
         {
             let size = view.element(local.variable).size() as i64;
-            let lengths = padded(&frame.shape, &references, &lengths, size);
+            let lengths = padded(&mapping.shape, &references, &lengths, size);
             let bytes = (size * lengths.iter().product::<i64>() + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
             found.push((reuse, Candidate { local, lengths, bytes }));
         }
@@ -83,11 +84,11 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn new(frame: &Frame, view: &mut View, candidate: Candidate, context: &Set) -> Result<Shared> {
+    pub fn new(mapping: &Mapping, view: &mut View, candidate: Candidate, context: &Set) -> Result<Shared> {
         let Candidate { local, lengths, .. } = candidate;
         let lengths =
             Vec::from_iter(lengths.iter().zip(&local.sides).filter(|one| one.1.1 > 1).map(|one| *one.0));
-        let corner = corner(frame, &local, context)?;
+        let corner = corner(mapping, &local, context)?;
         Ok(Shared { variable: view.local(local.variable, "shared", &lengths)?, corner, local })
     }
 
@@ -120,32 +121,36 @@ impl Shared {
     }
 
     /// `context`, with the subscripts of an element of the tile.
-    fn inside(&self, frame: &Frame, context: &Set) -> Result<Set> {
+    fn inside(&self, mapping: &Mapping, context: &Set) -> Result<Set> {
         let side = |(first, length): &(PwAff, i64)| {
             interval(first, &first.add(&PwAff::constant(&Space::unit()?, length - 1)?)?)
         };
         let sides = self.local.sides.iter().map(side).collect::<scopc_isl::Result<Vec<_>>>()?;
-        Ok(context.intersect(&as_coordinates(&product(sides, &self.local.touched)?, &frame.at.subscript)?)?)
+        Ok(context
+            .intersect(&as_coordinates(&product(sides, &self.local.touched)?, &mapping.at.subscript)?)?)
     }
 
     /// A loop in which the threads take the tile's elements in turn. `body` gets the test that the element is one
     /// of `elements`, its place in the tile and that in the array.
     fn each(
         &self,
-        frame: &Frame,
+        mapping: &Mapping,
         elements: &Set,
         context: &Set,
         body: impl Fn(Condition, Element, Element) -> Vec<Node>,
     ) -> Result<Vec<Node>> {
-        let (threads, volume) = (i128::from(frame.shape.threads()), i128::from(self.local.volume()));
-        let (thread, rounds) =
-            (frame.at.flat.int() * i128::from(threads > 1), (volume + threads - 1) / threads);
+        let threads = i128::from(mapping.shape.threads());
+        let volume = i128::from(self.local.volume());
+        let thread = mapping.at.flat.int() * i128::from(threads > 1);
+        let rounds = (volume + threads - 1) / threads;
         // The element's number is `rest + stride * round`. While the stride is whole rows, the column stays.
-        let (mut rest, mut stride, mut offsets) = (thread.clone(), threads, Vec::new());
+        let mut rest = thread.clone();
+        let mut stride = threads;
+        let mut offsets = Vec::new();
         for (at, length) in self.local.sides.iter().map(|side| i128::from(side.1)).enumerate().rev() {
             let is_outermost = self.local.sides[..at].iter().all(|side| side.1 == 1);
             if length > 1 && (is_outermost || stride % length != 0) {
-                (rest, stride) = (rest + frame.at.round.int() * stride, 0);
+                (rest, stride) = (rest + mapping.at.round.int() * stride, 0);
             }
             offsets.insert(
                 0,
@@ -163,27 +168,27 @@ impl Shared {
             offsets.iter().zip(&self.corner).map(|(offset, first)| first.clone() + offset.clone()),
         );
         let test = open_condition(
-            &frame.scop.region,
-            &as_coordinates(elements, &frame.at.subscript)?.coalesce()?,
-            &self.inside(frame, context)?,
+            &mapping.scop.region,
+            &as_coordinates(elements, &mapping.at.subscript)?.coalesce()?,
+            &self.inside(mapping, context)?,
         )?;
         let test = test.substituted(&|atom| {
-            let dim = frame.at.subscript.iter().position(|counter| *atom == Atom::Counter(*counter));
-            dim.map(|dim| subscripts[dim].clone()).or_else(|| frame.coordinate(atom))
+            let dim = mapping.at.subscript.iter().position(|counter| *atom == Atom::Counter(*counter));
+            dim.map(|dim| subscripts[dim].clone()).or_else(|| mapping.coordinate(atom))
         });
         let exists = match volume % threads {
             0 => Condition::Always(true),
-            _ => Condition::compare(thread + frame.at.round.int() * threads, Relation::Less, volume.into()),
+            _ => Condition::compare(thread + mapping.at.round.int() * threads, Relation::Less, volume.into()),
         };
         let body = body(test, self.at(offsets), element(self.local.variable, subscripts));
-        Ok(count_up(frame.at.round, "turn", (rounds - 1).into(), Node::guarded(exists, body, Vec::new())))
+        Ok(count_up(mapping.at.round, "turn", (rounds - 1).into(), Node::guarded(exists, body, Vec::new())))
     }
 
-    pub fn store(&self, frame: &Frame, context: &Set) -> Result<Vec<Node>> {
+    pub fn store(&self, mapping: &Mapping, context: &Set) -> Result<Vec<Node>> {
         if self.local.stored.intersect_params(context)?.is_empty()? {
             return Ok(Vec::new());
         }
-        let loops = self.each(frame, &self.local.stored, context, |test, here, home| {
+        let loops = self.each(mapping, &self.local.stored, context, |test, here, home| {
             Node::guarded(test, vec![assign(&home, Value::Element(here))], Vec::new())
         })?;
         Ok(Node::copy(Direction::Out, vec![Value::Variable(self.variable)], loops))
@@ -191,27 +196,27 @@ impl Shared {
 }
 
 /// Loads some elements of each of `tiles`. Blocks away from the edges do that without tests.
-pub fn load(frame: &Frame, tiles: &[(&Shared, Set)], context: &Set) -> Result<Vec<Node>> {
+pub fn load(mapping: &Mapping, tiles: &[(&Shared, Set)], context: &Set) -> Result<Vec<Node>> {
     let all = |context: &Set| {
         let each = tiles.iter().map(|(tile, elements)| {
-            tile.each(frame, elements, context, |test, here, home| vec![assign(&here, or_zero(test, home))])
+            tile.each(mapping, elements, context, |test, here, home| vec![assign(&here, or_zero(test, home))])
         });
         each.collect::<Result<Vec<_>>>().map(|all| all.concat())
     };
     let mut inner = context.clone();
     for (tile, elements) in tiles {
-        let subscripts = frame.at.subscript[..elements.dim(Dim::Set)?].to_vec();
+        let subscripts = mapping.at.subscript[..elements.dim(Dim::Set)?].to_vec();
         let whole = throughout(
             &inner,
-            &tile.inside(frame, &inner)?,
-            &as_coordinates(elements, &frame.at.subscript)?,
+            &tile.inside(mapping, &inner)?,
+            &as_coordinates(elements, &mapping.at.subscript)?,
             subscripts,
         )?;
         inner = whole.filter(|whole| whole.n_basic_set() == Ok(1)).unwrap_or(inner);
     }
-    let loops = match open_condition(&frame.scop.region, &inner, context)? {
+    let loops = match open_condition(&mapping.scop.region, &inner, context)? {
         Condition::Always(_) => all(context)?,
-        test => frame.resolved(&Node::guarded(test, all(&inner)?, all(context)?)),
+        test => mapping.resolved(&Node::guarded(test, all(&inner)?, all(context)?)),
     };
     Ok(Node::copy(
         Direction::In,

@@ -2,7 +2,7 @@
 
 use scopc_codegen::{For, Node, Pragma};
 
-use super::frame::Frame;
+use super::mapping::Mapping;
 
 /// The most copies of a statement that unrolling a chunk makes.
 const MOST_COPIES: i64 = 512;
@@ -10,16 +10,16 @@ const MOST_COPIES: i64 = 512;
 /// The most iterations of a chunk or of a copy that are unrolled.
 const MOST_ITERATIONS: i64 = 16;
 
-pub fn run(frame: &Frame, has_reductions: bool, nodes: &mut [Node]) {
+pub fn run(mapping: &Mapping, has_reductions: bool, nodes: &mut [Node]) {
     let mut mark = |node: &mut Node| {
         if let Node::For(inner) = node {
-            inner.pragma = pragma(frame, has_reductions, inner).map(Box::new);
+            inner.pragma = pragma(mapping, has_reductions, inner).map(Box::new);
         }
     };
     nodes.iter_mut().for_each(|node| node.each_mut(&mut mark));
 }
 
-fn pragma(Frame { at, shape, .. }: &Frame, has_reductions: bool, inner: &For) -> Option<Pragma> {
+fn pragma(Mapping { at, shape, .. }: &Mapping, has_reductions: bool, inner: &For) -> Option<Pragma> {
     let is_within = inner.counter == at.within;
     let count = match inner.counter {
         // That turns a thread's arrays into registers.

@@ -7,7 +7,7 @@ use scopc_frontend::{Access, RefId, VarId};
 use scopc_scop::{Result, StmtId, Usage};
 
 use super::body::Home;
-use super::frame::Frame;
+use super::mapping::Mapping;
 use crate::view::View;
 
 /// Elements count as neighbours if their subscripts are at most this far apart.
@@ -30,11 +30,12 @@ pub struct Use {
 }
 
 /// How far apart the threads are that touch neighbouring elements, along the last subscript that threads move.
-fn distance(frame: &Frame, id: StmtId, access: &Access) -> Result<Option<f64>> {
+fn distance(mapping: &Mapping, id: StmtId, access: &Access) -> Result<Option<f64>> {
     if access.index.is_none() {
         return Ok(Some(f64::INFINITY));
     }
-    let (steps, block) = (frame.steps(id, access)?, &frame.shape.block);
+    let steps = mapping.steps(id, access)?;
+    let block = &mapping.shape.block;
     for dim in (0..access.subscripts.len()).rev() {
         let moves = |at: usize| steps[at].as_ref().map_or(0.0, |step| step[dim].abs());
         if let Some(at) = (0..block.len()).rfind(|at| block[*at] > 1 && moves(*at) != 0.0) {
@@ -49,10 +50,10 @@ fn distance(frame: &Frame, id: StmtId, access: &Access) -> Result<Option<f64>> {
 }
 
 /// Whether the value that `read` gets may come from a write in the same launch.
-fn is_fed(frame: &Frame, id: StmtId, read: &Access) -> Result<bool> {
-    let scop = frame.scop;
-    let readers = read.relation.intersect_domain(&frame.launch.of(scop, id)?)?.reverse()?;
-    for other in frame.launch.statements() {
+fn is_fed(mapping: &Mapping, id: StmtId, read: &Access) -> Result<bool> {
+    let scop = mapping.scop;
+    let readers = read.relation.intersect_domain(&mapping.launch.of(scop, id)?)?.reverse()?;
+    for other in mapping.launch.statements() {
         for (write, _) in scop
             .statement(other)
             .body
@@ -61,7 +62,7 @@ fn is_fed(frame: &Frame, id: StmtId, read: &Access) -> Result<bool> {
             .filter(|one| one.0.variable == read.variable && one.0.kind.writes())
         {
             let meetings =
-                write.relation.intersect_domain(&frame.launch.of(scop, other)?)?.apply_range(&readers)?;
+                write.relation.intersect_domain(&mapping.launch.of(scop, other)?)?.apply_range(&readers)?;
             if !scop
                 .dependences
                 .flow
@@ -79,7 +80,7 @@ fn is_fed(frame: &Frame, id: StmtId, read: &Access) -> Result<bool> {
 
 /// The use of each array that `nodes` have in memory.
 pub fn of(
-    frame: &Frame,
+    mapping: &Mapping,
     view: &View,
     homes: &HashMap<(StmtId, RefId), Home>,
     nodes: &[Node],
@@ -99,8 +100,8 @@ pub fn of(
     for (id, (reads, writes)) in counts.into_iter().filter(|one| view.arrays.contains_key(&one.0)) {
         uses.insert(id, Use { reads: reads > 0, writes, is_staged: reads > 0, ..Use::default() });
     }
-    for id in frame.launch.statements() {
-        for (access, _) in frame.scop.statement(id).body.accesses() {
+    for id in mapping.launch.statements() {
+        for (access, _) in mapping.scop.statement(id).body.accesses() {
             let (Some(used), home) = (uses.get_mut(&access.variable), homes.get(&(id, access.id))) else {
                 continue;
             };
@@ -108,7 +109,7 @@ pub fn of(
             used.has_register |= !matches!(home, None | Some(Home::Shared(_)));
             if !matches!(home, Some(Home::Shared(_))) {
                 used.is_staged &= !access.kind.reads();
-                used.distances.extend(distance(frame, id, access)?);
+                used.distances.extend(distance(mapping, id, access)?);
             }
             used.sees_own_writes |= match home {
                 // A later kernel adds the parts to the accumulator.
@@ -117,7 +118,7 @@ pub fn of(
                 _ if !used.writes => false,
                 // A copy is also loaded where a write may not happen.
                 Some(_) if access.kind.writes() && !access.certain => true,
-                _ => access.kind.reads() && is_fed(frame, id, access)?,
+                _ => access.kind.reads() && is_fed(mapping, id, access)?,
             };
             used.writes |= matches!(home, Some(Home::Part(_)));
         }

@@ -14,11 +14,10 @@ use crate::nest::Line;
 
 impl Builder<'_> {
     pub(super) fn line_buffers(&self, core: &Core, line: &Line) -> [Item; 2] {
-        let (array, unroll) = (&self.context.arrays[line.array], &core.choice.unroll);
-        let (blocks, window) = (
-            ceiling(core.nest.axes[1].extent, unroll[1]),
-            vec![unroll[0] + line.halo(0), unroll[1] + line.halo(1)],
-        );
+        let array = &self.context.arrays[line.array];
+        let unroll = &core.choice.unroll;
+        let blocks = ceiling(core.nest.axes[1].extent, unroll[1]);
+        let window = vec![unroll[0] + line.halo(0), unroll[1] + line.halo(1)];
         let buffer = |suffix, lengths, banks, cells| {
             Item::Buffer(Buffer {
                 name: self.derived(line.array, suffix),
@@ -40,13 +39,11 @@ impl Builder<'_> {
     }
 
     pub(super) fn advance(&self, core: &Core, line: &Line) -> Vec<Item> {
-        let ([rows, columns], [above, before]) =
-            ([0, 1].map(|at| core.choice.unroll[at]), [0, 1].map(|at| line.halo(at)));
-        let (lines, window, sides) = (
-            self.derived(line.array, "lines"),
-            self.derived(line.array, "window"),
-            self.seen(core.scope.stage, line.array),
-        );
+        let [rows, columns] = [0, 1].map(|at| core.choice.unroll[at]);
+        let [above, before] = [0, 1].map(|at| line.halo(at));
+        let lines = self.derived(line.array, "lines");
+        let window = self.derived(line.array, "window");
+        let sides = self.seen(core.scope.stage, line.array);
         let each = |rows, columns, body: &dyn Fn(Int, Int) -> Item| {
             lanes(self.context.counters.moving[0], "row", rows, |row| {
                 lanes(self.context.counters.moving[1], "column", columns, |column| vec![body(row, column)])

@@ -92,7 +92,8 @@ fn unique(taken: &mut HashSet<String>, stem: &str) -> String {
 }
 
 pub fn build(context: &Context, outline: &Outline, design: &Design, top: &str) -> Result<Built> {
-    let (scop, mut region) = (context.scop, context.scop.region.clone());
+    let scop = context.scop;
+    let mut region = context.scop.region.clone();
     let mut taken: HashSet<_> = cpp::RESERVED.split_whitespace().chain([top]).map(str::to_owned).collect();
     let mut values =
         BTreeSet::from_iter(region.variable_ids().filter(|id| region.variable(*id).is_parameter));
@@ -115,8 +116,10 @@ pub fn build(context: &Context, outline: &Outline, design: &Design, top: &str) -
         variable.name = if variable.storage == Storage::Statement { name } else { unique(&mut taken, &name) };
         variable.layout = Layout::Declared;
     }
-    let (taken, known) = ((taken, BTreeMap::new()).into(), scop.context.remove_divs()?.unshifted_hull()?);
-    let (functions, values) = (RefCell::default(), Vec::from_iter(values));
+    let taken = (taken, BTreeMap::new()).into();
+    let known = scop.context.remove_divs()?.unshifted_hull()?;
+    let functions = RefCell::default();
+    let values = Vec::from_iter(values);
     let mut builder = Builder {
         context,
         outline,
@@ -160,14 +163,15 @@ impl Builder<'_> {
 
     /// A name for something of the array `id`. It is the same each time, and nothing else has it.
     fn derived(&self, id: VarId, suffix: &str) -> String {
-        let (stem, (taken, given)) =
-            (format!("{}_{suffix}", self.name(id).trim_end_matches('_')), &mut *self.taken.borrow_mut());
+        let stem = format!("{}_{suffix}", self.name(id).trim_end_matches('_'));
+        let (taken, given) = &mut *self.taken.borrow_mut();
         given.entry(format!("{} {suffix}", id.0)).or_insert_with(|| unique(taken, &stem)).clone()
     }
 
     /// The memory of an array that crosses a port, which holds all its boxes.
     fn memory(&self, id: VarId) -> Option<Memory> {
-        let (stages, is_direct) = (&self.design.plan.stages, !self.context.has_channels());
+        let stages = &self.design.plan.stages;
+        let is_direct = !self.context.has_channels();
         let links = || stages.iter().flat_map(|stage| &stage.links).filter(|link| link.array == id);
         let reaches = stages
             .iter()
@@ -201,7 +205,8 @@ impl Builder<'_> {
     }
 
     fn ports(&self, id: VarId, is_written: bool) -> Vec<Parameter> {
-        let (memory, array) = (&self.memories[&id], &self.context.arrays[id]);
+        let memory = &self.memories[&id];
+        let array = &self.context.arrays[id];
         let kind = match self.context.has_channels() {
             true => Kind::Memory { width: array.burst(), vectors: memory.volume() / array.width },
             false => Kind::Array { lengths: memory.sides.iter().map(|side| side.1).collect() },
@@ -241,8 +246,10 @@ impl Builder<'_> {
         body: Vec<Item>,
     ) -> Call {
         let name = unique(&mut self.taken.borrow_mut().0, &format!("{}_{stem}", self.top));
-        let arguments = parameters.iter().map(|one| {
-            one.counter.map_or(Argument::Name(one.name.clone()), |counter| Argument::Int(counter.int()))
+        let arguments = parameters.iter().map(|parameter| {
+            parameter
+                .counter
+                .map_or(Argument::Name(parameter.name.clone()), |counter| Argument::Int(counter.int()))
         });
         let call =
             Call { function: name.clone(), arguments: arguments.collect(), step: self.context.counters.step };
@@ -263,7 +270,8 @@ impl Builder<'_> {
     }
 
     fn parts(&self, parts: &[Part], around: &[&Around]) -> Result<Vec<Item>> {
-        let (mut items, stages) = (Vec::new(), &self.design.plan.stages);
+        let mut items = Vec::new();
+        let stages = &self.design.plan.stages;
         for part in parts {
             match part {
                 Part::Stage(at) if around.is_empty() => items.extend(self.stage(*at)?),
@@ -283,7 +291,8 @@ impl Builder<'_> {
                     let trips = part.stages().iter().map(|at| stages[*at].runs).fold(1.0, f64::max) as i64;
                     let Loop { first, last, .. } =
                         self.exact(&instances, &each.row, each.size, Loop::counting(each.counter, "", 1))?;
-                    let (first, last) = (first * each.size.into(), last * each.size.into());
+                    let first = first * each.size.into();
+                    let last = last * each.size.into();
                     let own = Loop {
                         counter: each.counter,
                         stem: cpp::safe(&each.stem),

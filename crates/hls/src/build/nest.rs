@@ -89,26 +89,28 @@ fn append(node: &mut Node, extra: &Node) {
 impl Builder<'_> {
     /// `tiled` is the axis that the task's tiles divide.
     pub(super) fn nest(&self, number: usize, scope: &Scope, tiled: Option<usize>) -> Result<Vec<Item>> {
-        let (stage, chosen, nest) = (
-            &self.design.plan.stages[scope.stage],
-            &self.design.stages[scope.stage],
-            &self.outline.nests[number],
-        );
+        let stage = &self.design.plan.stages[scope.stage];
+        let chosen = &self.design.stages[scope.stage];
+        let nest = &self.outline.nests[number];
         let at = stage.tasks[scope.task]
             .nests
             .iter()
             .position(|one| *one == number)
             .expect("the task has the nest");
-        let (choice, estimate) = (&chosen.choices[scope.task].nests[at], &chosen.tasks[scope.task].nests[at]);
+        let choice = &chosen.choices[scope.task].nests[at];
+        let estimate = &chosen.tasks[scope.task].nests[at];
         if estimate.flat > 0 && !distances_hold(self.context.scop, nest, choice, estimate, &scope.outside)? {
             return Err(Error::Bug("a dependence is shorter than the model says".into()));
         }
 
         let counters = &self.context.counters;
-        let (unit, count) = (Space::unit()?, nest.axes.len());
-        let (mut blocks, mut firsts) = (vec![Int::default(); count], Vec::new());
-        let (mut instances, mut known, mut loops) =
-            (scope.instances.clone(), scope.known.clone(), Vec::new());
+        let unit = Space::unit()?;
+        let count = nest.axes.len();
+        let mut blocks = vec![Int::default(); count];
+        let mut firsts = Vec::new();
+        let mut instances = scope.instances.clone();
+        let mut known = scope.known.clone();
+        let mut loops = Vec::new();
         let origin = |axis: usize| {
             if tiled == Some(axis) {
                 Some(counters.start)
@@ -116,9 +118,11 @@ impl Builder<'_> {
                 stage.tiles(axis).map(|each| each.counter)
             }
         };
-        let (outside, mut fixed) = (estimate.loops.len() - estimate.flat, scope.instances.clone());
+        let outside = estimate.loops.len() - estimate.flat;
+        let mut fixed = scope.instances.clone();
         for (depth, (axis, count)) in estimate.loops.iter().copied().enumerate() {
-            let (own, unroll) = (&nest.axes[axis], choice.unroll[axis]);
+            let own = &nest.axes[axis];
+            let unroll = choice.unroll[axis];
             let mut inner = Loop::counting(
                 counters.block[axis],
                 if unroll == 1 { own.stem() } else { format!("{}_block", own.name) },
@@ -164,7 +168,8 @@ impl Builder<'_> {
         }
 
         let core = Core { counters, nest, scope, choice, estimate, blocks, firsts };
-        let (mut declarations, mut body) = (Vec::new(), Vec::new());
+        let mut declarations = Vec::new();
+        let mut body = Vec::new();
         for line in nest.lines.iter().filter(|_| estimate.has_lines) {
             declarations.extend(self.line_buffers(&core, line));
             body.extend(self.advance(&core, line));
@@ -173,9 +178,9 @@ impl Builder<'_> {
         let mut loops = Vec::from_iter(loops.into_iter().map(|one| one.1));
         if estimate.flat > 0 {
             let is_used = |id: VarId, writes| {
-                nest.references
-                    .iter()
-                    .any(|one| one.array == id && if writes { one.writes } else { one.reads })
+                nest.references.iter().any(|reference| {
+                    reference.array == id && if writes { reference.writes } else { reference.reads }
+                })
             };
             let both =
                 self.context.arrays.all.keys().filter(|id| is_used(**id, true) && is_used(**id, false));
@@ -235,7 +240,9 @@ impl Builder<'_> {
 
     /// Where the task has `element`.
     fn place(&self, core: &Core, element: &Element) -> Value {
-        let (id, stage, task) = (element.variable, core.scope.stage, core.scope.task);
+        let id = element.variable;
+        let stage = core.scope.stage;
+        let task = core.scope.task;
         if let Some(line) = core.nest.lines.iter().find(|line| core.estimate.has_lines && line.array == id) {
             return self.in_window(core, line, element);
         }
@@ -289,12 +296,12 @@ impl Builder<'_> {
         others: &[usize],
         terms: &[usize],
     ) -> Result<Vec<Item>> {
-        let (scop, id, unroll) = (self.context.scop, tree.accumulator, &core.choice.unroll);
-        let (parts, any, count) = (
-            self.derived(id, "parts"),
-            self.derived(id, "has_parts"),
-            terms.iter().map(|axis| unroll[*axis]).product::<i64>(),
-        );
+        let scop = self.context.scop;
+        let id = tree.accumulator;
+        let unroll = &core.choice.unroll;
+        let parts = self.derived(id, "parts");
+        let any = self.derived(id, "has_parts");
+        let count = terms.iter().map(|axis| unroll[*axis]).product::<i64>();
         let own = indexed(
             &parts,
             [terms.iter().fold(Int::default(), |at, axis| at * unroll[*axis].into() + core.lane(*axis))],
@@ -302,7 +309,8 @@ impl Builder<'_> {
         let mut nodes = self.point(core, instances, known, &|access| {
             tree.references.contains(&access.id).then(|| own.clone())
         })?;
-        let (has_parts, literal) = (indexed(&any, [0.into()]), |text: &str| Value::Literal(text.into()));
+        let has_parts = indexed(&any, [0.into()]);
+        let literal = |text: &str| Value::Literal(text.into());
         nodes.iter_mut().for_each(|node| {
             append(node, &Node::Do(Value::Assign(None, has_parts.clone().into(), literal("1").into())))
         });

@@ -32,16 +32,19 @@ impl Builder<'_> {
     }
 
     pub(super) fn stage(&self, number: usize) -> Result<Vec<Item>> {
-        let (stage, chosen) = (&self.design.plan.stages[number], &self.design.stages[number]);
+        let stage = &self.design.plan.stages[number];
+        let chosen = &self.design.stages[number];
         if !self.context.has_channels() {
             return Ok((0..stage.tasks.len())
                 .map(|at| self.direct_task(number, at))
                 .collect::<Result<Vec<_>>>()?
                 .concat());
         }
-        let (mut body, mut parameters) = (Vec::new(), Vec::new());
+        let mut body = Vec::new();
+        let mut parameters = Vec::new();
         for (at, link) in stage.links.iter().enumerate() {
-            let (name, array) = (self.channel(number, at), &self.context.arrays[link.array]);
+            let name = self.channel(number, at);
+            let array = &self.context.arrays[link.array];
             body.push(match &chosen.estimate.shared[at] {
                 Some(buffer) => self.buffer(link.array, name, buffer),
                 None => Item::Fifo {

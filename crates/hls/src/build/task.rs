@@ -18,9 +18,11 @@ use crate::plan::Block;
 impl<'a> Builder<'a> {
     /// The loops of a task, or of one of its tiles.
     fn work(&self, number: usize, at: usize) -> Result<Vec<Item>> {
-        let (stage, chosen) = (&self.design.plan.stages[number], &self.design.stages[number]);
+        let stage = &self.design.plan.stages[number];
+        let chosen = &self.design.stages[number];
         let Counters { step, start, .. } = self.context.counters;
-        let (task, mut test) = (&stage.tasks[at], Condition::Always(true));
+        let task = &stage.tasks[at];
+        let mut test = Condition::Always(true);
         let outside = Vec::from_iter(stage.around.iter().map(|each| (&each.row, each.size)));
         let mut scope = Scope {
             stage: number,
@@ -33,7 +35,8 @@ impl<'a> Builder<'a> {
         if let Some((slide, (size, ..))) =
             chosen.choices[at].slide.map(|one| &task.slides[one]).zip(chosen.tasks[at].tile)
         {
-            let (unit, count) = (Space::unit()?, (slide.extent - 1) / size + 1);
+            let unit = Space::unit()?;
+            let count = (slide.extent - 1) / size + 1;
             scope.instances = scope.instances.within(&slide.row, &start.parameter_name(), size)?;
             scope.outside.push((&slide.row, size));
             scope.start =
@@ -57,7 +60,8 @@ impl<'a> Builder<'a> {
     }
 
     fn blocks<'s>(&self, blocks: &'s [Block], scope: &Scope<'s>, are_outermost: bool) -> Result<Vec<Item>> {
-        let (task, mut items) = (&self.design.plan.stages[scope.stage].tasks[scope.task], Vec::new());
+        let task = &self.design.plan.stages[scope.stage].tasks[scope.task];
+        let mut items = Vec::new();
         let slide = self.design.stages[scope.stage].choices[scope.task].slide.filter(|_| are_outermost);
         for (at, block) in blocks.iter().enumerate() {
             let instances = scope.instances.only(&self.outline.statements(&blocks[at..=at]));
@@ -94,7 +98,8 @@ impl<'a> Builder<'a> {
 
     /// A task that works on the arguments themselves.
     pub(super) fn direct_task(&self, number: usize, at: usize) -> Result<Vec<Item>> {
-        let (task, chosen) = (&self.design.plan.stages[number].tasks[at], &self.design.stages[number]);
+        let task = &self.design.plan.stages[number].tasks[at];
+        let chosen = &self.design.stages[number];
         let Some((slide, (size, ..))) =
             chosen.choices[at].slide.map(|one| &task.slides[one]).zip(chosen.tasks[at].tile)
         else {
@@ -107,7 +112,8 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn task(&self, number: usize, at: usize) -> Result<Item> {
-        let (stage, chosen) = (&self.design.plan.stages[number], &self.design.stages[number]);
+        let stage = &self.design.plan.stages[number];
+        let chosen = &self.design.stages[number];
         let (task, estimate, stem) =
             (&stage.tasks[at], &chosen.tasks[at], format!("task{}", self.design.task_number(number, at)));
         let values = self.value_parameters(&stage.around);
@@ -116,11 +122,15 @@ impl<'a> Builder<'a> {
         );
 
         // The copies of each buffer are numbered by their part in a turn: filled, worked on, drained.
-        let (mut body, mut own, mut buffers, mut renames) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut body = Vec::new();
+        let mut own = Vec::new();
+        let mut buffers = Vec::new();
+        let mut renames = Vec::new();
         let (mut moves, mut streams, mut turning): (Vec<(Turn, bool, _, _, _)>, _, _) =
             (Vec::new(), Vec::new(), Vec::new());
         for (port, buffer) in chosen.estimate.ports(task, estimate) {
-            let (id, name) = (port.array, self.name(port.array).to_owned());
+            let id = port.array;
+            let name = self.name(port.array).to_owned();
             let shared = port
                 .input
                 .iter()

@@ -38,13 +38,16 @@ impl Builder<'_> {
 
     /// The task that loads the box of `id` into `links`, or stores it from there.
     pub(super) fn burst(&self, number: usize, id: VarId, links: &[usize], stores: bool) -> Item {
-        let (stage, memory, array) =
-            (&self.design.plan.stages[number], &self.memories[&id], &self.context.arrays[id]);
+        let stage = &self.design.plan.stages[number];
+        let memory = &self.memories[&id];
+        let array = &self.context.arrays[id];
         let moving = &self.context.counters.moving;
-        let (sides, last) = (&stage.boxes[&id], memory.sides.len() - 1);
+        let sides = &stage.boxes[&id];
+        let last = memory.sides.len() - 1;
         // The dimensions after this one are whole, so that it starts one long burst.
         let inner = (1..=last).rfind(|dim| sides[*dim].length != memory.sides[*dim].1).unwrap_or(0);
-        let (mut at, mut pitch) = (moving[inner].int(), 1);
+        let mut at = moving[inner].int();
+        let mut pitch = 1;
         for dim in (0..=last).rev() {
             let start = sides[dim].first.clone() - int(memory.sides[dim].0);
             at = at
@@ -55,7 +58,8 @@ impl Builder<'_> {
                 };
             pitch *= i128::from(memory.sides[dim].1 / if dim == last { array.width } else { 1 });
         }
-        let (name, from) = (self.derived(id, "beat"), stores.then(|| self.channel(number, links[0])));
+        let name = self.derived(id, "beat");
+        let from = stores.then(|| self.channel(number, links[0]));
         let mut body =
             vec![Item::Vector { name: name.clone(), element: array.element, width: array.width, from }];
         let moved = |far: Value, near: Value| if stores { assign(far, near) } else { assign(near, far) };
@@ -105,7 +109,8 @@ impl Builder<'_> {
         links: &[usize],
         drains: bool,
     ) -> Call {
-        let (array, sides) = (&self.context.arrays[id], &self.design.plan.stages[stage].boxes[&id]);
+        let array = &self.context.arrays[id];
+        let sides = &self.design.plan.stages[stage].boxes[&id];
         let Counters { moving, step, .. } = &self.context.counters;
         let step = *step;
         let last = sides.len() - 1;
@@ -139,7 +144,8 @@ impl Builder<'_> {
             let mut subscripts = Vec::from_iter((0..=last).map(|dim| moving[dim].int()));
             subscripts[last] = subscripts[last].clone() * array.width.into() + lane.clone();
             subscripts[0] = row_in(buffer, subscripts[0].clone(), step);
-            let (element, part) = (indexed(self.name(id), subscripts), indexed(&name, [lane]));
+            let element = indexed(self.name(id), subscripts);
+            let part = indexed(&name, [lane]);
             vec![if drains { assign(part, element) } else { assign(element, part) }]
         }));
         body.extend(

@@ -32,14 +32,15 @@ impl Lanes<'_> {
 
     /// The elements that one bank gives `references`, which differ only by their offsets.
     fn elements(&self, references: &[&Reference], lengths: &[i64], banks: &[i64]) -> i64 {
-        let (mut count, mut unaligned) = (1, 0);
+        let mut count = 1;
+        let mut unaligned = 0;
         for (dim, form) in references[0].forms.iter().enumerate() {
             let Some(form) = form.as_ref().filter(|form| self.is_aligned(form)) else {
                 let moves = |at: usize| form.as_ref().is_none_or(|form| form.steps[at] != 0);
                 unaligned |= (0..self.unroll.len()).map(|at| u64::from(moves(at)) << at).sum::<u64>();
                 continue;
             };
-            let offsets = || references.iter().filter_map(|one| one.forms[dim].as_ref()?.offset);
+            let offsets = || references.iter().filter_map(|reference| reference.forms[dim].as_ref()?.offset);
             let lanes: i64 =
                 form.steps.iter().zip(self.unroll).map(|(step, unroll)| step.abs() * (unroll - 1)).sum();
             let span = 1 + lanes + offsets().max().unwrap_or(0) - offsets().min().unwrap_or(0);
@@ -64,8 +65,9 @@ impl Lanes<'_> {
         };
         let mut total = 0;
         for writes in [false, true] {
-            let is_wanted =
-                |one: &&Reference| one.array == array && if writes { one.writes } else { one.reads };
+            let is_wanted = |reference: &&Reference| {
+                reference.array == array && if writes { reference.writes } else { reference.reads }
+            };
             let mut left = Vec::from_iter(nest.references.iter().filter(is_wanted).take(if has_line {
                 1
             } else {

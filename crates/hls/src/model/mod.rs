@@ -38,7 +38,8 @@ pub fn ceiling(a: i64, b: i64) -> i64 {
 }
 
 fn common_multiple(a: i64, b: i64) -> i64 {
-    let (mut divisor, mut rest) = (a, b);
+    let mut divisor = a;
+    let mut rest = b;
     while rest != 0 {
         (divisor, rest) = (rest, divisor % rest);
     }

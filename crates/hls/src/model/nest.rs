@@ -81,7 +81,9 @@ fn distance(
     if outside.iter().any(|(axis, _)| least(*axis) > 0) {
         return None;
     }
-    let (mut stride, mut certain, mut nearest) = (1_i64, 0_i64, None);
+    let mut stride = 1_i64;
+    let mut certain = 0_i64;
+    let mut nearest = None;
     for (axis, count) in inside.iter().rev() {
         certain = certain.saturating_add(stride.saturating_mul(least(*axis)));
         nearest = nearest.or((recurrence.distances[*axis].1 > 0).then_some(stride));
@@ -93,7 +95,8 @@ fn distance(
 impl NestEstimate {
     /// The best of the pipelines that take in one loop after the other.
     pub fn new(machine: &Machine, nest: &Nest, setting: &Setting) -> NestEstimate {
-        let (Setting { choice, extents, is_tiled, .. }, unroll) = (setting, &setting.choice.unroll);
+        let Setting { choice, extents, is_tiled, .. } = setting;
+        let unroll = &setting.choice.unroll;
         let is_open = |axis: usize| !nest.axes[axis].is_bounded && !is_tiled[axis];
         let counts = choice.order.iter().map(|axis| (*axis, ceiling(extents[*axis], unroll[*axis])));
         let loops = Vec::from_iter(counts.filter(|(axis, count)| *count > 1 || is_open(*axis)));
@@ -119,16 +122,19 @@ impl NestEstimate {
         loops: &[(usize, i64)],
         flat: usize,
     ) -> NestEstimate {
-        let (unroll, (outside, inside)) = (&setting.choice.unroll, loops.split_at(loops.len() - flat));
+        let unroll = &setting.choice.unroll;
+        let (outside, inside) = loops.split_at(loops.len() - flat);
         let has_tree = nest
             .regrouping
             .as_ref()
             .is_some_and(|tree| (0..unroll.len()).any(|at| tree.axes >> at & 1 == 1 && unroll[at] > 1));
-        let (mut interval, mut limit) = (ceiling(setting.busiest.1, 2).max(1), Limit::Nothing);
+        let mut interval = ceiling(setting.busiest.1, 2).max(1);
+        let mut limit = Limit::Nothing;
         if let (Some(array), 2..) = (setting.busiest.0, interval) {
             limit = Limit::Ports(array);
         }
-        let (mut chain, mut distances) = (0_f64, Vec::new());
+        let mut chain = 0_f64;
+        let mut distances = Vec::new();
         for recurrence in &nest.recurrences {
             let mut links = links(recurrence, unroll);
             if has_tree && recurrence.is_accumulation {
@@ -157,14 +163,15 @@ impl NestEstimate {
 
         // A loop that has its exact bounds runs for the mean span. The others are padded.
         let trips = |at: usize| {
-            let ((axis, count), spans) = (loops[at], &nest.axes[loops[at].0].spans);
+            let (axis, count) = loops[at];
+            let spans = &nest.axes[loops[at].0].spans;
             if at > outside.len() || setting.has_lines || setting.is_tiled[axis] {
                 return count as f64;
             }
             let fixed = (0..unroll.len())
                 .filter(|other| setting.is_tiled[*other] || loops[..at].iter().any(|one| one.0 == *other));
-            let (span, lanes) =
-                (fixed.map(|other| spans[other]).fold(spans[axis], f64::min), unroll[axis] as f64);
+            let span = fixed.map(|other| spans[other]).fold(spans[axis], f64::min);
+            let lanes = unroll[axis] as f64;
             (count as f64).min((span + lanes - 1.0) / lanes)
         };
         let product = |range: std::ops::Range<usize>| range.map(trips).product::<f64>();
@@ -186,10 +193,9 @@ impl NestEstimate {
                 .filter(|at| axes >> at & 1 == 1)
                 .fold(1_i64, |all, at| all.saturating_mul(unroll[at]))
         };
-        let operators = nest
-            .operations
-            .iter()
-            .map(|one| one.cost * (lanes(one.varies | ragged) as f64 / interval as f64).ceil());
+        let operators = nest.operations.iter().map(|operation| {
+            operation.cost * (lanes(operation.varies | ragged) as f64 / interval as f64).ceil()
+        });
         NestEstimate {
             loops: loops.to_vec(),
             flat,

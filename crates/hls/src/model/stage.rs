@@ -63,7 +63,8 @@ fn shared(context: &Context, stage: &Stage, tasks: &[TaskEstimate], link: usize)
 
 /// The cycles to move the box of a link from or to memory.
 fn burst(context: &Context, stage: &Stage, link: usize) -> f64 {
-    let (array, sides) = (stage.links[link].array, &stage.boxes[&stage.links[link].array]);
+    let array = stage.links[link].array;
+    let sides = &stage.boxes[&stage.links[link].array];
     let moves = sides[1..].iter().any(|side| side.first.as_constant().is_none());
     let rows = if moves { stage.volume(array) / sides[sides.len() - 1].length } else { 1 };
     (stage.volume(array) / context.arrays[array].width) as f64 + AXI_LATENCY * (rows - 1) as f64
@@ -94,18 +95,20 @@ impl Clock<'_> {
             start = start.max(self.taken[link].1);
         }
 
-        let (mut first_out, mut last_out) = (start + estimate.compute, start + estimate.compute);
+        let mut first_out = start + estimate.compute;
+        let mut last_out = start + estimate.compute;
         if let Some((_, first, last)) = estimate.tile {
             let longest = |is_cyclic: bool, is_input: bool| {
                 let has_end = |port: &Port| {
                     if is_input { port.input.is_some() } else { !port.outputs.is_empty() }
                 };
                 let those = ports().filter(|(port, buffer)| {
-                    has_end(port) && buffer.window.is_some_and(|one| one.is_cyclic() == is_cyclic)
+                    has_end(port) && buffer.window.is_some_and(|window| window.is_cyclic() == is_cyclic)
                 });
                 those.map(|one| one.1.transfer()).fold(0.0, f64::max)
             };
-            let (fill, drain) = (longest(false, true), longest(false, false));
+            let fill = longest(false, true);
+            let drain = longest(false, false);
             let work = longest(true, true) + estimate.compute + longest(true, false);
             let mut filled = start + fill;
             for (link, window) in inputs().filter_map(|(link, buffer)| Some((link, buffer.window?))) {
@@ -161,7 +164,8 @@ impl Clock<'_> {
     fn backlog(&self, link: usize) -> f64 {
         let share =
             |(first, last): Times, now: f64| ((now - first) / (last - first).max(1.0)).clamp(0.0, 1.0);
-        let (made, taken) = (self.made[link], self.taken[link]);
+        let made = self.made[link];
+        let taken = self.taken[link];
         share(made, taken.0).max(1.0 - share(taken, made.1))
     }
 }
@@ -185,7 +189,8 @@ impl StageEstimate {
             Vec::from_iter(stage.tasks.iter().zip(tasks).map(|(task, estimate)| clock.run(task, estimate)));
 
         let arrivals = Vec::from_iter(clock.made.iter().map(|times| times.1));
-        let (mut cycles, mut traffic) = (spans.iter().map(|span| span.1).fold(1.0, f64::max), 0.0);
+        let mut cycles = spans.iter().map(|span| span.1).fold(1.0, f64::max);
+        let mut traffic = 0.0;
         for (at, link) in stage.links.iter().enumerate() {
             if link.to == End::Memory {
                 cycles = cycles
@@ -237,7 +242,8 @@ impl StageEstimate {
 
     /// Sets the resources and the bytes.
     pub fn count(&mut self, context: &Context, stage: &Stage, tasks: &[TaskEstimate]) {
-        let (mut resources, mut bytes) = (tasks.iter().map(|task| task.resources).sum::<Resources>(), 0.0);
+        let mut resources = tasks.iter().map(|task| task.resources).sum::<Resources>();
+        let mut bytes = 0.0;
         let mut add = |banks: f64, words: i64, bits: i64| {
             resources = resources + context.machine.bank(words, bits) * banks;
             bytes += banks * words as f64 * bits as f64 / 8.0;

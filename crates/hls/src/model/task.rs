@@ -57,10 +57,11 @@ pub struct TaskEstimate {
 
 fn buffers(context: &Context, stage: &Stage, task: &Task, tile: Option<(usize, i64)>) -> Vec<Buffer> {
     let each = task.ports.iter().enumerate().map(|(at, port)| {
-        let (sides, width) = (&stage.boxes[&port.array], context.arrays[port.array].width);
+        let sides = &stage.boxes[&port.array];
+        let width = context.arrays[port.array].width;
         let window = tile.and_then(|(slide, size)| task.slides[slide].window(at, sides, width, size));
-        let (mut lengths, mut banks) =
-            (Vec::from_iter(sides.iter().map(|side| side.length)), vec![1; sides.len()]);
+        let mut lengths = Vec::from_iter(sides.iter().map(|side| side.length));
+        let mut banks = vec![1; sides.len()];
         let ends = i64::from(port.input.is_some()) + i64::from(!port.outputs.is_empty());
         banks[sides.len() - 1] = if ends > 0 { width } else { 1 };
         window.iter().for_each(|window| lengths[0] = window.rows() * window.grain);
@@ -86,13 +87,14 @@ impl TaskEstimate {
             .fold(1, common_multiple)
             .min(1 << 30);
         let size = ceiling(choice.tile, step) * step;
-        let (mut buffers, mut excess) =
-            (buffers(context, stage, task, choice.slide.map(|at| (at, size))), 0.0);
+        let mut buffers = buffers(context, stage, task, choice.slide.map(|at| (at, size)));
+        let mut excess = 0.0;
         let mut divides = slide.is_none_or(|slide| slide.origin.is_none() || slide.extent % size == 0);
 
         let mut shapes = Vec::new();
         for (at, own) in pairs() {
-            let (nest, tiled) = (&outline.nests[at], tiled_axis(at));
+            let nest = &outline.nests[at];
+            let tiled = tiled_axis(at);
             let tile = |axis: usize| {
                 if tiled == Some(axis) { Some(size) } else { stage.tiles(axis).map(|each| each.size) }
             };
@@ -119,9 +121,12 @@ impl TaskEstimate {
             buffer.lengths[0] = ceiling(buffer.lengths[0], unit) * unit;
         }
 
-        let (mut nests, mut compute, mut resources) = (Vec::new(), 0.0, Resources::NONE);
+        let mut nests = Vec::new();
+        let mut compute = 0.0;
+        let mut resources = Resources::NONE;
         for ((at, own), (extents, is_tiled, is_whole)) in pairs().zip(&shapes) {
-            let (nest, lanes) = (&outline.nests[at], Lanes { unroll: &own.unroll, is_whole });
+            let nest = &outline.nests[at];
+            let lanes = Lanes { unroll: &own.unroll, is_whole };
             let has_lines = !nest.lines.is_empty()
                 && nest.lines.iter().all(|line| buffers[task.port(line.array)].window.is_none())
                 && !is_tiled.contains(&true)
@@ -139,8 +144,8 @@ impl TaskEstimate {
                 &Setting { choice: own, extents, is_tiled, has_lines, busiest },
             );
             for line in nest.lines.iter().filter(|_| has_lines) {
-                let (bits, [rows, columns]) =
-                    (context.arrays[line.array].bits(), [own.unroll[0], own.unroll[1]]);
+                let bits = context.arrays[line.array].bits();
+                let [rows, columns] = [own.unroll[0], own.unroll[1]];
                 let kept = context.machine.bank(ceiling(extents[1], columns), bits)
                     * (line.halo(0) * columns) as f64;
                 let window =

@@ -74,7 +74,8 @@ pub fn references(
     around: &[Row],
     rows: &[Row],
 ) -> Result<Vec<Reference>> {
-    let (all, mut found) = (Vec::from_iter(around.iter().chain(rows)), Vec::new());
+    let all = Vec::from_iter(around.iter().chain(rows));
+    let mut found = Vec::new();
     for statement in statements.iter().copied() {
         for (access, _) in context.scop.statement(statement).body.accesses() {
             let Some(array) = context.arrays.all.get(&access.variable) else { continue };
@@ -84,7 +85,8 @@ pub fn references(
                 .iter()
                 .map(|dim| form(statement, access, *dim, rows, &moves))
                 .collect::<Result<_>>()?;
-            let (reads, writes) = (access.kind.reads(), access.kind.writes());
+            let reads = access.kind.reads();
+            let writes = access.kind.writes();
             found.push(Reference { statement, id: access.id, array: access.variable, reads, writes, forms });
         }
     }
@@ -105,22 +107,25 @@ impl Line {
 }
 
 pub fn lines(references: &[Reference]) -> Vec<Line> {
-    let offsets = |one: &Reference| match &one.forms[..] {
-        [Some(row), Some(column)] if !one.writes && row.steps == [1, 0] && column.steps == [0, 1] => {
+    let offsets = |reference: &Reference| match &reference.forms[..] {
+        [Some(row), Some(column)] if !reference.writes && row.steps == [1, 0] && column.steps == [0, 1] => {
             Some([row.offset?, column.offset?])
         }
         _ => None,
     };
     let line = |array: VarId| {
-        let all =
-            references.iter().filter(|one| one.array == array).map(offsets).collect::<Option<Vec<_>>>()?;
+        let all = references
+            .iter()
+            .filter(|reference| reference.array == array)
+            .map(offsets)
+            .collect::<Option<Vec<_>>>()?;
         let ends = |at: usize| {
             all.iter().fold((i64::MAX, i64::MIN), |(low, high), one| (low.min(one[at]), high.max(one[at])))
         };
         Some(Line { array, offsets: [ends(0), ends(1)] })
             .filter(|line| line.halo(0) > 0 && line.halo(0).max(line.halo(1)) <= WIDEST_HALO)
     };
-    std::collections::BTreeSet::from_iter(references.iter().map(|one| one.array))
+    std::collections::BTreeSet::from_iter(references.iter().map(|reference| reference.array))
         .into_iter()
         .filter_map(line)
         .collect()
@@ -166,7 +171,8 @@ pub fn recurrences(
     around: &[Row],
     rows: &[Row],
 ) -> Result<Vec<Recurrence>> {
-    let (all, mut found) = (Vec::from_iter(around.iter().chain(rows)), Vec::new());
+    let all = Vec::from_iter(around.iter().chain(rows));
+    let mut found = Vec::new();
     for ((writer, write), (reader, read), pairs) in flows(scop, statements)? {
         let moved =
             pairs.apply_domain(&values(scop, writer, &all)?)?.apply_range(&values(scop, reader, &all)?)?;

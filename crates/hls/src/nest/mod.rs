@@ -7,7 +7,7 @@ pub use access::{Form, Line, Recurrence, Reference, flows};
 use scopc_codegen::{counter_stem, cpp};
 use scopc_frontend::{Access, RefId, VarId};
 use scopc_isl::Result;
-use scopc_sched::{Row, Tree, circuit};
+use scopc_sched::{Row, Tree, dataflow};
 use scopc_scop::passes::accumulation;
 use scopc_scop::{Scop, StmtId};
 
@@ -83,7 +83,8 @@ fn regrouping(
             return Ok(None);
         }
     }
-    let moves = references.iter().find(|one| one.id == target.id).map_or(Axes::MAX, Reference::moves);
+    let moves =
+        references.iter().find(|reference| reference.id == target.id).map_or(Axes::MAX, Reference::moves);
     let axes = !moves & ((1 << count) - 1);
     Ok((axes != 0).then_some(Regrouping { accumulator: target.variable, references: own, operator, axes }))
 }
@@ -91,7 +92,8 @@ fn regrouping(
 impl Nest {
     /// `inside` is that of a tile of the outline, and `around` has the rows of the loops around it.
     pub fn new(context: &Context, inside: &Tree, around: &[Row]) -> Result<Nest> {
-        let (scop, (rows, statements)) = (context.scop, circuit::band(inside));
+        let scop = context.scop;
+        let (rows, statements) = dataflow::band(inside);
         let from = |leads: &[i64]| {
             let shifted =
                 rows.iter().zip(leads).map(|(row, lead)| shape::from(scop, &statements, row, *lead));
@@ -110,11 +112,12 @@ impl Nest {
             lines = access::lines(&references);
         }
 
-        let is_written = |id: VarId| references.iter().any(|one| one.array == id && one.writes);
+        let is_written =
+            |id: VarId| references.iter().any(|reference| reference.array == id && reference.writes);
         let work_of = |id: &StmtId| {
             let varies = |access: &Access| match references
                 .iter()
-                .find(|one| (one.statement, one.id) == (*id, access.id))
+                .find(|reference| (reference.statement, reference.id) == (*id, access.id))
             {
                 Some(found) if is_written(found.array) => Axes::MAX,
                 found => found.map_or(0, Reference::moves),

@@ -48,8 +48,10 @@ fn middle(points: &Set, at: usize) -> Result<Set> {
 
 impl Shape {
     pub fn new(context: &Context, statements: &[StmtId], around: &[Row], rows: &[Row]) -> Result<Shape> {
-        let (scop, all) = (context.scop, Vec::from_iter(around.iter().chain(rows)));
-        let (mut points, mut straight) = (Set::empty(&Space::set(all.len())?)?, vec![true; rows.len()]);
+        let scop = context.scop;
+        let all = Vec::from_iter(around.iter().chain(rows));
+        let mut points = Set::empty(&Space::set(all.len())?)?;
+        let mut straight = vec![true; rows.len()];
         for id in statements {
             let own = values(scop, *id, &all)?.range()?.intersect_params(&scop.context)?;
             for (at, is_straight) in (around.len()..).zip(&mut straight) {
@@ -63,7 +65,8 @@ impl Shape {
             points = points
                 .union(&own.intersect_params(&context.expected)?.project_out_all_params()?.remove_divs()?)?;
         }
-        let (mut outer, mut spans) = (Vec::new(), vec![Vec::new(); rows.len()]);
+        let mut outer = Vec::new();
+        let mut spans = vec![Vec::new(); rows.len()];
         for at in 0..around.len() {
             outer.push(span(&points, at)?);
             points = middle(&points, at)?;

@@ -171,7 +171,8 @@ impl Planner<'_> {
 
     /// A stage for each tile of a nest, with the largest tiles that fit.
     fn tiled(&mut self, at: usize, around: &[Around]) -> Result<Part> {
-        let (nest, scop) = (&self.outline.nests[at], self.context.scop);
+        let nest = &self.outline.nests[at];
+        let scop = self.context.scop;
         for size in (0..=LARGEST_TILE.ilog2()).rev().map(|power| 1 << power) {
             let long =
                 nest.axes.iter().enumerate().filter(|(_, axis)| axis.extent > size || !axis.is_bounded);

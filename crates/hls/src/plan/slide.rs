@@ -58,8 +58,10 @@ impl Window {
 impl Slide {
     /// That of the port at this position under tiles of `size`, unless it needs the whole box.
     pub fn window(&self, port: usize, sides: &[Side], width: i64, size: i64) -> Option<Window> {
-        let (grain, (low, high)) = (if sides.len() == 1 { width } else { 1 }, self.reaches[port]?);
-        let (first, last) = (low.div_euclid(grain), (size - 1 + high).div_euclid(grain));
+        let grain = if sides.len() == 1 { width } else { 1 };
+        let (low, high) = self.reaches[port]?;
+        let first = low.div_euclid(grain);
+        let last = (size - 1 + high).div_euclid(grain);
         let window = Window { grain, slabs: sides[0].length / grain, step: size / grain, first, last };
         // The second test leaves out offsets that follow from the ends of the loop, and not from the subscript.
         (size % grain == 0 && window.rows() < window.slabs && 2 * (high - low) < self.extent)
@@ -87,7 +89,8 @@ fn reach(
     slide: &Slide,
     id: scopc_frontend::VarId,
 ) -> Result<Option<(i64, i64)>> {
-    let (scop, mut all) = (context.scop, Set::empty(&Space::set(1)?)?);
+    let scop = context.scop;
+    let mut all = Set::empty(&Space::set(1)?)?;
     let Some(dim) = context.arrays[id].dims.first() else { return Ok(None) };
     for statement in instances.statements() {
         let domain = instances.of(scop, statement)?.intersect_params(&scop.context)?;
@@ -111,7 +114,8 @@ fn reach(
 }
 
 pub fn slides(context: &Context, outline: &Outline, stage: &Stage, task: &Task) -> Result<Vec<Slide>> {
-    let (scop, mut found) = (context.scop, Vec::new());
+    let scop = context.scop;
+    let mut found = Vec::new();
     let is_plain = matches!(task.blocks[..], [Block::Nest(_)]);
     // Between the parts of a large region there are no dependences to go by.
     if !is_plain && !matches!(scop.parts, Part::Free(_)) {
@@ -126,12 +130,14 @@ pub fn slides(context: &Context, outline: &Outline, stage: &Stage, task: &Task) 
         .max_by_key(|at| rows(outline, &task.blocks[*at]).len())
         .expect("a task has a block");
     'rows: for (own, axis, name) in rows(outline, &task.blocks[lead]) {
-        let (mut row, mut axes) = (own.clone(), vec![axis; task.blocks.len()]);
+        let mut row = own.clone();
+        let mut axes = vec![axis; task.blocks.len()];
         let mut statements = outline.statements(&task.blocks[lead..=lead]);
         for at in (0..task.blocks.len()).filter(|at| *at != lead) {
             statements.extend(outline.statements(&task.blocks[at..=at]));
-            let (pairs, mut candidates, mut chosen) =
-                (among(scop, &tied, &statements)?, rows(outline, &task.blocks[at]), None);
+            let pairs = among(scop, &tied, &statements)?;
+            let mut candidates = rows(outline, &task.blocks[at]);
+            let mut chosen = None;
             candidates.sort_by_key(|one| one.2 != name);
             for (other, axis, _) in candidates {
                 let both = row.joined(other, 0)?;

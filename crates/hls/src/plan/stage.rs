@@ -77,7 +77,9 @@ pub struct Stage {
 fn uses(context: &Context, outline: &Outline, nests: &[usize]) -> BTreeMap<VarId, bool> {
     let mut found = BTreeMap::new();
     for nest in nests.iter().map(|at| &outline.nests[*at]) {
-        nest.references.iter().for_each(|one| *found.entry(one.array).or_default() |= one.writes);
+        nest.references
+            .iter()
+            .for_each(|reference| *found.entry(reference.array).or_default() |= reference.writes);
         let mut accesses = nest.statements.iter().flat_map(|id| context.scop.statement(*id).body.accesses());
         // A loop on data has to end once they may be wrong.
         let needs_flag = nest.has_loops || accesses.any(|one| one.0.index.is_none());
@@ -109,9 +111,10 @@ impl Stage {
         around: &[Around],
         grouping: Grouping,
     ) -> Result<Stage> {
-        let (scop, statements) = (context.scop, outline.statements(blocks));
-        let (mut instances, mut occupied) =
-            (Instances::all(scop, &statements)?, Set::empty(&Space::unit()?)?);
+        let scop = context.scop;
+        let statements = outline.statements(blocks);
+        let mut instances = Instances::all(scop, &statements)?;
+        let mut occupied = Set::empty(&Space::unit()?)?;
         let mut aligned = Set::universe(&Space::unit()?)?;
         for each in around {
             instances = instances.within(&each.row, &each.counter.parameter_name(), each.size)?;
@@ -121,9 +124,10 @@ impl Stage {
         for id in &statements {
             occupied = occupied.union(&instances.of(scop, *id)?.params()?)?;
         }
-        let (occupied, nests) =
-            (occupied.remove_divs()?.coalesce()?, Vec::from_iter(blocks.iter().flat_map(Block::nests)));
-        let (runs, mut boxes) = (occupied.intersect(&aligned)?, BTreeMap::new());
+        let occupied = occupied.remove_divs()?.coalesce()?;
+        let nests = Vec::from_iter(blocks.iter().flat_map(Block::nests));
+        let runs = occupied.intersect(&aligned)?;
+        let mut boxes = BTreeMap::new();
         for id in uses(context, outline, &nests).into_keys() {
             boxes.insert(
                 id,
@@ -131,7 +135,8 @@ impl Stage {
             );
         }
         let repeats = |at: &usize| {
-            let (nest, mut outer) = (&outline.nests[*at], outline.nests[*at].outer.iter());
+            let nest = &outline.nests[*at];
+            let mut outer = outline.nests[*at].outer.iter();
             let trips = around.iter().map(|each| match each.axis {
                 Some(axis) => (nest.axes[axis].spans[axis] / each.size as f64).ceil(),
                 None => outer.next().copied().unwrap_or(1.0),
@@ -181,7 +186,8 @@ impl Stage {
     pub fn least_bytes(&self, context: &Context) -> f64 {
         let of = |task: &Task, slide: Option<&Slide>| {
             let bytes = task.ports.iter().enumerate().map(|(at, port)| {
-                let (array, sides) = (&context.arrays[port.array], &self.boxes[&port.array]);
+                let array = &context.arrays[port.array];
+                let sides = &self.boxes[&port.array];
                 let tile = if sides.len() == 1 { array.width } else { 1 };
                 let window = slide.and_then(|slide| slide.window(at, sides, array.width, tile));
                 let share = window
@@ -198,7 +204,8 @@ impl Stage {
 
     /// Whether `task` overwrites all that matters in the box of `id`.
     fn covers(&self, context: &Context, task: &Task, id: VarId) -> Result<bool> {
-        let (scop, array) = (context.scop, &context.arrays[id]);
+        let scop = context.scop;
+        let array = &context.arrays[id];
         let Some(touched) = &array.touched else { return Ok(false) };
         let mut sides = vec![Set::universe(&Space::set(1)?)?; touched.dim(Dim::Set)?];
         for (dim, side) in array.dims.iter().zip(&self.boxes[&id]) {
@@ -259,7 +266,8 @@ pub fn link(context: &Context, outline: &Outline, stages: &mut [Stage]) -> Resul
         for (turn, stage) in users.iter().enumerate() {
             let stage = &mut stages[*stage];
             let is_repeated = !stage.around.is_empty();
-            let (mut has_value, mut source) = (array.up.is_some() || turn > 0 || is_repeated, End::Memory);
+            let mut has_value = array.up.is_some() || turn > 0 || is_repeated;
+            let mut source = End::Memory;
             for at in 0..stage.tasks.len() {
                 let task = &stage.tasks[at];
                 let Some(writes) = task.ports.iter().find(|port| port.array == *id).map(|port| port.writes)

@@ -37,7 +37,8 @@ fn ratio(rng: &mut Rng) -> f64 {
 
 fn change(rng: &mut Rng, space: &TaskSpace, choice: &mut TaskChoice) {
     let at = rng.usize(..space.nests.len());
-    let (factors, nest) = (&space.nests[at].factors, &mut choice.nests[at]);
+    let factors = &space.nests[at].factors;
+    let nest = &mut choice.nests[at];
     match rng.usize(..10) {
         0 => {
             let (slide, sizes) = &space.slides[rng.usize(..space.slides.len())];
@@ -53,7 +54,8 @@ fn change(rng: &mut Rng, space: &TaskSpace, choice: &mut TaskChoice) {
             nest.order.swap(rng.usize(..factors.len()), rng.usize(..factors.len()))
         }
         kind => {
-            let (first, second) = (rng.usize(..factors.len()), rng.usize(..factors.len()));
+            let first = rng.usize(..factors.len());
+            let second = rng.usize(..factors.len());
             let before = nest.unroll[first];
             nest.unroll[first] = near(&factors[first], before, ratio(rng));
             // The lanes move from one axis to another.
@@ -74,14 +76,16 @@ pub fn anneal(
 ) -> Vec<StageDesign> {
     let mut now = Vec::new();
     for (number, stage) in plan.stages.iter().enumerate() {
-        let choices =
-            Vec::from_iter(space.0.iter().filter(|one| one.stage == number).map(|one| one.start.clone()));
+        let choices = Vec::from_iter(
+            space.0.iter().filter(|space| space.stage == number).map(|space| space.start.clone()),
+        );
         let tasks = stage
             .tasks
             .iter()
             .zip(&choices)
             .map(|(task, choice)| TaskEstimate::new(context, outline, stage, task, choice));
-        let (tasks, may_share) = (Vec::from_iter(tasks), vec![true; stage.links.len()]);
+        let tasks = Vec::from_iter(tasks);
+        let may_share = vec![true; stage.links.len()];
         now.push(StageDesign {
             estimate: StageEstimate::new(context, stage, &tasks, &may_share),
             choices,
@@ -90,21 +94,25 @@ pub fn anneal(
         });
     }
     // A task is picked as often as it has loops.
-    let loops = |one: &TaskSpace| {
-        one.nests.iter().map(|nest| nest.factors.len()).sum::<usize>() + one.slides.len() - 1
+    let loops = |space: &TaskSpace| {
+        space.nests.iter().map(|nest| nest.factors.len()).sum::<usize>() + space.slides.len() - 1
     };
     let lots = Vec::from_iter(space.0.iter().flat_map(|one| std::iter::repeat_n(one, loops(one))));
-    let work =
-        lots.iter().map(|one| one.nests.len()).sum::<usize>().div_ceil(lots.len().max(1)) + space.0.len() / 3;
-    let (mut rng, moves) = (Rng::with_seed(1), (MOVES * lots.len()).min(MOST_WORK / work.max(1)) / ROUNDS);
+    let work = lots.iter().map(|space| space.nests.len()).sum::<usize>().div_ceil(lots.len().max(1))
+        + space.0.len() / 3;
+    let mut rng = Rng::with_seed(1);
+    let moves = (MOVES * lots.len()).min(MOST_WORK / work.max(1)) / ROUNDS;
     let mut best = (Total::new(context, plan, &now, ports), now);
     for round in 0..ROUNDS {
         let (mut total, mut now) = best.clone();
         let hot = if round + 1 == ROUNDS { 0.1 * HOT } else { HOT };
         for step in 0..moves {
             let picked = lots[rng.usize(..lots.len())];
-            let (stage, at, design) = (&plan.stages[picked.stage], picked.task, &mut now[picked.stage]);
-            let (mut choice, mut may_share) = (design.choices[at].clone(), design.may_share.clone());
+            let stage = &plan.stages[picked.stage];
+            let at = picked.task;
+            let design = &mut now[picked.stage];
+            let mut choice = design.choices[at].clone();
+            let mut may_share = design.may_share.clone();
             (0..[1, 1, 2, 3][rng.usize(..4)]).for_each(|_| change(&mut rng, picked, &mut choice));
             if !may_share.is_empty() && rng.usize(..8) == 0 {
                 may_share[rng.usize(..stage.links.len())] ^= true;
@@ -116,8 +124,8 @@ pub fn anneal(
                 StageEstimate::new(context, stage, &design.tasks, &may_share),
             );
             let next = Total::new(context, plan, &now, ports);
-            let (design, heat) =
-                (&mut now[picked.stage], hot * (COLD / hot).powf(step as f64 / moves as f64));
+            let design = &mut now[picked.stage];
+            let heat = hot * (COLD / hot).powf(step as f64 / moves as f64);
             if next.score - total.score > -heat * rng.f64().ln() && !next.beats(&best.0) {
                 (design.tasks[at], design.estimate) = (old_task, old);
                 continue;

@@ -111,7 +111,8 @@ fn groupings(context: &Context, outline: &Outline) -> Vec<Grouping> {
 pub fn search(context: &Context, outline: &Outline) -> Result<Design, Error> {
     let mut best: Option<Design> = None;
     for attempt in 0..ATTEMPTS {
-        let (room, mut seen) = (context.machine.memory / 4_f64.powi(attempt), Vec::new());
+        let room = context.machine.memory / 4_f64.powi(attempt);
+        let mut seen = Vec::new();
         for grouping in groupings(context, outline) {
             let plan = match Plan::new(context, outline, grouping, room) {
                 Err(Error::Unsupported(_)) if best.is_some() => continue,
@@ -124,7 +125,8 @@ pub fn search(context: &Context, outline: &Outline) -> Result<Design, Error> {
                 continue;
             }
             seen.push(shape);
-            let (space, ports) = (space::Space::new(context, outline, &plan)?, ports(context, &plan));
+            let space = space::Space::new(context, outline, &plan)?;
+            let ports = ports(context, &plan);
             let mut stages = anneal::anneal(context, outline, &plan, &space, ports);
             for (stage, design) in plan.stages.iter().zip(&mut stages) {
                 fifo::deepen(stage, &design.tasks, &mut design.estimate);

@@ -109,12 +109,13 @@ fn follow(scop: &Scop, part: &Part, tree: &Tree, tied: &UnionMap) -> Result<(), 
             if steps.next().is_some() { Err(Illegal::Parts) } else { Ok(()) }
         }
         (Part::Loop(source, body), Tree::Loop(inner)) if inner.run == Run::InOrder => {
-            let (counter, mut all) = (inner.counter()?, UnionSet::empty()?);
+            let counter = inner.counter()?;
+            let mut all = UnionSet::empty()?;
             for id in inner.body.statements() {
                 all = all.add_set(&scop.statement(id).domain)?;
             }
-            let (ours, theirs) =
-                (UnionMap::from_multi_union_pw_aff(&counter)?, UnionMap::from_union_pw_aff(source)?);
+            let ours = UnionMap::from_multi_union_pw_aff(&counter)?;
+            let theirs = UnionMap::from_union_pw_aff(source)?;
             if !ours.intersect_domain(&all)?.is_equal(&theirs.intersect_domain(&all)?)? {
                 return Err(Illegal::Parts);
             }
@@ -137,7 +138,8 @@ fn forbid(pairs: &UnionMap, fault: &'static str) -> Result<(), Illegal> {
     for map in pairs.maps()? {
         if !map.is_empty()? {
             let name = |map: &Map, dim| Ok::<_, Illegal>(map.space()?.tuple_name(dim)?.unwrap_or_default());
-            let (first, second) = (name(&map, Dim::In)?, name(&map, Dim::Out)?);
+            let first = name(&map, Dim::In)?;
+            let second = name(&map, Dim::Out)?;
             return Err(Illegal::Order { fault, first, second, pairs: map.to_string() });
         }
     }

@@ -92,7 +92,8 @@ impl Line<'_> {
             }
             Action::Promote(product) => {
                 let iterators = &self.scop.statement(product.statement).iterators;
-                let (row, column) = (&iterators[product.row], &iterators[product.column]);
+                let row = &iterators[product.row];
+                let column = &iterators[product.column];
                 (
                     "promote",
                     format!(

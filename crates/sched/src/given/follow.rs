@@ -50,8 +50,8 @@ impl Scheduler<'_> {
             }
             Order::Band(band) => band,
         };
-        let may_tile = may_tile && band.rows.iter().all(|one| one.is_plain);
-        let rows = Vec::from_iter(band.rows.iter().map(|one| one.row.clone()));
+        let may_tile = may_tile && band.rows.iter().all(|member| member.is_plain);
+        let rows = Vec::from_iter(band.rows.iter().map(|member| member.row.clone()));
         let group =
             Group { band: self.useful(&rows, &statements, scope), statements, dependences, fused: false };
         let Group { statements, dependences, .. } = &group;

@@ -70,7 +70,8 @@ impl Reader<'_> {
             functions.extend(id.filter(|id| statements.contains(id)).map(|id| (id, part)));
         }
         for id in statements {
-            let (statement, name) = (self.scop.statement(*id), &self.names.0[id]);
+            let statement = self.scop.statement(*id);
+            let name = &self.names.0[id];
             let fault = |what: &str| Error::Failed(format!("a band of the schedule {what} {name}"));
             let function = functions.get_mut(id).ok_or_else(|| fault("has no function for"))?;
             *function = function.set_tuple_id(Dim::In, &Id::new(&statement.name)?)?.drop_unused_params()?;
@@ -108,7 +109,8 @@ impl Reader<'_> {
             _ if statements.is_empty() => Ok(Order::Leaf(statements)),
             NodeKind::Leaf => Ok(Order::Leaf(statements)),
             NodeKind::Band => {
-                let (all, body) = (node.band_partial_schedule()?, self.order(&node.child(0)?)?);
+                let all = node.band_partial_schedule()?;
+                let body = self.order(&node.child(0)?)?;
                 let inside = body.statements();
                 let member = |at| self.member(&inside, all.at(at)?.parts()?, node.band_is_coincident(at)?);
                 let rows = (0..if inside.is_empty() { 0 } else { all.size()? })

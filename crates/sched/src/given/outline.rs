@@ -43,10 +43,12 @@ impl Order {
 
 impl Scheduler<'_> {
     fn outline(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Order> {
-        let (Groups { groups, scope, .. }, mut parts) =
-            (self.groups(statements, dependences, scope)?, Vec::new());
+        let Groups { groups, scope, .. } = self.groups(statements, dependences, scope)?;
+        let mut parts = Vec::new();
         for group in groups {
-            let (statements, mut left, mut rows) = (&group.statements, group.dependences.clone(), Vec::new());
+            let statements = &group.statements;
+            let mut left = group.dependences.clone();
+            let mut rows = Vec::new();
             let band = if group.band.is_empty() { self.band(statements, &left, &scope)? } else { group.band };
             if band.is_empty() {
                 parts.push(Order::Leaf(group.statements));
@@ -57,9 +59,12 @@ impl Scheduler<'_> {
                 rows.push(Member { is_parallel: !row.carries(&group.dependences)?, row, is_plain: true });
             }
             // PPCG gives threads only the parallel rows at the front.
-            rows.sort_by_key(|one| !one.is_parallel);
-            let body =
-                self.outline(statements, &left, &scope.with(rows.iter().map(|one| (one.row.clone(), 1))))?;
+            rows.sort_by_key(|member| !member.is_parallel);
+            let body = self.outline(
+                statements,
+                &left,
+                &scope.with(rows.iter().map(|member| (member.row.clone(), 1))),
+            )?;
             parts.push(Order::band(rows, true, body));
         }
         Ok(sequence(parts))

@@ -27,7 +27,8 @@ fn mapper(scop: &Scop) -> Result<Mapper<'_>> {
 
 /// The cycles that each statement takes. Those without threads count as one thread of the device.
 pub fn estimate(checked: &Checked) -> Result<Vec<f64>> {
-    let (scop, mut cycles) = (checked.scop(), vec![0.0; checked.scop().statements.len()]);
+    let scop = checked.scop();
+    let mut cycles = vec![0.0; checked.scop().statements.len()];
     mapper(scop)?.visit(checked.tree(), &Scope::default(), &mut cycles);
     for store in checked.stores() {
         if store.bytes(scop)? > STORE_LIMIT {
@@ -45,7 +46,7 @@ pub fn instances(scop: &Scop) -> Result<Vec<f64>> {
 
 impl Mapper<'_> {
     fn instances(&self, id: StmtId) -> f64 {
-        self.scheduler.shape(id).instances(&self.scheduler.frame(id, &Scope::default()))
+        self.scheduler.shape(id).instances(&self.scheduler.parallelotope(id, &Scope::default()))
     }
 
     /// The number of iterations of `scope`.
@@ -83,7 +84,8 @@ impl Mapper<'_> {
                 let statements = body.statements();
                 let launches = self.iterations(&statements, scope);
                 for id in &statements {
-                    let (shape, instances) = (self.scheduler.shape(*id), self.instances(*id));
+                    let shape = self.scheduler.shape(*id);
+                    let instances = self.instances(*id);
                     let threads: f64 =
                         body.grid().0.iter().map(|row| self.span(&[*id], row, scope)).product();
                     let chain = LATENCY * instances / threads;

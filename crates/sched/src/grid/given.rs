@@ -23,7 +23,8 @@ pub fn follow(
 
 impl Mapper<'_> {
     fn follow(&self, order: &Order, dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
-        let (scheduler, statements) = (&self.scheduler, order.statements());
+        let scheduler = &self.scheduler;
+        let statements = order.statements();
         let dependences = &among(scheduler.scop, dependences, &statements)?;
         let alone = || Ok(Tree::Tile(scheduler.as_given(order, dependences, scope)?.into()));
         let band = match order {
@@ -37,7 +38,8 @@ impl Mapper<'_> {
         };
 
         // The parallel rows at the front, which those of a permutable band can all move to.
-        let (mut shared, mut rest) = (Vec::new(), order.clone());
+        let mut shared = Vec::new();
+        let mut rest = order.clone();
         while let Order::Band(Band { rows, is_permutable, .. }) = &rest {
             let mut found = None;
             for (at, one) in rows.iter().enumerate().take(if *is_permutable { rows.len() } else { 1 }) {

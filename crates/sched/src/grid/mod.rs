@@ -60,7 +60,8 @@ impl Mapper<'_> {
                 let row = Row::new(scop, counter)?
                     .expect("a counter of the source is plainly affine")
                     .only(&statements);
-                let (left, inside) = (row.ties(dependences, 1)?, scope.with([(row.clone(), 1)]));
+                let left = row.ties(dependences, 1)?;
+                let inside = scope.with([(row.clone(), 1)]);
                 let mut tree = self.part(body, &left, &inside, on_device && self.can_run_all(&statements))?;
                 if tree.has_grid() {
                     return Ok(around(row, Run::InOrder, tree));
@@ -81,7 +82,9 @@ impl Mapper<'_> {
 
     fn nest(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
         let scop = self.scheduler.scop;
-        let (graph, mut groups, mut hosted) = (Graph::new(scop, dependences)?, Vec::new(), Vec::new());
+        let graph = Graph::new(scop, dependences)?;
+        let mut groups = Vec::new();
+        let mut hosted = Vec::new();
         for statements in graph.components(statements) {
             let dependences = among(scop, dependences, &statements)?;
             let mut group = Group { statements, dependences, band: Vec::new(), fused: false };
@@ -127,7 +130,8 @@ impl Mapper<'_> {
 
     /// Gives `group` the rows that threads share, or else returns launches in a loop of the host, if there are any.
     fn choose(&self, group: &mut Group, scope: &Scope) -> Result<Option<Tree>> {
-        let (scheduler, statements) = (&self.scheduler, group.statements.clone());
+        let scheduler = &self.scheduler;
+        let statements = group.statements.clone();
         let lead = scheduler.lead(&statements, scope);
         group.band = self.parallel_rows(group, &scheduler.source_rows, scope)?;
         let left = scheduler.rank(lead, scope, &group.band);
@@ -177,7 +181,8 @@ impl Mapper<'_> {
     }
 
     fn kernel(&self, group: &Group, scope: &Scope) -> Result<Tree> {
-        let (mut left, mut run) = (group.dependences.clone(), Run::Grid);
+        let mut left = group.dependences.clone();
+        let mut run = Run::Grid;
         if self.is_one_reduction(group, scope) {
             run = Run::GridReduction;
             left = group.band.iter().try_fold(left, |left, row| row.ties(&left, 1))?;

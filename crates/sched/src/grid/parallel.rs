@@ -4,9 +4,9 @@ use scopc_isl::{Dim, Map, Result, UnionMap, Val};
 use scopc_scop::{Scop, StmtId};
 
 use super::Mapper;
-use crate::frame::{along, directions, is_zero, unit};
 use crate::graph::{Graph, among};
 use crate::nest::{Group, Scope};
+use crate::parallelotope::{along, directions, is_zero, unit};
 use crate::promote::fold::users;
 use crate::{Instances, Row};
 
@@ -22,7 +22,10 @@ const WIDEST_GAP: i64 = 64;
 impl Mapper<'_> {
     /// The number of values that `row` takes in one iteration of `scope`.
     pub(super) fn span(&self, statements: &[StmtId], row: &Row, scope: &Scope) -> f64 {
-        statements.iter().map(|id| self.scheduler.frame(*id, scope).span(row.slope(*id))).fold(1.0, f64::max)
+        statements
+            .iter()
+            .map(|id| self.scheduler.parallelotope(*id, scope).span(row.slope(*id)))
+            .fold(1.0, f64::max)
     }
 
     pub(super) fn threads(&self, group: &Group, scope: &Scope) -> f64 {
@@ -36,7 +39,11 @@ impl Mapper<'_> {
         let iterators: Vec<_> = (0..shape.spans.len()).map(|at| unit(shape.spans.len(), at)).collect();
         let found = directions(shape.spans.len(), scope.fixed(id).chain(iterators.iter().map(Vec::as_slice)));
         let free = || found.iter().skip(scope.fixed(id).count()).flatten();
-        let mut subscripts = shape.references.iter().filter(|one| one.writes).flat_map(|one| &one.subscripts);
+        let mut subscripts = shape
+            .references
+            .iter()
+            .filter(|reference| reference.writes)
+            .flat_map(|reference| &reference.subscripts);
         self.scheduler.scop.statement(id).reduction.is_some()
             && subscripts
                 .all(|slope| slope.as_ref().is_some_and(|slope| free().all(|way| is_zero(along(slope, way)))))
@@ -44,8 +51,10 @@ impl Mapper<'_> {
 
     /// Those of `candidates` along which no dependence of `group` moves. Neighbouring threads take the last.
     pub(super) fn parallel_rows(&self, group: &Group, candidates: &[Row], scope: &Scope) -> Result<Vec<Row>> {
-        let (statements, lead) = (&group.statements, self.scheduler.lead(&group.statements, scope));
-        let (reduces, mut band) = (self.is_one_reduction(group, scope), Vec::new());
+        let statements = &group.statements;
+        let lead = self.scheduler.lead(&group.statements, scope);
+        let reduces = self.is_one_reduction(group, scope);
+        let mut band = Vec::new();
         if shares_an_accumulator(self.scheduler.scop, statements) {
             return Ok(band);
         }
@@ -70,7 +79,8 @@ impl Mapper<'_> {
     fn order_for_coalescing(&self, statements: &[StmtId], band: &mut [Row], scope: &Scope) {
         let mut costs = vec![0.0; band.len()];
         for id in statements {
-            let (shape, frame) = (self.scheduler.shape(*id), self.scheduler.frame(*id, scope));
+            let shape = self.scheduler.shape(*id);
+            let parallelotope = self.scheduler.parallelotope(*id, scope);
             let found =
                 directions(shape.spans.len(), scope.fixed(*id).chain(band.iter().map(|row| row.slope(*id))));
             for (cost, direction) in costs.iter_mut().zip(&found[scope.fixed(*id).count()..]) {
@@ -80,7 +90,8 @@ impl Mapper<'_> {
                         reference.subscripts.iter().flatten().map(|slope| along(slope, direction).abs());
                     let last = steps.next_back().unwrap_or(0.0);
                     // Elements that are used again come from shared memory or a cache, so each counts once.
-                    let bytes = reference.footprint(&frame) * if reference.writes { 2.0 } else { 1.0 };
+                    let bytes =
+                        reference.footprint(&parallelotope) * if reference.writes { 2.0 } else { 1.0 };
                     *cost += bytes * if steps.all(is_zero) { last.clamp(1.0, 8.0) - 1.0 } else { 7.0 };
                 }
             }
@@ -102,11 +113,9 @@ impl Mapper<'_> {
             group.statements.iter().any(|id| self.scheduler.rank(*id, scope, &group.band) > 0)
         };
         let is_regrouped = |group: &Group| {
-            group
-                .statements
-                .iter()
-                .any(|id| self.scheduler.scop.statement(*id).reduction.is_some_and(|one| one.is_scalar))
-                || self.is_one_reduction(group, scope)
+            group.statements.iter().any(|id| {
+                self.scheduler.scop.statement(*id).reduction.is_some_and(|reduction| reduction.is_scalar)
+            }) || self.is_one_reduction(group, scope)
         };
         let count = first.band.len();
         if count == 0 || second.band.len() != count || is_regrouped(first) || is_regrouped(second) {
@@ -180,7 +189,8 @@ impl Mapper<'_> {
 
     /// The number of points in a box around the threads of all launches of `group`.
     fn hull(&self, group: &Group) -> Result<f64> {
-        let (scop, mut volume) = (self.scheduler.scop, 1.0);
+        let scop = self.scheduler.scop;
+        let mut volume = 1.0;
         for row in &group.band {
             let values = Instances::all(scop, &group.statements)?.values(scop, row)?;
             let values = values.intersect_params(&scop.typical)?.project_out_all_params()?;
@@ -204,5 +214,5 @@ pub fn shares_an_accumulator(scop: &Scop, statements: &[StmtId]) -> bool {
     statements
         .iter()
         .filter_map(|id| scop.statement(*id).reduction)
-        .any(|one| one.is_scalar && is_shared(one.accumulator))
+        .any(|reduction| reduction.is_scalar && is_shared(reduction.accumulator))
 }

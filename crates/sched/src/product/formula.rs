@@ -130,7 +130,9 @@ impl State<'_> {
     }
 
     fn value(&self, expr: &Expr) -> Option<Expr> {
-        let (mut value, mut is_plain, mut size) = (expr.clone(), true, 0);
+        let mut value = expr.clone();
+        let mut is_plain = true;
+        let mut size = 0;
         value.rewrite(&mut |part| {
             is_plain &= !matches!(part.kind, ExprKind::Assign(..) | ExprKind::Address(_))
                 && !matches!(part.kind, ExprKind::Unary(op, _) if op.step().is_some());
@@ -146,7 +148,7 @@ impl State<'_> {
 
     fn run(&mut self, body: &Body) -> Option<()> {
         let (place, op, value) = match body {
-            Body::Block(inner) => return inner.iter().try_for_each(|one| self.run(one)),
+            Body::Block(inner) => return inner.iter().try_for_each(|body| self.run(body)),
             Body::Declare(id, _) => return self.region.variable(*id).ty.scalar().map(drop),
             Body::If { condition, then, otherwise } => return self.branch(condition, then, otherwise),
             Body::Expr(Expr { kind: ExprKind::Assign(op, place, value), .. }) => {
@@ -163,8 +165,10 @@ impl State<'_> {
             None => value,
             Some(BinaryOp::Shl | BinaryOp::Shr) => return None,
             Some(op) => {
-                let (ty, span) = (number(place)?.common(number(&value)?), value.span);
-                let (old, term) = (converted(self.value(place)?, ty), converted(value, ty));
+                let ty = number(place)?.common(number(&value)?);
+                let span = value.span;
+                let old = converted(self.value(place)?, ty);
+                let term = converted(value, ty);
                 Expr { kind: ExprKind::Binary(op, old.into(), term.into()), ty: ty.into(), span }
             }
         };
@@ -174,9 +178,10 @@ impl State<'_> {
     }
 
     fn branch(&mut self, condition: &Expr, then: &[Body], otherwise: &[Body]) -> Option<()> {
-        let (test, mut other) = (self.value(condition)?, self.clone());
-        then.iter().try_for_each(|one| self.run(one))?;
-        otherwise.iter().try_for_each(|one| other.run(one))?;
+        let test = self.value(condition)?;
+        let mut other = self.clone();
+        then.iter().try_for_each(|body| self.run(body))?;
+        otherwise.iter().try_for_each(|body| other.run(body))?;
         self.values.retain(|key, _| other.values.contains_key(key));
         for (key, value) in self.values.iter_mut().filter(|(key, value)| !value.is_same(&other.values[key])) {
             let choices = (value.clone().into(), other.values[key].clone().into());
@@ -200,10 +205,12 @@ pub fn involves(expr: &Expr, first: usize, count: usize) -> bool {
     let mut functions = Vec::<&PwAff>::new();
     expr.walk(&mut |part| match &part.kind {
         ExprKind::Affine(_, function) => functions.push(function),
-        ExprKind::Access(access) => functions.extend(access.subscripts.iter().filter_map(|one| match one {
-            Subscript::Affine(function) => Some(function),
-            Subscript::Dynamic(_) => None,
-        })),
+        ExprKind::Access(access) => {
+            functions.extend(access.subscripts.iter().filter_map(|subscript| match subscript {
+                Subscript::Affine(function) => Some(function),
+                Subscript::Dynamic(_) => None,
+            }))
+        }
         _ => {}
     });
     // Where a lone piece is defined says nothing about its value.
@@ -211,7 +218,7 @@ pub fn involves(expr: &Expr, first: usize, count: usize) -> bool {
         Some(piece) => PwAff::from_aff(&piece)?.involves_dims(Dim::In, first, count),
         None => function.involves_dims(Dim::In, first, count),
     };
-    functions.into_iter().any(|one| has(one) != Ok(false))
+    functions.into_iter().any(|function| has(function) != Ok(false))
 }
 
 struct Splitter<'a> {
@@ -239,7 +246,8 @@ impl Splitter<'_> {
             _ => false,
         };
         is_total && expr.operands().into_iter().all(|operand| self.is_harmless(operand))
-            || !matches!(expr.kind, ExprKind::Convert(_)) && self.certain.iter().any(|one| one.is_same(expr))
+            || !matches!(expr.kind, ExprKind::Convert(_))
+                && self.certain.iter().any(|part| part.is_same(expr))
     }
 
     fn side(&self, expr: &Expr) -> Option<Side> {
@@ -259,7 +267,8 @@ impl Splitter<'_> {
         use BinaryOp::*;
         let ty = number(expr)?;
         if let Some(side) = self.side(expr).filter(|_| self.is_harmless(expr)) {
-            let known = self.operands.iter().position(|one| one.ty == ty && one.expr.is_same(expr));
+            let known =
+                self.operands.iter().position(|operand| operand.ty == ty && operand.expr.is_same(expr));
             self.operands.extend(known.is_none().then(|| Operand { expr: expr.clone(), ty, side }));
             return Some(Term { ty, kind: Kind::Operand(known.unwrap_or(self.operands.len() - 1)) });
         }
@@ -280,7 +289,8 @@ impl Splitter<'_> {
                 self.mask(expr)?.to(ty).unary(UnaryOp::Minus)
             }
             ExprKind::Conditional(test, a, b) => {
-                let (a, b) = (own(a)?, own(b)?);
+                let a = own(a)?;
+                let b = own(b)?;
                 self.mask(test)?.select(a, b)
             }
             ExprKind::Call(name, arguments) => {
@@ -288,7 +298,9 @@ impl Splitter<'_> {
                     ("fabs" | "fabsf", [a]) => Term { ty, kind: Kind::Magnitude(own(a)?.into()) },
                     // C lets these return either of two zeros, and compilers swap their arguments.
                     (name @ ("fmin" | "fminf" | "fmax" | "fmaxf"), [a, b]) => {
-                        let (a, b, op) = (own(a)?, own(b)?, if name.starts_with("fmin") { Lt } else { Gt });
+                        let a = own(a)?;
+                        let b = own(b)?;
+                        let op = if name.starts_with("fmin") { Lt } else { Gt };
                         a.clone().with(op, b.clone()).with(BitOr, b.clone().with(Ne, b.clone())).select(a, b)
                     }
                     ("abs" | "labs" | "llabs", [a]) => {
@@ -306,8 +318,8 @@ impl Splitter<'_> {
         Some(match &test.kind {
             ExprKind::Unary(UnaryOp::Not, a) => self.mask(a)?.unary(UnaryOp::Complement),
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) => {
-                let (a, op) =
-                    (self.mask(a)?, if *op == BinaryOp::And { BinaryOp::BitAnd } else { BinaryOp::BitOr });
+                let a = self.mask(a)?;
+                let op = if *op == BinaryOp::And { BinaryOp::BitAnd } else { BinaryOp::BitOr };
                 let b = self.mask(b)?.to(a.ty);
                 a.with(op, b)
             }
@@ -328,7 +340,8 @@ impl Formula {
         let accumulator = accumulator?.clone();
         let mut state = State { region, target, values: BTreeMap::from([(None, accumulator.clone())]) };
         state.run(body)?;
-        let (value, mut certain) = (&state.values[&None], Vec::new());
+        let value = &state.values[&None];
+        let mut certain = Vec::new();
         unguarded(value, &mut certain);
         // The element is loaded and stored whatever the data.
         if !certain.iter().any(|one| is_element(one, target)) {

@@ -66,8 +66,9 @@ fn positions(target: &Access, dims: usize) -> Result<Option<Vec<Option<usize>>>>
 /// The rows and vectors of the block that takes the fewest cycles for an instance, and those cycles.
 fn block(formula: &Formula, machine: &Machine, lanes: i64, [height, width]: [f64; 2]) -> (i64, i64, f64) {
     let count = |side| formula.side(side).count() as i64;
-    let (of_rows, of_columns, instructions) =
-        (count(Side::Rows), count(Side::Columns), formula.instructions());
+    let of_rows = count(Side::Rows);
+    let of_columns = count(Side::Columns);
+    let instructions = formula.instructions();
     let spare = of_rows + count(Side::Fixed) + if instructions > 1.0 { 2 } else { 1 };
     let blocks = (1..=12).flat_map(|rows| (1..=4).map(move |vectors| (rows, vectors)));
     let costs = blocks
@@ -76,7 +77,8 @@ fn block(formula: &Formula, machine: &Machine, lanes: i64, [height, width]: [f64
         })
         .map(|(rows, vectors)| {
             let padding = |span: f64, size: i64| (span / size as f64).ceil() * size as f64 / span;
-            let (work, loads) = ((rows * vectors) as f64, (rows * of_rows + 2 * vectors * of_columns) as f64);
+            let work = (rows * vectors) as f64;
+            let loads = (rows * of_rows + 2 * vectors * of_columns) as f64;
             // With fewer than ten elements, each update waits for the one before.
             let step = (work.max(10.0) * instructions + 0.15 * loads) / PORTS;
             (
@@ -99,8 +101,8 @@ impl Product {
     ) -> Result<Option<Product>> {
         let statement = scop.statement(id);
         let accesses = Vec::from_iter(statement.body.accesses().into_iter().map(|one| one.0));
-        let Some(target) = accesses.iter().find(|one| one.kind.writes()) else { return Ok(None) };
-        if spans.len() < 3 || statement.is_barrier || loops.len() != spans.len() {
+        let Some(target) = accesses.iter().find(|access| access.kind.writes()) else { return Ok(None) };
+        if spans.len() < 3 || statement.is_opaque || loops.len() != spans.len() {
             return Ok(None);
         }
         let Some(positions) = positions(target, spans.len())? else { return Ok(None) };
@@ -131,7 +133,7 @@ impl Product {
         let mut stack = Vec::new();
         let is_in_place = accesses
             .iter()
-            .any(|one| one.variable == target.variable && one.is_same_element(target) != Ok(true));
+            .any(|access| access.variable == target.variable && access.is_same_element(target) != Ok(true));
         for at in (0..spans.len())
             .filter(|at| !is_in_place && positions[*at].is_some() && ![row, column].contains(at))
         {

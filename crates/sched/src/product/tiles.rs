@@ -7,9 +7,9 @@ use scopc_scop::StmtId;
 
 use super::{Product, Side};
 use crate::choices::chosen;
-use crate::frame::unit;
 use crate::machine::{FRESH_BYTE, THREAD_WORK};
 use crate::nest::{Scheduler, Scope};
+use crate::parallelotope::unit;
 use crate::{Leaf, Loop, Row, Run, Step, Tree};
 
 /// The fewest updates of one element, and the most time for copies as a share of the rest, with which a product pays.
@@ -50,7 +50,8 @@ fn at_most(span: f64, most: f64, step: i64) -> i64 {
 /// of the first.
 fn makespan(span: f64, size: i64, taper: f64, threads: i64) -> f64 {
     let before = |end: f64| (end + (taper - 1.0) * end * end / 2.0) / (1.0 + (taper - 1.0) / 2.0);
-    let (mut busy, step) = (vec![0.0_f64; threads as usize], size as f64 / span);
+    let mut busy = vec![0.0_f64; threads as usize];
+    let step = size as f64 / span;
     for tile in 0..(1.0 / step).ceil() as usize {
         let idle = busy.iter_mut().min_by(|a, b| a.total_cmp(b)).expect("there is a thread");
         *idle += before(((tile + 1) as f64 * step).min(1.0)) - before(tile as f64 * step);
@@ -69,7 +70,8 @@ pub struct Sizes {
 impl Scheduler<'_> {
     /// The statement's product, if enough of it is left in `scope`.
     pub fn product(&self, id: StmtId, scope: &Scope) -> Option<&Rc<Product>> {
-        let (product, spans) = (self.products.get(&id)?, self.spans(id, scope));
+        let product = self.products.get(&id)?;
+        let spans = self.spans(id, scope);
         let all = [
             product.stack.iter().fold(spans[product.row], |rows, at| rows * spans[*at]),
             spans[product.column],
@@ -83,19 +85,23 @@ impl Scheduler<'_> {
     }
 
     fn spans(&self, id: StmtId, scope: &Scope) -> Vec<f64> {
-        let (frame, dims) = (self.frame(id, scope), self.shape(id).spans.len());
-        (0..dims).map(|at| frame.span(&unit(dims, at))).collect()
+        let parallelotope = self.parallelotope(id, scope);
+        let dims = self.shape(id).spans.len();
+        (0..dims).map(|at| parallelotope.span(&unit(dims, at))).collect()
     }
 
     /// `parallel` has the iterators that threads can share.
     pub fn product_sizes(&self, product: &Product, parallel: &[usize], scope: &Scope) -> Result<Sizes> {
-        let (id, machine) = (product.statement, &self.options.machine);
-        let (spans, extents) = (self.spans(id, scope), self.extents(id, scope)?);
+        let id = product.statement;
+        let machine = &self.options.machine;
+        let spans = self.spans(id, scope);
+        let extents = self.extents(id, scope)?;
         let bytes =
             |side| product.formula.side(side).map(|(_, one)| one.ty.size() as f64).sum::<f64>().max(1.0);
-        let (mut sizes, mut depth) = (vec![Some(1); spans.len()], 1.0);
+        let mut sizes = vec![Some(1); spans.len()];
+        let mut depth = 1.0;
         // Where there is little work, getting new memory for the copies would take as long.
-        let cycles = self.shape(id).instances(&self.frame(id, &Scope::default())) * product.cycles();
+        let cycles = self.shape(id).instances(&self.parallelotope(id, &Scope::default())) * product.cycles();
         let room = (FRESH_SHARE * cycles / FRESH_BYTE).max(LEAST_ROOM).min(CACHE_SHARE * machine.cache());
         // The operands of one block's rows stay in the first-level cache.
         let deepest = (machine.first_cache as f64 / 2.0 / product.rows as f64 / bytes(Side::Rows))
@@ -126,11 +132,14 @@ impl Scheduler<'_> {
                 best.2[0] = even(OPEN_ROWS, 1.0, product.rows);
             }
         }
-        let (plain, is_settled) = (best.2, best.1.is_some());
+        let plain = best.2;
+        let is_settled = best.1.is_some();
         for at in parallel.iter().copied().filter(|_| !is_settled) {
-            let (side, taper) = (sides.iter().position(|side| side.0 == at), self.taper(id, at)?);
+            let side = sides.iter().position(|side| side.0 == at);
+            let taper = self.taper(id, at)?;
             for count in 1..=12 * machine.threads {
-                let (mut own, mut size) = (plain, 1);
+                let mut own = plain;
+                let mut size = 1;
                 if let Some(side) = side {
                     size = even(spans[at], count as f64, sides[side].1).min(plain[side]);
                     own[side] = size;
@@ -174,12 +183,14 @@ impl Scheduler<'_> {
 
     /// The loops of a tile that is too thin for blocks. Vectors run along its columns if its arrays do.
     fn plain_loops(&self, product: &Rc<Product>, loops: Vec<Row>) -> Tree {
-        let (id, shape) = (product.statement, self.shape(product.statement));
+        let id = product.statement;
+        let shape = self.shape(product.statement);
         let mut leaf =
             Leaf { product: Some(product.clone()), shape: Some(self.shapes[id.0].clone()), ..Leaf::new(id) };
         let mut order =
             Vec::from_iter(loops.into_iter().enumerate().map(|(at, row)| (at, row, Run::InOrder)));
-        if shape.has_vectors && shape.references.iter().all(|one| one.runs_along(product.column)) {
+        if shape.has_vectors && shape.references.iter().all(|reference| reference.runs_along(product.column))
+        {
             let (at, row, _) = order.remove(product.column);
             let window = order
                 .last()
@@ -203,8 +214,10 @@ impl Scheduler<'_> {
         if !conflicts.is_empty()? {
             return Ok(None);
         }
-        let (loops, spans, mut parallel) = (self.source_loops(id), self.spans(id, scope), Vec::new());
-        let cycles = self.shape(id).instances(&self.frame(id, scope)) * product.cycles();
+        let loops = self.source_loops(id);
+        let spans = self.spans(id, scope);
+        let mut parallel = Vec::new();
+        let cycles = self.shape(id).instances(&self.parallelotope(id, scope)) * product.cycles();
         let wants_threads = match scope.limits.is_empty() {
             true => self.may_want_threads(&[id], cycles, scope),
             false => self.wants_threads(cycles, scope),
@@ -220,9 +233,12 @@ impl Scheduler<'_> {
         let mut order = Vec::from_iter((0..loops.len()).filter(|at| sizes[*at].is_some()));
         order.sort_by_key(rank);
 
-        let (mut steps, mut left) = (Vec::new(), dependences.clone());
+        let mut steps = Vec::new();
+        let mut left = dependences.clone();
         for at in order {
-            let (mut row, size, mut run) = (loops[at].clone(), sizes[at].unwrap_or(1), Run::InOrder);
+            let mut row = loops[at].clone();
+            let size = sizes[at].unwrap_or(1);
+            let mut run = Run::InOrder;
             if shared == Some(at) {
                 // Taking turns costs too much for a batch of small products.
                 let is_short = self.shape(id).is_box && cycles * size as f64 / spans[at] < THREAD_WORK;

@@ -82,7 +82,8 @@ fn loops_around<'a>(mut tree: &'a Tree, statements: &[StmtId]) -> Vec<&'a Loop> 
 }
 
 fn store(scop: &Scop, tree: &Tree, variable: VarId) -> Result<Store> {
-    let (statements, found) = (users(scop, variable), scop.region.variable(variable));
+    let statements = users(scop, variable);
+    let found = scop.region.variable(variable);
     if found.rank == 0 {
         return Ok(Store { variable, windows: Vec::new(), loops: 0, is_private: false, fastest: None });
     }
@@ -121,7 +122,8 @@ fn store(scop: &Scop, tree: &Tree, variable: VarId) -> Result<Store> {
 fn fastest(scop: &Scop, tree: &Tree, variable: VarId) -> Result<Option<usize>> {
     let mut votes = BTreeMap::<usize, u64>::new();
     for (leaf, loops) in tree.leaves() {
-        let (statement, rows) = (scop.statement(leaf.statement), Loop::point_rows(&loops));
+        let statement = scop.statement(leaf.statement);
+        let rows = Loop::point_rows(&loops);
         for (access, _) in statement.body.accesses().into_iter().filter(|one| one.0.variable == variable) {
             if leaf.product.is_some() {
                 return Ok(None);
@@ -145,7 +147,8 @@ fn window(scop: &Scop, values: &Map, loops: &[&Loop]) -> Result<Option<Window>> 
     if values.is_single_valued()? {
         return Ok(None);
     }
-    let (pairs, unit) = (values.wrap()?, Space::unit()?);
+    let pairs = values.wrap()?;
+    let unit = Space::unit()?;
     let subscript = PwAff::variable(&pairs.space()?, loops.len())?;
     let tiles = loops.iter().enumerate().filter(|(_, inner)| !matches!(inner.step, Step::Wavefront));
     for (number, (at, inner)) in tiles.enumerate() {
@@ -157,7 +160,8 @@ fn window(scop: &Scop, values: &Map, loops: &[&Loop]) -> Result<Option<Window>> 
                 (offsets.dim_min_val(0)?.to_i64()?, offsets.dim_max_val(0)?.to_i64()?)
                 && high.checked_sub(low).is_some_and(|distance| distance < 2 * size)
             {
-                let (first, length) = (PwAff::constant(&unit, low)?, PwAff::constant(&unit, high - low + 1)?);
+                let first = PwAff::constant(&unit, low)?;
+                let length = PwAff::constant(&unit, high - low + 1)?;
                 return Ok(Some(Window { moves: Some((number, step)), first, length }));
             }
         }

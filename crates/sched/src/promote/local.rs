@@ -96,11 +96,11 @@ type Group<'a> = Vec<Reference<'a>>;
 
 fn elements<'a>(like: &Group, relations: impl IntoIterator<Item = &'a Map>) -> Result<Set> {
     let none = Set::empty(&like[0].relation.space()?.range()?)?;
-    relations.into_iter().try_fold(none, |all, one| all.union(&one.range()?))?.coalesce()
+    relations.into_iter().try_fold(none, |all, map| all.union(&map.range()?))?.coalesce()
 }
 
 fn writes(group: &Group) -> bool {
-    group.iter().any(|one| one.access.kind.writes())
+    group.iter().any(|reference| reference.access.kind.writes())
 }
 
 /// The copies that `instances` can use for the references that `is_wanted` picks, with no more than
@@ -157,7 +157,8 @@ pub fn locals(
 fn groups(references: Group) -> Result<Vec<Group>> {
     let mut groups: Vec<Group> = Vec::new();
     for next in references {
-        let (own, mut joined) = (next.relation.range()?, Vec::new());
+        let own = next.relation.range()?;
+        let mut joined = Vec::new();
         for group in std::mem::take(&mut groups) {
             let mut meets = false;
             for other in group.iter().filter(|other| other.access.kind.writes() || next.access.kind.writes())
@@ -173,11 +174,11 @@ fn groups(references: Group) -> Result<Vec<Group>> {
 }
 
 fn sides_of(group: &Group, instances: &Instances) -> Result<Option<Vec<(PwAff, i64)>>> {
-    let touched = elements(group, group.iter().map(|one| &one.relation))?;
+    let touched = elements(group, group.iter().map(|reference| &reference.relation))?;
     let mut unclipped = Vec::new();
-    for one in group {
-        let Some(index) = &one.access.index else { return Ok(None) };
-        unclipped.push(Map::from_multi_pw_aff(index)?.intersect_domain(&instances.0[&one.statement])?);
+    for reference in group {
+        let Some(index) = &reference.access.index else { return Ok(None) };
+        unclipped.push(Map::from_multi_pw_aff(index)?.intersect_domain(&instances.0[&reference.statement])?);
     }
     if touched.is_empty()? {
         return Ok(None);
@@ -207,8 +208,9 @@ fn covers(sides: &[(PwAff, i64)], elements: &Set) -> Result<bool> {
 }
 
 fn local(scop: &Scop, instances: &Instances, group: &Group, sides: Vec<(PwAff, i64)>) -> Result<Local> {
-    let (variable, flow) = (group[0].access.variable, &scop.dependences.flow);
-    let written = || group.iter().filter(|one| one.access.kind.writes());
+    let variable = group[0].access.variable;
+    let flow = &scop.dependences.flow;
+    let written = || group.iter().filter(|reference| reference.access.kind.writes());
     let mut needed = Vec::new();
     for one in group.iter().filter(|one| one.access.kind.reads() || !one.access.certain) {
         let mut relation = one.relation.clone();
@@ -219,21 +221,23 @@ fn local(scop: &Scop, instances: &Instances, group: &Group, sides: Vec<(PwAff, i
         }
         needed.push(relation);
     }
-    let writers = Vec::from_iter(BTreeSet::from_iter(written().map(|one| one.statement)));
-    // The dependences do not show what barriers and other parts read.
+    let writers = Vec::from_iter(BTreeSet::from_iter(written().map(|reference| reference.statement)));
+    // The dependences do not show what opaque statements and other parts read.
     let is_seen_later = !writers.is_empty()
         && (scop.region.variable(variable).live_after
             || !matches!(scop.parts, Part::Free(_))
-            || scop.statements.iter().any(|one| one.is_barrier)
-            || writers.iter().any(|id| scop.statement(*id).reduction.is_some_and(|one| one.is_scalar))
+            || scop.statements.iter().any(|statement| statement.is_opaque)
+            || writers
+                .iter()
+                .any(|id| scop.statement(*id).reduction.is_some_and(|reduction| reduction.is_scalar))
             || !instances.only(&writers).union(scop)?.apply(flow)?.is_subset(&instances.union(scop)?)?);
     Ok(Local {
         variable,
-        references: group.iter().map(|one| (one.statement, one.access.id)).collect(),
+        references: group.iter().map(|reference| (reference.statement, reference.access.id)).collect(),
         sides,
-        touched: elements(group, group.iter().map(|one| &one.relation))?,
+        touched: elements(group, group.iter().map(|reference| &reference.relation))?,
         loaded: elements(group, &needed)?,
-        stored: elements(group, written().filter(|_| is_seen_later).map(|one| &one.relation))?,
+        stored: elements(group, written().filter(|_| is_seen_later).map(|reference| &reference.relation))?,
         is_written: !writers.is_empty(),
     })
 }

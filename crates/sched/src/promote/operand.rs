@@ -29,9 +29,9 @@ pub(crate) fn conflicts(
     let mut all = Map::empty(&earlier.space()?)?;
     for operand in &formula.operands {
         let mut reads = Vec::new();
-        operand
-            .expr
-            .walk(&mut |expr| reads.extend(expr.as_access().filter(|one| one.variable == target.variable)));
+        operand.expr.walk(&mut |expr| {
+            reads.extend(expr.as_access().filter(|access| access.variable == target.variable))
+        });
         for read in reads {
             // { Writer[] -> Reader[] }
             let meetings = target.relation.apply_range(&read.relation.reverse()?)?;
@@ -48,7 +48,8 @@ pub(crate) fn conflicts(
 /// [`products`] as one. `instances` has those of a tile, which parameters name. The answer follows from the dependences
 /// alone, whatever the scheduler meant.
 pub fn untangled(body: &Tree, instances: &HashMap<StmtId, Set>, dependences: &UnionMap) -> Result<Set> {
-    let (statements, mut tangled) = (body.statements(), Set::empty(&Space::unit()?)?);
+    let statements = body.statements();
+    let mut tangled = Set::empty(&Space::unit()?)?;
     let mut add = |pairs: &Map, source: &StmtId, sink: &StmtId| {
         let inside = pairs.intersect_domain(&instances[source])?.intersect_range(&instances[sink])?;
         inside.params()?.remove_divs()?.union(&tangled).map(|more| tangled = more)

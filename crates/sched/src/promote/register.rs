@@ -12,7 +12,7 @@ use scopc_scop::Statement;
 pub fn conflicts(statement: &Statement, dependences: &UnionMap) -> Result<Option<Map>> {
     let space = statement.domain.space()?.map_from_set()?;
     // Nothing else reaches a reduction's accumulator.
-    if statement.reduction.is_some_and(|one| !one.is_scalar) {
+    if statement.reduction.is_some_and(|reduction| !reduction.is_scalar) {
         return Map::empty(&space).map(Some);
     }
     let Body::Expr(expr) = &statement.body else { return Ok(None) };

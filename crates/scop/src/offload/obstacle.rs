@@ -23,7 +23,7 @@ pub fn could_test_subscripts(region: &Region) -> Result<bool> {
             has_some |= variable.ty.is_pointer();
         }
     }
-    Ok(has_some && !region.statements.iter().any(|statement| statement.is_barrier))
+    Ok(has_some && !region.statements.iter().any(|statement| statement.is_opaque))
 }
 
 /// What the device lacks for a value of type `ty`.
@@ -84,9 +84,10 @@ fn in_declarations(region: &Region, body: &Body) -> Option<Diagnostic> {
 
 /// Why the device cannot run a statement, if it cannot.
 pub fn obstacle(scop: &Scop, id: StmtId) -> Result<Option<Diagnostic>> {
-    let (statement, mut all) = (scop.statement(id), Vec::new());
+    let statement = scop.statement(id);
+    let mut all = Vec::new();
     statement.body.walk(&mut |expr| all.push(expr));
-    if statement.is_barrier {
+    if statement.is_opaque {
         let span = all.first().map_or(scop.region.place.pragma, |expr| expr.span);
         return Ok(Some(Diagnostic::new(span, "this statement must keep its place among all others")));
     }

@@ -35,7 +35,8 @@ pub fn live_in(scop: &Scop, statements: &[StmtId], id: VarId) -> Result<Set> {
     for other in scop.statement_ids().filter(|other| !statements.contains(other) && writes(other)) {
         sources = sources.add_set(&scop.statement(other).domain)?;
     }
-    let (sinks, extent) = (sources.apply(&scop.dependences.flow)?, &scop.region.variable(id).extent);
+    let sinks = sources.apply(&scop.dependences.flow)?;
+    let extent = &scop.region.variable(id).extent;
     let mut found = Vec::new();
     for (statement, access, elements) in
         accesses(scop, statements, id)?.into_iter().filter(|one| one.1.kind.reads())
@@ -55,7 +56,8 @@ pub fn live_in(scop: &Scop, statements: &[StmtId], id: VarId) -> Result<Set> {
 impl Traffic {
     /// That of `id` for a device that runs `statements`, which `later` follow.
     pub fn new(scop: &Scop, statements: &[StmtId], later: &[StmtId], id: VarId) -> Result<Traffic> {
-        let (variable, all) = (scop.region.variable(id), accesses(scop, statements, id)?);
+        let variable = scop.region.variable(id);
+        let all = accesses(scop, statements, id)?;
         let those = |pick: fn(&Access) -> bool| {
             union(&variable.extent, all.iter().filter(|one| pick(one.1)).map(|one| &one.2))
         };
@@ -63,18 +65,20 @@ impl Traffic {
         let is_needed = variable.live_after
             || !accesses(scop, later, id)?.is_empty()
             || variable.storage != Storage::Added
-                && later.iter().any(|other| scop.statement(*other).is_barrier);
-        let (mut up, mut down) = (live_in(scop, statements, id)?, those(|one| one.kind.writes())?);
+                && later.iter().any(|other| scop.statement(*other).is_opaque);
+        let mut up = live_in(scop, statements, id)?;
+        let mut down = those(|access| access.kind.writes())?;
         if !is_needed {
             down = Set::empty(&down.space()?)?;
         }
-        let may_keep = !is_empty(
-            &down.subtract(&those(|one| one.kind.writes() && one.certain && one.index.is_some())?)?,
-        )?;
+        let may_keep =
+            !is_empty(&down.subtract(&those(|access| {
+                access.kind.writes() && access.certain && access.index.is_some()
+            })?)?)?;
         if may_keep {
             up = up.union(&down)?.coalesce()?;
         }
-        let mut doubtful = up.subtract(&those(|one| one.certain && one.index.is_some())?)?;
+        let mut doubtful = up.subtract(&those(|access| access.certain && access.index.is_some())?)?;
         if variable.layout == Layout::Declared && !variable.ty.is_pointer() && variable.extent.is_bounded()? {
             doubtful = doubtful.subtract(&variable.extent)?;
         }

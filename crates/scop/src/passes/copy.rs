@@ -45,10 +45,11 @@ fn reads(
 
 /// Whether each instance touches the element, so that it exists.
 fn is_certain(statement: &Placed, access: &Access) -> bool {
-    let is_total =
-        |one: &Access| one.relation.domain().and_then(|own| statement.domain.is_subset(&own)) == Ok(true);
+    let is_total = |access: &Access| {
+        access.relation.domain().and_then(|own| statement.domain.is_subset(&own)) == Ok(true)
+    };
     let mut all = statement.accesses(access.variable).into_iter();
-    all.any(|one| one.certain && one.is_same_element(access) == Ok(true) && is_total(one))
+    all.any(|other| other.certain && other.is_same_element(access) == Ok(true) && is_total(other))
 }
 
 fn swapped(index: &[PwAff]) -> Vec<PwAff> {
@@ -63,7 +64,8 @@ fn redirect(
     copy: VarId,
     index: fn(&[PwAff]) -> Vec<PwAff>,
 ) -> Result<()> {
-    let (mut body, mut result) = (program.statements[at].body.clone(), Ok(()));
+    let mut body = program.statements[at].body.clone();
+    let mut result = Ok(());
     let each = |access: &mut Access| {
         if let (Some(own), AccessKind::Read, true) =
             (&access.index, access.kind, access.is_same_element(read)?)
@@ -112,10 +114,11 @@ fn in_new_loops(program: &Program, like: &Placed, depth: usize, instances: &Set)
 /// Saves the row of a matrix that all iterations of a loop read, before that loop. Later steps of the loop around it then
 /// need not wait for those reads.
 pub fn snapshot(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
-    let (mut notes, mut at) = (Vec::new(), 0);
+    let mut notes = Vec::new();
+    let mut at = 0;
     while let Some(statement) = program.statements.get(at).cloned() {
         at += 1;
-        if !licence.covers(&statement) || statement.is_barrier {
+        if !licence.covers(&statement) || statement.is_opaque {
             continue;
         }
         for read in reads(program, &statement, |has| {
@@ -150,8 +153,8 @@ pub fn snapshot(program: &mut Program, licence: Licence) -> Result<Vec<String>> 
 
 /// The reads like `read` in the statements `inside` a loop, and `{ [outermost iterator] -> Array[] }` for what they touch.
 fn readers(program: &Program, inside: &[usize], read: &Access) -> Result<(Vec<(usize, Access)>, Map)> {
-    let (mut users, mut row) =
-        (Vec::new(), Map::empty(&Space::set(1)?.to(&read.relation.space()?.range()?)?)?);
+    let mut users = Vec::new();
+    let mut row = Map::empty(&Space::set(1)?.to(&read.relation.space()?.range()?)?)?;
     for at in inside {
         let statement = &program.statements[*at];
         let all = reads(program, statement, |has| has[0] == [true, false, false] && !has[1][1])?;
@@ -181,7 +184,9 @@ fn can_save(program: &Program, statement: &Placed, row: &Map, variable: VarId) -
 /// Keeps a transposed copy of a matrix that an innermost loop reads down a column while it combines terms.
 pub fn transpose(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
     let mut notes = Vec::new();
-    for statement in program.statements.clone().iter().filter(|one| licence.covers(one) && !one.is_barrier) {
+    for statement in
+        program.statements.clone().iter().filter(|placed| licence.covers(placed) && !placed.is_opaque)
+    {
         let Some(inner @ 2..) = statement.loops.len().checked_sub(1) else { continue };
         let moves = |write: &&Access| iterators(write).is_ok_and(|all| all.iter().any(|has| has[inner]));
         if statement.writes().iter().any(moves) {
@@ -202,9 +207,13 @@ pub fn transpose(program: &mut Program, licence: Licence) -> Result<Vec<String>>
 
 /// Sends `read` to a transposed copy, which gets each value that it may see as soon as that exists.
 fn mirror(program: &mut Program, at: usize, read: &Access) -> Result<bool> {
-    let (statement, variable) = (program.statements[at].clone(), read.variable);
-    let ([_, may, must], mut sinks) = (program.relations(variable)?, UnionMap::empty()?);
-    for same in statement.accesses(variable).into_iter().filter(|one| one.is_same_element(read) == Ok(true)) {
+    let statement = program.statements[at].clone();
+    let variable = read.variable;
+    let [_, may, must] = program.relations(variable)?;
+    let mut sinks = UnionMap::empty()?;
+    for same in
+        statement.accesses(variable).into_iter().filter(|access| access.is_same_element(read) == Ok(true))
+    {
         sinks = sinks.add_map(&statement.touched(same)?)?;
     }
     let flow =

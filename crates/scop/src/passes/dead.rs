@@ -11,7 +11,8 @@ use crate::zones::{Origin, Values};
 const FEW: usize = 16;
 
 pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
-    let (mut notes, mut patience) = (Vec::new(), Patience::default());
+    let mut notes = Vec::new();
+    let mut patience = Patience::default();
     for at in (0..program.statements.len()).rev() {
         if licence.covers(&program.statements[at]) && is_redundant(program, at, &mut patience)? {
             notes.push(format!("{} stores what is already there", program.statements.remove(at).name));
@@ -50,7 +51,8 @@ fn is_redundant(program: &Program, at: usize, patience: &mut Patience) -> Result
 
 /// Whether the element of `write` always holds the value that statement `at` stores.
 fn is_there(program: &Program, at: usize, write: &Access) -> Result<bool> {
-    let (values, touched) = (Values::new(program), program.statements[at].touched(write)?);
+    let values = Values::new(program);
+    let touched = program.statements[at].touched(write)?;
     let mut rest = touched.clone();
     let mut unwritten = touched.range()?;
     for (other, write) in program.writes(write.variable).into_iter().filter(|one| one.0 != at) {
@@ -66,7 +68,7 @@ fn is_there(program: &Program, at: usize, write: &Access) -> Result<bool> {
         if value.0 == Origin::Computed(at) || !matches!(value.0, Origin::Loaded(..)) && is_first()? {
             return Ok(false);
         }
-        rest = rest.subtract(&values.holders(at, &value, write.variable)?)?;
+        rest = rest.subtract(&values.base_pointers(at, &value, write.variable)?)?;
     }
     rest.is_empty()
 }
@@ -92,7 +94,8 @@ fn loops(instances: &Set) -> Result<usize> {
 /// Removes the statements that write `id` in vain, and the dead instances of one whose others need
 /// fewer loops. Returns a note for each, and the variables that they read.
 pub fn remove_dead(program: &mut Program, licence: Licence, id: VarId) -> Result<(Vec<String>, Vec<VarId>)> {
-    let (mut notes, mut inputs) = (Vec::new(), Vec::new());
+    let mut notes = Vec::new();
+    let mut inputs = Vec::new();
     let is_removable = |at: &usize| {
         licence.covers(&program.statements[*at]) && program.statements[*at].only_write().is_some()
     };
@@ -100,7 +103,8 @@ pub fn remove_dead(program: &mut Program, licence: Licence, id: VarId) -> Result
     if removable.is_empty() || program.is_counter(id) || !program.has_flow(id) {
         return Ok((notes, inputs));
     }
-    let ([reads, may, must], mut seen) = (program.relations(id)?, UnionSet::empty()?);
+    let [reads, may, must] = program.relations(id)?;
+    let mut seen = UnionSet::empty()?;
     if program.variable(id).live_after {
         // A write that reads its element first hands the earlier value on, so only the others end one.
         if must.is_subset(&reads)? {
@@ -117,7 +121,9 @@ pub fn remove_dead(program: &mut Program, licence: Licence, id: VarId) -> Result
         let needed = |flow: &UnionMap| {
             flow.domain()?.union(&seen)?.extract_set(&statement.domain.space()?)?.coalesce()
         };
-        let (name, variable, live) = (statement.name.clone(), quoted(program, id), needed(&flow)?);
+        let name = statement.name.clone();
+        let variable = quoted(program, id);
+        let live = needed(&flow)?;
         let read: Vec<_> = statement.body.accesses().iter().map(|(access, _)| access.variable).collect();
         if needed(&flow.subtract(&own)?)?.is_empty()? {
             program.statements.remove(at);

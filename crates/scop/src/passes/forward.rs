@@ -15,7 +15,8 @@ const MOST_PIECES: usize = 4;
 type Source = (Expr, Set);
 
 pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
-    let (mut notes, mut patience) = (Vec::new(), Patience::default());
+    let mut notes = Vec::new();
+    let mut patience = Patience::default();
     for id in licence.temporaries(program) {
         if program.variable(id).rank > 0 || program.left_out(id).is_some() {
             continue;
@@ -44,13 +45,16 @@ type Plan = Vec<(usize, Vec<Source>)>;
 
 /// The sources for each reader of `range`, if all have some.
 fn plan(program: &Program, id: VarId, range: &Range) -> Result<Option<Plan>> {
-    let reads = |at: &usize| program.statements[*at].accesses(id).into_iter().filter(|one| one.kind.reads());
-    let is_plain =
-        |at: &usize| !program.statements[*at].is_barrier && reads(at).all(|one| one.kind == AccessKind::Read);
+    let reads =
+        |at: &usize| program.statements[*at].accesses(id).into_iter().filter(|access| access.kind.reads());
+    let is_plain = |at: &usize| {
+        !program.statements[*at].is_opaque && reads(at).all(|access| access.kind == AccessKind::Read)
+    };
     if range.is_live_in || !range.readers.iter().all(is_plain) {
         return Ok(None);
     }
-    let (values, mut plans) = (Values::new(program), Vec::new());
+    let values = Values::new(program);
+    let mut plans = Vec::new();
     let is_only_use = range.readers.iter().flat_map(reads).count() == 1;
     for at in &range.readers {
         let reader = &program.statements[*at];
@@ -58,7 +62,8 @@ fn plan(program: &Program, id: VarId, range: &Range) -> Result<Option<Plan>> {
         for other in reads(at) {
             read.relation = read.relation.union(&other.relation)?;
         }
-        let (named, mut sources) = (values.loaded(*at, &read)?, Vec::new());
+        let named = values.loaded(*at, &read)?;
+        let mut sources = Vec::new();
         if named.len() > MOST_PIECES || !reader.domain.is_subset(&read.relation.domain()?)? {
             return Ok(None);
         }
@@ -121,12 +126,14 @@ fn reloaded(
         {
             continue;
         }
-        let holders = values.holders(at, value, id)?;
-        if instances.is_subset(&holders.domain()?)? {
-            let index = subscripts(&holders.lexmin()?.function()?)?;
-            let index =
-                index.iter().map(|one| one.coalesce()?.gist(&instances)).collect::<Result<Vec<_>>>()?;
-            if index.iter().all(|one| one.n_piece() == Ok(1)) {
+        let base_pointers = values.base_pointers(at, value, id)?;
+        if instances.is_subset(&base_pointers.domain()?)? {
+            let index = subscripts(&base_pointers.lexmin()?.function()?)?;
+            let index = index
+                .iter()
+                .map(|function| function.coalesce()?.gist(&instances))
+                .collect::<Result<Vec<_>>>()?;
+            if index.iter().all(|function| function.n_piece() == Ok(1)) {
                 return program.element(id, AccessKind::Read, &index, &instances).map(Some);
             }
         }
@@ -137,8 +144,10 @@ fn reloaded(
 /// Whether `expr` is a factor or two that statement `at` uses all through the one loop that it has beyond `source`.
 /// Compilers move it out of that loop again, and a product takes it for an operand.
 fn is_hoistable(program: &Program, at: usize, source: usize, expr: &Expr) -> bool {
-    let (reader, depth) = (&program.statements[at], program.statements[source].loops.len());
-    let (mut operations, mut is_cheap) = (0, true);
+    let reader = &program.statements[at];
+    let depth = program.statements[source].loops.len();
+    let mut operations = 0;
+    let mut is_cheap = true;
     expr.walk(&mut |part| match &part.kind {
         ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..) | ExprKind::Unary(..) => {
             operations += 1
@@ -163,7 +172,8 @@ fn recomputed(program: &Program, at: usize, source: usize, to_source: &Map) -> R
     if !is_hoistable(program, at, source, expr) && !to_source.is_injective()? {
         return Ok(None);
     }
-    let (old, function) = (Body::Expr(expr.clone()), to_source.function()?);
+    let old = Body::Expr(expr.clone());
+    let function = to_source.function()?;
     let new = program.transplanted(&old, &function)?;
     for ((then, _), (now, _)) in old.accesses().into_iter().zip(new.accesses()) {
         let is_unchanged = |then: &Access| {
@@ -186,10 +196,13 @@ fn replace(program: &mut Program, at: usize, scalar: VarId, sources: &[Source]) 
     for (source, instances) in sources {
         let mut reader = whole.clone();
         reader.statement.body.rewrite(&mut |expr| {
-            let Some(read) = expr.as_access().filter(|one| one.variable == scalar && one.kind.reads()) else {
+            let Some(read) =
+                expr.as_access().filter(|access| access.variable == scalar && access.kind.reads())
+            else {
                 return;
             };
-            let (certain, ty) = (read.certain, expr.ty.clone());
+            let certain = read.certain;
+            let ty = expr.ty.clone();
             let is_everywhere = read.relation.domain().and_then(|reached| whole.domain.is_subset(&reached));
             *expr = Expr { ty, ..source.clone() };
             expr.rewrite(&mut |part| {

@@ -17,7 +17,8 @@ pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
 
 fn map(program: &mut Program, scalar: VarId) -> Result<Option<String>> {
     let Some(range) = program.ranges(scalar, false)?.pop() else { return Ok(None) };
-    let (depth, all) = (program.private_depth(&range)?, range.statements());
+    let depth = program.private_depth(&range)?;
+    let all = range.statements();
     // A value that stays within one iteration of the innermost loop is better off in a register.
     let is_accumulator = range.writers.iter().any(|at| program.statements[*at].loops.len() > depth);
     if depth == 0 || !is_accumulator || all.iter().any(|at| program.statements[*at].only_write().is_none()) {
@@ -51,7 +52,7 @@ fn map(program: &mut Program, scalar: VarId) -> Result<Option<String>> {
                 let domain = &program.statements[user].domain;
                 let index = subscripts(&index)?
                     .iter()
-                    .map(|one| one.gist(domain)?.coalesce())
+                    .map(|function| function.gist(domain)?.coalesce())
                     .collect::<Result<Vec<_>>>()?;
                 program.redirect(user, [scalar, array], &index, |_| true)?;
             }
@@ -75,7 +76,8 @@ fn can_hold(program: &Program, range: &Range, depth: usize, array: VarId, home: 
             all.union(&program.statements[*at].prefix(depth)?.reverse()?.apply_range(&program.time(*at)?)?)
         })
     };
-    let (writes, reads) = (times(&range.writers)?, times(&range.readers)?);
+    let writes = times(&range.writers)?;
+    let reads = times(&range.readers)?;
     if !writes.union(&reads)?.domain()?.is_subset(&home.domain()?)? {
         return Ok(false);
     }

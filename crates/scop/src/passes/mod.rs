@@ -107,7 +107,8 @@ pub struct Licence<'a> {
 
 fn is_small(variable: &Variable) -> bool {
     let length = |extent: &Extent| if let Extent::Constant(length) = extent { Some(*length) } else { None };
-    let size = variable.ty.shape().0.into_iter().try_fold(1_u64, |all, one| all.checked_mul(length(one)?));
+    let size =
+        variable.ty.shape().0.into_iter().try_fold(1_u64, |all, extent| all.checked_mul(length(extent)?));
     variable.rank <= 1 || size.is_some_and(|size| size <= SMALL_ARRAY) && variable.layout == Layout::Declared
 }
 
@@ -115,7 +116,7 @@ fn is_small(variable: &Variable) -> bool {
 /// those take less room than the matrix.
 fn is_work_array(program: &Program, id: VarId) -> bool {
     let is_fresh = |(at, write): &(usize, &Access)| {
-        let is_other = |one: &&Access| one.id == write.id || one.is_same_element(write) == Ok(false);
+        let is_other = |access: &&Access| access.id == write.id || access.is_same_element(write) == Ok(false);
         program.statements[*at].definition().is_some()
             && program.statements[*at].accesses(id).iter().all(is_other)
     };
@@ -148,8 +149,8 @@ impl Licence<'_> {
         let writers = || program.writes(id).into_iter().map(|(at, _)| &program.statements[at]);
         (is_small(variable) || is_work_array(program, id))
             && !program.is_counter(id)
-            && writers().any(|one| self.covers(one) && one.loops.len() > variable.rank)
-            && writers().all(|one| variable.rank == 0 || one.usage(id).writes == 1)
+            && writers().any(|placed| self.covers(placed) && placed.loops.len() > variable.rank)
+            && writers().all(|placed| variable.rank == 0 || placed.usage(id).writes == 1)
             && program.has_flow(id)
     }
 
@@ -165,7 +166,7 @@ impl Draft {
 
     /// The outermost loop of the source around the statement with this name.
     pub fn nest(&self, statement: &str) -> Option<usize> {
-        Some(self.program.statements.iter().find(|one| one.name == statement)?.loops.first()?.id)
+        Some(self.program.statements.iter().find(|placed| placed.name == statement)?.loops.first()?.id)
     }
 
     /// Whether `nest` writes a temporary.
@@ -176,7 +177,7 @@ impl Draft {
     /// Whether [`Pass::Terms`] may find work in the statement with this name, after [`Pass::Privatise`].
     pub fn has_terms(&self, statement: &str) -> bool {
         let mut all = self.program.statements.iter();
-        all.any(|one| one.name == statement && terms::is_promising(&self.program, one))
+        all.any(|placed| placed.name == statement && terms::is_promising(&self.program, placed))
     }
 
     /// Whether the two differ in the statements of `nest`, or in what those touch.
@@ -186,10 +187,11 @@ impl Draft {
                 .program
                 .statements
                 .iter()
-                .filter(|one| one.loops.first().is_some_and(|one| one.id == nest));
-            let touched =
-                |one: &Placed| Vec::from_iter(one.body.accesses().iter().map(|(access, _)| access.variable));
-            Vec::from_iter(inside.map(|one| (one.name.clone(), touched(one))))
+                .filter(|one| one.loops.first().is_some_and(|level| level.id == nest));
+            let touched = |placed: &Placed| {
+                Vec::from_iter(placed.body.accesses().iter().map(|(access, _)| access.variable))
+            };
+            Vec::from_iter(inside.map(|placed| (placed.name.clone(), touched(placed))))
         };
         outline(self) != outline(other)
     }
@@ -216,7 +218,8 @@ impl Draft {
             };
             let notes = run(&mut draft.program, licence)?;
             if !notes.is_empty() {
-                let statements = draft.program.statements.iter().map(|one| one.statement.clone()).collect();
+                let statements =
+                    draft.program.statements.iter().map(|placed| placed.statement.clone()).collect();
                 draft.steps.push(Step { pass, notes, statements });
             }
         }
@@ -227,8 +230,10 @@ impl Draft {
     /// that a schedule can name it.
     pub fn privatised(original: &Scop, disabled: &[Pass]) -> Result<Option<Scop>> {
         let mut program = Program::new(original)?;
-        let nests = Vec::from_iter(program.statements.iter().filter_map(|one| Some(one.loops.first()?.id)));
-        let (licence, mut notes) = (Licence { disabled, reassociate: false, nests: &nests }, Vec::new());
+        let nests =
+            Vec::from_iter(program.statements.iter().filter_map(|placed| Some(placed.loops.first()?.id)));
+        let licence = Licence { disabled, reassociate: false, nests: &nests };
+        let mut notes = Vec::new();
         if !disabled.contains(&Pass::Split) {
             notes.extend(split(&mut program, licence)?);
         }

@@ -13,10 +13,11 @@ use crate::program::{Placed, Program};
 const WIDEST: i64 = 4;
 
 pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
-    let (mut notes, mut at) = (Vec::new(), 0);
+    let mut notes = Vec::new();
+    let mut at = 0;
     while let Some(statement) = program.statements.get(at).cloned() {
         let mut pieces = vec![statement.clone()];
-        if licence.covers(&statement) && !statement.is_barrier && statement.reduction.is_none() {
+        if licence.covers(&statement) && !statement.is_opaque && statement.reduction.is_none() {
             if let Some(found) = ends(program, &statement)? {
                 notes.push(format!(
                     "{} has statements of its own for the ends of its innermost loop",
@@ -71,14 +72,16 @@ fn ends(program: &mut Program, statement: &Placed) -> Result<Option<Vec<Placed>>
             wrapped.push(last);
         }
     }
-    let (domain, space) = (&statement.domain, statement.domain.space()?);
+    let domain = &statement.domain;
+    let space = statement.domain.space()?;
     let shifted = |by: i64| {
         let mut iterators = statement.iterators(inner + 1)?;
         iterators[inner] = iterators[inner].add(&PwAff::constant(&space, by)?)?;
         domain.preimage_piecewise(&MultiPwAff::from_parts(&space, &space, &iterators)?)
     };
     'widths: for width in (1..=WIDEST).filter(|_| !wrapped.is_empty()) {
-        let (not_first, not_last) = (shifted(-width)?, shifted(width)?);
+        let not_first = shifted(-width)?;
+        let not_last = shifted(width)?;
         let middle = domain.intersect(&not_first)?.intersect(&not_last)?;
         for function in &wrapped {
             if plain(function, &middle)?.is_none() {
@@ -95,7 +98,8 @@ fn ends(program: &mut Program, statement: &Placed) -> Result<Option<Vec<Placed>>
 
 /// Makes each subscript plain that can be.
 fn simplify(piece: &mut Placed) -> Result<()> {
-    let (domain, mut result) = (piece.domain.clone(), Ok(()));
+    let domain = piece.domain.clone();
+    let mut result = Ok(());
     let each = |access: &mut Access| {
         let (Some(index), mut all) = (&mut access.index, Vec::new()) else { return Ok(()) };
         for at in 0..index.size()? {
@@ -120,7 +124,7 @@ fn sides(program: &mut Program, at: usize) -> Result<Option<Vec<Placed>>> {
     let (depth, Some(inner)) = (statement.loops.len(), program.statements[..at].last()) else {
         return Ok(None);
     };
-    let is_finished = inner.writes().iter().any(|one| statement.usage(one.variable).writes > 0);
+    let is_finished = inner.writes().iter().any(|access| statement.usage(access.variable).writes > 0);
     if depth < 2 || inner.loops.len() != depth + 1 || inner.shared_loops(statement) < depth || !is_finished {
         return Ok(None);
     }
@@ -129,7 +133,8 @@ fn sides(program: &mut Program, at: usize) -> Result<Option<Vec<Placed>>> {
         .reverse()?
         .apply_range(&Map::from_pw_aff(&inner.iterators(depth + 1)?[depth])?)?;
     let last = if inner.loops[depth].direction > 0 { values.lexmax()? } else { values.lexmin()? };
-    let (last, mut bounds) = (last.function()?.at(0)?.coalesce()?, Vec::new());
+    let last = last.function()?.at(0)?.coalesce()?;
+    let mut bounds = Vec::new();
     for cell in last.cells()? {
         let Some(bound) = last.intersect_domain(&cell)?.only_piece()? else { return Ok(None) };
         let outer = MultiAff::prefix(&statement.domain.space()?, &Space::set(depth)?)?;
@@ -151,8 +156,10 @@ fn pivot(statement: &Placed, depth: usize) -> Result<Option<PwAff>> {
     if reads.is_empty() {
         return Ok(None);
     }
-    let (outer, space) = (statement.prefix(depth)?, statement.domain.space()?);
-    let (same, own) = (outer.apply_range(&outer.reverse()?)?, PwAff::variable(&space, depth)?);
+    let outer = statement.prefix(depth)?;
+    let space = statement.domain.space()?;
+    let same = outer.apply_range(&outer.reverse()?)?;
+    let own = PwAff::variable(&space, depth)?;
     let mut writers = Set::empty(&space)?;
     for read in reads {
         // { Writer[] -> Reader[] }

@@ -25,11 +25,12 @@ pub fn keeping_statements(program: &mut Program, licence: Licence) -> Result<Vec
 fn merge(program: &mut Program, scalar: VarId) -> Result<Option<String>> {
     let users = program.users(scalar);
     let run = users[0]..users[users.len() - 1] + 1;
-    let (first, mut bodies) = (&program.statements[run.start], Vec::new());
+    let first = &program.statements[run.start];
+    let mut bodies = Vec::new();
     for next in &program.statements[run.clone()] {
         let is_alike = || next.domain.reset_tuple_id()?.is_equal(&first.domain.reset_tuple_id()?);
         if program.variable(scalar).rank > 0
-            || next.is_barrier
+            || next.is_opaque
             || next.reduction.is_some()
             || next.loops != first.loops
             || !is_alike()?
@@ -53,8 +54,9 @@ fn merge(program: &mut Program, scalar: VarId) -> Result<Option<String>> {
             expr.kind = ExprKind::Variable(local);
         }
     });
-    let others =
-        Vec::from_iter(program.statements.drain(run.start + 1..run.end).flat_map(|one| one.may_regroup));
+    let others = Vec::from_iter(
+        program.statements.drain(run.start + 1..run.end).flat_map(|placed| placed.may_regroup),
+    );
     program.statements[run.start].may_regroup.extend(others);
     program.statements[run.start].statement.body = body;
     Ok(Some(format!("is local to {}", program.statements[run.start].name)))
@@ -62,7 +64,8 @@ fn merge(program: &mut Program, scalar: VarId) -> Result<Option<String>> {
 
 fn expand(program: &mut Program, variable: VarId) -> Result<Option<String>> {
     let Some(range) = program.ranges(variable, false)?.pop() else { return Ok(None) };
-    let (depth, rank) = (program.private_depth(&range)?, program.variable(variable).rank);
+    let depth = program.private_depth(&range)?;
+    let rank = program.variable(variable).rank;
     // { Element[] -> [outer iterators] }
     let mut writers =
         Map::empty(&program.variable(variable).extent.space()?.to(&scopc_isl::Space::set(depth)?)?)?;
@@ -70,8 +73,8 @@ fn expand(program: &mut Program, variable: VarId) -> Result<Option<String>> {
         writers =
             writers.union(&write.relation.reverse()?.apply_range(&program.statements[at].prefix(depth)?)?)?;
     }
-    let has_barrier = range.statements().iter().any(|at| program.statements[*at].is_barrier);
-    if has_barrier || writers.is_single_valued()? {
+    let has_opaque_statements = range.statements().iter().any(|at| program.statements[*at].is_opaque);
+    if has_opaque_statements || writers.is_single_valued()? {
         return Ok(None);
     }
     // A loop whose iterations already have their own elements needs no subscript.

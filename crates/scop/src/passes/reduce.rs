@@ -74,8 +74,8 @@ fn update(body: &Body, target: &Access, ty: Scalar) -> Option<(&'static str, usi
             ExprKind::Assign(None, to, value) if is_element(to, target) => match &value.unconverted().kind {
                 ExprKind::Conditional(test, a, b) => Some((extreme(test, a, Some(b), target, ty)?, 3, ty)),
                 ExprKind::Call(name, arguments) if arguments.iter().any(|one| is_element(one, target)) => {
-                    let operator = ["fmin", "fmax"].into_iter().find(|one| {
-                        name.strip_prefix(one).is_some_and(|rest| ["", "f", "l"].contains(&rest))
+                    let operator = ["fmin", "fmax"].into_iter().find(|text| {
+                        name.strip_prefix(text).is_some_and(|rest| ["", "f", "l"].contains(&rest))
                     })?;
                     Some((operator, 2, value.unconverted().ty.scalar()?))
                 }
@@ -116,12 +116,12 @@ fn update(body: &Body, target: &Access, ty: Scalar) -> Option<(&'static str, usi
 /// The element that `body` combines floating-point terms into by `+` or `*`, if it writes nothing else.
 pub fn accumulation<'a>(region: &Region, body: &'a Body) -> Option<(&'a Access, &'static str)> {
     let all = Vec::from_iter(body.accesses().into_iter().map(|one| one.0));
-    let [target] = Vec::from_iter(all.iter().copied().filter(|one| one.kind.writes()))[..] else {
+    let [target] = Vec::from_iter(all.iter().copied().filter(|access| access.kind.writes()))[..] else {
         return None;
     };
     let ty = region.variable(target.variable).element.scalar().filter(|ty| !ty.is_integer())?;
     let (operator, count, _) = update(body, target, ty)?;
-    let own = all.iter().filter(|one| one.is_same_element(target) == Ok(true)).count();
+    let own = all.iter().filter(|access| access.is_same_element(target) == Ok(true)).count();
     (own == count && matches!(operator, "+" | "*") && !body.has_loop()).then_some((target, operator))
 }
 
@@ -130,12 +130,12 @@ fn find(program: &Program, statement: &Placed, reassociate: bool) -> Option<Foun
     let ty = program.variable(target.variable).element.scalar().filter(|ty| *ty != Scalar::Bool)?;
     let (operator, count, computed) = update(&statement.body, target, ty)?;
     let accesses = statement.accesses(target.variable);
-    let own: Vec<_> = accesses.iter().filter(|one| one.is_same_element(target) == Ok(true)).collect();
+    let own: Vec<_> = accesses.iter().filter(|access| access.is_same_element(target) == Ok(true)).collect();
     // The accumulator is loaded and stored whatever the data.
-    let is_safe = target.subscripts.is_empty() || own.iter().any(|one| one.certain);
+    let is_safe = target.subscripts.is_empty() || own.iter().any(|access| access.certain);
     let is_exact = ty.is_integer() && computed.is_integer();
     let may_regroup = reassociate || statement.may_regroup.contains(&target.variable);
-    let is_plain = !statement.is_barrier && statement.reduction.is_none() && !statement.body.has_loop();
+    let is_plain = !statement.is_opaque && statement.reduction.is_none() && !statement.body.has_loop();
     (own.len() == count
         && is_safe
         && is_plain
@@ -181,7 +181,8 @@ fn depth(program: &Program, at: usize, target: &Access) -> Result<Option<usize>>
 }
 
 pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
-    let (mut notes, mut at) = (Vec::new(), 0);
+    let mut notes = Vec::new();
+    let mut at = 0;
     while let Some(statement) = program.statements.get(at) {
         if licence.covers(statement)
             && let Some(found) = find(program, statement, licence.reassociate)
@@ -198,7 +199,8 @@ pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
 
 /// Gives statement `at` an accumulator for each iteration of its outer `depth` loops.
 fn separate(program: &mut Program, at: usize, depth: usize, found: &Found) -> Result<()> {
-    let (statement, target) = (program.statements[at].clone(), &found.target);
+    let statement = program.statements[at].clone();
+    let target = &found.target;
     let rank = if target.subscripts.is_empty() { 0 } else { depth };
     let accumulator = program.temporary(target.variable, found.ty, rank)?;
     let element = statement.prefix(depth)?.reverse()?.apply_range(&target.relation)?;
@@ -207,8 +209,8 @@ fn separate(program: &mut Program, at: usize, depth: usize, found: &Found) -> Re
         .collect();
 
     let leading = statement.iterators(rank)?;
-    program.redirect(at, [target.variable, accumulator], &leading, |one| {
-        one.is_same_element(target) == Ok(true)
+    program.redirect(at, [target.variable, accumulator], &leading, |access| {
+        access.is_same_element(target) == Ok(true)
     })?;
     let changed = &mut program.statements[at].statement;
     changed.reduction = Some(Reduction { accumulator, operator: found.operator, is_scalar: rank == 0 });
@@ -219,7 +221,10 @@ fn separate(program: &mut Program, at: usize, depth: usize, found: &Found) -> Re
     for (position, is_store) in [(inside[inside.len() - 1] + 1, true), (inside[0], false)] {
         let mut copy = program.beside(&statement, &element.domain()?)?;
         let index = subscripts(&copy.prefix(depth)?.apply_range(&element)?.function()?)?;
-        let index = index.iter().map(|one| one.gist(&copy.domain)?.coalesce()).collect::<Result<Vec<_>>>()?;
+        let index = index
+            .iter()
+            .map(|function| function.gist(&copy.domain)?.coalesce())
+            .collect::<Result<Vec<_>>>()?;
         let mut ends = [(accumulator, copy.iterators(rank)?), (target.variable, index)];
         ends.rotate_left(is_store.into());
         let [(to, to_index), (from, from_index)] = ends;
@@ -235,7 +240,7 @@ fn separate(program: &mut Program, at: usize, depth: usize, found: &Found) -> Re
 fn wrap(expr: &mut Expr, accumulator: scopc_frontend::VarId, ty: Scalar) {
     let is_partial = |expr: &Expr| {
         let mut found = false;
-        expr.walk(&mut |part| found |= part.as_access().is_some_and(|one| one.variable == accumulator));
+        expr.walk(&mut |part| found |= part.as_access().is_some_and(|access| access.variable == accumulator));
         found
     };
     if is_partial(expr) {

@@ -5,7 +5,9 @@
 
 use std::collections::BTreeSet;
 
-use scopc_frontend::{AccessKind, BinaryOp, Body, Expr, ExprKind, Scalar, UnaryOp, VarId};
+use scopc_frontend::{
+    AccessKind, BinaryOp, Body, Expr, ExprKind, Lowering, Scalar, UnaryOp, VarId, lowering,
+};
 use scopc_isl::{Dim, Result};
 
 use super::{Licence, quoted};
@@ -20,24 +22,24 @@ fn accumulators(program: &Program, statement: &Placed) -> BTreeSet<VarId> {
     let stands_still = |id: &VarId| {
         statement.accesses(*id).iter().all(|one| {
             let moves = |index| {
-                crate::program::subscripts(index)?.iter().try_fold(false, |any, one| {
-                    Ok::<_, scopc_isl::Error>(any || one.involves_dims(Dim::In, inner, 1)?)
+                crate::program::subscripts(index)?.iter().try_fold(false, |any, function| {
+                    Ok::<_, scopc_isl::Error>(any || function.involves_dims(Dim::In, inner, 1)?)
                 })
             };
             one.index.as_ref().is_some_and(|index| moves(index) == Ok(false))
         })
     };
-    let written = statement.writes().into_iter().map(|one| one.variable);
+    let written = statement.writes().into_iter().map(|access| access.variable);
     let all = BTreeSet::from_iter(written.filter(|id| stands_still(id) && program.has_flow(*id)));
     let is_carried = all.iter().any(|id| statement.usage(*id).reads_earlier);
-    if is_carried && !statement.is_barrier && statement.reduction.is_none() { all } else { BTreeSet::new() }
+    if is_carried && !statement.is_opaque && statement.reduction.is_none() { all } else { BTreeSet::new() }
 }
 
 fn work(body: &Body) -> usize {
     let mut all = if body.has_loop() { LEAST_WORK } else { 0 };
     body.walk(&mut |expr| {
         all += match &expr.kind {
-            ExprKind::Call(name, _) if name.contains("abs") => 1,
+            ExprKind::Call(name, _) if lowering(name) == Lowering::Sign => 1,
             ExprKind::Call(..) | ExprKind::Binary(BinaryOp::Div, ..) => LEAST_WORK,
             ExprKind::Binary(..) | ExprKind::Conditional(..) | ExprKind::Assign(Some(_), ..) => 1,
             _ => 0,
@@ -53,7 +55,7 @@ pub fn is_promising(program: &Program, statement: &Placed) -> bool {
         let is_read = |id: VarId| {
             program.variable(id).rank == 0 && !own.contains(&id) && !statement.accesses(id).is_empty()
         };
-        other.loops == statement.loops && other.writes().iter().any(|one| is_read(one.variable))
+        other.loops == statement.loops && other.writes().iter().any(|access| is_read(access.variable))
     };
     !own.is_empty() && (work(&statement.body) > LEAST_WORK || program.statements.iter().any(feeds))
 }
@@ -101,7 +103,7 @@ impl Splitter<'_> {
     fn is_serial(&self, expr: &Expr) -> bool {
         let mut found = false;
         expr.walk(&mut |part| {
-            found |= part.as_access().is_some_and(|one| self.accumulators.contains(&one.variable))
+            found |= part.as_access().is_some_and(|access| self.accumulators.contains(&access.variable))
         });
         found
     }
@@ -119,8 +121,10 @@ impl Splitter<'_> {
 
     /// Appends a store of `value` to a new temporary, and returns its read.
     fn save(&mut self, value: Expr, ty: Scalar, is_certain: bool, stores: &mut Vec<Body>) -> Result<Expr> {
-        let (like, rank) = (*self.accumulators.first().expect("there is one"), self.statement.loops.len());
-        let (variable, index) = (self.program.temporary(like, ty, rank)?, self.statement.iterators(rank)?);
+        let like = *self.accumulators.first().expect("there is one");
+        let rank = self.statement.loops.len();
+        let variable = self.program.temporary(like, ty, rank)?;
+        let index = self.statement.iterators(rank)?;
         let [place, read] = [AccessKind::Write, AccessKind::Read].map(|kind| {
             let mut element = self.program.element(variable, kind, &index, &self.statement.domain)?;
             if let ExprKind::Access(access) = &mut element.kind {
@@ -162,7 +166,8 @@ impl Splitter<'_> {
                     }
                 }
                 _ => {
-                    let (mut update, mut terms) = (body.clone(), Terms::default());
+                    let mut update = body.clone();
+                    let mut terms = Terms::default();
                     self.update(&mut update, [is_certain, true], &mut terms)?;
                     first.extend(terms.1);
                     second.push(update);
@@ -194,8 +199,9 @@ impl Splitter<'_> {
         if !self.is_serial(expr) && !matches!(expr.kind, ExprKind::Convert(_)) {
             return self.term(expr, is_certain, terms);
         }
-        let is_accumulator =
-            |place: &Expr| place.as_access().is_some_and(|one| self.accumulators.contains(&one.variable));
+        let is_accumulator = |place: &Expr| {
+            place.as_access().is_some_and(|access| self.accumulators.contains(&access.variable))
+        };
         let lazy = [is_certain[0], false];
         let operands: Vec<(&mut Expr, _)> = match &mut expr.kind {
             ExprKind::Access(access) if access.index.is_some() => Vec::new(),

@@ -7,7 +7,8 @@ use super::{Placed, Program};
 use crate::Statement;
 
 pub fn assignment(target: Expr, value: Expr) -> Body {
-    let (ty, span) = (target.ty.clone(), target.span);
+    let ty = target.ty.clone();
+    let span = target.span;
     Body::Expr(Expr { kind: ExprKind::Assign(None, target.into(), value.into()), ty, span })
 }
 
@@ -47,8 +48,9 @@ impl Program {
 
     /// Adds a temporary that is named after `like`.
     pub fn temporary(&mut self, like: VarId, element: Scalar, rank: usize) -> Result<VarId> {
-        let tuple =
-            fresh(&self.variable(like).stem(), |name| self.variables.iter().any(|one| one.tuple == name));
+        let tuple = fresh(&self.variable(like).stem(), |name| {
+            self.variables.iter().any(|variable| variable.tuple == name)
+        });
         self.variables.push(self.variable(like).temporary(tuple, element, rank)?);
         Ok(VarId(self.variables.len() - 1))
     }
@@ -85,7 +87,8 @@ impl Program {
         subscripts: &[PwAff],
         instances: &Set,
     ) -> Result<Expr> {
-        let (access, found) = (self.access(variable, kind, subscripts, instances)?, self.variable(variable));
+        let access = self.access(variable, kind, subscripts, instances)?;
+        let found = self.variable(variable);
         Ok(Expr { kind: ExprKind::Access(access.into()), ty: found.element.clone(), span: found.span })
     }
 
@@ -98,7 +101,8 @@ impl Program {
         leading: &[PwAff],
         is_moved: impl Fn(&Access) -> bool,
     ) -> Result<()> {
-        let (mut body, mut result) = (self.statements[at].body.clone(), Ok(()));
+        let mut body = self.statements[at].body.clone();
+        let mut result = Ok(());
         let moved = |access: &Access| {
             let own = access.index.as_ref().map_or(Ok(Vec::new()), subscripts)?;
             let all = &[leading, &own].concat()[..self.variable(to).rank];
@@ -117,7 +121,7 @@ impl Program {
         });
         self.statements[at].statement.body = body;
         // The mark would name a variable that the statement no longer has.
-        self.statements[at].statement.reduction.take_if(|one| one.accumulator == from);
+        self.statements[at].statement.reduction.take_if(|reduction| reduction.accumulator == from);
         if self.statements[at].may_regroup.contains(&from) {
             self.statements[at].may_regroup.push(to);
         }
@@ -150,7 +154,8 @@ impl Program {
 
     /// `body` as a part of the statement `New` of `to_old`, which is `{ New[] -> Old[] }`.
     pub fn transplanted(&self, body: &Body, to_old: &MultiPwAff) -> Result<Body> {
-        let (mut body, mut result) = (body.clone(), Ok(()));
+        let mut body = body.clone();
+        let mut result = Ok(());
         body.rewrite(&mut |expr| result = result.clone().and_then(|()| self.pull_back(expr, to_old)));
         result.map(|()| body)
     }
@@ -158,7 +163,8 @@ impl Program {
     /// The body of `old` as a part of a statement with the same iterators, and these `instances`.
     pub fn body_for(&self, old: &Placed, instances: &Set) -> Result<Body> {
         let to_old = Map::from_multi_aff(&MultiAff::prefix(&instances.space()?, &old.domain.space()?)?)?;
-        let (mut body, mut result) = (self.transplanted(&old.body, &to_old.function()?)?, Ok(()));
+        let mut body = self.transplanted(&old.body, &to_old.function()?)?;
+        let mut result = Ok(());
         body.rewrite(&mut |expr| {
             if let ExprKind::Access(access) = &mut expr.kind {
                 let narrowed = result.clone().and_then(|()| access.relation.intersect_domain(instances));
@@ -171,7 +177,7 @@ impl Program {
     /// A new statement with no code, in the outer loops of `like`. `instances` has a dimension for each.
     pub fn beside(&self, like: &Placed, instances: &Set) -> Result<Placed> {
         let source = like.name.splitn(3, '_').take(2).collect::<Vec<_>>().join("_");
-        let name = fresh(&source, |name| self.statements.iter().any(|one| one.name == name));
+        let name = fresh(&source, |name| self.statements.iter().any(|placed| placed.name == name));
         let domain = instances.coalesce()?.set_tuple_id(&Id::new(&name)?)?;
         let depth = domain.dim(Dim::Set)?;
         Ok(Placed {
@@ -183,7 +189,7 @@ impl Program {
                 iterators: like.iterators[..depth].to_vec(),
                 domain,
                 body: Body::Block(Vec::new()),
-                is_barrier: false,
+                is_opaque: false,
                 reduction: None,
             },
         })
@@ -193,7 +199,7 @@ impl Program {
     pub fn piece(&self, whole: &Placed, instances: &Set) -> Result<Placed> {
         let mut piece = self.beside(whole, instances)?;
         piece.statement.body = self.body_for(whole, &piece.domain)?;
-        (piece.statement.is_barrier, piece.statement.reduction) = (whole.is_barrier, whole.reduction);
+        (piece.statement.is_opaque, piece.statement.reduction) = (whole.is_opaque, whole.reduction);
         Ok(piece)
     }
 }

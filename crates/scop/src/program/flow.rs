@@ -45,7 +45,8 @@ impl Program {
         let [mut reads, mut may, mut must] = [UnionMap::empty()?, UnionMap::empty()?, UnionMap::empty()?];
         for (at, access) in self.accesses(variable) {
             let statement = &self.statements[at];
-            let (touched, usage) = (statement.touched(access)?, statement.usage(variable));
+            let touched = statement.touched(access)?;
+            let usage = statement.usage(variable);
             if access.kind.reads() && usage.reads_earlier {
                 reads = reads.add_map(&touched)?;
             }
@@ -85,8 +86,10 @@ impl Program {
     /// The live ranges of `variable`, or with `is_split` off all of them as one.
     pub fn ranges(&self, variable: VarId, is_split: bool) -> Result<Vec<Range>> {
         // Statement `at` reads as node `2 * at`, and writes as the next.
-        let (flow, users) = (self.flow(variable)?, self.users(variable));
-        let (mut nodes, mut edges) = (UnionFind::new(2 * self.statements.len()), Vec::new());
+        let flow = self.flow(variable)?;
+        let users = self.users(variable);
+        let mut nodes = UnionFind::new(2 * self.statements.len());
+        let mut edges = Vec::new();
         for pairs in flow.may_dependence()?.maps()? {
             if !pairs.is_empty()? {
                 let reader = 2 * self.position(&pairs.range()?)?;
@@ -96,7 +99,7 @@ impl Program {
         }
         for at in users.iter().copied() {
             let statement = &self.statements[at];
-            let updates = statement.accesses(variable).iter().any(|one| one.kind == AccessKind::Update);
+            let updates = statement.accesses(variable).iter().any(|access| access.kind == AccessKind::Update);
             if updates || statement.usage(variable).reads_own {
                 nodes.union(2 * at, 2 * at + 1);
             }
@@ -106,10 +109,10 @@ impl Program {
         let key = |node| if is_split { nodes.find(node) } else { 0 };
         for at in users {
             let accesses = self.statements[at].accesses(variable);
-            if accesses.iter().any(|one| one.kind.reads()) {
+            if accesses.iter().any(|access| access.kind.reads()) {
                 ranges.entry(key(2 * at)).or_default().readers.push(at);
             }
-            if accesses.iter().any(|one| one.kind.writes()) {
+            if accesses.iter().any(|access| access.kind.writes()) {
                 ranges.entry(key(2 * at + 1)).or_default().writers.push(at);
             }
         }
@@ -158,7 +161,8 @@ impl Program {
     /// Gives each range of `variable` that needs no earlier value a temporary of its own, and returns
     /// those. A value that later code may read is copied back after its write.
     pub fn detach(&mut self, variable: VarId, is_split: bool) -> Result<Vec<VarId>> {
-        let (element, rank) = (self.element_type(variable), self.variable(variable).rank);
+        let element = self.element_type(variable);
+        let rank = self.variable(variable).rank;
         let whole = self.temporary(variable, element, rank)?;
         for at in self.users(variable) {
             self.redirect(at, [variable, whole], &[], |_| true)?;
@@ -166,19 +170,23 @@ impl Program {
         if self.variable(variable).live_after {
             for (at, instances) in self.last_among(&self.relations(whole)?[1], whole)?.into_iter().rev() {
                 let mut copy = self.piece(&self.statements[at], &instances)?;
-                let write =
-                    copy.writes().into_iter().find(|one| one.variable == whole).expect("it is a writer");
+                let write = copy
+                    .writes()
+                    .into_iter()
+                    .find(|access| access.variable == whole)
+                    .expect("it is a writer");
                 let index = subscripts(write.index.as_ref().expect("subscripts are affine"))?;
                 let element = |variable, kind| self.element(variable, kind, &index, &copy.domain);
                 let body =
                     assignment(element(variable, AccessKind::Write)?, element(whole, AccessKind::Read)?);
-                (copy.statement.body, copy.statement.is_barrier, copy.statement.reduction) =
+                (copy.statement.body, copy.statement.is_opaque, copy.statement.reduction) =
                     (body, false, None);
                 self.statements.insert(at + 1, copy);
             }
         }
 
-        let (mut added, mut idle) = (Vec::new(), Vec::new());
+        let mut added = Vec::new();
+        let mut idle = Vec::new();
         for range in self.ranges(whole, is_split)? {
             let to = if range.is_live_in { variable } else { self.temporary(variable, element, rank)? };
             added.extend((to != variable).then_some(to));

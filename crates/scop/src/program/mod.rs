@@ -47,11 +47,16 @@ impl Deref for Placed {
 
 impl Placed {
     pub fn accesses(&self, variable: VarId) -> Vec<&Access> {
-        self.body.accesses().into_iter().map(|one| one.0).filter(|one| one.variable == variable).collect()
+        self.body
+            .accesses()
+            .into_iter()
+            .map(|one| one.0)
+            .filter(|access| access.variable == variable)
+            .collect()
     }
 
     pub fn writes(&self) -> Vec<&Access> {
-        self.body.accesses().into_iter().map(|one| one.0).filter(|one| one.kind.writes()).collect()
+        self.body.accesses().into_iter().map(|one| one.0).filter(|access| access.kind.writes()).collect()
     }
 
     pub fn usage(&self, variable: VarId) -> Usage {
@@ -70,7 +75,9 @@ impl Placed {
         else {
             return None;
         };
-        target.as_access().filter(|one| one.kind.writes() && !self.is_barrier && self.writes().len() == 1)
+        target
+            .as_access()
+            .filter(|access| access.kind.writes() && !self.is_opaque && self.writes().len() == 1)
     }
 
     /// Its target and value, if it is one `=` that does nothing else.
@@ -129,7 +136,9 @@ fn flatten(
         NodeKind::Band => {
             let mut direction = 1;
             for counter in node.band_partial_schedule()?.at(0)?.parts()? {
-                let slope = counter.only_piece()?.map(|one| one.coefficient(Dim::In, loops.len())?.to_i64());
+                let slope = counter
+                    .only_piece()?
+                    .map(|function| function.coefficient(Dim::In, loops.len())?.to_i64());
                 direction = slope.transpose()?.flatten().filter(|slope| *slope != 0).unwrap_or(direction);
             }
             loops.push(Level { id: *count, direction });
@@ -152,13 +161,13 @@ fn flatten(
 
 /// The order of `statements`, which share `depth` loops.
 fn schedule(statements: &[Placed], depth: usize) -> Result<Schedule> {
-    let id = |one: &Placed| one.loops.get(depth).map(|level| level.id);
+    let id = |placed: &Placed| placed.loops.get(depth).map(|level| level.id);
     let mut all: Option<Schedule> = None;
     for run in statements.chunk_by(|a, b| id(a).is_some() && id(a) == id(b)) {
         let next = match id(&run[0]) {
             None => Schedule::from_domain(&UnionSet::from_set(&run[0].domain)?)?,
             Some(_) => {
-                let counters: Result<Vec<_>> = run.iter().map(|one| one.counter(depth)).collect();
+                let counters: Result<Vec<_>> = run.iter().map(|placed| placed.counter(depth)).collect();
                 let counter = UnionPwAff::from_parts(&counters?)?;
                 schedule(run, depth + 1)?
                     .insert_partial_schedule(&MultiUnionPwAff::from_union_pw_aff(&counter)?)?
@@ -171,15 +180,17 @@ fn schedule(statements: &[Placed], depth: usize) -> Result<Schedule> {
 
 impl Program {
     pub fn new(scop: &Scop) -> Result<Program> {
-        let (mut statements, mut references, mut loops) = (Vec::new(), 0, 0);
+        let mut statements = Vec::new();
+        let mut references = 0;
+        let mut loops = 0;
         flatten(scop, &scop.region.schedule.root()?, &[], &mut loops, &mut statements)?;
-        for (access, _) in statements.iter().flat_map(|one| one.body.accesses()) {
+        for (access, _) in statements.iter().flat_map(|placed| placed.body.accesses()) {
             references = references.max(access.id.0 + 1);
         }
         let counter = |role| if let Role::Counter(id) = role { Some(id) } else { None };
         Ok(Program {
             variables: scop.region.variables.clone(),
-            counters: scop.region.statements.iter().filter_map(|one| counter(one.role)).collect(),
+            counters: scop.region.statements.iter().filter_map(|statement| counter(statement.role)).collect(),
             references: references.into(),
             loops: loops.into(),
             flows: Rc::default(),
@@ -196,7 +207,7 @@ impl Program {
             }
         }
         let schedule = schedule(&placed, 0)?;
-        let statements: Vec<_> = placed.into_iter().map(|one| one.statement).collect();
+        let statements: Vec<_> = placed.into_iter().map(|placed| placed.statement).collect();
         let parts = Part::new(&statements, &schedule, usize::MAX)?;
         let dependences = dependences::dependences(&original.region, &statements, &schedule, &parts)?;
         let mut scop = Scop { statements, schedule, parts, dependences, ..original.clone() };
@@ -233,7 +244,8 @@ impl Program {
 
     /// Whether the variable may be touched in ways that no access shows.
     pub fn is_hidden(&self, id: VarId) -> bool {
-        let (variable, mut is_named) = (self.variable(id), false);
+        let variable = self.variable(id);
+        let mut is_named = false;
         for statement in &self.statements {
             statement
                 .body
@@ -241,12 +253,12 @@ impl Program {
         }
         let is_reachable = variable.exposed || variable.ty.is_pointer() || variable.layout == Layout::Table;
         let is_watched = variable.element.qualifiers.volatile || variable.element.qualifiers.atomic;
-        is_named || is_watched || is_reachable && self.statements.iter().any(|one| one.is_barrier)
+        is_named || is_watched || is_reachable && self.statements.iter().any(|placed| placed.is_opaque)
     }
 
     /// Why the contents of a variable cannot be followed.
     pub fn left_out(&self, id: VarId) -> Option<LeftOut> {
-        let is_tangled = |one: &Placed| one.usage(id).reads_own || one.usage(id).writes > 1;
+        let is_tangled = |placed: &Placed| placed.usage(id).reads_own || placed.usage(id).writes > 1;
         if self.variable(id).element.scalar().is_none() {
             Some(LeftOut::NotNumbers)
         } else if self.is_hidden(id) {
@@ -264,12 +276,13 @@ impl Program {
     }
 
     pub fn time_space(&self) -> Result<Space> {
-        Space::set(2 * self.statements.iter().map(|one| one.loops.len()).max().unwrap_or(0) + 1)
+        Space::set(2 * self.statements.iter().map(|placed| placed.loops.len()).max().unwrap_or(0) + 1)
     }
 
     /// `{ Stmt[] -> Time[] }`. Positions in the list alternate with counters, and the first is not negative.
     pub fn time(&self, at: usize) -> Result<Map> {
-        let (statement, time) = (&self.statements[at], self.time_space()?);
+        let statement = &self.statements[at];
+        let time = self.time_space()?;
         let mut map = Map::universe(&statement.domain.space()?.drop_all_params()?.to(&time)?)?;
         for (depth, level) in statement.loops.iter().enumerate() {
             let first = self.statements.iter().position(|other| other.shared_loops(statement) > depth);
@@ -291,7 +304,7 @@ impl Program {
     /// The position of the statement that `instances` belong to.
     pub fn position(&self, instances: &Set) -> Result<usize> {
         let name = instances.tuple_name()?;
-        let found = self.statements.iter().position(|one| Some(&one.name) == name.as_ref());
+        let found = self.statements.iter().position(|placed| Some(&placed.name) == name.as_ref());
         Ok(found.expect("relations name only statements"))
     }
 }

@@ -83,7 +83,8 @@ impl Program {
 
     /// `{ [Element[] -> Time[]] -> Writer[] }` for `places`, with a relation for each writer.
     pub(super) fn reaching(&self, variable: VarId, places: &Set, ends: Ends) -> Result<Vec<Map>> {
-        let (writes, time) = (self.events(variable, |one| one.kind.writes())?, self.time_space()?);
+        let writes = self.events(variable, |access| access.kind.writes())?;
+        let time = self.time_space()?;
         let mut latest = Self::related(places, &writes, &Map::lex_lt(&time)?.reverse()?)?.lexmax()?;
         let own = writes.range_map()?.intersect_domain(places)?;
         if !ends.end {
@@ -101,10 +102,11 @@ impl Program {
     /// `{ [Element[] -> Zone[]] -> [Element[] -> Start[]] }`: the time of the last write before each of
     /// `places`, or one before the region. An element keeps its value while that stays the same.
     pub fn intervals(&self, variable: VarId, places: &Set) -> Result<Map> {
-        let (time, elements) = (self.time_space()?, Set::universe(&self.variable(variable).extent.space()?)?);
+        let time = self.time_space()?;
+        let elements = Set::universe(&self.variable(variable).extent.space()?)?;
         let start = (0..time.dim(Dim::Set)?)
             .try_fold(Set::universe(&time)?, |start, at| start.fix_val(Dim::Set, at, &Val::int(-1)?))?;
-        let writes = self.events(variable, |one| one.kind.writes())?;
+        let writes = self.events(variable, |access| access.kind.writes())?;
         let writes = writes.union(&Map::from_domain_and_range(&elements, &start)?)?;
         let latest = Self::related(places, &writes, &Map::lex_lt(&time)?.reverse()?)?.lexmax()?;
         places.unwrap()?.domain_map()?.range_product(&latest)
@@ -118,8 +120,8 @@ impl Program {
 
     /// Those of `places`, `{ [Element[] -> Zone[]] }`, where a read may come before the next certain write.
     pub fn used(&self, variable: VarId, places: &Set) -> Result<Set> {
-        let reads = self.events(variable, |one| one.kind.reads())?;
-        let decisive = reads.union(&self.events(variable, |one| one.must_write().is_some())?)?;
+        let reads = self.events(variable, |access| access.kind.reads())?;
+        let decisive = reads.union(&self.events(variable, |access| access.must_write().is_some())?)?;
         let next = Self::related(places, &decisive, &Map::lex_le(&self.time_space()?)?)?.lexmin()?;
         let read = next.intersect(&places.unwrap()?.domain_map()?.apply_range(&reads)?)?.domain()?;
         if self.variable(variable).live_after {

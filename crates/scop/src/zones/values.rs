@@ -44,7 +44,7 @@ fn constant(expr: &Expr) -> Option<String> {
 impl<'a> Values<'a> {
     pub fn new(program: &'a Program) -> Values<'a> {
         let mut constants = Vec::new();
-        for text in program.statements.iter().filter_map(|one| constant(one.definition()?.1)) {
+        for text in program.statements.iter().filter_map(|placed| constant(placed.definition()?.1)) {
             if !constants.contains(&text) {
                 constants.push(text);
             }
@@ -64,14 +64,15 @@ impl<'a> Values<'a> {
 
     /// `chain` holds the copies through which the value is asked for.
     fn written_for(&self, at: usize, write: &Access, chain: &[usize]) -> Result<Named> {
-        let (program, statement) = (self.program, &self.program.statements[at]);
+        let program = self.program;
+        let statement = &self.program.statements[at];
         let instances = statement.touched(write)?.domain()?;
         let all =
             |name: &str| Map::from_domain_and_range(&instances, &Set::universe(&Space::named_set(name, 0)?)?);
         let ty = program.variable(write.variable).element.scalar();
         let value = statement.definition().map(|one| one.1).filter(|value| value.ty.scalar() == ty);
         let number =
-            value.and_then(constant).and_then(|text| self.constants.iter().position(|one| *one == text));
+            value.and_then(constant).and_then(|text| self.constants.iter().position(|name| *name == text));
         Ok(vec![match (value.map(|value| &value.kind), number) {
             _ if !write.certain => (Origin::Unknown, all("unknown")?),
             (_, Some(number)) => (Origin::Constant(at), all(&format!("constant_{number}"))?),
@@ -92,8 +93,10 @@ impl<'a> Values<'a> {
     }
 
     fn loaded_for(&self, at: usize, read: &Access, chain: &[usize]) -> Result<Named> {
-        let (program, statement) = (self.program, &self.program.statements[at]);
-        let (touched, mut named) = (statement.touched(read)?, Vec::new());
+        let program = self.program;
+        let statement = &self.program.statements[at];
+        let touched = statement.touched(read)?;
+        let mut named = Vec::new();
         let latest = self.last_writers(at, read, &touched)?;
         let mut rest = touched.domain()?;
         for (source, write) in program.writes(read.variable) {
@@ -126,10 +129,11 @@ impl<'a> Values<'a> {
 
     /// `{ Writer[] -> Reader[] }`: the last write before `read` of statement `at`, which has `touched` these elements.
     fn last_writers(&self, at: usize, read: &Access, touched: &Map) -> Result<UnionMap> {
-        let (program, variable) = (self.program, read.variable);
+        let program = self.program;
+        let variable = read.variable;
         let statement = &program.statements[at];
         let is_only_read =
-            statement.accesses(variable).iter().all(|one| one.id == read.id || !one.kind.reads());
+            statement.accesses(variable).iter().all(|access| access.id == read.id || !access.kind.reads());
         let is_exact = program.writes(variable).iter().all(|one| one.1.certain);
         // The variable's flow is mostly known by now.
         if is_only_read && is_exact && statement.usage(variable).reads_earlier {
@@ -153,8 +157,9 @@ impl<'a> Values<'a> {
     }
 
     /// `{ Stmt[] -> Element[] }`: the elements of `variable` that hold `value` when statement `at` starts.
-    pub fn holders(&self, at: usize, (origin, value): &(Origin, Map), variable: VarId) -> Result<Map> {
-        let (program, mut names) = (self.program, self.stored(variable)?);
+    pub fn base_pointers(&self, at: usize, (origin, value): &(Origin, Map), variable: VarId) -> Result<Map> {
+        let program = self.program;
+        let mut names = self.stored(variable)?;
         if let Origin::Loaded(loader, position) = *origin {
             let read = program.statements[loader].body.accesses()[position].0;
             if read.variable == variable && read.certain {
@@ -162,7 +167,8 @@ impl<'a> Values<'a> {
                 names.push(program.interval_of(loader, read)?.reverse()?.apply_range(&name)?);
             }
         }
-        let (space, elements) = (value.space()?, program.variable(variable).extent.space()?);
+        let space = value.space()?;
+        let elements = program.variable(variable).extent.space()?;
         let mut found = Map::empty(&space.domain()?.to(&elements)?)?;
         for name in names {
             if name.space()?.range()?.has_equal_tuples(&space.range()?)? {

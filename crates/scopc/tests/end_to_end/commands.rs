@@ -59,7 +59,8 @@ int main(void) {
 
 fn output_is_repeatable_and_keeps_the_rest_of_the_file() {
     let file = path("polybench/lu.c");
-    let (source, output) = (fs::read_to_string(&file).unwrap(), scopc("compile --strict", &file).exits(0));
+    let source = fs::read_to_string(&file).unwrap();
+    let output = scopc("compile --strict", &file).exits(0);
     let (shared, own) = output.stdout.split_once("#line 1\n").unwrap();
     assert!(
         shared.lines().skip(1).all(|line| line.starts_with('#') || line.starts_with("extern ")),
@@ -155,7 +156,8 @@ int main(void) {
 }
 
 fn a_helper_pins_its_macros() {
-    let (folder, source) = (Folder::new(), path("tests/programs/helpers.c"));
+    let folder = Folder::new();
+    let source = path("tests/programs/helpers.c");
     let file = folder.write("out.c", scopc("compile --strict", &source).exits(0).bytes);
     let build = |flag| {
         run(Command::new("cc")
@@ -169,7 +171,8 @@ fn a_helper_pins_its_macros() {
 
 fn a_failed_run_keeps_the_old_output() {
     let folder = Folder::new();
-    let (old, link) = (folder.write("out.c", "old"), folder.path("link.c"));
+    let old = folder.write("out.c", "old");
+    let link = folder.path("link.c");
     std::os::unix::fs::symlink(&old, &link).unwrap();
     run(command("compile --strict", path("tests/refused/goto.c")).arg("-o").arg(&old)).exits(1);
     // The limit on file sizes kills it while it writes.
@@ -278,7 +281,8 @@ fn dumps_of_a_running_sum() {
 
 /// The peers are scripts here: one miscompiles, one refuses, and one passes the kernel through.
 fn bench_times_limits_and_draws_a_chart() {
-    let (folder, flags) = (Folder::new(), "-DPOLYBENCH_USE_SCALAR_LB -I");
+    let folder = Folder::new();
+    let flags = "-DPOLYBENCH_USE_SCALAR_LB -I";
     let has_library =
         cc("-lopenblas -shared -x c", "/dev/null".as_ref(), &folder.path("probe")).status == Some(0);
     for (kernel, size, limit) in
@@ -336,7 +340,8 @@ fn bench_times_checks_and_averages() {
 }
 
 fn the_library_compiles_like_the_command() {
-    let (file, mut options) = (path("tests/refused/goto.c"), scopc::Options::default());
+    let file = path("tests/refused/goto.c");
+    let mut options = scopc::Options::default();
     assert_eq!(scopc::compile(&file, &options).unwrap().warnings.concat(), scopc("compile", &file).stderr);
     options.strict = true;
     assert!(scopc::compile(&file, &options).unwrap_err().to_string().contains("goto.c:7:7"));

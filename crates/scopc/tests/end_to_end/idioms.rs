@@ -40,7 +40,8 @@ fn idiom(file: &Path) {
     let verified = scopc("verify --strict --partial --threads 1,5", file).exits(0).stdout;
     assert!(verified.lines().all(|line| line.ends_with("the fallback 0 times")), "{verified}");
     let text = std::fs::read_to_string(file).unwrap();
-    let (wish, found) = (text.lines().next().unwrap(), verdicts("", file));
+    let wish = text.lines().next().unwrap();
+    let found = verdicts("", file);
     for word in ["threads", "vectors", "register blocks"] {
         assert!(!wish.contains(word) || found.contains(word) || wish.contains("threads or"), "{found}");
     }

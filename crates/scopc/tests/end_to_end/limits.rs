@@ -53,7 +53,8 @@ fn a_long_body_is_one_statement() {
 /// Statements whose dependences lead isl to numbers of hundreds of bits.
 fn scrambling(arrays: impl Fn(usize) -> [&'static str; 2], subscripts: &str) -> String {
     let line = |at: usize| {
-        let ([to, from], modulus) = (arrays(at), at + 17);
+        let [to, from] = arrays(at);
+        let modulus = at + 17;
         format!("{to}{subscripts} = {from}[(k + i * 5) % {modulus}][(j + {at} * i + 3 * k) % 29] + 1;\n")
     };
     let body: String = (0..12).map(line).collect();

@@ -28,11 +28,11 @@ pub fn trials() -> Vec<Trial> {
         other_flags_of_the_compiler_run_the_original,
         a_32_bit_build_says_why_it_stops,
         fmax_passes_over_a_nan_in_any_order,
-        verify_compares_what_barriers_store,
+        verify_compares_what_opaque_statements_store,
         verify_fails_where_it_cannot_compare,
         scopc_works_in_little_address_space,
         a_long_table_keeps_its_length,
-        a_nest_inside_a_loop_with_barriers_gets_threads,
+        a_nest_inside_a_loop_with_opaque_statements_gets_threads,
         a_statement_may_have_many_offsets,
     ];
     cases.into_iter().flat_map(|folder| shared(folder, each)).chain(others).collect()
@@ -45,7 +45,8 @@ fn limited(program: &Path, is_cramped: bool) -> String {
 }
 
 fn case(file: &Path) {
-    let (folder, text) = (Folder::new(), std::fs::read_to_string(file).unwrap());
+    let folder = Folder::new();
+    let text = std::fs::read_to_string(file).unwrap();
     let expected = reference("-O2 -march=native", file);
     let has_warnings = cc(STRICT, file, &folder.path("old")).status != Some(0);
     for flags in ["", "--insist"] {
@@ -186,7 +187,7 @@ void visit(struct node *);
 __attribute__((weak)) void visit(struct node *node) { node->seen++; }
 int main(void) {\nfor (int i = 0; i < 29; i++) nodes[i].next = nodes + i + 1;";
 
-fn verify_compares_what_barriers_store() {
+fn verify_compares_what_opaque_statements_store() {
     let folder = Folder::new();
     let walk = |value: &str| {
         format!("for (struct node *at = first; at; at = at->next) at->value = {value}, at->seen++;")
@@ -260,7 +261,7 @@ fn a_statement_may_have_many_offsets() {
         .says("ran 1 time, the fallback 1 time");
 }
 
-fn a_nest_inside_a_loop_with_barriers_gets_threads() {
+fn a_nest_inside_a_loop_with_opaque_statements_gets_threads() {
     let text = "#include <stdio.h>\nstatic void f(int n, double (*a)[n], double (*b)[n]) {\n#pragma scop\n\
         for (int t = 0; t < 5; t++) {\n\
         for (int i = 1; i < n; i++) for (int j = 1; j < n; j++) b[i][j] = a[i - 1][j] / 3 + a[i][j - 1] + j;\n\

@@ -51,7 +51,8 @@ fn temporaries_no_longer_hold_back_threads() {
 }
 
 fn an_accumulator_gives_the_schedule_of_the_plain_product() {
-    let (folder, inside) = (Folder::new(), std::fs::read_to_string(path("examples/accumulator.c")).unwrap());
+    let folder = Folder::new();
+    let inside = std::fs::read_to_string(path("examples/accumulator.c")).unwrap();
     let outside = inside.replace("double sum", "sum").replace("#pragma scop", "double sum;\n#pragma scop");
     let plain = inside.replace("double sum", "sum").replace("c[i][j] = sum;", "").replace("sum", "c[i][j]");
     let [inside, outside, plain] = [inside, outside, plain]
@@ -121,7 +122,8 @@ fn floating_point_sums_are_regrouped_on_request() {
 /// The new code of a program in `tests/programs/large`, which must print what the original does, and the numbers of threads
 /// that had work before each of its marks.
 fn busy_threads(name: &str) -> (String, String) {
-    let (folder, file) = (Folder::new(), path(&format!("tests/programs/large/{name}")));
+    let folder = Folder::new();
+    let file = path(&format!("tests/programs/large/{name}"));
     let text = scopc("compile --strict --cpu avx2", &file).exits(0).stdout;
     let flags = format!(
         "-O1 -fopenmp -fsanitize=address -fno-builtin-fputs -Wl,--wrap=tanhf,--wrap=fputs -I {} {}",
@@ -145,7 +147,8 @@ fn ordered_sums_leave_their_terms_to_threads() {
 }
 
 fn without_memory_the_original_runs() {
-    let (folder, file) = (Folder::new(), path("polybench/doitgen.c"));
+    let folder = Folder::new();
+    let file = path("polybench/doitgen.c");
     let text = scopc("compile --strict -DSMALL_DATASET --tile-size 16", &file).exits(0).stdout;
     assert!(text.contains("__builtin_malloc"));
     let output = |name: &str, text: &str, flags: &str| {

@@ -103,7 +103,8 @@ fn each_flag_changes_the_model() {
 }
 
 fn a_binary_called_pet_is_pet() {
-    let (folder, file) = (Folder::new(), path("examples/gather.c"));
+    let folder = Folder::new();
+    let file = path("examples/gather.c");
     std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_scopc"), folder.path("pet")).unwrap();
     let printed = run(Command::new(folder.path("pet")).arg("--pencil").arg(&file)).exits(0).stdout;
     assert_eq!(printed, scopc("pet", &file).stdout);

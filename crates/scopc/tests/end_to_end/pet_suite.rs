@@ -14,7 +14,8 @@ pub fn trials() -> Vec<Trial> {
             [("", ""), ("autodetect/", "--autodetect"), ("encapsulate/", "--encapsulate-dynamic-control")]
         {
             for file in c_files(&path(root).join(folder)) {
-                let (name, copy) = (format!("{folder}{}", file.file_name().unwrap().display()), file.clone());
+                let name = format!("{folder}{}", file.file_name().unwrap().display());
+                let copy = file.clone();
                 trials.push(trial(format!("pet_suite::model {name}"), move || has_pets_model(&file, flags)));
                 if folder != "autodetect/" {
                     trials.push(trial(format!("pet_suite::compile {name}"), move || compiles(&copy)));

@@ -61,8 +61,8 @@ fn pick<'a, T>(rng: &mut Rng, all: &'a [T]) -> &'a T {
 
 fn program(seed: u64) -> String {
     let rng = &mut Rng::with_seed(seed);
-    let (update, (element, operand, magnitude)) =
-        (UPDATES[seed as usize % UPDATES.len()], *pick(rng, &TYPES));
+    let update = UPDATES[seed as usize % UPDATES.len()];
+    let (element, operand, magnitude) = *pick(rng, &TYPES);
     let [n, m, p] = if rng.bool() { ["n", "m", "p"] } else { ["61", "53", "47"] };
     let depth = if rng.u8(..4) == 0 {
         format!("int k = {p} - 1; k >= 0; k--")
@@ -74,11 +74,9 @@ fn program(seed: u64) -> String {
         format!("int j = {}; j < {m}; j++", rng.u8(..3)),
         depth,
     ];
-    let (mut a, mut b, mut c) = (
-        *pick(rng, &["a[i][k]", "a[k][i]", "a[i][k + 2]"]),
-        *pick(rng, &["b[k][j]", "b[j][k]", "b[k][63 - j]"]),
-        "c[i][j]",
-    );
+    let mut a = *pick(rng, &["a[i][k]", "a[k][i]", "a[i][k + 2]"]);
+    let mut b = *pick(rng, &["b[k][j]", "b[j][k]", "b[k][63 - j]"]);
+    let mut c = "c[i][j]";
     let mut cuts = Vec::from_iter((0..rng.u8(..3)).map(|_| *pick(rng, &CUTS)));
     // Elements that feed others could grow until they overflow, or become NaN with any sign.
     let is_bounded = update.contains("? C") || update.contains("T t") || update.contains("==");
@@ -114,7 +112,9 @@ fn program(seed: u64) -> String {
 
 /// Whether the new code has vectors.
 fn check(seed: u64) -> bool {
-    let (folder, text, mode) = (Folder::new(), program(seed), MODES[seed as usize % MODES.len()]);
+    let folder = Folder::new();
+    let text = program(seed);
+    let mode = MODES[seed as usize % MODES.len()];
     let file = folder.write("product.c", &text);
     let new = run(&mut command(&format!("compile --strict {mode}"), &file)).exits(0).stdout;
     let mut build = Command::new("cc");

@@ -39,7 +39,8 @@ pub fn trials() -> Vec<Trial> {
 
 /// With the cost model's choice at full speed, and then with tiles and threads wherever they are legal.
 fn prints_the_same(file: &Path, compiler: &str) {
-    let (folder, expected) = (Folder::new(), reference("", file));
+    let folder = Folder::new();
+    let expected = reference("", file);
     let modes = [("--insist", "-O3 -march=native"), ("--tile-size 4", SANITIZED)];
     let turn = file.file_name().unwrap().len();
     for (mode, flags) in if compiler == "gcc" { modes.into() } else { turns(modes, turn) } {

@@ -116,7 +116,8 @@ pub fn benchmarks() -> Vec<Benchmark> {
         Vec::from_iter(c_files(&path("polybench")).into_iter().map(|file| new("polybench", file, "", None)));
     if let Some(root) = std::env::var_os("POLYBENCH").filter(|root| !root.is_empty()).map(PathBuf::from) {
         let (utilities, list) = (root.join("utilities"), root.join("utilities/benchmark_list"));
-        let (flags, helper) = (format!("-I{}", utilities.display()), Some(utilities.join("polybench.c")));
+        let flags = format!("-I{}", utilities.display());
+        let helper = Some(utilities.join("polybench.c"));
         let list = std::fs::read_to_string(list).expect("POLYBENCH is the folder of PolyBench/C");
         all.extend(list.lines().map(|line| new("upstream", root.join(line), &flags, helper.clone())));
     }

@@ -69,7 +69,15 @@ impl<'a> Scopes<'a> {
         origin: Origin,
     ) -> ObjectId {
         let token = self.site.tokens.start;
-        self.objects.push(Object { name, ty, storage, in_system_header: false, token, holder: None, origin });
+        self.objects.push(Object {
+            name,
+            ty,
+            storage,
+            in_system_header: false,
+            token,
+            base_pointer: None,
+            origin,
+        });
         ObjectId(self.objects.len() - 1)
     }
 
@@ -116,7 +124,8 @@ impl<'a> Scopes<'a> {
         body: Stmt<'a>,
         at: &Stmt<'a>,
     ) -> Stmt<'a> {
-        let (name, declare) = (self.named(counter, end.span), self.defined(counter, first, at));
+        let name = self.named(counter, end.span);
+        let declare = self.defined(counter, first, at);
         let init =
             self.arena.alloc(at.with(StmtKind::Declaration(self.arena.alloc_slice_copy(&[declare]), false)));
         let step = self.node(ExprKind::Unary(crate::UnaryOp::PostIncrement, name), name.ty, end.span);

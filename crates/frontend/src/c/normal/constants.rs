@@ -13,7 +13,9 @@ use crate::{BinaryOp, Extent, Origin, Storage, TypeKind};
 const DEEPEST: usize = 8;
 
 fn guess<'a>(scopes: &mut Scopes<'a>, object: ObjectId, depth: usize) -> Option<&'a Expr<'a>> {
-    let (found, tokens, site) = (scopes.object(object).clone(), &scopes.unit().tokens, scopes.site);
+    let found = scopes.object(object).clone();
+    let tokens = &scopes.unit().tokens;
+    let site = scopes.site;
     let ty = found.ty.scalar().filter(|ty| ty.is_integer() && !found.ty.qualifiers.volatile)?;
     let is_set_once =
         found.ty.qualifiers.constant || found.storage == Storage::Local && site.is_set_once(&found.name);
@@ -32,7 +34,8 @@ fn guess<'a>(scopes: &mut Scopes<'a>, object: ObjectId, depth: usize) -> Option<
 }
 
 pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
-    let (facts, mut values) = (Facts::of(scopes, region), Values::new());
+    let facts = Facts::of(scopes, region);
+    let mut values = Values::new();
     let lengths = Vec::from_iter(region.declared().flat_map(|object| scopes.lengths_of(object)));
     let mut all = region.mentioned();
     all.extend(lengths.iter().copied().flat_map(Expr::walk).filter_map(Expr::object));

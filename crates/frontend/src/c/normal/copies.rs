@@ -9,8 +9,9 @@ use crate::c::Scopes;
 use crate::c::syntax::{Expr, ExprKind, Stmt, StmtKind};
 
 pub fn take<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
-    let (facts, live, read) =
-        (Facts::of(scopes, region), scopes.live_after(region), Flow::of(scopes, region).reads);
+    let facts = Facts::of(scopes, region);
+    let live = scopes.live_after(region);
+    let read = Flow::of(scopes, region).reads;
     let mut moving = region.mentioned();
     // An integer that loads decide, such as a sum, has no use for a copy.
     let is_computed = |object| {
@@ -25,7 +26,8 @@ pub fn take<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'
     });
     form.has_copies = !moving.is_empty();
     let (body, twins) = scopes.with_twins(region, &moving);
-    let (mut first, mut last) = (Vec::new(), Vec::new());
+    let mut first = Vec::new();
+    let mut last = Vec::new();
     for (object, twin) in moving.into_iter().zip(twins) {
         let [original, copy] = [object, twin].map(|one| scopes.named(one, region.span));
         first.push(scopes.defined(twin, original, region));
@@ -42,7 +44,8 @@ pub fn take<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'
 
 /// Moves the last values that need no loop out of the model.
 pub fn give_back<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
-    let (facts, results) = (Facts::of(scopes, region), std::mem::take(&mut form.results));
+    let facts = Facts::of(scopes, region);
+    let results = std::mem::take(&mut form.results);
     let is_closed = |statement: &Stmt<'a>| match statement.kind {
         StmtKind::Expr(Expr { kind: ExprKind::Assign(None, target, value), .. }) => {
             let is_known = |part: &Expr| part.object().is_none_or(|object| !facts.varies(scopes, object));

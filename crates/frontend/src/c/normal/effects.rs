@@ -23,12 +23,12 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, _: &mut Form<'a>) 
         let all = match statement.kind {
             StmtKind::Expr(expr) => statements(scopes, facts, expr, statement),
             StmtKind::Block(_) => {
-                let declare = |one: Stmt<'a>| match one.kind {
+                let declare = |statement: Stmt<'a>| match statement.kind {
                     StmtKind::Declare(object, Some(store)) => {
-                        let Split { before, rest, after } = split(scopes, facts, store, &one, false);
-                        [before, vec![one.with(StmtKind::Declare(object, Some(rest)))], after].concat()
+                        let Split { before, rest, after } = split(scopes, facts, store, &statement, false);
+                        [before, vec![statement.with(StmtKind::Declare(object, Some(rest)))], after].concat()
                     }
-                    _ => vec![one],
+                    _ => vec![statement],
                 };
                 statement.flat().into_iter().flat_map(declare).collect()
             }
@@ -47,11 +47,14 @@ fn split<'a>(
     at: &Stmt<'a>,
     is_used: bool,
 ) -> Split<'a> {
-    let (mut before, mut after, mut moved) = (Vec::new(), Vec::new(), Vec::new());
+    let mut before = Vec::new();
+    let mut after = Vec::new();
+    let mut moved = Vec::new();
     for part in expr.unconditional().into_iter().skip(usize::from(!is_used)) {
         let Some(object) = part.target().and_then(Expr::as_variable) else { continue };
-        let mentions =
-            |whole: &'a Expr<'a>| whole.walk().into_iter().filter(|one| one.object() == Some(object)).count();
+        let mentions = |whole: &'a Expr<'a>| {
+            whole.walk().into_iter().filter(|expr| expr.object() == Some(object)).count()
+        };
         let is_simple = !part.operands().into_iter().any(|operand| scopes.has_effects(operand));
         if is_simple && facts.is_index(scopes, object) && mentions(expr) == mentions(part) {
             let is_late = matches!(part.kind, ExprKind::Unary(op, _) if op.is_postfix());
@@ -60,7 +63,7 @@ fn split<'a>(
         }
     }
     let rest = each(scopes, |scopes, part| match part.kind {
-        _ if moved.iter().any(|one| std::ptr::eq(*one, part)) => part.target(),
+        _ if moved.iter().any(|expr| std::ptr::eq(*expr, part)) => part.target(),
         ExprKind::Index(base, subscript) if base.as_variable().is_some() => {
             scopes.index(base, subscript, part.span).ok()
         }
@@ -94,11 +97,11 @@ fn repeated<'a>(scopes: &mut Scopes<'a>, facts: &Facts, whole: &'a Stmt<'a>) -> 
     }
     let Split { before, rest, after } = split(scopes, facts, test, whole, true);
     let mut starts = Vec::new();
-    for one in init.map(Stmt::flat).unwrap_or_default() {
-        starts.extend(if let StmtKind::Expr(expr) = one.kind {
-            statements(scopes, facts, expr, &one)
+    for statement in init.map(Stmt::flat).unwrap_or_default() {
+        starts.extend(if let StmtKind::Expr(expr) = statement.kind {
+            statements(scopes, facts, expr, &statement)
         } else {
-            vec![one]
+            vec![statement]
         });
     }
     let steps = step.map(|step| statements(scopes, facts, step, whole)).unwrap_or_default();
@@ -119,11 +122,13 @@ fn repeated<'a>(scopes: &mut Scopes<'a>, facts: &Facts, whole: &'a Stmt<'a>) -> 
         ]);
     }
     // A loop with a counter keeps that in its header.
-    let changes = |one: &Stmt<'a>| one.parts().0.first().and_then(|expr| expr.changed());
+    let changes = |statement: &Stmt<'a>| statement.parts().0.first().and_then(|expr| expr.changed());
     let is_counter = |start: &Stmt<'a>| {
         changes(start).is_some_and(|counter| {
             let others = |all: &[Stmt<'a>]| {
-                all.iter().filter(|one| scopes.arena.alloc(**one).mentioned().contains(&counter)).count()
+                all.iter()
+                    .filter(|statement| scopes.arena.alloc(**statement).mentioned().contains(&counter))
+                    .count()
             };
             scopes.object(counter).ty.scalar().is_some()
                 && test.mentions(counter)
@@ -134,7 +139,8 @@ fn repeated<'a>(scopes: &mut Scopes<'a>, facts: &Facts, whole: &'a Stmt<'a>) -> 
     };
     let counter = starts.iter().position(is_counter).filter(|_| before.is_empty() && after.is_empty());
     let is_movable = |all: &[Stmt<'a>], at: usize| {
-        let (own, later) = (&*scopes.arena.alloc(all[at]), scopes.block(&all[at + 1..], whole));
+        let own = &*scopes.arena.alloc(all[at]);
+        let later = scopes.block(&all[at + 1..], whole);
         later.flat().is_empty()
             || own.expressions().all(|expr| expr.subscripts().is_empty() && !expr.is_impure_call())
                 && later.expressions().all(|expr| expr.subscripts().is_empty() && !expr.is_impure_call())
@@ -146,7 +152,8 @@ fn repeated<'a>(scopes: &mut Scopes<'a>, facts: &Facts, whole: &'a Stmt<'a>) -> 
             .position(|one| changes(one) == changes(&starts[start]))
             .filter(|at| is_movable(&steps, *at))
     {
-        let (mut steps, init) = (steps, starts.remove(start));
+        let mut steps = steps;
+        let init = starts.remove(start);
         let step = steps.remove(step).parts().0.pop();
         let init = match init.kind {
             StmtKind::Declare(..) => {

@@ -53,7 +53,7 @@ impl Facts {
                 && !self.addressed.contains(&object)
                 && !(may_be_reached && (self.has_calls || self.changed.contains(&object)))
         };
-        let all = |operands: &[&Expr]| operands.iter().all(|one| self.is_steady(scopes, one, varies));
+        let all = |operands: &[&Expr]| operands.iter().all(|expr| self.is_steady(scopes, expr, varies));
         let address = |object: ObjectId, subscripts: &[&Expr]| {
             let found = scopes.object(object);
             all(subscripts) && if found.ty.is_pointer() { is_fixed(object) } else { !varies(object) }

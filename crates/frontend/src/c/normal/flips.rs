@@ -55,20 +55,23 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
     let facts = &Facts::of(scopes, region);
     each_statement(scopes, region, |scopes, whole| {
         let steps = scopes.steps(facts, whole).filter(|steps| steps.is_unit())?;
-        let (body, end) = (steps.body, scopes.end(&steps)?);
-        let (changed, declared) = (body.changed(), HashSet::<ObjectId>::from_iter(body.declared()));
+        let body = steps.body;
+        let end = scopes.end(&steps)?;
+        let changed = body.changed();
+        let declared = HashSet::<ObjectId>::from_iter(body.declared());
         let mut moving = body.mentioned();
-        moving.retain(|one| changed.contains(one) && !declared.contains(one) && facts.is_index(scopes, *one));
+        moving.retain(|object| {
+            changed.contains(object) && !declared.contains(object) && facts.is_index(scopes, *object)
+        });
         let mut once = forward::last_values(scopes, body, &moving, facts, form);
         let next = Values::from_iter(once.iter().copied());
         let returns = |scopes: &mut Scopes<'a>, (object, value): (ObjectId, &'a Expr<'a>)| {
-            let (name, twice) = (scopes.named(object, value.span), scopes.substituted(value, &next));
+            let name = scopes.named(object, value.span);
+            let twice = scopes.substituted(value, &next);
             let is_mask = matches!(value.kind, ExprKind::Binary(BinaryOp::BitXor, a, b) if a.as_variable() == Some(object) && evaluate(b).is_some());
-            let is_closed = value
-                .walk()
-                .into_iter()
-                .filter_map(Expr::object)
-                .all(|one| next.contains_key(&one) || one != steps.counter && !changed.contains(&one));
+            let is_closed = value.walk().into_iter().filter_map(Expr::object).all(|object| {
+                next.contains_key(&object) || object != steps.counter && !changed.contains(&object)
+            });
             is_closed
                 && key(value) != key(name)
                 && (is_mask || is_toggle(value, object) || Poly::of(twice) == Poly::of(name))
@@ -83,19 +86,20 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         {
             return None;
         }
-        let has_lengths = declared.iter().any(|one| !scopes.lengths_of(*one).is_empty());
+        let has_lengths = declared.iter().any(|object| !scopes.lengths_of(*object).is_empty());
         (!has_lengths).then_some(())?;
         form.has_gained = true;
         form.rely_on(scopes, end);
         let name = scopes.object(steps.counter).name.clone();
         let pair = scopes.local(&name, Scalar::Long.into());
-        let ([zero, two], now) =
-            ([0, 2].map(|value| scopes.integer(value, end.span)), scopes.named(pair, end.span));
-        let (count, done) =
-            (scopes.wide(end, BinaryOp::Sub, steps.first), scopes.wide(two, BinaryOp::Mul, now));
+        let [zero, two] = [0, 2].map(|value| scopes.integer(value, end.span));
+        let now = scopes.named(pair, end.span);
+        let count = scopes.wide(end, BinaryOp::Sub, steps.first);
+        let done = scopes.wide(two, BinaryOp::Mul, now);
         // The value after an even number of iterations, which `is_first` says to be none.
         let even = |scopes: &mut Scopes<'a>, (object, value): (ObjectId, &'a Expr<'a>), is_first| {
-            let (name, twice) = (scopes.named(object, value.span), scopes.substituted(value, &next));
+            let name = scopes.named(object, value.span);
+            let twice = scopes.substituted(value, &next);
             if is_toggle(value, object) {
                 scopes.in_place_of(name, ExprKind::Conditional(is_first, name, twice))
             } else {
@@ -104,15 +108,16 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         };
         let mut halves = Vec::new();
         for half in 0..2 {
-            let (locals, trip) = (Vec::from_iter(body.declared()), scopes.moved(done, half));
+            let locals = Vec::from_iter(body.declared());
+            let trip = scopes.moved(done, half);
             let known = each(scopes, |scopes, expr| {
                 let value = scopes.integer((parity(expr, &steps)? as i64 + half) % 2, expr.span);
                 Some(scopes.cast(value, expr.ty.integer()?))
             })
             .statement(body);
             let (copy, twins) = scopes.with_twins(known, &[&flipping[..], &locals].concat());
-            let (counter, is_first) =
-                (scopes.wide(steps.first, BinaryOp::Add, trip), scopes.wide(now, BinaryOp::Eq, zero));
+            let counter = scopes.wide(steps.first, BinaryOp::Add, trip);
+            let is_first = scopes.wide(now, BinaryOp::Eq, zero);
             let starts = Values::from_iter(once.iter().map(|one| (one.0, even(scopes, *one, is_first))));
             let mut all = Vec::new();
             for ((object, value), twin) in once.iter().zip(twins) {
@@ -120,19 +125,22 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
                 all.push(scopes.defined(twin, value, body));
             }
             all.push(*scopes.with_values(copy, &scopes.giving(steps.counter, counter)));
-            let (all, runs) = (scopes.block(&all, body), scopes.wide(trip, BinaryOp::Lt, count));
+            let all = scopes.block(&all, body);
+            let runs = scopes.wide(trip, BinaryOp::Lt, count);
             halves.push(if half == 0 { *all } else { body.with(StmtKind::If(runs, all, None)) });
         }
         let rounded = scopes.moved(count, 1);
-        let (pairs, halves) = (scopes.wide(rounded, BinaryOp::Div, two), *scopes.block(&halves, body));
+        let pairs = scopes.wide(rounded, BinaryOp::Div, two);
+        let halves = *scopes.block(&halves, body);
         let mut all = vec![scopes.counting(pair, [zero, pairs], halves, whole)];
-        let (parity, is_none) =
-            (scopes.wide(count, BinaryOp::Rem, two), scopes.wide(count, BinaryOp::Lt, two));
+        let parity = scopes.wide(count, BinaryOp::Rem, two);
+        let is_none = scopes.wide(count, BinaryOp::Lt, two);
         let is_odd = scopes.wide(parity, BinaryOp::Gt, zero);
         let starts = Values::from_iter(once.iter().map(|one| (one.0, even(scopes, *one, is_none))));
         let mut stores = Vec::new();
         for (object, value) in once {
-            let (last, odd) = (scopes.twin(object), scopes.substituted(value, &starts));
+            let last = scopes.twin(object);
+            let odd = scopes.substituted(value, &starts);
             let name = scopes.named(last, value.span);
             let value = scopes.in_place_of(name, ExprKind::Conditional(is_odd, odd, starts[&object]));
             all.push(scopes.defined(last, value, whole));

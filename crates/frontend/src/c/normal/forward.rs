@@ -25,7 +25,8 @@ struct Known<'a> {
 
 impl Known<'_> {
     fn forget(&mut self, changed: &HashSet<ObjectId>) {
-        self.values.retain(|key, _| !self.inputs[key].iter().chain([key]).any(|one| changed.contains(one)));
+        self.values
+            .retain(|key, _| !self.inputs[key].iter().chain([key]).any(|object| changed.contains(object)));
     }
 }
 
@@ -49,7 +50,8 @@ pub fn last_values<'a>(
     facts: &Facts,
     form: &mut Form<'a>,
 ) -> Vec<(ObjectId, &'a Expr<'a>)> {
-    let ((statement, twins), mut known) = (scopes.with_twins(statement, objects), Known::default());
+    let (statement, twins) = scopes.with_twins(statement, objects);
+    let mut known = Known::default();
     for (object, twin) in objects.iter().zip(&twins) {
         known.values.insert(*twin, scopes.named(*object, statement.span));
         known.inputs.insert(*twin, vec![*object]);
@@ -133,7 +135,9 @@ impl<'a> Forward<'_, 'a> {
         then: &'a Stmt<'a>,
         otherwise: Option<&'a Stmt<'a>>,
     ) -> StmtKind<'a> {
-        let (test, (then, taken), changed) = (self.expr(test), self.apart(then), whole.changed());
+        let test = self.expr(test);
+        let (then, taken) = self.apart(then);
+        let changed = whole.changed();
         let (otherwise, skipped) = otherwise.map(|other| self.apart(other)).unzip();
         let skipped = skipped.unwrap_or_else(|| self.known.clone());
         self.known.forget(&changed);
@@ -154,7 +158,7 @@ impl<'a> Forward<'_, 'a> {
         let target = store.target()?;
         let key = target
             .as_variable()
-            .filter(|_| !store.operands().into_iter().any(|one| self.scopes.has_effects(one)))?;
+            .filter(|_| !store.operands().into_iter().any(|expr| self.scopes.has_effects(expr)))?;
         let value = match store.kind {
             ExprKind::Assign(None, _, value) => value,
             _ if !self.known.values.contains_key(&key) => return None,
@@ -166,7 +170,8 @@ impl<'a> Forward<'_, 'a> {
             ),
             _ => return None,
         };
-        let (value, stale) = (self.expr(value), [key].into());
+        let value = self.expr(value);
+        let stale = [key].into();
         self.known.forget(&stale);
         match (self.learn(key, value, declares), store.kind) {
             (Some(()), _) | (_, ExprKind::Assign(None, ..)) => {
@@ -183,7 +188,9 @@ impl<'a> Forward<'_, 'a> {
         // Other arithmetic is worth keeping in its variable, but a mere copy is not.
         let is_copy = declares && ty.scalar().is_some() && is_small(value, 3);
         let is_choice = ty.is_pointer() && matches!(value.kind, ExprKind::Conditional(..));
-        let (mut inputs, mut tables, mut fixed) = (Vec::new(), Vec::new(), Vec::new());
+        let mut inputs = Vec::new();
+        let mut tables = Vec::new();
+        let mut fixed = Vec::new();
         if !is_index && !is_copy
             || !is_small(value, if is_choice { LARGEST_CHOICE } else { LARGEST_VALUE })
             || self.scopes.is_reachable(key)

@@ -37,7 +37,8 @@ struct Motion<'a> {
 }
 
 pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
-    let (facts, mut read_outside) = (&Facts::of(scopes, region), HashSet::new());
+    let facts = &Facts::of(scopes, region);
+    let mut read_outside = HashSet::new();
     add_outside_reads(region, &[], &mut read_outside);
     each_statement(scopes, region, |scopes, statement| {
         let known = (form.tests.len(), form.fixed.clone(), form.has_gained);
@@ -54,18 +55,20 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
 
 fn add_outside_reads<'a>(statement: &'a Stmt<'a>, counters: &[ObjectId], found: &mut HashSet<ObjectId>) {
     let counter = if let StmtKind::For(header) = statement.kind {
-        header.counted().map(|one| one.counter)
+        header.counted().map(|counted| counted.counter)
     } else {
         None
     };
-    let (inside, (own, below)) = ([counters, counter.as_slice()].concat(), statement.parts());
+    let inside = [counters, counter.as_slice()].concat();
+    let (own, below) = statement.parts();
     // As data, its value is as good in a variable.
     let is_index = |expr: &&'a Expr<'a>| {
         statement.is_loop() || expr.changed().is_some() && expr.ty.scalar().is_none_or(|ty| ty.is_integer())
     };
     let subscripts = own.iter().flat_map(|expr| expr.walk()).flat_map(Expr::subscripts);
     let indices = own.iter().copied().filter(is_index).chain(subscripts);
-    found.extend(indices.flat_map(|expr| Flow::of_expr(expr).reads).filter(|one| !inside.contains(one)));
+    found
+        .extend(indices.flat_map(|expr| Flow::of_expr(expr).reads).filter(|object| !inside.contains(object)));
     for (at, inner) in below.into_iter().enumerate() {
         add_outside_reads(inner, if at == 0 { counters } else { &inside }, found);
     }
@@ -90,7 +93,9 @@ fn is_reset<'a>(
 ) -> bool {
     let objects = |expr: &'a Expr<'a>| expr.walk().into_iter().filter_map(Expr::object);
     match last.kind {
-        ExprKind::Conditional(test, then, otherwise) if !objects(test).any(|one| changed.contains(&one)) => {
+        ExprKind::Conditional(test, then, otherwise)
+            if !objects(test).any(|object| changed.contains(&object)) =>
+        {
             [then, otherwise]
                 .into_iter()
                 .all(|side| side.as_variable() == Some(object) || is_reset(object, side, is_known, changed))
@@ -101,10 +106,13 @@ fn is_reset<'a>(
 
 impl<'a> Induction<'_, 'a> {
     fn motion(&mut self, iteration: &'a Stmt<'a>) -> Motion<'a> {
-        let (changed, declared) = (iteration.changed(), HashSet::<ObjectId>::from_iter(iteration.declared()));
+        let changed = iteration.changed();
+        let declared = HashSet::<ObjectId>::from_iter(iteration.declared());
         let mut moving = iteration.mentioned();
-        moving.retain(|one| {
-            changed.contains(one) && !declared.contains(one) && self.facts.is_index(self.scopes, *one)
+        moving.retain(|object| {
+            changed.contains(object)
+                && !declared.contains(object)
+                && self.facts.is_index(self.scopes, *object)
         });
         // A variable that an inner loop leaves alone if it does not run is not used by that.
         let uses = each_statement(self.scopes, iteration, |scopes, statement| {
@@ -115,16 +123,18 @@ impl<'a> Induction<'_, 'a> {
             let parts = Vec::from_iter(
                 without_old(target.as_variable()?, value)
                     .into_iter()
-                    .map(|one| statement.with(StmtKind::Expr(one))),
+                    .map(|expr| statement.with(StmtKind::Expr(expr))),
             );
             (parts.len() > 1 && value.mentions(target.as_variable()?))
                 .then(|| *scopes.block(&parts, statement))
         });
-        let (read, mut motion, mut others) =
-            (Flow::of(self.scopes, uses).reads, Motion::default(), Vec::new());
+        let read = Flow::of(self.scopes, uses).reads;
+        let mut motion = Motion::default();
+        let mut others = Vec::new();
         for (object, last) in forward::last_values(self.scopes, iteration, &moving, self.facts, self.form) {
             // A pointer never steps, and may well be set by a loop that seldom runs.
-            let (known, insists) = (self.form.tests.len(), last.ty.integer().is_some());
+            let known = self.form.tests.len();
+            let insists = last.ty.integer().is_some();
             let last = Settle { scopes: self.scopes, facts: self.facts, form: self.form, insists }.expr(last);
             match self.step(object, last, &changed) {
                 Some(step) => motion.steps.push((object, step)),
@@ -181,7 +191,8 @@ impl<'a> Induction<'_, 'a> {
         motion: &Motion<'a>,
         at_least: i64,
     ) -> Option<[&'a Expr<'a>; 2]> {
-        let (distance, zero) = (Poly::of(limit.distance), self.scopes.integer(0, limit.test.span));
+        let distance = Poly::of(limit.distance);
+        let zero = self.scopes.integer(0, limit.test.span);
         let mut pace = zero;
         for (object, step) in &motion.steps {
             let factor = i32::try_from(distance.slope(*object)?.constant()?).ok()?;
@@ -261,15 +272,17 @@ impl<'a> Induction<'_, 'a> {
                     .walk()
                     .into_iter()
                     .filter_map(Expr::object)
-                    .all(|one| one == header.counter || !changed.contains(&one))
+                    .all(|object| object == header.counter || !changed.contains(&object))
                 && self.scopes.step_of(header.step, header.counter).and_then(evaluate).is_some()
         });
         if let Some(header) =
             counted.filter(|header| !self.read_outside.contains(&header.counter) || header.declares)
         {
             let declared = HashSet::<ObjectId>::from_iter(body.declared());
-            let is_other = |one: &ObjectId| {
-                *one != header.counter && !declared.contains(one) && self.facts.is_index(self.scopes, *one)
+            let is_other = |object: &ObjectId| {
+                *object != header.counter
+                    && !declared.contains(object)
+                    && self.facts.is_index(self.scopes, *object)
             };
             changed.iter().any(is_other).then_some(())?;
         }
@@ -320,7 +333,8 @@ impl<'a> Induction<'_, 'a> {
                     .find(|one| test.mentions(one.0))
                     .map_or("trip".into(), |one| self.scopes.object(one.0).name.clone());
                 let trip = self.scopes.local(&stem, Scalar::Long.into());
-                let (first, now) = (self.scopes.integer(0, test.span), self.scopes.named(trip, test.span));
+                let first = self.scopes.integer(0, test.span);
+                let now = self.scopes.named(trip, test.span);
                 let body = self.iteration(iteration, &motion, now);
                 self.scopes.counting(trip, [first, bound], *body, whole)
             }
@@ -374,12 +388,10 @@ impl<'a> Induction<'_, 'a> {
     /// The statements that give the variables their values after `count` iterations.
     fn last_values(&mut self, motion: &Motion<'a>, count: &'a Expr<'a>, at: &Stmt<'a>) -> Vec<Stmt<'a>> {
         let trips = self.scopes.local("trips", Scalar::Long.into());
-        let (mut all, count) =
-            (vec![self.scopes.defined(trips, count, at)], self.scopes.named(trips, count.span));
-        let (last, runs) = (
-            self.scopes.moved(count, -1),
-            self.scopes.wide(count, BinaryOp::Gt, self.scopes.integer(0, count.span)),
-        );
+        let mut all = vec![self.scopes.defined(trips, count, at)];
+        let count = self.scopes.named(trips, count.span);
+        let last = self.scopes.moved(count, -1);
+        let runs = self.scopes.wide(count, BinaryOp::Gt, self.scopes.integer(0, count.span));
         let values = Values::from_iter(motion.steps.iter().map(|step| (step.0, self.after(*step, last))));
         let mut stores = Vec::new();
         for (object, value) in &motion.resets {
@@ -406,7 +418,8 @@ impl<'a> Scopes<'a> {
 
     /// `a op b ? a : b` in `long`.
     pub(super) fn extreme(&mut self, a: &'a Expr<'a>, op: BinaryOp, b: &'a Expr<'a>) -> &'a Expr<'a> {
-        let (a, b) = (self.long(a), self.long(b));
+        let a = self.long(a);
+        let b = self.long(b);
         match Poly::of(a).plus(&Poly::of(b), -1).constant() {
             Some(gap) => {
                 if (gap < 0) == (op == BinaryOp::Lt) {

@@ -36,7 +36,9 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
     let mut pass = Invariants { scopes, facts, form, purpose: Use::Data, flat: HashSet::new() };
     let is_flat = |expr: &&'a Expr<'a>| matches!(expr.subscripts()[..], [only] if pass.has_rows(only));
     pass.flat = region.expressions().filter(is_flat).filter_map(Expr::object).collect();
-    let (region, has_gained, mut at) = (pass.statement(region), pass.form.has_gained, 0);
+    let region = pass.statement(region);
+    let has_gained = pass.form.has_gained;
+    let mut at = 0;
     // Naming a quotient adds a test of its own.
     while let Some(&(test, _)) = pass.form.tests.get(at) {
         pass.form.tests[at].0 = pass.test(test);
@@ -65,17 +67,18 @@ fn factors<'a>(expr: &'a Expr<'a>) -> Vec<&'a Expr<'a>> {
 impl<'a> Scopes<'a> {
     /// The variable whose name is `text`.
     pub(super) fn value(&mut self, text: String, ty: Type) -> ObjectId {
-        let known = self.objects.iter().position(|one| one.origin == Origin::Value && one.name == text);
+        let known =
+            self.objects.iter().position(|object| object.origin == Origin::Value && object.name == text);
         known.map(ObjectId).unwrap_or_else(|| self.add_object(text, ty, Storage::Local, Origin::Value))
     }
 
     /// The variable for the product of two or more invariants, as a `long`.
     pub(crate) fn product(&mut self, factors: &[&'a Expr<'a>]) -> ObjectId {
         let mut all = factors.to_vec();
-        all.sort_by_key(|one| self.text_of(one));
+        all.sort_by_key(|expr| self.text_of(expr));
         let is_small =
-            all.len() == 2 && all.iter().all(|one| one.ty.integer().is_some_and(|ty| ty <= Scalar::Int));
-        let text = Vec::from_iter(all.iter().map(|one| self.operand_text(one))).join(" * ");
+            all.len() == 2 && all.iter().all(|expr| expr.ty.integer().is_some_and(|ty| ty <= Scalar::Int));
+        let text = Vec::from_iter(all.iter().map(|expr| self.operand_text(expr))).join(" * ");
         self.value(
             if is_small { format!("((long){text})") } else { format!("((long)((unsigned long){text}))") },
             Scalar::Long.into(),
@@ -120,7 +123,7 @@ impl<'a> Invariants<'_, 'a> {
 
     fn product(&mut self, expr: &'a Expr<'a>) -> Option<&'a Expr<'a>> {
         let (constants, others): (Vec<_>, Vec<_>) =
-            factors(expr).into_iter().partition(|one| evaluate(one).is_some());
+            factors(expr).into_iter().partition(|expr| evaluate(expr).is_some());
         let ty = expr.ty.integer().filter(|_| others.len() > 1)?;
         let others = Vec::from_iter(others.into_iter().map(|one| self.expr(one)));
         self.form.rely_on(self.scopes, expr);
@@ -135,8 +138,8 @@ impl<'a> Invariants<'_, 'a> {
     /// The name of the invariant `expr`, whose operands have theirs, if the model could not do without.
     fn named(&mut self, expr: &'a Expr<'a>) -> Option<&'a Expr<'a>> {
         use BinaryOp::*;
-        let (ty, is_index) =
-            (self.scopes.ty(expr.ty).unqualified(), self.purpose != Use::Data && expr.ty.integer().is_some());
+        let ty = self.scopes.ty(expr.ty).unqualified();
+        let is_index = self.purpose != Use::Data && expr.ty.integer().is_some();
         let whole = format!("({})", self.scopes.text_of(expr));
         let text = match expr.kind {
             _ if evaluate(expr).is_some() => return None,
@@ -152,7 +155,7 @@ impl<'a> Invariants<'_, 'a> {
                     && !a
                         .walk()
                         .iter()
-                        .any(|one| matches!(one.kind, ExprKind::Integer(..)) && a.object().is_none()) =>
+                        .any(|expr| matches!(expr.kind, ExprKind::Integer(..)) && a.object().is_none()) =>
             {
                 let TypeKind::Pointer(target, _) = &ty.kind else { return None };
                 (target.shape().1.scalar().is_some() && ty.variable_lengths().is_empty()).then_some(whole)?
@@ -160,7 +163,8 @@ impl<'a> Invariants<'_, 'a> {
             _ if !is_index => return None,
             ExprKind::Binary(op, a, _) if op.is_comparison() => a.ty.integer().is_none().then_some(whole)?,
             ExprKind::Binary(op @ (Div | Rem | Shl | Shr), a, b) if evaluate(b).is_none() => {
-                let (left, right) = (self.scopes.operand_text(a), self.scopes.operand_text(b));
+                let left = self.scopes.operand_text(a);
+                let right = self.scopes.operand_text(b);
                 if matches!(op, Div | Rem) {
                     format!("({right} > 0 ? {left} {} {right} : 0)", op.symbol())
                 } else {
@@ -200,7 +204,7 @@ impl<'a> Invariants<'_, 'a> {
     /// Whether `subscript` multiplies something that varies by an invariant.
     fn has_rows(&self, subscript: &'a Expr<'a>) -> bool {
         let is_row = |atoms: Vec<&Expr>| {
-            atoms.len() > 1 && !atoms.iter().all(|one| self.facts.is_invariant(self.scopes, one))
+            atoms.len() > 1 && !atoms.iter().all(|expr| self.facts.is_invariant(self.scopes, expr))
         };
         let choices = subscript
             .walk()
@@ -222,12 +226,13 @@ impl<'a> Pass<'a> for Invariants<'_, 'a> {
             ExprKind::Element(_, []) | ExprKind::Integer(..) | ExprKind::Float(_) => return expr,
             ExprKind::Element(object, all) => ExprKind::Element(
                 object,
-                arena.alloc_slice_copy(&Vec::from_iter(all.iter().map(|one| {
-                    self.with(if self.flat.contains(&object) { Use::Offset } else { Use::Index }, one)
+                arena.alloc_slice_copy(&Vec::from_iter(all.iter().map(|expr| {
+                    self.with(if self.flat.contains(&object) { Use::Offset } else { Use::Index }, expr)
                 }))),
             ),
             ExprKind::Index(base, subscript) => {
-                let (base, subscript) = (self.with(Use::Data, base), self.with(Use::Index, subscript));
+                let base = self.with(Use::Data, base);
+                let subscript = self.with(Use::Index, subscript);
                 let new = self.scopes.in_place_of(expr, ExprKind::Index(base, subscript));
                 return self.scopes.replacement(new, &Default::default()).unwrap_or(new);
             }

@@ -80,7 +80,8 @@ impl Flow {
                 all.iter().map(of).fold(Flow::default(), Flow::then)
             }
             StmtKind::If(test, then, otherwise) => {
-                let (a, b) = (of(then), otherwise.map(of).unwrap_or_default());
+                let a = of(then);
+                let b = otherwise.map(of).unwrap_or_default();
                 let replaces = a.replaces.intersection(&b.replaces).copied().collect();
                 Flow::of_expr(test).then(Flow {
                     reads: &a.reads | &b.reads,
@@ -104,7 +105,7 @@ impl Flow {
         };
         // Under OpenMP it may assign to private copies.
         let pragmas = scopes.unit().pragmas_before(statement.tokens.0..statement.tokens.0 + 1);
-        if scopes.is_whole_function() && pragmas.iter().any(|one| one.starts_with("omp")) {
+        if scopes.is_whole_function() && pragmas.iter().any(|pragma| pragma.starts_with("omp")) {
             flow.perhaps()
         } else {
             flow
@@ -122,7 +123,8 @@ pub fn after_each<'a>(
 ) -> Vec<Live> {
     let mut all = vec![after.clone()];
     for statement in statements.iter().skip(1).rev() {
-        let (flow, mut after) = (Flow::of(scopes, statement), all[all.len() - 1].clone());
+        let flow = Flow::of(scopes, statement);
+        let mut after = all[all.len() - 1].clone();
         after.extend(jumped.iter().filter(|_| flow.jumps));
         all.push(flow.before(&after));
     }

@@ -21,7 +21,8 @@ struct Locals<'s, 'a> {
 }
 
 pub fn run<'a>(scopes: &mut Scopes<'a>, mut region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
-    let (facts, live) = (Facts::of(scopes, region), scopes.live_after(region));
+    let facts = Facts::of(scopes, region);
+    let live = scopes.live_after(region);
     let mut pass = Locals { scopes, facts, form, has_removed: true };
     for _ in 0..ROUNDS {
         if std::mem::take(&mut pass.has_removed) {
@@ -32,8 +33,13 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, mut region: &'a Stmt<'a>, form: &mut For
     let used: HashSet<_> = lengths.filter_map(Expr::object).chain(region.mentioned()).chain(live).collect();
     each_statement(scopes, region, |scopes, statement| {
         let StmtKind::Block(all) = statement.kind else { return None };
-        let is_unused = |one: &&Stmt| matches!(one.kind, StmtKind::Declare(object, None) if !used.contains(&object) && scopes.lengths_of(object).is_empty());
-        Some(*scopes.block(&Vec::from_iter(all.iter().filter(|one| !is_unused(one)).copied()), statement))
+        let is_unused = |statement: &&Stmt| matches!(statement.kind, StmtKind::Declare(object, None) if !used.contains(&object) && scopes.lengths_of(object).is_empty());
+        Some(
+            *scopes.block(
+                &Vec::from_iter(all.iter().filter(|statement| !is_unused(statement)).copied()),
+                statement,
+            ),
+        )
     })
 }
 
@@ -44,7 +50,7 @@ impl<'a> Locals<'_, 'a> {
             && self.facts.is_own(self.scopes, object)
             && !store.operands().into_iter().any(|operand| self.scopes.has_effects(operand));
         self.has_removed |= is_dead;
-        // An assignment to a pointer would have been a barrier.
+        // An assignment to a pointer would have been opaque.
         self.form.has_gained |= is_dead && self.scopes.object(object).ty.is_pointer();
         is_dead
     }
@@ -67,7 +73,8 @@ impl<'a> Locals<'_, 'a> {
             StmtKind::If(test, then, otherwise) => {
                 let then = self.statement(then, after, jumped);
                 let otherwise = otherwise.map(|other| self.statement(other, after, jumped));
-                let is_empty = [then].into_iter().chain(otherwise).all(|one| one.flat().is_empty());
+                let is_empty =
+                    [then].into_iter().chain(otherwise).all(|statement| statement.flat().is_empty());
                 match is_empty && !self.scopes.has_effects(test) {
                     true => StmtKind::Block(&[]),
                     false => StmtKind::If(test, then, otherwise),
@@ -89,20 +96,21 @@ impl<'a> Locals<'_, 'a> {
         let mut live = after | &Flow::of_iterations(self.scopes, whole).reads;
         live.extend(whole.parts().0.into_iter().flat_map(Expr::walk).filter_map(Expr::object));
         let body = self.statement(body, &live, &live);
-        let (declared, changed) = (HashSet::<ObjectId>::from_iter(body.declared()), body.changed());
+        let declared = HashSet::<ObjectId>::from_iter(body.declared());
+        let changed = body.changed();
         let mut own = body.mentioned();
-        own.retain(|one| {
-            changed.contains(one)
-                && !live.contains(one)
-                && !declared.contains(one)
-                && self.facts.is_own(self.scopes, *one)
+        own.retain(|object| {
+            changed.contains(object)
+                && !live.contains(object)
+                && !declared.contains(object)
+                && self.facts.is_own(self.scopes, *object)
         });
         let (body, twins) = self.scopes.with_twins(body, &own);
         let mut all = body.flat();
         for twin in twins {
             let first = all
                 .iter()
-                .position(|one| self.scopes.arena.alloc(*one).mentioned().contains(&twin))
+                .position(|statement| self.scopes.arena.alloc(*statement).mentioned().contains(&twin))
                 .unwrap_or(0);
             match all[first].kind {
                 StmtKind::Expr(store @ Expr { kind: ExprKind::Assign(None, target, _), .. })

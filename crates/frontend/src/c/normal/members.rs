@@ -17,19 +17,20 @@ struct Path<'a> {
     text: String,
     ty: Type,
     /// The text that leads to the struct, unless that is a variable itself.
-    holder: Option<String>,
+    base_pointer: Option<String>,
     subscripts: Vec<&'a Expr<'a>>,
 }
 
 /// With `facts`, the struct may be an element at invariant subscripts.
 fn path<'a>(scopes: &Scopes<'a>, facts: Option<&Facts>, expr: &Expr<'a>) -> Option<Path<'a>> {
     let ExprKind::Member(base, name) = expr.kind else { return None };
-    let (owner, site) = (scopes.ty(base.ty), scopes.site);
+    let owner = scopes.ty(base.ty);
+    let site = scopes.site;
     let members = owner.record().filter(|record| !record.is_union)?.members.get()?;
     let member =
         members.iter().find(|member| member.name.as_deref() == Some(name) && member.bits.is_none())?;
     let is_macro = |name| site.outline.unit.macros.rewrites(name, false, site.offset);
-    let (root, text, holder, subscripts) = match base.kind {
+    let (root, text, base_pointer, subscripts) = match base.kind {
         ExprKind::Element(root, []) => (root, format!("{}.", scopes.object(root).name), None, Vec::new()),
         ExprKind::Element(root, [first])
             if evaluate(first) == Some(0) && scopes.object(root).ty.is_pointer() =>
@@ -38,18 +39,18 @@ fn path<'a>(scopes: &Scopes<'a>, facts: Option<&Facts>, expr: &Expr<'a>) -> Opti
             (root, format!("{name}->"), Some(name.clone()), Vec::new())
         }
         ExprKind::Element(root, all)
-            if all.iter().all(|one| facts.is_some_and(|facts| facts.is_invariant(scopes, one))) =>
+            if all.iter().all(|expr| facts.is_some_and(|facts| facts.is_invariant(scopes, expr))) =>
         {
             let text = scopes.text_of(base);
             (root, format!("{text}."), Some(text), all.to_vec())
         }
         _ => path(scopes, facts, base)
-            .map(|outer| (outer.root, outer.text + ".", outer.holder, outer.subscripts))?,
+            .map(|outer| (outer.root, outer.text + ".", outer.base_pointer, outer.subscripts))?,
     };
     // A shorter member array customarily reaches past its struct.
     let is_open = matches!(member.ty.kind, TypeKind::Array(_, Extent::Unknown | Extent::Constant(..2)));
     (!is_open && !scopes.is_watched(expr) && !is_macro(name) && !is_macro(&scopes.object(root).name))
-        .then(|| Path { root, text: text + name, ty: member.ty.clone(), holder, subscripts })
+        .then(|| Path { root, text: text + name, ty: member.ty.clone(), base_pointer, subscripts })
 }
 
 fn leaf<'a>(scopes: &Scopes<'a>, facts: Option<&Facts>, expr: &Expr<'a>) -> Option<Path<'a>> {
@@ -70,17 +71,18 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         }
     }
     let replace = |scopes: &mut Scopes<'a>, expr: &'a Expr<'a>| {
-        let Path { root, text, ty, holder, subscripts } = leaf(scopes, facts, expr)
+        let Path { root, text, ty, base_pointer, subscripts } = leaf(scopes, facts, expr)
             .filter(|path| whole.get(&path.root) == Some(&0) && !addressed.contains(&path.root))?;
-        let (owner, name) = (scopes.object(root).clone(), scopes.named(root, expr.span));
+        let owner = scopes.object(root).clone();
+        let name = scopes.named(root, expr.span);
         let may_move = owner.ty.is_pointer() && scopes.is_reachable(root);
         if owner.storage == Storage::Region || may_move && !facts?.is_invariant(scopes, name) {
             return None;
         }
         form.is_changed = true;
         form.has_gained |= may_move || !subscripts.is_empty();
-        subscripts.into_iter().chain([name]).for_each(|one| form.rely_on(scopes, one));
-        let member = scopes.place(text, ty, root, holder);
+        subscripts.into_iter().chain([name]).for_each(|expr| form.rely_on(scopes, expr));
+        let member = scopes.place(text, ty, root, base_pointer);
         scopes.variable(member, expr.span).ok()
     };
     let region = each(scopes, replace).statement(region);

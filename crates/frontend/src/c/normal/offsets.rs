@@ -25,7 +25,8 @@ fn step<'a>(scopes: &mut Scopes<'a>, store: &'a Expr<'a>) -> Option<(ObjectId, &
 }
 
 pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
-    let (facts, live) = (Facts::of(scopes, region), scopes.live_after(region));
+    let facts = Facts::of(scopes, region);
+    let live = scopes.live_after(region);
     let stores = region.walk().into_iter().filter_map(|statement| match statement.kind {
         StmtKind::Expr(store) | StmtKind::Declare(_, Some(store)) => Some(store),
         _ => None,
@@ -56,11 +57,13 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
     form.has_gained = true;
     let mut values = Values::new();
     for (pointer, offset) in &offsets {
-        let (base, offset) = (scopes.named(*pointer, region.span), scopes.named(*offset, region.span));
+        let base = scopes.named(*pointer, region.span);
+        let offset = scopes.named(*offset, region.span);
         values.insert(*pointer, scopes.op(base, BinaryOp::Add, offset));
     }
     each_statement(scopes, region, |scopes, statement| {
-        let (zero, arena) = (scopes.integer(0, statement.span), scopes.arena);
+        let zero = scopes.integer(0, statement.span);
+        let arena = scopes.arena;
         let mut new = |expr| scopes.substituted(expr, &values);
         let (store, declared) = match statement.kind {
             StmtKind::Expr(store) => (Some(store), None),
@@ -71,7 +74,8 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
             StmtKind::While(test, body) => return Some(statement.with(StmtKind::While(new(test), body))),
             StmtKind::Do(body, test) => return Some(statement.with(StmtKind::Do(body, new(test)))),
             StmtKind::For(header) => {
-                let (condition, step) = (header.condition.map(&mut new), header.step.map(&mut new));
+                let condition = header.condition.map(&mut new);
+                let step = header.step.map(&mut new);
                 let init = header.init.map(|init| scopes.with_values(init, &values));
                 return Some(statement.with(StmtKind::For(arena.alloc(Loop {
                     init,
@@ -88,7 +92,8 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
             return Some(*scopes.with_values(statement, &values));
         };
         if let Some((_, by)) = store.and_then(|store| step(scopes, store)).filter(|_| declared.is_none()) {
-            let (target, by) = (scopes.named(*offset, by.span), scopes.substituted(by, &values));
+            let target = scopes.named(*offset, by.span);
+            let by = scopes.substituted(by, &values);
             return Some(statement.with(StmtKind::Expr(scopes.assign(
                 Some(BinaryOp::Add),
                 target,

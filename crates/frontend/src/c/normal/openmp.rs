@@ -53,11 +53,11 @@ pub fn run<'a>(
     let is_known = |word: &&str| {
         ["parallel", "for", "simd", "single", "master", "barrier", "ivdep", "independent"].contains(word)
     };
-    if let Some(other) = all.iter().find(|one| !one.words.iter().all(is_known)) {
+    if let Some(other) = all.iter().find(|directive| !directive.words.iter().all(is_known)) {
         return Err(kept(other.span, &format!("scopc does not model `omp {}`", other.words.join(" "))));
     }
     if let Some(barrier) =
-        all.iter().find(|one| one.is("barrier") && !all.iter().any(|one| one.is("parallel")))
+        all.iter().find(|one| one.is("barrier") && !all.iter().any(|directive| directive.is("parallel")))
     {
         return Err(kept(barrier.span, "this barrier is for a team that starts outside the region"));
     }
@@ -70,7 +70,7 @@ pub fn run<'a>(
     let tokens = (site.tokens.start..=site.tokens.end).filter(|token| !pass.seen.contains(token));
     if let Some(missed) = tokens
         .flat_map(|token| site.directives_at(token))
-        .find(|one| !one.is("barrier") && !one.is("independent"))
+        .find(|directive| !directive.is("barrier") && !directive.is("independent"))
     {
         pass.refusal.get_or_insert(kept(missed.span, "scopc cannot read the statement that this is for"));
     }
@@ -101,9 +101,10 @@ impl<'a> Pass<'a> for OpenMp<'_, 'a> {
 
     fn statement(&mut self, statement: &'a Stmt<'a>) -> &'a Stmt<'a> {
         let mut all = self.scopes.site.directives_at(statement.tokens.0);
-        all.retain(|one| !one.is("barrier"));
+        all.retain(|directive| !directive.is("barrier"));
         // What other rewrites have put around a loop has the loop's tokens.
-        let is_for_loop = all.iter().any(|one| !matches!(one.words[..], ["parallel" | "single" | "master"]));
+        let is_for_loop =
+            all.iter().any(|directive| !matches!(directive.words[..], ["parallel" | "single" | "master"]));
         if is_for_loop && !matches!(statement.kind, StmtKind::For(_)) || !self.seen.insert(statement.tokens.0)
         {
             all.clear();
@@ -122,8 +123,8 @@ impl<'a> Pass<'a> for OpenMp<'_, 'a> {
 impl<'a> OpenMp<'_, 'a> {
     /// The variables of `statement` that the clause with this name lists.
     fn listed(&self, directive: &Directive, name: &str, statement: &'a Stmt<'a>) -> Vec<ObjectId> {
-        let (names, declared) =
-            (directive.variables(name), HashSet::<ObjectId>::from_iter(statement.declared()));
+        let names = directive.variables(name);
+        let declared = HashSet::<ObjectId>::from_iter(statement.declared());
         let mut all = statement.mentioned();
         all.retain(|object| {
             !declared.contains(object) && names.contains(&&self.scopes.object(*object).name[..])
@@ -167,7 +168,7 @@ impl<'a> OpenMp<'_, 'a> {
             let is_data = ["private", "firstprivate", "lastprivate", "linear", "reduction"].contains(name);
             let is_shared = *name == "default" && matches!(operands[..], ["shared" | "none"]);
             let has_effects = operands.iter().any(|word| ["=", "++", "--", "inscan", "task"].contains(word));
-            if has_effects || !(is_data || is_shared || HARMLESS.split(' ').any(|one| one == *name)) {
+            if has_effects || !(is_data || is_shared || HARMLESS.split(' ').any(|text| text == *name)) {
                 return refuse(&format!("scopc does not model this `{name}` clause"));
             }
         }
@@ -265,10 +266,9 @@ impl<'a> OpenMp<'_, 'a> {
             return Ok(self.scopes.block(&[], statement));
         }
         if !directive.clauses.iter().all(|clause| clause.0 == "nowait")
-            || statement
-                .changed()
-                .iter()
-                .any(|one| team.private.contains(one) && !statement.declared().any(|own| own == *one))
+            || statement.changed().iter().any(|object| {
+                team.private.contains(object) && !statement.declared().any(|own| own == *object)
+            })
         {
             return Err(kept(directive.span, "one thread changes its own variables here"));
         }

@@ -17,36 +17,36 @@ use crate::{Origin, Scalar, Storage, Type, TypeKind};
 
 const WITNESS: &str = "witness";
 
-/// The holder that the source is certain to go through where `statement` stands, if it is a witness.
+/// The base pointer that the source is certain to go through where `statement` stands, if it is a witness.
 pub fn witnessed<'a>(statement: &Stmt<'a>) -> Option<&'a str> {
     match statement.kind {
         StmtKind::Expr(Expr {
-            kind: ExprKind::Cast(Expr { kind: ExprKind::Integer(_, holder), .. }, WITNESS),
+            kind: ExprKind::Cast(Expr { kind: ExprKind::Integer(_, base_pointer), .. }, WITNESS),
             ..
-        }) => Some(holder),
+        }) => Some(base_pointer),
         _ => None,
     }
 }
 
 impl Scopes<'_> {
-    /// The variable whose name is `text`, which names a part of `root`, or of what that leads to through `holder`.
+    /// The variable whose name is `text`, which names a part of `root`, or of what that leads to through `base_pointer`.
     pub(super) fn place(
         &mut self,
         text: String,
         ty: Type,
         root: ObjectId,
-        holder: Option<String>,
+        base_pointer: Option<String>,
     ) -> ObjectId {
         self.objects
             .iter()
-            .position(|one| one.origin == Origin::Place && one.name == text)
+            .position(|object| object.origin == Origin::Place && object.name == text)
             .map(ObjectId)
             .unwrap_or_else(|| {
                 let owner = self.object(root).clone();
                 let storage =
                     if owner.storage == Storage::Global { Storage::Global } else { Storage::Static };
                 let object = self.add_object(text, ty, storage, Origin::Place);
-                self.objects[object.0].holder = holder.or(owner.holder);
+                self.objects[object.0].base_pointer = base_pointer.or(owner.base_pointer);
                 object
             })
     }
@@ -55,9 +55,12 @@ impl Scopes<'_> {
 /// What the statement evaluates whenever it is reached.
 fn first_reads<'a>(statement: &Stmt<'a>) -> Vec<&'a Expr<'a>> {
     let own = match statement.kind {
-        StmtKind::For(Loop { init, condition, .. }) => {
-            init.iter().flat_map(|init| init.flat()).flat_map(|one| one.parts().0).chain(*condition).collect()
-        }
+        StmtKind::For(Loop { init, condition, .. }) => init
+            .iter()
+            .flat_map(|init| init.flat())
+            .flat_map(|statement| statement.parts().0)
+            .chain(*condition)
+            .collect(),
         StmtKind::Do(body, _) if jumps::has_break(body) => Vec::new(),
         _ => statement.parts().0,
     };
@@ -66,19 +69,26 @@ fn first_reads<'a>(statement: &Stmt<'a>) -> Vec<&'a Expr<'a>> {
 
 pub fn witness<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, _: &mut Form<'a>) -> &'a Stmt<'a> {
     let of = |scopes: &mut Scopes<'a>, reads: Vec<&'a Expr<'a>>, at: &Stmt<'a>| {
-        let holders = BTreeSet::from_iter(
-            reads.into_iter().filter_map(Expr::object).filter_map(|one| scopes.object(one).holder.clone()),
+        let base_pointers = BTreeSet::from_iter(
+            reads
+                .into_iter()
+                .filter_map(Expr::object)
+                .filter_map(|object| scopes.object(object).base_pointer.clone()),
         );
         let void = scopes.intern(&TypeKind::Void.into());
-        let each = holders.iter().map(|holder| {
-            let name =
-                scopes.node(ExprKind::Integer(None, scopes.arena.alloc_str(holder)), Scalar::Int, at.span);
+        let each = base_pointers.iter().map(|base_pointer| {
+            let name = scopes.node(
+                ExprKind::Integer(None, scopes.arena.alloc_str(base_pointer)),
+                Scalar::Int,
+                at.span,
+            );
             at.with(StmtKind::Expr(scopes.node(ExprKind::Cast(name, WITNESS), void, at.span)))
         });
         Vec::from_iter(each)
     };
     each_statement(scopes, region, |scopes, statement| {
-        let (mut all, mut whole) = (of(scopes, first_reads(statement), statement), *statement);
+        let mut all = of(scopes, first_reads(statement), statement);
+        let mut whole = *statement;
         if let StmtKind::For(header @ Loop { step: Some(step), body, .. }) = statement.kind
             && let inside @ [_, ..] = &of(scopes, step.unconditional(), statement)[..]
             && !jumps::has_break(body)
@@ -101,8 +111,9 @@ fn add_certain<'a>(scopes: &Scopes<'a>, facts: &Facts, statement: &Stmt<'a>, fou
     let is_fixed =
         |part: &&Expr| part.subscripts().into_iter().all(|subscript| facts.is_invariant(scopes, subscript));
     if own.into_iter().flat_map(Expr::walk).all(|part| is_fixed(&part)) {
-        let reached = below.iter().position(|one| one.jump().is_some()).map_or(below.len(), |at| at + 1);
-        below[..reached].iter().for_each(|one| add_certain(scopes, facts, one, found));
+        let reached =
+            below.iter().position(|statement| statement.jump().is_some()).map_or(below.len(), |at| at + 1);
+        below[..reached].iter().for_each(|statement| add_certain(scopes, facts, statement, found));
     }
 }
 
@@ -121,13 +132,15 @@ pub fn written<'a>(region: &'a Stmt<'a>) -> HashSet<ObjectId> {
 }
 
 pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
-    let (facts, written, mut certain) = (&Facts::of(scopes, region), written(region), Vec::new());
+    let facts = &Facts::of(scopes, region);
+    let written = written(region);
+    let mut certain = Vec::new();
     add_certain(scopes, facts, region, &mut certain);
     let mut indices = Vec::from_iter(region.expressions().flat_map(Expr::subscripts));
     for statement in region.walk() {
         match statement.kind {
             StmtKind::Declare(_, Some(store)) | StmtKind::Expr(store)
-                if store.changed().is_some_and(|one| facts.is_index(scopes, one)) =>
+                if store.changed().is_some_and(|object| facts.is_index(scopes, object)) =>
             {
                 indices.extend(matches!(store.kind, ExprKind::Assign(None, ..)).then_some(store))
             }
@@ -140,7 +153,7 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         let name = scopes.named(array, expr.span);
         !facts.has_calls
             && !scopes.is_watched(expr)
-            && subscripts.iter().chain([&name]).all(|one| facts.is_invariant(scopes, one))
+            && subscripts.iter().chain([&name]).all(|expr| facts.is_invariant(scopes, expr))
     };
     let moving = HashSet::<ObjectId>::from_iter(
         region.expressions().filter(|expr| !is_fixed(scopes, expr)).filter_map(Expr::object),
@@ -187,7 +200,8 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         }));
     let region = each(scopes, |scopes, expr| {
         let ExprKind::Element(array, subscripts @ [_, ..]) = expr.kind else { return None };
-        let (found, name) = (scopes.object(array).clone(), scopes.named(array, expr.span));
+let found = scopes.object(array).clone();
+let name = scopes.named(array, expr.span);
         let (object, rest) = if is_fixed(scopes, expr) && let text = text_of(scopes, expr) && wanted.contains(&text) {
             let mut lengths = found.ty.shape().0.into_iter().zip(subscripts);
             let exists = !found.ty.is_pointer()
@@ -197,13 +211,13 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         } else {
             let TypeKind::Pointer(target, _) = &found.ty.kind else { return None };
             let TypeKind::Array(element, length) = &target.kind else { return None };
-            (whole.contains(&array) && found.holder.is_none() && facts.is_invariant(scopes, name) && !scopes.is_watched(expr)).then_some(())?;
+            (whole.contains(&array) && found.base_pointer.is_none() && facts.is_invariant(scopes, name) && !scopes.is_watched(expr)).then_some(())?;
             let ty = Type { kind: TypeKind::Pointer(element.clone(), length.clone()), alias: None, ..found.ty.clone() };
             let row = scopes.value(format!("(*{})", found.name), ty);
             scopes.objects[row.0].storage = if scopes.is_reachable(array) { Storage::Local } else { found.storage };
             (row, &subscripts[1..])
         };
-        subscripts[..subscripts.len() - rest.len()].iter().chain([&name]).for_each(|one| form.rely_on(scopes, one));
+        subscripts[..subscripts.len() - rest.len()].iter().chain([&name]).for_each(|expr| form.rely_on(scopes, expr));
         form.has_gained = true;
         Some(scopes.in_place_of(expr, ExprKind::Element(object, rest)))
     })

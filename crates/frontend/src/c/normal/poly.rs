@@ -144,7 +144,7 @@ impl<'a> Poly<'a> {
     pub fn terms(&self) -> impl Iterator<Item = (i128, Vec<&'a Expr<'a>>)> {
         self.terms
             .iter()
-            .map(|(product, factor)| (*factor, product.iter().map(|one| self.atoms[one]).collect()))
+            .map(|(product, factor)| (*factor, product.iter().map(|text| self.atoms[text]).collect()))
     }
 
     pub fn atoms(&self) -> impl Iterator<Item = &'a Expr<'a>> {
@@ -160,7 +160,7 @@ impl<'a> Poly<'a> {
         let mut factor = Poly { atoms: self.atoms.clone(), ..Poly::default() };
         for (product, scale) in &self.terms {
             let (own, rest): (Vec<_>, Vec<_>) =
-                product.iter().cloned().partition(|one| self.atoms[one].as_variable() == Some(object));
+                product.iter().cloned().partition(|text| self.atoms[text].as_variable() == Some(object));
             (own.len() < 2).then_some(())?;
             factor.terms.extend((own.len() == 1).then_some((rest, *scale)));
         }
@@ -209,7 +209,8 @@ impl<'a> Scopes<'a> {
 
     /// `a op b` in `long`, without the operations that change nothing. Neither has effects.
     pub(crate) fn wide(&mut self, a: &'a Expr<'a>, op: BinaryOp, b: &'a Expr<'a>) -> &'a Expr<'a> {
-        let (a, b) = (self.long(a), self.long(b));
+        let a = self.long(a);
+        let b = self.long(b);
         let all = self.op(a, op, b);
         if op.is_comparison() { all } else { self.long(folded(all)) }
     }

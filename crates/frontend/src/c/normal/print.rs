@@ -46,10 +46,12 @@ impl<'a> Scopes<'a> {
 impl<'s, 'a> Printer<'s, 'a> {
     /// No declaration will hide one of `visible`.
     pub fn new(scopes: &'s Scopes<'a>, visible: &[ObjectId]) -> Printer<'s, 'a> {
-        let outside =
-            visible.iter().map(|object| scopes.object(*object)).filter(|one| one.storage != Storage::Region);
+        let outside = visible
+            .iter()
+            .map(|object| scopes.object(*object))
+            .filter(|object| object.storage != Storage::Region);
         let words =
-            outside.flat_map(|one| one.name.split(|next: char| !next.is_alphanumeric() && next != '_'));
+            outside.flat_map(|object| object.name.split(|next: char| !next.is_alphanumeric() && next != '_'));
         Printer {
             scopes,
             names: HashMap::new(),
@@ -141,7 +143,8 @@ impl<'s, 'a> Printer<'s, 'a> {
     }
 
     fn declaration(&mut self, object: ObjectId, initial: Option<&Expr<'a>>) -> String {
-        let (found, scopes) = (self.scopes.object(object), self.scopes);
+        let found = self.scopes.object(object);
+        let scopes = self.scopes;
         let lengths = Vec::from_iter(
             scopes.lengths_of(object).into_iter().map(|length| self.expr(length, Level::Assignment)),
         );
@@ -184,7 +187,10 @@ impl<'s, 'a> Printer<'s, 'a> {
     }
 
     pub fn statements(&mut self, statements: &[Stmt<'a>]) {
-        statements.iter().filter(|one| witnessed(one).is_none()).for_each(|one| self.statement(one));
+        statements
+            .iter()
+            .filter(|statement| witnessed(statement).is_none())
+            .for_each(|statement| self.statement(statement));
     }
 
     fn statement(&mut self, statement: &Stmt<'a>) {

@@ -75,14 +75,16 @@ fn split<'a>(
 ) -> Option<Stmt<'a>> {
     let steps =
         scopes.steps(facts, whole).filter(|steps| steps.is_unit() && evaluate(steps.first) == Some(0))?;
-    let (counter, end) = (steps.counter, scopes.end(&steps).filter(|end| facts.is_invariant(scopes, end))?);
+    let counter = steps.counter;
+    let end = scopes.end(&steps).filter(|end| facts.is_invariant(scopes, end))?;
     let all =
         Vec::from_iter(steps.body.expressions().filter_map(|expr| division(scopes, facts, expr, counter)));
     let row = all
         .iter()
         .map(|one| one.1)
         .find(|row| all.iter().all(|other| cofactor(scopes, other.1, row).is_some()))?;
-    let (has, rows) = (|op| all.iter().any(|one| one.0 == op), cofactor(scopes, end, row));
+    let has = |op| all.iter().any(|one| one.0 == op);
+    let rows = cofactor(scopes, end, row);
     let is_decoded = match evaluate(row) {
         Some(length) => {
             length >= SHORTEST_ROW
@@ -92,7 +94,8 @@ fn split<'a>(
         None => has(BinaryOp::Div) || rows.is_some(),
     };
     (is_decoded && !scopes.has_length_in(steps.body, counter)).then_some(())?;
-    let (zero, rest) = (scopes.integer(0, row.span), scopes.wide(end, BinaryOp::Rem, row));
+    let zero = scopes.integer(0, row.span);
+    let rest = scopes.wide(end, BinaryOp::Rem, row);
     let tests = [(row, BinaryOp::Gt), (end, BinaryOp::Ge)]
         .into_iter()
         .chain(rows.is_none().then_some((rest, BinaryOp::Eq)));

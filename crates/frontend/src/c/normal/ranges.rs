@@ -38,14 +38,15 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         return region;
     }
     let mut attempt = |deepest| {
-        let (facts, written) = (Facts::of(scopes, region), places::written(region));
+        let facts = Facts::of(scopes, region);
+        let written = places::written(region);
         (form.scans, form.ranges) = Default::default();
         let scanner = Scanner {
             scopes,
             form,
             facts,
             written,
-            frames: Vec::new(),
+            enclosing: Vec::new(),
             at: region,
             deepest,
             known: HashMap::new(),
@@ -120,20 +121,21 @@ impl<'a> Ranges<'_, 'a> {
         is_lasting: bool,
         work: impl FnOnce(&mut Self) -> T,
     ) -> (T, Known<'a>) {
-        let (before, own) = (self.known.clone(), self.in_scan(test));
+        let before = self.known.clone();
+        let own = self.in_scan(test);
         if !self.scanner.scopes.has_effects(test) {
             self.assume(test, holds, is_lasting);
         }
         let negated =
             self.scanner.scopes.node(ExprKind::Unary(UnaryOp::Not, own), crate::Scalar::Int, test.span);
-        let frame = if self.scanner.can_evaluate(own, None) {
+        let around = if self.scanner.can_evaluate(own, None) {
             Frame::If(if holds { own } else { negated })
         } else {
             Frame::Unknown
         };
-        self.scanner.frames.push(frame);
+        self.scanner.enclosing.push(around);
         let result = work(self);
-        self.scanner.frames.pop();
+        self.scanner.enclosing.pop();
         (result, std::mem::replace(&mut self.known, before))
     }
 
@@ -149,8 +151,9 @@ impl<'a> Ranges<'_, 'a> {
             return [Some(self.scanner.scopes.long(expr)); 2];
         }
         let is_natural = |interval: Interval| interval[0].and_then(evaluate).is_some_and(|low| low >= 0);
-        let (known, zero, is_signed) =
-            (self.known.intervals.get(&key(expr)).copied(), self.constant(0), !ty.is_unsigned());
+        let known = self.known.intervals.get(&key(expr)).copied();
+        let zero = self.constant(0);
+        let is_signed = !ty.is_unsigned();
         let apply = |this: &mut Self, op, a: Interval<'a>, b: Interval<'a>| {
             [0, 1].map(|at| Some(this.scanner.scopes.wide(a[at]?, op, b[at]?)))
         };
@@ -162,7 +165,8 @@ impl<'a> Ranges<'_, 'a> {
                 return self.interval(operand, may_scan);
             }
             ExprKind::Binary(op @ (Add | Sub), a, b) if is_signed && a.ty.integer().is_some() => {
-                let (a, mut b) = (self.interval(a, may_scan), self.interval(b, may_scan));
+                let a = self.interval(a, may_scan);
+                let mut b = self.interval(b, may_scan);
                 b.rotate_left((op == Sub).into());
                 return apply(self, op, a, b);
             }
@@ -172,7 +176,8 @@ impl<'a> Ranges<'_, 'a> {
                 return apply(self, Mul, other, [self.constant(factor); 2]);
             }
             ExprKind::Binary(Mul, a, b) if is_signed => {
-                let (a, b) = (self.interval(a, false), self.interval(b, false));
+                let a = self.interval(a, false);
+                let b = self.interval(b, false);
                 let is_constant = a[1].or(b[1]).is_some()
                     && [a[1], b[1]].into_iter().all(|high| high.and_then(evaluate).is_some());
                 if is_natural(a) && is_natural(b) && is_constant { apply(self, Mul, a, b) } else { [None; 2] }
@@ -256,7 +261,9 @@ impl<'a> Ranges<'_, 'a> {
             self.forget(changed);
             return self.expr(store);
         };
-        let (new, interval, own) = (self.expr(store), self.interval(value, true), self.in_scan(value));
+        let new = self.expr(store);
+        let interval = self.interval(value, true);
+        let own = self.in_scan(value);
         self.forget(changed);
         self.known.intervals.insert(key(target), interval);
         if super::pass::is_small(own, LARGEST) && self.scanner.can_evaluate(own, None) {
@@ -265,17 +272,20 @@ impl<'a> Ranges<'_, 'a> {
         new
     }
 
-    /// Opens the frame of a loop, and learns what it can about the counter.
+    /// Opens the scope of a loop, and learns what it can about the counter.
     fn enter(&mut self, header: &'a Loop<'a>, whole: &'a Stmt<'a>) -> Option<()> {
         let counted =
             header.counted().filter(|counted| !counted.body.changed().contains(&counted.counter))?;
         let Scanner { scopes, facts, .. } = &mut self.scanner;
-        let (counter, ty) = (counted.counter, counted.target.ty.integer().filter(|ty| ty.promoted() == *ty)?);
+        let counter = counted.counter;
+        let ty = counted.target.ty.integer().filter(|ty| ty.promoted() == *ty)?;
         let step = evaluate(scopes.step_of(counted.step, counter)?)
             .filter(|step| *step != 0 && facts.is_own(scopes, counter))?;
-        let (twin, changed, first) = (scopes.twin(counter), whole.changed(), scopes.cast(counted.first, ty));
+        let twin = scopes.twin(counter);
+        let changed = whole.changed();
+        let first = scopes.cast(counted.first, ty);
         let is_fixed = |expr: &'a Expr<'a>| {
-            expr.walk().into_iter().filter_map(Expr::object).all(|one| !changed.contains(&one))
+            expr.walk().into_iter().filter_map(Expr::object).all(|object| !changed.contains(&object))
         };
         let limit = match scopes.limits(counted.condition).as_deref() {
             Some([only])
@@ -291,8 +301,8 @@ impl<'a> Ranges<'_, 'a> {
             .filter(|_| step > 0)
             .and_then(|limit| scopes.end_of(limit, counter))
             .filter(|end| is_fixed(end));
-        let (start, stop) =
-            (is_fixed(first).then(|| self.interval(first, false)), end.map(|end| self.interval(end, false)));
+        let start = is_fixed(first).then(|| self.interval(first, false));
+        let stop = end.map(|end| self.interval(end, false));
         let mut interval = match step {
             1.. => [
                 start.and_then(|start| start[0]),
@@ -301,7 +311,8 @@ impl<'a> Ranges<'_, 'a> {
             _ => [None, start.and_then(|start| start[1]).filter(|_| !ty.is_unsigned())],
         };
         let now = self.scanner.scopes.named(twin, first.span);
-        let (first, end) = (self.in_scan(first), end.filter(|_| step == 1).map(|end| self.in_scan(end)));
+        let first = self.in_scan(first);
+        let end = end.filter(|_| step == 1).map(|end| self.in_scan(end));
         self.known.definitions.insert(counter, now);
         let condition = self.in_scan(counted.condition);
         let can_evaluate =
@@ -317,12 +328,12 @@ impl<'a> Ranges<'_, 'a> {
                 scopes.integer(step as i64, now.span),
                 now.span,
             ));
-            self.scanner.frames.push(Frame::Loop(
+            self.scanner.enclosing.push(Frame::Loop(
                 twin,
                 Loop { condition: Some(condition), step, ..*own },
                 end,
             ));
-            let depth = self.scanner.depth(now, self.scanner.frames.len());
+            let depth = self.scanner.depth(now, self.scanner.enclosing.len());
             if let Some(ends) = (depth > 0).then(|| self.scanner.counter_ends()).flatten() {
                 interval = ends.map(|end| Some(self.scanner.scopes.named(end, now.span)));
             }
@@ -347,7 +358,7 @@ impl<'a> Pass<'a> for Ranges<'_, 'a> {
         let kind = match expr.kind {
             ExprKind::Element(object, all) => {
                 self.is_in_subscript = true;
-                let all = Vec::from_iter(all.iter().map(|one| self.expr(one)));
+                let all = Vec::from_iter(all.iter().map(|expr| self.expr(expr)));
                 ExprKind::Element(object, self.scanner.scopes.arena.alloc_slice_copy(&all))
             }
             ExprKind::Conditional(test, a, b) => {
@@ -368,7 +379,7 @@ impl<'a> Pass<'a> for Ranges<'_, 'a> {
         if outer && evaluate(expr).is_none() && !self.scanner.scopes.has_effects(expr) {
             // The model takes a product with an invariant apart.
             let is_row = matches!(expr.kind, ExprKind::Binary(BinaryOp::Mul, a, b)
-                if [a, b].into_iter().any(|one| self.scanner.facts.is_invariant(self.scanner.scopes, one)));
+                if [a, b].into_iter().any(|expr| self.scanner.facts.is_invariant(self.scanner.scopes, expr)));
             let has_rows = |part: &&'a Expr<'a>| matches!(part.kind, ExprKind::Binary(BinaryOp::Mul, a, b) if evaluate(a).or(evaluate(b)).is_none());
             let is_sum = matches!(
                 expr.kind,
@@ -388,13 +399,13 @@ impl<'a> Pass<'a> for Ranges<'_, 'a> {
         let mut all = Vec::new();
         for statement in statements {
             all.push(*self.statement(statement));
-            self.scanner.frames.extend(statement.jump().map(|_| Frame::Unknown));
+            self.scanner.enclosing.extend(statement.jump().map(|_| Frame::Unknown));
         }
         self.scanner.scopes.arena.alloc_slice_copy(&all)
     }
 
     fn statement(&mut self, statement: &'a Stmt<'a>) -> &'a Stmt<'a> {
-        let frames = self.scanner.frames.len();
+        let enclosing = self.scanner.enclosing.len();
         let kind = match statement.kind {
             StmtKind::Expr(store) => StmtKind::Expr(self.store(store)),
             StmtKind::Declare(object, store) => {
@@ -431,8 +442,8 @@ impl<'a> Pass<'a> for Ranges<'_, 'a> {
                         let condition = header.condition.map(|expr| self.store(expr));
                         self.enter(header, statement);
                         self.scanner
-                            .frames
-                            .extend((self.scanner.frames.len() == frames).then_some(Frame::Unknown));
+                            .enclosing
+                            .extend((self.scanner.enclosing.len() == enclosing).then_some(Frame::Unknown));
                         let body = *self.statement(&header.body);
                         StmtKind::For(self.scanner.scopes.arena.alloc(Loop {
                             init,
@@ -442,8 +453,9 @@ impl<'a> Pass<'a> for Ranges<'_, 'a> {
                         }))
                     }
                     StmtKind::While(test, body) | StmtKind::Do(body, test) => {
-                        self.scanner.frames.push(Frame::Unknown);
-                        let (test, body) = (self.store(test), self.statement(body));
+                        self.scanner.enclosing.push(Frame::Unknown);
+                        let test = self.store(test);
+                        let body = self.statement(body);
                         if matches!(statement.kind, StmtKind::While(..)) {
                             StmtKind::While(test, body)
                         } else {
@@ -457,7 +469,7 @@ impl<'a> Pass<'a> for Ranges<'_, 'a> {
             }
             _ => self.parts(statement).kind,
         };
-        self.scanner.frames.truncate(frames);
+        self.scanner.enclosing.truncate(enclosing);
         self.scanner.scopes.arena.alloc(Stmt { kind, ..*statement })
     }
 }

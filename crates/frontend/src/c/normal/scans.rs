@@ -44,7 +44,7 @@ pub struct Scanner<'s, 'a> {
     pub form: &'s mut Form<'a>,
     pub facts: Facts,
     pub written: HashSet<ObjectId>,
-    pub frames: Vec<Frame<'a>>,
+    pub enclosing: Vec<Frame<'a>>,
     pub at: &'a Stmt<'a>,
     pub deepest: usize,
     /// The ends of the scan with each key.
@@ -71,12 +71,12 @@ impl<'a> Frame<'a> {
 }
 
 impl<'a> Scanner<'_, 'a> {
-    /// Whether a scan could evaluate `expr` here. `own` is a counter that has no frame yet.
+    /// Whether a scan could evaluate `expr` here. `own` is a counter that has no scope yet.
     pub fn can_evaluate(&self, expr: &'a Expr<'a>, own: Option<ObjectId>) -> bool {
         let varies = |object| {
             self.facts.varies(self.scopes, object)
                 && own != Some(object)
-                && !self.frames.iter().any(|frame| frame.counts(object))
+                && !self.enclosing.iter().any(|around| around.counts(object))
         };
         match expr.kind {
             _ if self.facts.has_calls || self.scopes.is_watched(expr) || expr.target().is_some() => false,
@@ -98,24 +98,27 @@ impl<'a> Scanner<'_, 'a> {
         }
     }
 
-    /// The most loads in a row that lead to the value of `expr` inside the first `frames`.
-    pub fn depth(&self, expr: &'a Expr<'a>, frames: usize) -> usize {
-        let of_frame =
-            |at: usize| self.frames[at].exprs().into_iter().map(|one| self.depth(one, at)).max().unwrap_or(0);
+    /// The most loads in a row that lead to the value of `expr` inside the first `enclosing`.
+    pub fn depth(&self, expr: &'a Expr<'a>, enclosing: usize) -> usize {
+        let of_frame = |at: usize| {
+            self.enclosing[at].exprs().into_iter().map(|one| self.depth(one, at)).max().unwrap_or(0)
+        };
         let operands =
-            expr.operands().into_iter().map(|operand| self.depth(operand, frames)).max().unwrap_or(0);
+            expr.operands().into_iter().map(|operand| self.depth(operand, enclosing)).max().unwrap_or(0);
         match expr.kind {
-            ExprKind::Element(object, []) => {
-                self.frames[..frames].iter().position(|frame| frame.counts(object)).map_or(0, of_frame)
-            }
-            ExprKind::Element(..) => 1 + (0..frames).map(of_frame).fold(operands, usize::max),
+            ExprKind::Element(object, []) => self.enclosing[..enclosing]
+                .iter()
+                .position(|around| around.counts(object))
+                .map_or(0, of_frame),
+            ExprKind::Element(..) => 1 + (0..enclosing).map(of_frame).fold(operands, usize::max),
             _ => operands,
         }
     }
 
     /// The ends of the values of `expr` here.
     pub fn scan(&mut self, expr: &'a Expr<'a>) -> Option<[ObjectId; 2]> {
-        let (all, depth) = (self.frames.clone(), self.depth(expr, self.frames.len()));
+        let all = self.enclosing.clone();
+        let depth = self.depth(expr, self.enclosing.len());
         (self.can_evaluate(expr, None) && depth <= self.deepest).then_some(())?;
         // The rows of a compressed matrix are scanned as one.
         if let (Some(Frame::Loop(counter, ..)), ExprKind::Element(_, [subscript]), DEEPEST) =
@@ -136,74 +139,81 @@ impl<'a> Scanner<'_, 'a> {
         self.add(&all, [expr; 2], depth)
     }
 
-    /// The ends of the values of the innermost frame's counter, both of which it takes.
+    /// The ends of the values of the innermost loop's counter, both of which it takes.
     pub fn counter_ends(&mut self) -> Option<[ObjectId; 2]> {
-        let (inner @ Frame::Loop(_, _, Some(end)), outer) = self.frames.split_last()? else { return None };
-        let (first, end, mut frames) = (inner.exprs()[0], *end, outer.to_vec());
-        let depth = self.depth(first, frames.len()).max(self.depth(end, frames.len()));
-        frames.push(Frame::If(self.scopes.wide(first, BinaryOp::Lt, end)));
+        let (inner @ Frame::Loop(_, _, Some(end)), outer) = self.enclosing.split_last()? else { return None };
+        let first = inner.exprs()[0];
+        let end = *end;
+        let mut enclosing = outer.to_vec();
+        let depth = self.depth(first, enclosing.len()).max(self.depth(end, enclosing.len()));
+        enclosing.push(Frame::If(self.scopes.wide(first, BinaryOp::Lt, end)));
         let last = self.scopes.moved(end, -1);
         let last = self.scopes.exact(last, first.ty.integer()?);
-        (depth < DEEPEST).then(|| self.add(&frames, [first, last], depth))?
+        (depth < DEEPEST).then(|| self.add(&enclosing, [first, last], depth))?
     }
 
-    /// The scan for the least of `values[0]` and the greatest of `values[1]` within `frames`.
+    /// The scan for the least of `values[0]` and the greatest of `values[1]` within `enclosing`.
     fn add(
         &mut self,
-        frames: &[Frame<'a>],
+        enclosing: &[Frame<'a>],
         values: [&'a Expr<'a>; 2],
         depth: usize,
     ) -> Option<[ObjectId; 2]> {
-        let (mut kept, mut exprs, span) = (Vec::new(), values.to_vec(), values[0].span);
-        for frame in frames.iter().rev() {
-            let frame = match *frame {
-                Frame::Loop(counter, ..) if exprs.iter().any(|one| one.mentions(counter)) => *frame,
+        let mut kept = Vec::new();
+        let mut exprs = values.to_vec();
+        let span = values[0].span;
+        for around in enclosing.iter().rev() {
+            let around = match *around {
+                Frame::Loop(counter, ..) if exprs.iter().any(|expr| expr.mentions(counter)) => *around,
                 // Without loads, it does no harm to see more values than there are.
                 _ if depth == 0 => continue,
                 Frame::Loop(counter, header, _) => {
-                    Frame::If(self.scopes.at(header.condition?, counter, frame.exprs()[0]))
+                    Frame::If(self.scopes.at(header.condition?, counter, around.exprs()[0]))
                 }
-                Frame::If(_) => *frame,
+                Frame::If(_) => *around,
                 Frame::Unknown => return None,
             };
-            exprs.extend(frame.exprs());
-            kept.push(frame);
+            exprs.extend(around.exprs());
+            kept.push(around);
         }
-        let name = String::from_iter(exprs.iter().map(|one| key(one)));
+        let name = String::from_iter(exprs.iter().map(|expr| key(expr)));
         if let Some(ends) = self.known.get(&name) {
             return Some(*ends);
         }
         let ty = if values[0].ty.integer()?.promoted() == Scalar::Int { Scalar::Int } else { Scalar::Long };
         let ends = ["least", "greatest"].map(|stem| self.scopes.outer(stem, ty.into(), self.form));
-        let (far, mut starts, mut updates) =
-            (if ty == Scalar::Int { i32::MAX.into() } else { FAR }, Vec::new(), Vec::new());
+        let far = if ty == Scalar::Int { i32::MAX.into() } else { FAR };
+        let mut starts = Vec::new();
+        let mut updates = Vec::new();
         for ((end, value), (op, start)) in
             ends.into_iter().zip(values).zip([(BinaryOp::Lt, far), (BinaryOp::Gt, -far)])
         {
-            let (so_far, value) = (self.scopes.named(end, span), self.scopes.cast(value, ty));
+            let so_far = self.scopes.named(end, span);
+            let value = self.scopes.cast(value, ty);
             let test = self.scopes.op(value, op, so_far);
             let update = self.scopes.node(ExprKind::Conditional(test, value, so_far), ty, span);
             starts
                 .push(self.at.with(StmtKind::Expr(self.scopes.store(end, self.scopes.integer(start, span)))));
             updates.push(self.at.with(StmtKind::Expr(self.scopes.store(end, update))));
         }
-        let (mut nest, mut trips) = (*self.scopes.block(&updates, self.at), None);
-        for frame in kept {
-            nest = match frame {
+        let mut nest = *self.scopes.block(&updates, self.at);
+        let mut trips = None;
+        for around in kept {
+            nest = match around {
                 Frame::Loop(counter, _, Some(end)) => {
-                    trips = Some(self.scopes.wide(end, BinaryOp::Sub, frame.exprs()[0]));
-                    self.scopes.counting(counter, [frame.exprs()[0], end], nest, self.at)
+                    trips = Some(self.scopes.wide(end, BinaryOp::Sub, around.exprs()[0]));
+                    self.scopes.counting(counter, [around.exprs()[0], end], nest, self.at)
                 }
                 Frame::Loop(_, header, None) => {
                     trips = None;
                     header.around(nest, self.at, self.scopes)
                 }
-                _ => self.at.with(StmtKind::If(frame.exprs()[0], self.scopes.arena.alloc(nest), None)),
+                _ => self.at.with(StmtKind::If(around.exprs()[0], self.scopes.arena.alloc(nest), None)),
             };
         }
         starts.push(nest);
-        let (code, [least, greatest]) =
-            (self.scopes.block(&starts, self.at), ends.map(|end| self.scopes.object(end).name.clone()));
+        let code = self.scopes.block(&starts, self.at);
+        let [least, greatest] = ends.map(|end| self.scopes.object(end).name.clone());
         let mut printer = Printer::new(self.scopes, &code.mentioned());
         printer.pragma = trips.map(|trips| {
             let trips = self.scopes.text_of(trips);
@@ -211,7 +221,7 @@ impl<'a> Scanner<'_, 'a> {
         });
         printer.statements(&starts);
         let lines = printer.finish();
-        exprs.into_iter().for_each(|one| self.form.rely_on(self.scopes, one));
+        exprs.into_iter().for_each(|expr| self.form.rely_on(self.scopes, expr));
         self.form.scans.push(Scan { ends, needs: code.mentioned(), is_deep: depth == DEEPEST, lines });
         self.known.insert(name, ends);
         Some(ends)

@@ -45,7 +45,8 @@ impl<'a> Scopes<'a> {
         if a.ty.scalar().is_some() {
             return self.wide(a, BinaryOp::Sub, b);
         }
-        let ((a, ahead), (b, behind)) = (self.origin(a), self.origin(b));
+        let (a, ahead) = self.origin(a);
+        let (b, behind) = self.origin(b);
         let offsets = self.wide(ahead, BinaryOp::Sub, behind);
         if key(a) == key(b) {
             return offsets;
@@ -151,7 +152,8 @@ impl<'a> Pass<'a> for Settle<'_, 'a> {
                     && expr.ty.integer().is_some()
                     && !self.scopes.has_effects(expr) =>
             {
-                let (a, b) = (self.expr(a), self.expr(b));
+                let a = self.expr(a);
+                let b = self.expr(b);
                 self.scopes.difference(a, b)
             }
             ExprKind::Conditional(&Expr { kind: ExprKind::Cast(test, USUALLY), .. }, then, otherwise) => {
@@ -181,7 +183,8 @@ impl<'a> Pass<'a> for Settle<'_, 'a> {
             StmtKind::For(header) => header,
             StmtKind::If(test, then, otherwise) if let Some(holds) = evaluate(test) => {
                 let taken = Vec::from_iter(
-                    if holds != 0 { Some(then) } else { otherwise }.map(|one| *self.statement(one)),
+                    if holds != 0 { Some(then) } else { otherwise }
+                        .map(|statement| *self.statement(statement)),
                 );
                 return self.scopes.block(&taken, statement);
             }

@@ -72,7 +72,8 @@ fn from_zero<'a>(
     end: &'a Expr<'a>,
     whole: &Stmt<'a>,
 ) -> Option<&'a Stmt<'a>> {
-    let (zero, length) = (scopes.integer(0, end.span), scopes.wide(end, BinaryOp::Sub, steps.first));
+    let zero = scopes.integer(0, end.span);
+    let length = scopes.wide(end, BinaryOp::Sub, steps.first);
     (is_curved(scopes, facts, steps.first) && !is_curved(scopes, facts, length)).then(|| {
         recounted(
             scopes,
@@ -91,12 +92,13 @@ fn from_outer<'a>(
     end: &'a Expr<'a>,
     whole: &Stmt<'a>,
 ) -> Option<&'a Stmt<'a>> {
-    let (all, bound) = (subscripts(steps), Poly::of(end));
+    let all = subscripts(steps);
+    let bound = Poly::of(end);
     let start = bound.terms().find_map(|(factor, atoms)| {
         let outer = atoms
             .first()?
             .as_variable()
-            .filter(|one| factor == -1 && atoms.len() == 1 && facts.varies(scopes, *one))?;
+            .filter(|object| factor == -1 && atoms.len() == 1 && facts.varies(scopes, *object))?;
         // Each subscript has the counter's terms once more for the outer one, beside any for its rows.
         let is_joint = |subscript: &Poly<'a>| {
             subscript.slope(steps.counter).zip(subscript.slope(outer)).is_some_and(|(own, other)| {
@@ -130,7 +132,8 @@ fn turned<'a>(
         subscript.slope(steps.counter).is_some_and(|slope| slope.terms().all(|term| term.0 < 0))
     };
     (!all.is_empty() && all.iter().all(falls) && evaluate(steps.first) == Some(0)).then_some(())?;
-    let (zero, last) = (scopes.integer(0, end.span), scopes.moved(end, -1));
+    let zero = scopes.integer(0, end.span);
+    let last = scopes.moved(end, -1);
     let new =
         recounted(scopes, steps, [last, end], |scopes, now| scopes.wide(last, BinaryOp::Sub, now), whole);
     let StmtKind::For(header) = new.kind else { return None };

@@ -65,7 +65,8 @@ impl<'a> Scopes<'a> {
         values: &Values<'a>,
         changed: &HashSet<ObjectId>,
     ) -> Option<&'a Expr<'a>> {
-        let (ty, given) = (self.object(object).ty.clone(), self.ty(value.ty));
+        let ty = self.object(object).ty.clone();
+        let given = self.ty(value.ty);
         let (mut ours, mut theirs): (&Type, &Type) = match (&ty.kind, &given.kind) {
             _ if ty.qualifiers.volatile || ty.qualifiers.atomic => return None,
             (TypeKind::Scalar(ty), TypeKind::Scalar(_)) => return Some(self.cast(value, *ty)),

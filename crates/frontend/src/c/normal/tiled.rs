@@ -58,7 +58,8 @@ impl<'a> Untile<'_, 'a> {
     /// The body of `statement` in terms of the offset, if it is a loop over the points of a tile.
     fn points(&mut self, statement: &'a Stmt<'a>) -> Option<Stmt<'a>> {
         let steps = self.scopes.steps(self.facts, statement).filter(|steps| steps.is_unit())?;
-        let (mut lengths, tile) = (Vec::<&'a Expr<'a>>::new(), self.tile.counter);
+        let mut lengths = Vec::<&'a Expr<'a>>::new();
+        let tile = self.tile.counter;
         for limit in self.scopes.limits(steps.condition)? {
             let end = self.scopes.end_of(limit, steps.counter)?;
             lengths.extend(
@@ -92,8 +93,11 @@ impl<'a> Untile<'_, 'a> {
         let arena = self.scopes.arena;
         Some(match statement.kind {
             StmtKind::Block(_) | StmtKind::Declaration(..) => {
-                let all: Option<Vec<_>> =
-                    statement.flat().into_iter().map(|one| self.statement(arena.alloc(one))).collect();
+                let all: Option<Vec<_>> = statement
+                    .flat()
+                    .into_iter()
+                    .map(|statement| self.statement(arena.alloc(statement)))
+                    .collect();
                 *self.scopes.block(&all?, statement)
             }
             StmtKind::For(header) => {
@@ -142,7 +146,7 @@ impl<'a> Untile<'_, 'a> {
             let mut uses = body.expressions().filter(|expr| expr.object() == Some(array));
             if element.scalar().is_none()
                 || is_addressed
-                || !uses.all(|one| is_own(one) && one.mentions(self.offset))
+                || !uses.all(|expr| is_own(expr) && expr.mentions(self.offset))
             {
                 continue;
             }
@@ -161,7 +165,8 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
     let facts = &Facts::of(scopes, region);
     each_statement(scopes, region, |scopes, whole| {
         let tile = scopes.steps(facts, whole).filter(|steps| facts.is_invariant(scopes, steps.step))?;
-        let (end, offset) = (scopes.end(&tile)?, scopes.local("offset", Scalar::Long.into()));
+        let end = scopes.end(&tile)?;
+        let offset = scopes.local("offset", Scalar::Long.into());
         let mut pass =
             Untile { scopes, facts, tile, offset, scale: None, points: Vec::new(), has_others: false };
         let body = pass.statement(tile.body)?;
@@ -182,12 +187,12 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
             .flat_map(Expr::walk)
             .filter(|part| part.ty.integer().is_none() || part.as_variable().is_none())
             .filter_map(Expr::object)
-            .any(|one| is_left(&one))
+            .any(|object| is_left(&object))
             || pass
                 .points
                 .iter()
                 .flat_map(|one| pass.scopes.arena.alloc(one.0).changed())
-                .any(|one| is_left(&one))
+                .any(|object| is_left(&object))
         {
             return None;
         }
@@ -195,17 +200,18 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         own.into_iter().all(|expr| pass.is_joint(expr, &Poly::of(scale))).then_some(())?;
         let Untile { scopes, points, has_others, .. } = pass;
         // Each further length is what is left of the same range.
-        let (now, mut limit) = (scopes.named(tile.counter, end.span), None);
+        let now = scopes.named(tile.counter, end.span);
+        let mut limit = None;
         let start = scopes.wide(now, BinaryOp::Mul, scale);
         for (_, lengths) in &points {
             let own = Vec::from_iter(lengths.iter().map(|length| scopes.wide(length, BinaryOp::Add, start)));
-            let polys = |all: &[&'a Expr<'a>]| Vec::from_iter(all.iter().map(|one| Poly::of(one)));
-            let is_steady = own.iter().all(|one| {
-                !Poly::of(one).mentions(tile.counter)
-                    && one.walk().into_iter().filter_map(Expr::object).all(|object| {
+            let polys = |all: &[&'a Expr<'a>]| Vec::from_iter(all.iter().map(|expr| Poly::of(expr)));
+            let is_steady = own.iter().all(|expr| {
+                !Poly::of(expr).mentions(tile.counter)
+                    && expr.walk().into_iter().filter_map(Expr::object).all(|object| {
                         object == tile.counter
                             || !tile.body.changed().contains(&object)
-                            || !Poly::of(one).mentions(object)
+                            || !Poly::of(expr).mentions(object)
                     })
             });
             (is_steady && polys(limit.get_or_insert(own.clone())) == polys(&own)).then_some(())?;
@@ -229,8 +235,8 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
             false if limits.iter().any(|one| Poly::of(one) == Poly::of(end)) => end,
             false => scopes.past(&tile, end),
         };
-        for one in limits {
-            last = scopes.smaller(last, one);
+        for expr in limits {
+            last = scopes.smaller(last, expr);
         }
         let size = if tile.is_unit() { scale } else { tile.step };
         let is_positive = scopes.wide(size, BinaryOp::Gt, scopes.integer(0, size.span));

@@ -70,7 +70,8 @@ impl<'a> Scopes<'a> {
     pub(super) fn steps(&mut self, facts: &Facts, statement: &'a Stmt<'a>) -> Option<Steps<'a>> {
         let StmtKind::For(header) = statement.kind else { return None };
         let header = header.counted().filter(|header| header.declares && header.body.jump().is_none())?;
-        let (counter, changed) = (header.counter, header.body.changed());
+        let counter = header.counter;
+        let changed = header.body.changed();
         let step = self.step_of(header.step, counter)?;
         let is_steady = |expr| facts.is_steady(self, expr, &|object| changed.contains(&object));
         let is_wide = header.target.ty.integer().is_some_and(|ty| ty.promoted() == ty);
@@ -102,7 +103,8 @@ impl<'a> Scopes<'a> {
 
     /// The iterations until `limit` fails, if each takes the positive `pace` off its distance.
     pub(super) fn trips(&mut self, limit: Limit<'a>, pace: &'a Expr<'a>, at_least: i64) -> &'a Expr<'a> {
-        let (spare, least) = (self.moved(pace, -1), self.long(self.integer(at_least, pace.span)));
+        let spare = self.moved(pace, -1);
+        let least = self.long(self.integer(at_least, pace.span));
         let rounded = self.wide(limit.distance, BinaryOp::Add, spare);
         let count = self.wide(rounded, BinaryOp::Div, pace);
         let runs = match limit.unsigned {

@@ -19,7 +19,7 @@ const MOST_COPIES: i128 = 64;
 
 /// The statements of `body` but for those that only say that it reads a place.
 fn effective<'a>(body: &Stmt<'a>) -> Vec<Stmt<'a>> {
-    body.flat().into_iter().filter(|one| witnessed(one).is_none()).collect()
+    body.flat().into_iter().filter(|statement| witnessed(statement).is_none()).collect()
 }
 
 /// Compares two pieces of code that declare their own variables.
@@ -35,16 +35,18 @@ impl<'a> Likeness<'_, 'a> {
         if a.ty.integer().is_some() && Poly::of(a) == Poly::of(b) {
             return true;
         }
-        let (ours, theirs) = (a.operands(), b.operands());
+        let ours = a.operands();
+        let theirs = b.operands();
         // Each mention of a pointer's type has its own number.
-        let is_cast = |one: &Expr| matches!(one.kind, ExprKind::Cast(..) | ExprKind::Convert(_));
+        let is_cast = |expr: &Expr| matches!(expr.kind, ExprKind::Cast(..) | ExprKind::Convert(_));
         (head(a) == head(b) || is_cast(a) && is_cast(b) && self.scopes.ty(a.ty) == self.scopes.ty(b.ty))
             && ours.len() == theirs.len()
             && ours.into_iter().zip(theirs).all(|(a, b)| self.exprs(a, b))
     }
 
     fn statements(&mut self, a: &'a Stmt<'a>, b: &'a Stmt<'a>) -> bool {
-        let (ours, theirs) = (Vec::from_iter(a.declared()), Vec::from_iter(b.declared()));
+        let ours = Vec::from_iter(a.declared());
+        let theirs = Vec::from_iter(b.declared());
         let is_alike =
             |(a, b): (&ObjectId, &ObjectId)| self.scopes.object(*a).ty == self.scopes.object(*b).ty;
         if ours.len() != theirs.len() || !ours.iter().zip(&theirs).all(is_alike) {
@@ -55,10 +57,12 @@ impl<'a> Likeness<'_, 'a> {
     }
 
     fn trees(&self, a: &Stmt<'a>, b: &Stmt<'a>) -> bool {
-        let (ours, theirs) = (effective(a), effective(b));
+        let ours = effective(a);
+        let theirs = effective(b);
         ours.len() == theirs.len()
             && ours.iter().zip(&theirs).all(|(a, b)| {
-                let ((a_own, a_below), (b_own, b_below)) = (a.parts(), b.parts());
+                let (a_own, a_below) = a.parts();
+                let (b_own, b_below) = b.parts();
                 std::mem::discriminant(&a.kind) == std::mem::discriminant(&b.kind)
                     && (a_own.len(), a_below.len()) == (b_own.len(), b_below.len())
                     && !matches!(a.kind, StmtKind::For(header) if header.counted().is_none())
@@ -70,10 +74,8 @@ impl<'a> Likeness<'_, 'a> {
 
 /// The first of the equal parts of the loop's body, which are for one value of its counter after the other.
 fn one_copy<'a>(scopes: &mut Scopes<'a>, steps: &Steps<'a>) -> Option<&'a Stmt<'a>> {
-    let (copies, all) = (
-        evaluate(steps.step).filter(|step| (2..=MOST_COPIES).contains(step))? as usize,
-        effective(steps.body),
-    );
+    let copies = evaluate(steps.step).filter(|step| (2..=MOST_COPIES).contains(step))? as usize;
+    let all = effective(steps.body);
     (!all.is_empty() && all.len() % copies == 0).then_some(())?;
     let parts = Vec::from_iter(all.chunks(all.len() / copies).map(|part| scopes.block(part, steps.body)));
     let now = scopes.named(steps.counter, steps.step.span);
@@ -108,7 +110,8 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
     let facts = &Facts::of(scopes, region);
     each_statement(scopes, region, |scopes, block| {
         let StmtKind::Block(_) = block.kind else { return None };
-        let (mut all, mut at) = (block.flat(), 0);
+        let mut all = block.flat();
+        let mut at = 0;
         while at < all.len() {
             roll(scopes, facts, form, &mut all, &mut at);
             at += 1;
@@ -127,14 +130,16 @@ fn roll<'a>(
 ) -> Option<()> {
     let whole = &*scopes.arena.alloc(all[*at]);
     let steps = scopes.steps(facts, whole).filter(|_| !form.is_untiled())?;
-    let (body, bound) = (one_copy(scopes, &steps)?, scopes.end(&steps)?);
-    let (mut first, mut end) = (steps.first, scopes.past(&steps, bound));
+    let body = one_copy(scopes, &steps)?;
+    let bound = scopes.end(&steps)?;
+    let mut first = steps.first;
+    let mut end = scopes.past(&steps, bound);
     let is_same = |a, b| Poly::of(a) == Poly::of(b);
     // The end of a loop that stops while less than a step is left.
     let reach = scopes.moved(bound, evaluate(steps.step)? as i64 - 1);
     let is_rest = |scopes: &mut Scopes<'a>, form: &mut Form<'a>, start: &'a Expr<'a>| {
         let mut settle = Settle { scopes, facts, form, insists: true };
-        let [a, b] = [start, end].map(|one| settle.expr(one));
+        let [a, b] = [start, end].map(|expr| settle.expr(expr));
         is_same(scopes.long(a), scopes.long(b))
     };
     // The rest has a counter from 0 if it had no first clause.

@@ -113,7 +113,8 @@ impl<'a> Pass<'a> for Rename<'_, 'a> {
 impl<'a> Scopes<'a> {
     /// A new variable of the region, with the name and the type of `object`.
     pub(crate) fn twin(&mut self, object: ObjectId) -> ObjectId {
-        let (name, ty) = (crate::region::stem(&self.object(object).name), self.object(object).ty.writable());
+        let name = crate::region::stem(&self.object(object).name);
+        let ty = self.object(object).ty.writable();
         self.local(&name, ty)
     }
 

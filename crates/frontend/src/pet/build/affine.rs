@@ -73,7 +73,8 @@ impl Affine<'_> {
             }
             (ExprKind::Op(Op::Conditional, _), [test, a, b]) => {
                 let test = affine!(self.condition(test));
-                let (a, b) = (affine!(self.value(a)), affine!(self.value(b)));
+                let a = affine!(self.value(a));
+                let b = affine!(self.value(b));
                 a.intersect_domain(&test.holds)?.union_add(&b.intersect_domain(&test.fails()?)?)?
             }
             _ => return Ok(None),
@@ -91,7 +92,8 @@ impl Affine<'_> {
         if !matches!(name, "min" | "max" | "floord" | "intFloor" | "ceild" | "intCeil" | "intMod") {
             return Ok(None);
         }
-        let (a, b) = (affine!(self.value(a)), affine!(self.value(b)));
+        let a = affine!(self.value(a));
+        let b = affine!(self.value(b));
         Ok(Some(match (name, b.as_constant()?.filter(|divisor| *divisor > 0).map(Val::int).transpose()?) {
             ("min", _) => a.min(&b)?,
             ("max", _) => a.max(&b)?,
@@ -109,11 +111,13 @@ impl Affine<'_> {
                 (a.fails()?, a.valid)
             }
             (ExprKind::Op(Op::Binary(BinaryOp::And), _), [a, b]) => {
-                let (a, b) = (affine!(self.condition(a)), affine!(self.condition(b)));
+                let a = affine!(self.condition(a));
+                let b = affine!(self.condition(b));
                 (a.holds.intersect(&b.holds)?, a.fails()?.union(&a.holds.intersect(&b.valid)?)?)
             }
             (ExprKind::Op(Op::Binary(BinaryOp::Or), _), [a, b]) => {
-                let (a, b) = (affine!(self.condition(a)), affine!(self.condition(b)));
+                let a = affine!(self.condition(a));
+                let b = affine!(self.condition(b));
                 (a.holds.union(&a.valid.intersect(&b.holds)?)?, a.holds.union(&a.valid.intersect(&b.valid)?)?)
             }
             (ExprKind::Op(Op::Binary(op), _), [a, b]) if op.is_comparison() => {
@@ -128,7 +132,8 @@ impl Affine<'_> {
     }
 
     fn comparison(&mut self, op: BinaryOp, a: &Expr, b: &Expr) -> Result<Option<Condition>> {
-        let (a, b) = (affine!(self.value(a)), affine!(self.value(b)));
+        let a = affine!(self.value(a));
+        let b = affine!(self.value(b));
         let valid = a.domain()?.intersect(&b.domain()?)?.coalesce()?;
         Ok(Some(Condition { holds: compare(op, &a, &b)?.coalesce()?, valid }))
     }

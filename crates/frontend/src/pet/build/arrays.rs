@@ -42,7 +42,8 @@ fn members<'t>(
     open: &mut Vec<&'t Record>,
     found: &mut Vec<(Array, &'t Type)>,
 ) -> Result<()> {
-    let (element, space) = (ty.layers().1, owner.extent.space()?);
+    let element = ty.layers().1;
+    let space = owner.extent.space()?;
     let record = element.record().filter(|record| !open.contains(record));
     owner.outer = record.is_some();
     found.push((owner.clone(), element));
@@ -52,8 +53,8 @@ fn members<'t>(
     open.push(record);
     for (name, member) in named {
         let rank = member.ty.layers().0.len();
-        let (mut array, whole) =
-            (shaped(&Space::set(rank)?, &member.ty, |_| Ok(None))?, member_space(&space, name, rank)?);
+        let mut array = shaped(&Space::set(rank)?, &member.ty, |_| Ok(None))?;
+        let whole = member_space(&space, name, rank)?;
         let pairs = Map::from_domain_and_range(&owner.extent, &array.extent)?.wrap()?;
         (array.extent, array.context) = (lifted(&pairs, &whole)?, owner.context.clone());
         if member.ty.layers().1.record().is_some_and(|inner| inner.name().is_none()) {

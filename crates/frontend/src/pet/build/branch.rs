@@ -36,7 +36,8 @@ impl Builder<'_> {
         node: &Node,
         env: &Env,
     ) -> Result<Part> {
-        let (env, branches) = (&env.during(node), Vec::from_iter([then].into_iter().chain(otherwise)));
+        let env = &env.during(node);
+        let branches = Vec::from_iter([then].into_iter().chain(otherwise));
         let Some((condition, nested)) = self.condition(test, env)? else {
             return self.tested_branch(test, &branches, node, env);
         };

@@ -119,7 +119,8 @@ impl<'a> Builder<'a> {
     pub(super) fn access(&mut self, reference: &Reference, env: &Env) -> Result<Access> {
         let mut written =
             reference.subscripts().map(|term| self.substituted(term, env)).collect::<Result<Vec<_>>>()?;
-        let (mut plain, mut nested) = (self.affine(env, None)?, Nested::default());
+        let mut plain = self.affine(env, None)?;
+        let mut nested = Nested::default();
         // Subscripts that are not affine in any data come first among the arguments.
         let mut values = Vec::new();
         for subscript in &mut written {
@@ -130,7 +131,8 @@ impl<'a> Builder<'a> {
             }
             values.push(value);
         }
-        let (mut affine, mut subscripts) = (self.affine(env, Some(nested))?, Vec::new());
+        let mut affine = self.affine(env, Some(nested))?;
+        let mut subscripts = Vec::new();
         for (value, subscript) in values.into_iter().zip(&written) {
             let value = if value.is_some() { value } else { affine.value(subscript)? }.expect("tried above");
             subscripts.push(value.intersect_domain(&value.nonneg_set()?)?);
@@ -153,9 +155,11 @@ impl<'a> Builder<'a> {
 
 /// `test ? a : b` as one access, if the test is affine and both read one array at affine subscripts.
 fn either(test: &Access, a: &Access, b: &Access) -> Result<Option<Access>> {
-    let is_plain =
-        |one: &Access| one.arguments.is_empty() && !one.write && one.stated.iter().all(Option::is_none);
-    let (space, count) = (a.index.space()?, a.index.size()?);
+    let is_plain = |access: &Access| {
+        access.arguments.is_empty() && !access.write && access.stated.iter().all(Option::is_none)
+    };
+    let space = a.index.space()?;
+    let count = a.index.size()?;
     let Some(test) = test.affine()? else { return Ok(None) };
     if !is_plain(a) || !is_plain(b) || !space.has_equal_tuples(&b.index.space()?)? {
         return Ok(None);

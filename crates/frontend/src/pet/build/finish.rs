@@ -13,7 +13,8 @@ use crate::pet::term::{Mode, Program};
 use crate::pet::{Options, Scop, Statement};
 
 pub fn scop(program: &Program, options: &Options) -> Result<Scop> {
-    let (mut builder, env) = (Builder::new(program, options, &program.root), Env::new()?);
+    let mut builder = Builder::new(program, options, &program.root);
+    let env = Env::new()?;
     let body = builder.node(&program.root, &env)?;
     let kills = program
         .dead
@@ -65,7 +66,8 @@ fn simplify(scop: &mut Scop) -> Result<()> {
 impl Builder<'_> {
     /// The scop of `part`, with all its arrays. Nothing is simplified yet.
     pub(super) fn assembled(&mut self, part: Part) -> Result<Scop> {
-        let (mut references, everywhere) = (0, Set::universe(&Space::unit()?)?);
+        let mut references = 0;
+        let everywhere = Set::universe(&Space::unit()?)?;
         let statements = part.statements.into_iter().map(|pending| statement(pending, &mut references));
         let mut scop = Scop {
             function: None,
@@ -101,8 +103,8 @@ impl Builder<'_> {
                     space.is_wrapping()?;
             }
         }
-        let (declared, mut elements) =
-            (scop.arrays.iter().map(|array| array.name()).collect::<Result<Vec<_>>>()?, Vec::new());
+        let declared = scop.arrays.iter().map(|array| array.name()).collect::<Result<Vec<_>>>()?;
+        let mut elements = Vec::new();
         for (name, has_members) in used {
             let Some(variable) = self.named.get(&name).copied() else { continue };
             let mut arrays = self.with_members(variable)?;
@@ -129,7 +131,8 @@ impl Builder<'_> {
 
     /// Adds what their types and the pragmas say about the parameters.
     fn bound_parameters(&self, scop: &mut Scop) -> Result<()> {
-        let (parameters, unit) = (scop.context.space()?, Space::unit()?);
+        let parameters = scop.context.space()?;
+        let unit = Space::unit()?;
         for at in 0..parameters.dim(Dim::Param)? {
             let name = parameters.dim_name(Dim::Param, at)?.unwrap_or_default();
             if let Some(width) =

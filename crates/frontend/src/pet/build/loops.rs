@@ -72,7 +72,8 @@ fn implication(test: &Access, satisfied: bool, counter: &Counter, domain: &Set) 
 
 /// What `#pragma pencil independent` promises about the loop over `counter` that is `part`.
 fn independence(part: &Part, counter: &Counter) -> Result<Independence> {
-    let (mut iterations, mut local) = (UnionMap::empty()?, UnionSet::empty()?);
+    let mut iterations = UnionMap::empty()?;
+    let mut local = UnionSet::empty()?;
     for statement in &part.statements {
         iterations = iterations
             .add_map(&Map::from_multi_aff(&MultiAff::prefix(&statement.space, &counter.space)?)?)?;
@@ -159,7 +160,8 @@ impl Builder<'_> {
         let during = outer.during(node);
         let mut env = during.deeper(&self.program.variables[header.variable.0].name)?;
         env.values.insert(header.variable, PwAff::variable(&env.space()?, outer.counters.len())?);
-        let (first, increment) = (self.value(&header.first, &during)?, self.value(&header.increment, &env)?);
+        let first = self.value(&header.first, &during)?;
+        let increment = self.value(&header.increment, &env)?;
         let step =
             increment.as_ref().map(PwAff::as_constant).transpose()?.flatten().filter(|step| *step != 0);
         let is_counted = !header.body.written().contains(&header.variable)
@@ -221,7 +223,8 @@ impl Builder<'_> {
         }
 
         let candidates = env.domain.intersect(&counter.from(first)?)?;
-        let (mut checks, mut runs) = (Part::default(), candidates.clone().into());
+        let mut checks = Part::default();
+        let mut runs = candidates.clone().into();
         if let Some((condition, nested)) = &condition {
             let reached = counter.reached(&candidates, &condition.holds)?.coalesce()?;
             let next = nested.possible(&reached)?.preimage_piecewise(&shift(counter, -1)?)?;

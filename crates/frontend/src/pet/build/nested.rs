@@ -29,7 +29,8 @@ impl Nested {
     }
 
     pub fn set(&self, set: &Set) -> Result<Dependent<Set>> {
-        let (depth, count) = (set.dim(Dim::Set)?, self.arguments.len());
+        let depth = set.dim(Dim::Set)?;
+        let count = self.arguments.len();
         if count == 0 {
             return Ok(set.clone().into());
         }
@@ -45,11 +46,12 @@ impl Nested {
 
     /// A read of the element of `range` at `subscripts`, which are functions on `counters`.
     pub fn access(self, counters: &Space, range: &Space, mut subscripts: Vec<PwAff>) -> Result<Access> {
-        let (depth, count) = (counters.dim(Dim::Set)?, self.arguments.len());
+        let depth = counters.dim(Dim::Set)?;
+        let count = self.arguments.len();
         let domain = with_values(counters, count)?;
         if count > 0 {
-            let (parameters, flatten) =
-                (self.parameters()?, MultiAff::prefix(&domain, &Space::set(depth + count)?)?);
+            let parameters = self.parameters()?;
+            let flatten = MultiAff::prefix(&domain, &Space::set(depth + count)?)?;
             for subscript in &mut subscripts {
                 let flat =
                     subscript.align_params(&parameters)?.move_dims(Dim::In, depth, Dim::Param, 0, count)?;

@@ -42,14 +42,18 @@ pub fn lifted(set: &Set, space: &Space) -> Result<Set> {
 impl Pending {
     /// Limits the instances to `condition`, whose new arguments come before those that it has.
     fn restrict(&mut self, condition: &Dependent<Set>) -> Result<()> {
-        let (depth, outer, old) = (self.domain.depth()?, condition.depth()?, self.domain.arguments.len());
-        let (mut arguments, mut found) = (std::mem::take(&mut self.domain.arguments), Vec::new());
+        let depth = self.domain.depth()?;
+        let outer = condition.depth()?;
+        let old = self.domain.arguments.len();
+        let mut arguments = std::mem::take(&mut self.domain.arguments);
+        let mut found = Vec::new();
         for argument in &condition.arguments {
             let mut argument = argument.clone();
             argument.pull_back(&MultiAff::prefix(&Space::set(depth)?, &Space::set(outer)?)?)?;
             found.push(merge(&mut arguments, &argument)?);
         }
-        let (count, space) = (arguments.len(), Space::set(depth + arguments.len())?);
+        let count = arguments.len();
+        let space = Space::set(depth + arguments.len())?;
         arguments.rotate_left(old);
         let position = |at: usize| depth + (at + count - old) % count;
         let moved = |set: &Set, depth, values: Vec<usize>| {
@@ -113,7 +117,8 @@ impl Part {
     /// Runs the statements only where `test` is `satisfied`. One that already needs this outcome of
     /// a later element of the test's array is left alone: an implication covers it.
     pub fn filter(&mut self, test: &Access, satisfied: bool) -> Result<()> {
-        let (outcome, condition) = ((test.array()?, satisfied), test.outcome(satisfied)?);
+        let outcome = (test.array()?, satisfied);
+        let condition = test.outcome(satisfied)?;
         for statement in self.statements.iter_mut().filter(|statement| !statement.outcomes.contains(&outcome))
         {
             statement.restrict(&condition)?;

@@ -62,7 +62,8 @@ enum Combined<'a> {
 impl Builder<'_> {
     /// The statement that stores `value` in a new test array, and the read of that array.
     pub(super) fn test(&mut self, value: Expr, line: Option<usize>, env: &Env) -> Result<(Part, Access)> {
-        let (counters, elements) = (env.space()?, env.named_space(&format!("__pet_test_{}", self.tests))?);
+        let counters = env.space()?;
+        let elements = env.named_space(&format!("__pet_test_{}", self.tests))?;
         self.tests += 1;
         let subscripts =
             (0..env.counters.len()).map(|at| PwAff::variable(&counters, at)).collect::<Result<Vec<_>>>()?;
@@ -86,13 +87,15 @@ impl Builder<'_> {
         are_alike: bool,
         env: &Env,
     ) -> Result<Part> {
-        let (mut skips, mut statements) = ([None, None], Part::default());
+        let mut skips = [None, None];
+        let mut statements = Part::default();
         for (kind, rule) in combined.into_iter().enumerate() {
             skips[kind] = match rule {
                 Combined::Known(skip) => skip,
                 Combined::Chosen(..) if kind == LATER && are_alike => skips[NOW].clone(),
                 Combined::Chosen(condition, choices) => {
-                    let (condition, mut operands) = (condition.access()?, Vec::new());
+                    let condition = condition.access()?;
+                    let mut operands = Vec::new();
                     for (choice, selected) in choices.into_iter().zip([true, false]) {
                         operands.push(match choice {
                             Choice::Constant(value) => {
@@ -118,7 +121,8 @@ impl Builder<'_> {
 
     /// `first`, and then `second` unless `first` skips it. `env` leaves out any affine skip.
     pub(super) fn followed(&mut self, first: Part, mut second: Part, env: &Env) -> Result<Part> {
-        let (a, b) = (first.skips.clone(), second.skips.clone());
+        let a = first.skips.clone();
+        let b = second.skips.clone();
         if let Some(Skip::Test(skipped)) = &a[NOW] {
             second.filter(skipped, false)?;
         }
@@ -155,7 +159,8 @@ impl Builder<'_> {
         otherwise: Part,
         env: &Env,
     ) -> Result<Part> {
-        let (a, b) = (then.skips.clone(), otherwise.skips.clone());
+        let a = then.skips.clone();
+        let b = otherwise.skips.clone();
         let combine = |kind: usize| {
             let affine = |skip: &Option<Skip>| match skip {
                 Some(Skip::Affine(set)) => Ok(Some(set.clone())),

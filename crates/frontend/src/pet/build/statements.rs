@@ -118,7 +118,9 @@ impl Builder<'_> {
     }
 
     pub(super) fn block(&mut self, children: &[Node], is_scope: bool, env: &Env) -> Result<Part> {
-        let (mut all, mut ends, mut env) = (Part::default(), Part::default(), env.clone());
+        let mut all = Part::default();
+        let mut ends = Part::default();
+        let mut env = env.clone();
         for child in children {
             if let Some(Skip::Affine(skipped)) = &all.skips[NOW] {
                 env.domain = env.domain.subtract(skipped)?.coalesce()?;

@@ -21,7 +21,8 @@ fn grafted(space: &Space, new: &Space) -> Result<Space> {
     if !space.is_wrapping()? {
         return Ok(new.clone());
     }
-    let (owner, member) = (space.unwrap()?.domain()?, space.unwrap()?.range()?);
+    let owner = space.unwrap()?.domain()?;
+    let member = space.unwrap()?.range()?;
     member_space(
         &grafted(&owner, new)?,
         &member.tuple_name(Dim::Set)?.unwrap_or_default(),
@@ -32,8 +33,10 @@ fn grafted(space: &Space, new: &Space) -> Result<Space> {
 /// `{ Stmt[] -> the caller's elements }`, from `touched`, which is `{ Stmt[] -> the callee's elements }`.
 /// The callee's first subscript counts from the element if `is_address`, and selects from the slice if not.
 fn translated(touched: &Map, base: &MultiPwAff, is_address: bool) -> Result<Map> {
-    let (ours, theirs) = (base.space()?.range()?, touched.space()?.range()?);
-    let (count, rank) = (ours.dim(Dim::Set)?, root(&theirs)?.dim(Dim::Set)?);
+    let ours = base.space()?.range()?;
+    let theirs = touched.space()?.range()?;
+    let count = ours.dim(Dim::Set)?;
+    let rank = root(&theirs)?.dim(Dim::Set)?;
     let both = Space::set(count + theirs.dim(Dim::Set)?)?;
     let mut subscripts =
         (0..both.dim(Dim::Set)?).map(|at| PwAff::variable(&both, at)).collect::<Result<Vec<_>>>()?;
@@ -69,7 +72,8 @@ impl Builder<'_> {
         // Their values are not those of the caller's variables, not even in lengths.
         callee.written.extend(&summary.parameters);
         let part = callee.node(&summary.body, &env)?;
-        let (scop, mut calls) = (callee.assembled(part)?, UnionMap::empty()?);
+        let scop = callee.assembled(part)?;
+        let mut calls = UnionMap::empty()?;
         for statement in &scop.statements {
             calls = calls.add_map(&projection(&statement.space()?, &env.space()?)?)?;
         }

@@ -40,17 +40,20 @@ pub fn detected(site: &Site, options: &Options) -> Read<Option<Scop>> {
 impl<'a> Reader<'a> {
     fn first_run(&mut self, mut statements: &'a [Stmt<'a>]) -> Option<Run<'a>> {
         loop {
-            let is_unsupported =
-                |one: &'a Stmt<'a>| self.scopes.check(one).is_err() || self.node(one).is_err();
+            let is_unsupported = |statement: &'a Stmt<'a>| {
+                self.scopes.check(statement).is_err() || self.node(statement).is_err()
+            };
             let Some(end) = statements.iter().position(is_unsupported) else {
                 return statements
                     .iter()
-                    .any(|one| one.expressions().next().is_some() || one.declared().next().is_some())
+                    .any(|statement| {
+                        statement.expressions().next().is_some() || statement.declared().next().is_some()
+                    })
                     .then_some(Run { statements, is_cut: false });
             };
             // Later code needs these declarations, so they stay outside.
             let is_preamble =
-                |one: &&Stmt| matches!(one.kind, StmtKind::Declaration(..) | StmtKind::Block([]));
+                |statement: &&Stmt| matches!(statement.kind, StmtKind::Declaration(..) | StmtKind::Block([]));
             let start = statements[..end].iter().take_while(is_preamble).count();
             if start < end {
                 return Some(Run { statements: &statements[start..end], is_cut: true });

@@ -66,12 +66,13 @@ impl<'a> Reader<'a> {
             };
             this.with_inlining(statement).map(Some)
         };
-        let (count, outer) = (self.locals.len(), (take(&mut self.renamed), self.inlined.take()));
+        let count = self.locals.len();
+        let outer = (take(&mut self.renamed), self.inlined.take());
         self.locals.extend(statements.iter().flat_map(Stmt::declared));
         self.open.push(name);
         let body = statements
             .iter()
-            .try_for_each(|one| self.scopes.check(one))
+            .try_for_each(|statement| self.scopes.check(statement))
             .and_then(|()| self.block(statements, last));
         self.open.pop();
         self.locals.truncate(count);

@@ -38,7 +38,8 @@ impl Reader<'_> {
 
     /// Whether `object` is mentioned from token `end` on, or may have its address taken.
     fn may_outlive(&self, object: &Object, end: usize) -> bool {
-        let (site, rank) = (self.scopes.site, object.ty.shape().0.len());
+        let site = self.scopes.site;
+        let rank = object.ty.shape().0.len();
         let tokens = &site.outline.unit.tokens;
         let is_mention = |at: &usize| tokens[*at].is(&object.name) && !tokens[at - 1].is_any(&[".", "->"]);
         (object.token + 1..site.body().end).filter(is_mention).any(|at| {
@@ -58,7 +59,8 @@ impl Reader<'_> {
 
     /// What the pragmas up to the end of `region` say.
     pub(super) fn pragmas(&mut self, region: Range<usize>) -> Read<Pragmas> {
-        let (unit, mut found) = (self.scopes.site.outline.unit, Pragmas::default());
+        let unit = self.scopes.site.outline.unit;
+        let mut found = Pragmas::default();
         for pragma in unit.pragmas.iter().take_while(|pragma| pragma.before <= region.end) {
             let [keyword, rest @ ..] = &pragma.words[..] else { continue };
             let name = rest.first().and_then(Token::name).unwrap_or_default().to_owned();

@@ -27,7 +27,8 @@ impl<'a> Reader<'a> {
 
     /// Renames the variable of `object` if anything else has its name.
     pub(super) fn make_unique(&mut self, object: ObjectId) {
-        let (id, stem) = (self.variable(object), self.scopes.object(object).name.clone());
+        let id = self.variable(object);
+        let stem = self.scopes.object(object).name.clone();
         let mut name = stem.clone();
         while self.is_in_use(&name, object) {
             name = format!("{stem}_{}", self.renamed);

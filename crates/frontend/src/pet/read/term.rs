@@ -28,7 +28,8 @@ fn indexed(pointer: &Term, subscript: Term) -> Option<Reference> {
 impl<'a> Reader<'a> {
     pub(super) fn term(&mut self, expr: &'a Expr<'a>) -> Read<Term> {
         let refuse = |what| Err(Diagnostic::new(expr.span, format!("pet's model has no form for {what}")));
-        let (ty, span) = (self.scopes.ty(expr.ty), Some(expr.span.range()));
+        let ty = self.scopes.ty(expr.ty);
+        let span = Some(expr.span.range());
         let kind = match expr.kind {
             ExprKind::Convert(operand) | ExprKind::Unary(UnaryOp::Plus, operand) => {
                 return self.term(operand);
@@ -120,13 +121,13 @@ impl<'a> Reader<'a> {
     }
 
     fn call(&mut self, callee: &Callee<'a>, written: &[&'a Expr<'a>]) -> Read<TermKind> {
-        let arguments = written.iter().map(|one| self.term(self.uncast(one))).collect::<Read<Vec<_>>>()?;
+        let arguments = written.iter().map(|expr| self.term(self.uncast(expr))).collect::<Read<Vec<_>>>()?;
         match (callee.name, self.options.pencil) {
             ("__builtin_assume", _) | ("__pencil_assume", true) if arguments.len() == 1 => {
                 return Ok(TermKind::Op(Op::Assume, arguments));
             }
             ("__pencil_kill", true) => {
-                return match arguments.iter().position(|one| one.as_reference().is_none()) {
+                return match arguments.iter().position(|term| term.as_reference().is_none()) {
                     Some(at) => {
                         Err(Diagnostic::new(written[at].span, "only variables and their parts can be killed"))
                     }

@@ -63,7 +63,8 @@ fn run_prints_what_the_program_does() {
 fn fake_tools(folder: &Folder) -> String {
     let flags = crate::support::emulator(folder, "emulator");
     let emulator = folder.path("emulator/emulator.c");
-    let (object, here) = (emulator.with_extension("o"), emulator.parent().unwrap().display());
+    let object = emulator.with_extension("o");
+    let here = emulator.parent().unwrap().display();
     run(Command::new("cc").args(["-O1", "-fPIC", "-c", "-o"]).args([&object, &emulator])).exits(0);
     let nvcc = format!(
         r#"#!/bin/sh

@@ -32,7 +32,8 @@ fn code(flags: &str, parameters: &str, region: &str) -> String {
 }
 
 fn a_contraction_has_shared_tiles_and_several_outputs() {
-    let (file, flags) = (path("polybench/gemm.c"), "-DEXTRALARGE_DATASET");
+    let file = path("polybench/gemm.c");
+    let flags = "-DEXTRALARGE_DATASET";
     let (ran, code) = compiled(flags, &file, &Folder::new());
     ran.says("kernel0: tile[64,64,16] block[8,16]");
     for (text, count) in [

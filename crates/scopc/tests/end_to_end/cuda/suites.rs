@@ -63,7 +63,8 @@ fn benchmark_builds(one: &Benchmark) {
 }
 
 fn program(at: usize, file: PathBuf, must_launch: bool) -> Vec<Trial> {
-    let (name, mut all) = (format!("cuda::programs/{}", file.file_stem().unwrap().display()), Vec::new());
+    let name = format!("cuda::programs/{}", file.file_stem().unwrap().display());
+    let mut all = Vec::new();
     let forced = ("tiled", "--texture all --tile-size 5".to_owned());
     for (mode, flags) in
         turns(MODES.map(|mode| (mode, format!("--texture {mode}"))).into_iter().chain([forced]), at)

@@ -97,7 +97,8 @@ fn a_read_that_sees_a_write_of_its_launch_stays_global() {
 }
 
 fn what_one_kernel_writes_the_next_reads_as_a_texture() {
-    let (file, small) = (path("polybench/jacobi-2d.c"), "--texture all -DMINI_DATASET");
+    let file = path("polybench/jacobi-2d.c");
+    let small = "--texture all -DMINI_DATASET";
     let count = |flags, memory| table(flags, &file).iter().filter(|row| row.contains(memory)).count();
     assert_eq!((count(small, " texture "), count(small, " surface ")), (2, 2));
     // Without surfaces, a copy on the device comes between the two kernels.
@@ -125,8 +126,8 @@ fn arrays_beyond_the_limits_fall_back() {
 }
 
 fn users_choose_for_each_array() {
-    let (file, flags) =
-        (path("examples/matmul.c"), "--texture all --place a=global,c=texture --place z=surface");
+    let file = path("examples/matmul.c");
+    let flags = "--texture all --place a=global,c=texture --place z=surface";
     let expected =
         ["a kernel0 global --place asks", "b kernel0 texture", "c kernel0 global the kernel writes it"];
     assert_placed(flags, &file, &expected);

@@ -211,10 +211,8 @@ fn real_command_lines_do_what_the_compiler_does() {
     for (words, output) in LINES {
         let folders = [sources(), sources()];
         let [ours, theirs] = [("scopc cc", &folders[0]), ("cc", &folders[1])].map(|(compiler, folder)| {
-            let (ran, files) = (
-                sh(folder, &format!("{compiler} {words}")),
-                sh(folder, "find . | sort; find . -name '*.d' -exec cat {} +"),
-            );
+            let ran = sh(folder, &format!("{compiler} {words}"));
+            let files = sh(folder, "find . | sort; find . -name '*.d' -exec cat {} +");
             (ran.status, ran.stdout, ran.stderr, files.stdout)
         });
         assert_eq!(ours, theirs, "{words}");

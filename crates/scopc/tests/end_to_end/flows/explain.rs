@@ -43,8 +43,8 @@ fn each_hint_removes_what_it_is_about() {
     assert!(plain.contains("run-time test on `a`, `b`") && plain.contains("`restrict`"), "{plain}");
     assert!(!notes("", "double *restrict a, double *restrict b", copy).contains("run-time test"));
     assert!(!notes("--assume-no-alias", "double *a, double *b", copy).contains("run-time test"));
-    let (arrays, sum) =
-        ("double a[restrict 999], double s[restrict 1]", "for (int i = 0; i < 999; i++) s[0] += a[i];");
+    let arrays = "double a[restrict 999], double s[restrict 1]";
+    let sum = "for (int i = 0; i < 999; i++) s[0] += a[i];";
     assert!(notes("", arrays, sum).contains("hint: --reassociate"));
     assert!(notes("--reassociate", arrays, sum).contains("loop `i`: vectorised"));
 }

@@ -31,8 +31,8 @@ pub fn trials() -> Vec<Trial> {
     for (at, one) in sample(8, benchmarks().into_iter().enumerate()) {
         all.push(trial(format!("given::round_trip/{}", one.name), move || {
             for target in turns(["c", "cuda"], at / 8) {
-                let (folder, flags) =
-                    (Folder::new(), format!("--strict --target {target} -DMINI_DATASET {}", one.flags));
+                let folder = Folder::new();
+                let flags = format!("--strict --target {target} -DMINI_DATASET {}", one.flags);
                 let mut save = command(&format!("compile {flags} --save-schedule"), folder.path("s.yaml"));
                 run(save.arg(&one.file).arg("-o").arg(folder.path("out"))).exits(0);
                 let mut load = command(&format!("verify {flags} --load-schedule"), folder.path("s.yaml"));
@@ -132,7 +132,8 @@ fn false_marks_are_refused() {
 }
 
 fn a_schedule_for_other_statements_is_refused() {
-    let (folder, good) = (sweep(), band(&["i", "j"], ""));
+    let folder = sweep();
+    let good = band(&["i", "j"], "");
     for (text, message) in [
         (good.replace("S[", "T["), "has a statement `T`"),
         ("domain: \"{ }\"".into(), "lacks"),

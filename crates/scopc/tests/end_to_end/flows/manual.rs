@@ -11,8 +11,8 @@ pub fn trials() -> Vec<Trial> {
     let mut all = trials![the_page_and_the_completions_have_every_command];
     let pages = path("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
     for page in pages.chain([path("README.md")]).filter(|page| page.extension() == Some("md".as_ref())) {
-        let (name, script) =
-            (page.file_name().unwrap().display(), script(&std::fs::read_to_string(&page).unwrap()));
+        let name = page.file_name().unwrap().display();
+        let script = script(&std::fs::read_to_string(&page).unwrap());
         all.extend((!script.is_empty()).then(|| trial(format!("manual::{name}"), move || run_page(&script))));
     }
     all

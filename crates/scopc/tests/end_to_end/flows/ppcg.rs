@@ -47,7 +47,8 @@ fn c_has_tiles_and_threads_only_on_request() {
     let folder = product();
     sh(&folder, "scopc ppcg --target=c -D N=400 p.c").exits(0);
     sh(&folder, "scopc ppcg --target=c -DN=400 --tile --tile-size 40 --openmp p.c -o fast.c").exits(0);
-    let (plain, fast) = (text(&folder, "p.ppcg.c"), text(&folder, "fast.c"));
+    let plain = text(&folder, "p.ppcg.c");
+    let fast = text(&folder, "fast.c");
     assert!(!plain.contains("#pragma omp") && !plain.contains("_tile"), "{plain}");
     assert!(fast.contains("#pragma omp parallel") && fast.contains("40"), "{fast}");
     let run = |name| sh(&folder, &format!("cc -O1 -fopenmp -DN=400 {name}; ./a.out")).exits(0).stdout;

@@ -85,7 +85,8 @@ fn the_scripts_name_the_files_and_keep_text_as_text() {
     let folder = Folder::new();
     let design = awkward(&folder);
     let read = |name: &str| std::fs::read_to_string(design.folder.path("out").join(name)).unwrap();
-    let (script, settings) = (read("run_hls.tcl"), read("scopc_my_kernel_3.cfg"));
+    let script = read("run_hls.tcl");
+    let settings = read("scopc_my_kernel_3.cfg");
     for line in [
         "set_top scopc_my_kernel_3",
         "set_part xcu55c-fsvh2892-2L-e",
@@ -104,7 +105,8 @@ fn the_scripts_name_the_files_and_keep_text_as_text() {
 }
 
 fn merlin_has_its_pragmas_before_the_loops() {
-    let (file, flags) = (path("polybench/gemm.c"), "-DMINI_DATASET --hls-dialect merlin");
+    let file = path("polybench/gemm.c");
+    let flags = "-DMINI_DATASET --hls-dialect merlin";
     let design = Design::new(flags, &file);
     design.assert_has("#pragma HLS", 0);
     design.assert_has("#pragma ACCEL kernel\nextern", 1);

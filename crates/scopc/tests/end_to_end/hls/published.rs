@@ -60,11 +60,12 @@ fn pins(tool: &Tool, one: &Published) -> String {
 fn estimates_are_near_the_reports() {
     let tools: Vec<Tool> =
         serde_yaml_ng::from_str(&std::fs::read_to_string(path("tests/published.yaml")).unwrap()).unwrap();
-    let (all, mut errors) =
-        (|| tools.iter().flat_map(|tool| tool.designs.iter().map(move |one| (tool, one))), Vec::new());
+    let all = || tools.iter().flat_map(|tool| tool.designs.iter().map(move |one| (tool, one)));
+    let mut errors = Vec::new();
     for (tool, one) in all().filter(|(_, one)| !one.pins.is_empty()) {
         let ours = design(tool, &one.kernel, &pins(tool, one));
-        let (error, dsp) = (ours.cycles() / one.cycles - 1.0, &ours.report["estimated_resources"]["dsp"]);
+        let error = ours.cycles() / one.cycles - 1.0;
+        let dsp = &ours.report["estimated_resources"]["dsp"];
         println!(
             "| {} | {} | {} | {} | {:+.1}% | {} | {dsp} |",
             one.kernel,
@@ -86,8 +87,8 @@ fn estimates_are_near_the_reports() {
     };
     for (tool, one) in all().filter(is_best) {
         let ours = design(tool, &one.kernel, &format!("--max-dsp {}", one.dsp));
-        let (raised, bound) =
-            (ours.cycles() * (1.0 + mean), ours.report["least_possible_cycles"].as_f64().unwrap());
+        let raised = ours.cycles() * (1.0 + mean);
+        let bound = ours.report["least_possible_cycles"].as_f64().unwrap();
         let dsp = &ours.report["estimated_resources"]["dsp"];
         println!(
             "| {} | {} | {} | {dsp} | {} | {raised:.0} | {bound} |",

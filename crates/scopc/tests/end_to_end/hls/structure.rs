@@ -59,7 +59,8 @@ fn a_stencil_has_line_buffers() {
 }
 
 fn a_stencil_that_does_not_fit_passes_through_cyclic_buffers() {
-    let (file, flags) = (path("polybench/jacobi-2d.c"), "-DSMALL_DATASET --max-memory 40000");
+    let file = path("polybench/jacobi-2d.c");
+    let flags = "-DSMALL_DATASET --max-memory 40000";
     let design = Design::new(flags, &file);
     assert!(
         design.of_tasks("buffers").iter().any(|buffer| buffer["kind"] == "lines"),
@@ -70,7 +71,8 @@ fn a_stencil_that_does_not_fit_passes_through_cyclic_buffers() {
 }
 
 fn a_product_that_does_not_fit_is_tiled_and_double_buffered() {
-    let (file, flags) = (path("polybench/gemm.c"), "-DSMALL_DATASET --max-memory 30000 --tile-size 4");
+    let file = path("polybench/gemm.c");
+    let flags = "-DSMALL_DATASET --max-memory 30000 --tile-size 4";
     let design = Design::new(flags, &file);
     assert!(
         design.of_tasks("buffers").iter().any(|buffer| buffer["copies"].as_u64() > Some(1)),

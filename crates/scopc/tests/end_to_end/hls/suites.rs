@@ -27,8 +27,8 @@ pub fn trials() -> Vec<Trial> {
         let settings =
             [("MEDIUM", "FLOAT", ""), ("MINI", "DOUBLE", ""), ("SMALL", "DOUBLE", "--max-memory 30000")];
         for (size, ty, more) in turns(settings, at) {
-            let (words, one) =
-                (format!("{VERIFY} {} -D{size}_DATASET {more}", one.flags_for(ty)), one.clone());
+            let words = format!("{VERIFY} {} -D{size}_DATASET {more}", one.flags_for(ty));
+            let one = one.clone();
             all.push(trial(format!("hls::{}::{}", one.name, size.to_lowercase()), move || {
                 let ran = run(command(&words, &one.file).args(&one.helper));
                 if !more.is_empty() && SPREAD.iter().any(|name| one.name.ends_with(&format!("/{name}"))) {

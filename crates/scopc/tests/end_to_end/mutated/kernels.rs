@@ -29,7 +29,8 @@ impl Matrix {
     }
 
     fn argument(&self) -> String {
-        let (rows, pitch) = (&self.rows, self.pitch());
+        let rows = &self.rows;
+        let pitch = self.pitch();
         let data = format!("matrix({rows}, {}, {pitch})", self.columns);
         match self.spelling {
             1 => format!("{data}, {pitch}"),
@@ -65,12 +66,12 @@ fn product(rng: &mut Rng) -> (Vec<Matrix>, String) {
         };
         (if is_turned { matrix.at(column, row) } else { matrix.at(row, column) }, matrix)
     };
-    let ((x, a), (y, b)) = (operand('a', [("i", "n"), ("k", "p")]), operand('b', [("k", "p"), ("j", "m")]));
-    let (c, term) = (
-        Matrix::new(rng, 'c', "n", "m"),
-        pick(rng, &["X * Y", "3 * X * Y", "(X - Y) * (X - Y)", "X < Y ? X : Y"]),
-    );
-    let (z, term) = (c.at("i", "j"), term.replace('X', &x).replace('Y', &y));
+    let (x, a) = operand('a', [("i", "n"), ("k", "p")]);
+    let (y, b) = operand('b', [("k", "p"), ("j", "m")]);
+    let c = Matrix::new(rng, 'c', "n", "m");
+    let term = pick(rng, &["X * Y", "3 * X * Y", "(X - Y) * (X - Y)", "X < Y ? X : Y"]);
+    let z = c.at("i", "j");
+    let term = term.replace('X', &x).replace('Y', &y);
     let columns = each("j", "0", pick(rng, &["m", "m", "m && j <= i"]));
     let [rows, depth] = [
         each("i", "0", "n"),
@@ -89,14 +90,18 @@ fn product(rng: &mut Rng) -> (Vec<Matrix>, String) {
 }
 
 fn factorisation(rng: &mut Rng) -> (Vec<Matrix>, String) {
-    let (a, b) = (Matrix::new(rng, 'a', "n", "n"), Matrix::new(rng, 'b', "n", "m"));
+    let a = Matrix::new(rng, 'a', "n", "n");
+    let b = Matrix::new(rng, 'b', "n", "m");
     let [ij, ik, kj, jk, jj, kk, ii] =
         ["ij", "ik", "kj", "jk", "jj", "kk", "ii"].map(|pair| a.at(&pair[..1], &pair[1..]));
-    let (all, later) = (|counter| each(counter, "0", "n"), |counter| each(counter, "k + 1", "n"));
+    let all = |counter| each(counter, "0", "n");
+    let later = |counter| each(counter, "k + 1", "n");
     let lower = |other: &str| {
         format!("{}{{ {}{ij} -= {ik} * {other}; {ij} /= {jj}; }}", each("j", "0", "i"), each("k", "0", "j"))
     };
-    let (own, solved, across) = (b.at("i", "j"), b.at("k", "j"), each("j", "0", "m"));
+    let own = b.at("i", "j");
+    let solved = b.at("k", "j");
+    let across = each("j", "0", "m");
     let region = match rng.u8(..6) {
         0 => format!("{}{}{{ {ik} /= {kk}; {}{ij} -= {ik} * {kj}; }}", all("k"), later("i"), later("j")),
         1 => format!(
@@ -122,8 +127,9 @@ fn factorisation(rng: &mut Rng) -> (Vec<Matrix>, String) {
 }
 
 fn stencil(rng: &mut Rng) -> (Vec<Matrix>, String) {
-    let (a, mut b, reach) =
-        (Matrix::new(rng, 'a', "n", "m"), Matrix::new(rng, 'b', "n", "m"), rng.i32(1..=2));
+    let a = Matrix::new(rng, 'a', "n", "m");
+    let mut b = Matrix::new(rng, 'b', "n", "m");
+    let reach = rng.i32(1..=2);
     let offsets =
         Vec::from_iter((0..rng.u8(2..6)).map(|_| [rng.i32(-reach..=reach), rng.i32(-reach..=reach)]));
     let loops = each("i", &reach.to_string(), &format!("n - {reach}"))

@@ -45,7 +45,8 @@ fn idiom(rng: &mut Rng) -> (String, String) {
 }
 
 fn program(seed: u64) -> String {
-    let (rng, family) = (&mut Rng::with_seed(seed), seed as usize % 4);
+    let rng = &mut Rng::with_seed(seed);
+    let family = seed as usize % 4;
     let ((kernel, call), ty) = match family {
         3 => (idiom(rng), "double"),
         _ => (kernels::kernel(rng, family), ["float", "double"][rng.usize(..2)]),
@@ -62,9 +63,11 @@ fn program(seed: u64) -> String {
 }
 
 fn check(seed: u64) {
-    let (folder, text, mode) = (Folder::new(), program(seed), MODES[seed as usize % MODES.len()]);
-    let (file, kept) =
-        (folder.write("mutated.c", &text), format!("{}/mutated_{seed}.c", env!("CARGO_TARGET_TMPDIR")));
+    let folder = Folder::new();
+    let text = program(seed);
+    let mode = MODES[seed as usize % MODES.len()];
+    let file = folder.write("mutated.c", &text);
+    let kept = format!("{}/mutated_{seed}.c", env!("CARGO_TARGET_TMPDIR"));
     std::fs::write(&kept, &text).unwrap();
     // gcc 12 miscompiles some of the originals with these passes.
     let mut verify = command(

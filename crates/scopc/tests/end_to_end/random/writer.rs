@@ -19,7 +19,8 @@ pub fn program(seed: u64) -> Program {
     let mut rng = Rng::with_seed(seed);
     let all = ["a", "a", "b", "b", "c", "c", "d", "d", "flat", "flat", "rows", "box->cells"];
     let grids = (0..3).map(|_| all[rng.usize(..all.len())]).collect();
-    let (is_dynamic, scalars) = (rng.usize(..4) == 0, [0, 1, 3, 6][rng.usize(..4)]);
+    let is_dynamic = rng.usize(..4) == 0;
+    let scalars = [0, 1, 3, 6][rng.usize(..4)];
     // Faults show as well in small programs, and a large one takes ten times as long.
     let mut writer = Writer { rng, counters: Vec::new(), grids, is_dynamic, scalars };
     let most = if seed.is_multiple_of(16) { 40 } else { 9 };
@@ -57,12 +58,15 @@ impl Writer {
             return self.pattern();
         }
         // A temporary gets a value, perhaps grows in a loop, and is used.
-        let (name, first, target) = (self.pick(&["t", "u", "w[1]", "s"]), self.element(), self.element());
+        let name = self.pick(&["t", "u", "w[1]", "s"]);
+        let first = self.element();
+        let target = self.element();
         let start = self.pick(&["0", &first, &target]);
         let mut all = vec![line(format!("{name} = {start};"))];
         if depth < 3 && self.rng.bool() {
             all.push(self.around(|this| {
-                let (term, other) = (this.element(), this.element());
+                let term = this.element();
+                let other = this.element();
                 let largest = format!("= {term} > {name} ? {term} : {name}");
                 let how = this.pick(&[
                     format!("+= {term} * {other}"),
@@ -83,10 +87,14 @@ impl Writer {
 
     /// A delay line, a temporary row, a value that is used twice, or a reduction.
     fn pattern(&mut self) -> Vec<Node> {
-        let (name, row, start, kind) =
-            (self.pick(&["t", "u", "s"]), self.pick(&["y", "v"]), self.element(), self.rng.usize(..4));
+        let name = self.pick(&["t", "u", "s"]);
+        let row = self.pick(&["y", "v"]);
+        let start = self.element();
+        let kind = self.rng.usize(..4);
         let first = self.around(|this| {
-            let (a, b, at) = (this.element(), this.element(), this.counters[this.counters.len() - 1]);
+            let a = this.element();
+            let b = this.element();
+            let at = this.counters[this.counters.len() - 1];
             let lines = match kind {
                 0 => vec![format!("{a} = {b} + 3 * {name};"), format!("{name} = {};", this.pick(&[&a, &b]))],
                 1 => vec![format!("{row}[25 + {at}] = {a} * 3 + {b};")],
@@ -118,8 +126,11 @@ impl Writer {
     }
 
     fn statement(&mut self) -> Node {
-        let (target, first, second) = (self.element(), self.element(), self.element());
-        let (i, j) = (self.counter(), self.counter());
+        let target = self.element();
+        let first = self.element();
+        let second = self.element();
+        let i = self.counter();
+        let j = self.counter();
         if self.is_dynamic && !self.counters.is_empty() && self.rng.bool() {
             return line(match self.rng.usize(..7) {
                 0 => format!("if ({first} % 5 == 1) break;"),
@@ -149,10 +160,12 @@ impl Writer {
     }
 
     fn around(&mut self, body: impl FnOnce(&mut Writer) -> Vec<Node>) -> Node {
-        let (name, outer) = (["i", "j", "k"][self.counters.len()], self.counter());
-        let (low, high) =
-            (self.pick(&["0", "0", "1", "-2", outer]), self.pick(&["n", "n", "m", "m", "17", outer]));
-        let (step, declared) = (self.pick(&[1, 1, 1, 1, 1, 2, 3]), self.pick(&["int ", "int ", "long ", ""]));
+        let name = ["i", "j", "k"][self.counters.len()];
+        let outer = self.counter();
+        let low = self.pick(&["0", "0", "1", "-2", outer]);
+        let high = self.pick(&["n", "n", "m", "m", "17", outer]);
+        let step = self.pick(&[1, 1, 1, 1, 1, 2, 3]);
+        let declared = self.pick(&["int ", "int ", "long ", ""]);
         let text = match self.rng.usize(..6) {
             0 => format!("for ({declared}{name} = {high}; {name} > {low}; {name} -= {step})"),
             _ => format!("for ({declared}{name} = {low}; {name} < {high}; {name} += {step})"),
@@ -164,7 +177,9 @@ impl Writer {
     }
 
     fn subscript(&mut self) -> String {
-        let (i, j, offset) = (self.counter(), self.counter(), self.pick(&[24, 25, 25, 25, 26]));
+        let i = self.counter();
+        let j = self.counter();
+        let offset = self.pick(&[24, 25, 25, 25, 26]);
         match self.rng.usize(..40) {
             0 | 1 => format!("{offset} + {i} + {j}"),
             2 | 3 => format!("{offset} - {i}"),
@@ -177,7 +192,8 @@ impl Writer {
     }
 
     fn grid(&mut self) -> String {
-        let (row, column) = (self.subscript(), self.subscript());
+        let row = self.subscript();
+        let column = self.subscript();
         match self.rng.choice(self.grids.clone()).unwrap() {
             "flat" => format!("flat[({row}) * pitch + {column}]"),
             name => format!("{name}[{row}][{column}]"),

@@ -35,7 +35,8 @@ pub fn trials() -> Vec<Trial> {
 
 fn check(seed: u64) {
     let mut rng = Rng::with_seed(seed);
-    let (nest, mut text) = (Nest::new(&mut rng), nest::HEAD.to_owned());
+    let nest = Nest::new(&mut rng);
+    let mut text = nest::HEAD.to_owned();
     for at in 0..=SPELLINGS {
         let spelling = if at == 0 { Spelling::plain(&nest) } else { Spelling::new(&nest, &mut rng) };
         text += &nest.function(&format!("f{at}"), &spelling);
@@ -47,10 +48,11 @@ fn check(seed: u64) {
     );
     let folder = Folder::new();
     let file = folder.write("spelled.c", &text);
-    let (expected, keep) = (reference("", &file), || {
+    let expected = reference("", &file);
+    let keep = || {
         let kept = std::env::temp_dir().join(format!("scopc-respelled-{seed}.c"));
         std::fs::write(&kept, &text).map(|()| kept.display().to_string()).unwrap()
-    });
+    };
     for words in ["dump normal --strict", "compile --strict --tile-size 4 --cpu sse2"] {
         let new = scopc(words, &file);
         assert_eq!(new.status, Some(0), "{words} {}\n{}", keep(), new.stderr);

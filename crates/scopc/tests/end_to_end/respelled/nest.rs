@@ -83,7 +83,8 @@ impl Spelling {
 
     pub fn new(nest: &Nest, rng: &mut Rng) -> Spelling {
         use Loop::*;
-        let (depth, is_tiled) = (nest.firsts.len(), rng.u8(..5) == 0);
+        let depth = nest.firsts.len();
+        let is_tiled = rng.u8(..5) == 0;
         let mut loops = Vec::new();
         for at in 0..depth {
             let usual = [For, Outside, While, Do, Comma, Countdown, Unsigned, Step];
@@ -140,7 +141,8 @@ impl Nest {
         let mut order = [0, 1, 2];
         rng.shuffle(&mut order);
         let mut near = |matrix| Access(matrix, [(0, rng.i32(-1..=1)), (1, rng.i32(-1..=1))]);
-        let (here, stencil) = (|matrix| Access(matrix, [(0, 0), (1, 0)]), [near(0), near(0), near(0)]);
+        let here = |matrix| Access(matrix, [(0, 0), (1, 0)]);
+        let stencil = [near(0), near(0), near(0)];
         let [row, column, depth] = order.map(|at| (at, 0));
         let (firsts, accesses) = match rng.u8(..6) {
             0..=2 => {
@@ -160,13 +162,16 @@ impl Nest {
 
     /// The statement for these `counters`, on the matrices with these `names`.
     fn statement(&self, spelling: &Spelling, names: [&str; 3], counters: &[String], label: &str) -> String {
-        let (inner, mut before, mut after) = (self.firsts.len() - 1, String::new(), String::new());
+        let inner = self.firsts.len() - 1;
+        let mut before = String::new();
+        let mut after = String::new();
         let mut texts = Vec::new();
         for (at, Access(matrix, subscripts)) in self.accesses.iter().enumerate() {
             let [row, column] = subscripts.map(|(depth, by)| {
                 if by == 0 { counters[depth].clone() } else { format!("({} {by:+})", counters[depth]) }
             });
-            let (name, [down, along]) = (names[*matrix], subscripts.map(|one| one.0 == inner));
+            let name = names[*matrix];
+            let [down, along] = subscripts.map(|one| one.0 == inner);
             texts.push(match spelling.matrices[*matrix] {
                 Matrix::Rows => format!("v{name}[{row}][{column}]"),
                 Matrix::Table => format!("t{name}[{row}][{column}]"),
@@ -242,9 +247,11 @@ impl Nest {
                 if by == 0 { COUNTERS[inner].into() } else { format!("({} + {by})", COUNTERS[inner]) };
             self.statement(spelling, names, &counters, names[0])
         };
-        let (mut text, mut tiles) = (body(0), String::new());
+        let mut text = body(0);
+        let mut tiles = String::new();
         for (at, first) in self.firsts.iter().enumerate().rev() {
-            let (c, size) = (COUNTERS[at], |at: usize| spelling.size.replace('#', &at.to_string()));
+            let c = COUNTERS[at];
+            let size = |at: usize| spelling.size.replace('#', &at.to_string());
             let n = size(at);
             text = match spelling.loops[at] {
                 _ if at > 0 && spelling.loops[at - 1] == Loop::Flat => text,
@@ -265,7 +272,8 @@ impl Nest {
                 }
                 Loop::Step => format!("for (int {c} = {first}; {c} < {n}; {c} += unit) {{\n{text}}}\n"),
                 Loop::Flat => {
-                    let (m, next) = (size(at + 1), COUNTERS[at + 1]);
+                    let m = size(at + 1);
+                    let next = COUNTERS[at + 1];
                     format!(
                         "for (int flat = 0; flat < {n} * {m}; flat++) {{\nint {c} = flat / {m}, {next} = flat % {m};\n{text}}}\n"
                     )

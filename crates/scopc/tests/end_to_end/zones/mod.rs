@@ -152,9 +152,12 @@ fn agrees(seed: u64) {
     compare(zones.known_from_writes().unwrap(), &|element, at| truth.stored(element, at));
     compare(zones.known_from_loads().unwrap(), &|element, at| truth.seen(element, at));
 
-    let (unused, uses, written) =
-        (zones.unused().unwrap(), zones.definitions_of_uses().unwrap(), zones.written_values().unwrap());
-    let (mut all_uses, mut all_written, mut meanings) = (Vec::new(), Vec::new(), BTreeMap::new());
+    let unused = zones.unused().unwrap();
+    let uses = zones.definitions_of_uses().unwrap();
+    let written = zones.written_values().unwrap();
+    let mut all_uses = Vec::new();
+    let mut all_written = Vec::new();
+    let mut meanings = BTreeMap::new();
     for (at, instance) in trace.iter().enumerate() {
         let idle = elements
             .iter()
@@ -201,15 +204,13 @@ fn some_variables_are_left_out() {
          void kernel(int u, int v) { int h[9];\n#pragma scop
          for (int i = 0; i < 9; i++) { h[v] = g; u = 1, v = u; p[i] = p[0]; call(); }\n#pragma endscop\n}",
     );
-    let (mut left_out, expected) = (
-        found.left_out(),
-        [
-            ("g", LeftOut::Hidden),
-            ("h", LeftOut::DynamicSubscript),
-            ("p", LeftOut::NotNumbers),
-            ("u", LeftOut::ReusedInStatement),
-        ],
-    );
+    let mut left_out = found.left_out();
+    let expected = [
+        ("g", LeftOut::Hidden),
+        ("h", LeftOut::DynamicSubscript),
+        ("p", LeftOut::NotNumbers),
+        ("u", LeftOut::ReusedInStatement),
+    ];
     left_out.sort_by_key(|one| one.0);
     assert_eq!(left_out, expected);
 }

@@ -76,7 +76,9 @@ fn text(nodes: &[Node], depth: usize) -> String {
     };
     let node = |node: &Node| match node {
         Node::Loop(is_down, is_short, body) => {
-            let (x, end, body) = (COUNTERS[depth], if *is_short { "i" } else { "3" }, text(body, depth + 1));
+            let x = COUNTERS[depth];
+            let end = if *is_short { "i" } else { "3" };
+            let body = text(body, depth + 1);
             match is_down {
                 true => format!("for (int {x} = {end} - 1; {x} >= 0; {x}--) {{\n{body}}}\n"),
                 false => format!("for (int {x} = 0; {x} < {end}; {x}++) {{\n{body}}}\n"),
@@ -144,7 +146,8 @@ fn run(nodes: &[Node], counters: &[i64], memory: &mut BTreeMap<String, i64>, tra
 
 /// The C file, and the instances in the order in which they run. Only `t` is dead after the region.
 pub fn region(seed: u64) -> (String, Vec<Instance>) {
-    let (mut rng, mut trace) = (Rng::with_seed(seed), Vec::new());
+    let mut rng = Rng::with_seed(seed);
+    let mut trace = Vec::new();
     // A scalar that the region does not write would be a parameter.
     let update = |number, names: [&'static str; 2]| {
         Node::Statement(number, Kind::Update, names.map(|name| Place(name, Vec::new())).into())

@@ -1,4 +1,4 @@
-//! Fits one reading of a helper to the arguments of its call.
+//! Fits one copy of a helper to the arguments of its call.
 
 use super::helper::Helper;
 use crate::c::Scopes;
@@ -18,7 +18,7 @@ pub fn pointee(ty: Type) -> Option<Type> {
 pub fn uncast<'a>(scopes: &Scopes, pointer: &'a Expr<'a>) -> &'a Expr<'a> {
     match pointer.kind {
         ExprKind::Cast(inner, _)
-            if [pointer, inner].iter().all(|one| pointee(scopes.ty(one.ty)).is_some()) =>
+            if [pointer, inner].iter().all(|expr| pointee(scopes.ty(expr.ty)).is_some()) =>
         {
             uncast(scopes, inner)
         }
@@ -29,7 +29,8 @@ pub fn uncast<'a>(scopes: &Scopes, pointer: &'a Expr<'a>) -> &'a Expr<'a> {
 /// `value` before its casts, if it could be assigned to a `ty` then, and leads to the same type.
 pub fn as_pointer<'a>(scopes: &Scopes, value: &'a Expr<'a>, ty: Type) -> Option<&'a Expr<'a>> {
     let inner = uncast(scopes, value);
-    let (to, from) = (ty.is_pointer().then(|| pointee(ty))??, pointee(scopes.ty(inner.ty))?);
+    let to = ty.is_pointer().then(|| pointee(ty))??;
+    let from = pointee(scopes.ty(inner.ty))?;
     let is_constant = |ty: &Type| ty.has_part(|qualifiers| qualifiers.constant);
     let is_watched = |ty: &Type| ty.has_part(|qualifiers| qualifiers.volatile || qualifiers.atomic);
     let is_same = to.unqualified() == from.unqualified() && !is_watched(&to) && !is_watched(&from);
@@ -43,7 +44,8 @@ impl<'a> Scopes<'a> {
         let changed = Vec::from_iter(helper.body.expressions().filter_map(Expr::changed));
         let mut replaced: Vec<(ObjectId, &'a Expr<'a>)> = Vec::new();
         for (parameter, mut argument) in helper.parameters.iter().copied().zip(arguments.iter().copied()) {
-            let (ty, inner) = (self.object(parameter).ty.clone(), uncast(self, argument));
+            let ty = self.object(parameter).ty.clone();
+            let inner = uncast(self, argument);
             let fixed_target = pointee(ty.clone()).filter(|_| !changed.contains(&parameter));
             match (fixed_target.map(|target| (target.kind, target.qualifiers)), pointee(self.ty(inner.ty))) {
                 (Some((TypeKind::Function(..), _)), _) if let Some(function) = self.designated(argument) => {
@@ -76,7 +78,7 @@ impl<'a> Scopes<'a> {
         let fit = |scopes: &mut Self, expr: &'a Expr<'a>| match expr.kind {
             ExprKind::Element(object, []) => Some(replaced.iter().find(|one| one.0 == object)?.1),
             ExprKind::Cast(..) => {
-                as_pointer(scopes, expr, scopes.ty(expr.ty)).filter(|one| scopes.ty(one.ty).is_pointer())
+                as_pointer(scopes, expr, scopes.ty(expr.ty)).filter(|expr| scopes.ty(expr.ty).is_pointer())
             }
             ExprKind::Assign(None, target, value) => {
                 let value = as_pointer(scopes, value, scopes.ty(target.ty))?;

@@ -14,7 +14,7 @@ pub fn trusted<'a>(scopes: &mut Scopes<'a>, call: &'a Expr<'a>, attribute: &str)
     let ExprKind::Call(callee @ Callee { is_pure: false, .. }, arguments @ [_, ..]) = call.kind else {
         return None;
     };
-    let has_numbers = arguments.iter().chain([&call]).all(|one| one.ty.scalar().is_some());
+    let has_numbers = arguments.iter().chain([&call]).all(|expr| expr.ty.scalar().is_some());
     let seen = scopes.visible(callee.name).filter(|seen| scopes.object(*seen).storage == Storage::Global)?;
     let is_function = matches!(scopes.object(seen).ty.kind, TypeKind::Function(..));
     (has_numbers && is_function && scopes.site.outline.has_attribute(callee.name, attribute)).then(|| {
@@ -34,7 +34,8 @@ pub fn trust_pure<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut 
         let ExprKind::Call(callee, _) = expr.kind else { return None };
         trusted(scopes, expr, "pure").inspect(|_| names.push(callee.name))
     };
-    let (new, privacy) = (each(scopes, trust).statement(region), Privacy::of(region));
+    let new = each(scopes, trust).statement(region);
+    let privacy = Privacy::of(region);
     let makes_pointers = region.expressions().any(|expr| scopes.ty(expr.ty).is_pointer());
     let is_hidden = |target: &Expr| {
         let ExprKind::Element(id, subscripts) = target.kind else { return false };

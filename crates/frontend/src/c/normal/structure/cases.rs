@@ -13,7 +13,7 @@ const LARGEST_USE: usize = 100;
 /// Whether `test` compares integers that do not come from varying elements.
 fn is_selection(test: &Expr) -> bool {
     let is_steady = |part: &&Expr| match part.kind {
-        ExprKind::Element(_, subscripts) => subscripts.iter().all(|one| evaluate(one).is_some()),
+        ExprKind::Element(_, subscripts) => subscripts.iter().all(|expr| evaluate(expr).is_some()),
         ExprKind::Index(_, subscript) => evaluate(subscript).is_some(),
         _ => true,
     };
@@ -54,7 +54,8 @@ fn branches<'a>(
 ) -> Stmt<'a> {
     at.with(match choice.kind {
         ExprKind::Conditional(test, then, otherwise) if is_selection(test) => {
-            let [then, otherwise] = [then, otherwise].map(|one| branches(scopes, assignment, value, one, at));
+            let [then, otherwise] =
+                [then, otherwise].map(|expr| branches(scopes, assignment, value, expr, at));
             StmtKind::If(test, scopes.arena.alloc(then), Some(scopes.arena.alloc(otherwise)))
         }
         _ => StmtKind::Expr(

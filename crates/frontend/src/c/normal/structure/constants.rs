@@ -30,14 +30,14 @@ impl<'a> Pass<'a> for Without<'_, 'a> {
     fn list(&mut self, statements: &'a [Stmt<'a>]) -> &'a [Stmt<'a>] {
         let kept =
             Vec::from_iter(statements.iter().filter(|one| !self.1.iter().any(|table| defines(one, table))));
-        let all = Vec::from_iter(kept.into_iter().map(|one| *self.statement(one)));
+        let all = Vec::from_iter(kept.into_iter().map(|statement| *self.statement(statement)));
         self.0.arena.alloc_slice_copy(&all)
     }
 }
 
 /// Whether `tree` only reads numbers through `object`, and through the pointers that it declares as copies.
 fn is_only_read<'a>(scopes: &Scopes, tree: &'a Stmt<'a>, object: ObjectId, is_copy: bool) -> bool {
-    let copies = Vec::from_iter(tree.walk().into_iter().filter_map(|one| match one.kind {
+    let copies = Vec::from_iter(tree.walk().into_iter().filter_map(|statement| match statement.kind {
         StmtKind::Declare(copy, Some(initial)) if initial.operands()[1].object() == Some(object) => {
             (copy != object && scopes.object(copy).ty.is_pointer()).then_some(copy)
         }
@@ -58,12 +58,12 @@ fn is_only_read<'a>(scopes: &Scopes, tree: &'a Stmt<'a>, object: ObjectId, is_co
 pub fn lift<'a>(scopes: &mut Scopes<'a>, tree: &'a Stmt<'a>) -> &'a Stmt<'a> {
     let declared: HashSet<_> = tree.declared().collect();
     let mut tables =
-        Vec::from_iter(scopes.constants.iter().filter(|one| declared.contains(&one.object)).cloned());
+        Vec::from_iter(scopes.constants.iter().filter(|defined| declared.contains(&defined.object)).cloned());
     tables.retain(|table| {
         let object = scopes.object(table.object);
         let is_kept = scopes.is_top_level(table.object) && scopes.site.is_mentioned_after(&object.name);
-        let (qualifiers, rest) =
-            (object.ty.shape().1.qualifiers, Without(scopes, vec![table.clone()]).statement(tree));
+        let qualifiers = object.ty.shape().1.qualifiers;
+        let rest = Without(scopes, vec![table.clone()]).statement(tree);
         !is_kept && (qualifiers.constant || is_only_read(scopes, rest, table.object, false))
     });
     if tables.is_empty() { tree } else { Without(scopes, tables).statement(tree) }
@@ -71,10 +71,12 @@ pub fn lift<'a>(scopes: &mut Scopes<'a>, tree: &'a Stmt<'a>) -> &'a Stmt<'a> {
 
 /// The number that `element` is, if its subscripts are constants.
 fn entry<'a>(scopes: &Scopes<'a>, table: &Defined<'a>, element: &Expr) -> Option<&'a Expr<'a>> {
-    let (mut initial, ty) = (Some(&table.initial), element.ty.scalar()?);
+    let mut initial = Some(&table.initial);
+    let ty = element.ty.scalar()?;
     for subscript in element.operands() {
         let at = u64::try_from(evaluate(subscript)?).ok()?;
-        initial = initial.and_then(|one| if let Initial::Parts(parts) = one { parts.get(&at) } else { None });
+        initial = initial
+            .and_then(|initial| if let Initial::Parts(parts) = initial { parts.get(&at) } else { None });
     }
     Some(scopes.cast(
         if let Some(Initial::Whole(value)) = initial { value } else { scopes.integer(0, element.span) },
@@ -85,7 +87,8 @@ fn entry<'a>(scopes: &Scopes<'a>, table: &Defined<'a>, element: &Expr) -> Option
 /// `expr` with the value of each of `tables` that is a single number.
 fn closed<'a>(scopes: &mut Scopes<'a>, tables: &[Defined<'a>], expr: &'a Expr<'a>) -> &'a Expr<'a> {
     let replace = |scopes: &mut Scopes<'a>, part: &'a Expr<'a>| {
-        let value = entry(scopes, tables.iter().find(|one| Some(one.object) == part.as_variable())?, part)?;
+        let value =
+            entry(scopes, tables.iter().find(|defined| Some(defined.object) == part.as_variable())?, part)?;
         Some(closed(scopes, tables, value))
     };
     each(scopes, replace).expr(expr)
@@ -98,7 +101,8 @@ fn text<'a>(
     ty: &Type,
     initial: Option<&Initial<'a>>,
 ) -> String {
-    let (none, mut all) = (Default::default(), Vec::new());
+    let none = Default::default();
+    let mut all = Vec::new();
     let parts = match initial {
         Some(Initial::Whole(value)) => {
             let value = closed(scopes, tables, value);
@@ -128,28 +132,28 @@ fn text<'a>(
 pub fn declare<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
     let region = lift(scopes, region);
     let declared: HashSet<_> = region.declared().collect();
-    let tables =
-        Vec::from_iter(scopes.constants.iter().filter(|one| !declared.contains(&one.object)).cloned());
+    let tables = Vec::from_iter(
+        scopes.constants.iter().filter(|defined| !declared.contains(&defined.object)).cloned(),
+    );
     if tables.is_empty() {
         return region;
     }
     let addresses = region.expressions().filter(|expr| matches!(expr.kind, ExprKind::Address(_)));
     let addressed: HashSet<_> = addresses.filter_map(|expr| expr.operands()[0].object()).collect();
-    // Each reading of a helper has its own copy, at the same token.
+    // Each copy of a helper has its own, at the same token.
     let mut outers = HashMap::new();
     let replace = |scopes: &mut Scopes<'a>, expr: &'a Expr<'a>| {
         let ExprKind::Element(object, subscripts) = expr.kind else { return None };
-        let (table, found) = (tables.iter().find(|one| one.object == object)?, scopes.object(object).clone());
+        let table = tables.iter().find(|defined| defined.object == object)?;
+        let found = scopes.object(object).clone();
         if let Some(value) = entry(scopes, table, expr).filter(|_| !addressed.contains(&object)) {
             return Some(closed(scopes, &tables, value));
         }
         let outer = *outers
             .entry(Some(found.token).filter(|_| found.origin != Origin::Outer)?)
             .or_insert_with(|| {
-                let (outer, value) = (
-                    scopes.outer(&found.name, found.ty.clone(), form),
-                    text(scopes, &tables, &found.ty, Some(&table.initial)),
-                );
+                let outer = scopes.outer(&found.name, found.ty.clone(), form);
+                let value = text(scopes, &tables, &found.ty, Some(&table.initial));
                 scopes.initialisers.insert(outer, value);
                 scopes.constants.push(Defined { object: outer, ..table.clone() });
                 outer
@@ -162,7 +166,8 @@ pub fn declare<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut For
 impl Scopes<'_> {
     /// The declaration of `object`, if it is a constant that is declared around the region.
     pub fn constant_declaration(&self, object: ObjectId) -> Option<String> {
-        let (found, value) = (self.object(object), self.initialisers.get(&object)?);
+        let found = self.object(object);
+        let value = self.initialisers.get(&object)?;
         let class = if found.ty.shape().1.qualifiers.constant { "static " } else { "" };
         Some(format!("{class}{} __attribute__((__unused__)) = {value};", found.ty.declare(&found.name)))
     }

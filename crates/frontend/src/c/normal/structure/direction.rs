@@ -48,9 +48,10 @@ impl<'a> Memory<'_, 'a> {
             }
             (Some((a, own)), Some((b, other))) if own.len() == 1 && other.len() == 1 => {
                 let [a, b] = [a, b].map(|object| self.scopes.named(object, to.span));
-                let (a, b) = (self.invariant(a)?, self.invariant(b)?);
-                let (apart, own) =
-                    (self.scopes.op(a, BinaryOp::Sub, b), self.scopes.cast(own[0], Scalar::Long));
+                let a = self.invariant(a)?;
+                let b = self.invariant(b)?;
+                let apart = self.scopes.op(a, BinaryOp::Sub, b);
+                let own = self.scopes.cast(own[0], Scalar::Long);
                 let own = self.scopes.op(apart, BinaryOp::Add, own);
                 let ahead = self.scopes.op(own, BinaryOp::Sub, self.scopes.cast(other[0], Scalar::Long));
                 let is_behind = self.scopes.op(ahead, BinaryOp::Le, self.scopes.integer(0, to.span));
@@ -68,8 +69,8 @@ impl<'a> Memory<'_, 'a> {
             is_earlier = Some(match is_earlier {
                 None => self.scopes.op(a, BinaryOp::Le, b),
                 Some(inner) => {
-                    let (less, equal) =
-                        (self.scopes.op(a, BinaryOp::Lt, b), self.scopes.op(a, BinaryOp::Eq, b));
+                    let less = self.scopes.op(a, BinaryOp::Lt, b);
+                    let equal = self.scopes.op(a, BinaryOp::Eq, b);
                     let tie = self.scopes.op(equal, BinaryOp::And, inner);
                     self.scopes.op(less, BinaryOp::Or, tie)
                 }
@@ -80,7 +81,8 @@ impl<'a> Memory<'_, 'a> {
 
     /// Whether C rules out that these arrays or pointers lead to the same memory.
     fn are_apart(&self, a: ObjectId, b: ObjectId) -> bool {
-        let (site, objects) = (self.scopes.site, [a, b].map(|id| (id, self.scopes.object(id))));
+        let site = self.scopes.site;
+        let objects = [a, b].map(|id| (id, self.scopes.object(id)));
         let is_callers = |(id, object): &(ObjectId, &Object)| {
             object.storage == Storage::Argument
                 && !self.changed.contains(id)

@@ -7,10 +7,11 @@ use crate::c::syntax::{ObjectId, Stmt, StmtKind};
 use crate::{Diagnostic, Scalar, Type, TypeKind};
 
 pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
-    let returns =
-        Vec::from_iter(region.walk().into_iter().filter(|one| matches!(one.kind, StmtKind::Return(_))));
+    let returns = Vec::from_iter(
+        region.walk().into_iter().filter(|statement| matches!(statement.kind, StmtKind::Return(_))),
+    );
     let Some(at) = returns.first().copied() else { return region };
-    let has_value = returns.iter().any(|one| matches!(one.kind, StmtKind::Return(Some(_))));
+    let has_value = returns.iter().any(|statement| matches!(statement.kind, StmtKind::Return(Some(_))));
     let prepared =
         demote_arrays(scopes, region, at).and_then(|()| has_value.then(|| result(scopes, at)).transpose());
     let result = match prepared {
@@ -53,7 +54,7 @@ fn demote_arrays<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, first: &Stmt
                 format!("this `return` may skip the length of `{name}`, which is used after the region");
             return Err(Diagnostic::new(first.span, message).with_hint("put it before `#pragma scop`"));
         }
-        scopes.reading.blocks[0].remove(&name);
+        scopes.state.blocks[0].remove(&name);
     }
     Ok(())
 }

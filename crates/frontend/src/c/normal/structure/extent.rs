@@ -69,7 +69,8 @@ impl<'a> Scopes<'a> {
     }
 
     fn run(&mut self, start: &'a Expr<'a>) -> Option<Run<'a>> {
-        let (mut element, mut rows) = (pointee(self.ty(start.ty))?, Vec::new());
+        let mut element = pointee(self.ty(start.ty))?;
+        let mut rows = Vec::new();
         while let TypeKind::Array(inner, extent) = element.kind {
             rows.push(self.length(&extent, start.span)?);
             element = *inner;

@@ -16,8 +16,11 @@ struct Gotos<'s, 'a> {
 
 /// Any other `goto` stays unsupported, and gets its reason.
 pub fn run<'a>(scopes: &mut Scopes<'a>, tree: &'a Stmt<'a>) -> &'a Stmt<'a> {
-    let labels: HashMap<_, _> =
-        tree.walk().into_iter().filter_map(|one| Some((one.label?, one.tokens.0))).collect();
+    let labels: HashMap<_, _> = tree
+        .walk()
+        .into_iter()
+        .filter_map(|statement| Some((statement.label?, statement.tokens.0)))
+        .collect();
     let tree = Gotos { scopes, privacy: Privacy::of(tree) }.statement(tree);
     for statement in tree.walk() {
         if let (StmtKind::Unsupported(at, _), Some(label)) = (statement.kind, scopes.goto_label(statement)) {
@@ -60,7 +63,9 @@ impl<'a> Gotos<'_, 'a> {
 
     fn before_label(&mut self, list: &[Stmt<'a>], label: &'a str, later: &[Stmt<'a>]) -> Vec<Stmt<'a>> {
         let mut leave = Leave { scopes: self.scopes, privacy: &self.privacy, label };
-        let Some(first) = list.iter().position(|one| leave.has_jump(one)) else { return list.to_vec() };
+        let Some(first) = list.iter().position(|statement| leave.has_jump(statement)) else {
+            return list.to_vec();
+        };
         let mut skipped = list[first..].to_vec();
         let lifted = leave.scopes.lift_declarations(&mut skipped, later);
         [&list[..first], &lifted, &leave.ended(&skipped, None)].concat()
@@ -87,7 +92,8 @@ impl<'a> Pass<'a> for Gotos<'_, 'a> {
     }
 
     fn statement(&mut self, statement: &'a Stmt<'a>) -> &'a Stmt<'a> {
-        let (statement, arena) = (self.parts(statement), self.scopes.arena);
+        let statement = self.parts(statement);
+        let arena = self.scopes.arena;
         let kind = match statement.kind {
             StmtKind::For(header) => {
                 StmtKind::For(arena.alloc(Loop { body: *self.body(&header.body), ..*header }))

@@ -26,7 +26,7 @@ const HINTS: [&str; 10] = [
     "HLS",
 ];
 
-/// One reading of a function. No other has the same variables.
+/// One copy of a function. No other has the same variables.
 pub struct Helper<'a> {
     pub parameters: &'a [ObjectId],
     /// The parameters that need a value, each with the one that the call gives.
@@ -74,7 +74,8 @@ impl<'a> Scopes<'a> {
         arguments: &[&'a Expr<'a>],
         fuel: &mut usize,
     ) -> Result<Helper<'a>, String> {
-        let (outline, unit) = (self.site.outline, self.unit());
+        let outline = self.site.outline;
+        let unit = self.unit();
         let defined = outline.definition(callee.name).map(|at| (at, &outline.items[at]));
         let (at, item) = defined
             .filter(|(_, item)| !unit.origins[item.tokens.start].in_system_header)
@@ -85,7 +86,7 @@ impl<'a> Scopes<'a> {
             return Err(format!("it has the attribute `{}`", word.name().unwrap_or_default()));
         }
         if let Some(pragma) =
-            unit.pragmas_before(tokens.start + 1..tokens.end).iter().find(|one| !is_hint(one))
+            unit.pragmas_before(tokens.start + 1..tokens.end).iter().find(|pragma| !is_hint(pragma))
         {
             return Err(format!("it has `#pragma {}`", String::from_utf8_lossy(pragma.words[0].text)));
         }
@@ -99,8 +100,10 @@ impl<'a> Scopes<'a> {
     }
 
     fn read_helper(&mut self, name: &str, at: usize, tokens: Range<usize>) -> Result<Helper<'a>, String> {
-        let (outline, unit) = (self.site.outline, self.unit());
-        let (known, lengths) = (self.definitions.len(), self.lengths.len());
+        let outline = self.site.outline;
+        let unit = self.unit();
+        let known = self.definitions.len();
+        let lengths = self.lengths.len();
         let function = self.function_anywhere(name).ok_or("scopc cannot read its syntax")?;
         for name in unit.names(outline.items[at].tokens.clone()) {
             self.lookup(name);
@@ -162,7 +165,8 @@ impl<'a> Scopes<'a> {
         at: usize,
         tokens: Range<usize>,
     ) -> Result<Vec<Definition>, String> {
-        let (site, mut needs_later) = (self.site, false);
+        let site = self.site;
+        let mut needs_later = false;
         let is_later = |name: &str| site.outline.mentions.get(name).is_some_and(|all| all[0] > site.function);
         for definition in self.definitions.split_off(known) {
             match &definition {
@@ -217,7 +221,8 @@ impl<'a> Scopes<'a> {
             }
             _ => return Ok(expr),
         };
-        let (name, ty) = (self.object(object).name.clone(), self.object(object).ty.clone());
+        let name = self.object(object).name.clone();
+        let ty = self.object(object).ty.clone();
         let seen = self
             .visible(&name)
             .ok_or_else(|| format!("it uses `{name}`, which is declared after the region"))?;

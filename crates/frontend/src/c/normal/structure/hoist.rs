@@ -54,8 +54,8 @@ impl<'s, 'a> Hoist<'s, 'a> {
         expr: &'a Expr<'a>,
         at: &'s Stmt<'a>,
     ) -> Option<Self> {
-        let (hoist, all) =
-            (Hoist { scopes, ready, privacy, at, before: Vec::new() }, has_call(expr).then(|| expr.walk())?);
+        let hoist = Hoist { scopes, ready, privacy, at, before: Vec::new() };
+        let all = has_call(expr).then(|| expr.walk())?;
         let is_known = |part: &&'a Expr<'a>| {
             (!part.is_impure_call() || ready.contains_key(&std::ptr::from_ref(*part)))
                 && !hoist.scopes.is_watched(part)
@@ -115,7 +115,7 @@ impl<'s, 'a> Hoist<'s, 'a> {
         if !has_call(expr) {
             return Some(expr);
         }
-        let is_branch = is_sequenced(expr) && expr.operands()[1..].iter().any(|one| has_call(one));
+        let is_branch = is_sequenced(expr) && expr.operands()[1..].iter().any(|expr| has_call(expr));
         if !expr.is_impure_call() && !is_branch {
             let new =
                 expr.operands().into_iter().map(|operand| self.value(operand)).collect::<Option<Vec<_>>>()?;
@@ -175,7 +175,8 @@ impl<'s, 'a> Hoist<'s, 'a> {
     }
 
     fn call(&mut self, call: &'a Expr<'a>, result: Option<ObjectId>) -> Option<()> {
-        let (helper, mut all) = (self.ready.get(&std::ptr::from_ref(call))?, Vec::new());
+        let helper = self.ready.get(&std::ptr::from_ref(call))?;
+        let mut all = Vec::new();
         for (parameter, argument) in &helper.values {
             let value = self.value(argument)?;
             let target = self.scopes.variable(*parameter, argument.span).ok()?;

@@ -109,12 +109,13 @@ impl<'a> Inline<'_, 'a> {
             _ => self
                 .scopes
                 .helper(callee, arguments, &mut self.fuel)
-                .and_then(|one| self.closed(callee.name, one)),
+                .and_then(|helper| self.closed(callee.name, helper)),
         };
         let refuse = |why: String| {
             // Another call may pass a function whose body is known.
-            let passes_function =
-                arguments.iter().any(|one| one.ty.scalar().is_none() && self.scopes.leads_to_function(one));
+            let passes_function = arguments
+                .iter()
+                .any(|expr| expr.ty.scalar().is_none() && self.scopes.leads_to_function(expr));
             self.refused.extend((!passes_function).then_some(callee.name));
             self.scopes.keep_call(callee.name, why);
         };
@@ -127,14 +128,15 @@ impl<'a> Inline<'_, 'a> {
         self.scopes.check_helper(body)?;
         self.privacy.survey(body);
         self.open.push(name);
-        let (known, body) = (self.switches.len(), self.statement(body));
+        let known = self.switches.len();
+        let body = self.statement(body);
         self.open.pop();
         let body = constants::lift(self.scopes, body);
         let others = body
             .walk()
             .into_iter()
-            .filter(|one| !self.takes_memory_calls || memory::call(self.scopes, one).is_none());
-        for expr in others.flat_map(|one| one.parts().0).flat_map(Expr::walk) {
+            .filter(|statement| !self.takes_memory_calls || memory::call(self.scopes, statement).is_none());
+        for expr in others.flat_map(|statement| statement.parts().0).flat_map(Expr::walk) {
             match expr.kind {
                 ExprKind::Call(callee, _) if callee.is_through_pointer() => {
                     return Err("it calls through a pointer".into());

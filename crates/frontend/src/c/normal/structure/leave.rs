@@ -40,11 +40,13 @@ impl<'a> Leave<'_, 'a> {
         let Some(position) = list.iter().position(|statement| self.has_jump(statement)) else {
             return list.to_vec();
         };
-        let (mut all, at) = (list[..position].to_vec(), &*self.scopes.arena.alloc(list[position]));
+        let mut all = list[..position].to_vec();
+        let at = &*self.scopes.arena.alloc(list[position]);
         let rest = if self.scopes.may_complete(at) { &list[position + 1..] } else { &[] };
-        let is_last = rest.iter().all(|one| matches!(one.kind, StmtKind::Block([])));
-        let goes_on =
-            |this: &Self, branch: Option<&Stmt>| branch.is_none_or(|one| this.scopes.may_complete(one));
+        let is_last = rest.iter().all(|statement| matches!(statement.kind, StmtKind::Block([])));
+        let goes_on = |this: &Self, branch: Option<&Stmt>| {
+            branch.is_none_or(|statement| this.scopes.may_complete(statement))
+        };
         match at.kind {
             _ if self.is_jump(at) => all.extend(self.raised(flag, at)),
             StmtKind::Unsupported(..) => all.push(*at),
@@ -68,7 +70,8 @@ impl<'a> Leave<'_, 'a> {
                     }
                 };
                 all.extend(self.ended(&[*at], own));
-                let (test, rest) = (self.scopes.negated(taken), self.block(rest, flag, at));
+                let test = self.scopes.negated(taken);
+                let rest = self.block(rest, flag, at);
                 all.push(at.with(StmtKind::If(test, rest, None)));
             }
         }
@@ -77,8 +80,10 @@ impl<'a> Leave<'_, 'a> {
 
     fn block(&mut self, list: &[Stmt<'a>], flag: Option<ObjectId>, at: &Stmt<'a>) -> &'a Stmt<'a> {
         let all = self.ended(list, flag);
-        let whole =
-            Stmt { span: list.iter().map(|one| one.span).reduce(|a, b| a.join(b)).unwrap_or(at.span), ..*at };
+        let whole = Stmt {
+            span: list.iter().map(|statement| statement.span).reduce(|a, b| a.join(b)).unwrap_or(at.span),
+            ..*at
+        };
         self.scopes.block(&all, &whole)
     }
 
@@ -89,15 +94,15 @@ impl<'a> Leave<'_, 'a> {
         otherwise: &'a Stmt<'a>,
         at: &Stmt<'a>,
     ) -> Stmt<'a> {
-        let is_empty = otherwise.walk().iter().all(|one| matches!(one.kind, StmtKind::Block(_)));
+        let is_empty = otherwise.walk().iter().all(|statement| matches!(statement.kind, StmtKind::Block(_)));
         at.with(StmtKind::If(test, then, (!is_empty).then_some(otherwise)))
     }
 
     /// `known`, or else a new flag, which is declared at the end of `all`.
     fn flag(&mut self, known: Option<ObjectId>, at: &Stmt<'a>, all: &mut Vec<Stmt<'a>>) -> ObjectId {
         known.unwrap_or_else(|| {
-            let (flag, zero) =
-                (self.scopes.local("done", Scalar::Int.into()), self.scopes.integer(0, at.span));
+            let flag = self.scopes.local("done", Scalar::Int.into());
+            let zero = self.scopes.integer(0, at.span);
             all.push(self.scopes.defined(flag, zero, at));
             flag
         })
@@ -121,7 +126,8 @@ impl<'a> Leave<'_, 'a> {
                 let [then, otherwise] = [Some(then), otherwise]
                     .map(|branch| branch.map_or(Some(Taken::Never), |one| self.taken(one, whole)));
                 let opposite = self.scopes.negated(test);
-                let (then, otherwise) = (self.both(test, then?), self.both(opposite, otherwise?));
+                let then = self.both(test, then?);
+                let otherwise = self.both(opposite, otherwise?);
                 Some(self.either(then, otherwise))
             }
             _ => None,
@@ -165,7 +171,8 @@ impl<'a> Pass<'a> for Breaks<'_, '_, 'a> {
     }
 
     fn statement(&mut self, statement: &'a Stmt<'a>) -> &'a Stmt<'a> {
-        let (mut all, stop) = (Vec::new(), statement.with(StmtKind::Break));
+        let mut all = Vec::new();
+        let stop = statement.with(StmtKind::Break);
         if self.leave.is_jump(statement) {
             all.extend(self.leave.raised(self.flag, statement).into_iter().chain([stop]));
         } else if statement.is_loop() && self.leave.has_jump(statement) {

@@ -38,7 +38,8 @@ pub fn call<'a>(scopes: &Scopes<'a>, statement: &Stmt<'a>) -> Option<Call<'a>> {
     let StmtKind::Expr(expr) = statement.kind else { return None };
     let expr = if let ExprKind::Cast(inner, _) = expr.kind { inner } else { expr };
     let ExprKind::Call(callee, arguments) = expr.kind else { return None };
-    let (outline, name) = (scopes.site.outline, callee.name.trim_start_matches("__builtin_"));
+    let outline = scopes.site.outline;
+    let name = callee.name.trim_start_matches("__builtin_");
     let is_users = |at: usize| !outline.unit.origins[outline.items[at].tokens.start].in_system_header;
     let (name, arguments) =
         match (name.strip_prefix("__").and_then(|name| name.strip_suffix("_chk")), arguments) {
@@ -54,7 +55,7 @@ pub fn call<'a>(scopes: &Scopes<'a>, statement: &Stmt<'a>) -> Option<Call<'a>> {
         _ => return None,
     };
     let is_plain =
-        bytes.ty.integer().is_some() && ![to, from, bytes].iter().any(|one| scopes.has_effects(one));
+        bytes.ty.integer().is_some() && ![to, from, bytes].iter().any(|expr| scopes.has_effects(expr));
     is_plain.then_some(Call { name: callee.name, kind, to, from, bytes })
 }
 
@@ -75,7 +76,7 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         return region;
     }
     let changed = region.expressions().filter_map(Expr::changed).chain(region.declared()).collect();
-    let bound = |one: &'a Stmt<'a>| match one.kind {
+    let bound = |statement: &'a Stmt<'a>| match statement.kind {
         StmtKind::For(Loop {
             condition: Some(Expr { kind: ExprKind::Binary(BinaryOp::Lt, _, end), .. }),
             ..
@@ -112,7 +113,8 @@ impl<'a> Pass<'a> for Memory<'_, 'a> {
     }
 
     fn list(&mut self, statements: &'a [Stmt<'a>]) -> &'a [Stmt<'a>] {
-        let (outside, mut all) = (self.known.clone(), Vec::new());
+        let outside = self.known.clone();
+        let mut all = Vec::new();
         for (at, statement) in statements.iter().enumerate() {
             let declares = if let StmtKind::Declaration(all, _) = statement.kind {
                 all
@@ -144,7 +146,7 @@ impl<'a> Memory<'_, 'a> {
             _ => as_pointer(self.scopes, value, self.scopes.object(object).ty.clone())?,
         };
         let mut changed = rest.flat_map(Stmt::expressions).filter_map(Expr::changed);
-        (!changed.any(|one| inputs.contains(&one))).then(|| self.known.extend([(object, value)]))
+        (!changed.any(|object| inputs.contains(&object))).then(|| self.known.extend([(object, value)]))
     }
 
     /// Whether `expr` only computes with private variables.
@@ -180,7 +182,8 @@ impl<'a> Memory<'_, 'a> {
         if call.kind != Kind::Set && sources.last().is_none_or(|source| source.element.kind != element.kind) {
             return Err("its arguments point to different types");
         }
-        let (target, source) = (self.widest(&targets, call.bytes), self.widest(&sources, call.bytes));
+        let target = self.widest(&targets, call.bytes);
+        let source = self.widest(&sources, call.bytes);
         let sides = [&target, &source].into_iter().flatten();
         let (count, shape) = match sides
             .filter_map(|(run, count)| Some(((*count)?, run.rows.clone())))
@@ -217,7 +220,8 @@ impl<'a> Memory<'_, 'a> {
             None => nest(false)?,
             Some(test) if let Some(holds) = evaluate(test) => nest(holds == 0)?,
             Some(test) => {
-                let (up, down) = (nest(false)?, nest(true)?);
+                let up = nest(false)?;
+                let down = nest(true)?;
                 at.with(StmtKind::If(test, self.scopes.arena.alloc(up), Some(self.scopes.arena.alloc(down))))
             }
         });
@@ -227,7 +231,8 @@ impl<'a> Memory<'_, 'a> {
     /// The factors of `count`, if the region has a loop up to each, in the order of those. A flat array then gets the
     /// same dimensions from all its accesses.
     fn dimensions(&mut self, count: &'a Expr<'a>) -> Option<Vec<&'a Expr<'a>>> {
-        let (count, mut all) = (self.invariant(count)?, Vec::new());
+        let count = self.invariant(count)?;
+        let mut all = Vec::new();
         for factor in Some(factors(count)).filter(|all| all.len() > 1)? {
             let is_new =
                 |at: &usize| is_same(self.bounds[*at], factor) && all.iter().all(|(taken, _)| taken != at);
@@ -244,7 +249,8 @@ impl<'a> Memory<'_, 'a> {
     /// `bytes / size`, if that is a whole number by the way it is written.
     fn quotient(&mut self, bytes: &'a Expr<'a>, size: &'a Expr<'a>) -> Option<&'a Expr<'a>> {
         self.scopes.quotient(bytes, size).or_else(|| {
-            let (bytes, size) = (self.resolved(bytes), self.resolved(size));
+            let bytes = self.resolved(bytes);
+            let size = self.resolved(size);
             self.scopes.quotient(bytes, size)
         })
     }
@@ -270,8 +276,8 @@ impl<'a> Memory<'_, 'a> {
             return Some(count);
         }
         let bytes = self.invariant(bytes).filter(|bytes| evaluate(bytes).is_none())?;
-        let (rest, count) =
-            (self.scopes.op(bytes, BinaryOp::Rem, size), self.scopes.op(bytes, BinaryOp::Div, size));
+        let rest = self.scopes.op(bytes, BinaryOp::Rem, size);
+        let count = self.scopes.op(bytes, BinaryOp::Div, size);
         let is_whole = self.scopes.op(rest, BinaryOp::Eq, self.scopes.integer(0, bytes.span));
         self.form.tests.push((is_whole, "a size in bytes is not a whole number of elements"));
         Some(self.scopes.cast(count, Scalar::Long))
@@ -311,7 +317,8 @@ impl<'a> Memory<'_, 'a> {
         at: &Stmt<'a>,
         all: &mut Vec<Stmt<'a>>,
     ) -> Option<Option<&'a Expr<'a>>> {
-        let (given, ty) = (evaluate(self.resolved(byte)).map(|value| value & 0xff), element.scalar());
+        let given = evaluate(self.resolved(byte)).map(|value| value & 0xff);
+        let ty = element.scalar();
         if given == Some(0) {
             return Some(None);
         }
@@ -321,7 +328,8 @@ impl<'a> Memory<'_, 'a> {
                 self.steady(byte.ty.integer().and(Some(byte))?, element, at, all)?
             }
             given => {
-                let (pattern, unused) = (i64::from_ne_bytes([given? as u8; 8]), 64 - 8 * ty.size());
+                let pattern = i64::from_ne_bytes([given? as u8; 8]);
+                let unused = 64 - 8 * ty.size();
                 self.scopes.integer(pattern >> unused, byte.span)
             }
         };
@@ -337,7 +345,9 @@ impl<'a> Memory<'_, 'a> {
         at: &Stmt<'a>,
     ) -> Option<Stmt<'a>> {
         let scopes = &mut *self.scopes;
-        let (zero, mut loops, mut subscripts) = (scopes.integer(0, at.span), Vec::new(), Vec::new());
+        let zero = scopes.integer(0, at.span);
+        let mut loops = Vec::new();
+        let mut subscripts = Vec::new();
         let runs = [target].into_iter().chain(if let Source::Run(run) = source { Some(run) } else { None });
         for run in runs.filter(|run| run.rows.len() + 1 == lengths.len()) {
             // Code may clear several members at once.
@@ -353,9 +363,10 @@ impl<'a> Memory<'_, 'a> {
                 continue;
             }
             let ty = if length.ty == Scalar::Int.into() { Scalar::Int } else { Scalar::Long };
-            let (counter, length) = (scopes.local("at", ty.into()), scopes.cast(length, ty));
-            let (up, last) =
-                (scopes.named(counter, at.span), scopes.op(length, BinaryOp::Sub, scopes.one(at.span)));
+            let counter = scopes.local("at", ty.into());
+            let length = scopes.cast(length, ty);
+            let up = scopes.named(counter, at.span);
+            let last = scopes.op(length, BinaryOp::Sub, scopes.one(at.span));
             subscripts.push(if is_reversed { scopes.op(last, BinaryOp::Sub, up) } else { up });
             loops.push((counter, length));
         }

@@ -44,7 +44,8 @@ pub fn of<'a>(
         return None;
     }
     let scale = if helper.has_switch { MOST_CASES } else { 1 };
-    let (largest, steps) = (scale * LARGEST, scale * MOST_STEPS);
+    let largest = scale * LARGEST;
+    let steps = scale * MOST_STEPS;
     let mut evaluation = Evaluation { scopes, helper, changed, result: call.ty, largest, steps };
     let mut values = Values::new();
     for (parameter, argument) in &helper.values {

@@ -14,37 +14,41 @@ use crate::c::syntax::Stmt;
 
 impl Extractor<'_> {
     /// Notes the witnesses that `statement` reaches at once, in each instance of `domain`.
-    pub(super) fn note_holders(&mut self, statement: &Stmt, domain: &Set) -> Result<()> {
-        for whole in statement.flat().iter().take_while(|one| one.jump().is_none()).filter_map(witnessed) {
-            // The way to a holder leads through those that its text starts with.
+    pub(super) fn note_base_pointers(&mut self, statement: &Stmt, domain: &Set) -> Result<()> {
+        for whole in
+            statement.flat().iter().take_while(|statement| statement.jump().is_none()).filter_map(witnessed)
+        {
+            // The way to a base pointer leads through those that its text starts with.
             let ends = whole.match_indices(['-', '.', '[']).map(|found| found.0).chain([whole.len()]);
-            for holder in ends.map(|end| &whole[..end]) {
+            for base_pointer in ends.map(|end| &whole[..end]) {
                 let known = self
-                    .holders
-                    .get(holder)
+                    .base_pointers
+                    .get(base_pointer)
                     .map_or(domain.params(), |known| known.union(&domain.params()?))?;
-                self.holders.insert(holder.to_owned(), known.coalesce()?);
+                self.base_pointers.insert(base_pointer.to_owned(), known.coalesce()?);
             }
         }
         Ok(())
     }
 
-    /// The value of [`crate::Region::holders`].
-    pub(super) fn ordered_holders(&self) -> Result<Vec<(String, Set)>> {
+    /// The value of [`crate::Region::base_pointers`].
+    pub(super) fn ordered_base_pointers(&self) -> Result<Vec<(String, Set)>> {
         let mut pending =
-            BTreeSet::from_iter(self.variables.iter().filter_map(|variable| variable.holder.as_ref()));
+            BTreeSet::from_iter(self.variables.iter().filter_map(|variable| variable.base_pointer.as_ref()));
         let mut ordered = Vec::new();
         'found: while !pending.is_empty() {
-            for (holder, loaded) in self.holders.iter().filter(|_| !self.effects.has_barriers) {
+            for (base_pointer, loaded) in
+                self.base_pointers.iter().filter(|_| !self.effects.has_opaque_statements)
+            {
                 let is_inside = |other: &&String| {
-                    *other != holder
-                        && holder.match_indices(&other[..]).any(|(at, _)| {
+                    *other != base_pointer
+                        && base_pointer.match_indices(&other[..]).any(|(at, _)| {
                             let is_word = |next: char| next.is_alphanumeric() || next == '_';
-                            !holder[..at].ends_with(|last| is_word(last) || ">.".contains(last))
-                                && !holder[at + other.len()..].starts_with(is_word)
+                            !base_pointer[..at].ends_with(|last| is_word(last) || ">.".contains(last))
+                                && !base_pointer[at + other.len()..].starts_with(is_word)
                         })
                 };
-                if !pending.contains(holder) || pending.iter().any(is_inside) {
+                if !pending.contains(base_pointer) || pending.iter().any(is_inside) {
                     continue;
                 }
                 // Whatever the members that cannot be read yet.
@@ -54,12 +58,12 @@ impl Extractor<'_> {
                     let variable =
                         self.variables.iter().find(|variable| Some(&variable.tuple) == name.as_ref());
                     // An invariant may be computed from any of them.
-                    let is_waiting = |variable: &crate::Variable| match &variable.holder {
+                    let is_waiting = |variable: &crate::Variable| match &variable.base_pointer {
                         Some(one) => pending.contains(one),
                         None => {
                             variable.origin == crate::Origin::Value
-                                && pending.iter().any(|one| {
-                                    variable.name.contains(&one[..]) && variable.name.contains(['>', '['])
+                                && pending.iter().any(|text| {
+                                    variable.name.contains(&text[..]) && variable.name.contains(['>', '['])
                                 })
                         }
                     };
@@ -68,8 +72,8 @@ impl Extractor<'_> {
                     }
                 }
                 if !missed.is_universe()? {
-                    ordered.push((holder.clone(), missed.complement()?.coalesce()?));
-                    pending.remove(holder);
+                    ordered.push((base_pointer.clone(), missed.complement()?.coalesce()?));
+                    pending.remove(base_pointer);
                     continue 'found;
                 }
             }

@@ -44,21 +44,21 @@ pub fn directions<'a>(dims: usize, slopes: impl IntoIterator<Item = &'a [i64]>) 
 }
 
 /// The edges of the box: a direction, and the number of points along it.
-pub struct Frame {
+pub struct Parallelotope {
     edges: Vec<(Direction, f64)>,
     spans: Vec<f64>,
 }
 
-impl Frame {
+impl Parallelotope {
     /// The box in which each iterator takes its number in `spans` of values, and each function in
     /// `limits` takes its number.
-    pub fn new(spans: &[f64], mut limits: Vec<(Slope, f64)>) -> Frame {
+    pub fn new(spans: &[f64], mut limits: Vec<(Slope, f64)>) -> Parallelotope {
         limits.extend(spans.iter().enumerate().map(|(at, span)| (unit(spans.len(), at), *span)));
         limits.sort_by(|a, b| a.1.total_cmp(&b.1));
         let found = directions(spans.len(), limits.iter().map(|(slope, _)| &slope[..]));
         let edges =
             found.into_iter().zip(&limits).filter_map(|(edge, limit)| Some((edge?, limit.1))).collect();
-        Frame { edges, spans: spans.to_vec() }
+        Parallelotope { edges, spans: spans.to_vec() }
     }
 
     pub fn volume(&self) -> f64 {
@@ -80,7 +80,7 @@ mod tests {
 
     #[test]
     fn a_skewed_tile_reaches_further_than_its_size() {
-        let tile = Frame::new(&[500.0, 1000.0], vec![(vec![1, 0], 8.0), (vec![2, 1], 32.0)]);
+        let tile = Parallelotope::new(&[500.0, 1000.0], vec![(vec![1, 0], 8.0), (vec![2, 1], 32.0)]);
         assert_eq!((tile.volume(), tile.span(&[0, 1])), (256.0, 46.0));
     }
 

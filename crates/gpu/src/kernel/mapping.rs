@@ -19,7 +19,7 @@ pub struct Coordinates {
     pub origin: Vec<CounterId>,
     /// The first value in a chunk of a thread's loop.
     pub chunk: CounterId,
-    /// This and `step` only stand for sums of the others: see [`Frame::coordinate`].
+    /// This and `step` only stand for sums of the others: see [`Mapping::coordinate`].
     pub point: Vec<CounterId>,
     /// The counter of that loop.
     pub step: CounterId,
@@ -118,7 +118,7 @@ pub fn throughout(
     Ok((!whole.is_empty()? && whole.n_basic_set()? <= 2).then_some(whole))
 }
 
-pub struct Frame<'a> {
+pub struct Mapping<'a> {
     pub scop: &'a Scop,
     pub ids: &'a Ids,
     pub at: Coordinates,
@@ -140,26 +140,30 @@ pub struct Frame<'a> {
     pub point_context: Set,
 }
 
-impl<'a> Frame<'a> {
+impl<'a> Mapping<'a> {
     pub fn new(
         scop: &'a Scop,
         ids: &'a Ids,
         around: &'a [&'a Row],
         body: &'a Tree,
         shape: Shape,
-    ) -> Result<Frame<'a>> {
+    ) -> Result<Mapping<'a>> {
         let (rows, inner) = body.grid();
         let coordinates = Coordinates::new(ids, scop, around.len(), rows.len());
         let launch = iteration(scop, around, &coordinates.host, body)?;
-        let (mut context, mut tests) = (hull(&scop.context)?, Vec::new());
+        let mut context = hull(&scop.context)?;
+        let mut tests = Vec::new();
         let mut test = |context: &Set, instances: &Instances| {
             let holds = occupied(scop, instances)?;
             tests.push(open_condition(&scop.region, &holds, context)?);
             Ok::<_, scopc_scop::Error>(context.intersect(&holds)?)
         };
         context = test(&context, &launch)?;
-        let (mut tile, mut point, mut spans) = (launch.clone(), launch.clone(), Vec::new());
-        let (mut origins, mut offsets) = (context.clone(), context.clone());
+        let mut tile = launch.clone();
+        let mut point = launch.clone();
+        let mut spans = Vec::new();
+        let mut origins = context.clone();
+        let mut offsets = context.clone();
         for (at, row) in rows.iter().enumerate() {
             let values = launch.values(scop, row)?;
             let mut span = Span::of(scop, &values, &context)?;
@@ -179,7 +183,7 @@ impl<'a> Frame<'a> {
         let stems =
             rows.iter().map(|row| cpp::safe(&scopc_codegen::counter_stem(scop, row, inner))).collect();
         let point_context = context.intersect(&offsets)?;
-        Ok(Frame {
+        Ok(Mapping {
             scop,
             ids,
             at: coordinates,
@@ -201,11 +205,10 @@ impl<'a> Frame<'a> {
     /// How far from the tile's origin a point is. Along the last row, neighbouring threads have neighbouring
     /// points. Along the others one thread has, so that they can share what they read.
     fn offset(&self, at: usize) -> Int {
-        let (block, outputs) = (i128::from(self.shape.block[at]), i128::from(self.shape.outputs(at)));
-        let (thread, output) = (
-            self.at.thread[at].int() * i128::from(block > 1),
-            self.at.output[at].int() * i128::from(outputs > 1),
-        );
+        let block = i128::from(self.shape.block[at]);
+        let outputs = i128::from(self.shape.outputs(at));
+        let thread = self.at.thread[at].int() * i128::from(block > 1);
+        let output = self.at.output[at].int() * i128::from(outputs > 1);
         if at + 1 == self.rows.len() { thread + output * block } else { thread * outputs + output }
     }
 

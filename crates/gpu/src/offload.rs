@@ -14,7 +14,7 @@ use crate::transfer::Transfer;
 use crate::view::View;
 use crate::{Code, Options, Placed, product};
 
-pub struct Stretch<'a> {
+pub struct Offload<'a> {
     scop: &'a Scop,
     view: View,
     /// Each with the name of the function that launches it.
@@ -41,7 +41,7 @@ fn launches<'t>(tree: &'t Tree, around: &[&'t Row]) -> Vec<(&'t Tree, Vec<&'t Ro
     }
 }
 
-impl<'a> Stretch<'a> {
+impl<'a> Offload<'a> {
     /// `later` are the statements that run after `tree`.
     pub fn new(
         checked: &Checked<'a>,
@@ -50,9 +50,12 @@ impl<'a> Stretch<'a> {
         options: &Options,
         ids: &Ids,
         first_kernel: usize,
-    ) -> Result<Stretch<'a>> {
-        let (scop, statements, found) = (checked.scop(), tree.statements(), launches(tree, &[]));
-        let (mut view, mut kernels) = (View::new(checked, &statements)?, Vec::new());
+    ) -> Result<Offload<'a>> {
+        let scop = checked.scop();
+        let statements = tree.statements();
+        let found = launches(tree, &[]);
+        let mut view = View::new(checked, &statements)?;
+        let mut kernels = Vec::new();
         for (number, (body, around)) in (first_kernel..).zip(&found) {
             let launcher = view.reserve(&format!("launch{number}"));
             kernels.push((kernel::build(scop, ids, &mut view, options, number, body, around)?, launcher));
@@ -71,7 +74,7 @@ impl<'a> Stretch<'a> {
         let transfers = transfers.collect::<Result<_>>()?;
         let (placements, warnings) =
             place::choose(scop, &view, &Vec::from_iter(kernels.iter().map(|one| &one.0)), options);
-        Ok(Stretch {
+        Ok(Offload {
             scop,
             view,
             kernels,
@@ -124,7 +127,8 @@ impl<'a> Stretch<'a> {
             });
         }
 
-        let (mut parameters, mut hosts) = (Vec::new(), BTreeMap::new());
+        let mut parameters = Vec::new();
+        let mut hosts = BTreeMap::new();
         for argument in self.arguments() {
             let id = argument.variable();
             let stem = view.name(id).trim_end_matches('_');
@@ -132,10 +136,8 @@ impl<'a> Stretch<'a> {
                 parameters.push(format!("{} {}", view.element(id).name(), view.name(id)));
                 continue;
             }
-            let (address, count) = (
-                printer.fresh(&format!("{stem}_host")),
-                if let Argument::Address(_, count) = argument { count } else { 0 },
-            );
+            let address = printer.fresh(&format!("{stem}_host"));
+            let count = if let Argument::Address(_, count) = argument { count } else { 0 };
             let strides = Vec::from_iter((0..count).map(|dim| printer.fresh(&format!("{stem}_stride{dim}"))));
             parameters.push(format!("void *{address}"));
             parameters.extend(strides.iter().map(|stride| format!("long {stride}")));
@@ -179,7 +181,9 @@ impl<'a> Stretch<'a> {
     }
 
     fn declare(&self, printer: &mut Printer, id: VarId) {
-        let (view, axes, name) = (&self.view, &self.view.arrays[&id].axes, self.view.name(id));
+        let view = &self.view;
+        let axes = &self.view.arrays[&id].axes;
+        let name = self.view.name(id);
         let ends = |at: usize| match axes.is_empty() {
             true => "{0}".to_owned(),
             false => printer.value(&Value::List(axes.iter().map(|axis| axis.ends[at].clone()).collect())),

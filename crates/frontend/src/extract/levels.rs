@@ -12,7 +12,7 @@ const BUDGET: (u64, u64) = (30_000_000, 2_000);
 
 /// How far a model departs from the text.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reading {
+pub enum Level {
     Literal,
     /// Helpers are inlined.
     Inlined,
@@ -24,7 +24,7 @@ pub enum Reading {
     Normal,
 }
 
-impl Reading {
+impl Level {
     pub fn rewrites(self) -> Option<&'static [Rewrite]> {
         [None, Some(&[][..]), Some(normal::BASIC), Some(normal::SHAPED), Some(normal::FULL)][self as usize]
     }
@@ -33,18 +33,18 @@ impl Reading {
 /// One way to model a region.
 #[derive(Clone, Copy)]
 pub struct Approach {
-    pub reading: Reading,
+    pub level: Level,
     /// Whether the body of each innermost long loop is one statement.
     pub is_coarse: bool,
-    /// Whether the normal form is wanted even if it says no more than the next reading.
+    /// Whether the normal form is wanted even if it says no more than the next level.
     pub insists: bool,
     pub is_for_device: bool,
 }
 
 /// What an attempt has found out about the others.
 pub struct Outlook {
-    /// The plainest reading that would have come as far.
-    pub needed: Reading,
+    /// The plainest level that would have come as far.
+    pub needed: Level,
     /// The most statements that a coarse model would make one of.
     pub largest_body: usize,
 }
@@ -53,7 +53,8 @@ pub struct Outlook {
 const LARGE_BODY: [usize; 2] = [5, 14];
 
 fn attempt(site: &Site, approach: Approach) -> (Result<Option<Region>, Diagnostic>, Outlook) {
-    let (arena, mut outlook) = (Bump::new(), Outlook { needed: Reading::Literal, largest_body: 0 });
+    let arena = Bump::new();
+    let mut outlook = Outlook { needed: Level::Literal, largest_body: 0 };
     let budget = BUDGET.0 + BUDGET.1 * site.tokens.len() as u64;
     let result = scopc_isl::with_budget(budget, || extract(site, &arena, approach, &mut outlook));
     let reason = |stop| match stop {
@@ -75,12 +76,13 @@ pub fn region(site: &Site, wanted: Selection) -> Result<Region, Diagnostic> {
     }
     // What was only detected has nothing to gain from a plainer model.
     let is_detected = wanted.autodetect && !wanted.keeps_loops && !wanted.is_for_device;
-    let (mut models, mut refusal) = (Vec::new(), None);
-    let mut reading = Some(if wanted.keeps_loops { Reading::Reshaped } else { Reading::Normal });
-    while let Some(now) = reading.filter(|_| !is_detected || models.is_empty()) {
+    let mut models = Vec::new();
+    let mut refusal = None;
+    let mut level = Some(if wanted.keeps_loops { Level::Reshaped } else { Level::Normal });
+    while let Some(now) = level.filter(|_| !is_detected || models.is_empty()) {
         let insists = is_detected || wanted.insists;
         let approach =
-            Approach { reading: now, is_coarse: false, insists, is_for_device: wanted.is_for_device };
+            Approach { level: now, is_coarse: false, insists, is_for_device: wanted.is_for_device };
         let (result, Outlook { needed, largest_body }) = attempt(site, approach);
         match result {
             Ok(Some(mut region)) => {
@@ -90,7 +92,7 @@ pub fn region(site: &Site, wanted: Selection) -> Result<Region, Diagnostic> {
                     && largest_body >= LARGE_BODY[0]
                 {
                     let coarse =
-                        Approach { reading: Reading::Normal, is_coarse: true, insists: true, ..approach };
+                        Approach { level: Level::Normal, is_coarse: true, insists: true, ..approach };
                     region.coarse = attempt(site, coarse).0.ok().flatten().map(Box::new);
                     region.has_large_body = largest_body >= LARGE_BODY[1];
                 }
@@ -99,12 +101,12 @@ pub fn region(site: &Site, wanted: Selection) -> Result<Region, Diagnostic> {
             Ok(None) => {}
             Err(reason) => refusal = Some(reason),
         }
-        // It is only for helpers whose stores would change what a bolder reading takes for fixed.
-        let inlined = (refusal.is_some() && !wanted.keeps_loops).then_some(Reading::Inlined);
-        reading = [Reading::Reshaped, Reading::Simplified]
+        // It is only for helpers whose stores would change what a bolder level takes for fixed.
+        let inlined = (refusal.is_some() && !wanted.keeps_loops).then_some(Level::Inlined);
+        level = [Level::Reshaped, Level::Simplified]
             .into_iter()
             .chain(inlined)
-            .chain([Reading::Literal])
+            .chain([Level::Literal])
             .find(|plainer| *plainer < needed);
     }
     let chained =

@@ -1,4 +1,4 @@
-//! Outlines a region for a circuit.
+//! Outlines a region for an HLS design.
 //!
 //! Each [`Tree::Tile`] is a nest: permutable loops, marked [`Run::Band`], around statements with no loop left.
 //! The loops outside it run in order. A back end goes on to tile, reorder and unroll the bands.
@@ -25,14 +25,15 @@ const DEEPEST_CHOICE: usize = 3;
 
 pub fn schedule(scop: &Scop) -> Result<Tree> {
     let dependences = scop.dependences.all()?;
-    Scheduler::new(scop, Options::default())?.circuit(&scop.parts, &dependences, &Scope::default())
+    Scheduler::new(scop, Options::default())?.dataflow(&scop.parts, &dependences, &Scope::default())
 }
 
 /// Rough cycles for each statement, which only choose between outlines.
 pub fn estimate(checked: &Checked) -> Result<Vec<f64>> {
-    let (scop, dependences) = (checked.scop(), checked.scop().dependences.all()?);
-    let (scheduler, mut cycles) =
-        (Scheduler::new(scop, Options::default())?, vec![0.0; scop.statements.len()]);
+    let scop = checked.scop();
+    let dependences = checked.scop().dependences.all()?;
+    let scheduler = Scheduler::new(scop, Options::default())?;
+    let mut cycles = vec![0.0; scop.statements.len()];
     scheduler.add_cycles(checked.tree(), &dependences, &Scope::default(), &mut cycles)?;
     Ok(cycles)
 }
@@ -50,18 +51,19 @@ pub fn band(mut inside: &Tree) -> (Vec<&Row>, Vec<StmtId>) {
 }
 
 impl Scheduler<'_> {
-    fn circuit(&self, part: &Part, dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
+    fn dataflow(&self, part: &Part, dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
         Ok(match part {
             Part::Free(statements) => {
                 self.blocks(statements, &among(self.scop, dependences, statements)?, scope)?
             }
             Part::Sequence(parts) => Tree::Sequence(
-                parts.iter().map(|part| self.circuit(part, dependences, scope)).collect::<Result<_>>()?,
+                parts.iter().map(|part| self.dataflow(part, dependences, scope)).collect::<Result<_>>()?,
             ),
             Part::Loop(counter, body) => {
                 let row = Row::new(self.scop, counter)?.expect("a counter of the source is plainly affine");
                 let row = row.only(&body.free().concat());
-                let body = self.circuit(body, &row.ties(dependences, 1)?, &scope.with([(row.clone(), 1)]))?;
+                let body =
+                    self.dataflow(body, &row.ties(dependences, 1)?, &scope.with([(row.clone(), 1)]))?;
                 Loop::around(Step::Point(row), Run::InOrder, body)
             }
         })
@@ -164,7 +166,7 @@ impl Scheduler<'_> {
                     carrying.extend(is_chain.then_some(row));
                 }
                 for id in statements {
-                    let span = |row: &Row, scope: &Scope| self.frame(id, scope).span(row.slope(id));
+                    let span = |row: &Row, scope: &Scope| self.parallelotope(id, scope).span(row.slope(id));
                     let outside = |depth| Scope::default().with(scope.limits[..depth].iter().cloned());
                     let runs: f64 = scope
                         .limits
@@ -176,7 +178,7 @@ impl Scheduler<'_> {
                         scope.fixed(id).any(|slope| slope.iter().filter(|factor| **factor != 0).count() > 1);
                     let shape = self.shape(id);
                     let links: f64 = carrying.iter().map(|row| span(row, scope)).product();
-                    let instances = shape.instances(&self.frame(id, &Scope::default()));
+                    let instances = shape.instances(&self.parallelotope(id, &Scope::default()));
                     let chain = (links * runs).min(instances) * LINK * shape.operations.max(1.0);
                     cycles[id.0] = runs * FILL
                         + chain.max(
