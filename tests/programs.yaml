@@ -16,7 +16,7 @@ casts_float_literals:
 complex_numbers:
   - 2 new, 0 fallback; j*
 continue:
-  - 3 new, 0 fallback; i, i*
+  - 3 new, 0 fallback; i*, i*
 convolution_7_deep:
   - 4 new, 2 fallback; y* b x b y
 counters_after_loops:
@@ -105,7 +105,7 @@ memory_calls:
 min_max_macro_bounds:
   - 8 new, 0 fallback; i*
 modulo_time_buffer:
-  - 8 new, 0 fallback; wave t*
+  - 8 new, 0 fallback; wave t*, i*
 multiple_regions:
   - 24 new, 0 fallback; i*
   - 8 new, 0 fallback; i* j

@@ -4,6 +4,11 @@
 
 #include "../check.h"
 
+/* glibc has it only for gcc. */
+#ifndef CMPLX
+#define CMPLX(x, y) __builtin_complex((double)(x), (double)(y))
+#endif
+
 #define N 23
 static double complex a[N][N], b[N][N], c[N][N];
 static float complex z[N][N];

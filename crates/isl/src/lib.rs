@@ -17,6 +17,7 @@ mod function;
 mod order;
 mod schedule;
 mod set;
+mod small;
 mod space;
 mod stored;
 mod wrap;

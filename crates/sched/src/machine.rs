@@ -27,6 +27,11 @@ impl Machine {
         self.vector_bytes.min(32) as f64
     }
 
+    /// The registers for the invariants of a loop. The factors of unroll-and-jam have been timed with no more than 16.
+    pub(crate) fn loop_registers(&self) -> f64 {
+        self.registers.min(16) as f64
+    }
+
     /// The bytes that stay near one core.
     pub(crate) fn cache(&self) -> f64 {
         self.second_cache as f64

@@ -78,7 +78,7 @@ fn cycles(machine: &Machine, shape: &Shape, inner: &Axis, pace: Pace, jams: &[(&
     } else {
         1.0
     };
-    let available = machine.registers as f64;
+    let available = machine.loop_registers();
     let mut registers = 0.0;
     let mut memory = 0.0;
     let mut chains = 1.0;

@@ -163,6 +163,8 @@ pub fn replacement(
     if probe == Probe::Verify && code.may_decline() {
         printer.line(format!("if ({safe}) scopc_probe_event(\"declined\");"));
     }
+    // The region may redefine a macro, so the checks come before its text.
+    definitions::print(&mut printer, region);
     printer.line("/* The region as it is written. */");
     let promises = || {
         region.definitions.iter().filter_map(|definition| {
@@ -202,7 +204,6 @@ pub fn replacement(
         printer.close();
     }
     finish(&mut printer, exit);
-    definitions::print(&mut printer, region);
     if region.normal.always_returns {
         printer.line("__builtin_unreachable();");
     }

@@ -1,8 +1,9 @@
 //! Carries the nests that a pass has not touched over to the region that it has made.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use scopc_frontend::VarId;
 use scopc_isl::Result;
 use scopc_scop::{Scop, Statement, StmtId};
 
@@ -21,24 +22,37 @@ fn is_same(old: &Statement, new: &Statement) -> Result<bool> {
     Ok(is_same)
 }
 
+/// The arrays that some statements touch.
+fn arrays(scop: &Scop, statements: impl IntoIterator<Item = StmtId>) -> BTreeSet<VarId> {
+    let accesses = statements.into_iter().flat_map(|id| scop.statement(id).body.accesses());
+    accesses.map(|(access, _)| access.variable).filter(|id| scop.region.variable(*id).rank > 0).collect()
+}
+
 impl Plan {
-    /// The trees in `new` of those of its nests in `old` whose statements and dependences are the same there.
+    /// The trees in `new` of those of its nests in `old` whose statements and dependences are the same there. A nest that
+    /// shares an array with a changed statement is left out, since the two may now be fused.
     pub fn kept(&self, old: &Scop, new: &Scop) -> std::result::Result<Vec<Tree>, Illegal> {
+        let mut same = BTreeMap::new();
+        for id in old.statement_ids() {
+            match new.statement_named(&old.statement(id).name) {
+                Some(now) if is_same(old.statement(id), new.statement(now))? => same.insert(id, now),
+                _ => continue,
+            };
+        }
+        let changed = arrays(new, new.statement_ids().filter(|id| !same.values().any(|now| now == id)));
         let mut trees = Vec::new();
-        'nests: for nest in &self.nests {
-            let mut numbers = BTreeMap::new();
-            for id in &nest.statements {
-                match new.statement_named(&old.statement(*id).name) {
-                    Some(now) if is_same(old.statement(*id), new.statement(now))? => numbers.insert(*id, now),
-                    _ => continue 'nests,
-                };
-            }
-            let before = among(old, &old.dependences.all()?, &nest.statements)?;
-            if before.is_equal(&among(
-                new,
-                &new.dependences.all()?,
-                &Vec::from_iter(numbers.values().copied()),
-            )?)? {
+        for nest in &self.nests {
+            let numbers: Option<BTreeMap<_, _>> =
+                nest.statements.iter().map(|id| Some((*id, *same.get(id)?))).collect();
+            let Some(numbers) = numbers else { continue };
+            let statements = Vec::from_iter(numbers.values().copied());
+            if arrays(new, statements.iter().copied()).is_disjoint(&changed)
+                && among(old, &old.dependences.all()?, &nest.statements)?.is_equal(&among(
+                    new,
+                    &new.dependences.all()?,
+                    &statements,
+                )?)?
+            {
                 let source = Vec::from_iter(self.source.iter().map(|row| row.renumbered(&numbers)));
                 trees.push(nest.renumbered(&numbers).apply(&source)?);
             }

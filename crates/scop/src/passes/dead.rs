@@ -68,7 +68,7 @@ fn is_there(program: &Program, at: usize, write: &Access) -> Result<bool> {
         if value.0 == Origin::Computed(at) || !matches!(value.0, Origin::Loaded(..)) && is_first()? {
             return Ok(false);
         }
-        rest = rest.subtract(&values.base_pointers(at, &value, write.variable)?)?;
+        rest = rest.subtract(&values.locations(at, &value, write.variable)?)?;
     }
     rest.is_empty()
 }

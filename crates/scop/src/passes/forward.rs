@@ -126,9 +126,9 @@ fn reloaded(
         {
             continue;
         }
-        let base_pointers = values.base_pointers(at, value, id)?;
-        if instances.is_subset(&base_pointers.domain()?)? {
-            let index = subscripts(&base_pointers.lexmin()?.function()?)?;
+        let locations = values.locations(at, value, id)?;
+        if instances.is_subset(&locations.domain()?)? {
+            let index = subscripts(&locations.lexmin()?.function()?)?;
             let index = index
                 .iter()
                 .map(|function| function.coalesce()?.gist(&instances))

@@ -157,7 +157,7 @@ impl<'a> Values<'a> {
     }
 
     /// `{ Stmt[] -> Element[] }`: the elements of `variable` that hold `value` when statement `at` starts.
-    pub fn base_pointers(&self, at: usize, (origin, value): &(Origin, Map), variable: VarId) -> Result<Map> {
+    pub fn locations(&self, at: usize, (origin, value): &(Origin, Map), variable: VarId) -> Result<Map> {
         let program = self.program;
         let mut names = self.stored(variable)?;
         if let Origin::Loaded(loader, position) = *origin {

@@ -197,7 +197,11 @@ fn axes(rng: &mut Rng) -> Vec<([i64; 2], i64)> {
 fn agrees(seed: u64) {
     let rng = &mut Rng::with_seed(seed);
     let mut verdicts = [0, 0];
-    for _ in 0..3 {
+    // Some kernels have no dependence.
+    for _ in 0..20 {
+        if verdicts.iter().all(|count| *count >= 20) {
+            return;
+        }
         let all = statements(rng);
         let scop = modelled(
             "double a[restrict 5][5], double b[restrict 5][5], double c[restrict 5][5]",
@@ -226,7 +230,7 @@ fn agrees(seed: u64) {
             verdicts[usize::from(found.is_ok())] += 1;
         }
     }
-    assert!(verdicts.iter().all(|count| *count > 0), "refused and accepted: {verdicts:?}");
+    panic!("refused and accepted: {verdicts:?}");
 }
 
 fn a_wrong_promotion_is_refused() {

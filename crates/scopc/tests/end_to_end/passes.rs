@@ -139,7 +139,7 @@ fn busy_threads(name: &str) -> (String, String) {
 fn short_sides_leave_no_thread_idle() {
     let (text, threads) = busy_threads("shares.c");
     assert_eq!(threads, "5|5|5|0|");
-    assert_eq!(text.matches("#if defined __AVX512F__").count(), 2, "two regions are products");
+    assert_eq!(text.matches("/* Fill panels. */").count(), 2, "two regions are products");
 }
 
 fn ordered_sums_leave_their_terms_to_threads() {

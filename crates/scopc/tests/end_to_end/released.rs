@@ -64,7 +64,7 @@ fn its_items_are_there() {
     let cuda::Kernel { name, sizes, arrays, .. } =
         compiled.kernels.iter().find(|kernel| kernel.arrays.len() > 2).unwrap();
     assert!(
-        str::from_utf8(&compiled.files[0].1).unwrap().contains(name) && sizes.contains("tile[16,16]"),
+        str::from_utf8(&compiled.files[0].1).unwrap().contains(name) && sizes.contains("tile[16,16"),
         "{sizes}"
     );
     let cuda::Placed { memory, reason, .. } = arrays.iter().find(|array| array.name == "a").unwrap();

@@ -89,8 +89,8 @@ fn pivots_and_wrapped_edges_leave_vector_loops() {
 }
 
 fn run_time_sizes_decide_on_threads() {
-    assert!(code("", "kernels/fir.c").contains("? scopc_team() : 1"));
-    assert!(!code("-DPOLYBENCH_USE_SCALAR_LB", "polybench/mvt.c").contains("? scopc_team()"));
+    assert!(code("", "kernels/fir.c").contains("? scopc_threads : 1"));
+    assert!(!code("-DPOLYBENCH_USE_SCALAR_LB", "polybench/mvt.c").contains("? scopc_threads"));
 }
 
 fn a_stencil_is_skewed_into_a_wavefront() {

@@ -41,7 +41,9 @@ impl Builder<'_> {
         let Some((condition, nested)) = self.condition(test, env)? else {
             return self.tested_branch(test, &branches, node, env);
         };
+        // An affine condition only splits the domain.
         if let Some(sides) = sides(then).zip(otherwise.and_then(sides))
+            && !nested.arguments.is_empty()
             && let Some(assignment) = self.conditional_assignment(&condition, &nested, sides, node, env)?
         {
             return Ok(assignment);

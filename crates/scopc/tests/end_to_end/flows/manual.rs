@@ -5,10 +5,10 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use super::sh;
-use crate::support::{Folder, is_full, path, run, trial, trials};
+use crate::support::{Folder, Ran, is_full, path, run, scopc, trial, trials};
 
 pub fn trials() -> Vec<Trial> {
-    let mut all = trials![the_page_and_the_completions_have_every_command];
+    let mut all = trials![the_page_and_the_completions_have_every_command, the_worked_kernel_is_as_shown];
     let pages = path("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
     for page in pages.chain([path("README.md")]).filter(|page| page.extension() == Some("md".as_ref())) {
         let name = page.file_name().unwrap().display();
@@ -56,6 +56,17 @@ fn run_page(script: &str) {
     let folder = Folder::new();
     run(Command::new("cp").arg("-r").args(["examples", "polybench"].map(path)).arg(folder.path(""))).exits(0);
     sh(&folder, &format!("set -x\n{script}")).exits(0);
+}
+
+fn the_worked_kernel_is_as_shown() {
+    let page = std::fs::read_to_string(path("docs/architecture.md")).unwrap();
+    let blocks =
+        Vec::from_iter(page.split("```").filter_map(|block| block.strip_prefix("console\n$ scopc ")));
+    assert!(blocks.len() >= 6);
+    for block in blocks {
+        let (words, shown) = block.split_once(" examples/rows.c\n").unwrap();
+        shown.lines().fold(scopc(words, path("examples/rows.c")).exits(0), Ran::says);
+    }
 }
 
 fn the_page_and_the_completions_have_every_command() {

@@ -43,7 +43,9 @@ pub fn trials() -> Vec<Trial> {
         let name = file.file_stem().unwrap().to_string_lossy().into_owned();
         let flags = SIZES.iter().find(|one| one.0 == name).map_or("", |one| one.1);
         vec![trial(format!("hls::programs/{name}"), move || {
-            assert!(!verified(flags, &file).stdout.contains("nothing was compared"))
+            let text = std::fs::read_to_string(&file).unwrap();
+            let empty = text.matches("#pragma scop\n#pragma endscop").count();
+            assert_eq!(verified(flags, &file).stdout.matches("nothing was compared").count(), empty);
         })]
     }));
     for file in sample(3, c_files(&path("tests/programs"))) {
