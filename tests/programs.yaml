@@ -117,6 +117,9 @@ non_ascii_comments:
   - 8 new, 0 fallback; i* j
 nonaffine_bounds_and_steps:
   - 6 new, 0 fallback; i*
+one_iteration:
+  - 3 new, 0 fallback; no tiles
+  - 3 new, 0 fallback; r* j k
 overlapping_arguments:
   - 2 new, 2 fallback; i*
 overlapping_pointer_arguments:

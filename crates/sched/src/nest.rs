@@ -4,7 +4,7 @@
 //! permutable band, and parts that share much data are fused again. A band is then either tiled, or
 //! gives up one row as an ordinary loop. The next level sees only the dependences that are left.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use scopc_frontend::VarId;
@@ -213,7 +213,8 @@ impl<'a> Scheduler<'a> {
         let scope = &Scope { points: if is_split { 0 } else { scope.points }, ..scope.clone() };
         let mut groups = Vec::new();
         let mut finished = BTreeMap::new();
-        for statements in components {
+        let mut pending = VecDeque::from(components);
+        while let Some(statements) = pending.pop_front() {
             if let Some(tree) = self.kept(&statements, scope) {
                 finished.insert(statements[0], tree.clone());
                 let dependences = among(self.scop, dependences, &statements)?;
@@ -234,6 +235,14 @@ impl<'a> Scheduler<'a> {
                 continue;
             }
             let band = self.band(&statements, &dependences, scope)?;
+            // Neighbours may have no loop to share after all, as where theirs has one iteration.
+            if band.is_empty() && statements.len() > 1 {
+                let parts = Graph::new(self.scop, &dependences)?.components(&statements);
+                if parts.len() > 1 {
+                    parts.into_iter().rev().for_each(|part| pending.push_front(part));
+                    continue;
+                }
+            }
             groups.push(Group { statements, dependences, band, fused: false });
         }
         let groups = self.overlap_sums(self.fuse(groups, &graph, dependences, scope)?, dependences, scope)?;

@@ -181,27 +181,45 @@ impl Scheduler<'_> {
         Ok(Sizes { shared: best.1.filter(|at| sizes[*at].is_some()), sizes })
     }
 
-    /// The loops of a tile that is too thin for blocks. Vectors run along its columns if its arrays do.
-    fn plain_loops(&self, product: &Rc<Product>, loops: Vec<Row>) -> Tree {
+    /// The loops of a tile that is too thin for blocks. Vectors run along its columns if its arrays do, and the
+    /// `dependences` within it allow. A block copies its operands first, so it can overwrite them where these loops cannot.
+    fn plain_loops(&self, product: &Rc<Product>, loops: Vec<Row>, dependences: &UnionMap) -> Result<Tree> {
         let id = product.statement;
         let shape = self.shape(product.statement);
         let mut leaf =
             Leaf { product: Some(product.clone()), shape: Some(self.shapes[id.0].clone()), ..Leaf::new(id) };
+        let column = &loops[product.column];
+        let is_parallel =
+            |tied: &UnionMap| -> Result<bool> { Ok(column.respects(tied)? && !column.carries(tied)?) };
+        let may_jam = is_parallel(dependences)?;
+        let mut may_vectorise = true;
+        if !may_jam {
+            let mut tied = dependences.clone();
+            for (_, row) in loops.iter().enumerate().filter(|(at, _)| *at != product.column) {
+                may_vectorise = may_vectorise && row.respects(&tied)?;
+                tied = row.ties(&tied, 1)?;
+            }
+            may_vectorise = may_vectorise && is_parallel(&tied)?;
+        }
         let mut order =
             Vec::from_iter(loops.into_iter().enumerate().map(|(at, row)| (at, row, Run::InOrder)));
-        if shape.has_vectors && shape.references.iter().all(|reference| reference.runs_along(product.column))
+        if may_vectorise
+            && shape.has_vectors
+            && shape.references.iter().all(|reference| reference.runs_along(product.column))
         {
             let (at, row, _) = order.remove(product.column);
             let window = order
                 .last()
                 .filter(|last| product.depth.iter().any(|one| one.0 == last.0))
                 .map(|last| shape.spans[last.0]);
-            leaf.jam.extend(window.filter(|span| shape.is_box && *span <= WINDOW).map(|span| span as i64));
+            leaf.jam.extend(
+                window.filter(|span| may_jam && shape.is_box && *span <= WINDOW).map(|span| span as i64),
+            );
             order.push((at, row, Run::Simd));
         }
-        order
+        Ok(order
             .into_iter()
-            .rfold(Tree::Leaf(leaf), |body, (_, row, run)| Loop::around(Step::Point(row), run, body))
+            .rfold(Tree::Leaf(leaf), |body, (_, row, run)| Loop::around(Step::Point(row), run, body)))
     }
 
     /// The loops of a statement with no others in them, if all its tiles are products.
@@ -255,7 +273,7 @@ impl Scheduler<'_> {
             left = row.ties(&left, size)?;
             steps.push((Step::Tile(row, size), run));
         }
-        let inside = self.plain_loops(product, loops);
+        let inside = self.plain_loops(product, loops, &left)?;
         Ok(Some(
             steps
                 .into_iter()

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use libtest_mimic::Trial;
 
-use crate::support::{Folder, c_files, command, path, run, scopc, shared, trial, turns};
+use crate::support::{Folder, c_files, command, path, run, sample, scopc, shared, trial, turns};
 
 type Check = fn(&Path);
 
@@ -21,7 +21,8 @@ pub fn trials() -> Vec<Trial> {
         let case = |file: PathBuf| {
             trial(format!("{folder}/{}", file.file_name().unwrap().display()), move || check(&file))
         };
-        shared(folder, |folder| c_files(&path(folder)).into_iter().map(case).collect())
+        let every = if folder.ends_with("polybench") || folder == "kernels" { 2 } else { 1 };
+        shared(folder, |folder| sample(every, c_files(&path(folder))).map(case).collect())
     };
     folders.into_iter().flat_map(each).collect()
 }

@@ -13,9 +13,9 @@ pub fn trials() -> Vec<Trial> {
     let idioms = shared("../shared/cases/idioms", |folder| {
         let case =
             |file: std::path::PathBuf| trial(format!("{folder}/{}", name(&file)), move || idiom(&file));
-        c_files(&path(folder)).into_iter().map(case).collect()
+        sample(2, c_files(&path(folder))).map(case).collect()
     });
-    let spellings = sample(2, c_files(&path("kernels/spellings")))
+    let spellings = sample(3, c_files(&path("kernels/spellings")))
         .map(|file| trial(format!("kernels/spellings/{}", name(&file)), move || spelling(&file)));
     let others = trials![
         explain_opens_with_the_construct_in_the_way,

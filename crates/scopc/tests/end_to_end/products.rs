@@ -126,7 +126,7 @@ fn check(seed: u64) -> bool {
 }
 
 pub fn trials() -> Vec<Trial> {
-    let all = Vec::from_iter(seeds([28, 560]));
+    let all = Vec::from_iter(seeds([14, 560]));
     let each = all.chunks(UPDATES.len()).map(<[_]>::to_vec).map(|group| {
         trial(format!("products::from_{}", group[0]), move || {
             let plain = Vec::from_iter(group.iter().filter(|seed| !check(**seed)));

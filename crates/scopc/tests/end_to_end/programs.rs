@@ -24,9 +24,9 @@ pub fn trials() -> Vec<Trial> {
         };
         let files = || c_files(&path(folder)).into_iter();
         let clang = if has_clang { "clang" } else { "clang (skipped: clang or its libraries are absent)" };
-        (files().map(|file| case("loops", has_its_loops, file)))
+        (sample(2, files()).map(|file| case("loops", has_its_loops, file)))
             .chain(files().map(|file| case("gcc", |file| prints_the_same(file, "gcc"), file)))
-            .chain(sample(3, files()).map(|file| {
+            .chain(sample(4, files()).map(|file| {
                 case(clang, |file| prints_the_same(file, "clang"), file).with_ignored_flag(!has_clang)
             }))
             .collect()

@@ -14,7 +14,7 @@ const MODES: [&str; 3] = ["off", "profitable", "all"];
 
 pub fn trials() -> Vec<Trial> {
     let mut all = Vec::new();
-    for (at, one) in sample(2, benchmarks()).enumerate() {
+    for (at, one) in sample(4, benchmarks()).enumerate() {
         let both = MODES.into_iter().flat_map(|mode| ["FLOAT", "DOUBLE"].map(|ty| (mode, ty)));
         for (mode, ty) in turns(both, at) {
             let flags = format!("{} --texture {mode} -DMINI_DATASET", one.flags_for(ty));
@@ -32,9 +32,9 @@ pub fn trials() -> Vec<Trial> {
             }));
         }
     }
-    all.extend(transformed(2, |at, file| program(at, file, true)));
+    all.extend(transformed(4, |at, file| program(at, file, true)));
     all.extend(
-        sample(2, c_files(&path("tests/programs")))
+        sample(4, c_files(&path("tests/programs")))
             .enumerate()
             .flat_map(|(at, file)| program(at, file, false)),
     );

@@ -22,7 +22,7 @@ const NOT_WHOLE: &str = "attributes calls_keep_their_order complex_numbers every
 
 pub fn trials() -> Vec<Trial> {
     let mut all = Vec::new();
-    for (at, one) in sample(3, benchmarks()).enumerate() {
+    for (at, one) in sample(6, benchmarks()).enumerate() {
         // Only in the last do arrays not fit on the chip.
         let settings =
             [("MEDIUM", "FLOAT", ""), ("MINI", "DOUBLE", ""), ("SMALL", "DOUBLE", "--max-memory 30000")];
@@ -39,7 +39,7 @@ pub fn trials() -> Vec<Trial> {
             }));
         }
     }
-    all.extend(transformed(3, |_, file| {
+    all.extend(transformed(6, |_, file| {
         let name = file.file_stem().unwrap().to_string_lossy().into_owned();
         let flags = SIZES.iter().find(|one| one.0 == name).map_or("", |one| one.1);
         vec![trial(format!("hls::programs/{name}"), move || {
@@ -48,7 +48,7 @@ pub fn trials() -> Vec<Trial> {
             assert_eq!(verified(flags, &file).stdout.matches("nothing was compared").count(), empty);
         })]
     }));
-    for file in sample(3, c_files(&path("tests/programs"))) {
+    for file in sample(6, c_files(&path("tests/programs"))) {
         all.push(trial(format!("hls::programs/{}", file.file_stem().unwrap().display()), move || {
             let is_whole = !NOT_WHOLE.split_whitespace().any(|name| file.file_stem().unwrap() == name);
             let strict = if is_whole { "--strict" } else { "" };

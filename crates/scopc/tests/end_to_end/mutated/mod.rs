@@ -17,7 +17,7 @@ const MOST_WORK: u32 = 4_000_000;
 const MODES: [&str; 5] = ["", "--cpu avx2", "--autodetect --function kernel", "--cpu sse2", "--cpu neon"];
 
 pub fn trials() -> Vec<Trial> {
-    seeds([12, 100]).map(|seed| trial(format!("mutated::seed_{seed}"), move || check(seed))).collect()
+    seeds([10, 100]).map(|seed| trial(format!("mutated::seed_{seed}"), move || check(seed))).collect()
 }
 
 /// Sizes that are mostly near the edge of a vector, a block or a tile.

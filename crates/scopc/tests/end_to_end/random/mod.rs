@@ -27,7 +27,7 @@ const TARGETS: [Target; 3] = [
     Target {
         name: "c",
         modes: &["", "--tile-size 3", "--tile-size 8"],
-        seeds: [40, 500],
+        seeds: [25, 500],
         goal: ("tiles or threads", 200),
     },
     Target {

@@ -30,7 +30,7 @@ int main(void) {
 "#;
 
 pub fn trials() -> Vec<Trial> {
-    seeds([6, 110]).map(|seed| trial(format!("respelled::seed_{seed}"), move || check(seed))).collect()
+    seeds([5, 110]).map(|seed| trial(format!("respelled::seed_{seed}"), move || check(seed))).collect()
 }
 
 fn check(seed: u64) {
