@@ -33,10 +33,9 @@ impl<'a> Names<'a> {
     pub fn bind(&mut self, what: Named, stem: &str) -> String {
         let joint = if stem.ends_with(|last: char| last.is_ascii_digit()) { "_" } else { "" };
         let is_free = |name: &String| {
-            !self.taken.contains(name)
-                && !(matches!(what, Named::Variable(_)) && name.starts_with("scopc_") && name == stem)
-                && !RESERVED.contains(&&name[..])
-                && self.bound.iter().all(|one| one.1 != *name)
+            let is_shared = matches!(what, Named::Variable(_)) && name.starts_with("scopc_") && name == stem;
+            let is_taken = self.taken.contains(name) || RESERVED.contains(&&name[..]);
+            !is_taken && !is_shared && self.bound.iter().all(|one| one.1 != *name)
         };
         let mut candidates =
             std::iter::once(stem.to_owned()).chain((1..).map(|number| format!("{stem}{joint}{number}")));

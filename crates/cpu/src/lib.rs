@@ -1,5 +1,7 @@
 //! The back end for CPUs: C with OpenMP threads and SIMD loops.
 
+#![expect(clippy::ptr_arg, reason = "all passes have one signature, and some add nodes")]
+
 mod align;
 mod gather;
 mod jam;

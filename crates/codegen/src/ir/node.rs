@@ -220,7 +220,7 @@ impl Node {
         }
     }
 
-    /// A [`Copy`], unless `body` is empty.
+    /// A [`Node::Copy`], unless `body` is empty.
     pub fn copy(direction: Direction, locals: Vec<Value>, body: Vec<Node>) -> Vec<Node> {
         if body.is_empty() { body } else { vec![Node::Copy(Copy { direction, locals, body })] }
     }

@@ -2,10 +2,10 @@
 //!
 //! Back ends decide what pays and write the copies. What may be promoted is decided here, from accesses and dependences.
 //!
-//! - [`local`] finds a box of elements, for a register or a tile of shared memory.
-//! - [`fold`] lets the iterations of a loop share one copy of an expanded temporary.
-//! - [`register`] says in which loops an element can stay in a register.
-//! - [`operand`] says in which tiles a product can copy its operands first.
+//! - `local` finds a box of elements, for a register or a tile of shared memory.
+//! - `fold` lets the iterations of a loop share one copy of an expanded temporary.
+//! - `register` says in which loops an element can stay in a register.
+//! - `operand` says in which tiles a product can copy its operands first.
 
 pub(crate) mod fold;
 mod local;

@@ -94,7 +94,9 @@ fn no_modules_import_each_other() {
 
 /// The back end for CPUs, which first spoils each plan.
 #[derive(Debug)]
-struct Faulty(fn(&mut Plan));
+struct Faulty(Fault);
+
+type Fault = fn(&mut Plan);
 
 impl Backend for Faulty {
     fn schedule(&self, scop: &Scop, options: scopc_sched::Options) -> Result<Plan> {
@@ -136,7 +138,7 @@ fn a_bug_leaves_the_region_and_says_so() {
         scopc_driver::compile(&file, &Options { autodetect, ..Options::new(Arc::new(Faulty(fault))) })
             .unwrap()
     };
-    let faults: [(&str, fn(&mut Plan)); 3] = [
+    let faults: [(&str, Fault); 3] = [
         ("the schedule runs in parallel", |plan| {
             let statements = plan.nests[0].statements.clone();
             plan.nests[0].directives.push(Directive { statements, action: Action::Run(0, Run::Threads) });

@@ -245,7 +245,8 @@ fn a_wrong_promotion_is_refused() {
     check_local(&scop, &instances, &right).unwrap();
 
     let nothing = Set::empty(&right.touched.space().unwrap()).unwrap();
-    let faults: [(&str, &dyn Fn(&mut scopc_sched::Local)); 5] = [
+    type Spoil<'a> = &'a dyn Fn(&mut scopc_sched::Local);
+    let faults: [(&str, Spoil); 5] = [
         ("lacks an element", &|local| local.sides[0].1 -= 1),
         ("lacks an element", &|local| {
             local.sides[0].0 = local.sides[0]

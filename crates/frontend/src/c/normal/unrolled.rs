@@ -76,7 +76,7 @@ impl<'a> Likeness<'_, 'a> {
 fn one_copy<'a>(scopes: &mut Scopes<'a>, steps: &Steps<'a>) -> Option<&'a Stmt<'a>> {
     let copies = evaluate(steps.step).filter(|step| (2..=MOST_COPIES).contains(step))? as usize;
     let all = effective(steps.body);
-    (!all.is_empty() && all.len() % copies == 0).then_some(())?;
+    (!all.is_empty() && all.len().is_multiple_of(copies)).then_some(())?;
     let parts = Vec::from_iter(all.chunks(all.len() / copies).map(|part| scopes.block(part, steps.body)));
     let now = scopes.named(steps.counter, steps.step.span);
     for (at, part) in parts.iter().enumerate().skip(1) {
