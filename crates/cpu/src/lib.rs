@@ -3,6 +3,7 @@
 #![expect(clippy::ptr_arg, reason = "all passes have one signature, and some add nodes")]
 
 mod align;
+mod edges;
 mod gather;
 mod jam;
 mod loops;
@@ -14,8 +15,8 @@ mod pays;
 mod product;
 mod registers;
 mod steps;
+mod strides;
 mod team;
-mod unit_stride;
 
 use scopc_codegen::{Backend, Generated, Settings, Surroundings};
 use scopc_frontend::{Diagnostic, Region};

@@ -11,17 +11,19 @@ use crate::pass::{Context, Pass};
 use crate::pays::Pays;
 use crate::product::{self, Workspace, wide};
 use crate::team::{self, Team};
-use crate::{align, gather, jam, maths, openmp, registers, steps, unit_stride};
+use crate::{align, edges, gather, jam, maths, openmp, registers, steps, strides};
 
-const PASSES: [(&str, Pass); 9] = [
+const PASSES: [(&str, Pass); 10] = [
     ("jam", jam::run),
     ("gather", gather::run),
     ("maths", maths::run),
+    ("strides", strides::run),
+    // A constant stride makes more tests linear.
+    ("edges", edges::run),
     // After jamming, which is what makes elements repeat in a body.
     ("registers", registers::run),
     ("steps", steps::run),
-    // These two copy whole loops, so they come after all that changes a body.
-    ("unit stride", unit_stride::run),
+    // It copies whole loops, so it comes after all that changes a body.
     ("align", align::run),
     ("fence", |_, nodes| fence::run(nodes)),
     // Last, since its clauses list what each loop has come to use.

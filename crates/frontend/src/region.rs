@@ -68,7 +68,12 @@ pub enum Layout {
         wraps: bool,
     },
     /// C has one subscript, `s0 * strides[0] + s1 * strides[1]` and so on, plus the last. No stride need divide another.
-    Strided { strides: Vec<Linear>, wraps: bool },
+    Strided {
+        strides: Vec<Linear>,
+        wraps: bool,
+        /// The positions of those that may be the step of a window, as `s` is in `(y * s + v) * w + x * s + u`.
+        steps: Vec<usize>,
+    },
     /// Each subscript but the last selects a pointer.
     Table,
 }

@@ -29,6 +29,7 @@ mod serial;
 mod shape;
 mod tile;
 mod tree;
+mod window;
 
 pub use check::{Checked, Illegal, check, check_box, check_local};
 pub use choices::{Choices, Feature};

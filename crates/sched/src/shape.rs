@@ -13,6 +13,7 @@ use scopc_scop::{Scop, Statement, StmtId};
 use crate::extent::open_iterators;
 use crate::parallelotope::{Parallelotope, unit};
 use crate::row::{Slope, slope};
+use crate::window;
 
 /// The span of a dimension that nothing bounds.
 const UNKNOWN_SPAN: f64 = 1024.0;
@@ -94,7 +95,9 @@ impl Shape {
     pub fn new(scop: &Scop, id: StmtId, lengths: &mut Lengths) -> Result<Shape> {
         let statement = scop.statement(id);
         let accesses: Vec<_> = statement.body.accesses().into_iter().map(|(access, _)| access).collect();
-        let references = references(scop, &accesses, lengths)?;
+        let mut references = references(scop, &accesses, lengths)?;
+        let mut spans = spans(&statement.domain, &scop.typical, UNKNOWN_SPAN)?;
+        window::recognise(&scop.region, &mut references, &mut spans);
         let written: Vec<_> = references
             .iter()
             .filter(|reference| reference.writes)
@@ -124,7 +127,7 @@ impl Shape {
         };
         Ok(Shape {
             is_elementwise: own.is_empty()? && !references.iter().any(crosses_rows),
-            spans: spans(&statement.domain, &scop.typical, UNKNOWN_SPAN)?,
+            spans,
             open: open_iterators(scop, id)?,
             toil: toil(&statement.body),
             is_box: is_box(&statement.domain)?,

@@ -107,7 +107,7 @@ fn strides_are_apart(printer: &Printer, scop: &Scop, footprint: &Footprint) -> R
 /// The test that no offset in `footprint` overflows in the new code, or wraps around in the original.
 fn offsets_fit(printer: &Printer, scop: &Scop, footprint: &Footprint) -> Result<String> {
     let layout = &scop.region.variable(footprint.variable).layout;
-    let (Layout::Flat { pitches, wraps } | Layout::Strided { strides: pitches, wraps }) = layout else {
+    let (Layout::Flat { pitches, wraps } | Layout::Strided { strides: pitches, wraps, .. }) = layout else {
         return Ok("1".into());
     };
     // In `double`, which cannot overflow. Adding 1 to each pitch makes this a bound on the partial sums too.

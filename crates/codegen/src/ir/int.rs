@@ -153,6 +153,11 @@ impl Int {
         self.terms.get(atom).copied().unwrap_or(0)
     }
 
+    /// The largest magnitude among the factors of its terms.
+    pub fn largest_factor(&self) -> i128 {
+        self.terms.values().map(|factor| factor.abs()).max().unwrap_or(0)
+    }
+
     /// Rounded down. `by` is positive.
     pub fn over(self, by: i128) -> Int {
         if by == 1 { self } else { Atom::Floor(self, by).into() }

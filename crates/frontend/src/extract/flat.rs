@@ -108,7 +108,8 @@ impl Extractor<'_> {
         variable.layout = if is_nested {
             Layout::Flat { pitches: lengths, wraps }
         } else {
-            Layout::Strided { strides: lengths, wraps }
+            let steps = strides::steps(&strides).map(|at| lengths.len() - at).collect();
+            Layout::Strided { strides: lengths, wraps, steps }
         };
         let mut statements = std::mem::take(&mut self.statements);
         let mut result = Ok(());

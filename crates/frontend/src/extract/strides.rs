@@ -88,6 +88,21 @@ pub fn loose(moving: &[&Term], fixed: &[&Term]) -> Vec<Stride> {
     [each(&others), first].concat()
 }
 
+/// The positions in `all` of those that may be the step of a window that slides over rows.
+///
+/// The length `w` of such a row is a stride, and so is `s * w`. That is no plane if `s` is a stride as well, or if
+/// there is a second multiple of `w`. Which of `s` and `w` is the step does not show in the subscript.
+pub fn steps(all: &[Stride]) -> impl Iterator<Item = usize> {
+    let is_stride = |factors: &[Linear]| all.iter().any(|stride| stride.factors == factors);
+    let is_row = move |row: &Stride| {
+        let multiples = all.iter().filter_map(|stride| without(&stride.factors, &row.factors));
+        let others = Vec::from_iter(multiples.filter(|rest| rest.len() == 1 && *rest != row.factors));
+        row.factors.len() == 1 && (others.len() > 1 || others.iter().any(|other| is_stride(other)))
+    };
+    let has_other_row = move |at| all.iter().enumerate().any(|(other, row)| other != at && is_row(row));
+    (0..all.len()).filter(move |at| all[*at].factors.len() == 1 && all[*at].scale == 1 && has_other_row(*at))
+}
+
 impl Extractor<'_> {
     /// `scale * factors` as a sum of parameters. A product of several is a parameter of its own.
     pub(super) fn multiplied(
