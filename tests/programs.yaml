@@ -204,6 +204,10 @@ vla_parameters:
   - 6 new, 0 fallback; j*
 while_break_continue:
   - 8 new, 0 fallback; no tiles
+windows:
+  - 5 new, 3 fallback; c* y x, c* y x
+  - 5 new, 3 fallback; c* y x
+  - 8 new, 0 fallback; y* x v
 wrap_around:
   - 3 new, 1 fallback; i*, j* i, i j
   - 3 new, 0 fallback; no tiles

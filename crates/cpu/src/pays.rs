@@ -6,7 +6,7 @@ use scopc_codegen::{Condition, Int, Load, Node, Printer, Relation, Value, check_
 use scopc_frontend::BinaryOp;
 use scopc_isl::{Dim, Map, Set};
 use scopc_sched::product::Product;
-use scopc_sched::{Gain, Gains, Leaf, Loop, Row, Step, THREAD_WORK, Tree};
+use scopc_sched::{Gain, Gains, Leaf, Loop, Row, Run, Step, THREAD_WORK, Tree};
 use scopc_scop::{Error, Result, Scop, StmtId};
 
 /// The cycles of work that dwarf the rest of the guard and a call of `malloc`.
@@ -125,10 +125,15 @@ impl Needs<'_> {
     }
 
     fn order(&mut self, leaf: &Leaf, loops: &[&Loop]) -> Result<()> {
+        // Vectors along another loop than the source's innermost pay without the unrolling.
+        let innermost = self.scop.statement(leaf.statement).iterators.len().checked_sub(1);
+        let has_new_vectors = loops.last().is_some_and(|inner| {
+            matches!(&inner.step, Step::Point(row) if inner.run == Run::Simd && row.source_loop(leaf.statement) != innermost)
+        });
         // A loop that is split at a pivot starts three times.
         let factors = [if self.scop.is_piece(leaf.statement) { 3 * LONG } else { LONG }]
             .into_iter()
-            .chain(leaf.jam.iter().map(|factor| i128::from(*factor)));
+            .chain(leaf.jam.iter().filter(|_| !has_new_vectors).map(|factor| i128::from(*factor)));
         for (row, least) in Loop::point_rows(loops).into_iter().rev().zip(factors).filter(|one| one.1 > 1) {
             self.long(leaf.statement, row.source_loop(leaf.statement), least)?;
         }

@@ -4,7 +4,7 @@
 //! what the dependences say about two references to one array.
 
 use scopc_codegen::{Definition, Element, For, Int, Node, Ty, Value};
-use scopc_frontend::VarId;
+use scopc_frontend::{Storage, VarId};
 use scopc_sched::Run;
 
 use crate::pass::Context;
@@ -34,6 +34,8 @@ struct Use {
     writes: usize,
     /// Whether it is touched whatever the data, so that it is safe to load.
     certain: bool,
+    /// Whether some write depends on the data.
+    is_masked: bool,
 }
 
 #[derive(Default)]
@@ -55,12 +57,19 @@ impl Uses {
     fn value(&mut self, value: &mut Value, certain: bool, (reads, writes): (usize, usize)) {
         if let Value::Element(element) = value {
             let at = self.0.iter().position(|usage| usage.element == *element).unwrap_or_else(|| {
-                self.0.push(Use { element: element.clone(), reads: 0, writes: 0, certain: false });
+                self.0.push(Use {
+                    element: element.clone(),
+                    reads: 0,
+                    writes: 0,
+                    certain: false,
+                    is_masked: false,
+                });
                 self.0.len() - 1
             });
             let one = &mut self.0[at];
             (one.reads, one.writes, one.certain) =
                 (one.reads + reads, one.writes + writes, one.certain || certain);
+            one.is_masked |= writes > 0 && !certain;
         }
         let first = match value {
             Value::Assign(op, ..) => (usize::from(op.is_some()), 1),
@@ -116,13 +125,19 @@ fn promoted(context: &Context, mut inner: For) -> Vec<Node> {
         let is_written = uses.0.iter().any(|other| other.writes > 0 && other.element.variable == variable);
         let is_invariant = !subscripts.iter().any(|subscript| subscript.mentions(inner.counter));
         let is_only = uses.0.iter().filter(|other| other.element.variable == variable).count() == 1;
+        // Some processors take long for a masked store, and nothing else sees a store to a temporary.
+        let saves_mask = one.is_masked
+            && is_only
+            && inner.run == Run::Simd
+            && region.variable(variable).storage == Storage::Added;
         let is_safe = !is_written
+            || saves_mask && !is_invariant
             || is_unaliased && uses.writes_are_distinct(variable)
             || is_only && is_invariant && inner.run == Run::InOrder;
         let is_in_memory = !subscripts.is_empty() || region.variable(variable).exposed;
         let (loads, stores) = match (is_safe && is_in_memory, is_invariant) {
             (true, true) => (&mut before, &mut after),
-            (true, false) if one.writes > 0 && writes > 1 => (&mut first, &mut last),
+            (true, false) if one.writes > 0 && writes > 1 || saves_mask => (&mut first, &mut last),
             _ => continue,
         };
         // An element that the loop only writes is loaded too if it is stored after the loop.

@@ -192,9 +192,9 @@ impl<'a> Search<'_, 'a> {
         let loops = statement.walk().into_iter().filter(|statement| statement.is_loop()).count();
         let has_own_loop = region.statements.iter().any(|statement| statement.body.has_loop());
         if self.body.is_body && (loops > depth(statement) || has_own_loop && loops > 1) {
-            let known = self.passed_over.len();
-            region.inner = self.inside(statement, around);
-            self.passed_over.truncate(known);
+            // What has passed the judge as a whole will hardly fail in its parts.
+            let wanted = Selection { judge: None, ..self.wanted };
+            region.inner = Search { wanted, passed_over: &mut Vec::new(), ..*self }.inside(statement, around);
         }
         Some(region)
     }

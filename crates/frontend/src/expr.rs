@@ -227,31 +227,35 @@ pub struct Expr {
 }
 
 impl Expr {
+    fn each_operand<'a>(&'a self, mut visit: impl FnMut(&'a Expr)) {
+        match &self.kind {
+            ExprKind::Access(access) => access.subscripts.iter().for_each(|subscript| match subscript {
+                Subscript::Dynamic(expr) => visit(expr),
+                Subscript::Affine(_) => {}
+            }),
+            ExprKind::Variable(_) | ExprKind::Affine(..) => {}
+            ExprKind::Integer { .. } | ExprKind::Float(_) | ExprKind::Text(_) => {}
+            ExprKind::Member(a, _) | ExprKind::Address(a) => visit(a),
+            ExprKind::Unary(_, a) | ExprKind::Cast(a) | ExprKind::Convert(a) | ExprKind::Kill(a) => visit(a),
+            ExprKind::Binary(_, a, b) | ExprKind::Assign(_, a, b) | ExprKind::Index(a, b) => {
+                [a, b].into_iter().for_each(|operand| visit(operand))
+            }
+            ExprKind::Conditional(a, b, c) => [a, b, c].into_iter().for_each(|operand| visit(operand)),
+            ExprKind::Call(_, arguments) => arguments.iter().for_each(visit),
+        }
+    }
+
     /// The direct subexpressions, dynamic subscripts included, from left to right.
     pub fn operands(&self) -> Vec<&Expr> {
-        match &self.kind {
-            ExprKind::Access(access) => (access.subscripts.iter())
-                .filter_map(|subscript| match subscript {
-                    Subscript::Dynamic(expr) => Some(expr),
-                    Subscript::Affine(_) => None,
-                })
-                .collect(),
-            ExprKind::Variable(_) | ExprKind::Affine(..) => Vec::new(),
-            ExprKind::Integer { .. } | ExprKind::Float(_) | ExprKind::Text(_) => Vec::new(),
-            ExprKind::Member(a, _) | ExprKind::Address(a) => vec![a],
-            ExprKind::Unary(_, a) | ExprKind::Cast(a) | ExprKind::Convert(a) | ExprKind::Kill(a) => vec![a],
-            ExprKind::Binary(_, a, b) | ExprKind::Assign(_, a, b) | ExprKind::Index(a, b) => vec![a, b],
-            ExprKind::Conditional(a, b, c) => vec![a, b, c],
-            ExprKind::Call(_, arguments) => arguments.iter().collect(),
-        }
+        let mut all = Vec::new();
+        self.each_operand(|operand| all.push(operand));
+        all
     }
 
     /// Visits this expression and then all below it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         visit(self);
-        for operand in self.operands() {
-            operand.walk(visit);
-        }
+        self.each_operand(|operand| operand.walk(visit));
     }
 
     /// Visits all below this expression, and then itself.

@@ -11,7 +11,7 @@ use crate::parallelotope::unit;
 const LARGEST: i64 = 1 << 28;
 
 /// The fewest expected values of an open iterator. With fewer, the user has said that it is short.
-const LONG: f64 = 64.0;
+pub const LONG: f64 = 64.0;
 
 /// The most values that dimension `at` of `set` takes at one value of the parameters.
 pub fn extent(set: &Set, at: usize) -> Result<Option<i64>> {

@@ -97,7 +97,8 @@ impl Shape {
         let accesses: Vec<_> = statement.body.accesses().into_iter().map(|(access, _)| access).collect();
         let mut references = references(scop, &accesses, lengths)?;
         let mut spans = spans(&statement.domain, &scop.typical, UNKNOWN_SPAN)?;
-        window::recognise(&scop.region, &mut references, &mut spans);
+        let open = open_iterators(scop, id)?;
+        window::recognise(&scop.region, &mut references, &mut spans, &open);
         let written: Vec<_> = references
             .iter()
             .filter(|reference| reference.writes)
@@ -128,7 +129,7 @@ impl Shape {
         Ok(Shape {
             is_elementwise: own.is_empty()? && !references.iter().any(crosses_rows),
             spans,
-            open: open_iterators(scop, id)?,
+            open,
             toil: toil(&statement.body),
             is_box: is_box(&statement.domain)?,
             tied: (0..)

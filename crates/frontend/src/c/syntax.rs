@@ -119,20 +119,33 @@ impl<'a> Expr<'a> {
         }
     }
 
-    pub fn operands(&self) -> Vec<&'a Expr<'a>> {
+    fn each_operand(&self, mut visit: impl FnMut(&'a Expr<'a>)) {
         use ExprKind::*;
         match self.kind {
-            Integer(..) | Float(_) | Text(_) => Vec::new(),
-            Element(_, all) | Call(_, all) => all.to_vec(),
-            Member(a, _) | Address(a) | Unary(_, a) | Cast(a, _) | Convert(a) => vec![a],
-            Index(a, b) | Binary(_, a, b) | Assign(_, a, b) => vec![a, b],
-            Conditional(a, b, c) => vec![a, b, c],
+            Integer(..) | Float(_) | Text(_) => {}
+            Element(_, all) | Call(_, all) => all.iter().copied().for_each(visit),
+            Member(a, _) | Address(a) | Unary(_, a) | Cast(a, _) | Convert(a) => visit(a),
+            Index(a, b) | Binary(_, a, b) | Assign(_, a, b) => [a, b].into_iter().for_each(visit),
+            Conditional(a, b, c) => [a, b, c].into_iter().for_each(visit),
         }
+    }
+
+    pub fn operands(&self) -> Vec<&'a Expr<'a>> {
+        let mut all = Vec::new();
+        self.each_operand(|operand| all.push(operand));
+        all
+    }
+
+    fn walk_into(&'a self, all: &mut Vec<&'a Expr<'a>>) {
+        all.push(self);
+        self.each_operand(|operand| operand.walk_into(all));
     }
 
     /// This expression and all below it.
     pub fn walk(&'a self) -> Vec<&'a Expr<'a>> {
-        preorder(self, |expr| expr.operands())
+        let mut all = Vec::with_capacity(16);
+        self.walk_into(&mut all);
+        all
     }
 }
 
@@ -238,7 +251,12 @@ impl<'a> Stmt<'a> {
 
     /// Every expression at or below this statement.
     pub fn expressions(&'a self) -> impl Iterator<Item = &'a Expr<'a>> {
-        self.walk().into_iter().flat_map(|statement| statement.parts().0).flat_map(Expr::walk)
+        let mut all = Vec::new();
+        self.walk()
+            .into_iter()
+            .flat_map(|statement| statement.parts().0)
+            .for_each(|expr| expr.walk_into(&mut all));
+        all.into_iter()
     }
 
     /// The variables declared at or below this statement.

@@ -72,10 +72,12 @@ impl Scheduler<'_> {
     pub fn product(&self, id: StmtId, scope: &Scope) -> Option<&Rc<Product>> {
         let product = self.products.get(&id)?;
         let spans = self.spans(id, scope);
+        // A tile has only one value of each loop around one with no bound, since the updates keep their order.
+        let whole = product.depth.iter().rposition(|one| self.shape(id).open.contains(&one.0)).unwrap_or(0);
         let all = [
             product.stack.iter().fold(spans[product.row], |rows, at| rows * spans[*at]),
             spans[product.column],
-            product.depth.iter().map(|one| spans[one.0]).product(),
+            product.depth[whole..].iter().map(|one| spans[one.0]).product(),
         ];
         let pays = match self.options.tile_size {
             Some(_) => all.iter().all(|span| *span >= 2.0),

@@ -4,11 +4,30 @@ use scopc_frontend::{Access, VarId};
 use scopc_isl::{Result, Set, UnionMap, UnionSet};
 
 use super::{Licence, Patience, is_work_array, quoted};
+use crate::Scop;
 use crate::program::Program;
 use crate::zones::{Origin, Values};
 
 /// In a region with more statements, following all arrays takes long. The search starts from the temporaries alone.
 const FEW: usize = 16;
+
+/// Sets [`crate::program::Placed::was_needed`] from the dependences of `scop`, which `program` has just been made from.
+pub fn mark_needed(program: &mut Program, scop: &Scop) -> Result<()> {
+    if program.statements.len() > FEW {
+        return Ok(());
+    }
+    let read = scop.dependences.flow.domain()?;
+    let overwritten = scop.dependences.output.domain()?;
+    for at in 0..program.statements.len() {
+        let statement = &program.statements[at];
+        if statement.only_write().is_some_and(|write| program.variable(write.variable).live_after) {
+            let space = statement.domain.space()?;
+            let unread = overwritten.extract_set(&space)?.subtract(&read.extract_set(&space)?)?;
+            program.statements[at].was_needed = unread.is_empty()?;
+        }
+    }
+    Ok(())
+}
 
 pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
     let mut notes = Vec::new();
@@ -20,7 +39,11 @@ pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
     }
     // A removed write can be the only reader of another.
     let is_few = program.statements.len() <= FEW;
-    let mut pending = if is_few { program.variable_ids().collect() } else { licence.temporaries(program) };
+    let temporaries = licence.temporaries(program);
+    let is_needed = |id: &VarId| program.writes(*id).iter().all(|(at, _)| program.statements[*at].was_needed);
+    let mut pending = Vec::from_iter(
+        program.variable_ids().filter(|id| temporaries.contains(id) || is_few && !is_needed(id)),
+    );
     while let Some(id) = pending.pop() {
         let (removed, inputs) = remove_dead(program, licence, id)?;
         notes.extend(removed);

@@ -105,7 +105,7 @@ fn reloaded(
     value: &(Origin, Map),
 ) -> Result<Option<Expr>> {
     let instances = value.1.domain()?;
-    for id in program.variable_ids().filter(|id| *id != scalar && program.left_out(*id).is_none()) {
+    for id in program.variable_ids().filter(|id| *id != scalar) {
         let is_steady = program.variable(id).rank > 0
             || program.writes(id).iter().all(|one| program.statements[one.0].loops.is_empty());
         // Only a copy, or the load or the statement that the value comes from, leaves it in another variable.
@@ -121,6 +121,7 @@ fn reloaded(
         };
         if !is_steady
             || !is_linked && !program.writes(id).iter().any(is_copy)
+            || program.left_out(id).is_some()
             || program.element_type(id) != program.element_type(scalar)
             || !is_readable(program, &program.statements[at], id)
         {

@@ -161,7 +161,9 @@ impl Licence<'_> {
 
 impl Draft {
     pub fn new(scop: &Scop) -> Result<Draft> {
-        Ok(Draft { program: Program::new(scop)?, steps: Vec::new() })
+        let mut program = Program::new(scop)?;
+        dead::mark_needed(&mut program, scop)?;
+        Ok(Draft { program, steps: Vec::new() })
     }
 
     /// The outermost loop of the source around the statement with this name.

@@ -181,6 +181,7 @@ impl Program {
         let domain = instances.coalesce()?.set_tuple_id(&Id::new(&name)?)?;
         let depth = domain.dim(Dim::Set)?;
         Ok(Placed {
+            was_needed: false,
             loops: like.loops[..depth].to_vec(),
             may_regroup: like.may_regroup.clone(),
             statement: Statement {

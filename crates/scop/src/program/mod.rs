@@ -35,6 +35,8 @@ pub struct Placed {
     pub loops: Vec<Level>,
     /// The accumulators whose terms the user lets it take in any order.
     pub may_regroup: Vec<VarId>,
+    /// Whether the source uses what each instance writes. It only saves a search for dead writes.
+    pub was_needed: bool,
 }
 
 impl Deref for Placed {
@@ -147,11 +149,13 @@ fn flatten(
         NodeKind::Leaf => {
             for set in node.domain()?.sets()? {
                 let id = set.tuple_name()?.and_then(|name| scop.statement_named(&name));
-                found.extend(id.map(|id| Placed {
+                let Some(id) = id else { continue };
+                found.push(Placed {
                     statement: scop.statement(id).clone(),
                     loops: loops.clone(),
                     may_regroup: scop.source(id).may_regroup.clone(),
-                }));
+                    was_needed: false,
+                });
             }
         }
         _ => {}

@@ -24,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         threads_alone_need_a_second_thread,
         a_stream_gets_no_tiles,
         a_stride_of_one_has_its_own_loop,
+        windows_get_vectors_along_their_outputs,
         a_function_that_teams_call_gets_no_threads,
         other_flags_of_the_compiler_run_the_original,
         a_32_bit_build_says_why_it_stops,
@@ -126,6 +127,18 @@ fn a_stride_of_one_has_its_own_loop() {
     let file = kernel(&folder, PARAMETERS, "for (int i = 0; i < n; i++) c[i * m] += a[i];");
     scopc("dump ast", &file).exits(0).says("if (m == 1)");
     scopc("verify --strict --threads 3", &file).exits(0);
+}
+
+fn windows_get_vectors_along_their_outputs() {
+    for (function, has_step) in [("largest", true), ("weighted", true), ("mirrored", false)] {
+        let words = format!("compile --cpu avx2 --function {function}");
+        let code = scopc(&words, path("tests/programs/windows.c")).exits(0).stdout;
+        let lines = Vec::from_iter(code.lines().map(str::trim));
+        let is_middle =
+            |pair: &[&str]| pair[0] == "#pragma omp simd" && pair[1].starts_with("for (long x1 = start");
+        assert!(lines.windows(2).any(is_middle), "{code}");
+        assert_eq!(code.contains("step == 2"), has_step, "{code}");
+    }
 }
 
 fn a_function_that_teams_call_gets_no_threads() {

@@ -9,6 +9,7 @@ mod effects;
 mod facts;
 mod flips;
 mod forward;
+mod guards;
 mod induction;
 mod invariants;
 pub mod live;
@@ -164,6 +165,7 @@ pub const FULL: &[Rewrite] = &[
     settle::run,
     copies::give_back,
     locals::run,
+    guards::run,
     invariants::run,
     tables::run,
     ranges::run,
