@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use scopc_codegen::Device;
-use scopc_driver::{Compiled, Options, Unit, given, pipeline, stem};
+use scopc_driver::{Compiled, Options, given, stem};
 
 use crate::output::{commands, undashed, write_all, write_folder};
 use crate::terminal::{print, warn};
@@ -40,10 +40,7 @@ pub fn compile(
     schedule: Option<&Path>,
     verbose: bool,
 ) -> Result<()> {
-    let compiled = match schedule {
-        Some(_) => pipeline::compile(&Unit::read(file, options)?)?,
-        None => scopc_driver::compile(file, options)?,
-    };
+    let compiled = scopc_driver::compile(file, options)?;
     warn(&compiled.warnings);
     if let Some(device) = options.device().filter(|_| verbose) {
         eprint!("{}", device.report(&compiled.device));

@@ -27,11 +27,7 @@ pub fn each_region<T>(unit: &Unit, stage: impl Fn(&Region) -> Result<T>) -> Outc
 
 /// As [`each_region`], on the best model on which `stage` succeeds.
 pub fn each_scop<T>(unit: &Unit, stage: impl Fn(&Scop) -> Result<T>) -> Outcomes<T> {
-    each_model(unit, &|model| {
-        let scop = model.analyse(unit.options)?;
-        scop.warnings.iter().for_each(|warning| unit.remark(warning.clone()));
-        stage(&scop).map(Ok)
-    })
+    each_model(unit, &|model| stage(&unit.analyse(model, unit.options)?).map(Ok))
 }
 
 pub(crate) fn each_model<T>(unit: &Unit, stages: &Stages<T>) -> Outcomes<T> {

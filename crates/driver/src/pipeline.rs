@@ -20,8 +20,7 @@ type Last<'l, T> = dyn Fn(&Checked, &[Step]) -> Result<T> + 'l;
 fn stages<T>(unit: &Unit, model: Model, last: &Last<T>) -> Result<Choice<T>> {
     let options = &unit.own_options(model.region);
     // Dependences and run-time tests.
-    let scop = model.analyse(options)?;
-    scop.warnings.iter().for_each(|warning| unit.remark(warning.clone()));
+    let scop = unit.analyse(model, options)?;
     // Directives, and the schedule tree that they give, held against the dependences.
     let plan = options.backend.schedule(&scop, options.scheduling())?;
     let plain = plan.check(&scop)?;

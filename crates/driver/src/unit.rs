@@ -120,6 +120,13 @@ impl<'a> Unit<'a> {
         result
     }
 
+    /// The dependences and run-time tests of `model`, with a remark for each of its warnings.
+    pub(crate) fn analyse(&self, model: crate::model::Model, options: &Options) -> scopc_scop::Result<Scop> {
+        let scop = model.analyse(options)?;
+        scop.warnings.iter().for_each(|warning| self.remark(warning.clone()));
+        Ok(scop)
+    }
+
     /// Adds a warning about a region that gets new code all the same.
     pub(crate) fn remark(&self, remark: Diagnostic) {
         if !self.options.is_choosy() {

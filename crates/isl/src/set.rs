@@ -338,6 +338,7 @@ methods!(UnionMap {
     fn range_map() -> UnionMap;
     fn range_product(other: &UnionMap) -> UnionMap;
     fn subtract_range(range: &UnionSet) -> UnionMap;
+    fn universe() -> UnionMap;
     fn wrap() -> UnionSet;
     fn factor_domain() -> UnionMap;
     fn reverse() -> UnionMap;

@@ -23,6 +23,47 @@ pub struct Dependences {
     /// `{ Reader[] -> Array[] }`: the reads that may see a value from before the region.
     pub live_in: UnionMap,
     all: OnceCell<UnionMap>,
+    /// What they follow from, for the arrays whose writes are all certain.
+    search: Option<LastWrites>,
+}
+
+/// The last write before each access.
+#[derive(Clone, Debug)]
+struct LastWrites {
+    /// `{ Stmt[] -> Array[] }`, as are the next two.
+    accesses: UnionMap,
+    writes: UnionMap,
+    /// The accesses with no write before them.
+    first: UnionMap,
+    /// `{ Writer[] -> [Stmt[] -> Array[]] }`
+    last: UnionMap,
+}
+
+impl LastWrites {
+    /// `earlier` is for the same region before some passes. Those keep the order of the accesses to an element, so it
+    /// still holds for an array whose accesses are the same.
+    fn new(
+        accesses: UnionMap,
+        writes: &UnionMap,
+        schedule: &Schedule,
+        earlier: Option<&LastWrites>,
+    ) -> Result<LastWrites> {
+        let (mut open, mut first, mut last) = (accesses.clone(), UnionMap::empty()?, UnionMap::empty()?);
+        if let Some(earlier) = earlier {
+            let difference = |a: &UnionMap, b: &UnionMap| a.subtract(b)?.union(&b.subtract(a)?);
+            let changed =
+                difference(&accesses, &earlier.accesses)?.union(&difference(writes, &earlier.writes)?)?;
+            let changed = changed.range()?.universe()?;
+            open = accesses.intersect_range(&changed)?;
+            first = earlier.first.subtract_range(&changed)?;
+            last = earlier.last.intersect_range(&accesses.subtract_range(&changed)?.universe()?.wrap()?)?;
+        }
+        let search = UnionAccessInfo::from_sink(&open)?.set_schedule(schedule)?;
+        let found = search.set_must_source(writes)?.compute_flow()?;
+        let (first, last) =
+            (first.union(&found.may_no_source()?)?, last.union(&found.full_may_dependence()?)?);
+        Ok(LastWrites { accesses, writes: writes.clone(), first, last })
+    }
 }
 
 impl Dependences {
@@ -33,6 +74,14 @@ impl Dependences {
         must: &UnionMap,
         schedule: &Schedule,
     ) -> Result<Dependences> {
+        Dependences::after(None, [reads, may, must], schedule)
+    }
+
+    fn after(
+        earlier: Option<&LastWrites>,
+        [reads, may, must]: [&UnionMap; 3],
+        schedule: &Schedule,
+    ) -> Result<Dependences> {
         // The search takes time for each read, even of what nothing writes.
         let written = may.range()?.universe()?;
         let changing = reads.intersect_range(&written)?;
@@ -41,14 +90,15 @@ impl Dependences {
             [&changing, may, must].map(|all| all.intersect_range(&uncertain));
         let vague = Dependences::searched(&vague_reads?, &vague_may?, &vague_must?, schedule)?;
         let [exact_reads, exact_writes] = [&changing, must].map(|all| all.subtract_range(&uncertain));
-        let exact = Dependences::of_certain_writes(&exact_reads?, &exact_writes?, schedule)?;
+        let exact = Dependences::of_certain_writes(&exact_reads?, &exact_writes?, schedule, earlier)?;
         let Dependences { flow, anti, output, live_in, .. } = exact.union(&vague)?;
         let live_in = live_in.coalesce()?.union(&reads.subtract_range(&written)?)?;
-        Ok(Dependences::of(flow.coalesce()?, anti.coalesce()?, output.coalesce()?, live_in))
+        let all = Dependences::of(flow.coalesce()?, anti.coalesce()?, output.coalesce()?, live_in);
+        Ok(Dependences { search: exact.search, ..all })
     }
 
     fn of(flow: UnionMap, anti: UnionMap, output: UnionMap, live_in: UnionMap) -> Dependences {
-        Dependences { flow, anti, output, live_in, all: OnceCell::new() }
+        Dependences { flow, anti, output, live_in, all: OnceCell::new(), search: None }
     }
 
     /// By a search for each kind.
@@ -75,13 +125,14 @@ impl Dependences {
 
     /// By one search, for the last write before each access. A read comes before the write that has the same last
     /// write of their element, or that has none if the read has none: any later read would have seen that write.
-    fn of_certain_writes(reads: &UnionMap, writes: &UnionMap, schedule: &Schedule) -> Result<Dependences> {
-        let accesses = reads.union(writes)?.coalesce()?;
-        let search = UnionAccessInfo::from_sink(&accesses)?.set_schedule(schedule)?;
-        let found = search.set_must_source(writes)?.compute_flow()?;
-        // { Writer[] -> [Stmt[] -> Array[]] }, and { Stmt[] -> Array[] }
-        let last = found.full_may_dependence()?;
-        let first = found.may_no_source()?;
+    fn of_certain_writes(
+        reads: &UnionMap,
+        writes: &UnionMap,
+        schedule: &Schedule,
+        earlier: Option<&LastWrites>,
+    ) -> Result<Dependences> {
+        let search = LastWrites::new(reads.union(writes)?.coalesce()?, writes, schedule, earlier)?;
+        let LastWrites { first, last, .. } = &search;
         let into = |sinks: &UnionMap| last.intersect_range(&sinks.wrap()?);
         // { [Stmt[] -> Array[]] -> [Writer[] -> Array[]] }
         let source = |sinks: &UnionMap| into(sinks)?.reverse()?.range_product(&sinks.range_map()?);
@@ -92,12 +143,13 @@ impl Dependences {
         let later =
             source(&mere_reads)?.apply_range(&next)?.union(&next.intersect_domain(&updates.wrap()?)?)?;
         let earliest = first.intersect(&mere_reads)?.apply_range(&first.intersect(writes)?.reverse()?)?;
-        Ok(Dependences::of(
+        let all = Dependences::of(
             into(reads)?.range_factor_domain()?,
             later.factor_domain()?.union(&earliest)?,
             into(writes)?.range_factor_domain()?,
             first.intersect(reads)?,
-        ))
+        );
+        Ok(Dependences { search: Some(search), ..all })
     }
 
     pub fn none() -> Result<Dependences> {
@@ -124,12 +176,15 @@ impl Dependences {
     }
 }
 
+/// `earlier` has those of the same region before some passes, if they are known.
 pub fn dependences(
     region: &Region,
     statements: &[Statement],
     schedule: &Schedule,
     parts: &Part,
+    earlier: Option<&Dependences>,
 ) -> Result<Dependences> {
+    let earlier = earlier.and_then(|earlier| earlier.search.as_ref());
     let mut all = Dependences::none()?;
     for part in parts.free() {
         let statements = Vec::from_iter(part.iter().map(|id| statements[id.0].clone()));
@@ -139,10 +194,11 @@ pub fn dependences(
             &statements,
             &schedule,
             if independent.is_empty()? { Scope::All } else { Scope::Uncertain },
+            earlier,
         )?;
         if !independent.is_empty()? {
             // No promise outweighs what the analysis knows for certain.
-            let exact = among(&statements, &schedule, Scope::Exact)?;
+            let exact = among(&statements, &schedule, Scope::Exact, None)?;
             for (all, exact) in [
                 (&mut found.flow, exact.flow),
                 (&mut found.anti, exact.anti),
@@ -151,7 +207,7 @@ pub fn dependences(
                 *all = all.subtract(&independent)?.union(&exact)?.coalesce()?;
             }
         }
-        all = all.union(&found)?;
+        all = Dependences { search: found.search.take(), ..all.union(&found)? };
     }
     Ok(all)
 }
@@ -166,7 +222,12 @@ enum Scope {
     Exact,
 }
 
-fn among(statements: &[Statement], schedule: &Schedule, scope: Scope) -> Result<Dependences> {
+fn among(
+    statements: &[Statement],
+    schedule: &Schedule,
+    scope: Scope,
+    earlier: Option<&LastWrites>,
+) -> Result<Dependences> {
     let relations = |select: fn(&Access) -> Option<&Map>| {
         accesses::relations(statements, |access| {
             select(access).filter(|_| scope != Scope::Exact || access.index.is_some())
@@ -195,14 +256,18 @@ fn among(statements: &[Statement], schedule: &Schedule, scope: Scope) -> Result<
         unordered = unordered.add_map(&Map::universe(&statement.domain.space()?.map_from_set()?)?)?;
         any = any.add_set(&statement.domain)?;
     }
-    let Dependences { flow, anti, output, live_in, .. } =
-        Dependences::new(&reads, &may, &must.subtract(&must.intersect_domain(&any)?)?, schedule)?;
-    Ok(Dependences::of(
+    let Dependences { flow, anti, output, live_in, search, .. } = Dependences::after(
+        earlier,
+        [&reads, &may, &must.subtract(&must.intersect_domain(&any)?)?],
+        schedule,
+    )?;
+    let all = Dependences::of(
         flow.subtract(&unordered)?,
         anti.subtract(&unordered)?,
         output.subtract(&unordered)?,
         live_in,
-    ))
+    );
+    Ok(Dependences { search, ..all })
 }
 
 pub fn live_out(scop: &Scop) -> Result<UnionMap> {

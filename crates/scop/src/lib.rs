@@ -125,7 +125,7 @@ impl Scop {
         let statements = counters::live_statements(&region, &context)?;
         let schedule = region.schedule.intersect_domain(&domain(&statements)?)?;
         let parts = Part::new(&statements, &schedule, largest_part)?;
-        let dependences = dependences::dependences(&region, &statements, &schedule, &parts)?;
+        let dependences = dependences::dependences(&region, &statements, &schedule, &parts, None)?;
         let (typical, has_open_sizes) = sizes::typical(&region, &context)?;
         Ok(Scop {
             region,

@@ -213,7 +213,13 @@ impl Program {
         let schedule = schedule(&placed, 0)?;
         let statements: Vec<_> = placed.into_iter().map(|placed| placed.statement).collect();
         let parts = Part::new(&statements, &schedule, usize::MAX)?;
-        let dependences = dependences::dependences(&original.region, &statements, &schedule, &parts)?;
+        let dependences = dependences::dependences(
+            &original.region,
+            &statements,
+            &schedule,
+            &parts,
+            Some(&original.dependences),
+        )?;
         let mut scop = Scop { statements, schedule, parts, dependences, ..original.clone() };
         scop.region.variables = self.variables.clone();
         Ok(scop)
