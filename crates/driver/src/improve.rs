@@ -99,6 +99,16 @@ fn slow_statements(checked: &Checked) -> Result<Vec<StmtId>> {
     Ok(slow)
 }
 
+/// Adds up the `estimates` of the statements that `counts` picks.
+fn by_nest(draft: &Draft, checked: &Checked, estimates: &[f64], counts: impl Fn(StmtId) -> bool) -> Cycles {
+    let scop = checked.scop();
+    let mut nests = Cycles::new();
+    for (id, cycles) in scop.statement_ids().zip(estimates).filter(|(id, _)| counts(*id)) {
+        *nests.entry(draft.nest(&scop.statement(id).name)).or_default() += cycles;
+    }
+    nests
+}
+
 struct Search<'a> {
     plain: &'a Checked<'a>,
     options: &'a Options,
@@ -132,33 +142,44 @@ impl<'a> Search<'a> {
         Ok(best)
     }
 
+    fn estimates(&self, checked: &Checked) -> Result<Vec<f64>> {
+        self.options.backend.estimate(checked, self.options.scheduling())
+    }
+
     fn cycles(&self, draft: &Draft, checked: &Checked) -> Result<Cycles> {
-        let mut nests = Cycles::new();
-        let estimates = self.options.backend.estimate(checked, self.options.scheduling())?;
-        for (statement, cycles) in checked.scop().statements.iter().zip(estimates) {
-            *nests.entry(draft.nest(&statement.name)).or_default() += cycles;
-        }
-        Ok(nests)
+        Ok(by_nest(draft, checked, &self.estimates(checked)?, |_| true))
     }
 
     /// The nests of the source that `passes` might speed up.
     fn candidates(&self, draft: &Draft, checked: &Checked, passes: &[Pass]) -> Result<Vec<usize>> {
         let name = |id: StmtId| &checked.scop().statement(id).name;
         let weighs = self.options.tile_size.is_none();
-        let statements = if passes.contains(&Pass::Reduce) && weighs {
-            slow_statements(checked)?
-        } else if passes.contains(&Pass::Terms) {
-            let leaves = checked.tree().leaves().into_iter();
-            let serial = leaves.filter(|(_, loops)| !loops.iter().any(|inner| inner.run.has_threads()));
+        let leaves = checked.tree().leaves();
+        let has_threads = |loops: &[&Loop]| loops.iter().any(|inner| inner.run.has_threads());
+        let is_for_terms = passes.contains(&Pass::Terms);
+        let statements = if is_for_terms {
+            let serial = leaves.iter().filter(|(_, loops)| !has_threads(loops));
             serial.map(|(leaf, _)| leaf.statement).filter(|id| draft.has_terms(name(*id))).collect()
+        } else if passes.contains(&Pass::Reduce) && weighs {
+            slow_statements(checked)?
         } else {
-            checked.tree().statements()
+            let open = leaves
+                .iter()
+                .filter(|(leaf, loops)| !weighs || leaf.product.is_none() || !has_threads(loops));
+            open.map(|(leaf, _)| leaf.statement).collect()
         };
-        let mut nests = Vec::from_iter(statements.into_iter().filter_map(|id| draft.nest(name(id))));
+        let mut nests = Vec::from_iter(statements.iter().filter_map(|id| draft.nest(name(*id))));
         nests.sort();
         nests.dedup();
         if passes == STORAGE && self.options.autodetect && weighs {
             nests.retain(|nest| draft.has_temporaries(*nest));
+        }
+        // Those statements have to take as much of their nest's time as the passes must save.
+        if weighs && !is_for_terms && !nests.is_empty() && statements.len() < leaves.len() {
+            let estimates = self.estimates(checked)?;
+            let all = by_nest(draft, checked, &estimates, |_| true);
+            let open = by_nest(draft, checked, &estimates, |id| statements.contains(&id));
+            nests.retain(|nest| open[&Some(*nest)] >= LEAST_GAIN * all[&Some(*nest)]);
         }
         Ok(nests)
     }
