@@ -85,6 +85,7 @@ methods!(Set {
     fn compute_divs() -> Set;
     fn dim(dim: Dim) -> usize;
     fn count = count_val() -> Val;
+    fn plain_is_equal(other: &Set) -> bool;
     fn dim_max(at: usize) -> PwAff;
     fn dim_max_val(at: usize) -> Val;
     fn dim_min(at: usize) -> PwAff;

@@ -135,18 +135,20 @@ impl Dependences {
         let LastWrites { first, last, .. } = &search;
         let into = |sinks: &UnionMap| last.intersect_range(&sinks.wrap()?);
         // { [Stmt[] -> Array[]] -> [Writer[] -> Array[]] }
-        let source = |sinks: &UnionMap| into(sinks)?.reverse()?.range_product(&sinks.range_map()?);
+        let source = |pairs: &UnionMap, sinks: &UnionMap| pairs.reverse()?.range_product(&sinks.range_map()?);
         // An instance that also writes the element is the last write itself.
         let mere_reads = reads.subtract(writes)?;
         let updates = reads.intersect(writes)?;
-        let next = source(writes)?.reverse()?;
-        let later =
-            source(&mere_reads)?.apply_range(&next)?.union(&next.intersect_domain(&updates.wrap()?)?)?;
+        let overwrites = into(writes)?;
+        let next = source(&overwrites, writes)?.reverse()?;
+        let later = source(&into(&mere_reads)?, &mere_reads)?
+            .apply_range(&next)?
+            .union(&next.intersect_domain(&updates.wrap()?)?)?;
         let earliest = first.intersect(&mere_reads)?.apply_range(&first.intersect(writes)?.reverse()?)?;
         let all = Dependences::of(
             into(reads)?.range_factor_domain()?,
             later.factor_domain()?.union(&earliest)?,
-            into(writes)?.range_factor_domain()?,
+            overwrites.range_factor_domain()?,
             first.intersect(reads)?,
         );
         Ok(Dependences { search: Some(search), ..all })

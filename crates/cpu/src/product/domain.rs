@@ -143,7 +143,8 @@ impl Domain {
             *value = counters[own].int() * axes[own].1.into();
             ranges[own] = Some((Range { counter: counters[own], first, last }, most));
         }
-        let shadow = |without: &[usize]| {
+        let mut implied = Vec::new();
+        let mut shadow = |without: &[usize]| {
             let mut set = without.iter().try_fold(all.clone(), |set, at| set.eliminate(Dim::Set, *at, 1))?;
             for (at, counter) in stand_ins.iter().enumerate() {
                 set = set.set_dim_id(Dim::Set, at, &Id::new(&counter.parameter_name())?)?;
@@ -152,6 +153,7 @@ impl Domain {
                 region,
                 &set.move_dims(Dim::Param, 0, Dim::Set, 0, dims)?.params()?,
                 &hull,
+                &mut implied,
                 &|atom| {
                     stand_ins
                         .iter()
@@ -178,22 +180,30 @@ impl Domain {
     }
 }
 
-/// Those that are exactly `set` within `hull`, if there are such.
+/// Those that are exactly `set` within `hull`, if there are such. `implied` collects those that `hull` has been
+/// found to imply, which most sets of a tile share.
 fn inequalities(
     region: &Region,
     set: &Set,
     hull: &Set,
+    implied: &mut Vec<Set>,
     iterators: Substitution,
 ) -> Result<Option<Inequalities>> {
     let convex = set.remove_divs()?.simple_hull()?;
-    if !convex.intersect(hull)?.is_subset(set)? {
+    if !convex.plain_is_equal(set)? && !convex.intersect(hull)?.is_subset(set)? {
         return Ok(None);
     }
     let mut all = Vec::new();
     let anywhere = Set::universe(&hull.space()?)?;
     for function in convex.inequalities()?.concat() {
         let function = PwAff::from_aff(&function)?;
-        if !hull.is_subset(&function.nonneg_set()?)? {
+        let holds = function.nonneg_set()?;
+        if implied.iter().any(|known| known.plain_is_equal(&holds) == Ok(true)) {
+            continue;
+        }
+        if hull.is_subset(&holds)? {
+            implied.push(holds);
+        } else {
             all.push(open_value(region, &function, &anywhere)?.substituted(iterators));
         }
     }
