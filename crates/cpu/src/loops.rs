@@ -11,15 +11,17 @@ use crate::pass::{Context, Pass};
 use crate::pays::Pays;
 use crate::product::{self, Workspace, wide};
 use crate::team::{self, Team};
-use crate::{align, edges, gather, jam, maths, openmp, registers, steps, strides};
+use crate::{align, edges, gather, jam, maths, modes, openmp, registers, selects, steps, strides};
 
-const PASSES: [(&str, Pass); 10] = [
+const PASSES: [(&str, Pass); 12] = [
     ("jam", jam::run),
+    ("modes", modes::run),
     ("gather", gather::run),
     ("maths", maths::run),
     ("strides", strides::run),
     // A constant stride makes more tests linear.
     ("edges", edges::run),
+    ("selects", selects::run),
     // After jamming, which is what makes elements repeat in a body.
     ("registers", registers::run),
     ("steps", steps::run),

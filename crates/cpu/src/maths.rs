@@ -3,10 +3,10 @@
 //! Since those may set `errno`, a C compiler neither moves them out of a loop nor makes vectors of a loop that has one.
 //! A region does not promise to keep `errno`.
 
-use scopc_codegen::{CounterId, Definition, For, Ids, Node, Shared, TempId, Ty, Value};
-use scopc_frontend::{BinaryOp, VarId, is_library_function};
+use scopc_codegen::{Definition, For, Ids, Node, Shared, TempId, Ty, Value};
 use scopc_sched::Run;
 
+use crate::invariant::Invariants;
 use crate::pass::Context;
 
 /// The square roots that a compiler makes vectors of.
@@ -39,30 +39,13 @@ fn is_straight(node: &Node) -> bool {
 /// The calls that have been taken out of one loop.
 struct Hoisted<'a> {
     ids: &'a Ids,
-    counter: CounterId,
-    written: Vec<VarId>,
+    invariants: Invariants,
     calls: Vec<(TempId, Value)>,
 }
 
 impl Hoisted<'_> {
-    /// Unless the loop `is_certain` to compute `value`, computing it must not be able to trap.
-    fn is_invariant(&self, value: &Value, is_certain: bool) -> bool {
-        let is_fixed = match value {
-            Value::Element(element) => {
-                !self.written.contains(&element.variable) && (is_certain || element.subscripts.is_empty())
-            }
-            Value::Int(int) => !int.mentions(self.counter),
-            Value::Binary(op, ..) => is_certain || !matches!(op, BinaryOp::Div | BinaryOp::Rem),
-            Value::Call(name, _) => is_library_function(name),
-            Value::Unary(op, _) => op.step().is_none(),
-            Value::Literal(_) | Value::Cast(..) => true,
-            _ => false,
-        };
-        is_fixed && value.operands().into_iter().all(|operand| self.is_invariant(operand, is_certain))
-    }
-
     fn value(&mut self, value: &mut Value, is_certain: bool) {
-        if matches!(value, Value::Call(..)) && self.is_invariant(value, is_certain) {
+        if matches!(value, Value::Call(..)) && self.invariants.has(value, is_certain) {
             let known = self.calls.iter().find(|(_, call)| call == value).map(|(id, _)| *id);
             let id = known.unwrap_or_else(|| self.ids.temporary());
             let call = std::mem::replace(value, Value::Temporary(id));
@@ -94,7 +77,7 @@ fn vectorise_root(value: &mut Value) {
 }
 
 fn innermost(ids: &Ids, inner: &For) -> Node {
-    let mut hoisted = Hoisted { ids, counter: inner.counter, written: inner.written(), calls: Vec::new() };
+    let mut hoisted = Hoisted { ids, invariants: Invariants::of(inner), calls: Vec::new() };
     let mut inner = inner.clone();
     for node in &mut inner.body {
         hoisted.node(node, true);

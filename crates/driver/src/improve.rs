@@ -64,9 +64,6 @@ pub fn with_best<T>(
 /// Why the source is better than `checked`, if it is. `explain` is told, and goes on.
 pub fn objection(unit: &Unit, checked: &Checked, options: &Options) -> Result<Option<Diagnostic>> {
     let region = &checked.scop().region;
-    if options.steering.keeps_original {
-        return Ok(Some(Diagnostic::new(region.place.pragma, "the tuning has found the original faster")));
-    }
     if options.insists() || !options.steering.choices.sizes.is_empty() && !options.is_choosy() {
         return Ok(None);
     }

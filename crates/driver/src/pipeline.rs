@@ -1,6 +1,7 @@
 //! The way from a C file to its new text. `docs/architecture.md` follows a kernel along it.
 
 use scopc_codegen::host::Probe;
+use scopc_frontend::Diagnostic;
 use scopc_sched::Checked;
 use scopc_scop::Result;
 use scopc_scop::passes::Step;
@@ -19,6 +20,12 @@ type Last<'l, T> = dyn Fn(&Checked, &[Step]) -> Result<T> + 'l;
 /// The middle stages, for one model of one region. [`Unit::read`] comes before them.
 fn stages<T>(unit: &Unit, model: Model, last: &Last<T>) -> Result<Choice<T>> {
     let options = &unit.own_options(model.region);
+    if options.steering.keeps_original {
+        return Ok(Err(Diagnostic::new(
+            model.region.place.pragma,
+            "the tuning has found the original faster",
+        )));
+    }
     // Dependences and run-time tests.
     let scop = unit.analyse(model, options)?;
     // Directives, and the schedule tree that they give, held against the dependences.

@@ -7,6 +7,7 @@ use scopc_frontend::{Role, Storage};
 use scopc_isl::Result;
 use scopc_scop::{Scop, StmtId};
 
+use crate::branches::has_selects;
 use crate::nest::{Options, Scheduler};
 use crate::shape::Reference;
 use crate::{Checked, Leaf, Loop, Run, Step, gains_by_gathering, work};
@@ -205,6 +206,7 @@ impl Scheduler<'_> {
             || gains_by_gathering(&Vec::from_iter(together.iter().map(|id| scop.statement(*id))))
             || !self.options.vectorises
             || self.shape(id).has_calls && !self.options.regroups
+            || *run == Run::Simd && has_selects(scop, &statement.body) && !self.options.regroups
             || is_piece && had_threads(scop, id)
             || !is_detected
                 && (is_jammed || is_untangled || is_piece || scop.guard.disjoint.len() > TESTED_PAIRS)

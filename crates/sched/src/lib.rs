@@ -4,6 +4,7 @@
 //! scheduler, and is the only source of the [`Checked`] that code generation takes.
 
 mod band;
+mod branches;
 mod check;
 mod choices;
 mod cpu;

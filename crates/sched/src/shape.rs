@@ -13,7 +13,7 @@ use scopc_scop::{Scop, Statement, StmtId};
 use crate::extent::open_iterators;
 use crate::parallelotope::{Parallelotope, unit};
 use crate::row::{Slope, slope};
-use crate::window;
+use crate::{branches, window};
 
 /// The span of a dimension that nothing bounds.
 const UNKNOWN_SPAN: f64 = 1024.0;
@@ -106,7 +106,9 @@ impl Shape {
             .collect();
         let mut operations = 0.0;
         let mut latency = 0.0_f64;
-        let mut has_vectors = !statement.is_opaque && !statement.body.has_loop();
+        let has_vectors = !statement.is_opaque
+            && !statement.body.has_loop()
+            && branches::has_vectors(scop, &statement.body);
         let mut has_calls = false;
         statement.body.walk(&mut |expr| {
             operations += cost(expr).0;
@@ -114,11 +116,9 @@ impl Shape {
             if let ExprKind::Call(name, _) = &expr.kind
                 && lowering(name) != Lowering::Sign
             {
-                has_vectors &= lowering(name) == Lowering::Root || is_fixed(scop, expr);
                 has_calls |=
                     is_library_function(name) && expr.operands().into_iter().any(|expr| !is_literal(expr));
             }
-            has_vectors &= expr.ty.size().is_some_and(|size| size <= 8);
         });
         let own =
             scop.dependences.all()?.extract_map(&statement.domain.space()?.map_from_set()?)?.deltas()?;
@@ -211,7 +211,7 @@ fn is_literal(expr: &Expr) -> bool {
 }
 
 /// Whether `expr` has one value in the whole region, so that it is computed outside the innermost loop.
-fn is_fixed(scop: &Scop, expr: &Expr) -> bool {
+pub fn is_fixed(scop: &Scop, expr: &Expr) -> bool {
     let is_own = match &expr.kind {
         ExprKind::Access(one) => one.subscripts.is_empty() && !scop.is_written(one.variable),
         ExprKind::Affine(_, value) => {

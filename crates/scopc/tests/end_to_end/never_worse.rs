@@ -25,6 +25,7 @@ pub fn trials() -> Vec<Trial> {
         a_stream_gets_no_tiles,
         a_stride_of_one_has_its_own_loop,
         windows_get_vectors_along_their_outputs,
+        choices_get_vectors_and_no_warning,
         a_function_that_teams_call_gets_no_threads,
         other_flags_of_the_compiler_run_the_original,
         a_32_bit_build_says_why_it_stops,
@@ -138,6 +139,20 @@ fn windows_get_vectors_along_their_outputs() {
             |pair: &[&str]| pair[0] == "#pragma omp simd" && pair[1].starts_with("for (long x1 = start");
         assert!(lines.windows(2).any(is_middle), "{code}");
         assert_eq!(code.contains("step == 2"), has_step, "{code}");
+    }
+}
+
+fn choices_get_vectors_and_no_warning() {
+    let folder = Folder::new();
+    let file = path("tests/programs/choices.c");
+    let flags = format!("{STRICT} -iquote {}", file.parent().unwrap().display());
+    for (function, selects) in [("activate", 3), ("limit", 1), ("unsafe", 0)] {
+        let code =
+            scopc(&format!("compile --insist --cpu avx2 --function {function}"), &file).exits(0).stdout;
+        let uses =
+            code.lines().filter(|line| !line.starts_with('#')).flat_map(|line| line.matches("scopc_select_"));
+        assert_eq!(uses.count(), selects, "{code}");
+        cc(&flags, &folder.write("new.c", code), &folder.path("new")).exits(0);
     }
 }
 
