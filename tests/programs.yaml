@@ -13,6 +13,10 @@ calls_keep_their_order:
   - 1 new, 0 fallback; q* p, wave
 casts_float_literals:
   - 8 new, 0 fallback; i*
+choices:
+  - 4 new, 0 fallback; i*
+  - 1 new, 0 fallback; i*
+  - 1 new, 0 fallback; i*
 complex_numbers:
   - 2 new, 0 fallback; j*
 continue:
