@@ -103,7 +103,7 @@ impl Selects<'_> {
                         Scalar::Double => &DOUBLE,
                         _ => return None,
                     };
-                    // What it is part of is judged before it loses its shape, and its own parts after.
+                    // `wasted` covers the choices inside its sides.
                     let mut operands = Vec::from_iter(value.operands().into_iter().cloned());
                     let before = self.wasted;
                     operands.iter_mut().try_for_each(|operand| self.value(operand))?;

@@ -7,13 +7,13 @@ use crate::shape::is_fixed;
 
 /// Whether the arithmetic of `body` has vector instructions. Of a chain of choices that are fixed, that of one arm is enough.
 pub fn has_vectors(scop: &Scop, body: &Body) -> bool {
+    let arm_has_vectors = |arm: &[Body]| matches!(arm, [only] if has_vectors(scop, only));
     match body {
         Body::Block(inner) if let [only] = &inner[..] => return has_vectors(scop, only),
-        Body::If { condition, then, otherwise } if is_fixed(scop, condition) => {
-            if [then, otherwise].into_iter().any(|arm| matches!(&arm[..], [only] if has_vectors(scop, only)))
-            {
-                return true;
-            }
+        Body::If { condition, then, otherwise }
+            if is_fixed(scop, condition) && [then, otherwise].into_iter().any(|arm| arm_has_vectors(arm)) =>
+        {
+            return true;
         }
         _ => {}
     }

@@ -48,8 +48,9 @@ fn sunk<'a>(
     {
         return None;
     }
-    // The header now runs where it did not, so it must have no effect.
-    let steps = scopes.steps(facts, whole)?;
+    // The header now runs where it did not, so it must have no effect, and come to an end.
+    let steps = scopes.steps(facts, whole).filter(|steps| steps.is_unit())?;
+    scopes.end(&steps)?;
     for expr in [test, steps.first, steps.condition, steps.step] {
         form.rely_on(scopes, expr);
     }
