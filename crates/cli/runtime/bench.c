@@ -18,9 +18,24 @@ static double now(void) {
 
 static double started;
 
-void scopc_probe_start(void) { started = now(); }
+int scopc_probe_is_running;
 
-void scopc_probe_stop(void) { seconds += now() - started; }
+/* The program has it only if it has threads. */
+extern void GOMP_parallel(void (*)(void *), void *, unsigned, unsigned) __attribute__((weak));
+
+static void idle(void *unused) { (void)unused; }
+
+void scopc_probe_start(void) {
+  if (!started && GOMP_parallel && getenv("SCOPC_WARM"))
+    GOMP_parallel(idle, NULL, 0, 0);
+  scopc_probe_is_running = 1;
+  started = now();
+}
+
+void scopc_probe_stop(void) {
+  seconds += now() - started;
+  scopc_probe_is_running = 0;
+}
 
 void scopc_probe_value(const char *name, const void *base, long first, long last, long size, int element,
                        int is_floating) {

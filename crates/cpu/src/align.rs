@@ -106,7 +106,7 @@ fn aligned(context: &Context, inner: &For) -> Option<Node> {
     let address = Value::Address(place.clone().into()).cast(Scalar::UnsignedLong);
     let position = Value::binary(BinaryOp::Div, address, Value::int(i128::from(ty.size())));
     let excess = Value::binary(BinaryOp::Rem, position, Value::int(lanes)).cast(Scalar::Long);
-    before.push(Node::Bind { counter: start, stem: "aligned", value: low.int() + lanes });
+    before.push(Node::Bind { counter: start, stem: "aligned".into(), value: low.int() + lanes });
     before.extend(Node::at(
         &[Node::update(Value::Int(start.int()), Some(BinaryOp::Sub), excess)],
         inner.counter,
@@ -116,8 +116,8 @@ fn aligned(context: &Context, inner: &For) -> Option<Node> {
     let count = Int::from(Atom::Quotient(high.int() - start.int(), lanes)) * lanes;
     let middle = For { first: start.int(), last: start.int() + count - 1, ..inner.clone() };
     let ends = vec![
-        Node::Bind { counter: low, stem: "low", value: inner.first.clone() },
-        Node::Bind { counter: high, stem: "high", value: inner.last.clone() },
+        Node::Bind { counter: low, stem: "low".into(), value: inner.first.clone() },
+        Node::Bind { counter: high, stem: "high".into(), value: inner.last.clone() },
     ];
     let long = [before, vec![Node::For(middle)], after].concat();
     Some(Node::Block([ends, Node::guarded(is_long, long, vec![Node::For(inner.clone())])].concat()))

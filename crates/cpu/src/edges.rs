@@ -186,8 +186,12 @@ fn in_parts(Context { scop, ids, .. }: &Context, inner: &For) -> Option<Node> {
     let (start, end) = (ids.counter(), ids.counter());
     Some(Node::Block(vec![
         Node::Comment("The middle loop needs no test for an edge."),
-        Node::Bind { counter: start, stem: "start", value: first },
-        Node::Bind { counter: end, stem: "end", value: Int::greatest([Int::least(lasts), start.int() - 1]) },
+        Node::Bind { counter: start, stem: "start".into(), value: first },
+        Node::Bind {
+            counter: end,
+            stem: "end".into(),
+            value: Int::greatest([Int::least(lasts), start.int() - 1]),
+        },
         Node::For(For { last: start.int() - 1, ..inner.clone() }),
         Node::For(For { first: start.int(), last: end.int(), ..inner.around(body) }),
         Node::For(For { first: end.int() + 1, ..inner.clone() }),

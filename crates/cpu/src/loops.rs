@@ -3,7 +3,9 @@
 use std::cell::{Cell, RefCell};
 
 use scopc_codegen::host::{Memory, NewCode};
-use scopc_codegen::{Ids, Node, Printer, Scope, Settings, Threads, TileOf, Tuning, fence, lower, verify};
+use scopc_codegen::{
+    Crew, Ids, Node, Printer, SEAT_BYTES, Scope, Settings, TileOf, Tuning, fence, lower, verify,
+};
 use scopc_sched::{Checked, Loop, Step, Tree};
 use scopc_scop::Result;
 
@@ -39,6 +41,7 @@ pub struct Loops {
     /// Absent if the new code runs at all sizes.
     pays: Option<Pays>,
     wide: wide::Functions,
+    support: Vec<&'static str>,
 }
 
 fn has_loop(tree: &Tree, is_wanted: impl Fn(&Loop) -> bool) -> bool {
@@ -59,12 +62,21 @@ impl Loops {
         let workspace =
             Workspace { scop, ids, scratch: ids.temporary(), bytes: Cell::new(0), wide, weighs_sizes };
         let products = &|tile: TileOf| product::code(&workspace, &tile);
-        let threads = team.filter(|_| weighs_sizes).map_or(Threads::AsScheduled, Threads::Weighed);
-        let mut nodes = lower(checked, tree, ids, Some(Tuning { products, threads, is_lean }))?;
+        let crew = team.filter(|_| settings.has_pragmas).map(|size| Crew {
+            size,
+            seat: ids.temporary(),
+            weighs_sizes,
+            has_cuts: Cell::new(false),
+            has_relay: Cell::new(false),
+        });
+        let mut nodes = lower(checked, tree, ids, Some(Tuning { products, team: crew.as_ref(), is_lean }))?;
 
         let mut memory = Memory::new(checked, ids, team, &|_| true)?;
         if workspace.bytes.get() > 0 {
-            memory.add_scratch(ids, workspace.scratch, workspace.bytes.get());
+            memory.add_scratch(ids, workspace.scratch, "scratch", workspace.bytes.get());
+        }
+        if let Some(crew) = crew.as_ref().filter(|crew| crew.has_relay.get()) {
+            memory.add_scratch(ids, crew.seat, "seat", SEAT_BYTES);
         }
         let wide = workspace.wide.into_inner();
         let context = Context {
@@ -93,6 +105,7 @@ impl Loops {
             team: team.map(|id| Team::new(id, scop, tree, weighs_sizes, settings.has_pragmas)).transpose()?,
             pays: gains.map(|gains| Pays::new(scop, tree, &gains)).transpose()?,
             wide,
+            support: crew.as_ref().map(team::support).unwrap_or_default(),
         })
     }
 }
@@ -118,8 +131,8 @@ impl NewCode for Loops {
         self.team.as_ref().map(|team| team.declare(printer, safe))
     }
 
-    fn support(&self) -> Option<&'static str> {
-        self.team.as_ref().is_some_and(|team| team.has_pragmas).then_some(team::SUPPORT)
+    fn support(&self) -> &[&'static str] {
+        &self.support
     }
 
     fn declare(&self, printer: &mut Printer) -> Vec<String> {

@@ -1,11 +1,18 @@
 //! The number of threads that a run of a region gets.
 
-use scopc_codegen::{Load, Node, Printer, Shared, TempId, Value, check_ranges};
+use scopc_codegen::{Crew, Load, Node, Printer, Shared, TempId, Value, check_ranges};
 use scopc_sched::{TEAM_WORK, THREAD_WORK, Tree};
 use scopc_scop::{Result, Scop};
 
-/// Defines `scopc_team`, once for each program. It goes at the end of the file.
-pub const SUPPORT: &str = include_str!("../runtime/team.c");
+/// The functions that the code for `crew` calls. They go at the end of the file, and a program keeps one copy.
+pub fn support(crew: &Crew) -> Vec<&'static str> {
+    let all = [
+        (true, include_str!("../runtime/team.c")),
+        (crew.has_cuts.get(), include_str!("../runtime/cut.c")),
+        (crew.has_relay.get(), include_str!("../runtime/relay.c")),
+    ];
+    all.into_iter().filter_map(|(is_needed, text)| is_needed.then_some(text)).collect()
+}
 
 /// The threads that the new code may use here.
 static THREADS: Shared = Shared {
@@ -22,7 +29,7 @@ pub struct Team {
     cycles: Option<Value>,
     /// Whether the code may count them over all runs of the region.
     has_memory: bool,
-    pub has_pragmas: bool,
+    has_pragmas: bool,
 }
 
 impl Team {

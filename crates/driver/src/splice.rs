@@ -14,7 +14,7 @@ pub struct Edit {
     kept: Span,
     lines: Replacement,
     /// What the lines need at the end of the file.
-    support: Option<&'static str>,
+    support: Vec<&'static str>,
 }
 
 impl Edit {
@@ -22,7 +22,7 @@ impl Edit {
     pub fn replacing(place: &Place, mut lines: Replacement) -> Edit {
         lines.before.push(format!("#line {}", place.body_line));
         lines.after.push(format!("#line {}", place.next_line));
-        Edit { whole: place.whole, kept: place.body, lines, support: None }
+        Edit { whole: place.whole, kept: place.body, lines, support: Vec::new() }
     }
 
     /// Puts `lines` in place of the whole region.
@@ -33,17 +33,17 @@ impl Edit {
             whole: place.whole,
             kept,
             lines: Replacement { before: lines, after: Vec::new(), shared: Default::default() },
-            support: None,
+            support: Vec::new(),
         }
     }
 
-    pub fn with_support(self, support: Option<&'static str>) -> Edit {
-        Edit { support, ..self }
+    pub fn with_support(self, support: &[&'static str]) -> Edit {
+        Edit { support: support.to_vec(), ..self }
     }
 
     /// Puts `lines` outside the pragmas.
     pub fn surrounding(place: &Place, lines: Replacement) -> Edit {
-        Edit { whole: place.whole, kept: place.whole, lines, support: None }
+        Edit { whole: place.whole, kept: place.whole, lines, support: Vec::new() }
     }
 }
 
@@ -84,7 +84,8 @@ pub fn apply(text: &[u8], edits: &[Edit]) -> Vec<u8> {
         done = edit.whole.end;
     }
     output.extend(&text[done..]);
-    for line in edits.iter().find_map(|edit| edit.support).unwrap_or_default().lines() {
+    let support = std::collections::BTreeSet::from_iter(edits.iter().flat_map(|edit| &edit.support));
+    for line in support.into_iter().flat_map(|text| text.lines()) {
         output.extend(line.bytes().chain(usual_end.bytes()));
     }
     output

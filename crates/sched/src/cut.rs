@@ -1,15 +1,16 @@
-//! The ways to cut a nest into shares for threads, among which the code chooses once it knows the sizes.
+//! The ways to cut a nest into shares for threads, among which the code chooses once it knows the sizes and the threads.
 //!
 //! They follow from the dependences alone, whatever the scheduler meant. A share runs its part of each tile, so the
 //! stores of temporaries hold what it needs.
 
-use scopc_isl::{Map, Result, UnionMap, UnionSet};
+use scopc_isl::{Map, Result, UnionSet};
 use scopc_scop::Scop;
 
 use crate::band::source_rows;
-use crate::extent::{is_apart, open_iterators};
+use crate::extent::is_apart;
 use crate::product::COPY;
-use crate::{Loop, Row, Step, Tree};
+use crate::promote::fold::users;
+use crate::{Loop, Row, Step, Store, Tree};
 
 /// The most ways for one nest.
 const MOST: usize = 3;
@@ -18,23 +19,45 @@ const MOST: usize = 3;
 const VECTOR: i64 = 16;
 const RUN_START: f64 = 64.0;
 
-/// The rows or columns of a share of a product from which more shares cost little, if all have the same work and if not.
-const AMPLE: [i64; 2] = [512, 64];
-
 /// A row that no dependence crosses.
 pub struct Cut {
     pub row: Row,
     /// A share takes a multiple of this many values.
     pub grain: i64,
-    /// Starting a share takes as long as this many values.
+    /// The size of its tiles, if they can start where a share does.
+    pub tile: Option<i64>,
+    /// Starting a share or such a tile takes as long as this many values.
     pub overhead: f64,
-    /// The values that a share should have before threads get several. Absent if one for each is best.
-    pub ample: Option<i64>,
+    /// Whether some values have much more work than others.
+    pub is_uneven: bool,
 }
 
-/// Those of the nest `top`, outermost first, if its sizes are open. `instances` has those of one run of it, which parameters name.
-pub fn cuts(scop: &Scop, top: &Tree, instances: &UnionSet, dependences: &UnionMap) -> Result<Vec<Cut>> {
-    let tied = &dependences.intersect_domain(instances)?.intersect_range(instances)?;
+/// The loops over tiles at the top of `tree`.
+fn top_tiles(tree: &Tree) -> impl Iterator<Item = (&Row, i64)> {
+    let loop_of = |tree| if let &Tree::Loop(ref inner) = tree { Some(inner) } else { None };
+    std::iter::successors(loop_of(tree), move |inner| loop_of(&inner.body))
+        .map_while(|inner| if let Step::Tile(row, size) = &inner.step { Some((row, *size)) } else { None })
+}
+
+impl Cut {
+    /// Makes its tiles in the nest `top` start at the value of this parameter. No dependence tells where they do.
+    pub fn start_tiles_at(&self, mut top: &mut Tree, parameter: &str) -> Result<()> {
+        while let Tree::Loop(inner) = top
+            && let (Step::Tile(row, _), Some(_)) = (&mut inner.step, self.tile)
+        {
+            if row.is_same(&self.row)? {
+                *row = row.counted_from(parameter)?;
+                break;
+            }
+            top = &mut inner.body;
+        }
+        Ok(())
+    }
+}
+
+/// Those of the nest `top`, outermost first. `instances` has those of one run of it, which parameters name.
+pub fn cuts(scop: &Scop, top: &Tree, instances: &UnionSet, stores: &[Store]) -> Result<Vec<Cut>> {
+    let tied = &scop.dependences.all()?.intersect_domain(instances)?.intersect_range(instances)?;
     let statements = top.statements();
     let leaves = top.leaves();
     let deepest = leaves
@@ -44,10 +67,10 @@ pub fn cuts(scop: &Scop, top: &Tree, instances: &UnionSet, dependences: &UnionMa
     let id = leaf.statement;
     let product = leaf.product.as_deref();
     let own = instances.extract_set(&scop.statement(id).domain.space()?)?;
-    let free = own.free_dims()?;
-    if !open_iterators(scop, id)?.iter().any(|at| free[*at]) {
-        return Ok(Vec::new());
-    }
+    // The window of a temporary has been checked for the tiles as they are.
+    let has_windows = stores
+        .iter()
+        .any(|store| store.loops > 0 && users(scop, store.variable).iter().any(|id| statements.contains(id)));
     let has_loop = statements.iter().any(|id| scop.statement(*id).body.has_loop());
     let tiled = loops
         .iter()
@@ -60,26 +83,24 @@ pub fn cuts(scop: &Scop, top: &Tree, instances: &UnionSet, dependences: &UnionMa
         if !statements.iter().all(|id| row.covers(*id)) || found.iter().any(|cut| is_along(&cut.row, &row)) {
             continue;
         }
-        let row = row.only(&statements);
+        let tiles = top_tiles(top).find(|(own, _)| is_along(own, &row));
+        let row = tiles.map_or(&row, |tiles| tiles.0).only(&statements);
         let values = own.apply(&Map::from_pw_aff(row.function(id))?)?;
         if !values.free_dims()?[0] || row.carries(tied)? || !row.respects(tied)? {
             continue;
         }
         let at = row.source_loop(id);
-        let is_even = !has_loop && at.map_or(Ok(false), |at| is_apart(&own, at))?;
-        let ample = AMPLE[usize::from(!is_even)];
+        let is_uneven = has_loop || !at.map_or(Ok(false), |at| is_apart(&own, at))?;
         let is_inner = Loop::point_rows(loops).last().is_some_and(|inner| is_along(inner, &row));
-        let (grain, overhead, ample) = match product {
-            Some(product) if at == Some(product.row) => (product.rows, COPY, Some(ample)),
-            Some(product) if at == Some(product.column) => (product.columns(), COPY, Some(ample)),
-            Some(product) if product.stack.iter().any(|one| Some(*one) == at) => (1, 0.25, Some(8)),
-            Some(_) => (1, 0.0, Some(1)),
-            None if is_inner && !scop.statement(id).body.has_loop() => {
-                (VECTOR, RUN_START, (!is_even).then_some(ample))
-            }
-            None => (1, 0.0, (!is_even).then_some(1)),
+        let (grain, overhead) = match product {
+            Some(product) if at == Some(product.row) => (product.rows, COPY),
+            Some(product) if at == Some(product.column) => (product.columns(), COPY),
+            Some(product) if product.stack.iter().any(|one| Some(*one) == at) => (1, 0.25),
+            None if is_inner && !scop.statement(id).body.has_loop() => (VECTOR, RUN_START),
+            _ => (1, 0.0),
         };
-        found.push(Cut { row, grain, overhead, ample });
+        let tile = tiles.map(|tiles| tiles.1).filter(|size| *size > 1 && !has_windows);
+        found.push(Cut { row, grain, tile, overhead, is_uneven });
     }
     // A product's own sides are the likeliest to be long.
     while found.len() > MOST {

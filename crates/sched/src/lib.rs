@@ -32,7 +32,7 @@ mod tile;
 mod tree;
 mod window;
 
-pub use check::{Checked, Illegal, check, check_box, check_local};
+pub use check::{Checked, Illegal, Relay, check, check_box, check_local};
 pub use choices::{Choices, Feature};
 pub use cpu::Cpu;
 pub use cut::{Cut, cuts};

@@ -153,6 +153,26 @@ impl Row {
         Ok(row)
     }
 
+    /// This row less the value of a parameter.
+    pub(crate) fn counted_from(&self, parameter: &str) -> Result<Row> {
+        let each = self.0.iter().map(|(id, (function, slope))| {
+            Ok((
+                *id,
+                (function.sub(&PwAff::parameter(&function.domain_space()?, parameter)?)?, slope.clone()),
+            ))
+        });
+        Ok(Row(each.collect::<Result<_>>()?))
+    }
+
+    /// Whether it has the functions of `other` for all statements of that.
+    pub(crate) fn is_same(&self, other: &Row) -> Result<bool> {
+        other.statements().try_fold(true, |is_same, id| {
+            Ok(is_same
+                && self.slope(id) == other.slope(id)
+                && self.function(id).is_equal(other.function(id))?)
+        })
+    }
+
     pub(crate) fn reversed(&self) -> Result<Row> {
         let each = self.0.iter().map(|(id, (function, slope))| {
             Ok((*id, (function.neg()?, slope.iter().map(|factor| -factor).collect())))

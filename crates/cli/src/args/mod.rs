@@ -153,6 +153,15 @@ pub struct Bench {
     /// Leave out Polly, Pluto, PPCG and the limits
     #[arg(long)]
     pub no_peers: bool,
+    /// Create the threads before the timer starts
+    #[arg(long)]
+    pub warm: bool,
+    /// Time only scopc's output, on one simulated core and on these numbers of them
+    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = clap::value_parser!(u16).range(2..=256), conflicts_with_all = ["threads", "chart"])]
+    pub simulate_cores: Vec<u16>,
+    /// Also count the bytes that the simulated cores fetch from beyond their caches, which is slow
+    #[arg(long, requires = "simulate_cores")]
+    pub traffic: bool,
     /// Also write the results to this file as JSON
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
@@ -160,7 +169,7 @@ pub struct Bench {
     #[arg(long, value_name = "FILE")]
     pub chart: Option<PathBuf>,
     /// For CUDA: the folder to write, which has a script to run on a machine with a GPU
-    #[arg(short, value_name = "FOLDER", required_if_eq_any(targets::TIMED_ELSEWHERE), conflicts_with_all = ["runs", "budget", "timeout", "threads", "no_peers", "json", "chart", "texture"])]
+    #[arg(short, value_name = "FOLDER", required_if_eq_any(targets::TIMED_ELSEWHERE), conflicts_with_all = ["runs", "budget", "timeout", "threads", "no_peers", "warm", "simulate_cores", "json", "chart", "texture"])]
     pub output: Option<PathBuf>,
     #[command(flatten)]
     pub common: Common,

@@ -1,6 +1,7 @@
 //! `scopc bench`. Every tool gets the same copy of a kernel, with timers around its regions.
 
 mod chart;
+mod cores;
 mod device;
 mod inputs;
 mod limit;
@@ -35,10 +36,19 @@ pub fn bench(arguments: &Bench, options: &Options) -> Result<()> {
         return device::write(&inputs, &timing, folder, &progress);
     }
 
-    let names = tools.iter().map(|tool| tool.name(options)).collect();
-    let mut results = Results::new(names, threads, &inputs.kernels);
-    progress.suspend(|| terminal::print(results.header().as_bytes()))?;
-    let race = Race { arguments, inputs: &inputs, tools: &tools, threads, progress: &progress };
+    let cores = Vec::from_iter([1].iter().chain(&arguments.simulate_cores).map(|count| usize::from(*count)));
+    let (title, names) = if cores.len() > 1 {
+        let name = |count: &usize| format!("{count} core{}", if *count == 1 { "" } else { "s" });
+        ("Speed-up of scopc's output on simulated cores".into(), cores.iter().map(name).collect())
+    } else {
+        let title =
+            format!("Speed-up over `{} -O3 -march=native`; threads: {threads}", tools[0].name(options));
+        (title, tools.iter().map(|tool| tool.name(options)).collect())
+    };
+    let mut results = Results::new(names, if cores.len() > 1 { 1 } else { threads }, &inputs.kernels);
+    progress.suspend(|| terminal::print(results.header(&title).as_bytes()))?;
+    let race =
+        Race { arguments, inputs: &inputs, tools: &tools, threads, cores: &cores, progress: &progress };
     for path in &inputs.kernels {
         let line = match race.kernel(path) {
             Ok(kernel) => results.add(kernel),
@@ -73,6 +83,8 @@ struct Race<'a> {
     inputs: &'a Inputs,
     tools: &'a [Tool],
     threads: usize,
+    /// The numbers of cores to simulate, if there are several.
+    cores: &'a [usize],
     progress: &'a ProgressBar,
 }
 
@@ -85,6 +97,29 @@ impl Race<'_> {
         let (builder, regions, warnings) = Builder::new(&unit, &workshop, &self.inputs.helpers, limit)?;
         self.progress.suspend(|| terminal::warn(&warnings));
         ensure!(regions > 0, "it has no region that scopc can model");
+        let builder = Builder { is_warm: self.arguments.warm, ..builder };
+        if self.cores.len() == 1 {
+            return self.race(path, &unit, &builder, regions);
+        }
+        self.progress.set_message(path.display().to_string());
+        let entries = cores::entries(&builder, self.cores, self.arguments.traffic, self.rounds())?;
+        Ok(Kernel::new(path, entries, None))
+    }
+
+    /// Says each time whether to start another round of runs.
+    fn rounds(&self) -> impl FnMut() -> bool {
+        let mut start = None;
+        let mut left = 0..self.arguments.runs.get();
+        move || {
+            let is_late =
+                start.is_some_and(|start: Instant| start.elapsed().as_secs() >= self.arguments.budget.into());
+            start.get_or_insert_with(Instant::now);
+            !is_late && left.next().is_some()
+        }
+    }
+
+    fn race(&self, path: &Path, unit: &Unit, builder: &Builder, regions: usize) -> Result<Kernel> {
+        let options = &self.inputs.options;
         let step = |tool: Tool, doing: &str| {
             self.progress.set_message(format!("{}: {doing} {}", path.display(), tool.name(options)))
         };
@@ -102,14 +137,14 @@ impl Race<'_> {
         let limits = if self.arguments.no_peers {
             None
         } else {
-            pipeline::each_schedule(&unit, |checked, _| Limit::of(checked)).ok()
+            pipeline::each_schedule(unit, |checked, _| Limit::of(checked)).ok()
         };
         let limit = limits.filter(|_| regions == 1).and_then(|(mut limits, _)| limits.pop()?);
-        let timer = limit.as_ref().and_then(|limit| limit.build(&builder).ok());
+        let timer = limit.as_ref().and_then(|limit| limit.build(builder).ok());
         let mut bounds = Vec::new();
-        let start = Instant::now();
+        let mut goes_on = self.rounds();
         // One run of each tool in turn, so that a slow spell of the machine hits them all.
-        for _ in 0..self.arguments.runs.get() {
+        while lanes[0].is_ok() && goes_on() {
             for (tool, lane) in self.tools.iter().zip(&mut lanes) {
                 if let Ok((program, runs)) = lane
                     && let Err(error) = run(*tool, program).map(|result| runs.push(result))
@@ -120,9 +155,6 @@ impl Race<'_> {
             bounds.extend(
                 timer.as_ref().and_then(|(program, words)| builder.run(program, words, self.threads).ok()),
             );
-            if lanes[0].is_err() || start.elapsed().as_secs() >= self.arguments.budget.into() {
-                break;
-            }
         }
         let lanes: Vec<Result<Vec<Run>>> = lanes.into_iter().map(|lane| lane.map(|(_, runs)| runs)).collect();
         let expected = match &lanes[0] {

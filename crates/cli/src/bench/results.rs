@@ -6,6 +6,8 @@ use scopc_driver::stem;
 use serde::Serialize;
 use serde_json::{Map, json};
 
+use super::cores::Traffic;
+
 /// How a tool's results compare with those of the plain compiler.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -29,11 +31,13 @@ pub struct Entry {
     ratio: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traffic: Option<Traffic>,
 }
 
 impl Entry {
     pub fn timed(seconds: Vec<f64>, result: Agreement) -> Entry {
-        Entry { result, seconds, ratio: 1.0, reason: None }
+        Entry { result, seconds, ratio: 1.0, reason: None, traffic: None }
     }
 
     pub fn failed(error: &anyhow::Error) -> Entry {
@@ -107,10 +111,9 @@ impl Results {
         format!("{title:width$} {baseline:>11}{cells}\n", width = self.width)
     }
 
-    pub fn header(&self) -> String {
-        let title =
-            format!("Speed-up over `{} -O3 -march=native`; threads: {}\n", self.tools[0], self.threads);
-        title + &self.line("kernel", &format!("{}, ms", self.tools[0]), self.tools[1..].iter().cloned())
+    pub fn header(&self, title: &str) -> String {
+        format!("{title}\n")
+            + &self.line("kernel", &format!("{}, ms", self.tools[0]), self.tools[1..].iter().cloned())
     }
 
     /// Records a kernel, and returns its line of the table.
@@ -121,7 +124,11 @@ impl Results {
             _ => format!("{:.2}", entry.ratio),
         });
         let limit = kernel.share().map(|(name, _, share)| format!("{:>5.0}% of {name}", 100.0 * share));
-        let cells = cells.chain(limit);
+        let traffic = kernel.entries.iter().zip(&self.tools).filter_map(|(entry, tool)| {
+            let [all, busiest] = [entry.traffic?.all, entry.traffic?.busiest].map(|bytes| bytes as f64 / 1e6);
+            Some(format!("| {tool}: {all:.0} MB, at most {busiest:.1} each"))
+        });
+        let cells = cells.chain(limit).chain(traffic);
         let line = self.line(&stem(&kernel.path), &format!("{:.3}", kernel.entries[0].best() * 1e3), cells);
         self.kernels.push(kernel);
         line

@@ -78,6 +78,8 @@ pub struct Builder<'a> {
     pub source: PathBuf,
     pub others: Vec<PathBuf>,
     pub limit: Duration,
+    /// Whether threads are created before the timer starts.
+    pub is_warm: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -94,13 +96,27 @@ impl<'a> Builder<'a> {
         })?;
         let source = workshop.write("kernel.c", splice::apply(&unit.file.text, &edits))?;
         let others = [&[workshop.object(unit.options, "probes", RUNTIME)?], helpers].concat();
-        Ok((Builder { workshop, options: unit.options, source, others, limit }, edits.len(), warnings))
+        Ok((
+            Builder { workshop, options: unit.options, source, others, limit, is_warm: false },
+            edits.len(),
+            warnings,
+        ))
+    }
+
+    pub fn command(&self, program: &Path, threads: usize) -> Command {
+        let mut command = Command::new(program);
+        command.env("OMP_NUM_THREADS", threads.to_string()).env("OMP_PROC_BIND", "true");
+        command.envs(self.is_warm.then_some(("SCOPC_WARM", "1")));
+        command
     }
 
     pub fn run(&self, program: &Path, arguments: &[impl AsRef<OsStr>], threads: usize) -> Result<Run> {
-        let mut command = Command::new(program);
-        command.args(arguments).env("OMP_NUM_THREADS", threads.to_string()).env("OMP_PROC_BIND", "true");
-        let (outcome, report) = self.workshop.probe(&mut command, Some(self.limit))?;
+        self.finish(self.command(program, threads).args(arguments))
+    }
+
+    /// Runs a [`Builder::command`].
+    pub fn finish(&self, command: &mut Command) -> Result<Run> {
+        let (outcome, report) = self.workshop.probe(command, Some(self.limit))?;
         outcome.success().context("the run failed")?;
         let (nanoseconds, hash) = report.split_once(' ').context("the program did not exit normally")?;
         let seconds = nanoseconds.parse::<f64>()? / 1e9;
@@ -126,7 +142,7 @@ impl<'a> Builder<'a> {
         Ok(self.workshop.path(name))
     }
 
-    fn transformed(&self, tool: Tool, rounding: Rounding) -> Result<PathBuf> {
+    pub fn transformed(&self, tool: Tool, rounding: Rounding) -> Result<PathBuf> {
         let name = format!("{tool:?}.c");
         let mut command = match tool {
             Tool::Plain | Tool::Polly => return Ok(self.source.clone()),

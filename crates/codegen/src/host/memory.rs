@@ -51,8 +51,8 @@ pub struct Memory {
     temporaries: Vec<Temporary>,
     /// The number of threads, if there are any.
     team: Option<TempId>,
-    /// A pointer to bytes that each thread has for its own use.
-    scratch: Option<(TempId, Allocation)>,
+    /// Pointers to bytes that each thread has for its own use.
+    scratch: Vec<(TempId, Allocation)>,
 }
 
 impl Memory {
@@ -91,9 +91,9 @@ impl Memory {
     }
 
     /// Makes `pointer` point to so many `bytes` in each thread.
-    pub fn add_scratch(&mut self, ids: &Ids, pointer: TempId, bytes: i128) {
-        self.scratch =
-            Some((pointer, Allocation::new(ids, "scratch", Scalar::Char.into(), vec![bytes.into()], true)));
+    pub fn add_scratch(&mut self, ids: &Ids, pointer: TempId, stem: &str, bytes: i128) {
+        self.scratch
+            .push((pointer, Allocation::new(ids, stem, Scalar::Char.into(), vec![bytes.into()], true)));
     }
 
     fn allocations(&self) -> impl Iterator<Item = &Allocation> {
@@ -146,7 +146,7 @@ impl Memory {
         self.temporaries
             .iter()
             .map(|temporary| temporary.definition(false))
-            .chain(self.scratch(false))
+            .chain(self.scratch.iter().map(|(pointer, heap)| heap.bytes(*pointer, false)))
             .collect()
     }
 
@@ -160,17 +160,10 @@ impl Memory {
             .temporaries
             .iter()
             .filter(|temporary| temporary.is_private && variables.contains(&temporary.variable));
-        let has_scratch = self.scratch.as_ref().is_some_and(|(pointer, _)| temporaries.contains(pointer));
+        let scratch = self.scratch.iter().filter(|(pointer, _)| temporaries.contains(pointer));
         own.map(|temporary| temporary.definition(true))
-            .chain(self.scratch(true).filter(|_| has_scratch))
+            .chain(scratch.map(|(pointer, heap)| heap.bytes(*pointer, true)))
             .collect()
-    }
-
-    fn scratch(&self, is_in_team: bool) -> Option<Node> {
-        let (pointer, heap) = self.scratch.as_ref()?;
-        let ty = Ty::Pointer(Ty::from(Scalar::Char).into());
-        let definition = Definition::temporary(*pointer, "scratch", ty, Some(heap.address(is_in_team)));
-        Some(Definition { may_be_unused: true, ..definition }.node())
     }
 
     pub fn is_shared_pointer(&self, id: VarId) -> bool {
@@ -197,6 +190,13 @@ impl Allocation {
             lengths,
             is_private,
         }
+    }
+
+    /// Defines `pointer` as its [address](Allocation::address).
+    fn bytes(&self, pointer: TempId, is_in_team: bool) -> Node {
+        let ty = Ty::Pointer(Ty::from(Scalar::Char).into());
+        let definition = Definition::temporary(pointer, &self.stem, ty, Some(self.address(is_in_team)));
+        Definition { may_be_unused: true, ..definition }.node()
     }
 
     /// That of the first copy, or of this thread's.

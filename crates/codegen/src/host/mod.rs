@@ -47,8 +47,8 @@ pub trait NewCode {
     }
 
     /// The definitions that it needs at the end of the file.
-    fn support(&self) -> Option<&'static str> {
-        None
+    fn support(&self) -> &[&'static str] {
+        &[]
     }
 
     /// Whether it may find that the original has to run after all. It has then changed nothing.

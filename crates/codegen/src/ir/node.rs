@@ -20,7 +20,7 @@ pub enum Node {
     /// Gives a counter its first value, up to the end of the enclosing list.
     Bind {
         counter: CounterId,
-        stem: &'static str,
+        stem: String,
         value: Int,
     },
     Define(Box<Definition>),

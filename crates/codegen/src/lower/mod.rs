@@ -6,12 +6,15 @@
 
 mod fold;
 mod load;
+mod relay;
 mod share;
 mod tile;
 
+use std::cell::Cell;
 use std::collections::HashMap;
 
 pub use load::Load;
+pub use relay::SEAT_BYTES;
 use scopc_frontend::{Access, Region};
 use scopc_isl::{Id, Map, MultiUnionPwAff, PwAff, Schedule, Set, Space, UnionPwAff, UnionSet, ast};
 use scopc_sched::product::Product;
@@ -39,17 +42,22 @@ pub struct TileOf<'a> {
 pub struct Tuning<'a> {
     /// Gives the code for a product's tile, if it has better than plain loops.
     pub products: &'a dyn Fn(TileOf) -> Result<Option<Vec<Node>>>,
-    pub threads: Threads,
+    /// Absent if loops with threads stay as they are scheduled.
+    pub team: Option<&'a Crew>,
     /// Whether short code matters more than a version for full tiles.
     pub is_lean: bool,
 }
 
-/// How threads share a nest whose sizes only the run knows.
-#[derive(Clone, Copy)]
-pub enum Threads {
-    AsScheduled,
-    /// The code weighs the sizes. This has the number of threads.
-    Weighed(TempId),
+/// The threads that the code has, and the functions that it has come to need for them.
+pub struct Crew {
+    /// Their number.
+    pub size: TempId,
+    /// A pointer to [`SEAT_BYTES`] for each thread, which follow each other in memory.
+    pub seat: TempId,
+    /// Whether the code chooses the shares of a nest.
+    pub weighs_sizes: bool,
+    pub has_cuts: Cell<bool>,
+    pub has_relay: Cell<bool>,
 }
 
 /// The loops of `tree`, which is the schedule or a part of its outermost sequence.
@@ -97,7 +105,10 @@ pub fn lower_within(
         lowering.statements.insert(id, (body::template(&scop.region, &scop.statement(id).body, own)?, None));
         domains.insert(id, instances.of(scop, id)?);
     }
-    lowering.nodes(tree, &Place { outer: Vec::new(), is_shared: false, domains, context: context.clone() })
+    lowering.nodes(
+        tree,
+        &Place { outer: Vec::new(), is_shared: false, seat: None, domains, context: context.clone() },
+    )
 }
 
 /// The name of the innermost source counter that `row` moves, in the deepest statement of `body`.
@@ -131,6 +142,8 @@ struct Place {
     outer: Vec<CounterId>,
     /// Whether it is inside one thread's share of a nest.
     is_shared: bool,
+    /// Present if its first loop steps along a line of a wavefront.
+    seat: Option<TempId>,
     /// The instances that run here.
     domains: HashMap<StmtId, Set>,
     context: Set,
@@ -150,7 +163,12 @@ impl Place {
         }
         // Its divisions say what the inequalities do not.
         let context = if hull.remove_divs()?.is_subset(&hull)? && !hull.is_empty()? { context } else { hull };
-        Ok(Place { outer: Vec::new(), is_shared: false, domains, context })
+        Ok(Place { outer: Vec::new(), is_shared: false, seat: None, domains, context })
+    }
+
+    /// Those of `tree` that run here.
+    fn instances(&self, tree: &Tree) -> Result<UnionSet> {
+        Ok(tree.statements().iter().try_fold(UnionSet::empty()?, |all, id| all.add_set(&self.domains[id]))?)
     }
 }
 
@@ -210,7 +228,10 @@ impl<'a> Lowering<'a> {
                 return Ok(all);
             }
             Tree::Loop(inner) => match self.shares(tree, place, around, input.units.len())? {
-                None => return self.band(inner, place, around, input),
+                None => match self.relay(tree, place, around, input.units.len())? {
+                    None => return self.band(inner, place, around, input),
+                    unit => unit,
+                },
                 unit => unit,
             },
         };

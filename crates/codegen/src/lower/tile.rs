@@ -54,7 +54,7 @@ pub(super) fn enter(
     number: usize,
 ) -> Result<Option<(Place, Set)>> {
     let axes = axes(around);
-    let mut inside = place.clone();
+    let mut inside = Place { seat: None, ..place.clone() };
     inside.outer.extend(axes.iter().map(|axis| axis.counter));
     let mut tiles = Set::empty(&Space::unit()?)?;
     for id in body.statements() {
@@ -90,7 +90,8 @@ impl Lowering<'_> {
             Some(call) => vec![call(body, axes(around).iter().map(|axis| axis.counter.int()).collect())],
             None => self.versions(body, &inside, &axes(around))?,
         };
-        Ok(Some(self.unit(domain, place, &inside, code)))
+        let wait = place.seat.map(|seat| super::relay::wait(seat, around[0].counter.int()));
+        Ok(Some(self.unit(domain, place, &inside, wait.into_iter().chain(code).collect())))
     }
 
     /// The unit for `code`, which runs `inside` the loops that start at `place`.

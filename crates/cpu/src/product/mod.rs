@@ -115,7 +115,11 @@ pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
         for (stem, end) in [("first", &mut range.first), ("last", &mut range.last)] {
             if end.as_constant().is_none() {
                 let counter = ids.counter();
-                body.push(Node::Bind { counter, stem, value: std::mem::replace(end, counter.int()) });
+                body.push(Node::Bind {
+                    counter,
+                    stem: stem.into(),
+                    value: std::mem::replace(end, counter.int()),
+                });
             }
         }
     }
@@ -215,7 +219,7 @@ impl Kernel<'_> {
     }
 
     fn bind(&self, index: Index, stem: &'static str, value: Int) -> Node {
-        Node::Bind { counter: self.counter(index), stem, value }
+        Node::Bind { counter: self.counter(index), stem: stem.into(), value }
     }
 
     fn range(&self, index: Index, first: Int, last: Int) -> Range {

@@ -4,10 +4,12 @@
 //! order by a later loop or sequence, and none by a loop whose iterations run at once.
 
 mod promotion;
+mod relay;
 
 use std::cell::OnceCell;
 
 pub use promotion::{check_box, check_local};
+pub use relay::Relay;
 use scopc_isl::{Dim, Map, MultiUnionPwAff, UnionMap, UnionSet};
 use scopc_scop::{Part, Scop, StmtId};
 

@@ -19,12 +19,12 @@ const MOST_COPYING: f64 = 1.5;
 /// Copying an operand takes as long as using it for this many rows or columns.
 pub const COPY: f64 = 14.0;
 
-/// The most rows of a tile where no bound on them is known, so that smaller sizes still have several tiles.
-const UNBOUNDED_ROWS: i64 = 256;
-
-/// The rows of a tile where shares are cut at run time, and the values of each iterator that stacks them.
+/// The rows of a tile where no bound on them is known, and the values of each iterator that stacks them.
 const OPEN_ROWS: f64 = 512.0;
 const OPEN_STACK: i64 = 8;
+
+/// The rows that a stack should give a tile where they are known.
+const STACKED_ROWS: f64 = 256.0;
 
 /// The share of the second-level cache for the operands of a tile's columns.
 const CACHE_SHARE: f64 = 0.6;
@@ -44,19 +44,6 @@ fn even(span: f64, count: f64, step: i64) -> i64 {
 /// The same, for as few tiles as `most` allows.
 fn at_most(span: f64, most: f64, step: i64) -> i64 {
     even(span, (span / ((most as i64 / step).max(1) * step) as f64).ceil(), step)
-}
-
-/// The time that threads take for tiles of `size`, as a share of all work. The last row has `taper` times the work
-/// of the first.
-fn makespan(span: f64, size: i64, taper: f64, threads: i64) -> f64 {
-    let before = |end: f64| (end + (taper - 1.0) * end * end / 2.0) / (1.0 + (taper - 1.0) / 2.0);
-    let mut busy = vec![0.0_f64; threads as usize];
-    let step = size as f64 / span;
-    for tile in 0..(1.0 / step).ceil() as usize {
-        let idle = busy.iter_mut().min_by(|a, b| a.total_cmp(b)).expect("there is a thread");
-        *idle += before(((tile + 1) as f64 * step).min(1.0)) - before(tile as f64 * step);
-    }
-    busy.into_iter().fold(0.0, f64::max)
 }
 
 /// The tile sizes that a product would like.
@@ -119,51 +106,22 @@ impl Scheduler<'_> {
             (sizes[*at], depth) = (None, depth * extent);
         }
         let widest = room / depth / bytes(Side::Columns);
-        let tallest = if extents[product.row].is_some() { f64::MAX } else { UNBOUNDED_ROWS as f64 };
-        let sides = [(product.row, product.rows, tallest), (product.column, product.columns(), widest)];
-        let mut best = (
-            f64::INFINITY,
-            None,
-            sides.map(|(at, step, most)| at_most(spans[at], most.min(spans[at] + step as f64), step)),
-        );
-        let copying = |[height, width]: [i64; 2]| 1.0 + COPY / height as f64 + COPY / width as f64;
         let is_open = self.is_open(id, &Scope::default());
-        if is_open {
-            best.1 = parallel.iter().copied().find(|at| sizes[*at].is_some() && extents[*at].is_none());
-            if extents[product.row].is_none() {
-                best.2[0] = even(OPEN_ROWS, 1.0, product.rows);
-            }
-        }
-        let plain = best.2;
-        let is_settled = best.1.is_some();
-        for at in parallel.iter().copied().filter(|_| !is_settled) {
-            let side = sides.iter().position(|side| side.0 == at);
-            let taper = self.taper(id, at)?;
-            for count in 1..=12 * machine.threads {
-                let mut own = plain;
-                let mut size = 1;
-                if let Some(side) = side {
-                    size = even(spans[at], count as f64, sides[side].1).min(plain[side]);
-                    own[side] = size;
-                }
-                let time =
-                    makespan(spans[at], size, taper.min(1.0 / taper), machine.threads.max(2)) * copying(own);
-                if time < best.0 {
-                    best = (time, Some(at), own);
-                }
-            }
-        }
-        for ((at, ..), size) in sides.into_iter().zip(best.2) {
-            sizes[at] = Some(size).filter(|size| extents[at].is_none_or(|extent| extent > *size as f64));
-        }
-        for at in product.stack.iter().copied() {
-            let size = match is_open {
-                true => OPEN_STACK,
-                false if best.1 == Some(at) || COPY / spans[product.row] < 0.15 => continue,
-                false => (UNBOUNDED_ROWS as f64 / spans[product.row]).ceil() as i64,
-            };
-            sizes[at] = Some(size)
-                .filter(|size| best.1 == Some(at) || extents[at].is_none_or(|extent| extent > *size as f64));
+        let (row, column) = (product.row, product.column);
+        let height = if extents[row].is_some() { spans[row] } else { OPEN_ROWS };
+        let width =
+            at_most(spans[column], widest.min(spans[column] + product.columns() as f64), product.columns());
+        // It only marks the nest. The code cuts all its parallel loops once it knows the threads.
+        let tiled = parallel.iter().copied().filter(|at| sizes[*at].is_some());
+        let shared = tiled.min_by_key(|at| (extents[*at].is_some(), *at != column));
+        let needed = |at: usize, size: i64| {
+            (shared == Some(at) || extents[at].is_none_or(|extent| extent > size as f64)).then_some(size)
+        };
+        sizes[row] = needed(row, even(height, 1.0, product.rows));
+        sizes[column] = needed(column, width);
+        for at in product.stack.iter().copied().filter(|_| is_open || COPY / spans[row] >= 0.15) {
+            sizes[at] =
+                needed(at, if is_open { OPEN_STACK } else { (STACKED_ROWS / spans[row]).ceil() as i64 });
         }
         let (_, given) = self.options.choices.sizes_for(self.scop, &[id], id);
         let outermost = product
@@ -180,7 +138,7 @@ impl Scheduler<'_> {
                 sizes[at] = Some(forced);
             }
         }
-        Ok(Sizes { shared: best.1.filter(|at| sizes[*at].is_some()), sizes })
+        Ok(Sizes { shared, sizes })
     }
 
     /// The loops of a tile that is too thin for blocks. Vectors run along its columns if its arrays do, and the

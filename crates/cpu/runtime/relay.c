@@ -1,0 +1,104 @@
+
+/* Lets the tiles of scopc's wavefronts wait for their own predecessors.
+   A thread takes the next line of tiles, and steps along it. A tile follows those of earlier lines that are beyond it in no
+   direction. Each such line is finished or in the hands of a thread, so the threads' seats say all that it needs to know. */
+#ifndef SCOPC_HAS_RELAY
+#define SCOPC_HAS_RELAY
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wredundant-decls"
+extern void scopc_relay_start(void *, long), scopc_relay_enter(void *, long, long), scopc_relay_await(void *, long);
+extern long scopc_relay_take(void *);
+extern void scopc_relay_leave(void *);
+#define SCOPC_RELAY_LABEL_TEXT(prefix, name) __asm__(#prefix name)
+#define SCOPC_RELAY_LABEL(prefix, name) SCOPC_RELAY_LABEL_TEXT(prefix, name)
+extern int scopc_yield(void) SCOPC_RELAY_LABEL(__USER_LABEL_PREFIX__, "sched_yield");
+
+/* Its four cache lines are for others to read, for its own thread, for the count of lines, and for nothing. */
+struct scopc_seat {
+  /* The number of its line, that line's place, and the first step that it has not finished. */
+  long scopc_line, scopc_place[2], scopc_step, scopc_gap[4];
+  struct scopc_seat *scopc_first;
+  /* The steps before `scopc_cleared` need not wait. */
+  long scopc_seats, scopc_taken, scopc_cleared, scopc_other_gap[4];
+  long scopc_next, scopc_last_gap[15];
+};
+
+/* The lines of a seat whose thread has none, and of one that is about to say which it has. */
+#define SCOPC_IDLE __LONG_MAX__
+#define SCOPC_TAKING (-__LONG_MAX__)
+
+#ifdef SCOPC_SIMULATED
+extern void scopc_simulated_news(const void *), scopc_simulated_wait(const void *);
+#define SCOPC_NEWS(seat) scopc_simulated_news(seat)
+#define SCOPC_PAUSE(seat, polls) scopc_simulated_wait(seat)
+#else
+#define SCOPC_NEWS(seat) (void)0
+/* Most tiles take less time than these polls. After them, the other thread probably has no core. */
+#ifdef __x86_64__
+#define SCOPC_PAUSE(seat, polls) (polls > 2000 ? (void)scopc_yield() : __builtin_ia32_pause())
+#else
+#define SCOPC_PAUSE(seat, polls) (polls > 20000 ? (void)scopc_yield() : (void)0)
+#endif
+#endif
+
+__attribute__((__weak__)) void scopc_relay_start(void *scopc_all, long scopc_count) {
+  struct scopc_seat *scopc_first = (struct scopc_seat *)scopc_all, *scopc_own;
+  scopc_first->scopc_next = 0;
+  for (scopc_own = scopc_first; scopc_own < scopc_first + scopc_count; scopc_own++) {
+    scopc_own->scopc_line = SCOPC_IDLE;
+    scopc_own->scopc_first = scopc_first;
+    scopc_own->scopc_seats = scopc_count;
+  }
+}
+
+__attribute__((__weak__)) long scopc_relay_take(void *scopc_mine) {
+  struct scopc_seat *scopc_own = (struct scopc_seat *)scopc_mine;
+  __atomic_store_n(&scopc_own->scopc_line, SCOPC_TAKING, __ATOMIC_RELEASE);
+  return scopc_own->scopc_taken = __atomic_fetch_add(&scopc_own->scopc_first->scopc_next, 1, __ATOMIC_ACQ_REL);
+}
+
+__attribute__((__weak__)) void scopc_relay_enter(void *scopc_mine, long scopc_row, long scopc_column) {
+  struct scopc_seat *scopc_own = (struct scopc_seat *)scopc_mine;
+  scopc_own->scopc_cleared = -__LONG_MAX__;
+  __atomic_store_n(&scopc_own->scopc_place[0], scopc_row, __ATOMIC_RELEASE);
+  __atomic_store_n(&scopc_own->scopc_place[1], scopc_column, __ATOMIC_RELEASE);
+  __atomic_store_n(&scopc_own->scopc_step, -__LONG_MAX__, __ATOMIC_RELEASE);
+  __atomic_store_n(&scopc_own->scopc_line, scopc_own->scopc_taken, __ATOMIC_RELEASE);
+}
+
+/* The first step of our line that has to wait for the other seat. If that moves on meanwhile, any answer is safe. */
+static long scopc_held_at(struct scopc_seat *scopc_own, struct scopc_seat *scopc_other) {
+  long scopc_line = __atomic_load_n(&scopc_other->scopc_line, __ATOMIC_ACQUIRE);
+  if (scopc_line == SCOPC_TAKING)
+    return -__LONG_MAX__;
+  if (scopc_line >= scopc_own->scopc_taken ||
+      __atomic_load_n(&scopc_other->scopc_place[0], __ATOMIC_ACQUIRE) > scopc_own->scopc_place[0] ||
+      __atomic_load_n(&scopc_other->scopc_place[1], __ATOMIC_ACQUIRE) > scopc_own->scopc_place[1])
+    return __LONG_MAX__;
+  return __atomic_load_n(&scopc_other->scopc_step, __ATOMIC_ACQUIRE);
+}
+
+__attribute__((__weak__)) void scopc_relay_await(void *scopc_mine, long scopc_step) {
+  struct scopc_seat *scopc_own = (struct scopc_seat *)scopc_mine, *scopc_other = scopc_own->scopc_first;
+  SCOPC_NEWS(scopc_own);
+  __atomic_store_n(&scopc_own->scopc_step, scopc_step, __ATOMIC_RELEASE);
+  if (scopc_step < scopc_own->scopc_cleared)
+    return;
+  for (scopc_own->scopc_cleared = __LONG_MAX__; scopc_other < scopc_own->scopc_first + scopc_own->scopc_seats; scopc_other++) {
+    long scopc_held, scopc_polls;
+    for (scopc_polls = 0; (scopc_held = scopc_held_at(scopc_own, scopc_other)) <= scopc_step; scopc_polls++)
+      SCOPC_PAUSE(scopc_other, scopc_polls);
+    if (scopc_held < scopc_own->scopc_cleared)
+      scopc_own->scopc_cleared = scopc_held;
+  }
+}
+
+__attribute__((__weak__)) void scopc_relay_leave(void *scopc_mine) {
+  struct scopc_seat *scopc_own = (struct scopc_seat *)scopc_mine;
+  /* A line with no tiles has not been announced, and takes no time. */
+  if (scopc_own->scopc_line != SCOPC_TAKING)
+    SCOPC_NEWS(scopc_own);
+  __atomic_store_n(&scopc_own->scopc_line, SCOPC_IDLE, __ATOMIC_RELEASE);
+}
+#pragma GCC diagnostic pop
+#endif
