@@ -22,7 +22,7 @@ pub fn run(context: &Context, nodes: &mut Vec<Node>) {
 }
 
 /// Whether `counter` moves `element` along its row by single steps, if it moves it.
-fn step(element: &Element, counter: CounterId) -> Option<bool> {
+pub fn step(element: &Element, counter: CounterId) -> Option<bool> {
     let moves = |subscript: &Value| subscript.moves_with(counter);
     match element.subscripts.split_last().filter(|_| element.subscripts.iter().any(moves))? {
         (Value::Int(last), outer) if !outer.iter().any(moves) => {

@@ -3,6 +3,7 @@
 #![expect(clippy::ptr_arg, reason = "all passes have one signature, and some add nodes")]
 
 mod align;
+mod bases;
 mod edges;
 mod gather;
 mod invariant;

@@ -13,9 +13,9 @@ use crate::pass::{Context, Pass};
 use crate::pays::Pays;
 use crate::product::{self, Workspace, wide};
 use crate::team::{self, Team};
-use crate::{align, edges, gather, jam, maths, modes, openmp, registers, selects, steps, strides};
+use crate::{align, bases, edges, gather, jam, maths, modes, openmp, registers, selects, steps, strides};
 
-const PASSES: [(&str, Pass); 12] = [
+const PASSES: [(&str, Pass); 13] = [
     ("jam", jam::run),
     ("modes", modes::run),
     ("gather", gather::run),
@@ -29,6 +29,7 @@ const PASSES: [(&str, Pass); 12] = [
     ("steps", steps::run),
     // It copies whole loops, so it comes after all that changes a body.
     ("align", align::run),
+    ("bases", bases::run),
     ("fence", |_, nodes| fence::run(nodes)),
     // Last, since its clauses list what each loop has come to use.
     ("openmp", openmp::run),

@@ -85,11 +85,13 @@ fn slow_statements(checked: &Checked) -> Result<Vec<StmtId>> {
         let mut is_fast = innermost == Some(Run::Simd) && loops.iter().any(|inner| inner.run.has_threads());
         for (access, _) in checked.scop().statement(id).body.accesses() {
             let is_strided = |steps: Vec<f64>| steps.iter().rev().skip(1).any(|step| *step != 0.0);
-            is_fast = is_fast
-                && !scopc_sched::steps(id, access, &Loop::point_rows(&loops))?
-                    .pop()
-                    .flatten()
-                    .is_some_and(is_strided);
+            let mut steps = scopc_sched::steps(id, access, &Loop::point_rows(&loops))?;
+            let mut last = steps.pop().flatten();
+            // An element that stands still is loaded once for each copy of a jammed body.
+            if !leaf.jam.is_empty() && last.iter().flatten().all(|step| *step == 0.0) {
+                last = steps.pop().flatten();
+            }
+            is_fast = is_fast && !last.is_some_and(is_strided);
         }
         slow.extend((!is_fast).then_some(id));
     }

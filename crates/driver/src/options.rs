@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use scopc_codegen::{Backend, Device, Settings};
 use scopc_frontend::{Compiler, Region};
-use scopc_sched::{Cpu, Feature};
+use scopc_sched::{Cpu, Feature, Machine};
 use scopc_scop::Aliasing;
 use scopc_scop::passes::Pass;
 
@@ -18,6 +18,7 @@ use crate::steering::{Ordering, Steering};
 pub struct Options {
     pub backend: Arc<dyn Backend>,
     pub cpu: Cpu,
+    pub cores: Option<NonZeroU16>,
     pub compiler: Option<String>,
     pub flags: Vec<OsString>,
     pub function: Option<String>,
@@ -35,6 +36,7 @@ impl Options {
         Options {
             backend,
             cpu: Cpu::default(),
+            cores: None,
             compiler: None,
             flags: Vec::new(),
             function: None,
@@ -67,7 +69,7 @@ impl Options {
     pub fn scheduling(&self) -> scopc_sched::Options {
         scopc_sched::Options {
             tile_size: self.tile_size.map(|size| size.get().into()),
-            machine: self.cpu.machine(),
+            machine: Machine { cores: self.cores.map(NonZeroU16::get), ..self.cpu.machine() },
             choices: self.steering.choices.clone(),
             is_detected: self.autodetect,
             may_be_wider: self.cpu == Cpu::Sse2,

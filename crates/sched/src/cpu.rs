@@ -54,8 +54,6 @@ impl Cpu {
                 return Machine {
                     first_cache: cache("1").unwrap_or(usual.first_cache),
                     second_cache: cache("2").unwrap_or(usual.second_cache),
-                    threads: std::thread::available_parallelism()
-                        .map_or(usual.threads, |count| count.get() as i64),
                     ..usual
                 };
             }
@@ -64,6 +62,6 @@ impl Cpu {
             Cpu::Sse2 => (16, 16, 256),
             Cpu::Neon => (16, 32, 1024),
         };
-        Machine { vector_bytes, registers, first_cache: 32 << 10, second_cache: kilobytes << 10, threads: 8 }
+        Machine { vector_bytes, registers, first_cache: 32 << 10, second_cache: kilobytes << 10, cores: None }
     }
 }

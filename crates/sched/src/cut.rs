@@ -3,11 +3,11 @@
 //! They follow from the dependences alone, whatever the scheduler meant. A share runs its part of each tile, so the
 //! stores of temporaries hold what it needs.
 
-use scopc_isl::{Map, Result, UnionSet};
+use scopc_isl::{Dim, Map, PwAff, Result, Space, UnionSet};
 use scopc_scop::Scop;
 
 use crate::band::source_rows;
-use crate::extent::is_apart;
+use crate::extent::{extent, is_apart};
 use crate::product::COPY;
 use crate::promote::fold::users;
 use crate::{Loop, Row, Step, Store, Tree};
@@ -19,6 +19,12 @@ const MOST: usize = 3;
 const VECTOR: i64 = 16;
 const RUN_START: f64 = 64.0;
 
+/// A loop with fewer values, whatever the sizes, runs faster if the C compiler knows their number.
+const SHORT: i64 = 32;
+
+/// The grains with which threads need no further cut.
+const AMPLE: i64 = 512;
+
 /// A row that no dependence crosses.
 pub struct Cut {
     pub row: Row,
@@ -26,6 +32,8 @@ pub struct Cut {
     pub grain: i64,
     /// The size of its tiles, if they can start where a share does.
     pub tile: Option<i64>,
+    /// Whether its tiles stay where they are, so that shares should start at multiples of the grain.
+    pub is_aligned: bool,
     /// Starting a share or such a tile takes as long as this many values.
     pub overhead: f64,
     /// Whether some values have much more work than others.
@@ -46,7 +54,7 @@ impl Cut {
             && let (Step::Tile(row, _), Some(_)) = (&mut inner.step, self.tile)
         {
             if row.is_same(&self.row)? {
-                *row = row.counted_from(parameter)?;
+                *row = row.moved(&PwAff::parameter(&Space::unit()?, parameter)?.neg()?)?;
                 break;
             }
             top = &mut inner.body;
@@ -79,6 +87,8 @@ pub fn cuts(scop: &Scop, top: &Tree, instances: &UnionSet, stores: &[Store]) -> 
         [1, -1].iter().any(|sign| a.slope(id).iter().zip(b.slope(id)).all(|(a, b)| *a == sign * b))
     };
     let mut found = Vec::<Cut>::new();
+    // Those of the cuts so far, if all are bounded.
+    let mut grains = Some(1);
     for row in source_rows(scop)?.into_iter().chain(tiled) {
         if !statements.iter().all(|id| row.covers(*id)) || found.iter().any(|cut| is_along(&cut.row, &row)) {
             continue;
@@ -99,8 +109,28 @@ pub fn cuts(scop: &Scop, top: &Tree, instances: &UnionSet, stores: &[Store]) -> 
             None if is_inner && !scop.statement(id).body.has_loop() => (VECTOR, RUN_START),
             _ => (1, 0.0),
         };
+        let length = extent(&values.intersect_params(&scop.context)?, 0)?;
+        let is_spare = match grains {
+            Some(grains) => {
+                grains >= AMPLE
+                    && product.is_none()
+                    && !values.involves_dims(Dim::Param, 0, values.dim(Dim::Param)?)?
+            }
+            None => length.is_some_and(|length| length < SHORT),
+        };
+        if is_spare {
+            continue;
+        }
+        grains = grains.zip(length).map(|(grains, length)| (grains * (length / grain).max(1)).min(AMPLE));
         let tile = tiles.map(|tiles| tiles.1).filter(|size| *size > 1 && !has_windows);
-        found.push(Cut { row, grain, tile, overhead, is_uneven });
+        found.push(Cut {
+            row,
+            grain,
+            tile,
+            is_aligned: tiles.is_some() && tile.is_none() && grain > 1,
+            overhead,
+            is_uneven,
+        });
     }
     // A product's own sides are the likeliest to be long.
     while found.len() > MOST {

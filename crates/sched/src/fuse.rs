@@ -1,12 +1,12 @@
 //! Fuses groups that would each stream the same data through the cache, or that share a temporary.
 
 use scopc_frontend::{Storage, VarId};
-use scopc_isl::{Result, UnionMap};
-use scopc_scop::StmtId;
+use scopc_isl::{Map, PwAff, Result, Set, Space, UnionMap};
+use scopc_scop::{Bounds, StmtId};
 
 use crate::graph::{Graph, among};
-use crate::machine::BANDWIDTH;
-use crate::nest::{Group, Scheduler, Scope};
+use crate::machine::{BANDWIDTH, STREAMING_CORES};
+use crate::nest::{Group, Joint, Scheduler, Scope};
 use crate::parallelotope::{along, directions, is_zero};
 use crate::promote::fold;
 use crate::{Feature, Row, STORE_LIMIT, work};
@@ -53,11 +53,11 @@ impl Scheduler<'_> {
             };
             let dependences = among(self.scop, dependences, &statements)?;
             let band = self.source_band(&statements, &dependences, scope)?;
-            let group = Group { statements, dependences, band, fused: true };
+            let group = Group { statements, dependences, band, joint: Joint::Fused };
             if scope.tiles > 0 {
                 if group.statements.iter().all(is_plain) && has_parallel_row(&group)? {
                     *graph = joined;
-                    groups.push(Group { fused: false, ..group });
+                    groups.push(Group { joint: Joint::Given, ..group });
                 }
                 continue;
             }
@@ -75,11 +75,11 @@ impl Scheduler<'_> {
                 && self.feeds_a_sum(&group, users[0])?
             {
                 *graph = joined;
-                groups.push(Group { band: group.band[..1].to_vec(), ..group });
+                groups.push(Group { band: group.band[..1].to_vec(), joint: Joint::Strips, ..group });
             } else if !group.band.is_empty() && (is_open && is_summed() || bytes > STORE_LIMIT / 2.0) {
                 // They may be able to further in, and apart they would need too much.
                 *graph = joined;
-                groups.push(Group { fused: false, ..group });
+                groups.push(Group { joint: Joint::Given, ..group });
             }
         }
         Ok(groups)
@@ -168,7 +168,7 @@ impl Scheduler<'_> {
         while let Some([first, second]) = groups.get(at - 1..=at).filter(|_| scope.tiles == 0) {
             let mut statements = [&first.statements[..], &second.statements].concat();
             statements.sort();
-            let is_free = |group: &Group| !group.band.is_empty() && !group.fused;
+            let is_free = |group: &Group| !group.band.is_empty() && group.joint == Joint::Given;
             let is_alike =
                 |id| loops(id) == loops(&statements[0]) && self.scop.statement(*id).reduction.is_none();
             let busy: f64 = statements.iter().map(|id| work(self.scop.statement(*id))).sum();
@@ -185,7 +185,8 @@ impl Scheduler<'_> {
                 let dependences = among(self.scop, dependences, &statements)?;
                 let band = self.source_band(&statements, &dependences, scope)?;
                 if !band.is_empty() {
-                    groups.splice(at - 1..=at, [Group { statements, dependences, band, fused: false }]);
+                    groups
+                        .splice(at - 1..=at, [Group { statements, dependences, band, joint: Joint::Given }]);
                     at = (at - 1).max(1);
                     continue;
                 }
@@ -233,20 +234,65 @@ impl Scheduler<'_> {
         let ours = self.walks(first, *array, scope);
         let theirs = self.walks(second, *array, scope);
         let mut band = Vec::new();
-        for (row, walk) in &ours {
+        let mut late = Vec::new();
+        'rows: for (row, walk) in &ours {
             let Some((other, _)) = theirs.iter().find(|(_, other)| other == walk) else { continue };
-            for shift in 0..=LONGEST_SHIFT {
+            for shift in 0..=crate::knob("LS", LONGEST_SHIFT as f64) as i64 {
                 let joined = row.joined(other, shift)?;
                 if joined.respects(&dependences)? {
                     band.push(joined);
-                    break;
+                    continue 'rows;
                 }
             }
+            late.push((*row, *other));
         }
-        let group = Group { statements, dependences, band, fused: true };
+        let mut group = Group { statements, dependences, band, joint: Joint::Fused };
         // A loop that threads can share is worth more than the traffic saved. It is also the only
         // kind that can be strip-mined to keep the reordering of the loops inside it.
-        Ok(has_parallel_row(&group)?.then_some(group))
+        if has_parallel_row(&group)? {
+            return Ok(Some(group));
+        }
+        // The few threads of a wavefront are enough for a matrix that memory delivers once in place of twice.
+        let is_stream = |own: &Group| {
+            own.joint == Joint::Given && own.statements.iter().all(|id| self.passes_once(*id, *array, scope))
+        };
+        let has_few_cores =
+            self.options.machine.cores.is_none_or(|cores| f64::from(cores) <= STREAMING_CORES);
+        if !(has_few_cores && is_stream(first) && is_stream(second)) {
+            return Ok(None);
+        }
+        if let ([_], [(row, other)]) = (&group.band[..], &late[..])
+            && let Some(joined) = self.one_after_the_other(row, other)?
+            && joined.respects(&group.dependences)?
+        {
+            group.band.push(joined);
+        }
+        Ok((group.band.len() == 2).then_some(group))
+    }
+
+    /// Whether the statement has two loops, and reads a new element of `array` in each instance.
+    fn passes_once(&self, id: StmtId, array: VarId, scope: &Scope) -> bool {
+        let parallelotope = self.parallelotope(id, scope);
+        let mut own =
+            self.shape(id).references.iter().filter(|reference| reference.variable == array).peekable();
+        self.rank(id, scope, &[]) == 2
+            && own.peek().is_some()
+            && own.all(|reference| !reference.writes && !reference.is_reused(&parallelotope))
+    }
+
+    /// `row` together with `other`, which starts where that ends.
+    fn one_after_the_other(&self, row: &Row, other: &Row) -> Result<Option<Row>> {
+        let bounds = |row: &Row| {
+            let values = row.statements().try_fold(Set::empty(&Space::set(1)?)?, |all, id| {
+                all.union(&self.scop.statement(id).domain.apply(&Map::from_pw_aff(row.function(id))?)?)
+            })?;
+            Bounds::of(&values, &self.scop.context)
+        };
+        let gap = bounds(other)?.first.sub(&bounds(row)?.last)?.coalesce()?;
+        let Some(gap) = gap.only_piece()?.filter(|gap| gap.involves_locals() == Ok(false)) else {
+            return Ok(None);
+        };
+        Ok(Some(Row::default().joined(&row.moved(&PwAff::from_aff(&gap)?)?, -1)?.joined(other, 0)?))
     }
 
     /// The rows of `group` that move through `array`, and the step that each takes in its subscripts.
@@ -302,13 +348,6 @@ pub fn pair_up(
         done.push(group);
     }
     Ok(done)
-}
-
-impl Group {
-    /// Whether it computes terms and adds them, one strip of its row at a time.
-    pub fn has_strips(&self) -> Result<bool> {
-        Ok(self.fused && !has_parallel_row(self)?)
-    }
 }
 
 fn has_parallel_row(group: &Group) -> Result<bool> {

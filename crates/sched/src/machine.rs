@@ -11,13 +11,13 @@ pub struct Machine {
     /// The bytes of one core's first-level and second-level data caches.
     pub first_cache: i64,
     pub second_cache: i64,
-    /// The threads that are expected to share the work.
-    pub threads: i64,
+    /// The threads that the user expects. If absent, the code has to run well on two, and on [`MANY_CORES`].
+    pub cores: Option<u16>,
 }
 
 impl Default for Machine {
     fn default() -> Machine {
-        Machine { vector_bytes: 32, registers: 16, first_cache: 32 << 10, second_cache: 1 << 20, threads: 2 }
+        Machine { vector_bytes: 32, registers: 16, first_cache: 32 << 10, second_cache: 1 << 20, cores: None }
     }
 }
 
@@ -32,11 +32,22 @@ impl Machine {
         self.registers.min(16) as f64
     }
 
+    /// The most threads that the code should keep busy.
+    pub(crate) fn most_cores(&self) -> f64 {
+        self.cores.map_or(MANY_CORES, f64::from)
+    }
+
     /// The bytes that stay near one core.
     pub(crate) fn cache(&self) -> f64 {
         self.second_cache as f64
     }
 }
+
+/// Those of a large server.
+const MANY_CORES: f64 = 64.0;
+
+/// The cores that it takes to use all the bandwidth of a server's memory.
+pub const STREAMING_CORES: f64 = 16.0;
 
 /// The bytes that one core gets from beyond its own caches in a cycle: 24 GB/s at 3 GHz.
 pub const BANDWIDTH: f64 = 8.0;

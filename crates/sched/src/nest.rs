@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use scopc_frontend::VarId;
-use scopc_isl::{Result, UnionMap};
+use scopc_isl::{Map, Result, UnionMap};
 use scopc_scop::{Part, Scop, StmtId};
 
 use crate::graph::{Graph, among};
@@ -96,7 +96,18 @@ pub(crate) struct Group {
     pub dependences: UnionMap,
     /// Rows that all of `dependences` respect. Empty for one statement with no loop left.
     pub band: Vec<Row>,
-    pub fused: bool,
+    pub joint: Joint,
+}
+
+/// Why statements share loops.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Joint {
+    /// Their dependences or the source have them together.
+    Given,
+    /// So that one tile's data stays in the cache from one to the next.
+    Fused,
+    /// Some compute terms and others add them, one strip of the first row at a time.
+    Strips,
 }
 
 pub(crate) struct Groups {
@@ -209,7 +220,9 @@ impl<'a> Scheduler<'a> {
         let kept = self.keep_temporaries_local(statements, &mut graph, dependences, scope)?;
         let components = self.keep_neighbours(graph.components(statements), &kept, dependences, scope)?;
         // Loops that hold several statements cannot be jammed, unless a full tile has only one of them.
-        let is_split = components.len() > 1 && scope.tiles == 0;
+        let is_split = components.len() > 1
+            && scope.points > 0
+            && (scope.tiles == 0 || self.share_tiles(&components, scope)?);
         let scope = &Scope { points: if is_split { 0 } else { scope.points }, ..scope.clone() };
         let mut groups = Vec::new();
         let mut finished = BTreeMap::new();
@@ -218,7 +231,7 @@ impl<'a> Scheduler<'a> {
             if let Some(tree) = self.kept(&statements, scope) {
                 finished.insert(statements[0], tree.clone());
                 let dependences = among(self.scop, dependences, &statements)?;
-                groups.push(Group { statements, dependences, band: Vec::new(), fused: false });
+                groups.push(Group { statements, dependences, band: Vec::new(), joint: Joint::Given });
                 continue;
             }
             if let Some(group) = kept.iter().find(|group| group.statements == statements) {
@@ -231,7 +244,7 @@ impl<'a> Scheduler<'a> {
                 && let Some(tree) = self.product_tree(*only, &dependences, scope)?
             {
                 finished.insert(*only, tree);
-                groups.push(Group { statements, dependences, band: Vec::new(), fused: false });
+                groups.push(Group { statements, dependences, band: Vec::new(), joint: Joint::Given });
                 continue;
             }
             let band = self.band(&statements, &dependences, scope)?;
@@ -243,10 +256,31 @@ impl<'a> Scheduler<'a> {
                     continue;
                 }
             }
-            groups.push(Group { statements, dependences, band, fused: false });
+            groups.push(Group { statements, dependences, band, joint: Joint::Given });
         }
         let groups = self.overlap_sums(self.fuse(groups, &graph, dependences, scope)?, dependences, scope)?;
         Ok(Groups { groups, finished, scope: scope.clone() })
+    }
+
+    /// Whether the full tiles of the busiest statement hold others of these `components` too.
+    fn share_tiles(&self, components: &[Vec<StmtId>], scope: &Scope) -> Result<bool> {
+        let lead = self.lead(&components.concat(), scope);
+        let places = |id: StmtId| {
+            let start = Map::from_domain(&self.scop.statement(id).domain)?;
+            let mut rows = scope.limits.iter().filter(|(_, size)| *size > 1);
+            rows.try_fold(start, |all, (row, _)| {
+                all.flat_range_product(&Map::from_pw_aff(row.function(id))?)
+            })?
+            .range()
+        };
+        let own = places(lead)?;
+        for id in components.iter().filter(|one| !one.contains(&lead)).flatten() {
+            let common = own.intersect(&places(*id)?)?;
+            if !common.is_empty()? && common.free_dims()? == own.free_dims()? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The schedule that `statements` have from an earlier round, if they are a whole nest.
@@ -322,7 +356,7 @@ impl<'a> Scheduler<'a> {
             points: 0,
             tiles: scope.tiles + 1,
             has_products: tiling.has_products,
-            is_strip: group.has_strips()?,
+            is_strip: group.joint == Joint::Strips,
             inherited: group.band.clone(),
             threaded: scope.threaded || tiling.run != Run::InOrder,
             ..scope.with(tiling.rows.iter().cloned())

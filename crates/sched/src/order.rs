@@ -19,6 +19,9 @@ const SHORT: i64 = 13;
 /// The most operations in a jammed body.
 const LARGEST_BODY: f64 = 128.0;
 
+/// The cycles of a load from another row of an array, and so often from another page.
+const FAR_LOAD: f64 = 12.0;
+
 /// How many recurrences that feed each other run at once.
 const OVERLAP: f64 = 2.0;
 
@@ -82,30 +85,44 @@ fn cycles(machine: &Machine, shape: &Shape, inner: &Axis, pace: Pace, jams: &[(&
     let mut registers = 0.0;
     let mut memory = 0.0;
     let mut chains = 1.0;
+    let mut misses = 0.0;
+    // The values that wait for the stores at the end of the body.
+    let mut pending = 0.0;
     for reference in &shape.references {
         let moves = |(axis, _): &&(&Axis, i64)| stride(reference, &axis.direction) != Stride::None;
         let distinct: f64 = jams.iter().filter(moves).map(|(_, factor)| *factor as f64).product();
         let touches = f64::from(reference.reads) + 2.0 * f64::from(reference.writes);
         match stride(reference, &inner.direction) {
             Stride::None if reference.subscripts.is_empty() => {}
-            Stride::None => registers += distinct,
+            Stride::None => {
+                registers += distinct;
+                let crosses_rows =
+                    jams.iter().any(|(axis, _)| stride(reference, &axis.direction) == Stride::Other);
+                misses += if crosses_rows { distinct } else { 0.0 };
+            }
             Stride::Unit => memory += distinct * touches,
             Stride::Other => memory += distinct * touches * lanes * 2.5,
         }
         if reference.writes {
             chains = distinct;
+            pending += if stride(reference, &inner.direction) == Stride::Unit && pace == Pace::Vector {
+                distinct
+            } else {
+                0.0
+            };
         }
     }
     if copies > 1.0 && (registers > 2.0 * available || copies * shape.operations > LARGEST_BODY) {
         return f64::INFINITY;
     }
-    let spills = (registers - available).max(0.0);
+    let spills = (registers + 2.0 * pending - available).max(0.0);
     let mut iteration = (copies * shape.operations / 2.0 + memory + spills) / PORTS;
     if pace == Pace::Chained {
         iteration = iteration.max(shape.latency * copies / chains);
     }
     // A longer body has to earn its code.
-    (iteration / lanes + (LOOP_START + registers) / inner.span) / copies * (1.0 + 0.04 * copies.log2())
+    (iteration / lanes + (LOOP_START + registers + FAR_LOAD * misses) / inner.span) / copies
+        * (1.0 + 0.04 * copies.log2())
 }
 
 /// The cheapest choice of at most two of `outer` to unroll: its cycles, and a factor for each.

@@ -153,13 +153,11 @@ impl Row {
         Ok(row)
     }
 
-    /// This row less the value of a parameter.
-    pub(crate) fn counted_from(&self, parameter: &str) -> Result<Row> {
+    /// This row plus a function of the parameters.
+    pub(crate) fn moved(&self, by: &PwAff) -> Result<Row> {
         let each = self.0.iter().map(|(id, (function, slope))| {
-            Ok((
-                *id,
-                (function.sub(&PwAff::parameter(&function.domain_space()?, parameter)?)?, slope.clone()),
-            ))
+            let by = by.insert_domain(&function.domain_space()?.drop_all_params()?)?;
+            Ok((*id, (function.add(&by)?.drop_unused_params()?, slope.clone())))
         });
         Ok(Row(each.collect::<Result<_>>()?))
     }

@@ -54,6 +54,11 @@ impl Reference {
         self.subscripts.iter().rev().skip(1).all(|slope| slope.as_ref().is_some_and(|slope| slope[at] == 0))
     }
 
+    /// Whether the instances in `parallelotope` touch its elements twice or more.
+    pub fn is_reused(&self, parallelotope: &Parallelotope) -> bool {
+        2.0 * self.footprint(parallelotope) < parallelotope.volume() * self.bytes
+    }
+
     /// The bytes touched by the instances in `parallelotope`.
     pub fn footprint(&self, parallelotope: &Parallelotope) -> f64 {
         let spans = self.subscripts.iter().zip(&self.lengths).map(|(subscript, length)| match subscript {

@@ -1,13 +1,13 @@
 //! Decides whether to tile a band, with which sizes, and how threads share the tiles.
 
-use scopc_frontend::Storage;
+use scopc_frontend::{Storage, VarId};
 use scopc_isl::Result;
 use scopc_scop::StmtId;
 
 use crate::choices::chosen;
 use crate::graph::Graph;
 use crate::machine::{BANDWIDTH, THREAD_WORK};
-use crate::nest::{Group, Scheduler, Scope};
+use crate::nest::{Group, Joint, Scheduler, Scope};
 use crate::product::{Product, Sizes};
 use crate::shape::Reference;
 use crate::{Feature, Row, Run};
@@ -27,6 +27,10 @@ const SHARES: f64 = 8.0;
 
 /// The cycles of a share from which taking turns costs nothing. It evens out short tiles and slow cores.
 const LONG_SHARE: f64 = 100.0 * THREAD_WORK;
+
+/// The narrowest tile along the innermost row, and the cycles from which a tile of a wavefront may be halved for more threads.
+const NARROWEST: f64 = 32.0;
+const LONG_TILE: f64 = 4.0 * THREAD_WORK;
 
 /// Tiles nest when a fused or partly permutable band leaves rows that were not tiled.
 const MOST_LEVELS: usize = 2;
@@ -77,7 +81,7 @@ impl Side {
 impl Scheduler<'_> {
     pub fn tiling(&self, group: &Group, scope: &Scope) -> Result<Option<Tiling>> {
         let forced = self.options.tile_size.filter(|_| scope.tiles == 0);
-        if group.has_strips()? {
+        if group.joint == Joint::Strips {
             return Ok(Some(self.stretches(group, scope)));
         }
         let footprint = self.footprint(&group.statements, scope);
@@ -89,14 +93,14 @@ impl Scheduler<'_> {
         let lead = self.lead(&group.statements, scope);
         // Tiles would only cut its runs through memory short.
         let is_stream = forced.is_none()
-            && !group.fused
+            && group.joint == Joint::Given
             && self.rank(lead, &Scope::default(), &[]) > 2
             && self.product(lead, scope).is_none()
             && group
                 .statements
                 .iter()
                 .all(|id| self.streams(*id) || self.rank(*id, scope, &[]) < self.rank(lead, scope, &[]));
-        let wants_locality = group.fused
+        let wants_locality = group.joint == Joint::Fused
             || group.band.len() > 1
                 && (forced.is_some() || footprint > self.options.machine.cache() && !is_stream);
         let product = self.product(lead, scope).filter(|_| scope.tiles == 0);
@@ -117,8 +121,7 @@ impl Scheduler<'_> {
 
         let mut sides = self.sides(group, scope)?;
         // The number of rows whose tiles run on threads: one if it is parallel, two in a wavefront.
-        let is_open = self.is_open(lead, scope);
-        let mut shared = if wants_threads { share(&mut sides, group, is_open)? } else { 0 };
+        let mut shared = if wants_threads { share(&mut sides, group)? } else { 0 };
         if shared != 1 && !wants_locality {
             return Ok(None);
         }
@@ -134,6 +137,9 @@ impl Scheduler<'_> {
             if !is_stream {
                 self.fit(group, &mut sides, scope);
             }
+            if shared == 2 {
+                self.shape_wavefront(group, &mut sides, scope);
+            }
             sides.iter_mut().for_each(|side| side.size = chosen(side).map_or(side.size, |size| size as f64));
             if shared == 2 && !wavefront_pays(&sides[0], &sides[1], work) {
                 shared = 0;
@@ -144,9 +150,7 @@ impl Scheduler<'_> {
 
         let run = match shared {
             0 => Run::InOrder,
-            1 if self.shape(self.lead(&group.statements, scope)).is_box
-                && work / sides[0].tiles() < LONG_SHARE =>
-            {
+            1 if self.shape(self.lead(&group.statements, scope)).is_box && work / SHARES < LONG_SHARE => {
                 Run::Threads
             }
             _ => Run::UnevenThreads,
@@ -160,9 +164,7 @@ impl Scheduler<'_> {
     pub fn streams(&self, id: StmtId) -> bool {
         let shape = self.shape(id);
         let parallelotope = self.parallelotope(id, &Scope::default());
-        let is_whole = |reference: &&Reference| {
-            2.0 * reference.footprint(&parallelotope) >= parallelotope.volume() * reference.bytes
-        };
+        let is_whole = |reference: &&Reference| !reference.is_reused(&parallelotope);
         let is_alone = |reference: &Reference| {
             shape.references.iter().filter(|other| other.variable == reference.variable).count() == 1
         };
@@ -264,30 +266,107 @@ impl Scheduler<'_> {
         Ok(sides)
     }
 
-    /// Shrinks the tile until its data fits the cache, and evens out the tiles along the innermost row.
+    /// The bytes that `group` uses more than once in a tile with these `sides`.
+    fn reused_bytes(&self, group: &Group, sides: &[Side], scope: &Scope) -> f64 {
+        let tile = within(scope, sides);
+        let references = || {
+            group
+                .statements
+                .iter()
+                .flat_map(|id| self.shape(*id).references.iter().map(move |one| (*id, one)))
+        };
+        let is_reused = |variable| {
+            let own = || references().filter(|(_, one)| one.variable == variable);
+            own().count() > 1 || own().any(|(id, one)| one.is_reused(&self.parallelotope(id, &tile)))
+        };
+        let all = self.footprints(&group.statements, &tile);
+        all.into_iter().filter(|(variable, _)| is_reused(*variable)).map(|(_, bytes)| bytes).sum()
+    }
+
+    /// Shrinks the tile until that data fits the cache, and evens out the tiles along the innermost row. If nothing fits,
+    /// long runs through memory are worth more.
     fn fit(&self, group: &Group, sides: &mut [Side], scope: &Scope) {
-        let slack = |side: &Side| side.size / if side.is_inner { 4.0 * SIZE } else { SMALLEST_SIZE };
+        let fits = |sides: &[Side]| self.reused_bytes(group, sides, scope) <= self.options.machine.cache();
+        let wanted = Vec::from_iter(sides.iter().map(|side| side.size));
+        let lead = self.lead(&group.statements, scope);
+        let usual = STRIP / 2.0 / self.shape(lead).element_bytes();
+        let streams = self.rank(lead, scope, &[]) <= 2;
+        let has_inner_loops = self.rank(lead, scope, &group.band) > 0;
+        for least in [
+            if streams { STREAM } else { usual },
+            usual,
+            if has_inner_loops { NARROWEST / 2.0 } else { usual },
+        ] {
+            let slack = |side: &Side| side.size / if side.is_inner { least } else { SMALLEST_SIZE };
+            while !fits(sides)
+                && let Some(side) = sides
+                    .iter_mut()
+                    .filter(|side| slack(side) > 1.0)
+                    .max_by(|a, b| slack(a).total_cmp(&slack(b)))
+            {
+                side.size /= 2.0;
+            }
+        }
+        // The tile of a temporary also sets the memory for it.
+        let is_added = |id: &VarId| self.scop.region.variable(*id).storage == Storage::Added;
+        let is_hopeless = !fits(sides) && !self.footprints(&group.statements, scope).keys().any(is_added);
+        for (side, wanted) in sides.iter_mut().zip(wanted).filter(|(side, _)| side.is_inner) {
+            side.size = if is_hopeless { wanted.max(STRIP) } else { side.size };
+            if side.tiles() > 1.0 {
+                side.size = (side.span / side.tiles() / 16.0).ceil() * 16.0;
+            }
+        }
+    }
+
+    /// Halves long tiles until a wavefront has work for many threads. If it has two rows, a thread keeps one value of the
+    /// first, so that should be the one that passes less data from thread to thread.
+    fn shape_wavefront(&self, group: &Group, sides: &mut [Side], scope: &Scope) {
+        // A thread that keeps to a few rows of a matrix lets the processor see where their runs go on.
+        for side in sides.iter_mut().filter(|side| group.joint == Joint::Fused && !side.is_inner) {
+            side.size = SMALLEST_SIZE;
+        }
+        let work = self.work(&group.statements, scope);
         loop {
-            let tile = scope.with(sides.iter().map(|side| (side.row.clone(), side.size as i64)));
-            match sides.iter_mut().max_by(|a, b| slack(a).total_cmp(&slack(b))) {
+            let each = self.work(&group.statements, &within(scope, sides));
+            let longest_path = each * sides.iter().map(Side::tiles).sum::<f64>();
+            let can_halve =
+                |side: &&mut Side| side.size >= 2.0 * if side.is_inner { NARROWEST } else { SMALLEST_SIZE };
+            match sides.iter_mut().filter(can_halve).min_by(|a, b| a.tiles().total_cmp(&b.tiles())) {
                 Some(side)
-                    if slack(side) > 1.0
-                        && self.footprint(&group.statements, &tile) > self.options.machine.cache() =>
+                    if each >= LONG_TILE && 2.0 * work < self.options.machine.most_cores() * longest_path =>
                 {
-                    side.size /= 2.0
+                    side.size = at_least(side.size / 2.0, SMALLEST_SIZE as i64) as f64
                 }
                 _ => break,
             }
         }
-        for side in sides.iter_mut().filter(|side| side.is_inner && side.tiles() > 1.0) {
-            side.size = (side.span / side.tiles() / 16.0).ceil() * 16.0;
+        if let [first, second] = sides {
+            let passed = |side: &Side| {
+                let all = self.footprints(&group.statements, &within(scope, std::slice::from_ref(side)));
+                let is_written = |variable| {
+                    let mut references = self.shape(self.lead(&group.statements, scope)).references.iter();
+                    references.any(|one| one.variable == variable && one.writes)
+                };
+                let weighed =
+                    all.into_iter().map(|(id, bytes)| if is_written(id) { 2.0 * bytes } else { bytes });
+                // Steps along the innermost row keep the runs through memory going.
+                side.tiles() * weighed.sum::<f64>() * if side.is_inner { 1.5 } else { 1.0 }
+            };
+            if passed(second) < passed(first) {
+                sides.swap(0, 1);
+            }
         }
     }
 }
 
-/// Moves the rows that threads will share to the front, and returns their number. If the sizes are open,
-/// shares are cut at run time, whatever the tiles.
-fn share(sides: &mut [Side], group: &Group, is_open: bool) -> Result<usize> {
+/// The scope of one tile with these `sides`.
+fn within(scope: &Scope, sides: &[Side]) -> Scope {
+    scope.with(sides.iter().map(|side| (side.row.clone(), side.size as i64)))
+}
+
+/// Moves the rows that threads will share to the front, and returns their number. A parallel one is cut at run time,
+/// whatever its tiles.
+fn share(sides: &mut [Side], group: &Group) -> Result<usize> {
     let mut parallel = Vec::new();
     for (at, side) in sides.iter().enumerate() {
         if side.span > 1.0 && !side.row.carries(&group.dependences)? {
@@ -298,9 +377,6 @@ fn share(sides: &mut [Side], group: &Group, is_open: bool) -> Result<usize> {
     let longest = parallel.iter().max_by(|a, b| a.1.span.total_cmp(&b.1.span));
     if let Some(at) = roomy.or(longest).map(|(at, _)| *at) {
         sides[..=at].rotate_right(1);
-        if !is_open {
-            sides[0].divide(if sides[0].is_inner { SIZE } else { 1.0 });
-        }
         return Ok(1);
     }
     let Some(pair) = sides.get_mut(..2) else { return Ok(0) };

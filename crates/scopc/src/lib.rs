@@ -62,6 +62,8 @@ pub struct Options {
     pub target: Target,
     /// What C output is tuned for.
     pub cpu: Cpu,
+    /// The threads to expect. By default the output suits 2 as well as 64.
+    pub cores: Option<std::num::NonZeroU16>,
     /// The command that runs the C compiler. By default it is `$CC`, or `cc`.
     pub compiler: Option<String>,
     /// The compiler flags that the file needs, such as `-I` and `-D`.
@@ -86,6 +88,7 @@ impl Options {
         let Options {
             target,
             cpu,
+            cores,
             compiler,
             flags,
             function,
@@ -103,6 +106,7 @@ impl Options {
                 Target::Hls(options) => Arc::new(scopc_hls::Hls(options)),
             },
             cpu,
+            cores,
             compiler,
             flags,
             function,

@@ -55,6 +55,9 @@ pub struct Common {
     /// The processor to tune C output for; it is right on any
     #[arg(long, default_value = "native", value_parser = cpus())]
     cpu: Cpu,
+    /// The threads to expect [default: suit 2 as well as 64]
+    #[arg(long, value_name = "N")]
+    cores: Option<NonZeroU16>,
     /// Fail if a region has to stay as written
     #[arg(long)]
     strict: bool,
@@ -88,13 +91,14 @@ fn pass_names() -> PossibleValuesParser {
 
 impl Common {
     pub fn options(&self, matches: &clap::ArgMatches) -> Result<Options> {
-        let Common { cpu, strict, assume_no_alias, tile_size, reassociate, .. } = *self;
+        let Common { cpu, cores, strict, assume_no_alias, tile_size, reassociate, .. } = *self;
         let is_named = |pass: &Pass| self.disable.iter().any(|name| name == "all" || name == pass.name());
         let disabled_passes = Pass::ALL.iter().copied().filter(is_named).collect();
         Ok(Options {
             steering: self.steering.steering()?,
             backend: self.targets.backend(self.target),
             cpu,
+            cores,
             strict,
             assume_no_alias,
             tile_size,

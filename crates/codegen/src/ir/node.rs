@@ -38,6 +38,8 @@ pub enum Node {
     Fence,
     /// Tells the C compiler to take this array for filled, where it cannot see that and would warn.
     Filled(TempId),
+    /// Makes the C compiler forget how this pointer was computed.
+    Hidden(TempId),
     /// One line on what the next nodes are for.
     Comment(&'static str),
 }
@@ -197,6 +199,7 @@ macro_rules! parts {
             | Node::Barrier
             | Node::Fence
             | Node::Filled(_)
+            | Node::Hidden(_)
             | Node::Comment(_) => Default::default(),
         }
     };

@@ -47,6 +47,14 @@ struct CutCode {
     high: CounterId,
 }
 
+impl CutCode {
+    /// Where the first grain starts.
+    fn origin(&self) -> Int {
+        let grain = if self.cut.is_aligned { self.cut.grain.into() } else { 1 };
+        self.first.int().over(grain) * grain
+    }
+}
+
 pub(super) fn set(counter: CounterId, value: Value) -> Node {
     Node::assign(Value::Int(counter.int()), value)
 }
@@ -168,9 +176,9 @@ impl Sharing {
         use BinaryOp::*;
         let mut nodes = vec![Node::Comment("Choose how the threads share the next nest.")];
         let mut table = Vec::new();
-        for (CutCode { cut, first, last, .. }, ends) in self.cuts.iter().zip(ranges) {
+        for (own @ CutCode { cut, first, last, .. }, ends) in self.cuts.iter().zip(ranges) {
             nodes.extend([bind(*first, "first", ends.0), bind(*last, "last", ends.1)]);
-            let values = Int::greatest([last.int() - first.int() + 1, 1.into()]);
+            let values = Int::greatest([last.int() - own.origin() + 1, 1.into()]);
             let known = [cut.grain, cut.tile.unwrap_or(0), (100.0 * cut.overhead) as i64, 1];
             let row = [values].into_iter().chain(known.map(|number| i128::from(number).into()));
             table.push(Value::List(row.map(Value::Int).collect()));
@@ -203,7 +211,8 @@ impl Sharing {
     fn ends(&self, at: usize) -> Vec<Node> {
         use BinaryOp::*;
         let CutCode { cut, first, last, part, low, high } = &self.cuts[at];
-        let grains = (last.int() - first.int()).over(cut.grain.into()) + 1;
+        let origin = self.cuts[at].origin();
+        let grains = (last.int() - origin.clone()).over(cut.grain.into()) + 1;
         let before = |part: Int| {
             let all = Value::binary(Mul, Value::Int(grains.clone()), Value::Int(part));
             let grains = Value::binary(Div, all, self.parts(at));
@@ -215,13 +224,14 @@ impl Sharing {
         };
         let number =
             (0..at).fold(Value::Int(self.share.int()), |rest, at| Value::binary(Div, rest, self.parts(at)));
-        let narrow = vec![
+        let mut narrow = vec![
             bind(*part, "part", 0),
             set(*part, Value::binary(Rem, number, self.parts(at))),
-            set(*high, Value::binary(Add, Value::Int(first.int() - 1), before(part.int() + 1))),
+            set(*high, Value::binary(Add, Value::Int(origin.clone() - 1), before(part.int() + 1))),
             set(*high, Value::Int(Int::least([high.int(), last.int()]))),
-            Node::update(Value::Int(low.int()), Some(Add), before(part.int())),
+            set(*low, Value::binary(Add, Value::Int(origin), before(part.int()))),
         ];
+        narrow.extend(cut.is_aligned.then(|| set(*low, Value::Int(Int::greatest([low.int(), first.int()])))));
         let whole = [first.int(), last.int()];
         vec![
             bind(*low, "low", Int::least(whole.clone())),

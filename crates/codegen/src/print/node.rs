@@ -47,6 +47,9 @@ impl Printer<'_> {
                 Node::Filled(id) => {
                     self.line(format!("__asm__(\"\" : \"=m\"({}));", self.value(&Value::Temporary(*id))))
                 }
+                Node::Hidden(id) => {
+                    self.line(format!("__asm__(\"\" : \"+r\"({}));", self.value(&Value::Temporary(*id))))
+                }
                 Node::Comment(text) => self.line(format!("/* {text} */")),
                 Node::Block(body) => {
                     self.open("");

@@ -8,7 +8,7 @@ use scopc_scop::Scop;
 
 use super::Order;
 use crate::graph::among;
-use crate::nest::{Group, Options, Scheduler, Scope, sequence};
+use crate::nest::{Group, Joint, Options, Scheduler, Scope, sequence};
 use crate::{Loop, Run, Step, Tree};
 
 impl Order {
@@ -52,8 +52,12 @@ impl Scheduler<'_> {
         };
         let may_tile = may_tile && band.rows.iter().all(|member| member.is_plain);
         let rows = Vec::from_iter(band.rows.iter().map(|member| member.row.clone()));
-        let group =
-            Group { band: self.useful(&rows, &statements, scope), statements, dependences, fused: false };
+        let group = Group {
+            band: self.useful(&rows, &statements, scope),
+            statements,
+            dependences,
+            joint: Joint::Given,
+        };
         let Group { statements, dependences, .. } = &group;
         if may_tile && band.is_permutable && !group.band.is_empty() {
             if let [only] = statements[..]

@@ -16,7 +16,7 @@ use scopc_scop::{Part, Scop, StmtId};
 
 use crate::fuse::pair_up;
 use crate::graph::{Graph, among};
-use crate::nest::{Group, Options, Scheduler, Scope, sequence};
+use crate::nest::{Group, Joint, Options, Scheduler, Scope, sequence};
 use crate::{Loop, Row, Run, Step, Tree, search};
 
 /// With this many threads no other schedule is worth looking for.
@@ -87,7 +87,7 @@ impl Mapper<'_> {
         let mut hosted = Vec::new();
         for statements in graph.components(statements) {
             let dependences = among(scop, dependences, &statements)?;
-            let mut group = Group { statements, dependences, band: Vec::new(), fused: false };
+            let mut group = Group { statements, dependences, band: Vec::new(), joint: Joint::Given };
             if self.can_run_all(&group.statements) {
                 hosted.extend(self.choose(&mut group, scope)?);
             }

@@ -5,7 +5,7 @@ use scopc_scop::{Scop, StmtId};
 
 use super::Mapper;
 use crate::graph::{Graph, among};
-use crate::nest::{Group, Scope};
+use crate::nest::{Group, Joint, Scope};
 use crate::parallelotope::{along, directions, is_zero, unit};
 use crate::promote::fold::users;
 use crate::{Instances, Row};
@@ -146,8 +146,12 @@ impl Mapper<'_> {
                     continue 'orders;
                 }
             }
-            let mut group =
-                Group { statements: statements.clone(), dependences: dependences.clone(), band, fused: true };
+            let mut group = Group {
+                statements: statements.clone(),
+                dependences: dependences.clone(),
+                band,
+                joint: Joint::Fused,
+            };
             if self.hull(&group)? > MOST_IDLE * self.hull(first)?.max(self.hull(second)?) {
                 continue;
             }

@@ -79,14 +79,18 @@ fn block(formula: &Formula, machine: &Machine, lanes: i64, [height, width]: [f64
             let padding = |span: f64, size: i64| (span / size as f64).ceil() * size as f64 / span;
             let work = (rows * vectors) as f64;
             let loads = (rows * of_rows + 2 * vectors * of_columns) as f64;
-            // With fewer than ten elements, each update waits for the one before.
-            let step = (work.max(10.0) * instructions + 0.15 * loads) / PORTS;
+            // With fewer than ten instructions, each update waits for the one before.
+            let step = ((work * instructions).max(10.0) + 0.15 * loads) / PORTS;
             (
                 rows,
                 vectors,
                 step / work / lanes as f64 * padding(height, rows) * padding(width, vectors * lanes),
             )
         });
+    let costs = costs.collect::<Vec<_>>().into_iter();
+    if crate::knob("BR", 0.0) > 0.0 {
+        return (crate::knob("BR", 0.0) as i64, crate::knob("BV", 0.0) as i64, 0.0);
+    }
     costs.min_by(|a, b| a.2.total_cmp(&b.2)).expect("one vector always fits")
 }
 

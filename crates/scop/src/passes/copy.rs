@@ -1,6 +1,6 @@
 //! Lets a statement read from a copy of a matrix that its nest also writes.
 
-use scopc_frontend::{Access, AccessKind, ExprKind, VarId};
+use scopc_frontend::{Access, AccessKind, Body, Expr, ExprKind, VarId};
 use scopc_isl::{Dim, Map, MultiAff, PwAff, Result, Set, Space, UnionMap};
 
 use super::{Licence, quoted};
@@ -181,40 +181,44 @@ fn can_save(program: &Program, statement: &Placed, row: &Map, variable: VarId) -
     Ok(is_rewritten && row.is_injective()?)
 }
 
-/// Keeps a transposed copy of a matrix that an innermost loop reads down a column while it combines terms.
+/// Keeps a transposed copy of a matrix that an innermost loop reads down a column, if shallower statements fill it.
 pub fn transpose(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
-    let mut notes = Vec::new();
-    for statement in
-        program.statements.clone().iter().filter(|placed| licence.covers(placed) && !placed.is_opaque)
-    {
+    // The readers of one matrix in one nest share a copy.
+    let mut copies = Vec::<Vec<(Placed, Access)>>::new();
+    for statement in program.statements.iter().filter(|placed| licence.covers(placed) && !placed.is_opaque) {
         let Some(inner @ 2..) = statement.loops.len().checked_sub(1) else { continue };
-        let moves = |write: &&Access| iterators(write).is_ok_and(|all| all.iter().any(|has| has[inner]));
-        if statement.writes().iter().any(moves) {
-            continue;
-        }
         for read in reads(program, statement, |has| has[0][inner] && !has[1][inner])? {
-            if mirror(program, program.position(&statement.domain)?, &read)? {
-                notes.push(format!(
-                    "{} reads a transposed copy of {}",
-                    statement.name,
-                    quoted(program, read.variable)
-                ));
+            let is_alike = |(other, own): &(Placed, Access)| {
+                own.variable == read.variable && other.shared_loops(statement) > 0
+            };
+            match copies.iter_mut().find(|readers| is_alike(&readers[0])) {
+                Some(readers) => readers.push((statement.clone(), read)),
+                None => copies.push(vec![(statement.clone(), read)]),
             }
+        }
+    }
+    let mut notes = Vec::new();
+    for readers in copies {
+        if mirror(program, &readers)? {
+            notes.extend(readers.iter().map(|(statement, read)| {
+                format!("{} reads a transposed copy of {}", statement.name, quoted(program, read.variable))
+            }));
         }
     }
     Ok(notes)
 }
 
-/// Sends `read` to a transposed copy, which gets each value that it may see as soon as that exists.
-fn mirror(program: &mut Program, at: usize, read: &Access) -> Result<bool> {
-    let statement = program.statements[at].clone();
-    let variable = read.variable;
+/// Sends the reads of `readers` to a transposed copy, which gets each value that they may see as soon as that exists.
+fn mirror(program: &mut Program, readers: &[(Placed, Access)]) -> Result<bool> {
+    let (statement, variable) = (&readers[0].0, readers[0].1.variable);
     let [_, may, must] = program.relations(variable)?;
     let mut sinks = UnionMap::empty()?;
-    for same in
-        statement.accesses(variable).into_iter().filter(|access| access.is_same_element(read) == Ok(true))
-    {
-        sinks = sinks.add_map(&statement.touched(same)?)?;
+    for (reader, read) in readers {
+        for same in
+            reader.accesses(variable).into_iter().filter(|access| access.is_same_element(read) == Ok(true))
+        {
+            sinks = sinks.add_map(&reader.touched(same)?)?;
+        }
     }
     let flow =
         program.search(variable, &sinks)?.set_must_source(&must)?.set_may_source(&may)?.compute_flow()?;
@@ -222,27 +226,52 @@ fn mirror(program: &mut Program, at: usize, read: &Access) -> Result<bool> {
     for instances in flow.may_dependence()?.domain()?.sets()? {
         let source = program.position(&instances)?;
         // The copy reads the element back, so it has to exist.
+        let is_cheap =
+            instances.free_dims()?.into_iter().filter(|is_free| *is_free).count() < statement.loops.len();
         match program.statements[source].writes()[..] {
-            [write] if is_certain(&program.statements[source], write) => sources.push((source, instances)),
+            [write] if is_cheap && is_certain(&program.statements[source], write) => {
+                sources.push((source, instances))
+            }
             _ => return Ok(false),
         }
     }
     let copy = program.temporary(variable, program.element_type(variable), 2)?;
-    redirect(program, at, read, copy, swapped)?;
+    for (reader, read) in readers {
+        redirect(program, program.position(&reader.domain)?, read, copy, swapped)?;
+    }
     sources.sort_by_key(|one| one.0);
     for (source, instances) in sources.into_iter().rev() {
         let copier = program.beside(&program.statements[source], &instances)?;
         let to_source = MultiAff::prefix(&copier.domain.space()?, &instances.space()?)?;
         let index = program.statements[source].writes()[0].index.as_ref().expect("subscripts are affine");
         let index = subscripts(&index.pullback(&to_source)?)?;
-        program
-            .statements
-            .insert(source + 1, fill(program, copier, (copy, &swapped(&index)), (variable, &index))?);
+        let turned = swapped(&index);
+        let mut places = [(copy, &turned[..]), (variable, &index[..])];
+        if writes_first_to(program, source, &instances, copy)? {
+            places.reverse();
+        }
+        program.statements.insert(source + 1, fill(program, copier, places[0], places[1])?);
     }
     for earlier in flow.may_no_source()?.range()?.sets()? {
-        let copier = in_new_loops(program, &statement, 0, &earlier)?;
+        let copier = in_new_loops(program, statement, 0, &earlier)?;
         let index = copier.iterators(2)?;
         program.statements.insert(0, fill(program, copier, (copy, &swapped(&index)), (variable, &index))?);
     }
+    Ok(true)
+}
+
+/// Makes statement `at` assign to its element of the transposed `copy`, if it is a plain assignment with just these
+/// `instances`. The readers then need not wait for the matrix itself.
+fn writes_first_to(program: &mut Program, at: usize, instances: &Set, copy: VarId) -> Result<bool> {
+    let statement = &program.statements[at];
+    let Body::Expr(Expr { kind: ExprKind::Assign(None, place, value), .. }) = &statement.body else {
+        return Ok(false);
+    };
+    let Some(index) = place.as_access().and_then(|access| access.index.as_ref()) else { return Ok(false) };
+    if !statement.domain.is_subset(instances)? {
+        return Ok(false);
+    }
+    let place = program.element(copy, AccessKind::Write, &swapped(&subscripts(index)?), &statement.domain)?;
+    program.statements[at].statement.body = assignment(place, (**value).clone());
     Ok(true)
 }
