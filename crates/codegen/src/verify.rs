@@ -178,7 +178,7 @@ impl Verifier {
                 team.map(|team| self.temporary(team)).transpose()?;
                 reductions
             }
-            Some(Pragma::Unroll(_) | Pragma::Repeat(_)) | None => &[],
+            Some(Pragma::Unroll(_)) | None => &[],
         };
         reductions
             .iter()

@@ -89,6 +89,7 @@ impl Loops {
             weighs_sizes,
             // Only a nest that is tiled in time sees its rows again soon enough for short code to matter less.
             aligns: !is_lean || has_loop(tree, |inner| matches!(inner.step, Step::Wavefront)),
+            reassociates: options.reassociates,
             has_pragmas: settings.has_pragmas,
         };
         let scope = Scope { temporaries: [memory.in_scope(), wide.in_scope()].concat(), ..Scope::default() };

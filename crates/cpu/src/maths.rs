@@ -4,6 +4,7 @@
 //! A region does not promise to keep `errno`.
 
 use scopc_codegen::{Definition, For, Ids, Node, Shared, TempId, Ty, Value};
+use scopc_frontend::{Lowering, lowering};
 use scopc_sched::Run;
 
 use crate::invariant::Invariants;
@@ -26,6 +27,48 @@ fn square_root(name: &str, library: &str, ty: &str, bits: u32) -> Vec<String> {
         format!("#define {name}(x) (({ty})__builtin_sqrtf{bits}(x))"),
         "#else".into(),
         format!("#define {name}(x) __builtin_{library}(x)"),
+        "#endif".into(),
+    ]
+}
+
+/// Starts a function that has no code of its own, so that any other may call it.
+pub const INLINE: &str = "extern __inline __attribute__((__gnu_inline__, __always_inline__, __artificial__))";
+
+macro_rules! each_shared {
+    ($lines:ident, $prefix:literal: $($function:literal $ty:literal),*) => {
+        [$(Shared { stem: concat!($prefix, $function), lines: |name| $lines(name, $function, $ty) }),*]
+    };
+}
+
+static EXTREMES: [Shared; 4] = each_shared!(extreme, "scopc_inline_": "fmin" "double", "fminf" "float", "fmax" "double", "fmaxf" "float");
+static SERIES: [Shared; 10] = each_shared!(
+    series, "scopc_vector_": "exp" "double", "expf" "float", "log" "double", "logf" "float", "sin" "double", "sinf" "float",
+    "cos" "double", "cosf" "float", "pow" "double", "powf" "float"
+);
+
+/// It passes over a NaN.
+fn extreme(name: &str, function: &str, ty: &str) -> Vec<String> {
+    let test = if function.starts_with("fmin") { '<' } else { '>' };
+    vec![
+        format!("#ifndef {name}"),
+        format!("#define {name} {name}"),
+        format!("{INLINE} {ty} {name}({ty} scopc_x, {ty} scopc_y) {{"),
+        format!("  return (scopc_x {test} scopc_y) | __builtin_isnan(scopc_y) ? scopc_x : scopc_y;"),
+        "}".into(),
+        "#endif".into(),
+    ]
+}
+
+/// glibc's `-lm` brings in its functions on vectors.
+fn series(name: &str, function: &str, ty: &str) -> Vec<String> {
+    let parameters = if function.starts_with("pow") { format!("{ty}, {ty}") } else { ty.into() };
+    vec![
+        "#if defined __gnu_linux__ && defined __x86_64__ && __GNUC__ >= 6 && !defined __clang__".into(),
+        format!(
+            "extern {ty} {name}({parameters}) __asm__(\"{function}\") __attribute__((__const__, __nothrow__, __simd__(\"notinbranch\")));"
+        ),
+        "#else".into(),
+        format!("#define {name} __builtin_{function}"),
         "#endif".into(),
     ]
 }
@@ -65,25 +108,27 @@ impl Hoisted<'_> {
     }
 }
 
-fn vectorise_root(value: &mut Value) {
-    if let Value::Call(name, arguments) = value {
-        let root = match name.trim_start_matches("__builtin_") {
-            "sqrtf" => &SQRTF,
-            "sqrt" => &SQRT,
-            _ => return,
-        };
-        *value = Value::Apply(Value::Shared(root).into(), std::mem::take(arguments));
+/// Replaces a call by what has vectors. In a loop that runs `in_order`, only the extremes gain by that.
+fn replace_call(value: &mut Value, in_order: bool, reassociates: bool) {
+    let Value::Call(name, arguments) = value else { return };
+    let table: &[&'static Shared] = match lowering(name) {
+        Lowering::Extreme => &EXTREMES.each_ref(),
+        Lowering::Root if !in_order => &[&SQRTF, &SQRT],
+        Lowering::Series if !in_order && reassociates => &SERIES.each_ref(),
+        _ => return,
+    };
+    let name = name.trim_start_matches("__builtin_");
+    if let Some(own) = table.iter().find(|own| own.stem.rsplit('_').next() == Some(name)) {
+        *value = Value::Apply(Value::Shared(own).into(), std::mem::take(arguments));
     }
 }
 
-fn innermost(ids: &Ids, inner: &For) -> Node {
+fn innermost(Context { ids, reassociates, .. }: &Context, inner: &For) -> Node {
     let mut hoisted = Hoisted { ids, invariants: Invariants::of(inner), calls: Vec::new() };
     let mut inner = inner.clone();
     for node in &mut inner.body {
         hoisted.node(node, true);
-        if inner.run != Run::InOrder {
-            node.rewrite(&mut vectorise_root);
-        }
+        node.rewrite(&mut |value| replace_call(value, inner.run == Run::InOrder, *reassociates));
     }
     if hoisted.calls.is_empty() {
         return Node::For(inner);
@@ -97,6 +142,6 @@ fn innermost(ids: &Ids, inner: &For) -> Node {
 }
 
 pub fn run(context: &Context, nodes: &mut Vec<Node>) {
-    let change = |inner: &For| inner.body.iter().all(is_straight).then(|| innermost(context.ids, inner));
+    let change = |inner: &For| inner.body.iter().all(is_straight).then(|| innermost(context, inner));
     nodes.iter_mut().for_each(|node| node.replace_loops(&change));
 }

@@ -53,7 +53,7 @@ fn has_call(body: &[Node], invariants: &Invariants) -> bool {
     let mut found = false;
     let mut visit = |value: &Value| {
         found |= matches!(value, Value::Call(name, _)
-            if !matches!(lowering(name), Lowering::Sign | Lowering::Root) && !invariants.has(value, false));
+            if !matches!(lowering(name), Lowering::Sign | Lowering::Root | Lowering::Extreme) && !invariants.has(value, false));
     };
     body.iter().for_each(|node| node.walk(&mut visit));
     found

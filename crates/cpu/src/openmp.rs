@@ -11,9 +11,6 @@ use scopc_sched::Run;
 use crate::align;
 use crate::pass::Context;
 
-/// A loop of a few instructions runs a quarter slower or not, by where in memory it starts. A longer one does not.
-const REPEATS: i64 = 4;
-
 /// The reductions by `fmin` and `fmax`. OpenMP's own `min` and `max` can keep a NaN.
 static FMIN: Shared = Shared { stem: "scopc_fmin", lines: |name| declared_reduction(name, "fmin") };
 static FMAX: Shared = Shared { stem: "scopc_fmax", lines: |name| declared_reduction(name, "fmax") };
@@ -83,7 +80,7 @@ fn simd(context: &Context, inner: &For, is_wide: bool) -> Option<Pragma> {
         accumulator.and_then(|id| scop.region.variable(id).element.scalar()).is_some_and(|ty| ty.is_integer())
     };
     if inner.run == Run::SimdReduction && inner.instances().into_iter().all(is_exact) {
-        return Some(Pragma::Repeat(REPEATS));
+        return None;
     }
     let lanes = align::sweep(context, inner).filter(|_| is_wide).map(|sweep| sweep.lanes);
     Some(Pragma::Simd { lanes, reductions: reductions(context, inner)? })

@@ -14,6 +14,7 @@ pub struct Context<'a> {
     pub weighs_sizes: bool,
     /// Whether aligned stores are worth their code.
     pub aligns: bool,
+    pub reassociates: bool,
     pub has_pragmas: bool,
 }
 

@@ -75,6 +75,7 @@ impl Options {
             may_be_wider: self.cpu == Cpu::Sse2,
             vectorises: !self.steering.is_unvectorised,
             regroups: self.steering.has_fast_math,
+            reassociates: self.reassociate,
             kept: Vec::new(),
         }
     }

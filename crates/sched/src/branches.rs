@@ -6,10 +6,11 @@ use scopc_scop::Scop;
 use crate::shape::is_fixed;
 
 /// Whether the arithmetic of `body` has vector instructions. Of a chain of choices that are fixed, that of one arm is enough.
-pub fn has_vectors(scop: &Scop, body: &Body) -> bool {
-    let arm_has_vectors = |arm: &[Body]| matches!(arm, [only] if has_vectors(scop, only));
+/// If the user `reassociates`, the C library's functions on vectors count.
+pub fn has_vectors(scop: &Scop, body: &Body, reassociates: bool) -> bool {
+    let arm_has_vectors = |arm: &[Body]| matches!(arm, [only] if has_vectors(scop, only, reassociates));
     match body {
-        Body::Block(inner) if let [only] = &inner[..] => return has_vectors(scop, only),
+        Body::Block(inner) if let [only] = &inner[..] => return has_vectors(scop, only, reassociates),
         Body::If { condition, then, otherwise }
             if is_fixed(scop, condition) && [then, otherwise].into_iter().any(|arm| arm_has_vectors(arm)) =>
         {
@@ -20,7 +21,9 @@ pub fn has_vectors(scop: &Scop, body: &Body) -> bool {
     let mut has_all = true;
     body.walk(&mut |expr| {
         if let ExprKind::Call(name, _) = &expr.kind {
-            has_all &= matches!(lowering(name), Lowering::Sign | Lowering::Root) || is_fixed(scop, expr);
+            has_all &= matches!(lowering(name), Lowering::Sign | Lowering::Root | Lowering::Extreme)
+                || reassociates && lowering(name) == Lowering::Series
+                || is_fixed(scop, expr);
         }
         has_all &= expr.ty.size().is_some_and(|size| size <= 8);
     });

@@ -62,6 +62,13 @@ impl Cpu {
             Cpu::Sse2 => (16, 16, 256),
             Cpu::Neon => (16, 32, 1024),
         };
-        Machine { vector_bytes, registers, first_cache: 32 << 10, second_cache: kilobytes << 10, cores: None }
+        Machine {
+            vector_bytes,
+            registers,
+            first_cache: 32 << 10,
+            second_cache: kilobytes << 10,
+            adds_pairs: self != Cpu::Neon,
+            cores: None,
+        }
     }
 }

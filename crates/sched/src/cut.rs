@@ -8,7 +8,7 @@ use scopc_scop::Scop;
 
 use crate::band::source_rows;
 use crate::extent::{extent, is_apart};
-use crate::product::COPY;
+use crate::product::{COPY, Product};
 use crate::promote::fold::users;
 use crate::{Loop, Row, Step, Store, Tree};
 
@@ -118,7 +118,9 @@ pub fn cuts(scop: &Scop, top: &Tree, instances: &UnionSet, stores: &[Store]) -> 
             }
             None => length.is_some_and(|length| length < SHORT),
         };
-        if is_spare {
+        let is_side =
+            |product: &Product| product.is_direct && [Some(product.row), Some(product.column)].contains(&at);
+        if is_spare || product.is_some_and(is_side) && !found.is_empty() {
             continue;
         }
         grains = grains.zip(length).map(|(grains, length)| (grains * (length / grain).max(1)).min(AMPLE));

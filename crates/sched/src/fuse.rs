@@ -237,7 +237,7 @@ impl Scheduler<'_> {
         let mut late = Vec::new();
         'rows: for (row, walk) in &ours {
             let Some((other, _)) = theirs.iter().find(|(_, other)| other == walk) else { continue };
-            for shift in 0..=crate::knob("LS", LONGEST_SHIFT as f64) as i64 {
+            for shift in 0..=LONGEST_SHIFT {
                 let joined = row.joined(other, shift)?;
                 if joined.respects(&dependences)? {
                     band.push(joined);

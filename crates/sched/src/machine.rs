@@ -11,13 +11,22 @@ pub struct Machine {
     /// The bytes of one core's first-level and second-level data caches.
     pub first_cache: i64,
     pub second_cache: i64,
+    /// Whether one instruction multiplies pairs of 16-bit integers and adds each pair's products.
+    pub adds_pairs: bool,
     /// The threads that the user expects. If absent, the code has to run well on two, and on [`MANY_CORES`].
     pub cores: Option<u16>,
 }
 
 impl Default for Machine {
     fn default() -> Machine {
-        Machine { vector_bytes: 32, registers: 16, first_cache: 32 << 10, second_cache: 1 << 20, cores: None }
+        Machine {
+            vector_bytes: 32,
+            registers: 16,
+            first_cache: 32 << 10,
+            second_cache: 1 << 20,
+            adds_pairs: true,
+            cores: None,
+        }
     }
 }
 

@@ -15,7 +15,7 @@ use crate::graph::{Graph, among};
 use crate::machine::{BANDWIDTH, Machine, TEAM_WORK, THREAD_WORK};
 use crate::parallelotope::{Parallelotope, directions};
 use crate::product::Product;
-use crate::shape::{Shape, work};
+use crate::shape::{Reference, Shape, work};
 use crate::tile::Tiling;
 use crate::{Checked, Choices, Feature, Leaf, Loop, Row, Run, Step, Tree, band};
 
@@ -39,6 +39,8 @@ pub struct Options {
     /// Whether the C compiler vectorises the source by itself, and whether it may regroup sums to do so.
     pub vectorises: bool,
     pub regroups: bool,
+    /// Whether the user lets results differ in their rounding.
+    pub reassociates: bool,
     /// Nests that have their schedule already, from before a pass that has not touched them.
     pub kept: Vec<Tree>,
 }
@@ -154,8 +156,12 @@ impl<'a> Scheduler<'a> {
         known: &BTreeMap<StmtId, Rc<Shape>>,
     ) -> Result<Scheduler<'a>> {
         let mut lengths = BTreeMap::new();
-        let shape =
-            |id| known.get(&id).cloned().map_or_else(|| Shape::new(scop, id, &mut lengths).map(Rc::new), Ok);
+        let shape = |id| {
+            known
+                .get(&id)
+                .cloned()
+                .map_or_else(|| Shape::new(scop, id, options.reassociates, &mut lengths).map(Rc::new), Ok)
+        };
         let shapes = scop.statement_ids().map(shape).collect::<Result<_>>()?;
         Ok(Scheduler {
             scop,
@@ -175,6 +181,19 @@ impl<'a> Scheduler<'a> {
             let loops = scheduler.source_loops(id);
             let product = Product::new(scop, id, spans, &loops, &options)?;
             scheduler.products.extend(product.map(|product| (id, product.into())));
+        }
+        // A block takes its vectors along the last subscript.
+        let accumulators =
+            scheduler.products.values().filter_map(|product| product.formula.accumulator.as_access());
+        for variable in Vec::from_iter(accumulators.map(|access| access.variable)) {
+            let is_free = |reference: &Reference| reference.variable == variable && reference.has_free_layout;
+            for shape in scheduler.shapes.iter_mut().filter(|shape| shape.references.iter().any(is_free)) {
+                for reference in
+                    Rc::make_mut(shape).references.iter_mut().filter(|reference| is_free(reference))
+                {
+                    reference.has_free_layout = false;
+                }
+            }
         }
         let whole = Scope::default();
         let work = scop.statement_ids().map(|id| {

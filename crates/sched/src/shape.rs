@@ -32,7 +32,7 @@ const GATHER_WORK: f64 = 24.0;
 pub type Lengths = BTreeMap<VarId, Vec<f64>>;
 
 /// The accesses of a statement to one element.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Reference {
     pub variable: VarId,
     pub bytes: f64,
@@ -69,7 +69,7 @@ impl Reference {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Shape {
     /// The number of values that each iterator is expected to take.
     pub spans: Vec<f64>,
@@ -97,7 +97,7 @@ pub struct Shape {
 
 impl Shape {
     /// `lengths` has those of the arrays so far.
-    pub fn new(scop: &Scop, id: StmtId, lengths: &mut Lengths) -> Result<Shape> {
+    pub fn new(scop: &Scop, id: StmtId, reassociates: bool, lengths: &mut Lengths) -> Result<Shape> {
         let statement = scop.statement(id);
         let accesses: Vec<_> = statement.body.accesses().into_iter().map(|(access, _)| access).collect();
         let mut references = references(scop, &accesses, lengths)?;
@@ -113,7 +113,7 @@ impl Shape {
         let mut latency = 0.0_f64;
         let has_vectors = !statement.is_opaque
             && !statement.body.has_loop()
-            && branches::has_vectors(scop, &statement.body);
+            && branches::has_vectors(scop, &statement.body, reassociates);
         let mut has_calls = false;
         statement.body.walk(&mut |expr| {
             operations += cost(expr).0;
@@ -240,7 +240,7 @@ fn toil(body: &Body) -> f64 {
     let mut all: f64 = below.into_iter().map(toil).sum();
     for expr in own {
         expr.walk(&mut |part| {
-            all += if matches!(&part.kind, ExprKind::Call(name, _) if lowering(name) == Lowering::Call) {
+            all += if matches!(&part.kind, ExprKind::Call(name, _) if matches!(lowering(name), Lowering::Call | Lowering::Series)) {
                 CALL
             } else {
                 0.0

@@ -32,6 +32,9 @@ const LONG_SHARE: f64 = 100.0 * THREAD_WORK;
 const NARROWEST: f64 = 32.0;
 const LONG_TILE: f64 = 4.0 * THREAD_WORK;
 
+/// The cycles of a tile that dwarf a few cache lines from another core.
+const LEAST_TILE: f64 = 1500.0;
+
 /// Tiles nest when a fused or partly permutable band leaves rows that were not tiled.
 const MOST_LEVELS: usize = 2;
 
@@ -384,9 +387,9 @@ fn share(sides: &mut [Side], group: &Group) -> Result<usize> {
     Ok(2)
 }
 
-/// Whether each front has several tiles, and enough of the `work` to pay for its barrier.
+/// Whether each front has several tiles, and each of those enough of the `work` to pay for passing it on.
 fn wavefront_pays(first: &Side, second: &Side, work: f64) -> bool {
     let first = first.tiles();
     let second = second.tiles();
-    first.min(second) >= SHARES / 2.0 && work / (first + second) > THREAD_WORK / 2.0
+    first.min(second) >= SHARES / 2.0 && work / (first * second) > LEAST_TILE
 }

@@ -8,8 +8,6 @@ use super::{Condition, Shared, TempId, Value};
 pub enum Pragma {
     /// So many times, or else whole.
     Unroll(Option<i64>),
-    /// So many times, after the C compiler has made vectors of it.
-    Repeat(i64),
     Simd {
         lanes: Option<i128>,
         reductions: Vec<Reduction>,

@@ -52,6 +52,8 @@ pub enum VectorOp {
     Bits(Box<Value>),
     /// Each element of another vector, converted.
     Convert(Box<Value>),
+    /// A macro on two vectors of this type.
+    Apply(&'static Shared, Box<Value>, Box<Value>),
 }
 
 /// The operands of `$value`, borrowed as it is.
@@ -75,7 +77,10 @@ macro_rules! operands {
             | Value::Address(a)
             | Value::SizeOf(a)
             | Value::Vector(_, VectorOp::At(a) | VectorOp::Bits(a) | VectorOp::Convert(a)) => vec![a],
-            Value::Binary(_, a, b) | Value::Assign(_, a, b) | Value::Index(a, b) => vec![a, b],
+            Value::Binary(_, a, b)
+            | Value::Assign(_, a, b)
+            | Value::Index(a, b)
+            | Value::Vector(_, VectorOp::Apply(_, a, b)) => vec![a, b],
             Value::Conditional(a, b, c) => vec![a, b, c],
             Value::Apply(..) => unreachable!("its operands are of two kinds"),
         }

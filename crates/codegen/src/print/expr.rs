@@ -183,6 +183,15 @@ impl Printer<'_> {
             VectorOp::Zero => Text(Level::Unary, format!("({ty}){{0}}")),
             VectorOp::At(first) => Text(Level::Unary, format!("*({ty} *)&{}", operand(first))),
             VectorOp::Bits(other) => Text(Level::Unary, format!("({ty}){}", operand(other))),
+            VectorOp::Apply(function, a, b) => Text(
+                Level::Postfix,
+                format!(
+                    "(({ty}){}({}, {}))",
+                    self.shared(function),
+                    self.initialiser(a),
+                    self.initialiser(b)
+                ),
+            ),
             VectorOp::Convert(other) => {
                 Text(Level::Postfix, format!("__builtin_convertvector({}, {ty})", self.initialiser(other)))
             }

@@ -14,7 +14,6 @@ impl Printer<'_> {
         match pragma {
             Pragma::Unroll(None) => "unroll".into(),
             Pragma::Unroll(Some(count)) => format!("unroll {count}"),
-            Pragma::Repeat(count) => format!("GCC unroll {count}"),
             Pragma::Simd { lanes, reductions } => {
                 format!(
                     "omp simd{}{}",

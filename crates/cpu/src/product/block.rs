@@ -38,10 +38,34 @@ impl Kernel<'_> {
     /// An operand's vector at this distance from the block's corner.
     fn operand(&self, at: usize, row: Int, column: Int) -> Value {
         let operand = &self.product.formula.operands[at];
+        let place = match (&self.in_place, operand.side) {
+            (Some(values), _) => self.in_block(&values[at], &row, &column),
+            (None, Side::Columns) => self.copy(at, column),
+            (None, Side::Elements) => self.copy(at, row * self.product.columns().into() + column),
+            (None, Side::Rows | Side::Fixed) => self.copy(at, row),
+        };
         match operand.side {
-            Side::Columns => self.vectors.at(operand.ty, self.copy(at, column)),
-            _ => self.vectors.spread(operand.ty, self.copy(at, row)),
+            Side::Columns | Side::Elements => self.vectors.at(operand.ty, place),
+            Side::Rows | Side::Fixed => self.vectors.spread(operand.ty, place),
         }
+    }
+
+    /// `value` at this distance from the block's corner.
+    fn in_block(&self, value: &Value, row: &Int, column: &Int) -> Value {
+        let block = [(self.rows(), row), (self.columns(), column)];
+        value.clone().substituted(&|atom| {
+            let (range, offset) = block.iter().find(|one| *atom == Atom::Counter(one.0.counter))?;
+            Some(range.first.clone() + (*offset).clone())
+        })
+    }
+
+    /// Runs `node` for each element of the block that has instances.
+    pub fn each_element(&self, node: Node) -> Vec<Node> {
+        let elements = &self.domain.elements;
+        let (rows, columns) = (self.rows(), self.columns());
+        let others = elements.only(|int| !int.mentions(columns.counter));
+        let loops = self.nest(&[&others.clip(&rows), &elements.clip(&columns)], Run::Simd, vec![node]);
+        Node::guarded(others.only(|int| !int.mentions(rows.counter)).condition(), loops, Vec::new())
     }
 
     /// Runs `body` for each vector in so many `columns`, with [`Index::Vector`] at its first.
@@ -88,7 +112,7 @@ impl Kernel<'_> {
                 Some(at) if formula.operands[at].side == Side::Columns => {
                     Value::Temporary(loaded[&(at, column)])
                 }
-                Some(at) => self.operand(at, row.into(), 0.into()),
+                Some(at) => self.operand(at, row.into(), self.at(Index::Vector) + column),
             });
             nodes.push(Node::assign(self.sum(number), value));
         }
@@ -148,9 +172,6 @@ impl Kernel<'_> {
 
     /// Copies the elements that have instances between their array and the small one.
     fn transfer(&self, element: &Value, is_store: bool) -> Vec<Node> {
-        let elements = &self.domain.elements;
-        let rows = self.rows();
-        let columns = self.columns();
         let small = self
             .edge(self.at(Index::Row) - self.at(Index::Top), self.at(Index::Column) - self.at(Index::Left));
         let copy = if is_store {
@@ -158,14 +179,10 @@ impl Kernel<'_> {
         } else {
             Node::assign(small, element.clone())
         };
-        let others = elements.only(|int| !int.mentions(columns.counter));
-        let loops = self.nest(&[&others.clip(&rows), &elements.clip(&columns)], Run::Simd, vec![copy]);
-        let loops =
-            Node::guarded(others.only(|int| !int.mentions(rows.counter)).condition(), loops, Vec::new());
         Node::copy(
             if is_store { Direction::Out } else { Direction::In },
             vec![Value::Temporary(self.edge)],
-            loops,
+            self.each_element(copy),
         )
     }
 
@@ -253,13 +270,7 @@ impl Kernel<'_> {
         }
 
         let element = self.value(&product.formula.accumulator)?;
-        let direct = |row: &Int, column: &Int| {
-            element.clone().substituted(&|atom| {
-                let (range, offset) =
-                    block.into_iter().zip([row, column]).find(|one| *atom == Atom::Counter(one.0.counter))?;
-                Some(range.first.clone() + offset.clone())
-            })
-        };
+        let direct = |row: &Int, column: &Int| self.in_block(&element, row, column);
         let mut sums = Vec::new();
         let mut loads = [Vec::new(), Vec::new()];
         let mut stores = [Vec::new(), Vec::new()];

@@ -99,8 +99,9 @@ impl Domain {
         let context = tile.context.intersect(&all.params()?)?;
         let alone =
             |at: usize| all.project_out(Dim::Set, at + 1, dims - at - 1)?.project_out(Dim::Set, 0, at);
-        let axes =
-            Vec::from_iter([(product.row, 1), (product.column, 1)].into_iter().chain(product.depth.clone()));
+        let axes = Vec::from_iter(
+            [(product.row, 1), (product.column, product.direction)].into_iter().chain(product.depth.clone()),
+        );
         let mut iterators = vec![Int::default(); dims];
         let mut ranges = vec![None; axes.len()];
         let mut hull = context.clone();

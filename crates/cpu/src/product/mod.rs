@@ -11,6 +11,7 @@
 mod block;
 mod domain;
 mod pack;
+mod pairs;
 mod prefetch;
 mod vector;
 pub mod wide;
@@ -18,6 +19,7 @@ pub mod wide;
 use std::cell::{Cell, RefCell};
 
 use domain::{Domain, Range};
+use pairs::Pairs;
 use scopc_codegen::{
     Atom, Condition, CounterId, Definition, For, Ids, Int, Node, Relation, TempId, TileOf, Ty, Value,
     expression,
@@ -77,6 +79,9 @@ struct Kernel<'a> {
     sums: Vec<TempId>,
     edge: TempId,
     vectors: Vectors,
+    pairs: Option<Pairs>,
+    /// The value of each operand, if blocks read them where they are.
+    in_place: Option<Vec<Value>>,
     /// The number of points in the depth, at most.
     length: i128,
     /// Whether the rows, and the columns, are a whole number of blocks.
@@ -93,6 +98,7 @@ pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
     let axes = [counters[Index::Row as usize], counters[Index::Column as usize]];
     let axes = [&axes[..], &ids.counters(product.depth.len() + product.stack.len())].concat();
     let Some(mut domain) = Domain::new(scop, ids, tile, &axes)? else { return Ok(None) };
+    let pairs = product.has_pairs.then(|| Pairs::of(&mut domain)).flatten();
     let size = |ranges: &[(Range, Option<i64>)]| {
         ranges
             .iter()
@@ -123,7 +129,7 @@ pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
             }
         }
     }
-    let kernel = Kernel {
+    let mut kernel = Kernel {
         scop,
         workspace,
         product,
@@ -132,24 +138,36 @@ pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
         copies: ids.temporaries(product.formula.operands.len()),
         sums: ids.temporaries((product.rows * product.vectors) as usize),
         edge: ids.temporary(),
-        vectors: Vectors::new(product, ids),
+        vectors: Vectors::new(product, ids, pairs.is_some()),
+        pairs,
+        in_place: None,
         length,
         divides,
         has_open_sizes,
     };
-    let pays = match workspace.weighs_sizes && has_open_sizes {
+    if product.is_direct && divides == [true; 2] && kernel.domain.instances.is_empty() {
+        let values = product.formula.operands.iter().map(|operand| kernel.value(&operand.expr));
+        kernel.in_place = Some(values.collect::<Result<_>>()?);
+    }
+    let pays = match workspace.weighs_sizes && has_open_sizes && kernel.in_place.is_none() {
         true => pays(&lengths, FEW[usize::from(kernel.is_strided(Side::Columns, &kernel.columns()))]),
         false => Condition::Always(true),
     };
-    let (copies, bytes) = kernel.define_copies(width)?;
-    if bytes > LARGEST {
-        return Ok(None);
-    }
-    workspace.bytes.set(workspace.bytes.get().max(bytes));
-    body.extend(copies);
-    body.extend(kernel.pack_columns()?);
-    let blocks = kernel.each_panel([kernel.fetch_next_block()?, kernel.block()?].concat());
-    let slivers = kernel.each_sliver([kernel.pack_rows()?, vec![blocks]].concat());
+    let slivers = if kernel.in_place.is_some() {
+        kernel.each_sliver(vec![kernel.each_panel(kernel.block()?)])
+    } else {
+        let (copies, bytes) = kernel.define_copies(width)?;
+        if bytes > LARGEST {
+            return Ok(None);
+        }
+        workspace.bytes.set(workspace.bytes.get().max(bytes));
+        body.extend(copies);
+        body.extend(kernel.ragged_or_not(|is_ragged| kernel.pack_columns(is_ragged))?);
+        let blocks = kernel
+            .each_panel([kernel.fetch_next_block()?, kernel.pack_elements()?, kernel.block()?].concat());
+        let sliver = kernel.ragged_or_not(|is_ragged| kernel.pack_rows(is_ragged))?;
+        kernel.each_sliver([sliver, vec![blocks]].concat())
+    };
     body.extend(kernel.nest(&Vec::from_iter(&kernel.domain.stack), Run::InOrder, vec![slivers]));
 
     let types = kernel.vectors.definitions(Value::Shared(&VECTOR_BYTES));
@@ -183,7 +201,7 @@ impl Kernel<'_> {
         let mut nodes = Vec::new();
         let mut bytes = 0;
         for (operand, id) in self.product.formula.operands.iter().zip(&self.copies) {
-            let (stem, across) = match operand.side {
+            let (stem, elements) = match operand.side {
                 Side::Fixed => {
                     nodes.push(
                         Definition::temporary(*id, "fixed", operand.ty, Some(self.value(&operand.expr)?))
@@ -191,8 +209,9 @@ impl Kernel<'_> {
                     );
                     continue;
                 }
-                Side::Rows => ("sliver", self.product.rows.into()),
-                Side::Columns => ("panels", (width + columns - 1) / columns * columns),
+                Side::Rows => ("sliver", i128::from(self.product.rows) * self.length),
+                Side::Elements => ("factors", i128::from(self.product.rows) * columns),
+                Side::Columns => ("panels", (width + columns - 1) / columns * columns * self.length),
             };
             let place = Value::Address(Value::Temporary(self.workspace.scratch).index(bytes.into()).into());
             nodes.push(
@@ -205,7 +224,7 @@ impl Kernel<'_> {
                 .node(),
             );
             // The extra line keeps the copies from sharing sets of the cache.
-            bytes += (across * self.length * i128::from(operand.ty.size()) + 127) / 64 * 64;
+            bytes += (elements * i128::from(operand.ty.size()) + 127) / 64 * 64;
         }
         Ok((nodes, bytes))
     }
@@ -273,8 +292,12 @@ impl Kernel<'_> {
 
     /// `expr` at the current row, column and depth.
     fn value(&self, expr: &Expr) -> Result<Value> {
+        self.value_at(expr, &self.domain.iterators)
+    }
+
+    fn value_at(&self, expr: &Expr, iterators: &[Int]) -> Result<Value> {
         let iterator = |atom: &Atom| {
-            if let Atom::Iterator(at) = atom { self.domain.iterators.get(*at).cloned() } else { None }
+            if let Atom::Iterator(at) = atom { iterators.get(*at).cloned() } else { None }
         };
         Ok(expression(&self.scop.region, expr)?.substituted(&iterator))
     }

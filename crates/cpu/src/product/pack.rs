@@ -8,7 +8,7 @@ use scopc_sched::Run;
 use scopc_sched::product::Side;
 use scopc_scop::Result;
 
-use super::domain::{Inequalities, Range};
+use super::domain::Range;
 use super::{Index, Kernel};
 
 /// The rows of an array that are read side by side. More would evict each other if their distance is a power of two.
@@ -62,6 +62,7 @@ impl Kernel<'_> {
         let copy = Value::Temporary(self.copies[operand]);
         match product.formula.operands[operand].side {
             Side::Fixed => copy,
+            Side::Elements => copy.index(offset),
             Side::Rows if self.keeps_rows() => copy.index(offset * self.length + self.point()),
             Side::Rows => copy.index(self.point() * product.rows.into() + offset),
             Side::Columns => {
@@ -79,15 +80,16 @@ impl Kernel<'_> {
         own: &Range,
         (size, is_full): (i64, Condition),
         depths: &[&Range],
-        shadow: &Inequalities,
+        is_ragged: bool,
     ) -> Result<Vec<Node>> {
+        let shadow = if side == Side::Rows { &self.domain.rows } else { &self.domain.columns };
         let all = Range { last: own.first.clone() + i128::from(size - 1), ..own.clone() };
         let mut values = Vec::new();
         let mut zeros = Vec::new();
         for (at, operand) in self.product.formula.side(side) {
             let corner = self.at(if side == Side::Rows { Index::Top } else { Index::Left });
             let place = self.copy(at, own.counter.int() - corner);
-            values.push(Node::assign(place.clone(), self.value(&operand.expr)?));
+            values.push(Node::assign(place.clone(), self.packed(&operand.expr, is_ragged)?));
             zeros.push(Node::assign(place, Value::Int(0.into())));
         }
         let is_outer = side == Side::Rows && self.keeps_rows();
@@ -107,15 +109,30 @@ impl Kernel<'_> {
         Ok(Node::guarded(is_whole, nest(&all, values, run), part))
     }
 
-    pub fn pack_rows(&self) -> Result<Vec<Node>> {
+    pub fn pack_rows(&self, is_ragged: bool) -> Result<Vec<Node>> {
         if self.product.formula.side(Side::Rows).next().is_none() {
             return Ok(Vec::new());
         }
         let size = (self.product.rows, self.is_full(0));
-        Ok(self.filling(
-            Side::Rows,
-            self.fill(Side::Rows, &self.rows(), size, &self.depths(), &self.domain.rows)?,
-        ))
+        Ok(self.filling(Side::Rows, self.fill(Side::Rows, &self.rows(), size, &self.depths(), is_ragged)?))
+    }
+
+    /// Copies the operands that each element of the block has for itself.
+    pub fn pack_elements(&self) -> Result<Vec<Node>> {
+        let product = self.product;
+        let offset = (self.at(Index::Row) - self.at(Index::Top)) * product.columns().into()
+            + self.at(Index::Column)
+            - self.at(Index::Left);
+        let mut loops = Vec::new();
+        for (at, operand) in product.formula.side(Side::Elements) {
+            let bytes = i128::from(product.rows * product.columns()) * i128::from(operand.ty.size());
+            let clear = vec![Value::Temporary(self.copies[at]), Value::int(0), Value::int(bytes)];
+            loops.push(Node::Do(Value::Call("__builtin_memset".into(), clear)));
+            loops.extend(
+                self.each_element(Node::assign(self.copy(at, offset.clone()), self.value(&operand.expr)?)),
+            );
+        }
+        Ok(self.filling(Side::Elements, loops))
     }
 
     fn filling(&self, side: Side, loops: Vec<Node>) -> Vec<Node> {
@@ -123,14 +140,14 @@ impl Kernel<'_> {
         Node::copy(Direction::In, locals.collect(), loops)
     }
 
-    pub fn pack_columns(&self) -> Result<Vec<Node>> {
+    pub fn pack_columns(&self, is_ragged: bool) -> Result<Vec<Node>> {
         let fill = |depths| {
             self.fill(
                 Side::Columns,
                 &self.columns(),
                 (self.product.columns(), self.is_full(1)),
                 depths,
-                &self.domain.columns,
+                is_ragged,
             )
         };
         // The arrays are read along their rows.
@@ -142,8 +159,7 @@ impl Kernel<'_> {
                 let last = first.clone() + i128::from(STREAMS - 1);
                 let own = self.range(Index::Column, first, Int::least([last.clone(), self.columns().last]));
                 let is_full = Condition::compare(self.columns().last, Relation::AtLeast, last);
-                let body =
-                    self.fill(Side::Columns, &own, (STREAMS, is_full), &self.depths(), &self.domain.columns)?;
+                let body = self.fill(Side::Columns, &own, (STREAMS, is_full), &self.depths(), is_ragged)?;
                 let right = left.clone() + i128::from(self.product.columns() - 1);
                 let starts = For::new(self.counter(Index::Start), "start", left, right, body);
                 vec![self.each_panel(vec![Node::For(For { step: STREAMS.into(), ..starts })])]

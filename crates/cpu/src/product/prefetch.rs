@@ -73,7 +73,7 @@ impl Kernel<'_> {
         let rows = &self.domain.ranges[0].0;
         let columns = &self.domain.ranges[1].0;
         let mut nodes = Vec::new();
-        if self.long_depth().is_some() && self.domain.rows.is_empty() {
+        if self.in_place.is_none() && self.long_depth().is_some() && self.domain.rows.is_empty() {
             let panel = (self.at(Index::Left) - columns.first.clone()).over(self.product.columns().into());
             let row = self.at(Index::Top) + i128::from(self.product.rows) + panel;
             let moves = [(rows.counter, Int::least([row, rows.last.clone()]))];

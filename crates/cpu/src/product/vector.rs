@@ -7,6 +7,8 @@ use scopc_codegen::{Definition, Ids, Node, Shared, TempId, Ty, Value, VectorOp, 
 use scopc_frontend::{BinaryOp, Scalar, UnaryOp};
 use scopc_sched::product::{Kind, Product, Term, mask_type};
 
+use super::pairs::MULTIPLY;
+
 /// The bytes of the widest vectors that the code is built for. gcc takes wider ones apart through memory, which is slower
 /// than plain loops.
 pub static VECTOR_BYTES: Shared = Shared {
@@ -26,6 +28,8 @@ pub struct Vectors {
     most: i128,
     widest: i128,
     used: RefCell<BTreeSet<Scalar>>,
+    /// Whether each lane of an operand holds two.
+    has_pairs: bool,
 }
 
 /// The type in which arithmetic on `ty` wraps around. Lanes with no instance may overflow.
@@ -38,9 +42,15 @@ fn wrapping(ty: Scalar) -> Scalar {
 }
 
 impl Vectors {
-    pub fn new(product: &Product, ids: &Ids) -> Vectors {
+    pub fn new(product: &Product, ids: &Ids, has_pairs: bool) -> Vectors {
         let widest = product.formula.widest().into();
-        Vectors { lanes: ids.temporary(), most: product.lanes.into(), widest, used: RefCell::default() }
+        Vectors {
+            lanes: ids.temporary(),
+            most: product.lanes.into(),
+            widest,
+            used: RefCell::default(),
+            has_pairs,
+        }
     }
 
     pub fn ty(&self, element: Scalar) -> Ty {
@@ -98,6 +108,10 @@ impl Vectors {
             Kind::Unary(op, a) => self.bits(wrapping(ty), ty, Value::Unary(*op, of(a, wrapping(ty)).into())),
             Kind::Binary(op, a, b) if op.is_comparison() => {
                 self.op(ty, VectorOp::Bits(Value::binary(*op, of(a, a.ty), of(b, a.ty)).into()))
+            }
+            Kind::Binary(BinaryOp::Mul, a, b) if self.has_pairs => {
+                let [a, b] = [a, b].map(|factor| of(factor, wrapping(ty)).into());
+                self.bits(wrapping(ty), ty, self.op(wrapping(ty), VectorOp::Apply(&MULTIPLY, a, b)))
             }
             Kind::Binary(op, a, b) => {
                 self.bits(wrapping(ty), ty, Value::binary(*op, of(a, wrapping(ty)), of(b, wrapping(ty))))

@@ -140,7 +140,7 @@ impl Kernel<'_> {
             let (stem, ty, argument) = match operand.side {
                 Side::Fixed => ("fixed", operand.ty.into(), copy),
                 Side::Rows => ("sliver", pointer(operand.ty), Value::Address(copy.into())),
-                Side::Columns => ("panel", pointer(operand.ty), Value::Address(copy.into())),
+                Side::Columns | Side::Elements => ("panel", pointer(operand.ty), Value::Address(copy.into())),
             };
             parameters.push(Definition::temporary(self.copies[at], stem, ty, None));
             arguments.push(argument);

@@ -46,16 +46,22 @@ pub enum Lowering {
     Sign,
     /// An instruction that takes as long as a division.
     Root,
+    /// A comparison and a choice, which a C compiler leaves to the library for the sake of NaNs.
+    Extreme,
     /// One or a few instructions, of which a C compiler makes no vectors by default.
     Short,
+    /// A call of which glibc has a form for vectors, with other rounding.
+    Series,
     Call,
 }
 
 pub fn lowering(name: &str) -> Lowering {
-    const TABLE: [(Lowering, &str); 3] = [
+    const TABLE: [(Lowering, &str); 5] = [
         (Lowering::Sign, "abs labs llabs fabs fabsf fabsl"),
         (Lowering::Root, "sqrt sqrtf sqrtl"),
-        (Lowering::Short, "fmin fminf fminl fmax fmaxf fmaxl floor floorf floorl ceil ceilf ceill"),
+        (Lowering::Extreme, "fmin fminf fmax fmaxf"),
+        (Lowering::Short, "fminl fmaxl floor floorf floorl ceil ceilf ceill"),
+        (Lowering::Series, "exp expf log logf sin sinf cos cosf pow powf"),
     ];
     let name = name.strip_prefix("__builtin_").unwrap_or(name);
     TABLE

@@ -15,11 +15,13 @@ pub enum Side {
     Rows,
     /// Any but the row.
     Columns,
+    /// Any but those of the depth.
+    Elements,
     /// None.
     Fixed,
 }
 
-/// A part of the statement that is computed once for all rows, or once for all columns.
+/// A part of the statement that is computed once for all rows, for all columns, or for the whole depth.
 #[derive(Clone, Debug)]
 pub struct Operand {
     pub expr: Expr,
@@ -100,6 +102,26 @@ pub struct Formula {
 
 fn number(expr: &Expr) -> Option<Scalar> {
     expr.ty.scalar().filter(|ty| *ty != Scalar::Bool && *ty < Scalar::LongDouble)
+}
+
+/// The least and the greatest value of an integer.
+fn values(expr: &Expr) -> Option<(i128, i128)> {
+    let own = expr.ty.scalar().filter(|ty| ty.is_integer())?.widest_range();
+    let found = || match &expr.kind {
+        ExprKind::Integer { value: Some(value), .. } => Some((i128::from(*value), i128::from(*value))),
+        ExprKind::Cast(a) | ExprKind::Convert(a) => values(a),
+        ExprKind::Binary(op, a, b) => match (op, values(a)?, values(b)?) {
+            (BinaryOp::Add, a, b) => Some((a.0 + b.0, a.1 + b.1)),
+            (BinaryOp::Sub, a, b) => Some((a.0 - b.1, a.1 - b.0)),
+            (BinaryOp::Shr, a, (0.., _)) => Some((a.0.min(0), a.1.max(0))),
+            (BinaryOp::BitAnd, _, (0.., most)) => Some((0, most)),
+            _ => None,
+        },
+        _ => None,
+    };
+    Some(
+        found().filter(|(least, most)| own.contains(least) && own.contains(most)).unwrap_or(own.into_inner()),
+    )
 }
 
 fn converted(expr: Expr, ty: Scalar) -> Expr {
@@ -225,6 +247,7 @@ struct Splitter<'a> {
     target: &'a Access,
     row: usize,
     column: usize,
+    depth: &'a [usize],
     /// What the statement evaluates whatever the data.
     certain: Vec<&'a Expr>,
     operands: Vec<Operand>,
@@ -256,7 +279,7 @@ impl Splitter<'_> {
         let has = |first, count| involves(expr, first, count);
         match (has(self.row, 1), has(self.column, 1)) {
             _ if is_own => None,
-            (true, true) => None,
+            (true, true) => self.depth.iter().all(|at| !has(*at, 1)).then_some(Side::Elements),
             (false, true) => Some(Side::Columns),
             _ if has(0, self.target.relation.dim(Dim::In).ok()?) => Some(Side::Rows),
             _ => Some(Side::Fixed),
@@ -333,8 +356,14 @@ impl Splitter<'_> {
 }
 
 impl Formula {
-    /// That of `body`, whose only write is `target`, if no access depends on both the `row` and the `column`.
-    pub fn new(region: &Region, body: &Body, target: &Access, row: usize, column: usize) -> Option<Formula> {
+    /// That of `body`, whose only write is `target`, if no other access depends on the `row`, the `column` and the `depth`.
+    pub fn new(
+        region: &Region,
+        body: &Body,
+        target: &Access,
+        [row, column]: [usize; 2],
+        depth: &[usize],
+    ) -> Option<Formula> {
         let mut accumulator = None;
         body.walk(&mut |expr| accumulator = accumulator.or(Some(expr).filter(|one| is_element(one, target))));
         let accumulator = accumulator?.clone();
@@ -347,12 +376,31 @@ impl Formula {
         if !certain.iter().any(|one| is_element(one, target)) {
             return None;
         }
-        let mut splitter = Splitter { target, row, column, certain, operands: Vec::new() };
+        let mut splitter = Splitter { target, row, column, depth, certain, operands: Vec::new() };
         Some(Formula { value: splitter.term(value)?, accumulator, operands: splitter.operands })
     }
 
     pub fn side(&self, side: Side) -> impl Iterator<Item = (usize, &Operand)> {
         self.operands.iter().enumerate().filter(move |(_, one)| one.side == side)
+    }
+
+    /// Whether it adds or subtracts the product of a row's and a column's integer in 32 bits, and each of those fits 16.
+    pub fn has_short_factors(&self) -> bool {
+        let Kind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), a, b) = &self.value.kind else { return false };
+        let term = match (&a.kind, &b.kind) {
+            (Kind::Accumulator, term) => term,
+            (term, Kind::Accumulator) if *op == BinaryOp::Add => term,
+            _ => return false,
+        };
+        let is_short = |side| {
+            let ranges = Vec::from_iter(self.side(side).map(|(_, operand)| values(&operand.expr)));
+            matches!(ranges[..], [Some((least, most))] if least >= i16::MIN.into() && most <= i16::MAX.into())
+        };
+        let is_operand = |term: &Term| matches!(term.kind, Kind::Operand(_));
+        matches!(term, Kind::Binary(BinaryOp::Mul, a, b) if is_operand(a) && is_operand(b))
+            && self.value.ty == Scalar::Int
+            && is_short(Side::Rows)
+            && is_short(Side::Columns)
     }
 
     /// The bytes of its widest type.

@@ -9,7 +9,7 @@ mod tiles;
 
 pub use formula::{Formula, Kind, Operand, Side, Term, mask_type};
 use scopc_frontend::{Access, Subscript};
-use scopc_isl::{Map, Result};
+use scopc_isl::{Dim, Map, Result, Set};
 use scopc_scop::{Scop, StmtId};
 pub(crate) use tiles::{COPY, Sizes};
 
@@ -23,12 +23,17 @@ use crate::{Options, Row, Tree};
 const WIDEST: i64 = 64;
 const LEAST_CALL: f64 = 16.0;
 
+/// The most values along each side of a product whose operands stay in the first-level cache where they are.
+pub(crate) const SMALL: f64 = 32.0;
+
 #[derive(Clone, Debug)]
 pub struct Product {
     pub statement: StmtId,
     /// Positions of iterators. The column moves through the element's last subscript.
     pub row: usize,
     pub column: usize,
+    /// 1 if that subscript grows with the column, or else -1.
+    pub direction: i64,
     /// Those that repeat the rows for the same columns, as a batch does with one matrix of weights.
     pub stack: Vec<usize>,
     /// Those that the element does not depend on, outermost first. Each has 1 if its loop counts up, or else -1.
@@ -40,13 +45,17 @@ pub struct Product {
     pub lanes: i64,
     /// Whether those vectors are wider than the machine's, for a back end that looks for such at run time.
     pub is_wide: bool,
+    /// Whether a lane can take two points of the depth, as 16-bit halves.
+    pub has_pairs: bool,
+    /// Whether it is so small, and its columns so plain, that whole blocks can read the operands where they are.
+    pub is_direct: bool,
     /// `{ Stmt[] -> Stmt[] }`: the pairs that cannot share a tile, since one writes an operand of the other.
     pub(crate) conflicts: Map,
 }
 
-/// For each of the statement's iterators, the one subscript of `target` that it moves by single steps, or none if it moves
+/// For each of the statement's iterators, the one subscript of `target` that it moves by single steps and their sign, or none if it moves
 /// no subscript.
-fn positions(target: &Access, dims: usize) -> Result<Option<Vec<Option<usize>>>> {
+fn positions(target: &Access, dims: usize) -> Result<Option<Vec<Option<(usize, i64)>>>> {
     let mut found = vec![None; dims];
     for (position, subscript) in target.subscripts.iter().enumerate() {
         let Subscript::Affine(function) = subscript else { return Ok(None) };
@@ -56,15 +65,49 @@ fn positions(target: &Access, dims: usize) -> Result<Option<Vec<Option<usize>>>>
         let slope = slope(function)?.unwrap_or_default();
         match Vec::from_iter((0..slope.len()).filter(|at| slope[*at] != 0))[..] {
             [] => {}
-            [at] if slope[at] == 1 && found[at].is_none() => found[at] = Some(position),
+            [at] if slope[at].abs() == 1 && found[at].is_none() => found[at] = Some((position, slope[at])),
             _ => return Ok(None),
         }
     }
     Ok(Some(found))
 }
 
-/// The rows and vectors of the block that takes the fewest cycles for an instance, and those cycles.
-fn block(formula: &Formula, machine: &Machine, lanes: i64, [height, width]: [f64; 2]) -> (i64, i64, f64) {
+/// Whether each operand of the columns is an element that `column` moves along its row, and no operand needs a copy.
+fn has_plain_columns(formula: &Formula, column: usize) -> Result<bool> {
+    for operand in
+        formula.operands.iter().filter(|operand| matches!(operand.side, Side::Columns | Side::Elements))
+    {
+        let Some(access) = operand.expr.as_access() else { return Ok(false) };
+        for (at, subscript) in access.subscripts.iter().rev().enumerate() {
+            let Subscript::Affine(function) = subscript else { return Ok(false) };
+            if function.only_piece()?.map_or(Ok(true), |piece| piece.involves_locals())?
+                || slope(function)?.is_none_or(|slope| slope[column] != i64::from(at == 0))
+            {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
+}
+
+/// Whether iterator `at` takes the same values whatever the others and the parameters are.
+fn has_constant_range(domain: &Set, at: usize) -> Result<bool> {
+    let others = domain.eliminate(Dim::Set, at, 1)?;
+    let values = domain.project_out_all_params()?;
+    let values =
+        values.eliminate(Dim::Set, 0, at)?.eliminate(Dim::Set, at + 1, domain.dim(Dim::Set)? - at - 1)?;
+    values.remove_divs()?.simple_hull()?.intersect(&others)?.is_subset(domain)
+}
+
+/// The rows and vectors of the block that takes the fewest cycles for an instance, and those cycles. If it `divides`
+/// the sides, no block is partial.
+fn block(
+    formula: &Formula,
+    machine: &Machine,
+    lanes: i64,
+    [height, width]: [f64; 2],
+    divides: bool,
+) -> (i64, i64, f64) {
     let count = |side| formula.side(side).count() as i64;
     let of_rows = count(Side::Rows);
     let of_columns = count(Side::Columns);
@@ -75,10 +118,13 @@ fn block(formula: &Formula, machine: &Machine, lanes: i64, [height, width]: [f64
         .filter(|(rows, vectors)| {
             rows * vectors == 1 || (rows + of_columns) * vectors + spare <= machine.registers
         })
+        .filter(|(rows, vectors)| {
+            !divides || height as i64 % rows == 0 && width as i64 % (vectors * lanes) == 0
+        })
         .map(|(rows, vectors)| {
             let padding = |span: f64, size: i64| (span / size as f64).ceil() * size as f64 / span;
             let work = (rows * vectors) as f64;
-            let loads = (rows * of_rows + 2 * vectors * of_columns) as f64;
+            let loads = (rows * of_rows + 2 * vectors * (of_columns + rows * count(Side::Elements))) as f64;
             // With fewer than ten instructions, each update waits for the one before.
             let step = ((work * instructions).max(10.0) + 0.15 * loads) / PORTS;
             (
@@ -87,10 +133,6 @@ fn block(formula: &Formula, machine: &Machine, lanes: i64, [height, width]: [f64
                 step / work / lanes as f64 * padding(height, rows) * padding(width, vectors * lanes),
             )
         });
-    let costs = costs.collect::<Vec<_>>().into_iter();
-    if crate::knob("BR", 0.0) > 0.0 {
-        return (crate::knob("BR", 0.0) as i64, crate::knob("BV", 0.0) as i64, 0.0);
-    }
     costs.min_by(|a, b| a.2.total_cmp(&b.2)).expect("one vector always fits")
 }
 
@@ -111,33 +153,48 @@ impl Product {
         }
         let Some(positions) = positions(target, spans.len())? else { return Ok(None) };
         let Some(column) =
-            positions.iter().position(|one| one.map(|at| at + 1) == Some(target.subscripts.len()))
+            positions.iter().position(|one| one.map(|(at, _)| at + 1) == Some(target.subscripts.len()))
         else {
             return Ok(None);
         };
         let depth = (0..spans.len()).filter(|at| positions[*at].is_none());
         let depth = Vec::from_iter(depth.map(|at| (at, loops[at].slope(id)[at].signum())));
         let rows = (0..spans.len()).filter(|at| *at != column && positions[*at].is_some());
-        let formulas = rows
-            .filter_map(|row| Some((row, Formula::new(&scop.region, &statement.body, target, row, column)?)));
-        let best = formulas.max_by_key(|(row, _)| spans[*row] as u64);
+        let across = Vec::from_iter(depth.iter().map(|one| one.0));
+        let formulas = rows.filter_map(|row| {
+            Some((row, Formula::new(&scop.region, &statement.body, target, [row, column], &across)?))
+        });
+        let best = formulas
+            .max_by_key(|(row, formula)| (formula.side(Side::Elements).next().is_none(), spans[*row] as u64));
         let Some((row, formula)) = best.filter(|_| !depth.is_empty() && depth.iter().all(|one| one.1 != 0))
         else {
             return Ok(None);
         };
         let machine = &options.machine;
+        let direction = positions[column].map_or(1, |(_, sign)| sign);
+        let conflicts = conflicts(scop, id, loops, target, row, &formula)?;
+        let is_in_place = accesses
+            .iter()
+            .any(|access| access.variable == target.variable && access.is_same_element(target) != Ok(true));
+        let has_pairs =
+            machine.adds_pairs && formula.has_short_factors() && spans[column] >= 4.0 && !is_in_place;
+        let mut is_direct =
+            !is_in_place && direction == 1 && !has_pairs && has_plain_columns(&formula, column)?;
+        for at in across.iter().copied().chain([row, column]) {
+            is_direct = is_direct && spans[at] <= SMALL && has_constant_range(&statement.domain, at)?;
+        }
         let is_wide = options.may_be_wider
+            && !has_pairs
+            && formula.side(Side::Elements).next().is_none()
             && !scop.region.function.is_inline_definition
             && spans[depth[depth.len() - 1].0] >= LEAST_CALL;
         let lanes = (if is_wide { WIDEST } else { machine.vector_bytes } / formula.widest())
             .min((spans[column] as u64).next_power_of_two() as i64)
             .max(2);
-        let (rows, vectors, _) = block(&formula, machine, lanes, [spans[row], spans[column]]);
-        let conflicts = conflicts(scop, id, loops, target, row, &formula)?;
+        let sides = [spans[row], spans[column]];
+        let is_direct = is_direct && !is_wide && spans[column] as i64 % lanes == 0;
+        let (rows, vectors, _) = block(&formula, machine, lanes, sides, is_direct);
         let mut stack = Vec::new();
-        let is_in_place = accesses
-            .iter()
-            .any(|access| access.variable == target.variable && access.is_same_element(target) != Ok(true));
         for at in (0..spans.len())
             .filter(|at| !is_in_place && positions[*at].is_some() && ![row, column].contains(at))
         {
@@ -151,6 +208,7 @@ impl Product {
             statement: id,
             row,
             column,
+            direction,
             stack,
             depth,
             formula,
@@ -158,6 +216,8 @@ impl Product {
             vectors,
             lanes,
             is_wide,
+            has_pairs,
+            is_direct,
             conflicts,
         }))
     }

@@ -68,6 +68,7 @@ impl Scheduler<'_> {
         ];
         let pays = match self.options.tile_size {
             Some(_) => all.iter().all(|span| *span >= 2.0),
+            None if product.is_direct && self.rank(id, scope, &[]) > 2 => true,
             None => COPY / all[0] + COPY / all[1] <= MOST_COPYING && all[2] >= LEAST_DEPTH,
         };
         pays.then_some(product)

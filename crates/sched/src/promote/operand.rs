@@ -36,8 +36,10 @@ pub(crate) fn conflicts(
             // { Writer[] -> Reader[] }
             let meetings = target.relation.apply_range(&read.relation.reverse()?)?;
             all = all.union(&meetings.intersect(&earlier)?)?;
-            if operand.side == Side::Rows {
-                all = all.union(&meetings.order_lt(Dim::In, row, Dim::Out, row)?)?;
+            match operand.side {
+                Side::Rows => all = all.union(&meetings.order_lt(Dim::In, row, Dim::Out, row)?)?,
+                Side::Elements => all = all.union(&meetings)?,
+                Side::Columns | Side::Fixed => {}
             }
         }
     }

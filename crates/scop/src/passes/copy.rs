@@ -1,6 +1,6 @@
 //! Lets a statement read from a copy of a matrix that its nest also writes.
 
-use scopc_frontend::{Access, AccessKind, Body, Expr, ExprKind, VarId};
+use scopc_frontend::{Access, AccessKind, ExprKind, VarId};
 use scopc_isl::{Dim, Map, MultiAff, PwAff, Result, Set, Space, UnionMap};
 
 use super::{Licence, quoted};
@@ -241,13 +241,19 @@ fn mirror(program: &mut Program, readers: &[(Placed, Access)]) -> Result<bool> {
     }
     sources.sort_by_key(|one| one.0);
     for (source, instances) in sources.into_iter().rev() {
-        let copier = program.beside(&program.statements[source], &instances)?;
+        // The readers of a plain assignment need not wait for the matrix itself.
+        let writer = &program.statements[source];
+        let instances = if writer.definition().is_some() { writer.domain.clone() } else { instances };
+        let copier = program.beside(writer, &instances)?;
         let to_source = MultiAff::prefix(&copier.domain.space()?, &instances.space()?)?;
-        let index = program.statements[source].writes()[0].index.as_ref().expect("subscripts are affine");
-        let index = subscripts(&index.pullback(&to_source)?)?;
+        let written = writer.writes()[0].index.clone().expect("subscripts are affine");
+        let index = subscripts(&written.pullback(&to_source)?)?;
         let turned = swapped(&index);
         let mut places = [(copy, &turned[..]), (variable, &index[..])];
-        if writes_first_to(program, source, &instances, copy)? {
+        if let Some((_, value)) = program.statements[source].definition() {
+            let place =
+                program.element(copy, AccessKind::Write, &swapped(&subscripts(&written)?), &instances)?;
+            program.statements[source].statement.body = assignment(place, value.clone());
             places.reverse();
         }
         program.statements.insert(source + 1, fill(program, copier, places[0], places[1])?);
@@ -257,21 +263,5 @@ fn mirror(program: &mut Program, readers: &[(Placed, Access)]) -> Result<bool> {
         let index = copier.iterators(2)?;
         program.statements.insert(0, fill(program, copier, (copy, &swapped(&index)), (variable, &index))?);
     }
-    Ok(true)
-}
-
-/// Makes statement `at` assign to its element of the transposed `copy`, if it is a plain assignment with just these
-/// `instances`. The readers then need not wait for the matrix itself.
-fn writes_first_to(program: &mut Program, at: usize, instances: &Set, copy: VarId) -> Result<bool> {
-    let statement = &program.statements[at];
-    let Body::Expr(Expr { kind: ExprKind::Assign(None, place, value), .. }) = &statement.body else {
-        return Ok(false);
-    };
-    let Some(index) = place.as_access().and_then(|access| access.index.as_ref()) else { return Ok(false) };
-    if !statement.domain.is_subset(instances)? {
-        return Ok(false);
-    }
-    let place = program.element(copy, AccessKind::Write, &swapped(&subscripts(index)?), &statement.domain)?;
-    program.statements[at].statement.body = assignment(place, (**value).clone());
     Ok(true)
 }

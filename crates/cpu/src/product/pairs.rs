@@ -1,0 +1,127 @@
+//! Products of 8- and 16-bit integers with 32-bit sums take two points of the depth at a time.
+//!
+//! A lane of a copy holds both as 16-bit halves. One instruction multiplies the halves of two lanes, and adds the results.
+
+use scopc_codegen::{Atom, Condition, Int, Node, Relation, Shared, Value};
+use scopc_frontend::{BinaryOp, Expr, Scalar};
+use scopc_scop::Result;
+
+use super::Kernel;
+use super::domain::Domain;
+use crate::maths::INLINE;
+
+/// Takes two vectors of `unsigned`.
+pub static MULTIPLY: Shared = Shared { stem: "scopc_pairs", lines: multiply };
+
+fn multiply(name: &str) -> Vec<String> {
+    let choose =
+        |bytes, other| format!("__builtin_choose_expr(sizeof(x) == {bytes}, {name}_{bytes}, {other})");
+    let mut lines = vec![
+        format!("#ifndef {name}"),
+        format!("#define {name}(x, y) {}(x, y)", choose(64, choose(32, format!("{name}_16")))),
+    ];
+    let widths = [
+        (16, "1", "__SSE2__"),
+        (32, "defined __AVX__", "__AVX2__"),
+        (64, "defined __AVX512F__", "__AVX512BW__"),
+    ];
+    for (bytes, has_vectors, has_instruction) in widths {
+        let [whole, signed, halves] =
+            ["whole", "signed", "halves"].map(|kind| format!("{name}_{kind}_{bytes}"));
+        let builtin = format!("return ({whole})__builtin_ia32_pmaddwd{}", 8 * bytes);
+        let operands = format!("({halves})scopc_x, ({halves})scopc_y");
+        let half = |operand, shift| format!("({whole})(({signed})({operand} << {shift}) >> 16)");
+        let product = |shift| format!("{} * {}", half("scopc_x", shift), half("scopc_y", shift));
+        lines.push(format!("#if {has_vectors}"));
+        for (element, ty) in [("unsigned", &whole), ("int", &signed), ("short", &halves)] {
+            lines.push(format!("typedef {element} {ty} __attribute__((__vector_size__({bytes})));"));
+        }
+        lines.push(format!("{INLINE} {whole} {name}_{bytes}({whole} scopc_x, {whole} scopc_y) {{"));
+        if bytes == 64 {
+            lines.push(format!("#if defined {has_instruction} && !defined __clang__"));
+            lines.push(format!("  {builtin}_mask({operands}, ({signed})scopc_x, 0xffff);"));
+        }
+        lines.extend([
+            format!("#{} defined {has_instruction}", if bytes == 64 { "elif" } else { "if" }),
+            format!("  {builtin}({operands});"),
+            "#else".into(),
+            format!("  return {} + {};", product(16), product(0)),
+            "#endif".into(),
+            "}".into(),
+        ]);
+        lines.extend(
+            (bytes > 16)
+                .then(|| ["#else".into(), format!("#define {name}_{bytes} {name}_16")])
+                .into_iter()
+                .flatten(),
+        );
+        lines.push("#endif".into());
+    }
+    lines.push("#endif".into());
+    lines
+}
+
+/// The second points of the pairs.
+pub struct Pairs {
+    iterators: Vec<Int>,
+    /// Whether the current pair has one, and whether all do.
+    exists: Condition,
+    all_exist: Condition,
+}
+
+impl Pairs {
+    /// Makes the innermost depth of `domain` count pairs, if all elements have the same range of it.
+    pub fn of(domain: &mut Domain) -> Option<Pairs> {
+        let (range, most) = domain.ranges.last_mut()?;
+        let all = [&domain.instances, &domain.rows, &domain.columns];
+        if all.iter().any(|inequalities| !inequalities.only(|int| int.mentions(range.counter)).is_empty()) {
+            return None;
+        }
+        let first = range.first.clone() + range.counter.int() * 2;
+        let at = |point: Int| {
+            let moved = |atom: &Atom| (*atom == Atom::Counter(range.counter)).then(|| point.clone());
+            Vec::from_iter(domain.iterators.iter().map(|iterator| iterator.substituted(&moved)))
+        };
+        let distance = range.last.clone() - range.first.clone();
+        let pairs = Pairs {
+            iterators: at(first.clone() + 1),
+            exists: Condition::compare(first.clone(), Relation::Less, range.last.clone()),
+            all_exist: Condition::compare(
+                Atom::Remainder(distance.clone(), 2).into(),
+                Relation::Equal,
+                1.into(),
+            ),
+        };
+        domain.iterators = at(first);
+        (range.first, range.last) = (0.into(), distance.over(2));
+        *most = most.map(|most| (most + 1) / 2);
+        Some(pairs)
+    }
+}
+
+impl Kernel<'_> {
+    /// What the copy of `operand` gets. If it `is_ragged`, the last pair may lack its second point.
+    pub fn packed(&self, operand: &Expr, is_ragged: bool) -> Result<Value> {
+        let first = self.value(operand)?;
+        let Some(pairs) = &self.pairs else { return Ok(first) };
+        let mut second = self.value_at(operand, &pairs.iterators)?;
+        if is_ragged {
+            second = Value::Conditional(
+                Value::Test(pairs.exists.clone()).into(),
+                second.into(),
+                Value::int(0).into(),
+            );
+        }
+        let low = first.cast(Scalar::UnsignedShort).cast(Scalar::UnsignedInt);
+        let high = Value::binary(BinaryOp::Shl, second.cast(Scalar::UnsignedInt), Value::int(16));
+        Ok(Value::binary(BinaryOp::BitOr, low, high).cast(self.product.formula.value.ty))
+    }
+
+    /// The copying that `fill` gives, in a version of its own where the last pair is not whole.
+    pub fn ragged_or_not(&self, fill: impl Fn(bool) -> Result<Vec<Node>>) -> Result<Vec<Node>> {
+        match &self.pairs {
+            Some(pairs) => Ok(Node::guarded(pairs.all_exist.clone(), fill(false)?, fill(true)?)),
+            None => fill(false),
+        }
+    }
+}
