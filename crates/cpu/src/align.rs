@@ -84,7 +84,7 @@ fn aligned(context: &Context, inner: &For) -> Option<Node> {
     let [low, high, start, lane] = [(); 4].map(|()| context.ids.counter());
     let shortest = lanes * if context.weighs_sizes { LONG } else { 1 };
     let is_long = match (inner.last.clone() - inner.first.clone()).as_constant() {
-        Some(distance) if distance < shortest => return None,
+        _ if inner.first.most_below(&inner.last).is_some_and(|distance| distance < shortest) => return None,
         Some(_) => Condition::Always(true),
         None => Condition::compare(high.int(), Relation::AtLeast, low.int() + shortest),
     };

@@ -20,6 +20,7 @@ mod registers;
 mod selects;
 mod steps;
 mod strides;
+mod strips;
 mod team;
 
 use scopc_codegen::{Backend, Generated, Settings, Surroundings};
@@ -52,6 +53,7 @@ impl Backend for OpenMp {
         &[
             STORAGE,
             &[Pass::Peel, Pass::Snapshot],
+            &[Pass::Privatise, Pass::Overlap],
             &[Pass::Reduce, Pass::Transpose],
             &[Pass::Split, Pass::Privatise, Pass::Terms],
         ]

@@ -13,9 +13,11 @@ use crate::pass::{Context, Pass};
 use crate::pays::Pays;
 use crate::product::{self, Workspace, wide};
 use crate::team::{self, Team};
-use crate::{align, bases, edges, gather, jam, maths, modes, openmp, registers, selects, steps, strides};
+use crate::{
+    align, bases, edges, gather, jam, maths, modes, openmp, registers, selects, steps, strides, strips,
+};
 
-const PASSES: [(&str, Pass); 13] = [
+const PASSES: [(&str, Pass); 14] = [
     ("jam", jam::run),
     ("modes", modes::run),
     ("gather", gather::run),
@@ -24,6 +26,7 @@ const PASSES: [(&str, Pass); 13] = [
     // A constant stride makes more tests linear.
     ("edges", edges::run),
     ("selects", selects::run),
+    ("strips", strips::run),
     // After jamming, which is what makes elements repeat in a body.
     ("registers", registers::run),
     ("steps", steps::run),

@@ -46,14 +46,15 @@ static SERIES: [Shared; 10] = each_shared!(
     "cos" "double", "cosf" "float", "pow" "double", "powf" "float"
 );
 
-/// It passes over a NaN.
+/// It passes over a NaN. Its first choice is one instruction, and its second is easy to predict.
 fn extreme(name: &str, function: &str, ty: &str) -> Vec<String> {
     let test = if function.starts_with("fmin") { '<' } else { '>' };
     vec![
         format!("#ifndef {name}"),
         format!("#define {name} {name}"),
         format!("{INLINE} {ty} {name}({ty} scopc_x, {ty} scopc_y) {{"),
-        format!("  return (scopc_x {test} scopc_y) | __builtin_isnan(scopc_y) ? scopc_x : scopc_y;"),
+        format!("  {ty} scopc_best = scopc_x {test} scopc_y ? scopc_x : scopc_y;"),
+        "  return __builtin_isnan(scopc_y) ? scopc_x : scopc_best;".into(),
         "}".into(),
         "#endif".into(),
     ]

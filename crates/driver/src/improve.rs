@@ -155,6 +155,9 @@ impl<'a> Search<'a> {
         let weighs = self.options.tile_size.is_none();
         let leaves = checked.tree().leaves();
         let has_threads = |loops: &[&Loop]| loops.iter().any(|inner| inner.run.has_threads());
+        if passes.contains(&Pass::Overlap) && !draft.has_scratch() {
+            return Ok(Vec::new());
+        }
         let is_for_terms = passes.contains(&Pass::Terms);
         let statements = if is_for_terms {
             let serial = leaves.iter().filter(|(_, loops)| !has_threads(loops));

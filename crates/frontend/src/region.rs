@@ -114,6 +114,8 @@ pub struct Variable {
     pub reassigned: bool,
     /// Whether code after the region may read the elements.
     pub live_after: bool,
+    /// Whether it is an array whose elements nothing reads but the region itself, in this run or a later one.
+    pub is_scratch: bool,
     /// The first use in the region.
     pub span: Span,
 }
@@ -156,6 +158,7 @@ impl Variable {
             exposed: false,
             reassigned: false,
             live_after: false,
+            is_scratch: false,
             span: self.span,
         })
     }

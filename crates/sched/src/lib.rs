@@ -48,7 +48,3 @@ pub use promote::{Instances, Local, STORE_LIMIT, Store};
 pub use row::{Row, steps};
 pub use shape::{gains_by_gathering, has_gather, work};
 pub use tree::{Leaf, Loop, Run, Step, Tree};
-
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}

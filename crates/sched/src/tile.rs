@@ -295,12 +295,18 @@ impl Scheduler<'_> {
         let usual = STRIP / 2.0 / self.shape(lead).element_bytes();
         let streams = self.rank(lead, scope, &[]) <= 2;
         let has_inner_loops = self.rank(lead, scope, &group.band) > 0;
-        for least in [
-            if streams { STREAM } else { usual },
-            usual,
-            if has_inner_loops { NARROWEST / 2.0 } else { usual },
-        ] {
-            let slack = |side: &Side| side.size / if side.is_inner { least } else { SMALLEST_SIZE };
+        let is_added = |id: &VarId| self.scop.region.variable(*id).storage == Storage::Added;
+        let has_temporaries = self.footprints(&group.statements, scope).keys().any(is_added);
+        // The least size along the innermost row and along the others, for each try.
+        let tries = [
+            streams.then_some((STREAM, SMALLEST_SIZE)),
+            Some((usual, SMALLEST_SIZE)),
+            has_inner_loops.then_some((NARROWEST / 2.0, SMALLEST_SIZE)),
+            (has_inner_loops && has_temporaries && group.joint == Joint::Fused)
+                .then_some((NARROWEST / 2.0, 1.0)),
+        ];
+        for (inner, outer) in tries.into_iter().flatten() {
+            let slack = |side: &Side| side.size / if side.is_inner { inner } else { outer };
             while !fits(sides)
                 && let Some(side) = sides
                     .iter_mut()
@@ -311,8 +317,7 @@ impl Scheduler<'_> {
             }
         }
         // The tile of a temporary also sets the memory for it.
-        let is_added = |id: &VarId| self.scop.region.variable(*id).storage == Storage::Added;
-        let is_hopeless = !fits(sides) && !self.footprints(&group.statements, scope).keys().any(is_added);
+        let is_hopeless = !fits(sides) && !has_temporaries;
         for (side, wanted) in sides.iter_mut().zip(wanted).filter(|(side, _)| side.is_inner) {
             side.size = if is_hopeless { wanted.max(STRIP) } else { side.size };
             if side.tiles() > 1.0 {

@@ -185,6 +185,19 @@ fn declared(region: &Region, memory: Memory, span: Span, context: &Set) -> Resul
     })
 }
 
+/// Whether `id` only passes values from some statements to later ones. The new code may do without it.
+fn is_between_stages(region: &Region, id: VarId) -> bool {
+    let kinds = region.statements.iter().map(|statement| {
+        let accesses = statement.body.accesses().into_iter().filter(|(access, _)| access.variable == id);
+        Vec::from_iter(accesses.map(|(access, _)| access.kind))
+    });
+    let users = Vec::from_iter(kinds.filter(|kinds| !kinds.is_empty()));
+    region.variable(id).is_scratch
+        && region.variable(id).rank > 1
+        && users.first().is_some_and(|first| !first.iter().any(|kind| kind.reads()))
+        && users.last().is_some_and(|last| !last.iter().any(|kind| kind.writes()))
+}
+
 pub fn results(region: &Region, context: &Set) -> Result<Vec<Footprint>, Error> {
     let mut results = Vec::new();
     let has_opaque_statements = region.statements.iter().any(|statement| statement.is_opaque);
@@ -194,7 +207,9 @@ pub fn results(region: &Region, context: &Set) -> Result<Vec<Footprint>, Error> 
     {
         let variable = region.variable(id);
         let memory = Memory { id, pointed: variable.ty.is_pointer(), written: true };
-        let is_written = accesses::is_written(region, id) && is_touched(region, id, context)?
+        let is_written = accesses::is_written(region, id)
+            && !is_between_stages(region, id)
+            && is_touched(region, id, context)?
             || has_opaque_statements
                 && variable.exposed
                 && is_whole(region, memory)

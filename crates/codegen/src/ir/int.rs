@@ -148,6 +148,25 @@ impl Int {
         })
     }
 
+    /// The most by which it lies below `last`, if some bound of each plainly says so.
+    pub fn most_below(&self, last: &Int) -> Option<i128> {
+        let bounds =
+            |int: &Int, sign: i128| match int.terms.first_key_value().filter(|_| int.terms.len() == 1) {
+                Some((Atom::Max(all), 1)) if sign < 0 => {
+                    Vec::from_iter(all.iter().map(|one| one.clone() + int.constant))
+                }
+                Some((Atom::Min(all), 1)) if sign > 0 => {
+                    Vec::from_iter(all.iter().map(|one| one.clone() + int.constant))
+                }
+                _ => vec![int.clone()],
+            };
+        let lasts = bounds(last, 1);
+        let distances = |first: Int| {
+            Vec::from_iter(lasts.iter().filter_map(|last| (last.clone() - first.clone()).as_constant()))
+        };
+        bounds(self, -1).into_iter().flat_map(distances).min()
+    }
+
     /// That of `atom`, where it is a term of its own.
     pub fn factor(&self, atom: &Atom) -> i128 {
         self.terms.get(atom).copied().unwrap_or(0)

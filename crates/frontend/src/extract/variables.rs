@@ -5,6 +5,7 @@ use scopc_isl::{Dim, PwAff, Set, Space};
 use super::{Extractor, Result};
 use crate::c::Object;
 use crate::c::syntax::{ExprKind, ObjectId};
+use crate::text::scratch::Home;
 use crate::{Diagnostic, Extent, Layout, Origin, Span, Storage, VarId, Variable};
 
 impl Extractor<'_> {
@@ -50,6 +51,16 @@ impl Extractor<'_> {
                     || site.may_mention_later(&name)
             }
         };
+        let home = match (storage, ty.is_pointer()) {
+            (Storage::Local | Storage::Static, false) => Some(Home::Function),
+            (Storage::Global, false) => Some(Home::File),
+            (Storage::Local, true) => Some(Home::Heap),
+            _ => None,
+        };
+        let is_scratch = rank > 0
+            && origin == Origin::Declared
+            && layout == Layout::Declared
+            && home.is_some_and(|home| site.is_scratch(&name, rank, home));
         let stem = crate::region::stem(&name);
         let mut tuples = std::iter::once(stem.clone()).chain((0..).map(|number| format!("{stem}_{number}")));
         let tuple = tuples.find(|tuple| !self.tuples.contains(tuple)).expect("the candidates do not end");
@@ -71,6 +82,7 @@ impl Extractor<'_> {
             storage,
             exposed,
             live_after,
+            is_scratch,
             span,
         });
         self.ids.insert(object, id);

@@ -40,7 +40,7 @@ impl<'a> Site<'a> {
     }
 
     /// The tokens on either side of `at`, looking past parentheses.
-    fn neighbours(&self, at: usize) -> (Option<&'a Token<'a>>, Option<&'a Token<'a>>) {
+    pub(super) fn neighbours(&self, at: usize) -> (Option<&'a Token<'a>>, Option<&'a Token<'a>>) {
         let tokens = &self.unit().tokens;
         (
             tokens[..at].iter().rfind(|token| !token.is("(")),

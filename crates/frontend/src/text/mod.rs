@@ -10,6 +10,7 @@ mod mentions;
 mod openmp;
 mod outline;
 mod place;
+pub(crate) mod scratch;
 mod site;
 mod surroundings;
 mod teams;

@@ -4,6 +4,7 @@ mod copy;
 mod dead;
 mod forward;
 mod map;
+mod overlap;
 mod peel;
 mod privatise;
 mod reduce;
@@ -43,6 +44,8 @@ pub enum Pass {
     Transpose,
     /// Computes the terms of an ordered sum apart from adding them.
     Terms,
+    /// Runs a chain of stencils tile by tile, and gives each tile its own part of the arrays between them.
+    Overlap,
 }
 
 impl Pass {
@@ -57,6 +60,7 @@ impl Pass {
         Pass::Snapshot,
         Pass::Transpose,
         Pass::Terms,
+        Pass::Overlap,
     ];
 
     /// Its name on the command line.
@@ -72,6 +76,7 @@ impl Pass {
             Pass::Snapshot => "snapshot",
             Pass::Transpose => "transpose",
             Pass::Terms => "terms",
+            Pass::Overlap => "overlap",
         }
     }
 }
@@ -176,6 +181,13 @@ impl Draft {
         !Licence { disabled: &[], reassociate: false, nests: &[nest] }.temporaries(&self.program).is_empty()
     }
 
+    /// Whether the region writes an array that nothing else uses, as [`Pass::Overlap`] needs.
+    pub fn has_scratch(&self) -> bool {
+        let is_scratch =
+            |id: VarId| self.program.variable(id).is_scratch && self.program.variable(id).rank > 1;
+        self.program.variable_ids().any(is_scratch)
+    }
+
     /// Whether [`Pass::Terms`] may find work in the statement with this name, after [`Pass::Privatise`].
     pub fn has_terms(&self, statement: &str) -> bool {
         let mut all = self.program.statements.iter();
@@ -217,6 +229,7 @@ impl Draft {
                 Pass::Snapshot => copy::snapshot,
                 Pass::Transpose => copy::transpose,
                 Pass::Terms => terms::run,
+                Pass::Overlap => overlap::run,
             };
             let notes = run(&mut draft.program, licence)?;
             if !notes.is_empty() {
