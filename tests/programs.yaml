@@ -1,5 +1,5 @@
 # For each region of each whole program, under `--tile-size 8`: how often the new code and the fallback
-# run, and its nests of tile loops. Threads share a loop marked `*`, and `wave` is a wavefront.
+# run, and its nests of tile loops. Threads share a loop marked `*`, `wave` is a wavefront with barriers, and `lines of` one without.
 attributes:
   - 1 new, 0 fallback; i*
   - 1 new, 0 fallback; no tiles

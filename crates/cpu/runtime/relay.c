@@ -12,6 +12,7 @@ extern void scopc_relay_leave(void *);
 #define SCOPC_RELAY_LABEL_TEXT(prefix, name) __asm__(#prefix name)
 #define SCOPC_RELAY_LABEL(prefix, name) SCOPC_RELAY_LABEL_TEXT(prefix, name)
 extern int scopc_yield(void) SCOPC_RELAY_LABEL(__USER_LABEL_PREFIX__, "sched_yield");
+extern int scopc_sleep(unsigned) SCOPC_RELAY_LABEL(__USER_LABEL_PREFIX__, "usleep");
 
 /* Its four cache lines are for others to read, for its own thread, for the count of lines, and for nothing. */
 struct scopc_seat {
@@ -19,7 +20,7 @@ struct scopc_seat {
   long scopc_line, scopc_place[2], scopc_step, scopc_gap[4];
   struct scopc_seat *scopc_first;
   /* The steps before `scopc_cleared` need not wait. */
-  long scopc_seats, scopc_taken, scopc_cleared, scopc_other_gap[4];
+  long scopc_seats, scopc_taken, scopc_cleared, scopc_has_yielded, scopc_other_gap[3];
   long scopc_next, scopc_last_gap[15];
 };
 
@@ -30,16 +31,20 @@ struct scopc_seat {
 #ifdef SCOPC_SIMULATED
 extern void scopc_simulated_news(const void *), scopc_simulated_wait(const void *);
 #define SCOPC_NEWS(seat) scopc_simulated_news(seat)
-#define SCOPC_PAUSE(seat, polls) scopc_simulated_wait(seat)
+#define SCOPC_PAUSE(seat) scopc_simulated_wait(seat)
 #else
 #define SCOPC_NEWS(seat) (void)0
-/* Most tiles take less time than these polls. After them, the other thread probably has no core. */
 #ifdef __x86_64__
-#define SCOPC_PAUSE(seat, polls) (polls > 2000 ? (void)scopc_yield() : __builtin_ia32_pause())
+#define SCOPC_PAUSE(seat) __builtin_ia32_pause()
+#elif defined __aarch64__
+#define SCOPC_PAUSE(seat) __asm__ volatile("isb")
 #else
-#define SCOPC_PAUSE(seat, polls) (polls > 20000 ? (void)scopc_yield() : (void)0)
+#define SCOPC_PAUSE(seat) (void)0
 #endif
 #endif
+
+/* Most tiles take less time than so many pauses. After those, the other thread probably has no core. */
+#define SCOPC_PATIENCE 2000
 
 __attribute__((__weak__)) void scopc_relay_start(void *scopc_all, long scopc_count) {
   struct scopc_seat *scopc_first = (struct scopc_seat *)scopc_all, *scopc_own;
@@ -48,6 +53,7 @@ __attribute__((__weak__)) void scopc_relay_start(void *scopc_all, long scopc_cou
     scopc_own->scopc_line = SCOPC_IDLE;
     scopc_own->scopc_first = scopc_first;
     scopc_own->scopc_seats = scopc_count;
+    scopc_own->scopc_has_yielded = 0;
   }
 }
 
@@ -87,7 +93,10 @@ __attribute__((__weak__)) void scopc_relay_await(void *scopc_mine, long scopc_st
   for (scopc_own->scopc_cleared = __LONG_MAX__; scopc_other < scopc_own->scopc_first + scopc_own->scopc_seats; scopc_other++) {
     long scopc_held, scopc_polls;
     for (scopc_polls = 0; (scopc_held = scopc_held_at(scopc_own, scopc_other)) <= scopc_step; scopc_polls++)
-      SCOPC_PAUSE(scopc_other, scopc_polls);
+      if (scopc_polls < SCOPC_PATIENCE)
+        SCOPC_PAUSE(scopc_other);
+      else
+        scopc_own->scopc_has_yielded = 1, scopc_yield();
     if (scopc_held < scopc_own->scopc_cleared)
       scopc_own->scopc_cleared = scopc_held;
   }
@@ -99,6 +108,9 @@ __attribute__((__weak__)) void scopc_relay_leave(void *scopc_mine) {
   if (scopc_own->scopc_line != SCOPC_TAKING)
     SCOPC_NEWS(scopc_own);
   __atomic_store_n(&scopc_own->scopc_line, SCOPC_IDLE, __ATOMIC_RELEASE);
+  /* With more threads than cores, each line would cost a switch. Those that step aside now let the others run on. */
+  if (scopc_own->scopc_has_yielded)
+    scopc_own->scopc_has_yielded = 0, scopc_sleep(100);
 }
 #pragma GCC diagnostic pop
 #endif

@@ -4,6 +4,7 @@
 
 mod align;
 mod bases;
+mod carry;
 mod edges;
 mod gather;
 mod invariant;

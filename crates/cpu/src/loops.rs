@@ -14,10 +14,10 @@ use crate::pays::Pays;
 use crate::product::{self, Workspace, wide};
 use crate::team::{self, Team};
 use crate::{
-    align, bases, edges, gather, jam, maths, modes, openmp, registers, selects, steps, strides, strips,
+    align, bases, carry, edges, gather, jam, maths, modes, openmp, registers, selects, steps, strides, strips,
 };
 
-const PASSES: [(&str, Pass); 14] = [
+const PASSES: [(&str, Pass); 15] = [
     ("jam", jam::run),
     ("modes", modes::run),
     ("gather", gather::run),
@@ -28,6 +28,7 @@ const PASSES: [(&str, Pass); 14] = [
     ("selects", selects::run),
     ("strips", strips::run),
     // After jamming, which is what makes elements repeat in a body.
+    ("carry", carry::run),
     ("registers", registers::run),
     ("steps", steps::run),
     // It copies whole loops, so it comes after all that changes a body.

@@ -13,10 +13,14 @@ pub fn run(context: &Context, nodes: &mut Vec<Node>) {
     *nodes = list(context, std::mem::take(nodes));
 }
 
+/// Whether `body` has only instances that touch what they name.
+pub fn is_plain(body: &[Node]) -> bool {
+    body.iter().all(|node| matches!(node, Node::Instance(instance) if !instance.is_opaque))
+}
+
 fn list(context: &Context, nodes: Vec<Node>) -> Vec<Node> {
-    let is_plain = |node: &Node| matches!(node, Node::Instance(instance) if !instance.is_opaque);
     let each = |node| match node {
-        Node::For(inner) if inner.body.iter().all(is_plain) => promoted(context, inner),
+        Node::For(inner) if is_plain(&inner.body) => promoted(context, inner),
         Node::For(outer) => vec![Node::For(For { body: list(context, outer.body), ..outer })],
         Node::If { condition, then, otherwise } => {
             vec![Node::If { condition, then: list(context, then), otherwise: list(context, otherwise) }]
@@ -28,20 +32,33 @@ fn list(context: &Context, nodes: Vec<Node>) -> Vec<Node> {
 }
 
 /// How one iteration uses one element.
-struct Use {
-    element: Element,
+pub struct Use {
+    pub element: Element,
     reads: usize,
-    writes: usize,
+    pub writes: usize,
     /// Whether it is touched whatever the data, so that it is safe to load.
-    certain: bool,
+    pub certain: bool,
     /// Whether some write depends on the data.
-    is_masked: bool,
+    pub is_masked: bool,
 }
 
-#[derive(Default)]
-struct Uses(Vec<Use>);
+impl Use {
+    /// Its subscripts, if all are affine.
+    pub fn subscripts(&self) -> Option<Vec<Int>> {
+        let int = |subscript: &Value| if let Value::Int(int) = subscript { Some(int.clone()) } else { None };
+        self.element.subscripts.iter().map(int).collect()
+    }
+}
+
+pub struct Uses(pub Vec<Use>);
 
 impl Uses {
+    pub fn of(body: &mut [Node]) -> Uses {
+        let mut uses = Uses(Vec::new());
+        body.iter_mut().for_each(|node| uses.node(node, true));
+        uses
+    }
+
     fn node(&mut self, node: &mut Node, certain: bool) {
         let branches = matches!(node, Node::If { .. } | Node::While(_));
         let is_tested = !matches!(node, Node::While(_));
@@ -85,8 +102,7 @@ impl Uses {
     /// Whether the written elements of `variable` lie at constant distances, and so are distinct.
     fn writes_are_distinct(&self, variable: VarId) -> bool {
         let written = self.0.iter().filter(|usage| usage.writes > 0 && usage.element.variable == variable);
-        let Some(all) = written.map(|usage| affine_subscripts(&usage.element)).collect::<Option<Vec<_>>>()
-        else {
+        let Some(all) = written.map(Use::subscripts).collect::<Option<Vec<_>>>() else {
             return false;
         };
         all.iter()
@@ -94,15 +110,9 @@ impl Uses {
     }
 }
 
-fn affine_subscripts(element: &Element) -> Option<Vec<Int>> {
-    let int = |subscript: &Value| if let Value::Int(int) = subscript { Some(int.clone()) } else { None };
-    element.subscripts.iter().map(int).collect()
-}
-
 fn promoted(context: &Context, mut inner: For) -> Vec<Node> {
     let region = &context.scop.region;
-    let mut uses = Uses::default();
-    inner.body.iter_mut().for_each(|node| uses.node(node, true));
+    let uses = Uses::of(&mut inner.body);
     let is_unaliased = match &inner.body[..] {
         [Node::Instance(only)] => only.unaliased_in.contains(&inner.counter),
         _ => false,
@@ -121,7 +131,7 @@ fn promoted(context: &Context, mut inner: For) -> Vec<Node> {
     {
         let element = Value::Element(one.element.clone());
         let variable = one.element.variable;
-        let Some(subscripts) = affine_subscripts(&one.element) else { continue };
+        let Some(subscripts) = one.subscripts() else { continue };
         let is_written = uses.0.iter().any(|other| other.writes > 0 && other.element.variable == variable);
         let is_invariant = !subscripts.iter().any(|subscript| subscript.mentions(inner.counter));
         let is_only = uses.0.iter().filter(|other| other.element.variable == variable).count() == 1;

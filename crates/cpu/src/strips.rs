@@ -2,7 +2,7 @@
 //!
 //! Each row of the strip is a few cache lines, and often on a page of its own, so the processor predicts none of them.
 
-use scopc_codegen::{Element, For, Int, Node, Value};
+use scopc_codegen::{CounterId, Element, For, Int, Node, Value};
 use scopc_frontend::Storage;
 use scopc_sched::Run;
 
@@ -21,20 +21,25 @@ const LONG: i128 = 8 * AHEAD;
 const MOST: usize = 48;
 
 pub fn run(context: &Context, nodes: &mut Vec<Node>) {
-    let mut each = |node: &mut Node| {
-        if let Node::For(outer) = node {
-            let fetches = fetches(context, outer).unwrap_or_default();
-            outer.body.splice(..0, fetches);
-        }
-    };
-    nodes.iter_mut().for_each(|node| node.each_mut(&mut each));
+    nodes.iter_mut().for_each(|node| visit(context, node, None));
+}
+
+/// `around` is the counter of the nearest loop around `node`.
+fn visit(context: &Context, node: &mut Node, mut around: Option<CounterId>) {
+    if let Node::For(outer) = node {
+        let fetches = around.and_then(|around| fetches(context, outer, around)).unwrap_or_default();
+        outer.body.splice(..0, fetches);
+        around = Some(outer.counter);
+    }
+    node.parts_mut().1.into_iter().for_each(|child| visit(context, child, around));
 }
 
 /// Each address is that of an element which a later iteration of `outer` uses.
-fn fetches(Context { scop, .. }: &Context, outer: &For) -> Option<Vec<Node>> {
+fn fetches(Context { scop, .. }: &Context, outer: &For, around: CounterId) -> Option<Vec<Node>> {
     let [Node::For(inner @ For { run: Run::Simd, step: 1, .. })] = &outer.body[..] else { return None };
     let width = inner.first.most_below(&inner.last)? + 1;
-    let is_strip = inner.first.as_constant().is_none()
+    // A strip that the loop around comes back to is in the cache.
+    let is_strip = inner.first.mentions(around)
         && ![&inner.first, &inner.last].iter().any(|end| end.mentions(outer.counter));
     if outer.run != Run::InOrder
         || !is_strip

@@ -3,14 +3,14 @@
 //! They follow from the dependences alone, whatever the scheduler meant. A share runs its part of each tile, so the
 //! stores of temporaries hold what it needs.
 
-use scopc_isl::{Dim, Map, PwAff, Result, Space, UnionSet};
-use scopc_scop::Scop;
+use scopc_isl::{Dim, Map, PwAff, Result, Space, UnionMap, UnionSet};
+use scopc_scop::{Scop, StmtId};
 
 use crate::band::source_rows;
 use crate::extent::{extent, is_apart};
 use crate::product::{COPY, Product};
 use crate::promote::fold::users;
-use crate::{Loop, Row, Step, Store, Tree};
+use crate::{Checked, Loop, Row, Step, Store, Tree};
 
 /// The most ways for one nest.
 const MOST: usize = 3;
@@ -63,9 +63,47 @@ impl Cut {
     }
 }
 
+/// The rows of all cuts around a statement.
+pub fn cut_rows(checked: &Checked, id: StmtId) -> Result<Vec<Row>> {
+    let scop = checked.scop();
+    let mut tied = scop.dependences.all()?;
+    let mut tree = checked.tree();
+    loop {
+        tree = match tree {
+            Tree::Loop(inner) if inner.run.has_threads() && matches!(inner.step, Step::Tile(..)) => {
+                let all = tree
+                    .statements()
+                    .into_iter()
+                    .try_fold(UnionSet::empty()?, |all, id| all.add_set(&scop.statement(id).domain))?;
+                return Ok(cuts(scop, tree, &all, &tied, checked.stores())?
+                    .into_iter()
+                    .map(|cut| cut.row)
+                    .collect());
+            }
+            Tree::Loop(inner) if !inner.run.has_threads() && !matches!(inner.step, Step::Wavefront) => {
+                tied = tied.eq_at(&inner.counter()?)?;
+                &inner.body
+            }
+            Tree::Tile(body) => body,
+            Tree::Sequence(parts)
+                if let Some(part) = parts.iter().find(|part| part.statements().contains(&id)) =>
+            {
+                part
+            }
+            _ => return Ok(Vec::new()),
+        };
+    }
+}
+
 /// Those of the nest `top`, outermost first. `instances` has those of one run of it, which parameters name.
-pub fn cuts(scop: &Scop, top: &Tree, instances: &UnionSet, stores: &[Store]) -> Result<Vec<Cut>> {
-    let tied = &scop.dependences.all()?.intersect_domain(instances)?.intersect_range(instances)?;
+pub fn cuts(
+    scop: &Scop,
+    top: &Tree,
+    instances: &UnionSet,
+    dependences: &UnionMap,
+    stores: &[Store],
+) -> Result<Vec<Cut>> {
+    let tied = &dependences.intersect_domain(instances)?.intersect_range(instances)?;
     let statements = top.statements();
     let leaves = top.leaves();
     let deepest = leaves

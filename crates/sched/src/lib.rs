@@ -35,7 +35,7 @@ mod window;
 pub use check::{Checked, Illegal, Relay, check, check_box, check_local};
 pub use choices::{Choices, Feature};
 pub use cpu::Cpu;
-pub use cut::{Cut, cuts};
+pub use cut::{Cut, cut_rows, cuts};
 pub use directive::{Action, Directive, Nest, Plan};
 pub use estimate::estimate;
 pub use extent::extent;

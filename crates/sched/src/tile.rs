@@ -144,7 +144,7 @@ impl Scheduler<'_> {
                 self.shape_wavefront(group, &mut sides, scope);
             }
             sides.iter_mut().for_each(|side| side.size = chosen(side).map_or(side.size, |size| size as f64));
-            if shared == 2 && !wavefront_pays(&sides[0], &sides[1], work) {
+            if shared == 2 && !wavefront_pays(&sides[0], &sides[1], work, self.is_open(lead, scope)) {
                 shared = 0;
             }
             let rest = sides.split_off(shared);
@@ -393,8 +393,8 @@ fn share(sides: &mut [Side], group: &Group) -> Result<usize> {
 }
 
 /// Whether each front has several tiles, and each of those enough of the `work` to pay for passing it on.
-fn wavefront_pays(first: &Side, second: &Side, work: f64) -> bool {
+fn wavefront_pays(first: &Side, second: &Side, work: f64, is_open: bool) -> bool {
     let first = first.tiles();
     let second = second.tiles();
-    first.min(second) >= SHARES / 2.0 && work / (first * second) > LEAST_TILE
+    (is_open || first.min(second) >= SHARES / 2.0) && work / (first * second) > LEAST_TILE
 }

@@ -4,9 +4,8 @@ use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde::Serialize;
 
-use super::results::{Agreement, Entry};
+use super::results::{Agreement, Entry, Traffic};
 use super::tools::{Builder, Rounding, Run, Tool};
 use crate::toolchain::{EXACT, FAST};
 
@@ -20,13 +19,6 @@ const HOOKS: [&str; 4] = [
     "--param=asan-stack=0",
     "--param=asan-globals=0",
 ];
-
-/// The bytes that threads fetch from beyond their own caches.
-#[derive(Clone, Copy, Serialize)]
-pub struct Traffic {
-    pub all: u64,
-    pub busiest: u64,
-}
 
 /// Builds scopc's output with these `flags`, and links it with the simulator in place of OpenMP's library.
 fn build(builder: &Builder, source: &Path, name: &str, flags: &[&str], extra: &[PathBuf]) -> Result<PathBuf> {

@@ -6,8 +6,6 @@ use scopc_driver::stem;
 use serde::Serialize;
 use serde_json::{Map, json};
 
-use super::cores::Traffic;
-
 /// How a tool's results compare with those of the plain compiler.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -19,6 +17,13 @@ pub enum Agreement {
     IdenticalWithoutReassociation,
     Wrong,
     Failed,
+}
+
+/// The bytes that threads fetch from beyond their own caches.
+#[derive(Clone, Copy, Serialize)]
+pub struct Traffic {
+    pub all: u64,
+    pub busiest: u64,
 }
 
 /// One tool on one kernel.

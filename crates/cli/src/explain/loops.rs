@@ -1,5 +1,7 @@
 //! A note for each loop of the source.
 
+use std::collections::BTreeMap;
+
 use scopc_codegen::DeviceCode;
 use scopc_driver::Unit;
 use scopc_driver::report::{Note, line_of};
@@ -18,6 +20,8 @@ pub struct Loops<'a> {
     scop: &'a Scop,
     leaves: Vec<(&'a Leaf, Vec<&'a Loop>)>,
     dependences: UnionMap,
+    /// The depths of the loops around each statement that the code may cut into shares for threads.
+    cuts: BTreeMap<StmtId, Vec<usize>>,
     device: Option<&'a dyn DeviceCode>,
 }
 
@@ -78,7 +82,16 @@ impl<'a> Loops<'a> {
         device: Option<&'a dyn DeviceCode>,
     ) -> Result<Loops<'a>> {
         let scop = checked.scop();
+        let cuts = |id| {
+            let rows = if unit.options.tile_size.is_none() {
+                scopc_sched::cut_rows(checked, id)?
+            } else {
+                Vec::new()
+            };
+            Ok((id, rows.iter().filter_map(|row| row.source_loop(id)).collect()))
+        };
         Ok(Loops {
+            cuts: scop.statement_ids().map(cuts).collect::<Result<_>>()?,
             unit,
             scop,
             leaves: checked.tree().leaves(),
@@ -96,6 +109,9 @@ impl<'a> Loops<'a> {
         let statement = self.scop.statement(leaf.statement);
         let on_device = self.device.map(|code| code.treatment(&statement.name, &statement.iterators[depth]));
         let mut words = [on_device.unwrap_or_default(), treatment(leaf, loops, depth)].concat();
+        if self.cuts[&leaf.statement].contains(&depth) {
+            words.insert(0, "parallel".into());
+        }
         let is_at_once = |word: &String| {
             ["parallel", "vectorised", "pipelined"].iter().any(|start| word.starts_with(start))
         };

@@ -84,13 +84,19 @@ impl Lowering<'_> {
             return Ok(None);
         }
         let Some((mut inside, domain)) = tile::enter(top, place, around, number)? else { return Ok(None) };
-        let cuts = cuts(scop, top, &inside.instances(top)?, self.stores)?;
+        let cuts = cuts(scop, top, &inside.instances(top)?, &scop.dependences.all()?, self.stores)?;
         if cuts.is_empty() {
             return Ok(None);
         }
         let load = Load::within(scop, top, &|id| &inside.domains[&id], &inside.context)?;
 
-        let sharing = Sharing::new(self.ids, cuts, first.run == Run::UnevenThreads);
+        let has_products = top
+            .leaves()
+            .iter()
+            .any(|(leaf, _)| leaf.product.as_ref().is_some_and(|product| !product.is_direct));
+        // A thread keeps its data from nest to nest, unless each of those is known to be long.
+        let is_long = first.run == Run::UnevenThreads && (has_products || load.is_constant());
+        let sharing = Sharing::new(self.ids, cuts, is_long);
         let context = inside.context.clone();
         let mut ranges = Vec::new();
         let whole = inside.domains.clone();
@@ -124,9 +130,7 @@ impl Lowering<'_> {
         }
         inside.is_shared = true;
         // Even a team of one takes long to start, for a nest that runs often.
-        let runs_often = !inside.outer.is_empty()
-            && !load.is_constant()
-            && top.leaves().iter().all(|(leaf, _)| leaf.product.is_none());
+        let runs_often = !inside.outer.is_empty() && !load.is_constant() && !has_products;
         let choice = sharing.choice(ranges, &load, team.size);
         let code =
             vec![Node::Block([choice, sharing.each_share(self.nodes(&own, &inside)?, runs_often)].concat())];

@@ -67,8 +67,8 @@ fn output_is_repeatable_and_keeps_the_rest_of_the_file() {
         "{shared}"
     );
     assert!(own.starts_with(source.split_once("#pragma scop\n").unwrap().0));
-    let (rest, _) = output.stdout.split_once("\n/* The number of threads").unwrap();
-    assert!(rest.ends_with(source.split_once("#pragma endscop\n").unwrap().1));
+    let (_, support) = output.stdout.split_once(source.split_once("#pragma endscop\n").unwrap().1).unwrap();
+    assert!(support.starts_with("\n/* ") && support.ends_with("#endif\n"), "{support}");
     let folder = Folder::new();
     run(command("compile --target c", &file).arg("-o").arg(folder.path("lu.c"))).exits(0);
     assert_eq!(fs::read(folder.path("lu.c")).unwrap(), output.bytes);

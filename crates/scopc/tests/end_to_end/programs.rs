@@ -68,9 +68,14 @@ fn tiles(nodes: &Value) -> Vec<String> {
     for node in nodes.as_array().into_iter().flatten() {
         let mut inside: Vec<_> = ["body", "then", "else"].iter().flat_map(|key| tiles(&node[key])).collect();
         inside.dedup();
-        let name =
-            node["counter"].as_str().unwrap_or_default().trim_end_matches(|last: char| last.is_ascii_digit());
-        match name.strip_suffix("_tile").or((name == "wave").then_some(name)) {
+        let name = stem(&node["counter"]);
+        let bound = node["body"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|node| stem(&node["name"]).strip_suffix("_tile"));
+        let lines = (name == "turn").then(|| format!("lines of {}", Vec::from_iter(bound).join(" and ")));
+        match name.strip_suffix("_tile").or((name == "wave").then_some(name)).or(lines.as_deref()) {
             Some(name) => {
                 let mark = if node["run"] == "parallel" { "*" } else { "" };
                 found.push(format!("{name}{mark} {}", inside.join(" ")).trim_end().to_owned());
@@ -79,6 +84,10 @@ fn tiles(nodes: &Value) -> Vec<String> {
         }
     }
     found
+}
+
+fn stem(name: &Value) -> &str {
+    name.as_str().unwrap_or_default().trim_end_matches(|last: char| last.is_ascii_digit())
 }
 
 fn has_its_loops(file: &Path) {
