@@ -55,6 +55,7 @@ impl Backend for OpenMp {
             STORAGE,
             &[Pass::Peel, Pass::Snapshot],
             &[Pass::Privatise, Pass::Overlap],
+            &[Pass::Halve],
             &[Pass::Reduce, Pass::Transpose],
             &[Pass::Split, Pass::Privatise, Pass::Terms],
         ]

@@ -158,6 +158,9 @@ impl<'a> Search<'a> {
         if passes.contains(&Pass::Overlap) && !draft.has_scratch() {
             return Ok(Vec::new());
         }
+        if passes.contains(&Pass::Halve) && !draft.has_rings()? {
+            return Ok(Vec::new());
+        }
         let is_for_terms = passes.contains(&Pass::Terms);
         let statements = if is_for_terms {
             let serial = leaves.iter().filter(|(_, loops)| !has_threads(loops));

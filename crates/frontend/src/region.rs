@@ -116,6 +116,8 @@ pub struct Variable {
     pub live_after: bool,
     /// Whether it is an array whose elements nothing reads but the region itself, in this run or a later one.
     pub is_scratch: bool,
+    /// Whether it is a temporary whose subscripts can be stored in any order.
+    pub has_free_layout: bool,
     /// The first use in the region.
     pub span: Span,
 }
@@ -159,6 +161,7 @@ impl Variable {
             reassigned: false,
             live_after: false,
             is_scratch: false,
+            has_free_layout: true,
             span: self.span,
         })
     }

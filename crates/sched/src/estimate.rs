@@ -5,7 +5,7 @@ use scopc_isl::Result;
 use crate::machine::{BANDWIDTH, FRESH_BYTE, THREADS};
 use crate::nest::{Options, Scheduler, Scope};
 use crate::promote::fold;
-use crate::{Checked, Leaf, Run, STORE_LIMIT, Step, Tree};
+use crate::{Checked, Leaf, Row, Run, STORE_LIMIT, Step, Tree};
 
 /// The share of their time that threads lose for each loop around the one that they share.
 const WAITING: f64 = 0.1;
@@ -32,9 +32,8 @@ pub fn estimate(checked: &Checked, options: Options) -> Result<Vec<f64>> {
 impl Scheduler<'_> {
     /// `cached` is the outermost scope so far whose data fits the cache.
     fn visit(&self, tree: &Tree, scope: &Scope, cached: Option<&Scope>, cycles: &mut [f64]) -> Result<()> {
-        let cached = cached.or_else(|| {
-            (self.footprint(&tree.statements(), scope) <= self.options.machine.cache()).then_some(scope)
-        });
+        let fits = |scope: &Scope| self.footprint(&tree.statements(), scope) <= self.options.machine.cache();
+        let cached = cached.or_else(|| fits(scope).then_some(scope));
         match tree {
             Tree::Leaf(leaf) => {
                 cycles[leaf.statement.0] = self.cycles(leaf, scope, cached.unwrap_or(scope))?
@@ -60,6 +59,14 @@ impl Scheduler<'_> {
                 }
                 inside.threaded |= inner.run.has_threads();
                 inside.simd = matches!(inner.run, Run::Simd | Run::SimdReduction);
+                // The steps of a skewed tile slide over its data, so it is enough that one of them fits.
+                let is_skewed = |(row, _): &(Row, i64)| {
+                    row.statements().any(|id| row.slope(id).iter().filter(|factor| **factor != 0).count() > 1)
+                };
+                let slides = scope.points == 0
+                    && matches!(inner.step, Step::Point(_))
+                    && scope.limits.iter().any(is_skewed);
+                let cached = cached.or_else(|| (slides && fits(&inside)).then_some(scope));
                 self.visit(&inner.body, &inside, cached, cycles)?;
             }
         }

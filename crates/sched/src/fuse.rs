@@ -52,7 +52,10 @@ impl Scheduler<'_> {
                 continue;
             };
             let dependences = among(self.scop, dependences, &statements)?;
-            let band = self.source_band(&statements, &dependences, scope)?;
+            let mut band = self.source_band(&statements, &dependences, scope)?;
+            if band.is_empty() && scope.limits.is_empty() {
+                band.extend(self.outermost_loops(&statements, &dependences)?);
+            }
             let group = Group { statements, dependences, band, joint: Joint::Fused };
             if scope.tiles > 0 {
                 if group.statements.iter().all(is_plain) && has_parallel_row(&group)? {
@@ -83,6 +86,16 @@ impl Scheduler<'_> {
             }
         }
         Ok(groups)
+    }
+
+    /// The outermost loops of `statements` as one, if that is parallel.
+    fn outermost_loops(&self, statements: &[StmtId], dependences: &UnionMap) -> Result<Option<Row>> {
+        let mut row = Row::default();
+        for id in statements {
+            let Some(own) = self.source_loops(*id).into_iter().next() else { return Ok(None) };
+            row.extend(&own);
+        }
+        Ok((row.respects(dependences)? && !row.carries(dependences)?).then_some(row))
     }
 
     /// Whether the instances of `writer` are independent along the first row of `group`, and only a later statement's

@@ -30,36 +30,43 @@ fn search(scop: &Scop, statements: &[StmtId], dependences: &UnionMap) -> Result<
     };
     let deepest = statements.iter().map(|id| scop.statement(*id).iterators.len()).max().unwrap_or(0);
     // A box around a stencil's distances mostly allows the same band, at a fraction of the cost.
-    let quick =
-        (deepest >= DEEP).then(|| attempt(&|map| shifts(map)?.map_or_else(|| without_sizes(map), Ok)));
-    quick
-        .and_then(Result::ok)
-        .filter(|rows| rows.len() == deepest)
-        .map_or_else(|| attempt(&without_sizes), Ok)
+    let boxed = |pairs: &Map| match shifts(pairs)? {
+        (all, true) => Ok(all),
+        _ => without_sizes(pairs),
+    };
+    let quick = (deepest >= DEEP).then(|| attempt(&boxed)).and_then(Result::ok);
+    if let Some(rows) = quick.filter(|rows| rows.len() == deepest) {
+        return Ok(rows);
+    }
+    let rows = attempt(&without_sizes)?;
+    // Two iterations at one constant place are close, which is lost with the constant.
+    match rows.len() < 2 && deepest > 2 && statements.iter().any(|id| scop.is_piece(*id)) {
+        true => attempt(&|pairs| without_sizes(pairs)?.intersect(&shifts(pairs)?.0)),
+        false => Ok(rows),
+    }
 }
 
-/// All pairs whose distance lies in the box around those of `pairs`, if that is small.
-fn shifts(pairs: &Map) -> Result<Option<Map>> {
+/// All pairs whose distance along each loop lies in the range of those of `pairs`, where that is small. Also whether it is
+/// along all.
+fn shifts(pairs: &Map) -> Result<(Map, bool)> {
     let dims = pairs.dim(Dim::In)?;
-    let space = pairs.space()?.drop_all_params()?;
-    if dims != pairs.dim(Dim::Out)? {
-        return Ok(None);
-    }
+    let mut all = Map::universe(&pairs.space()?.drop_all_params()?)?.wrap()?;
+    let mut is_box = dims == pairs.dim(Dim::Out)?;
     let own = pairs.wrap()?.project_out_all_params()?.remove_divs()?;
-    let mut all = Map::universe(&space)?.wrap()?;
-    for at in 0..dims {
+    for at in 0..if is_box { dims } else { 0 } {
         let space = all.space()?;
         let distance = PwAff::variable(&space, dims + at)?.sub(&PwAff::variable(&space, at)?)?;
         let values = own.apply(&Map::from_pw_aff(&distance)?)?;
         let ends = values.dim_min_val(0)?.to_i64()?.zip(values.dim_max_val(0)?.to_i64()?);
         let Some((low, high)) = ends.filter(|ends| ends.0 >= -LARGEST_OFFSET && ends.1 <= LARGEST_OFFSET)
         else {
-            return Ok(None);
+            is_box = false;
+            continue;
         };
         all = all.intersect(&distance.ge_set(&PwAff::constant(&space, low)?)?)?;
         all = all.intersect(&distance.le_set(&PwAff::constant(&space, high)?)?)?;
     }
-    all.unwrap().map(Some)
+    Ok((all.unwrap()?, is_box))
 }
 
 fn outermost(scop: &Scop, statements: &[StmtId], general: &UnionMap) -> Result<Vec<Row>> {

@@ -4,8 +4,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 use scopc_frontend::{
-    Access, BinaryOp, Body, Expr, ExprKind, Lowering, Storage, Subscript, VarId, is_library_function,
-    lowering,
+    Access, BinaryOp, Body, Expr, ExprKind, Lowering, Subscript, VarId, is_library_function, lowering,
 };
 use scopc_isl::{Dim, PwAff, Result, Set, Val};
 use scopc_scop::{Scop, Statement, StmtId};
@@ -315,7 +314,7 @@ fn references(scop: &Scop, accesses: &[&Access], lengths: &mut Lengths) -> Resul
             },
             reads,
             writes,
-            has_free_layout: variable.storage == Storage::Added,
+            has_free_layout: variable.has_free_layout,
             jumps: match access.subscripts.last() {
                 Some(Subscript::Affine(last)) => {
                     last.only_piece()?.map_or(Ok(true), |piece| piece.involves_locals())?

@@ -39,7 +39,7 @@ const LEAST_TILE: f64 = 1500.0;
 const MOST_LEVELS: usize = 2;
 
 /// The side of a cube of a factorisation, as a share of its matrix's, and at most.
-const CUBE_SHARE: f64 = 0.04;
+const CUBE_SHARE: f64 = 0.047;
 const LARGEST_CUBE: f64 = 128.0;
 
 fn at_least(size: f64, step: i64) -> i64 {

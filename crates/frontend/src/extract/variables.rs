@@ -83,6 +83,7 @@ impl Extractor<'_> {
             exposed,
             live_after,
             is_scratch,
+            has_free_layout: false,
             span,
         });
         self.ids.insert(object, id);

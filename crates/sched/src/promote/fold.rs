@@ -114,7 +114,7 @@ fn store(scop: &Scop, tree: &Tree, variable: VarId) -> Result<Store> {
         windows: (0..found.rank).map(window).collect::<Result<_>>()?,
         loops: loops.len(),
         is_private: loops.iter().any(|inner| inner.run.has_threads()),
-        fastest: fastest(scop, tree, variable)?.filter(|at| at + 1 < found.rank),
+        fastest: fastest(scop, tree, variable)?.filter(|at| found.has_free_layout && at + 1 < found.rank),
     })
 }
 

@@ -3,6 +3,7 @@
 mod copy;
 mod dead;
 mod forward;
+mod halve;
 mod map;
 mod overlap;
 mod peel;
@@ -46,6 +47,8 @@ pub enum Pass {
     Terms,
     /// Runs a chain of stencils tile by tile, and gives each tile its own part of the arrays between them.
     Overlap,
+    /// Lets the second half of a loop whose edges wrap around count from the far end.
+    Halve,
 }
 
 impl Pass {
@@ -61,6 +64,7 @@ impl Pass {
         Pass::Transpose,
         Pass::Terms,
         Pass::Overlap,
+        Pass::Halve,
     ];
 
     /// Its name on the command line.
@@ -77,6 +81,7 @@ impl Pass {
             Pass::Transpose => "transpose",
             Pass::Terms => "terms",
             Pass::Overlap => "overlap",
+            Pass::Halve => "halve",
         }
     }
 }
@@ -188,6 +193,14 @@ impl Draft {
         self.program.variable_ids().any(is_scratch)
     }
 
+    /// Whether [`Pass::Halve`] may find work.
+    pub fn has_rings(&self) -> Result<bool> {
+        self.program
+            .statements
+            .iter()
+            .try_fold(false, |found, one| Ok(found || halve::wraps(&self.program, one)?))
+    }
+
     /// Whether [`Pass::Terms`] may find work in the statement with this name, after [`Pass::Privatise`].
     pub fn has_terms(&self, statement: &str) -> bool {
         let mut all = self.program.statements.iter();
@@ -230,6 +243,7 @@ impl Draft {
                 Pass::Transpose => copy::transpose,
                 Pass::Terms => terms::run,
                 Pass::Overlap => overlap::run,
+                Pass::Halve => halve::run,
             };
             let notes = run(&mut draft.program, licence)?;
             if !notes.is_empty() {
@@ -281,7 +295,37 @@ fn split(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
             );
         }
     }
+    for id in program.variable_ids() {
+        if is_refilled(program, licence, id) && !licence.is_temporary(program, id) {
+            let names =
+                Vec::from_iter(program.detach_overwritten(id)?.into_iter().map(|id| quoted(program, id)));
+            notes.extend((!names.is_empty()).then(|| {
+                format!("{} takes what later loops overwrite in {}", names.join(", "), quoted(program, id))
+            }));
+        }
+    }
     Ok(notes)
+}
+
+/// Whether `id` is a matrix that several covered nests fill anew, and others read between those.
+fn is_refilled(program: &Program, licence: Licence, id: VarId) -> bool {
+    let writers = Vec::from_iter(program.writes(id).into_iter().map(|(at, _)| at));
+    let (Some(first), Some(last)) = (writers.first(), writers.last()) else { return false };
+    let is_fresh = |at: &usize| {
+        let statement = &program.statements[*at];
+        let rereads = |(write, _): (&Access, _)| {
+            statement
+                .accesses(id)
+                .iter()
+                .any(|other| other.id != write.id && other.is_same_element(write) != Ok(false))
+        };
+        licence.covers(statement) && statement.definition().is_some_and(|definition| !rereads(definition))
+    };
+    program.variable(id).rank > 1
+        && program.statements[*first].shared_loops(&program.statements[*last]) == 0
+        && program.users(id).iter().any(|at| (first..last).contains(&at) && !writers.contains(at))
+        && writers.iter().all(is_fresh)
+        && program.has_flow(id)
 }
 
 /// Runs analyses of values that are only worth a little time each. After a few that run out of it, it tries no more.

@@ -230,11 +230,7 @@ fn tile(program: &mut Program, stages: &[Stage], depth: usize) -> Result<Option<
             MultiPwAff::from_parts(&space, &old.domain.space()?, &iterators.collect::<Result<Vec<_>>>()?)?;
         let domain = old.domain.preimage_piecewise(&to_old)?.intersect(&reach)?.coalesce()?;
 
-        let moved = |access: &Access| {
-            let instances = access.relation.domain()?.intersect(&domain)?;
-            let Some(temporary) = temporaries.get(&access.variable) else {
-                return Ok(Access { relation: access.relation.intersect_domain(&domain)?, ..access.clone() });
-            };
+        let moved = |access: &Access, temporary: VarId| {
             let mut index = tiles.clone();
             for (subscript, corner) in access.subscripts.iter().zip(&corner) {
                 let Subscript::Affine(subscript) = subscript else { unreachable!("each has its distance") };
@@ -242,14 +238,16 @@ fn tile(program: &mut Program, stages: &[Stage], depth: usize) -> Result<Option<
             }
             Ok(Access {
                 certain: access.certain,
-                ..program.access(*temporary, access.kind, &index, &instances)?
+                ..program.access(temporary, access.kind, &index, &access.relation.domain()?)?
             })
         };
-        let mut body = program.transplanted(&old.body, &to_old)?;
+        let mut body = program.narrowed(&old.body, &to_old, &domain)?;
         let mut result: Result<()> = Ok(());
         body.rewrite(&mut |expr| {
-            if let ExprKind::Access(access) = &mut expr.kind {
-                result = result.clone().and_then(|()| moved(access)).map(|new| **access = new);
+            if let ExprKind::Access(access) = &mut expr.kind
+                && let Some(temporary) = temporaries.get(&access.variable)
+            {
+                result = result.clone().and_then(|()| moved(access, *temporary)).map(|new| **access = new);
             }
         });
         result?;

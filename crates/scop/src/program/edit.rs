@@ -163,7 +163,12 @@ impl Program {
     /// The body of `old` as a part of a statement with the same iterators, and these `instances`.
     pub fn body_for(&self, old: &Placed, instances: &Set) -> Result<Body> {
         let to_old = Map::from_multi_aff(&MultiAff::prefix(&instances.space()?, &old.domain.space()?)?)?;
-        let mut body = self.transplanted(&old.body, &to_old.function()?)?;
+        self.narrowed(&old.body, &to_old.function()?, instances)
+    }
+
+    /// As [`Program::transplanted`], for just these `instances` of `New`.
+    pub fn narrowed(&self, body: &Body, to_old: &MultiPwAff, instances: &Set) -> Result<Body> {
+        let mut body = self.transplanted(body, to_old)?;
         let mut result = Ok(());
         body.rewrite(&mut |expr| {
             if let ExprKind::Access(access) = &mut expr.kind {

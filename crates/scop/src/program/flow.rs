@@ -158,6 +158,26 @@ impl Program {
         Ok(found)
     }
 
+    /// Gives a temporary to each range of `variable` that needs no earlier value and leaves none, and returns those.
+    pub fn detach_overwritten(&mut self, variable: VarId) -> Result<Vec<VarId>> {
+        let [_, may, must] = self.relations(variable)?;
+        let last = self.last_among(&may, variable)?;
+        let mut added = Vec::new();
+        for range in self.ranges(variable, true)?.into_iter().filter(|_| may.is_equal(&must) == Ok(true)) {
+            if !range.is_live_in && !last.iter().any(|(at, _)| range.writers.contains(at)) {
+                let own =
+                    self.temporary(variable, self.element_type(variable), self.variable(variable).rank)?;
+                // Its users walk it side by side with arrays of the same shape.
+                self.variables[own.0].has_free_layout = false;
+                for at in range.statements() {
+                    self.redirect(at, [variable, own], &[], |access| range.has(at, access))?;
+                }
+                added.push(own);
+            }
+        }
+        Ok(added)
+    }
+
     /// Gives each range of `variable` that needs no earlier value a temporary of its own, and returns
     /// those. A value that later code may read is copied back after its write.
     pub fn detach(&mut self, variable: VarId, is_split: bool) -> Result<Vec<VarId>> {
