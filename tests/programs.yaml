@@ -6,11 +6,11 @@ attributes:
 awkward_macros:
   - 1 new, 0 fallback; i*
 bounds_near_the_limits:
-  - 2 new, 1 fallback; wave i*
+  - 2 new, 1 fallback; lines of i* j
 called_from_threads:
   - 8 new, 0 fallback; i*
 calls_keep_their_order:
-  - 1 new, 0 fallback; q* p, wave
+  - 1 new, 0 fallback; q* p, lines of p* q
 casts_float_literals:
   - 8 new, 0 fallback; i*
 choices:
@@ -37,7 +37,7 @@ everyday_operators:
   - 2 new, 0 fallback; i*
   - 2 new, 0 fallback; no tiles
 flat_arrays:
-  - 2 new, 1 fallback; i* j k
+  - 2 new, 1 fallback; j* i k
   - 2 new, 0 fallback; i* j k
   - 2 new, 0 fallback; j* i
   - 1 new, 0 fallback; i* j
@@ -48,11 +48,11 @@ functions:
   - 2 new, 0 fallback; i*, i*, j* i
   - 2 new, 0 fallback; j* i
   - 2 new, 0 fallback; j* i
-generated_name_clash:
-  - 8 new, 0 fallback; c1* t2, wave t2*
 gathers:
   - 7 new, 0 fallback; j* i
   - 6 new, 0 fallback; no tiles
+generated_name_clash:
+  - 8 new, 0 fallback; c1* t2, lines of t2* c1
 guarded_reads:
   - 2 new, 0 fallback; j* i, j* i
 helpers:
@@ -62,7 +62,7 @@ helpers:
 host_code_extensions:
   - 2 new, 0 fallback; i* j
 imperfect_nest_chain:
-  - 8 new, 0 fallback; i* j, i* j k, i* j, j* i k, i* j, j* k i
+  - 8 new, 0 fallback; i* j, j* i k, i* j, j* i k, i* j, j* k i
 increment_in_subscript:
   - 8 new, 0 fallback; i*
 indirect_gather_histogram:
@@ -75,7 +75,7 @@ initialisers:
 inline_helper_calls:
   - 8 new, 0 fallback; i* i
 inplace_stencil_skewing:
-  - 7 new, 0 fallback; wave t* j
+  - 7 new, 0 fallback; lines of t and i* j
 iterator_live_after_loop:
   - 8 new, 0 fallback; i* j, k*
 iterator_types:
@@ -90,7 +90,7 @@ linearised_subscripts:
 loops_on_data:
   - 2 new, 0 fallback; j* i, i*
 many_statements:
-  - 7 new, 0 fallback; wave i*
+  - 7 new, 0 fallback; lines of i* j
 maths_calls:
   - 4 new, 0 fallback; i*
   - 4 new, 0 fallback; i* j
@@ -109,21 +109,27 @@ memory_calls:
 min_max_macro_bounds:
   - 8 new, 0 fallback; i*
 modulo_time_buffer:
-  - 8 new, 0 fallback; wave t*, i*
+  - 8 new, 0 fallback; lines of t* i, i*
 multiple_regions:
   - 24 new, 0 fallback; i*
   - 8 new, 0 fallback; i* j
   - 8 new, 0 fallback; no tiles
   - 24 new, 0 fallback; i*
 names_like_ours:
-  - 1 new, 0 fallback; wave i*
+  - 1 new, 0 fallback; lines of i* j
+near_products:
+  - 2 new, 0 fallback; j* i k
+  - 2 new, 0 fallback; j* i k
+  - 2 new, 0 fallback; j* i k
+  - 2 new, 0 fallback; j* i k
+  - 2 new, 0 fallback; at*
 non_ascii_comments:
   - 8 new, 0 fallback; i* j
 nonaffine_bounds_and_steps:
   - 6 new, 0 fallback; i*
 one_iteration:
   - 3 new, 0 fallback; no tiles
-  - 3 new, 0 fallback; r* j k
+  - 3 new, 0 fallback; k* j, j* r k
 overlapping_arguments:
   - 2 new, 2 fallback; i*
 overlapping_pointer_arguments:
@@ -133,10 +139,15 @@ own_openmp:
   - 1 new, 0 fallback; wave i, j* i
   - 1 new, 0 fallback; j* i
   - 2 new, 0 fallback; i*
+pipelines:
+  - 4 new, 0 fallback; y_block* x_block
+  - 4 new, 0 fallback; y_block* x_block y x
+  - 4 new, 0 fallback; x* y
+  - 4 new, 0 fallback; x* y
 pivots:
-  - 4 new, 0 fallback; wave k*, i* k
-  - 4 new, 0 fallback; wave i*, i* k
-  - 4 new, 0 fallback; j*, wave i*
+  - 4 new, 0 fallback; lines of k* i, i* k
+  - 4 new, 0 fallback; lines of k* i, i* k
+  - 4 new, 0 fallback; j*, lines of i* j
 pointer_to_a_bound:
   - 1 new, 1 fallback; i*
 pointers_that_move:
@@ -144,17 +155,21 @@ pointers_that_move:
   - 1 new, 1 fallback; no tiles
 preprocessor_in_region:
   - 8 new, 0 fallback; i* j
+recurrences:
+  - 6 new, 0 fallback; lines of i* j
+  - 6 new, 0 fallback; lines of t and i* j, i j
+  - 6 new, 0 fallback; lines of i* j
 reduction_sum_max:
   - 8 new, 0 fallback; j* i
 reductions:
   - 2 new, 0 fallback; i*
   - 3 new, 0 fallback; i* j
-  - 3 new, 0 fallback; i*, wave j*
+  - 3 new, 0 fallback; i*, lines of j* i
   - 3 new, 0 fallback; no tiles
 row_pointers:
   - 8 new, 4 fallback; i* j
 scalar_privatisation:
-  - 8 new, 0 fallback; i* j
+  - 8 new, 0 fallback; i*
 scans:
   - 1 new, 1 fallback; i* t
   - 1 new, 1 fallback; i*
@@ -165,14 +180,14 @@ skewed_subscripts:
 spellings:
   - 4 new, 0 fallback; i* j
   - 4 new, 0 fallback; i* j
-  - 1 new, 3 fallback; wave t* j
+  - 1 new, 3 fallback; lines of t and i* j
   - 2 new, 2 fallback; j* t i
-  - 3 new, 1 fallback; i* left
-  - 4 new, 0 fallback; wave ii* j
+  - 3 new, 1 fallback; left* i
+  - 4 new, 0 fallback; lines of ii and i* j
 stale_reduction:
-  - 72 new, 0 fallback; wave
+  - 72 new, 0 fallback; lines of k*, lines of i* k
 stencil_in_place:
-  - 3 new, 0 fallback; wave t* j
+  - 3 new, 0 fallback; lines of t and i* j
 structs:
   - 1 new, 1 fallback; i*
 subscript_leaves_its_row:
@@ -185,7 +200,7 @@ tables_of_rows:
   - 1 new, 0 fallback; j* i
   - 1 new, 0 fallback; no tiles
 temporaries:
-  - 5 new, 0 fallback; i* j k, j* i
+  - 5 new, 0 fallback; j* i k, j* i
   - 5 new, 0 fallback; i* j i k
   - 5 new, 0 fallback; i*
   - 5 new, 0 fallback; j*
@@ -193,7 +208,7 @@ temporaries:
   - 5 new, 0 fallback; no tiles
   - 5 new, 0 fallback; j* i
 triangular_empty_domains:
-  - 10 new, 0 fallback; wave i*, i* j k
+  - 10 new, 0 fallback; lines of i* j, i* j k
 types_and_literals:
   - 1 new, 0 fallback; i*, i*, i*
 unbraced_and_several:
@@ -213,8 +228,8 @@ windows:
   - 5 new, 3 fallback; c* y x
   - 8 new, 0 fallback; y* x v
 wrap_around:
-  - 3 new, 1 fallback; i*, j* i, i j
+  - 3 new, 1 fallback; lines of t* i, i j
   - 3 new, 0 fallback; no tiles
   - 1 new, 1 fallback; no tiles
 write_meets_read:
-  - 1 new, 0 fallback; wave k*, i* k, j* i, j* i
+  - 1 new, 0 fallback; lines of k* i, i* k, j* i, j* i

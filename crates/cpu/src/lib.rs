@@ -5,6 +5,7 @@
 mod align;
 mod bases;
 mod carry;
+mod crowd;
 mod edges;
 mod gather;
 mod invariant;

@@ -4,9 +4,10 @@ use std::cell::{Cell, RefCell};
 
 use scopc_codegen::host::{Memory, NewCode};
 use scopc_codegen::{
-    Crew, Ids, Node, Printer, SEAT_BYTES, Scope, Settings, TileOf, Tuning, fence, lower, verify,
+    Crew, Ids, Node, Printer, SEAT_BYTES, Scope, Settings, TileOf, Tuning, Value, fence, lower, verify,
 };
-use scopc_sched::{Checked, Loop, Step, Tree};
+use scopc_frontend::BinaryOp;
+use scopc_sched::{Checked, Loop, STREAMING_CORES, Step, Tree};
 use scopc_scop::Result;
 
 use crate::pass::{Context, Pass};
@@ -14,7 +15,8 @@ use crate::pays::Pays;
 use crate::product::{self, Workspace, wide};
 use crate::team::{self, Team};
 use crate::{
-    align, bases, carry, edges, gather, jam, maths, modes, openmp, registers, selects, steps, strides, strips,
+    align, bases, carry, crowd, edges, gather, jam, maths, modes, openmp, registers, selects, steps, strides,
+    strips,
 };
 
 const PASSES: [(&str, Pass); 15] = [
@@ -74,7 +76,22 @@ impl Loops {
             has_cuts: Cell::new(false),
             has_relay: Cell::new(false),
         });
-        let mut nodes = lower(checked, tree, ids, Some(Tuning { products, team: crew.as_ref(), is_lean }))?;
+        let tuning = Some(Tuning { products, team: crew.as_ref(), is_lean });
+        let mut nodes = lower(checked, tree, ids, tuning)?;
+        if let Some(crew) = &crew
+            && let Some(other) = crowd::schedule(checked, settings)?
+        {
+            let condition = Value::binary(
+                BinaryOp::Gt,
+                Value::Temporary(crew.size),
+                Value::int(i128::from(STREAMING_CORES)),
+            );
+            nodes = vec![Node::If {
+                condition,
+                then: lower(&other, other.tree(), ids, tuning)?,
+                otherwise: nodes,
+            }];
+        }
 
         let mut memory = Memory::new(checked, ids, team, &|_| true)?;
         if workspace.bytes.get() > 0 {

@@ -269,8 +269,7 @@ impl Scheduler<'_> {
         let is_stream = |own: &Group| {
             own.joint == Joint::Given && own.statements.iter().all(|id| self.passes_once(*id, *array, scope))
         };
-        let has_few_cores =
-            self.options.machine.cores.is_none_or(|cores| f64::from(cores) <= STREAMING_CORES);
+        let has_few_cores = self.options.machine.cores.is_none_or(|cores| cores <= STREAMING_CORES);
         if !(has_few_cores && is_stream(first) && is_stream(second)) {
             return Ok(None);
         }

@@ -55,8 +55,8 @@ impl Machine {
 /// Those of a large server.
 const MANY_CORES: f64 = 64.0;
 
-/// The cores that it takes to use all the bandwidth of a server's memory.
-pub const STREAMING_CORES: f64 = 16.0;
+/// The most cores that are faster as a wavefront that reads a matrix once than side by side, reading it twice.
+pub const STREAMING_CORES: u16 = 4;
 
 /// The bytes that one core gets from beyond its own caches in a cycle: 24 GB/s at 3 GHz.
 pub const BANDWIDTH: f64 = 8.0;

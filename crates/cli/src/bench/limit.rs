@@ -1,4 +1,5 @@
-//! What bounds the speed of a kernel with constant sizes: OpenBLAS on products of the same shapes, or reading its data.
+//! What bounds the speed of a kernel with constant sizes: OpenBLAS on products of the same shapes, reading its data, or
+//! its own statements on data in the cache.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use scopc_sched::product::{Kind, Product, Term};
 use scopc_sched::{Checked, extent};
 use scopc_scop::{Scop, Statement};
 
+use super::cached;
 use super::tools::Builder;
 use crate::toolchain::FAST;
 
@@ -26,6 +28,8 @@ type Call = (&'static str, u64, [i64; 3]);
 pub enum Limit {
     Library(Vec<Call>),
     Bytes(i64),
+    /// The code for a [`cached::SAMPLE`] of the work.
+    Cache(Vec<String>),
 }
 
 /// The number of products that `term` adds up, if that is all it does.
@@ -125,6 +129,9 @@ impl Limit {
         if scop.statements.iter().any(|statement| is_constant(statement) != Ok(true)) {
             return Ok(None);
         }
+        if let Some(lines) = cached::lines(checked)? {
+            return Ok(Some(Limit::Cache(lines)));
+        }
         for (leaf, _) in checked.tree().leaves() {
             if scop
                 .statement(leaf.statement)
@@ -149,7 +156,13 @@ impl Limit {
             Limit::Library(calls) if calls.iter().all(|call| call.0 == calls[0].0) => calls[0].0,
             Limit::Library(_) => "BLAS",
             Limit::Bytes(_) => "memory",
+            Limit::Cache(_) => "cache",
         }
+    }
+
+    /// The limit for so many `threads`, from the `seconds` of its program.
+    pub fn seconds(&self, seconds: f64, threads: usize) -> f64 {
+        if let Limit::Cache(_) = self { seconds * cached::SAMPLE as f64 / threads as f64 } else { seconds }
     }
 
     /// The program that times it, and its arguments. The build fails if OpenBLAS is needed and not installed.
@@ -163,6 +176,7 @@ impl Limit {
                 (&["-DBLAS"][..], Some("-lopenblas"), calls.iter().flat_map(words).collect())
             }
             Limit::Bytes(bytes) => (&FAST[..], None, vec![bytes.to_string()]),
+            Limit::Cache(lines) => return Ok((builder.build_with(lines)?, Vec::new())),
         };
         let (workshop, compiler): (_, Compiler) =
             (builder.workshop, Options { flags: Vec::new(), ..builder.options.clone() }.c_compiler());

@@ -1,5 +1,6 @@
 //! `scopc bench`. Every tool gets the same copy of a kernel, with timers around its regions.
 
+mod cached;
 mod chart;
 mod cores;
 mod device;
@@ -190,6 +191,8 @@ impl Race<'_> {
             Entry::timed(runs.iter().map(|run| run.seconds).collect(), agreement)
         });
         let least = bounds.iter().map(|run| run.seconds).reduce(f64::min);
-        Ok(Kernel::new(path, entries.collect(), limit.map(|limit| limit.name()).zip(least)))
+        let limit =
+            limit.zip(least).map(|(limit, seconds)| (limit.name(), limit.seconds(seconds, self.threads)));
+        Ok(Kernel::new(path, entries.collect(), limit))
     }
 }

@@ -142,6 +142,24 @@ impl<'a> Builder<'a> {
         Ok(self.workshop.path(name))
     }
 
+    /// Builds the kernel with `lines` in place of its only region, and returns the program.
+    pub fn build_with(&self, lines: &[String]) -> Result<PathBuf> {
+        let mut options = self.options.clone();
+        options.flags.extend(self.workshop.include_flags());
+        let unit = Unit::read(&self.source, &options)?;
+        let (edits, _) =
+            fallback::each_scop(&unit, |scop| Ok(splice::Edit::instead(&scop.region.place, lines.to_vec())))?;
+        let source = self.workshop.write("limit.c", splice::apply(&unit.file.text, &edits))?;
+        let mut command = self.workshop.build(
+            &self.options.c_compiler(),
+            &FAST,
+            &[&[source], &self.others[..]].concat(),
+            "limit",
+        )?;
+        self.workshop.finish(&mut command, Some(self.limit))?.success()?;
+        Ok(self.workshop.path("limit"))
+    }
+
     pub fn transformed(&self, tool: Tool, rounding: Rounding) -> Result<PathBuf> {
         let name = format!("{tool:?}.c");
         let mut command = match tool {

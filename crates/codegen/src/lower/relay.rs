@@ -140,7 +140,7 @@ impl Lowering<'_> {
         let by_width = |op, int: Int| Value::binary(op, Value::Int(int), Value::Int(width.int()));
         let before = vec![
             bind(width, "width", 0),
-            Node::For(For::new(wave, "wave", start.clone(), end.clone(), widen)),
+            Node::For(For::new(wave, "each_wave", start.clone(), end.clone(), widen)),
             bind(count, "lines", 0),
             set(count, by_width(BinaryOp::Mul, end.clone() - start.clone() + 1)),
         ];

@@ -377,7 +377,10 @@ impl Formula {
             return None;
         }
         let mut splitter = Splitter { target, row, column, depth, certain, operands: Vec::new() };
-        Some(Formula { value: splitter.term(value)?, accumulator, operands: splitter.operands })
+        let formula = Formula { value: splitter.term(value)?, accumulator, operands: splitter.operands };
+        // Without operands for both rows and columns, it is a stencil.
+        let has = |side| formula.side(side).next().is_some();
+        (!has(Side::Elements) || has(Side::Rows) && has(Side::Columns)).then_some(formula)
     }
 
     pub fn side(&self, side: Side) -> impl Iterator<Item = (usize, &Operand)> {

@@ -15,11 +15,13 @@ mod passes;
 mod pet;
 mod pet_library;
 mod pet_suite;
+mod processors;
 mod products;
 mod programs;
 mod random;
 mod released;
 mod respelled;
+mod scaling;
 mod schedules;
 mod snapshots;
 mod support;
@@ -44,11 +46,13 @@ fn main() {
         pet::trials(),
         pet_library::trials(),
         pet_suite::trials(),
+        processors::trials(),
         products::trials(),
         programs::trials(),
         random::trials(),
         released::trials(),
         respelled::trials(),
+        scaling::trials(),
         schedules::trials(),
         snapshots::trials(),
         zones::trials(),

@@ -96,6 +96,11 @@ fn program(seed: u64) -> String {
         _ => {}
     }
     rng.shuffle(&mut loops);
+    match rng.u8(..6) {
+        0 if c == "c[i][j]" => c = *pick(rng, &["c[i][63 - j]", "c[63 - i][j]"]),
+        1 if b == "b[k][j]" => b = "(b[k][j] - a[j][i])",
+        _ => {}
+    }
     let nest: String = loops.iter().map(|header| format!("  for ({header})\n")).collect();
     let test = cuts.iter().map(|cut| format!("if ({cut}) ")).collect::<String>();
     let update = update.replace("ABS", magnitude).replace('A', a).replace('B', b).replace('C', c);
