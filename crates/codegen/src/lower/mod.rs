@@ -107,7 +107,7 @@ pub fn lower_within(
     }
     lowering.nodes(
         tree,
-        &Place { outer: Vec::new(), is_shared: false, seat: None, domains, context: context.clone() },
+        &Place { outer: Vec::new(), is_shared: false, line: None, domains, context: context.clone() },
     )
 }
 
@@ -135,6 +135,15 @@ struct Level<'a> {
     counter: CounterId,
 }
 
+/// The tiles of a wavefront that one thread runs in a row.
+#[derive(Clone)]
+struct Line {
+    /// The loops that tell it from other lines.
+    axes: Vec<tile::Axis>,
+    /// Present if each step of its first loop has to wait.
+    seat: Option<TempId>,
+}
+
 /// Where one run of the builder starts.
 #[derive(Clone)]
 struct Place {
@@ -142,8 +151,8 @@ struct Place {
     outer: Vec<CounterId>,
     /// Whether it is inside one thread's share of a nest.
     is_shared: bool,
-    /// Present if its first loop steps along a line of a wavefront.
-    seat: Option<TempId>,
+    /// Present if it is a line of a wavefront.
+    line: Option<Line>,
     /// The instances that run here.
     domains: HashMap<StmtId, Set>,
     context: Set,
@@ -163,7 +172,7 @@ impl Place {
         }
         // Its divisions say what the inequalities do not.
         let context = if hull.remove_divs()?.is_subset(&hull)? && !hull.is_empty()? { context } else { hull };
-        Ok(Place { outer: Vec::new(), is_shared: false, seat: None, domains, context })
+        Ok(Place { outer: Vec::new(), is_shared: false, line: None, domains, context })
     }
 
     /// Those of `tree` that run here.

@@ -9,7 +9,7 @@ use scopc_sched::{Relay, Run, Tree};
 use scopc_scop::Result;
 
 use super::share::{bind, set};
-use super::{Level, Lowering, Place, Unit, fold, tile};
+use super::{Level, Line, Lowering, Place, Unit, fold, tile};
 use crate::{
     Condition, CounterId, For, Int, Node, Relation, Shared, TempId, Value, open_condition, open_ends,
 };
@@ -78,7 +78,9 @@ impl Lowering<'_> {
         };
         let levels =
             Vec::from_iter(relay.lines.iter().map(|inner| Level { inner, counter: self.ids.counter() }));
-        let Some((mut line, lines)) = tile::enter(relay.body, &inside, &levels, 0)? else { return Ok(None) };
+        let Some((mut within, lines)) = tile::enter(relay.body, &inside, &levels, 0)? else {
+            return Ok(None);
+        };
         let lines = lines.reset_tuple_id()?;
         if lines.n_basic_set()? != 1 {
             return Ok(None);
@@ -90,11 +92,11 @@ impl Lowering<'_> {
         let position =
             [0, 1].map(|at| Value::Int(levels.get(at).map_or(0.into(), |level| level.counter.int())));
         let mut work = vec![Node::Do(call(&ENTER, seat, position))];
-        line.seat = relay.has_steps.then_some(seat);
+        within.line = Some(Line { axes: tile::axes(&levels), seat: relay.has_steps.then_some(seat) });
         work.extend((!relay.has_steps).then(|| wait(seat, 0.into())));
-        work.extend(self.nodes(relay.body, &line)?);
-        fold::follow_tiles(self.stores, &line.outer, inside.outer.len(), &mut work);
-        let exists = open_condition(&self.scop.region, &line.context, &inside.context)?;
+        work.extend(self.nodes(relay.body, &within)?);
+        fold::follow_tiles(self.stores, &within.outer, inside.outer.len(), &mut work);
+        let exists = open_condition(&self.scop.region, &within.context, &inside.context)?;
         let body = [
             vec![bind(taken, "line", 0), set(taken, call(&TAKE, seat, []))],
             decode,

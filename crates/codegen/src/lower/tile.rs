@@ -11,23 +11,24 @@ use crate::{Atom, CounterId, Node, open_condition};
 const MOST_VERSIONS: usize = 3;
 
 /// A loop whose counter is a parameter inside it: it numbers the tiles of `size` values of `row`.
-pub(super) struct Axis<'a> {
-    row: &'a Row,
+#[derive(Clone)]
+pub(super) struct Axis {
+    row: Row,
     size: i64,
     counter: CounterId,
 }
 
 /// A wavefront has no axis: its counter follows from the next two.
-pub(super) fn axes<'a>(levels: &[Level<'a>]) -> Vec<Axis<'a>> {
-    let axis = |&Level { inner, counter }: &Level<'a>| match &inner.step {
-        Step::Point(row) => Some(Axis { row, size: 1, counter }),
-        Step::Tile(row, size) => Some(Axis { row, size: *size, counter }),
+pub(super) fn axes(levels: &[Level]) -> Vec<Axis> {
+    let axis = |&Level { inner, counter }: &Level| match &inner.step {
+        Step::Point(row) => Some(Axis { row: row.clone(), size: 1, counter }),
+        Step::Tile(row, size) => Some(Axis { row: row.clone(), size: *size, counter }),
         Step::Wavefront => None,
     };
     levels.iter().filter_map(axis).collect()
 }
 
-impl Axis<'_> {
+impl Axis {
     /// Where `value` lies in the current tile.
     fn within(&self, value: &PwAff) -> Result<Set> {
         let space = value.domain_space()?;
@@ -54,7 +55,7 @@ pub(super) fn enter(
     number: usize,
 ) -> Result<Option<(Place, Set)>> {
     let axes = axes(around);
-    let mut inside = Place { seat: None, ..place.clone() };
+    let mut inside = Place { line: None, ..place.clone() };
     inside.outer.extend(axes.iter().map(|axis| axis.counter));
     let mut tiles = Set::empty(&Space::unit()?)?;
     for id in body.statements() {
@@ -88,9 +89,15 @@ impl Lowering<'_> {
         let Some((inside, domain)) = enter(body, place, around, number)? else { return Ok(None) };
         let code = match self.call {
             Some(call) => vec![call(body, axes(around).iter().map(|axis| axis.counter.int()).collect())],
-            None => self.versions(body, &inside, &axes(around))?,
+            None => {
+                let of_line = place.line.iter().flat_map(|line| line.axes.iter().cloned());
+                self.versions(body, &inside, &Vec::from_iter(of_line.chain(axes(around))))?
+            }
         };
-        let wait = place.seat.map(|seat| super::relay::wait(seat, around[0].counter.int()));
+        let wait = place
+            .line
+            .as_ref()
+            .and_then(|line| Some(super::relay::wait(line.seat?, around[0].counter.int())));
         Ok(Some(self.unit(domain, place, &inside, wait.into_iter().chain(code).collect())))
     }
 
