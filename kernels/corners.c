@@ -7,29 +7,32 @@
   (a[y - 1][x - 1] + a[y - 1][x] + a[y - 1][x + 1] + a[y][x - 1] + a[y][x] + a[y][x + 1] + a[y + 1][x - 1] +           \
    a[y + 1][x] + a[y + 1][x + 1])
 
-static float ix[M][N], iy[M][N], xx[M][N], yy[M][N], xy[M][N];
-
-NOINLINE static void kernel(float in[M][N], float out[M][N]) {
+NOINLINE static void kernel(int m, int n, float in[m][n], float out[m][n]) {
+  float (*ix)[n] = malloc(m * sizeof *ix), (*iy)[n] = malloc(m * sizeof *iy);
+  float (*xx)[n] = malloc(m * sizeof *xx), (*yy)[n] = malloc(m * sizeof *yy), (*xy)[n] = malloc(m * sizeof *xy);
+  if (!ix || !iy || !xx || !yy || !xy)
+    abort();
 #pragma scop
-  for (int y = 1; y < M - 1; y++)
-    for (int x = 1; x < N - 1; x++) {
+  for (int y = 1; y < m - 1; y++)
+    for (int x = 1; x < n - 1; x++) {
       ix[y][x] = (in[y - 1][x + 1] - in[y - 1][x - 1] + 2 * (in[y][x + 1] - in[y][x - 1]) + in[y + 1][x + 1] -
                   in[y + 1][x - 1]) * (1.0f / 12);
       iy[y][x] = (in[y + 1][x - 1] - in[y - 1][x - 1] + 2 * (in[y + 1][x] - in[y - 1][x]) + in[y + 1][x + 1] -
                   in[y - 1][x + 1]) * (1.0f / 12);
     }
-  for (int y = 1; y < M - 1; y++)
-    for (int x = 1; x < N - 1; x++) {
+  for (int y = 1; y < m - 1; y++)
+    for (int x = 1; x < n - 1; x++) {
       xx[y][x] = ix[y][x] * ix[y][x];
       yy[y][x] = iy[y][x] * iy[y][x];
       xy[y][x] = ix[y][x] * iy[y][x];
     }
-  for (int y = 2; y < M - 2; y++)
-    for (int x = 2; x < N - 2; x++) {
+  for (int y = 2; y < m - 2; y++)
+    for (int x = 2; x < n - 2; x++) {
       float a = BOX(xx, y, x), b = BOX(yy, y, x), c = BOX(xy, y, x);
       out[y][x] = a * b - c * c - 0.04f * (a + b) * (a + b);
     }
 #pragma endscop
+  free(ix), free(iy), free(xx), free(yy), free(xy);
 }
 
 int main(void) {
@@ -38,9 +41,8 @@ int main(void) {
     for (int x = 0; x < N; x++)
       in[y][x] = (float)random_below(256) / 256;
 
-  /* The first run also gets the memory of the stages from the system. */
   for (int frame = 0; frame < 4; frame++)
-    kernel(in, out);
+    kernel(M, N, in, out);
   REPORT(out, M);
   return 0;
 }
