@@ -57,6 +57,7 @@ impl Backend for OpenMp {
             &[Pass::Peel, Pass::Snapshot],
             &[Pass::Privatise, Pass::Overlap],
             &[Pass::Halve],
+            &[Pass::Overwritten],
             &[Pass::Reduce, Pass::Transpose],
             &[Pass::Split, Pass::Privatise, Pass::Terms],
         ]

@@ -155,10 +155,7 @@ impl<'a> Search<'a> {
         let weighs = self.options.tile_size.is_none();
         let leaves = checked.tree().leaves();
         let has_threads = |loops: &[&Loop]| loops.iter().any(|inner| inner.run.has_threads());
-        if passes.contains(&Pass::Overlap) && !draft.has_scratch() {
-            return Ok(Vec::new());
-        }
-        if passes.contains(&Pass::Halve) && !draft.has_rings()? {
+        if !draft.may_suit(passes[passes.len() - 1])? {
             return Ok(Vec::new());
         }
         let is_for_terms = passes.contains(&Pass::Terms);

@@ -1,6 +1,6 @@
 //! What the choices in a statement mean for its vectors.
 
-use scopc_frontend::{BinaryOp, Body, Expr, ExprKind, Lowering, lowering};
+use scopc_frontend::{BinaryOp, Body, Expr, ExprKind, lowering};
 use scopc_scop::Scop;
 
 use crate::shape::is_fixed;
@@ -21,9 +21,7 @@ pub fn has_vectors(scop: &Scop, body: &Body, reassociates: bool) -> bool {
     let mut has_all = true;
     body.walk(&mut |expr| {
         if let ExprKind::Call(name, _) = &expr.kind {
-            has_all &= matches!(lowering(name), Lowering::Sign | Lowering::Root | Lowering::Extreme)
-                || reassociates && lowering(name) == Lowering::Series
-                || is_fixed(scop, expr);
+            has_all &= lowering(name).has_vectors(reassociates) || is_fixed(scop, expr);
         }
         has_all &= expr.ty.size().is_some_and(|size| size <= 8);
     });

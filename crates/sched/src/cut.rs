@@ -41,10 +41,15 @@ pub struct Cut {
 }
 
 /// The loops over tiles at the top of `tree`.
-fn top_tiles(tree: &Tree) -> impl Iterator<Item = (&Row, i64)> {
-    let loop_of = |tree| if let &Tree::Loop(ref inner) = tree { Some(inner) } else { None };
-    std::iter::successors(loop_of(tree), move |inner| loop_of(&inner.body))
-        .map_while(|inner| if let Step::Tile(row, size) = &inner.step { Some((row, *size)) } else { None })
+fn top_tiles(mut tree: &Tree) -> Vec<(&Row, i64)> {
+    let mut found = Vec::new();
+    while let Tree::Loop(inner) = tree
+        && let Step::Tile(row, size) = &inner.step
+    {
+        found.push((row, *size));
+        tree = &inner.body;
+    }
+    found
 }
 
 impl Cut {
@@ -131,7 +136,7 @@ pub fn cuts(
         if !statements.iter().all(|id| row.covers(*id)) || found.iter().any(|cut| is_along(&cut.row, &row)) {
             continue;
         }
-        let tiles = top_tiles(top).find(|(own, _)| is_along(own, &row));
+        let tiles = top_tiles(top).into_iter().find(|(own, _)| is_along(own, &row));
         let row = tiles.map_or(&row, |tiles| tiles.0).only(&statements);
         let values = own.apply(&Map::from_pw_aff(row.function(id))?)?;
         if !values.free_dims()?[0] || row.carries(tied)? || !row.respects(tied)? {

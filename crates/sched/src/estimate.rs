@@ -1,5 +1,6 @@
 //! Estimates the time that a schedule takes, so that schedules of different models can be compared.
 
+use scopc_frontend::{Storage, Variable};
 use scopc_isl::Result;
 
 use crate::machine::{BANDWIDTH, FRESH_BYTE, THREADS};
@@ -76,7 +77,15 @@ impl Scheduler<'_> {
     fn cycles(&self, leaf: &Leaf, scope: &Scope, cached: &Scope) -> Result<f64> {
         let id = leaf.statement;
         let instances = self.instances(id);
-        let traffic = self.footprint(&[id], cached) / self.parallelotope(id, cached).volume() / BANDWIDTH;
+        // What stands for a matrix is folded into the cache, or else charged as new memory.
+        let is_folded = |variable: &Variable| variable.storage == Storage::Added && !variable.has_free_layout;
+        let from_memory = self
+            .footprints(&[id], cached)
+            .into_iter()
+            .filter(|(id, _)| !is_folded(self.scop.region.variable(*id)));
+        let traffic = from_memory.map(|(_, bytes)| bytes).sum::<f64>()
+            / self.parallelotope(id, cached).volume()
+            / BANDWIDTH;
         let each = match &leaf.product {
             Some(product) => product.cycles(),
             None => self.instance_cycles(leaf, scope)? + self.shape(id).toil + traffic,

@@ -78,7 +78,7 @@ pub struct Options {
     pub assume_no_alias: bool,
     /// Tiles with this size and uses threads wherever that is legal, whatever the cost model says.
     pub tile_size: Option<std::num::NonZeroU16>,
-    /// Lets floating-point sums, products and extremes be regrouped, which changes their rounding.
+    /// Lets floating-point sums, products and extremes be regrouped, and maths functions run in vectors. Both change the rounding.
     pub reassociate: bool,
     pub disabled_passes: Vec<Pass>,
 }

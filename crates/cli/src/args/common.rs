@@ -69,7 +69,7 @@ pub struct Common {
     tile_size: Option<NonZeroU16>,
     #[command(flatten)]
     steering: steering::Flags,
-    /// Regroup floating-point sums, products and extremes, which changes their rounding
+    /// Regroup floating-point sums, products and extremes, and use vector maths functions; the rounding changes
     #[arg(long)]
     reassociate: bool,
     /// Switch off these passes

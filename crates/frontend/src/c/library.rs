@@ -55,6 +55,14 @@ pub enum Lowering {
     Call,
 }
 
+impl Lowering {
+    /// Whether scopc can run it in vectors. A [`Lowering::Series`] needs a user who `reassociates`.
+    pub fn has_vectors(self, reassociates: bool) -> bool {
+        matches!(self, Lowering::Sign | Lowering::Root | Lowering::Extreme)
+            || reassociates && self == Lowering::Series
+    }
+}
+
 pub fn lowering(name: &str) -> Lowering {
     const TABLE: [(Lowering, &str); 5] = [
         (Lowering::Sign, "abs labs llabs fabs fabsf fabsl"),

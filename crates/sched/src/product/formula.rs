@@ -108,7 +108,7 @@ fn number(expr: &Expr) -> Option<Scalar> {
 fn values(expr: &Expr) -> Option<(i128, i128)> {
     let own = expr.ty.scalar().filter(|ty| ty.is_integer())?.widest_range();
     let found = || match &expr.kind {
-        ExprKind::Integer { value: Some(value), .. } => Some((i128::from(*value), i128::from(*value))),
+        ExprKind::Integer { value: Some(value), .. } => Some((*value, *value)),
         ExprKind::Cast(a) | ExprKind::Convert(a) => values(a),
         ExprKind::Binary(op, a, b) => match (op, values(a)?, values(b)?) {
             (BinaryOp::Add, a, b) => Some((a.0 + b.0, a.1 + b.1)),

@@ -53,9 +53,12 @@ pub struct Product {
     pub(crate) conflicts: Map,
 }
 
-/// For each of the statement's iterators, the one subscript of `target` that it moves by single steps and their sign, or none if it moves
+/// A subscript, and the sign of its steps.
+type Moved = Option<(usize, i64)>;
+
+/// For each of the statement's iterators, the one subscript of `target` that it moves by single steps, or none if it moves
 /// no subscript.
-fn positions(target: &Access, dims: usize) -> Result<Option<Vec<Option<(usize, i64)>>>> {
+fn positions(target: &Access, dims: usize) -> Result<Option<Vec<Moved>>> {
     let mut found = vec![None; dims];
     for (position, subscript) in target.subscripts.iter().enumerate() {
         let Subscript::Affine(function) = subscript else { return Ok(None) };

@@ -6,6 +6,7 @@ mod forward;
 mod halve;
 mod map;
 mod overlap;
+mod overwritten;
 mod peel;
 mod privatise;
 mod reduce;
@@ -13,7 +14,7 @@ mod terms;
 
 pub use reduce::accumulation;
 use scopc_frontend::{Access, Extent, Layout, Subscript, VarId, Variable};
-use scopc_isl::Result;
+use scopc_isl::{Error, Result};
 
 use crate::program::{Placed, Program};
 use crate::{Scop, Statement};
@@ -49,6 +50,8 @@ pub enum Pass {
     Overlap,
     /// Lets the second half of a loop whose edges wrap around count from the far end.
     Halve,
+    /// Keeps the values of a matrix that later nests overwrite in a temporary.
+    Overwritten,
 }
 
 impl Pass {
@@ -65,6 +68,7 @@ impl Pass {
         Pass::Terms,
         Pass::Overlap,
         Pass::Halve,
+        Pass::Overwritten,
     ];
 
     /// Its name on the command line.
@@ -82,6 +86,7 @@ impl Pass {
             Pass::Terms => "terms",
             Pass::Overlap => "overlap",
             Pass::Halve => "halve",
+            Pass::Overwritten => "overwritten",
         }
     }
 }
@@ -186,19 +191,21 @@ impl Draft {
         !Licence { disabled: &[], reassociate: false, nests: &[nest] }.temporaries(&self.program).is_empty()
     }
 
-    /// Whether the region writes an array that nothing else uses, as [`Pass::Overlap`] needs.
-    pub fn has_scratch(&self) -> bool {
-        let is_scratch =
-            |id: VarId| self.program.variable(id).is_scratch && self.program.variable(id).rank > 1;
-        self.program.variable_ids().any(is_scratch)
-    }
-
-    /// Whether [`Pass::Halve`] may find work.
-    pub fn has_rings(&self) -> Result<bool> {
-        self.program
-            .statements
-            .iter()
-            .try_fold(false, |found, one| Ok(found || halve::wraps(&self.program, one)?))
+    /// Whether `pass` may find work. It says no at little cost for those that few regions need.
+    pub fn may_suit(&self, pass: Pass) -> Result<bool> {
+        let program = &self.program;
+        let mut variables = program.variable_ids();
+        Ok(match pass {
+            Pass::Overlap => {
+                variables.any(|id| program.variable(id).is_scratch && program.variable(id).rank > 1)
+            }
+            Pass::Overwritten => variables.any(|id| overwritten::is_refilled(program, id)),
+            Pass::Halve => program
+                .statements
+                .iter()
+                .try_fold(false, |found, one| Ok::<_, Error>(found || halve::wraps(program, one)?))?,
+            _ => true,
+        })
     }
 
     /// Whether [`Pass::Terms`] may find work in the statement with this name, after [`Pass::Privatise`].
@@ -244,6 +251,7 @@ impl Draft {
                 Pass::Terms => terms::run,
                 Pass::Overlap => overlap::run,
                 Pass::Halve => halve::run,
+                Pass::Overwritten => overwritten::run,
             };
             let notes = run(&mut draft.program, licence)?;
             if !notes.is_empty() {
@@ -295,37 +303,7 @@ fn split(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
             );
         }
     }
-    for id in program.variable_ids() {
-        if is_refilled(program, licence, id) && !licence.is_temporary(program, id) {
-            let names =
-                Vec::from_iter(program.detach_overwritten(id)?.into_iter().map(|id| quoted(program, id)));
-            notes.extend((!names.is_empty()).then(|| {
-                format!("{} takes what later loops overwrite in {}", names.join(", "), quoted(program, id))
-            }));
-        }
-    }
     Ok(notes)
-}
-
-/// Whether `id` is a matrix that several covered nests fill anew, and others read between those.
-fn is_refilled(program: &Program, licence: Licence, id: VarId) -> bool {
-    let writers = Vec::from_iter(program.writes(id).into_iter().map(|(at, _)| at));
-    let (Some(first), Some(last)) = (writers.first(), writers.last()) else { return false };
-    let is_fresh = |at: &usize| {
-        let statement = &program.statements[*at];
-        let rereads = |(write, _): (&Access, _)| {
-            statement
-                .accesses(id)
-                .iter()
-                .any(|other| other.id != write.id && other.is_same_element(write) != Ok(false))
-        };
-        licence.covers(statement) && statement.definition().is_some_and(|definition| !rereads(definition))
-    };
-    program.variable(id).rank > 1
-        && program.statements[*first].shared_loops(&program.statements[*last]) == 0
-        && program.users(id).iter().any(|at| (first..last).contains(&at) && !writers.contains(at))
-        && writers.iter().all(is_fresh)
-        && program.has_flow(id)
 }
 
 /// Runs analyses of values that are only worth a little time each. After a few that run out of it, it tries no more.

@@ -158,13 +158,18 @@ impl Program {
         Ok(found)
     }
 
-    /// Gives a temporary to each range of `variable` that needs no earlier value and leaves none, and returns those.
+    /// Gives a temporary to each range of `variable` that needs no earlier value and leaves none, and returns those. Its values
+    /// must stay within one iteration of the outermost loops, so that it can be folded.
     pub fn detach_overwritten(&mut self, variable: VarId) -> Result<Vec<VarId>> {
         let [_, may, must] = self.relations(variable)?;
         let last = self.last_among(&may, variable)?;
         let mut added = Vec::new();
         for range in self.ranges(variable, true)?.into_iter().filter(|_| may.is_equal(&must) == Ok(true)) {
-            if !range.is_live_in && !last.iter().any(|(at, _)| range.writers.contains(at)) {
+            let mut is_local = range.statements().iter().all(|at| !self.statements[*at].loops.is_empty());
+            for pairs in &range.flow {
+                is_local = is_local && pairs.is_subset(&pairs.equate(Dim::In, 0, Dim::Out, 0)?)?;
+            }
+            if is_local && !range.is_live_in && !last.iter().any(|(at, _)| range.writers.contains(at)) {
                 let own =
                     self.temporary(variable, self.element_type(variable), self.variable(variable).rank)?;
                 // Its users walk it side by side with arrays of the same shape.

@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         no_pass_applies_where_it_gains_nothing,
         only_reductions_are_reduced,
         floating_point_sums_are_regrouped_on_request,
+        maths_runs_in_vectors_only_if_rounding_may_change,
         without_memory_the_original_runs,
         short_sides_leave_no_thread_idle,
         ordered_sums_leave_their_terms_to_threads,
@@ -144,6 +145,20 @@ fn short_sides_leave_no_thread_idle() {
 
 fn ordered_sums_leave_their_terms_to_threads() {
     assert_eq!(busy_threads("sums.c").1, "5|5|");
+}
+
+fn maths_runs_in_vectors_only_if_rounding_may_change() {
+    let folder = Folder::new();
+    let text = "#include <math.h>\nvoid f(float *restrict y, float *restrict x) {\n#pragma scop\n\
+        for (int i = 0; i < 50000; i++) y[i] = fminf(expf(-x[i]), 0.5f);\n#pragma endscop\n}\n";
+    let file = folder.write("maths.c", text);
+    for (flags, has_vectors) in [("", false), ("--reassociate", true)] {
+        let new = folder.write("new.c", scopc(&format!("compile --strict {flags}"), &file).exits(0).stdout);
+        let code =
+            run(Command::new("gcc").args(["-O2", "-fopenmp", "-S", "-o", "-"]).arg(new)).exits(0).stdout;
+        assert_eq!(code.contains("_ZGV"), has_vectors && cfg!(target_arch = "x86_64"), "{flags}");
+        scopc(&format!("verify --strict {flags}"), &file).exits(0);
+    }
 }
 
 fn without_memory_the_original_runs() {
