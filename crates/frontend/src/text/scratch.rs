@@ -67,7 +67,7 @@ impl<'a> Site<'a> {
             Home::Function => true,
             Home::File => {
                 let mut start =
-                    tokens[..declaration].iter().rev().take_while(|token| !token.is_any(&[";", "}"]));
+                    tokens[..declaration].iter().rev().take_while(|token| !token.is_any(&[";", "{", "}"]));
                 start.any(|token| token.is("static"))
             }
             Home::Heap => !self.repeats && is_allocated(tokens, declaration),

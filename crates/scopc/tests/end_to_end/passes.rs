@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         no_pass_applies_where_it_gains_nothing,
         only_reductions_are_reduced,
         floating_point_sums_are_regrouped_on_request,
+        only_arrays_that_nothing_else_reads_go_away,
         maths_runs_in_vectors_only_if_rounding_may_change,
         without_memory_the_original_runs,
         short_sides_leave_no_thread_idle,
@@ -145,6 +146,30 @@ fn short_sides_leave_no_thread_idle() {
 
 fn ordered_sums_leave_their_terms_to_threads() {
     assert_eq!(busy_threads("sums.c").1, "5|5|");
+}
+
+fn only_arrays_that_nothing_else_reads_go_away() {
+    let folder = Folder::new();
+    let region = "\n#pragma scop\nfor (int y = 0; y < n; y++) for (int x = 0; x < n; x++) t[y][x] = a[y][x];\n\
+        for (int y = 1; y < n; y++) for (int x = 0; x < n; x++) b[y][x] = t[y][x] - t[y - 1][x];\n#pragma endscop\n";
+    let heap = "float (*t)[900] = malloc(900 * sizeof *t);";
+    let cases = [
+        ("static float t[900][900];", "", "", true),
+        ("", heap, "free(t);", true),
+        ("float t[900][900];", "", "", false),
+        ("", "extern float t[900][900];", "", false),
+        ("static float t[900][900]; float *peek(void) { return t[0]; }", "", "", false),
+        ("", "static float t[900][900];", "#ifdef DEBUG\nb[0][0] = t[1][1];\n#endif", false),
+        ("void *kept;", heap, "kept = t;", false),
+        ("void *kept;", "float (*t)[900] = kept = malloc(900 * sizeof *t);", "", false),
+    ];
+    for (outside, before, after, goes_away) in cases {
+        let text = format!(
+            "#include <stdlib.h>\n{outside}\nstatic void f(int n, float a[n][n], float b[n][n]) {{\n{before}{region}{after}\n}}\n"
+        );
+        let passes = scopc("dump passes --tile-size 8", folder.write("stages.c", &text)).exits(0).stdout;
+        assert_eq!(passes.contains("pass: overlap"), goes_away, "{text}");
+    }
 }
 
 fn maths_runs_in_vectors_only_if_rounding_may_change() {
