@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <ucontext.h>
@@ -80,7 +81,9 @@ static void thread_main(void) {
 }
 
 static void start(Thread *thread, double clock) {
-  if (!thread->stack && !(thread->stack = malloc(STACK_BYTES)))
+  if (!thread->stack)
+    thread->stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (thread->stack == MAP_FAILED)
     abort();
   getcontext(&thread->context);
   thread->context.uc_stack = (stack_t){.ss_sp = thread->stack, .ss_size = STACK_BYTES};
