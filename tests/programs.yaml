@@ -169,7 +169,7 @@ reductions:
 row_pointers:
   - 8 new, 4 fallback; i* j
 scalar_privatisation:
-  - 8 new, 0 fallback; i*
+  - 8 new, 0 fallback; i* j
 scans:
   - 1 new, 1 fallback; i* t
   - 1 new, 1 fallback; i*

@@ -54,7 +54,8 @@ impl Backend for OpenMp {
     fn rounds(&self) -> &'static [&'static [Pass]] {
         &[
             STORAGE,
-            &[Pass::Peel, Pass::Snapshot],
+            // An accumulator may gain by its element only once the statement that finishes it is split.
+            &[Pass::Map, Pass::DeadWrites, Pass::Peel, Pass::Snapshot],
             &[Pass::Privatise, Pass::Overlap],
             &[Pass::Halve],
             &[Pass::Overwritten],

@@ -28,7 +28,8 @@ fn a_sequential_loop_shows_both_accesses() {
 fn a_product_is_parallel_tiled_and_vectorised() {
     sh(&product(), "scopc explain --cpu avx2 -DN=2000 p.c")
         .exits(0)
-        .says("loop `i`: parallel, tiled by")
+        .says("loop `i`: parallel, with 6 rows")
+        .says("parallel, tiled by")
         .says("vectorised")
         .says("loop `k`: sequential, tiled by");
 }
