@@ -13,7 +13,7 @@ pub struct Machine {
     pub second_cache: i64,
     /// Whether one instruction multiplies pairs of 16-bit integers and adds each pair's products.
     pub adds_pairs: bool,
-    /// The threads that the user expects. If absent, the code has to run well on two, and on [`MANY_CORES`].
+    /// The threads that the user expects. If absent, the code has to run well on two, and on 64.
     pub cores: Option<u16>,
 }
 
