@@ -30,7 +30,7 @@ impl Kernel<'_> {
     }
 
     /// Defines that one of the block's vectors which is at this row and first column.
-    pub fn define_sum(&self, number: usize, (row, column): (i128, i128), value: Option<Value>) -> Node {
+    fn define_sum(&self, number: usize, (row, column): (i128, i128), value: Option<Value>) -> Node {
         let stem = format!("sum_{row}_{}", column / i128::from(self.product.lanes));
         Definition::temporary(self.sums[number], stem, self.vectors.ty(self.ty()), value).node()
     }
@@ -59,17 +59,22 @@ impl Kernel<'_> {
         })
     }
 
-    /// Runs `node` for each element of the block that has instances.
-    pub fn each_element(&self, node: Node) -> Vec<Node> {
+    /// Runs `body` for each row of the block that may have instances. It gets the columns that have.
+    fn each_row(&self, body: impl FnOnce(Range) -> Vec<Node>) -> Vec<Node> {
         let elements = &self.domain.elements;
         let (rows, columns) = (self.rows(), self.columns());
         let others = elements.only(|int| !int.mentions(columns.counter));
-        let loops = self.nest(&[&others.clip(&rows), &elements.clip(&columns)], Run::Simd, vec![node]);
-        Node::guarded(others.only(|int| !int.mentions(rows.counter)).condition(), loops, Vec::new())
+        let each = self.each(&others.clip(&rows), Run::InOrder, body(elements.clip(&columns)));
+        Node::guarded(others.only(|int| !int.mentions(rows.counter)).condition(), vec![each], Vec::new())
+    }
+
+    /// Runs `node` for each element of the block that has instances.
+    pub fn each_element(&self, node: Node) -> Vec<Node> {
+        self.each_row(|columns| vec![self.each(&columns, Run::Simd, vec![node])])
     }
 
     /// Runs `body` for each vector in so many `columns`, with [`Index::Vector`] at its first.
-    pub fn each_vector(&self, columns: i64, body: Vec<Node>) -> Node {
+    fn each_vector(&self, columns: i64, body: Vec<Node>) -> Node {
         self.each_vector_up_to(i128::from(columns - 1).into(), body)
     }
 
@@ -79,7 +84,7 @@ impl Kernel<'_> {
     }
 
     /// The row and the first column of each vector of the block, if each row has so many `vectors`.
-    pub fn places(&self, vectors: i64) -> impl Iterator<Item = (i128, i128)> {
+    fn places(&self, vectors: i64) -> impl Iterator<Item = (i128, i128)> {
         let product = self.product;
         (0..product.rows)
             .flat_map(move |row| (0..vectors).map(move |at| (row.into(), (at * product.lanes).into())))
@@ -174,15 +179,21 @@ impl Kernel<'_> {
     fn transfer(&self, element: &Value, is_store: bool) -> Vec<Node> {
         let small = self
             .edge(self.at(Index::Row) - self.at(Index::Top), self.at(Index::Column) - self.at(Index::Left));
-        let copy = if is_store {
-            Node::assign(element.clone(), small)
-        } else {
-            Node::assign(small, element.clone())
-        };
+        let rows = self.each_row(|Range { counter, first, last }| {
+            let at_start = |atom: &Atom| (*atom == Atom::Counter(counter)).then(|| first.clone());
+            let places = if is_store { [element.clone(), small] } else { [small, element.clone()] };
+            let [to, from] = places.map(|place| Value::Address(place.substituted(&at_start).into()));
+            let bytes = (last.clone() - first.clone() + 1) * self.ty().size().into();
+            let copy = Value::Call(
+                "__builtin_memcpy".into(),
+                vec![to, from, Value::Int(bytes).cast(Scalar::UnsignedLong)],
+            );
+            Node::guarded(Condition::compare(first, Relation::AtMost, last), vec![Node::Do(copy)], Vec::new())
+        });
         Node::copy(
             if is_store { Direction::Out } else { Direction::In },
             vec![Value::Temporary(self.edge)],
-            self.each_element(copy),
+            rows,
         )
     }
 
@@ -209,6 +220,27 @@ impl Kernel<'_> {
         let columns = self.columns();
         let body = [loads, self.nest(depths, Run::InOrder, self.step(1)), stores].concat();
         self.each_vector_up_to(columns.last - columns.first, body)
+    }
+
+    /// The pointers to the first element of each row of the block, wherever that is.
+    pub fn define_rows(&self, start: &dyn Fn(i128) -> Option<Value>) -> impl Iterator<Item = Definition> {
+        let ty = Ty::Pointer(Ty::from(self.ty()).into());
+        (0..)
+            .zip(&self.starts)
+            .map(move |(row, id)| Definition::temporary(*id, format!("row_{row}"), ty.clone(), start(row)))
+    }
+
+    /// `steps`, between the loads and the stores of the block's vectors.
+    pub fn pass(&self, steps: Vec<Node>) -> Node {
+        let mut loads = Vec::new();
+        let mut stores = Vec::new();
+        for (number, (row, column)) in self.places(self.product.vectors).enumerate() {
+            let first = Value::Temporary(self.starts[row as usize]).index(self.at(Index::Vector) + column);
+            let place = self.vectors.at(self.ty(), first);
+            loads.push(self.define_sum(number, (row, column), Some(place.clone())));
+            stores.push(Node::assign(place, self.sum(number)));
+        }
+        self.each_vector(self.product.lanes, [loads, steps, stores].concat())
     }
 
     pub fn block(&self) -> Result<Vec<Node>> {
@@ -270,30 +302,11 @@ impl Kernel<'_> {
         }
 
         let element = self.value(&product.formula.accumulator)?;
-        let direct = |row: &Int, column: &Int| self.in_block(&element, row, column);
-        let mut sums = Vec::new();
-        let mut loads = [Vec::new(), Vec::new()];
-        let mut stores = [Vec::new(), Vec::new()];
-        for (number, (row, column)) in self.places(product.vectors).enumerate() {
-            sums.push(self.define_sum(number, (row, column), None));
-            let row = Int::from(row);
-            let column = self.at(Index::Vector) + column;
-            for (at, place) in [direct(&row, &column), self.edge(row, column)].into_iter().enumerate() {
-                loads[at].push(Node::assign(self.sum(number), self.vectors.at(ty, place.clone())));
-                stores[at].push(Node::assign(self.vectors.at(ty, place), self.sum(number)));
-            }
-        }
         let edge = || Value::Temporary(self.edge);
         let clear = Value::Call(
             "__builtin_memset".into(),
             vec![edge(), Value::Int(0.into()), Value::SizeOf(edge().into())],
         );
-        let either = |then, otherwise| match is_known {
-            true => Node::guarded(is_plain.clone(), then, otherwise),
-            false => vec![Node::If { condition: Value::Temporary(plain), then, otherwise }],
-        };
-        let [load, load_edge] = loads;
-        let [store, store_edge] = stores;
         let [before, after] = fringes;
         let otherwise = |nodes: Vec<Node>| match is_known {
             true => Node::guarded(is_plain.clone(), Vec::new(), nodes),
@@ -306,9 +319,8 @@ impl Kernel<'_> {
         let step = [self.fetch_next_rows()?, self.step(product.vectors)].concat();
         let shared = [&[&common], &depths[1..]].concat();
         let steps = self.nest(&shared, Run::InOrder, step);
-        let pass = [sums, either(load, load_edge), steps, either(store, store_edge)].concat();
         let start = |row: i128| {
-            let places = [direct(&row.into(), &0.into()), self.edge(row.into(), 0.into())];
+            let places = [self.in_block(&element, &row.into(), &0.into()), self.edge(row.into(), 0.into())];
             let [own, small] = places.map(|place| Value::Address(place.into()));
             match is_plain {
                 Condition::Always(true) => own,
@@ -317,7 +329,11 @@ impl Kernel<'_> {
             }
         };
         nodes.push(Node::Comment("Update one block in registers."));
-        let whole = self.widened(self.each_vector(product.lanes, pass), &shared, &start);
+        let whole = [
+            self.define_rows(&|row| Some(start(row))).map(Definition::node).collect(),
+            self.widened(self.pass(steps), &shared),
+        ]
+        .concat();
         nodes.extend(Node::guarded(self.is_narrow(), vec![self.narrow(&shared)], whole));
         nodes.extend(otherwise([after, self.transfer(&element, true)].concat()));
         Ok(Node::guarded(self.domain.elements.somewhere(&block).condition(), nodes, Vec::new()))

@@ -78,6 +78,8 @@ struct Kernel<'a> {
     /// The vectors of the block, and the array that it goes through at an edge.
     sums: Vec<TempId>,
     edge: TempId,
+    /// A pointer to each of its rows.
+    starts: Vec<TempId>,
     vectors: Vectors,
     pairs: Option<Pairs>,
     /// The value of each operand, if blocks read them where they are.
@@ -138,6 +140,7 @@ pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
         copies: ids.temporaries(product.formula.operands.len()),
         sums: ids.temporaries((product.rows * product.vectors) as usize),
         edge: ids.temporary(),
+        starts: ids.temporaries(product.rows as usize),
         vectors: Vectors::new(product, ids, pairs.is_some()),
         pairs,
         in_place: None,

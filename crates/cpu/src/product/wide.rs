@@ -118,22 +118,15 @@ impl Functions {
 
 impl Kernel<'_> {
     /// `pass`, which updates a block all through `depths`, or a call for the same where the processor has wider vectors.
-    /// `start` gives the first element of each row.
-    pub fn widened(&self, pass: Node, depths: &[&Range], start: &dyn Fn(i128) -> Value) -> Vec<Node> {
+    pub fn widened(&self, pass: Node, depths: &[&Range]) -> Vec<Node> {
         let (true, [outer @ .., inner]) = (self.product.is_wide, depths) else {
             return vec![pass];
         };
         let formula = &self.product.formula;
-        let ty = self.product.formula.value.ty;
-        let mut parameters = Vec::new();
-        let mut arguments = Vec::new();
         let ids = self.workspace.ids;
-        let rows = ids.temporaries(self.product.rows as usize);
+        let mut parameters = Vec::from_iter(self.define_rows(&|_| None));
+        let mut arguments = Vec::from_iter(self.starts.iter().copied().map(Value::Temporary));
         let pointer = |ty| Ty::Pointer(Ty::from(ty).into());
-        for (row, id) in (0..).zip(&rows) {
-            parameters.push(Definition::temporary(*id, format!("row_{row}"), pointer(ty), None));
-            arguments.push(start(row));
-        }
         for (at, operand) in formula.operands.iter().enumerate() {
             let at_start = |atom: &Atom| (*atom == Atom::Counter(inner.counter)).then(|| inner.first.clone());
             let copy = self.copy(at, 0.into()).substituted(&at_start);
@@ -158,20 +151,10 @@ impl Kernel<'_> {
             None => (Int::from(atom.clone()) == self.at(Index::Left))
                 .then(|| self.domain.ranges[1].0.first.clone()),
         });
-        let mut loads = Vec::new();
-        let mut stores = Vec::new();
-        for (number, (row, column)) in self.places(self.product.vectors).enumerate() {
-            let place = self
-                .vectors
-                .at(ty, Value::Temporary(rows[row as usize]).index(self.at(Index::Vector) + column));
-            loads.push(self.define_sum(number, (row, column), Some(place.clone())));
-            stores.push(Node::assign(place, self.sum(number)));
-        }
         let updates = Range { counter: inner.counter, first: 0.into(), last: self.at(Index::End) - 1 };
-        let body = [loads, vec![self.each(&updates, Run::InOrder, step)], stores].concat();
         let mut functions = self.workspace.wide.borrow_mut();
         let types = self.vectors.definitions(Value::Temporary(functions.width));
-        let body = [types, vec![self.each_vector(self.product.lanes, body)]].concat();
+        let body = [types, vec![self.pass(vec![self.each(&updates, Run::InOrder, step)])]].concat();
         let call = ids.temporary();
         functions.all.push(Function { call, parameters, count: self.counter(Index::End), body });
 
