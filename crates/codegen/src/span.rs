@@ -18,12 +18,24 @@ pub struct Span {
 impl Span {
     /// The bounds of `values`, a set of one dimension, may have counters. Their ranges are not checked.
     pub fn of(scop: &Scop, values: &Set, context: &Set) -> Result<Span> {
-        let space = values.space()?;
-        let mut pieces = values.remove_divs()?.intersect_params(context)?.coalesce()?;
+        let pieces = values.remove_divs()?.intersect_params(context)?.coalesce()?;
+        let hull = pieces.unshifted_hull()?;
+        Span::around(scop, if hull.is_bounded()? { &hull } else { &pieces }, None, context)
+    }
+
+    /// From the least of `values` to the greatest, which lie between the two that are `beyond`. It is empty where they are.
+    pub fn tight(scop: &Scop, values: &Set, beyond: [Int; 2], context: &Set) -> Result<Span> {
+        Span::around(
+            scop,
+            &values.remove_divs()?.intersect_params(context)?.coalesce()?,
+            Some(beyond),
+            context,
+        )
+    }
+
+    fn around(scop: &Scop, pieces: &Set, beyond: Option<[Int; 2]>, context: &Set) -> Result<Span> {
+        let space = pieces.space()?;
         let mut known = Set::universe(&space)?;
-        if pieces.unshifted_hull()?.is_bounded()? {
-            pieces = pieces.unshifted_hull()?;
-        }
         let extreme = |make: fn(Vec<Int>) -> Atom, mut all: Vec<Int>| {
             all.dedup();
             if all.len() == 1 { all.remove(0) } else { make(all).into() }
@@ -66,14 +78,15 @@ impl Span {
             known = known.lower_bound_val(Dim::Set, 0, &Val::int(least)?)?;
         }
         // A piece that is empty can start anywhere, and must not stretch the others.
-        if firsts.len() > 1 && firsts.iter().any(|first| first.as_constant().is_none()) {
+        if beyond.is_some() || firsts.len() > 1 && firsts.iter().any(|first| first.as_constant().is_none()) {
+            let [below, above] = beyond.unwrap_or([(-FAR).into(), FAR.into()]);
             for (at, whole) in wholes.iter().enumerate() {
                 let exists = open_condition(&scop.region, &whole.params()?.remove_divs()?, context)?;
                 if exists != Condition::Always(true) {
-                    let or = |end: &Int, none: i128| {
-                        Int::from(Atom::Select(exists.clone().into(), end.clone(), none.into()))
+                    let or = |end: &Int, none: &Int| {
+                        Int::from(Atom::Select(exists.clone().into(), end.clone(), none.clone()))
                     };
-                    (firsts[at], lasts[at]) = (or(&firsts[at], FAR), or(&lasts[at], -FAR));
+                    (firsts[at], lasts[at]) = (or(&firsts[at], &above), or(&lasts[at], &below));
                 }
             }
         }

@@ -12,7 +12,7 @@ use scopc_sched::Run;
 use crate::pass::Context;
 
 /// In a loop with fewer vectors, the next one would wait for the stores that overlap.
-const LONG: i128 = 16;
+const LONG: i128 = 8;
 
 pub fn run(context: &Context, nodes: &mut Vec<Node>) {
     nodes
@@ -57,14 +57,17 @@ pub fn sweep<'a>(Context { scop, vector_bytes, .. }: &Context, inner: &'a For) -
         Value::Element(read) => is_plain &= step(read, *counter) != Some(false),
         _ => is_plain &= part.target().is_none(),
     });
-    // It pays where the data comes from a cache, which takes more loops than the array has.
-    (is_plain && scop.statement(*statement).iterators.len() > element.subscripts.len()).then_some(Sweep {
-        op: *op,
-        place,
-        value,
-        ty,
-        lanes,
-    })
+    // It pays where the data comes from a cache, which takes more loops than the array has, apart from planes that take turns.
+    let takes_turns = |subscript: &&Value| {
+        let mut found = false;
+        if let Value::Int(int) = subscript {
+            int.atoms(&mut |atom| found |= matches!(atom, Atom::Floor(..) | Atom::Remainder(..)));
+        }
+        found
+    };
+    let planes = element.subscripts.iter().take_while(takes_turns).count();
+    (is_plain && scop.statement(*statement).iterators.len() + planes > element.subscripts.len())
+        .then_some(Sweep { op: *op, place, value, ty, lanes })
 }
 
 /// Whether a sweep in `node` divides.

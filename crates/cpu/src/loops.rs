@@ -69,6 +69,7 @@ impl Loops {
         let workspace =
             Workspace { scop, ids, scratch: ids.temporary(), bytes: Cell::new(0), wide, weighs_sizes };
         let products = &|tile: TileOf| product::code(&workspace, &tile);
+        let scratch = &|bytes| workspace.reserve(bytes);
         let crew = team.filter(|_| settings.has_pragmas).map(|size| Crew {
             size,
             seat: ids.temporary(),
@@ -76,7 +77,7 @@ impl Loops {
             has_cuts: Cell::new(false),
             has_relay: Cell::new(false),
         });
-        let tuning = Some(Tuning { products, team: crew.as_ref(), is_lean });
+        let tuning = Some(Tuning { products, scratch, team: crew.as_ref(), is_lean });
         let mut nodes = lower(checked, tree, ids, tuning)?;
         if let Some(crew) = &crew
             && let Some(other) = crowd::schedule(checked, settings)?

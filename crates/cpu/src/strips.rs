@@ -11,7 +11,7 @@ use crate::pass::Context;
 
 /// The bytes of a cache line, and of the widest strip.
 const LINE: i128 = 64;
-const WIDEST: i128 = 256;
+const WIDEST: i128 = 512;
 
 /// How many rows ahead it fetches, and the fewest that a loop must be able to have.
 const AHEAD: i128 = 16;

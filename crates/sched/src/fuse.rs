@@ -40,6 +40,15 @@ impl Scheduler<'_> {
             if users.len() < 2 || !users.iter().all(|id| statements.contains(id)) {
                 continue;
             }
+            // A saved operand is small beside the work of its product, which needs its own loops.
+            if let [saver, reader] = users[..]
+                && self.shape(saver).operations == 0.0
+                && self.product(reader, scope).is_some()
+                && self.shape(reader).references.iter().all(|one| one.variable != variable || !one.writes)
+                && self.rank(saver, scope, &[]) < self.rank(reader, scope, &[])
+            {
+                continue;
+            }
             // Within a tile, statements whose loops carry nothing gain nothing from loops of their own.
             let is_plain = |id: &StmtId| self.rank(*id, scope, &[]) > 1 && self.shape(*id).is_elementwise;
             if scope.tiles > 0 && (scope.is_strip || !users.iter().all(is_plain)) {

@@ -9,6 +9,7 @@ use scopc_scop::StmtId;
 use crate::machine::{LOOP_START, Machine, PORTS};
 use crate::nest::{Group, Scheduler, Scope};
 use crate::parallelotope::{Direction, along, directions, is_zero, unit};
+use crate::promote::diagonal;
 use crate::shape::{Distances, Reference, Shape};
 use crate::{Leaf, Row};
 
@@ -34,6 +35,8 @@ pub struct Innermost {
     pub at: usize,
     /// Whether some reference moves to another cache line in each iteration.
     pub strided: bool,
+    /// Whether each iteration waits for the one before.
+    pub is_chained: bool,
     /// Its iterations while the other rows stand still.
     pub length: f64,
 }
@@ -254,6 +257,7 @@ impl Scheduler<'_> {
             let steps = direction.iter().zip(&shape.spans).filter(|(step, _)| !is_zero(**step));
             Innermost {
                 at: plan.inner,
+                is_chained: plan.pace == Pace::Chained,
                 strided: shape.references.iter().any(|one| stride(one, direction) == Stride::Other),
                 length: steps.map(|(step, span)| span / step.abs()).fold(f64::INFINITY, f64::min),
             }
@@ -357,6 +361,20 @@ impl Scheduler<'_> {
         let shape = self.shape(id);
         let (_, mut axes) = self.last_loops(id, scope);
         let Some(inner) = axes.pop().flatten().filter(|_| shape.has_vectors) else { return false };
+        let mut tile = scope.clone();
+        tile.limits.truncate(scope.limits.len() - scope.points);
+        // A tile that passes over its diagonals several times can have them as the rows of a copy.
+        let is_sheared = |reference: &Reference| {
+            let steps =
+                reference.subscripts.iter().map(|slope| Some(along(slope.as_ref()?, &inner.direction)));
+            steps.collect::<Option<Vec<_>>>().is_some_and(|steps| diagonal(&steps).is_some())
+                && reference.is_reused(&self.parallelotope(id, &tile))
+        };
+        let mut far =
+            shape.references.iter().filter(|one| stride(one, &inner.direction) == Stride::Other).peekable();
+        if scope.tiles > 0 && scope.points > 2 && far.peek().is_some() && far.all(is_sheared) {
+            return true;
+        }
         let cost = |pace| best_jam(&self.options.machine, shape, &inner, pace, &axes).0;
         cost(Pace::Vector) < 0.8 * cost(Pace::Scalar)
     }

@@ -42,6 +42,12 @@ const MOST_LEVELS: usize = 2;
 const CUBE_SHARE: f64 = 0.047;
 const LARGEST_CUBE: f64 = 128.0;
 
+/// The depth of one whose columns depend on each other too, as a share of that side.
+const FLATNESS: f64 = 0.65;
+
+/// The bytes along a row of a strip that only the last cache can hold.
+const WIDE_STRIP: f64 = 512.0;
+
 fn at_least(size: f64, step: i64) -> i64 {
     (size / step as f64).ceil() as i64 * step
 }
@@ -113,7 +119,13 @@ impl Scheduler<'_> {
         let is_chosen = group.band.iter().any(|row| self.chosen_size(row, group, scope).is_some());
         let may_tile = self.options.choices.allow(Feature::Tiles);
         let wants_locality = may_tile && (wants_locality || is_chosen && group.band.len() > 1);
-        if scope.tiles == MOST_LEVELS || !wants_threads && !wants_locality {
+        // A strip has no rows to use again that the next few iterations would not.
+        let is_strip =
+            scope.tiles > 0 && self.rank(lead, &Scope::default(), &[]) == 2 && forced.is_none() && !is_chosen;
+        if scope.tiles == MOST_LEVELS
+            || (scope.has_products || is_strip) && scope.threaded
+            || !wants_threads && !wants_locality
+        {
             return Ok(None);
         }
         if let Some(product) = product.filter(|_| forced.is_none())
@@ -228,9 +240,19 @@ impl Scheduler<'_> {
         let spans = &self.shape(id).spans;
         // The tiles on the diagonals run as plain loops. They are fewer with a small side, and the others faster with a large one.
         let step = product.columns();
-        let side = at_least((spans[product.depth[0].0] * CUBE_SHARE).min(LARGEST_CUBE), step);
-        for (at, _) in rows.iter().filter(|(at, _)| is_cube && !parallel.contains(at)) {
-            sizes[*at] = Some(side);
+        let side = (spans[product.depth[0].0] * CUBE_SHARE).min(LARGEST_CUBE);
+        // More rows share each copy of the columns. More columns cost little if the plain loops have vectors along them.
+        let has_vectors =
+            self.shape(id).references.iter().all(|reference| reference.runs_along(product.column));
+        let depth = (side * FLATNESS / step as f64).round().max(1.0) as i64 * step;
+        for (at, _) in rows.iter().filter(|_| is_cube) {
+            sizes[*at] = match (parallel.contains(at), parallel.contains(&product.column)) {
+                (true, true) => sizes[*at],
+                (false, true) => Some(at_least(side, step)),
+                (true, false) if *at == product.row => Some(at_least(4.0 * depth as f64, product.rows)),
+                _ if *at == product.row || *at == product.column && has_vectors => Some(2 * depth),
+                _ => Some(depth),
+            };
         }
         for (at, row) in &rows {
             sizes[*at] = self.chosen_size(row, group, scope).or(sizes[*at]);
@@ -257,6 +279,10 @@ impl Scheduler<'_> {
         let mut sides: Vec<_> = group.band.iter().map(side).collect();
         let lead = self.lead(&group.statements, scope);
         if let Some(inner) = self.innermost(lead, &group.band, scope)? {
+            // The diagonals of an in-place sweep need several vectors each, so that those overlap.
+            if inner.is_chained && sides.len() > 2 && group.statements.len() == 1 {
+                sides.iter_mut().for_each(|side| side.size = 2.0 * SIZE);
+            }
             let side = &mut sides[inner.at];
             let bytes = self.shape(lead).element_bytes();
             side.size = match inner.strided {
@@ -292,16 +318,23 @@ impl Scheduler<'_> {
         let fits = |sides: &[Side]| self.reused_bytes(group, sides, scope) <= self.options.machine.cache();
         let wanted = Vec::from_iter(sides.iter().map(|side| side.size));
         let lead = self.lead(&group.statements, scope);
-        let usual = STRIP / 2.0 / self.shape(lead).element_bytes();
+        let bytes = self.shape(lead).element_bytes();
+        let usual = STRIP / 2.0 / bytes;
         let streams = self.rank(lead, scope, &[]) <= 2;
         let has_inner_loops = self.rank(lead, scope, &group.band) > 0;
         let is_added = |id: &VarId| self.scop.region.variable(*id).storage == Storage::Added;
         let has_temporaries = self.footprints(&group.statements, scope).keys().any(is_added);
+        // A strip that is one vector wide waits for memory in each row. A Zen 5 is faster from its last cache, and a Zen 1 is not.
+        let is_wide = group.joint == Joint::Fused
+            && !has_temporaries
+            && has_inner_loops
+            && self.options.machine.vector_bytes > 32;
         // The least size along the innermost row and along the others, for each try.
         let tries = [
             streams.then_some((STREAM, SMALLEST_SIZE)),
             Some((usual, SMALLEST_SIZE)),
-            has_inner_loops.then_some((NARROWEST / 2.0, SMALLEST_SIZE)),
+            has_inner_loops
+                .then_some((if is_wide { WIDE_STRIP / bytes } else { NARROWEST / 2.0 }, SMALLEST_SIZE)),
             (has_inner_loops && has_temporaries && group.joint == Joint::Fused)
                 .then_some((NARROWEST / 2.0, 1.0)),
         ];
@@ -317,7 +350,7 @@ impl Scheduler<'_> {
             }
         }
         // The tile of a temporary also sets the memory for it.
-        let is_hopeless = !fits(sides) && !has_temporaries;
+        let is_hopeless = !fits(sides) && !has_temporaries && !is_wide;
         for (side, wanted) in sides.iter_mut().zip(wanted).filter(|(side, _)| side.is_inner) {
             side.size = if is_hopeless { wanted.max(STRIP) } else { side.size };
             if side.tiles() > 1.0 {

@@ -27,6 +27,30 @@ static THREAD: Shared = Shared {
     },
 };
 
+/// The bytes of a huge page, and the fewest that a block needs for them to pay.
+const HUGE: i128 = 2 << 20;
+const LEAST_HUGE: i128 = 4 * HUGE;
+
+/// Asks Linux for huge pages for a large block, since a fault on each small one takes longer than its first use.
+static HUGE_PAGES: Shared = Shared {
+    stem: "scopc_huge_pages",
+    lines: |name| {
+        let start = format!("(void *)(((unsigned long)(block) + {}) & -{HUGE}UL)", HUGE - 1);
+        // 14 is `MADV_HUGEPAGE`.
+        let call = format!("{name}_advise({start}, (unsigned long)(bytes) - {HUGE}, 14)");
+        vec![
+            format!("#ifndef {name}"),
+            "#ifdef __linux__".into(),
+            format!("extern int {name}_advise(void *, unsigned long, int) __asm__(\"madvise\");"),
+            format!("#define {name}(block, bytes) ((void)((block) && (bytes) >= {LEAST_HUGE} && {call}))"),
+            "#else".into(),
+            format!("#define {name}(block, bytes) ((void)0)"),
+            "#endif".into(),
+            "#endif".into(),
+        ]
+    },
+};
+
 /// A block on the heap, with room for one copy of something or for one in each thread.
 struct Allocation {
     stem: String,
@@ -125,6 +149,9 @@ impl Memory {
             let test = if safe == "1" { fits } else { format!("{safe} && {fits}") };
             printer.line(format!("long {size} = {test} ? ((long)({bytes}) + {}) & -{LINE} : 0;", LINE - 1));
             printer.line(format!("void *{block} = {size} ? __builtin_malloc({copies}{size} + {LINE}) : 0;"));
+            if heap.may_be_huge() {
+                printer.line(format!("{}({block}, {copies}{size});", printer.shared(&HUGE_PAGES)));
+            }
             if safe == "1" {
                 *safe = printer.fresh("safe");
                 printer.line(format!("int {safe} = {block} != 0;"));
@@ -190,6 +217,13 @@ impl Allocation {
             lengths,
             is_private,
         }
+    }
+
+    fn may_be_huge(&self) -> bool {
+        let size = i128::from(self.element.size().unwrap_or(16));
+        let bytes =
+            self.lengths.iter().try_fold(size, |bytes, length| bytes.checked_mul(length.as_constant()?));
+        !self.is_private && bytes.is_none_or(|bytes| bytes >= LEAST_HUGE)
     }
 
     /// Defines `pointer` as its [address](Allocation::address).

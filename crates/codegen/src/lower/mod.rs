@@ -8,6 +8,7 @@ mod fold;
 mod load;
 mod relay;
 mod share;
+mod shear;
 mod tile;
 
 use std::cell::Cell;
@@ -42,6 +43,8 @@ pub struct TileOf<'a> {
 pub struct Tuning<'a> {
     /// Gives the code for a product's tile, if it has better than plain loops.
     pub products: &'a dyn Fn(TileOf) -> Result<Option<Vec<Node>>>,
+    /// Gives a pointer to at least so many bytes that each thread has for the copies of one tile.
+    pub scratch: &'a dyn Fn(i128) -> TempId,
     /// Absent if loops with threads stay as they are scheduled.
     pub team: Option<&'a Crew>,
     /// Whether short code matters more than a version for full tiles.
@@ -70,7 +73,8 @@ pub fn lower(checked: &Checked, tree: &Tree, ids: &Ids, tuning: Option<Tuning>) 
         Ok((id, (body, promote::conflicts(statement, &dependences)?)))
     });
     let statements = statements.collect::<Result<_>>()?;
-    let lowering = Lowering { stores: checked.stores(), statements, tuning, ..Lowering::new(scop, ids) };
+    let mut lowering = Lowering { stores: checked.stores(), statements, tuning, ..Lowering::new(scop, ids) };
+    lowering.count_loops(tree, 0);
     let mut nodes = lowering.nodes(tree, &Place::whole(scop)?)?;
     fold::finish(scop, checked.stores(), &mut nodes)?;
     range::check(&scop.region, &nodes, &[])?;
@@ -124,6 +128,8 @@ struct Lowering<'a> {
     stores: &'a [Store],
     /// Each statement's body, and its [`promote::conflicts`].
     statements: HashMap<StmtId, (Node, Option<Map>)>,
+    /// For each statement, the number of loops around its innermost tile.
+    outside_tiles: HashMap<StmtId, usize>,
     call: Option<Call<'a>>,
     tuning: Option<Tuning<'a>>,
 }
@@ -201,7 +207,27 @@ struct Input<'a> {
 
 impl<'a> Lowering<'a> {
     fn new(scop: &'a Scop, ids: &'a Ids) -> Lowering<'a> {
-        Lowering { scop, ids, stores: &[], statements: HashMap::new(), call: None, tuning: None }
+        Lowering {
+            scop,
+            ids,
+            stores: &[],
+            statements: HashMap::new(),
+            outside_tiles: HashMap::new(),
+            call: None,
+            tuning: None,
+        }
+    }
+
+    fn count_loops(&mut self, tree: &Tree, around: usize) {
+        match tree {
+            Tree::Leaf(_) => {}
+            Tree::Sequence(parts) => parts.iter().for_each(|part| self.count_loops(part, around)),
+            Tree::Loop(inner) => self.count_loops(&inner.body, around + 1),
+            Tree::Tile(body) => {
+                self.outside_tiles.extend(body.statements().into_iter().map(|id| (id, around)));
+                self.count_loops(body, around);
+            }
+        }
     }
 
     fn nodes(&self, tree: &Tree, place: &Place) -> Result<Vec<Node>> {

@@ -1,7 +1,7 @@
 //! The code of one tile, with a version of its own for tiles that lie wholly inside the domain.
 
 use scopc_isl::{Dim, Id, Map, PwAff, Set, Space, Val};
-use scopc_sched::{Row, Step, Tree, product, promote};
+use scopc_sched::{Row, Step, Store, Tree, product, promote};
 use scopc_scop::{Result, StmtId};
 
 use super::{Level, Lowering, Place, TileOf, Unit};
@@ -109,14 +109,19 @@ impl Lowering<'_> {
     }
 
     fn versions(&self, body: &Tree, inside: &Place, axes: &[Axis]) -> Result<Vec<Node>> {
-        let test = |tiles: &Set| open_condition(&self.scop.region, tiles, &inside.context);
         if let Some((untangled, code)) = self.with_products(body, inside)? {
             if inside.context.is_subset(&untangled)? {
                 return Ok(code);
             }
-            let condition = test(&untangled)?;
+            let condition = open_condition(&self.scop.region, &untangled, &inside.context)?;
             return Ok(Node::guarded(condition, code, self.nodes(body, inside)?));
         }
+        let loops = &|| self.full_or_not(body, inside, axes);
+        self.sheared(body, inside, loops)?.map_or_else(loops, Ok)
+    }
+
+    fn full_or_not(&self, body: &Tree, inside: &Place, axes: &[Axis]) -> Result<Vec<Node>> {
+        let test = |tiles: &Set| open_condition(&self.scop.region, tiles, &inside.context);
         // A share cuts most tiles short, and an upright one loses little by that.
         let is_upright = |id: &StmtId| {
             axes.iter().all(|axis| axis.row.slope(*id).iter().filter(|factor| **factor != 0).count() <= 1)
@@ -142,9 +147,12 @@ impl Lowering<'_> {
         // The loops inside the tile may be what lets a temporary be folded.
         let is_folded = |id: &StmtId| {
             let accesses = self.scop.statement(*id).body.accesses();
-            accesses.iter().any(|(one, _)| {
-                self.stores.iter().any(|store| store.variable == one.variable && !store.windows.is_empty())
-            })
+            let outside = self.outside_tiles[id];
+            let is_inside = |store: &&Store| !store.windows.is_empty() && store.loops > outside;
+            self.stores
+                .iter()
+                .filter(is_inside)
+                .any(|store| accesses.iter().any(|one| one.0.variable == store.variable))
         };
         let Some(tuning) = self.tuning.filter(|_| !products.is_empty()) else {
             return Ok(None);

@@ -10,6 +10,7 @@
 
 mod block;
 mod domain;
+mod instruction;
 mod pack;
 mod pairs;
 mod prefetch;
@@ -48,6 +49,14 @@ pub struct Workspace<'a> {
     pub bytes: Cell<i128>,
     pub wide: RefCell<wide::Functions>,
     pub weighs_sizes: bool,
+}
+
+impl Workspace<'_> {
+    /// The pointer to the room, which now has at least so many `bytes`.
+    pub fn reserve(&self, bytes: i128) -> TempId {
+        self.bytes.set(self.bytes.get().max(bytes));
+        self.scratch
+    }
 }
 
 /// The counters of the code, beside those of the depth.
@@ -163,7 +172,7 @@ pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
         if bytes > LARGEST {
             return Ok(None);
         }
-        workspace.bytes.set(workspace.bytes.get().max(bytes));
+        workspace.reserve(bytes);
         body.extend(copies);
         body.extend(kernel.ragged_or_not(|is_ragged| kernel.pack_columns(is_ragged))?);
         let blocks = kernel

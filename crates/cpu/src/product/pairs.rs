@@ -2,64 +2,12 @@
 //!
 //! A lane of a copy holds both as 16-bit halves. One instruction multiplies the halves of two lanes, and adds the results.
 
-use scopc_codegen::{Atom, Condition, Int, Node, Relation, Shared, Value};
+use scopc_codegen::{Atom, Condition, Int, Node, Relation, Value};
 use scopc_frontend::{BinaryOp, Expr, Scalar};
 use scopc_scop::Result;
 
 use super::Kernel;
 use super::domain::Domain;
-use crate::maths::INLINE;
-
-/// Takes two vectors of `unsigned`.
-pub static MULTIPLY: Shared = Shared { stem: "scopc_pairs", lines: multiply };
-
-fn multiply(name: &str) -> Vec<String> {
-    let choose =
-        |bytes, other| format!("__builtin_choose_expr(sizeof(x) == {bytes}, {name}_{bytes}, {other})");
-    let mut lines = vec![
-        format!("#ifndef {name}"),
-        format!("#define {name}(x, y) {}(x, y)", choose(64, choose(32, format!("{name}_16")))),
-    ];
-    let widths = [
-        (16, "1", "__SSE2__"),
-        (32, "defined __AVX__", "__AVX2__"),
-        (64, "defined __AVX512F__", "__AVX512BW__"),
-    ];
-    for (bytes, has_vectors, has_instruction) in widths {
-        let [whole, signed, halves] =
-            ["whole", "signed", "halves"].map(|kind| format!("{name}_{kind}_{bytes}"));
-        let builtin = format!("return ({whole})__builtin_ia32_pmaddwd{}", 8 * bytes);
-        let operands = format!("({halves})scopc_x, ({halves})scopc_y");
-        let half = |operand, shift| format!("({whole})(({signed})({operand} << {shift}) >> 16)");
-        let product = |shift| format!("{} * {}", half("scopc_x", shift), half("scopc_y", shift));
-        lines.push(format!("#if {has_vectors}"));
-        for (element, ty) in [("unsigned", &whole), ("int", &signed), ("short", &halves)] {
-            lines.push(format!("typedef {element} {ty} __attribute__((__vector_size__({bytes})));"));
-        }
-        lines.push(format!("{INLINE} {whole} {name}_{bytes}({whole} scopc_x, {whole} scopc_y) {{"));
-        if bytes == 64 {
-            lines.push(format!("#if defined {has_instruction} && !defined __clang__"));
-            lines.push(format!("  {builtin}_mask({operands}, ({signed})scopc_x, 0xffff);"));
-        }
-        lines.extend([
-            format!("#{} defined {has_instruction}", if bytes == 64 { "elif" } else { "if" }),
-            format!("  {builtin}({operands});"),
-            "#else".into(),
-            format!("  return {} + {};", product(16), product(0)),
-            "#endif".into(),
-            "}".into(),
-        ]);
-        lines.extend(
-            (bytes > 16)
-                .then(|| ["#else".into(), format!("#define {name}_{bytes} {name}_16")])
-                .into_iter()
-                .flatten(),
-        );
-        lines.push("#endif".into());
-    }
-    lines.push("#endif".into());
-    lines
-}
 
 /// The second points of the pairs.
 pub struct Pairs {

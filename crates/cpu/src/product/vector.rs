@@ -7,7 +7,7 @@ use scopc_codegen::{Definition, Ids, Node, Shared, TempId, Ty, Value, VectorOp, 
 use scopc_frontend::{BinaryOp, Scalar, UnaryOp};
 use scopc_sched::product::{Kind, Product, Term, mask_type};
 
-use super::pairs::MULTIPLY;
+use super::instruction::{MULTIPLY, extreme};
 
 /// The bytes of the widest vectors that the code is built for. gcc takes wider ones apart through memory, which is slower
 /// than plain loops.
@@ -21,6 +21,9 @@ pub static VECTOR_BYTES: Shared = Shared {
     },
 };
 
+/// The bytes of the narrowest vectors that have instructions of their own.
+const NARROWEST: i128 = 16;
+
 pub struct Vectors {
     /// The constant for the lanes that the build has.
     pub lanes: TempId,
@@ -30,6 +33,8 @@ pub struct Vectors {
     used: RefCell<BTreeSet<Scalar>>,
     /// Whether each lane of an operand holds two.
     has_pairs: bool,
+    /// Whether the vectors may be wider than those that the file is built for.
+    is_wide: bool,
 }
 
 /// The type in which arithmetic on `ty` wraps around. Lanes with no instance may overflow.
@@ -50,6 +55,7 @@ impl Vectors {
             widest,
             used: RefCell::default(),
             has_pairs,
+            is_wide: product.is_wide,
         }
     }
 
@@ -116,6 +122,19 @@ impl Vectors {
             Kind::Binary(op, a, b) => {
                 self.bits(wrapping(ty), ty, Value::binary(*op, of(a, wrapping(ty)), of(b, wrapping(ty))))
             }
+            Kind::Extreme(op, a, b) => match extreme(ty, *op == BinaryOp::Lt) {
+                Some(function)
+                    if !self.is_wide
+                        && ty.size() as i128 == self.widest
+                        && self.most * self.widest >= NARROWEST =>
+                {
+                    self.op(ty, VectorOp::Apply(function, of(a, ty).into(), of(b, ty).into()))
+                }
+                _ => {
+                    let test = Value::binary(*op, of(a, ty), of(b, ty));
+                    self.select(ty, self.op(mask_type(ty), VectorOp::Bits(test.into())), of(a, ty), of(b, ty))
+                }
+            },
             Kind::Select(mask, a, b) => self.select(ty, of(mask, mask.ty), of(a, ty), of(b, ty)),
             Kind::Magnitude(a) => {
                 let whole = mask_type(ty);

@@ -30,13 +30,13 @@ pub struct Operand {
 }
 
 /// A value in each lane of a vector. A mask has all bits set where a test holds, and none elsewhere.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Term {
     pub ty: Scalar,
     pub kind: Kind,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
     Accumulator,
     Operand(usize),
@@ -47,6 +47,8 @@ pub enum Kind {
     Binary(BinaryOp, Box<Term>, Box<Term>),
     /// The second where the first, a mask as wide as the others, is set, and the third elsewhere.
     Select(Box<Term>, Box<Term>, Box<Term>),
+    /// The first where `<` or `>` holds between them, and the second elsewhere.
+    Extreme(BinaryOp, Box<Term>, Box<Term>),
     /// Of a floating-point number.
     Magnitude(Box<Term>),
 }
@@ -62,7 +64,9 @@ impl Term {
         match &self.kind {
             Kind::Accumulator | Kind::Operand(_) | Kind::Zero => {}
             Kind::Convert(a) | Kind::Unary(_, a) | Kind::Magnitude(a) => a.walk(visit),
-            Kind::Binary(_, a, b) => [a, b].into_iter().for_each(|one| one.walk(visit)),
+            Kind::Binary(_, a, b) | Kind::Extreme(_, a, b) => {
+                [a, b].into_iter().for_each(|one| one.walk(visit))
+            }
             Kind::Select(a, b, c) => [a, b, c].into_iter().for_each(|one| one.walk(visit)),
         }
     }
@@ -86,7 +90,15 @@ impl Term {
 
     /// `then` where this mask is set, and `otherwise` elsewhere.
     pub fn select(self, then: Term, otherwise: Term) -> Term {
+        use BinaryOp::*;
         let ty = then.ty;
+        if let Kind::Binary(op @ (Lt | Gt | Le | Ge), a, b) = &self.kind
+            && (ty.is_integer() || matches!(op, Lt | Gt))
+            && ([&**a, &**b] == [&then, &otherwise] || [&**b, &**a] == [&then, &otherwise])
+        {
+            let op = if matches!(op, Lt | Le) == (**a == then) { Lt } else { Gt };
+            return Term { ty, kind: Kind::Extreme(op, then.into(), otherwise.into()) };
+        }
         Term { ty, kind: Kind::Select(self.to(mask_type(ty)).into(), then.into(), otherwise.into()) }
     }
 }

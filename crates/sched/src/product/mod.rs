@@ -195,7 +195,12 @@ impl Product {
             .min((spans[column] as u64).next_power_of_two() as i64)
             .max(2);
         let sides = [spans[row], spans[column]];
-        let is_direct = is_direct && !is_wide && spans[column] as i64 % lanes == 0;
+        // Half vectors that fill the rows beat whole ones that need copies.
+        let fits = |lanes: i64| spans[column] as i64 % lanes == 0;
+        let halves =
+            is_direct && !is_wide && !fits(lanes) && fits(lanes / 2) && lanes * formula.widest() == WIDEST;
+        let lanes = if halves { lanes / 2 } else { lanes };
+        let is_direct = is_direct && !is_wide && fits(lanes);
         let (rows, vectors, _) = block(&formula, machine, lanes, sides, is_direct);
         let mut stack = Vec::new();
         for at in (0..spans.len())

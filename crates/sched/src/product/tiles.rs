@@ -29,6 +29,9 @@ const STACKED_ROWS: f64 = 256.0;
 /// The share of the second-level cache for the operands of a tile's columns.
 const CACHE_SHARE: f64 = 0.6;
 
+/// The most bytes for them. More save next to no copies of the rows, and take new pages.
+const MOST_ROOM: f64 = 327_680.0;
+
 /// The share of a product's time that getting memory for those may take, and the bytes that they get in any case.
 const FRESH_SHARE: f64 = 0.15;
 const LEAST_ROOM: f64 = 8192.0;
@@ -92,7 +95,10 @@ impl Scheduler<'_> {
         let mut depth = 1.0;
         // Where there is little work, getting new memory for the copies would take as long.
         let cycles = self.shape(id).instances(&self.parallelotope(id, &Scope::default())) * product.cycles();
-        let room = (FRESH_SHARE * cycles / FRESH_BYTE).max(LEAST_ROOM).min(CACHE_SHARE * machine.cache());
+        let room = (FRESH_SHARE * cycles / FRESH_BYTE)
+            .max(LEAST_ROOM)
+            .min(CACHE_SHARE * machine.cache())
+            .min(MOST_ROOM);
         // The operands of one block's rows stay in the first-level cache.
         let deepest = (machine.first_cache as f64 / 2.0 / product.rows as f64 / bytes(Side::Rows))
             .clamp(64.0, 512.0)

@@ -22,6 +22,10 @@ impl Instances {
         Ok(Instances(statements.iter().map(everywhere).collect::<Result<_>>()?))
     }
 
+    pub fn some(statement: StmtId, instances: Set) -> Instances {
+        Instances(BTreeMap::from([(statement, instances)]))
+    }
+
     pub fn statements(&self) -> impl Iterator<Item = StmtId> {
         self.0.keys().copied()
     }

@@ -11,8 +11,11 @@ pub(crate) mod fold;
 mod local;
 pub(crate) mod operand;
 mod register;
+mod shear;
 
 pub use fold::{STORE_LIMIT, Store, Window};
 pub use local::{Instances, Local, locals};
 pub use operand::untangled;
 pub use register::conflicts;
+pub(crate) use shear::diagonal;
+pub use shear::{Sheared, sheared};

@@ -1,7 +1,7 @@
 //! Lets a statement read from a copy of a matrix that its nest also writes.
 
 use scopc_frontend::{Access, AccessKind, ExprKind, VarId};
-use scopc_isl::{Dim, Map, MultiAff, PwAff, Result, Set, Space, UnionMap};
+use scopc_isl::{Dim, Id, Map, MultiAff, PwAff, Result, Set, Space, UnionMap};
 
 use super::{Licence, quoted};
 use crate::program::{Level, Placed, Program, assignment, subscripts};
@@ -115,6 +115,7 @@ fn in_new_loops(program: &Program, like: &Placed, depth: usize, instances: &Set)
 /// need not wait for those reads.
 pub fn snapshot(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
     let mut notes = Vec::new();
+    let mut nests = Vec::new();
     let mut at = 0;
     while let Some(statement) = program.statements.get(at).cloned() {
         at += 1;
@@ -131,24 +132,95 @@ pub fn snapshot(program: &mut Program, licence: Licence) -> Result<Vec<String>> 
                 continue;
             }
             let copy = program.temporary(read.variable, program.element_type(read.variable), 2)?;
+            // Each reader's part has its own statement, since the parts may be ready at very different times.
+            let mut saved = Map::empty(&row.space()?)?;
+            let mut savers = Vec::new();
             for (user, read) in users {
+                let own = program.statements[user]
+                    .prefix(1)?
+                    .reverse()?
+                    .apply_range(&read.relation)?
+                    .subtract(&saved)?;
                 redirect(program, user, &read, copy, <[_]>::to_vec)?;
+                saved = saved.union(&own)?;
+                savers.extend((!own.is_empty()?).then_some(own));
             }
-            let saver = in_new_loops(
-                program,
-                &statement,
-                1,
-                &row.wrap()?.flat_product(&Set::universe(&Space::set(0)?)?)?,
-            )?;
-            let index = &saver.iterators(3)?[1..];
-            program
-                .statements
-                .insert(inside[0], fill(program, saver, (copy, index), (read.variable, index))?);
+            for own in savers {
+                let saver = in_new_loops(
+                    program,
+                    &statement,
+                    1,
+                    &own.wrap()?.flat_product(&Set::universe(&Space::set(0)?)?)?,
+                )?;
+                let index = &saver.iterators(3)?[1..];
+                program
+                    .statements
+                    .insert(inside[0], fill(program, saver, (copy, index), (read.variable, index))?);
+                at += 1;
+            }
+            nests.push(statement.loops[0].id);
             notes.push(format!("{} reads a saved row of {}", statement.name, quoted(program, read.variable)));
-            at += 1;
+        }
+        // Without a saved row that would gain nothing.
+        if statement.loops.first().is_none_or(|outermost| !nests.contains(&outermost.id)) {
+            continue;
+        }
+        for read in reads(program, &statement, |has| {
+            has[0] == [false, true, false] && has[1] == [true, false, false]
+        })? {
+            if save_element(program, at - 1, &read)? {
+                notes.push(format!(
+                    "{} reads a saved column of {}",
+                    statement.name,
+                    quoted(program, read.variable)
+                ));
+                at += 1;
+            }
         }
     }
     Ok(notes)
+}
+
+/// Saves what `read` is to the innermost loop of statement `at`, if that loop leaves it alone and later steps of the outermost
+/// do not.
+fn save_element(program: &mut Program, at: usize, read: &Access) -> Result<bool> {
+    let statement = program.statements[at].clone();
+    let is_alone = program.statements.iter().filter(|other| other.shared_loops(&statement) > 2).count() == 1;
+    let ([write], true) = (&statement.writes()[..], is_alone) else {
+        return Ok(false);
+    };
+    let outer = statement.prefix(2)?;
+    if outer.is_injective()? {
+        return Ok(false);
+    }
+    let element = outer.reverse()?.apply_range(&read.relation)?;
+    if write.variable != read.variable
+        || !element.intersect(&outer.reverse()?.apply_range(&write.relation)?)?.is_empty()?
+        || !is_rewritten(
+            program,
+            &statement,
+            &statement.prefix(1)?.reverse()?.apply_range(&read.relation)?,
+            read.variable,
+        )?
+    {
+        return Ok(false);
+    }
+    let saver = program.beside(&statement, &outer.range()?)?;
+    let index = subscripts(
+        &element
+            .intersect_domain(&outer.range()?)?
+            .set_tuple_id(Dim::In, &Id::new(&saver.name)?)?
+            .function()?,
+    )?;
+    // With one element in each step, the step is enough to name it.
+    let kept: fn(&[PwAff]) -> Vec<PwAff> = match saver.prefix(1)?.is_injective()? {
+        true => |index| index[1..].to_vec(),
+        false => <[_]>::to_vec,
+    };
+    let copy = program.temporary(read.variable, program.element_type(read.variable), kept(&index).len())?;
+    redirect(program, at, read, copy, kept)?;
+    program.statements.insert(at, fill(program, saver, (copy, &kept(&index)), (read.variable, &index))?);
+    Ok(true)
 }
 
 /// The reads like `read` in the statements `inside` a loop, and `{ [outermost iterator] -> Array[] }` for what they touch.
@@ -168,17 +240,31 @@ fn readers(program: &Program, inside: &[usize], read: &Access) -> Result<(Vec<(u
 
 /// Whether each step has a `row` of its own, which a later step writes, and the second loop around `statement` does not.
 fn can_save(program: &Program, statement: &Placed, row: &Map, variable: VarId) -> Result<bool> {
-    let mut is_rewritten = false;
     for (writer, write) in writes(program, statement, variable) {
-        // { [step that reads] -> [step that writes] }
-        let steps = row.apply_range(&write.relation.reverse()?)?.apply_range(&writer.prefix(1)?)?;
-        if writer.shared_loops(statement) > 1 && !steps.equate(Dim::In, 0, Dim::Out, 0)?.is_empty()? {
+        if writer.shared_loops(statement) > 1
+            && !steps(row, writer, write)?.equate(Dim::In, 0, Dim::Out, 0)?.is_empty()?
+        {
             return Ok(false);
         }
-        let steps = if writer.loops[0].direction > 0 { steps } else { steps.reverse()? };
-        is_rewritten = is_rewritten || !steps.order_lt(Dim::In, 0, Dim::Out, 0)?.is_empty()?;
     }
-    Ok(is_rewritten && row.is_injective()?)
+    Ok(is_rewritten(program, statement, row, variable)? && row.is_injective()?)
+}
+
+/// `{ [step that reads] -> [step that writes] }`, where `read` is `{ [step] -> Array[] }`.
+fn steps(read: &Map, writer: &Placed, write: &Access) -> Result<Map> {
+    read.apply_range(&write.relation.reverse()?)?.apply_range(&writer.prefix(1)?)
+}
+
+/// Whether a later step of the outermost loop around `statement` writes what one step has `read`.
+fn is_rewritten(program: &Program, statement: &Placed, read: &Map, variable: VarId) -> Result<bool> {
+    for (writer, write) in writes(program, statement, variable) {
+        let steps = steps(read, writer, write)?;
+        let steps = if writer.loops[0].direction > 0 { steps } else { steps.reverse()? };
+        if !steps.order_lt(Dim::In, 0, Dim::Out, 0)?.is_empty()? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Keeps a transposed copy of a matrix that an innermost loop reads down a column, if shallower statements fill it.

@@ -186,8 +186,8 @@ fn pivots(program: &mut Program, at: usize) -> Result<Option<Vec<Placed>>> {
     if statement.body.accesses().iter().any(|(access, _)| access.index.is_none()) {
         return Ok(None);
     }
-    // The instances of each piece, its loops, and whether it is a pivot, which is too small to split again.
-    let mut parts = vec![(statement.domain.clone(), statement.loops.clone(), false)];
+    // The instances of each piece, and its loops.
+    let mut parts = vec![(statement.domain.clone(), statement.loops.clone())];
     for depth in shared.max(1)..statement.loops.len() {
         let Some(value) = pivot(statement, depth)? else { continue };
         let own = PwAff::variable(&statement.domain.space()?, depth)?;
@@ -195,15 +195,11 @@ fn pivots(program: &mut Program, at: usize) -> Result<Option<Vec<Placed>>> {
         if statement.loops[depth].direction < 0 {
             sides.reverse();
         }
-        for (instances, loops, is_pivot) in std::mem::take(&mut parts) {
-            if is_pivot {
-                parts.push((instances, loops, true));
-                continue;
-            }
-            for (number, side) in sides.iter().enumerate() {
+        for (instances, loops) in std::mem::take(&mut parts) {
+            for side in &sides {
                 let mut loops = loops.clone();
                 loops[depth..].iter_mut().for_each(|level| level.id = program.new_loop());
-                parts.push((instances.intersect(side)?, loops, number == 1));
+                parts.push((instances.intersect(side)?, loops));
             }
         }
     }
