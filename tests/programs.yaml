@@ -17,6 +17,10 @@ choices:
   - 4 new, 0 fallback; i*
   - 1 new, 0 fallback; i*
   - 1 new, 0 fallback; i*
+closures:
+  - 4 new, 0 fallback; lines of via and from* to, to* via from, from* via
+  - 4 new, 0 fallback; lines of k and i* j, j* k i, i* k j, j* i k
+  - 4 new, 0 fallback; lines of k and i* j, k* i, j* i, i* k, j* k i, k* i, j* i k, j* k, k* i, j* i k, i* j, i* k j, j* i k, i* k, j* i k
 complex_numbers:
   - 2 new, 0 fallback; j*
 continue:
@@ -145,8 +149,8 @@ pipelines:
   - 4 new, 0 fallback; x* y
   - 4 new, 0 fallback; x* y
 pivots:
-  - 4 new, 0 fallback; lines of k* i, i* k
-  - 4 new, 0 fallback; lines of k* i, i* k
+  - 4 new, 0 fallback; lines of k and i* j, j* k i, i* k
+  - 4 new, 0 fallback; i*, lines of k* i, i* k
   - 4 new, 0 fallback; j*, lines of i* j
 pointer_to_a_bound:
   - 1 new, 1 fallback; i*
@@ -192,6 +196,11 @@ structs:
   - 1 new, 1 fallback; i*
 subscript_leaves_its_row:
   - 1 new, 1 fallback; j* i
+sweeps:
+  - 5 new, 0 fallback; lines of t and i* j
+  - 5 new, 0 fallback; lines of t and i* j
+  - 5 new, 0 fallback; lines of t and i* j
+  - 5 new, 0 fallback; lines of t and j* i
 switches:
   - 5 new, 0 fallback; j* i
   - 5 new, 0 fallback; i*
@@ -232,4 +241,4 @@ wrap_around:
   - 3 new, 0 fallback; no tiles
   - 1 new, 1 fallback; no tiles
 write_meets_read:
-  - 1 new, 0 fallback; lines of k* i, i* k, j* i, j* i
+  - 1 new, 0 fallback; lines of k and i* j, j* k i, i* k j, j* i k, j* i, j* i

@@ -309,8 +309,29 @@ impl Scheduler<'_> {
         let shape = self.shape(id);
         // Jammed recurrences that feed each other overlap only as far as the processor looks ahead.
         let jammed = jammed.max(shape.latency / OVERLAP);
-        Ok(axis.is_some_and(|axis| cycles(&self.options.machine, shape, &axis, Pace::Scalar, &[]) < jammed)
+        let is_faster = |axis: Axis| {
+            self.can_shear(id, &axis, scope)
+                || cycles(&self.options.machine, shape, &axis, Pace::Scalar, &[]) < jammed
+        };
+        Ok(axis.is_some_and(is_faster)
             && self.all_carry(id, &[first.slope(id), second.slope(id)], &inside)?)
+    }
+
+    /// Whether the tile of `scope` passes several times over the diagonals that `axis` walks along. They can then be the
+    /// rows of a copy.
+    fn can_shear(&self, id: StmtId, axis: &Axis, scope: &Scope) -> bool {
+        let mut tile = scope.clone();
+        tile.limits.truncate(scope.limits.len() - scope.points);
+        let is_sheared = |reference: &Reference| {
+            let steps =
+                reference.subscripts.iter().map(|slope| Some(along(slope.as_ref()?, &axis.direction)));
+            steps.collect::<Option<Vec<_>>>().is_some_and(|steps| diagonal(&steps).is_some())
+                && reference.is_reused(&self.parallelotope(id, &tile))
+        };
+        let shape = self.shape(id);
+        let mut far =
+            shape.references.iter().filter(|one| stride(one, &axis.direction) == Stride::Other).peekable();
+        shape.has_vectors && scope.tiles > 0 && far.peek().is_some() && far.all(is_sheared)
     }
 
     /// Whether each of two rows carries a dependence of the statement while the other stands still.
@@ -361,18 +382,7 @@ impl Scheduler<'_> {
         let shape = self.shape(id);
         let (_, mut axes) = self.last_loops(id, scope);
         let Some(inner) = axes.pop().flatten().filter(|_| shape.has_vectors) else { return false };
-        let mut tile = scope.clone();
-        tile.limits.truncate(scope.limits.len() - scope.points);
-        // A tile that passes over its diagonals several times can have them as the rows of a copy.
-        let is_sheared = |reference: &Reference| {
-            let steps =
-                reference.subscripts.iter().map(|slope| Some(along(slope.as_ref()?, &inner.direction)));
-            steps.collect::<Option<Vec<_>>>().is_some_and(|steps| diagonal(&steps).is_some())
-                && reference.is_reused(&self.parallelotope(id, &tile))
-        };
-        let mut far =
-            shape.references.iter().filter(|one| stride(one, &inner.direction) == Stride::Other).peekable();
-        if scope.tiles > 0 && scope.points > 2 && far.peek().is_some() && far.all(is_sheared) {
+        if scope.points > 2 && self.can_shear(id, &inner, scope) {
             return true;
         }
         let cost = |pace| best_jam(&self.options.machine, shape, &inner, pace, &axes).0;
