@@ -40,7 +40,7 @@ pub enum Pass {
     Reduce,
     /// Gives the few iterations that wrap around an edge, or that write what the others read, statements of their own.
     Peel,
-    /// Saves the row of a matrix that all other rows read before later steps overwrite it.
+    /// Saves the row and the column of a matrix that all others read before later steps overwrite them.
     Snapshot,
     /// Keeps a transposed copy of a matrix that a reduction reads down its columns.
     Transpose,

@@ -20,6 +20,7 @@ pub fn trials() -> Vec<Trial> {
         maths_runs_in_vectors_only_if_rounding_may_change,
         without_memory_the_original_runs,
         short_sides_leave_no_thread_idle,
+        sweeps_and_closures_get_vectors,
         ordered_sums_leave_their_terms_to_threads,
     ]
 }
@@ -33,6 +34,16 @@ fn passes(flags: &str, file: &str) -> Vec<Vec<(String, String)>> {
         .iter()
         .map(|steps| steps.iter().map(step).collect())
         .collect()
+}
+
+fn sweeps_and_closures_get_vectors() {
+    let code = |file| scopc("compile --strict --cpu avx2", path(file)).exits(0).stdout;
+    assert!(code("tests/programs/sweeps.c").matches("_sheared back").count() >= 3);
+    let closure = code("polybench/floyd-warshall.c");
+    assert!(
+        closure.matches("Update one block").count() >= 4 && closure.contains("scopc_min_int(sum"),
+        "{closure}"
+    );
 }
 
 fn temporaries_no_longer_hold_back_threads() {
