@@ -103,6 +103,7 @@ fn compare(
     let flags = [&FAST[..], &[EXACT]].concat();
     let mut build =
         workshop.build(&options.c_compiler(), &flags, &[&ours[..], &program.more].concat(), "program")?;
+    build.args(runner.iter().flat_map(|runner| runner.libraries));
     workshop.link(&options.c_compiler(), &mut build, None).context("cannot build the program")?;
 
     for count in threads {
@@ -142,7 +143,12 @@ fn compare(
             };
             terminal::print(format!("{file}:{line}: {with}, {verdict}; {runs}\n").as_bytes())?;
         }
-        ensure!(tallies.values().any(|tally| tally.new > 0), "{file}: the new code never ran");
+        let said = outcome.messages.find("scopc: ").map_or("", |at| outcome.messages[at..].trim_end());
+        ensure!(
+            tallies.values().any(|tally| tally.new > 0),
+            "{}",
+            format!("{file}: the new code never ran\n{said}").trim_end()
+        );
         let is_empty = tallies.values().all(|tally| tally.compared == 0);
         ensure!(
             !is_empty || scops.iter().any(|scop| !unreported(scop).is_empty()),

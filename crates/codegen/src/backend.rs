@@ -195,6 +195,8 @@ pub struct Runner {
     pub name: &'static str,
     /// It is at hand if each of these succeeds with its argument.
     pub probes: &'static [(Tool, &'static str)],
+    /// The flags and the text of a program that also has to build and succeed.
+    pub trial: Option<(&'static str, &'static str)>,
     /// What to tell the user if it is taken because no better one is at hand.
     pub excuse: &'static str,
     pub compiler: Tool,
@@ -206,6 +208,8 @@ pub struct Runner {
     /// The names and texts of further headers, and of a C file to link.
     pub headers: &'static [(&'static str, &'static str)],
     pub helper: Option<(&'static str, &'static str)>,
+    /// The flags that the link needs.
+    pub libraries: &'static [&'static str],
     pub counts_launches: bool,
     /// Whether the last bits of a region's results may differ there.
     pub is_inexact: fn(&Scop) -> bool,

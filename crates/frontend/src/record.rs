@@ -40,6 +40,22 @@ impl std::fmt::Debug for Record {
 }
 
 impl Record {
+    pub fn defined(is_union: bool, tag: String, members: Vec<Member>) -> Record {
+        Record { is_union, tag: Some(tag), typedef: OnceCell::new(), members: members.into() }
+    }
+
+    /// The offset of each member by the System V rules, if none is a bit-field.
+    pub fn natural_offsets(&self) -> Vec<u64> {
+        let mut end = 0u64;
+        let each = self.members.get().into_iter().flatten().map_while(|member| {
+            let (size, alignment) = member.ty.natural_layout()?;
+            let start = if self.is_union { 0 } else { end.next_multiple_of(alignment) };
+            end = start + size;
+            Some(start)
+        });
+        each.collect()
+    }
+
     pub fn keyword(&self) -> &'static str {
         if self.is_union { "union" } else { "struct" }
     }

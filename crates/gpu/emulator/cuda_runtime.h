@@ -7,8 +7,9 @@
 extern "C" {
 #endif
 
-typedef enum { cudaSuccess } cudaError_t;
-typedef enum { cudaMemcpyHostToDevice = 1, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice } cudaMemcpyKind;
+typedef enum { cudaSuccess, cudaErrorMemoryAllocation = 2, cudaErrorNoDevice = 100 } cudaError_t;
+typedef enum { cudaMemcpyHostToDevice = 1, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice, cudaMemcpyDefault } cudaMemcpyKind;
+typedef enum { cudaMemoryTypeUnregistered, cudaMemoryTypeDevice = 2, cudaMemoryTypeManaged } cudaMemoryType;
 typedef enum { cudaResourceTypeArray, cudaResourceTypeLinear = 2 } cudaResourceType;
 typedef enum { cudaAddressModeWrap, cudaAddressModeClamp } cudaTextureAddressMode;
 enum { cudaArraySurfaceLoadStore = 2 };
@@ -33,6 +34,9 @@ typedef struct { size_t width, height, depth; } cudaExtent;
 typedef struct { void *ptr; size_t pitch, xsize, ysize; } cudaPitchedPtr;
 typedef struct { size_t size; } cudaChannelFormatDesc;
 typedef struct { cudaTextureAddressMode addressMode[3]; } cudaTextureDesc;
+typedef struct { cudaMemoryType type; } cudaPointerAttributes;
+typedef struct { int numRegs; } cudaFuncAttributes;
+typedef struct scopc_any_stream *cudaStream_t;
 typedef struct scopc_allocation *cudaArray_t;
 typedef struct scopc_object *cudaTextureObject_t, *cudaSurfaceObject_t;
 
@@ -54,11 +58,14 @@ typedef struct {
 /* Misuse ends the program with a message, so every call that returns has succeeded. */
 cudaError_t cudaMalloc(void **pointer, size_t bytes);
 cudaError_t cudaFree(void *pointer);
-cudaError_t cudaMemset(void *pointer, int byte, size_t bytes);
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *pointer);
 cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind);
-cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t bytes, size_t rows,
-                         cudaMemcpyKind kind);
-cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *copy);
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream);
+cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t bytes, size_t rows,
+                              cudaMemcpyKind kind, cudaStream_t stream);
+cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *copy, cudaStream_t stream);
+/* It fails if SCOPC_EMULATOR_ABSENT is set. */
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *kernel);
 cudaError_t cudaMalloc3DArray(cudaArray_t *array, const cudaChannelFormatDesc *format, cudaExtent extent,
                               unsigned flags);
 cudaError_t cudaFreeArray(cudaArray_t array);
@@ -73,20 +80,23 @@ cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *most, const cudaChannel
 static inline cudaError_t cudaGetDevice(int *device) { return *device = 0, cudaSuccess; }
 static inline cudaError_t cudaGetLastError(void) { return cudaSuccess; }
 static inline cudaError_t cudaDeviceSynchronize(void) { return cudaSuccess; }
-static inline const char *cudaGetErrorString(cudaError_t status) { return (void)status, "no error"; }
+static inline cudaError_t cudaStreamSynchronize(cudaStream_t stream) { return (void)stream, cudaSuccess; }
+static inline const char *cudaGetErrorString(cudaError_t status) { return status ? "no device" : "no error"; }
 
 int atomicOr(int *to, int bits);
 int __ldcv(const int *from);
 
 /* The thread that is running. */
-extern struct scopc_place { uint3 thread, block, block_size, grid_size; } scopc_place;
+extern struct scopc_running { uint3 thread, block, block_size, grid_size; } scopc_running;
 
 /* Runs `call` on `arguments`, which take `bytes`, for each thread of each block. */
 void scopc_launch(const char *name, uint3 grid, uint3 block, void (*call)(void *), void *arguments, size_t bytes);
 void scopc_barrier(int line);
+/* Replaces `value` by that of the thread `step` lanes up. All threads of the block have to call it. */
+void scopc_shuffle(unsigned mask, void *value, size_t size, unsigned step);
 
-enum scopc_fetch { SCOPC_TEXTURE_READ, SCOPC_SURFACE_READ, SCOPC_SURFACE_WRITE };
-void scopc_fetch(enum scopc_fetch how, struct scopc_object *object, int rank, long x, long y, long z, void *value,
+enum scopc_access { SCOPC_TEXTURE_READ, SCOPC_SURFACE_READ, SCOPC_SURFACE_WRITE };
+void scopc_reach(enum scopc_access how, struct scopc_object *object, int rank, long x, long y, long z, void *value,
                  size_t size);
 
 #ifdef __cplusplus
@@ -100,10 +110,10 @@ void scopc_fetch(enum scopc_fetch how, struct scopc_object *object, int rank, lo
 #define __shared__ static __attribute__((section("scopc_shared")))
 #define __syncthreads() scopc_barrier(__LINE__)
 #define __builtin_assume(fact) ((fact) ? (void)0 : __builtin_trap())
-#define threadIdx (scopc_place.thread)
-#define blockIdx (scopc_place.block)
-#define blockDim (scopc_place.block_size)
-#define gridDim (scopc_place.grid_size)
+#define threadIdx (scopc_running.thread)
+#define blockIdx (scopc_running.block)
+#define blockDim (scopc_running.block_size)
+#define gridDim (scopc_running.grid_size)
 
 struct dim3 : uint3 {
   dim3(unsigned x, unsigned y = 1, unsigned z = 1) : uint3{x, y, z} {}
@@ -118,11 +128,15 @@ template <class... Parameters> auto scopc_launcher(const char *name, void (*kern
 
 #define SCOPC_ENQUEUE(kernel, grid, block, ...) scopc_launcher(#kernel, kernel, grid, block)(__VA_ARGS__)
 
+template <class T> T __shfl_down_sync(unsigned mask, T value, unsigned step) {
+  return scopc_shuffle(mask, &value, sizeof value, step), value;
+}
+
 template <class T> cudaChannelFormatDesc cudaCreateChannelDesc() { return {sizeof(T)}; }
 
-template <class T> T scopc_read(enum scopc_fetch how, scopc_object *object, int rank, long x, long y, long z) {
+template <class T> T scopc_read(enum scopc_access how, scopc_object *object, int rank, long x, long y, long z) {
   T value;
-  scopc_fetch(how, object, rank, x, y, z, &value, sizeof value);
+  scopc_reach(how, object, rank, x, y, z, &value, sizeof value);
   return value;
 }
 
@@ -150,10 +164,10 @@ template <class T> T surf3Dread(cudaSurfaceObject_t from, int x, int y, int z) {
 }
 
 template <class T> void surf2Dwrite(T value, cudaSurfaceObject_t to, int x, int y) {
-  scopc_fetch(SCOPC_SURFACE_WRITE, to, 2, x, y, 0, &value, sizeof value);
+  scopc_reach(SCOPC_SURFACE_WRITE, to, 2, x, y, 0, &value, sizeof value);
 }
 
 template <class T> void surf3Dwrite(T value, cudaSurfaceObject_t to, int x, int y, int z) {
-  scopc_fetch(SCOPC_SURFACE_WRITE, to, 3, x, y, z, &value, sizeof value);
+  scopc_reach(SCOPC_SURFACE_WRITE, to, 3, x, y, z, &value, sizeof value);
 }
 #endif

@@ -11,7 +11,7 @@ struct scopc_allocation {
   struct scopc_allocation *next;
   char *block, *data;
   size_t bytes;
-  /* One for each element. All accesses to an allocation have the size of the first. */
+  /* One for each element, which is the smallest access so far. */
   struct history *histories;
   size_t element;
   /* For a CUDA array, which no pointer reaches. */
@@ -67,16 +67,22 @@ static struct scopc_allocation *find(const void *address, size_t bytes) {
 }
 
 static struct history *history_of(struct scopc_allocation *one, size_t offset, size_t size) {
-  if (!one->histories) {
+  if (!one->histories || size < one->element) {
+    struct history *finer = zeroed(one->bytes / size, sizeof *finer);
+    for (size_t at = 0; one->histories && at < one->bytes / size; at++)
+      finer[at] = one->histories[at * size / one->element];
+    free(one->histories);
+    one->histories = finer;
     one->element = size;
-    one->histories = zeroed(one->bytes / size, sizeof *one->histories);
   }
-  if (offset % size != 0)
-    stop("an access to the device's memory is not aligned");
   return &one->histories[offset / one->element];
 }
 
-cudaError_t cudaMalloc(void **pointer, size_t bytes) { return *pointer = allocate(bytes)->data, cudaSuccess; }
+cudaError_t cudaMalloc(void **pointer, size_t bytes) {
+  if (getenv("SCOPC_EMULATOR_TRACE"))
+    fprintf(stderr, "scopc emulator: allocation of %zu bytes\n", bytes);
+  return *pointer = allocate(bytes)->data, cudaSuccess;
+}
 
 cudaError_t cudaFree(void *pointer) {
   struct scopc_allocation *found = find(pointer, 0);
@@ -84,28 +90,41 @@ cudaError_t cudaFree(void *pointer) {
   return cudaSuccess;
 }
 
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *pointer) {
+  return attributes->type = find(pointer, 1) ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered, cudaSuccess;
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *kernel) {
+  (void)attributes, (void)kernel;
+  return getenv("SCOPC_EMULATOR_ABSENT") ? cudaErrorNoDevice : cudaSuccess;
+}
+
 static void expect(const void *address, size_t bytes, int is_on_device) {
   if (is_on_device ? !find(address, bytes) : find(address, 1) != NULL)
     stop("a copy of %zu bytes is out of range, or goes the wrong way", bytes);
 }
 
-cudaError_t cudaMemset(void *pointer, int byte, size_t bytes) {
-  expect(pointer, bytes, 1);
-  memset(pointer, byte, bytes);
-  return cudaSuccess;
-}
-
 cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
-  expect(to, bytes, kind != cudaMemcpyDeviceToHost);
-  expect(from, bytes, kind != cudaMemcpyHostToDevice);
+  const int is_known = kind != cudaMemcpyDefault;
+  const int is_from_device = is_known ? kind != cudaMemcpyHostToDevice : find(from, 1) != NULL;
+  /* scopc leaves no copy within the host to CUDA. */
+  expect(to, bytes, is_known ? kind != cudaMemcpyDeviceToHost : !is_from_device || find(to, 1));
+  expect(from, bytes, is_from_device);
   memcpy(to, from, bytes);
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t bytes, size_t rows,
-                         cudaMemcpyKind kind) {
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+  return cudaMemcpy2DAsync(to, bytes, from, bytes, bytes, 1, kind, stream);
+}
+
+cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t bytes, size_t rows,
+                              cudaMemcpyKind kind, cudaStream_t stream) {
+  (void)stream;
   if (bytes > to_pitch || bytes > from_pitch)
     stop("the rows of a copy are longer than their pitch");
+  if (getenv("SCOPC_EMULATOR_TRACE"))
+    fprintf(stderr, "scopc emulator: copy of %zu bytes\n", bytes * rows);
   for (size_t row = 0; row < rows; row++)
     cudaMemcpy((char *)to + row * to_pitch, (const char *)from + row * from_pitch, bytes, kind);
   return cudaSuccess;

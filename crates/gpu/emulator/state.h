@@ -13,7 +13,7 @@
 
 #include "cuda_runtime.h"
 
-struct scopc_place scopc_place;
+struct scopc_running scopc_running;
 
 /* The program's own threads take turns at the device. */
 static pthread_mutex_t device_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -25,7 +25,7 @@ static uint64_t epoch = 1, block_start = 1, launch_start = 1;
 static unsigned thread_number;
 
 __attribute__((noreturn, format(printf, 1, 2))) static void stop(const char *format, ...) {
-  const uint3 block = scopc_place.block, thread = scopc_place.thread;
+  const uint3 block = scopc_running.block, thread = scopc_running.thread;
   va_list arguments;
   va_start(arguments, format);
   fputs("scopc emulator: ", stderr);

@@ -50,7 +50,10 @@ cudaError_t cudaMalloc3DArray(cudaArray_t *array, const cudaChannelFormatDesc *f
 cudaError_t cudaFreeArray(cudaArray_t array) { return release(array), cudaSuccess; }
 
 /* Only between all of a CUDA array and dense memory on the device. */
-cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *copy) {
+cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *copy, cudaStream_t stream) {
+  (void)stream;
+  if (getenv("SCOPC_EMULATOR_TRACE"))
+    fputs("scopc emulator: copy of an image\n", stderr);
   const struct scopc_allocation *array = copy->srcArray ? copy->srcArray : copy->dstArray;
   const cudaPitchedPtr linear = copy->srcArray ? copy->dstPtr : copy->srcPtr;
   if (copy->kind != cudaMemcpyDeviceToDevice || memcmp(&copy->extent, &array->extent, sizeof(cudaExtent)) != 0 ||
@@ -96,7 +99,7 @@ cudaError_t cudaDestroyTextureObject(cudaTextureObject_t object) {
 
 cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t object) { return cudaDestroyTextureObject(object); }
 
-void scopc_fetch(enum scopc_fetch how, struct scopc_object *object, int rank, long x, long y, long z, void *value,
+void scopc_reach(enum scopc_access how, struct scopc_object *object, int rank, long x, long y, long z, void *value,
                  size_t size) {
   const int is_surface = how != SCOPC_TEXTURE_READ, writes = how == SCOPC_SURFACE_WRITE;
   const char *kind = is_surface ? "a surface" : "a texture";

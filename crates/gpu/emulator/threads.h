@@ -1,7 +1,7 @@
 
 /* Launches. Each thread is a fibre that runs to its next barrier, and the compiler reports each of its accesses. */
 
-enum { MOST_THREADS = 1024, STACK_BYTES = 1 << 20, FINISHED = -1 };
+enum { MOST_THREADS = 1024, STACK_BYTES = 1 << 20, FINISHED = -1, SHUFFLE = -2 };
 
 static struct fibre {
   jmp_buf resume;
@@ -26,6 +26,20 @@ void scopc_barrier(int line) {
   fibres[thread_number].line = line;
   if (!_setjmp(fibres[thread_number].resume))
     _longjmp(scheduler, 1);
+}
+
+void scopc_shuffle(unsigned mask, void *value, size_t size, unsigned step) {
+  static char values[MOST_THREADS][8];
+  const unsigned own = thread_number, lane = own % 32;
+  const uint3 block = scopc_running.block_size;
+  const unsigned lanes = block.x * block.y * block.z - (own - lane);
+  if (mask != (lanes < 32 ? (1u << lanes) - 1 : ~0u))
+    stop("the mask of a shuffle is not that of the warp");
+  memcpy(values[own], value, size);
+  scopc_barrier(SHUFFLE);
+  if (lane + step < 32 && lane + step < lanes)
+    memcpy(value, values[own + step], size);
+  scopc_barrier(SHUFFLE);
 }
 
 static void run_threads(void) {
@@ -56,7 +70,7 @@ static void run_block(uint3 size) {
     epoch++;
     for (thread_number = 0; thread_number < size.x * size.y * size.z; thread_number++) {
       const unsigned at = thread_number;
-      scopc_place.thread = (uint3){at % size.x, at / size.x % size.y, at / size.x / size.y};
+      scopc_running.thread = (uint3){at % size.x, at / size.x % size.y, at / size.x / size.y};
       advance();
       if (fibres[at].line != fibres[0].line)
         stop("not all threads reach the barrier at line %d", fibres[fibres[at].line == FINISHED ? 0 : at].line);
@@ -77,13 +91,13 @@ void scopc_launch(const char *name, uint3 grid, uint3 block, void (*call)(void *
   launched.arguments = arguments;
   launched.bytes = bytes;
   launch_start = epoch + 1;
-  scopc_place.grid_size = grid;
-  scopc_place.block_size = block;
+  scopc_running.grid_size = grid;
+  scopc_running.block_size = block;
   is_in_kernel = 1;
   for (unsigned z = 0; z < grid.z; z++)
     for (unsigned y = 0; y < grid.y; y++)
       for (unsigned x = 0; x < grid.x; x++) {
-        scopc_place.block = (uint3){x, y, z};
+        scopc_running.block = (uint3){x, y, z};
         run_block(block);
       }
   is_in_kernel = 0;
@@ -104,12 +118,16 @@ static void watch(const void *address, size_t size, int writes) {
     record(history, writes, block_start, "shared memory");
     return;
   }
-  if (!writes && (lies_in(address, &scopc_place, sizeof scopc_place) || lies_in(address, launched.arguments, launched.bytes)))
+  if (!writes && (lies_in(address, &scopc_running, sizeof scopc_running) || lies_in(address, launched.arguments, launched.bytes)))
     return;
   struct scopc_allocation *one = holder(address, size);
   if (!one)
     stop("a %s of %zu bytes is out of range", writes ? "write" : "read", size);
-  record(history_of(one, (size_t)((const char *)address - one->data), size), writes, launch_start, "global memory");
+  /* A struct counts in its widest parts that are aligned. */
+  const size_t offset = (size_t)((const char *)address - one->data), all = offset | size | 8;
+  history_of(one, offset, all & -all);
+  for (size_t done = 0; done < size; done += one->element)
+    record(history_of(one, offset + done, one->element), writes, launch_start, "global memory");
 }
 
 int atomicOr(int *to, int bits) {

@@ -1,183 +1,181 @@
 
-/* The device's copies of arrays, and their transfers. */
-namespace scopc {
-
-/* Finds out whether memory can be read, by letting the system try. */
-class Prober {
-  static const unsigned long page_size = 4096;
-  int ends[2] = {-1, -1};
-  unsigned long known[2] = {1, 1};
-
-public:
-  Prober() = default;
-  Prober(const Prober &) = delete;
-  Prober &operator=(const Prober &) = delete;
-
-  ~Prober() {
-    for (const int end : ends)
-      if (end >= 0)
-        close(end);
-  }
-
-  bool can_read(const void *address) {
-    const unsigned long page = (unsigned long)address & -page_size;
-    if (page == known[0] || page == known[1])
-      return true;
-    if (ends[0] < 0 && pipe(ends) != 0)
-      fail("pipe", "no file descriptor is free");
-    char byte = 0;
-    if (write(ends[1], address, 1) != 1 || read(ends[0], &byte, 1) != 1)
-      return false;
-    known[1] = known[0];
-    known[0] = page;
-    return true;
-  }
-};
+/* The device's view of the arrays of one run of kernels. */
 
 /* The elements from `first` on, `length` of them along each dimension, without gaps. */
-template <class T, int Rank> class Array {
-  using Subscripts = const long (&)[Rank];
-  static const int texture_rank = Rank > 3 ? 1 : Rank;
+typedef struct scopc_array {
+  struct scopc_array *next;
+  size_t size;
+  int rank, use;
+  long *first, *length, count;
+  /* The program's element 0 and its strides in bytes, or its table of rows. */
+  char *home;
+  long *stride;
+  int has_rows, is_home_on_device;
+  /* Where kernels find it: in a buffer from the pool, or else in place. `start` counts elements. */
+  struct scopc_buffer *own;
+  void *handle;
+  long start;
+  int is_in_place;
+  /* With two or three dimensions, its texture and surface use a second copy. */
+  scopc_image image;
+  int is_placed, is_linear_behind, is_image_behind;
+  /* What has gone up and come down in pieces, laid out as on the device. */
+  char *sent, *received;
+} scopc_array;
 
-public:
-  long first[Rank], length[Rank];
-  /* Whether kernels can have its texture and its surface. */
-  bool is_placed = false;
+typedef struct {
+  scopc_array *arrays;
+} scopc_run;
 
-private:
-  long count;
-  Buffer<T> buffer;
-  Image image;
-  Prober prober;
-  /* The host's element 0 and its strides in bytes, or its table of rows. */
-  char *host = nullptr;
-  long stride[Rank] = {};
-  bool has_rows = false;
-  /* The elements that went up and came down one by one, laid out as on the device. */
-  T *sent = nullptr, *received = nullptr;
-
-  long measure(Subscripts firsts, Subscripts lasts) {
-    long all = 1;
-    for (int dim = 0; dim < Rank; dim++) {
-      first[dim] = firsts[dim];
-      length[dim] = lasts[dim] < firsts[dim] ? 1 : lasts[dim] - firsts[dim] + 1;
-      if ((double)all * (double)length[dim] > 1e15)
-        fail("cudaMalloc", "an array is larger than any device");
-      all *= length[dim];
-    }
-    return all;
+static inline scopc_array *scopc_new(scopc_run *run, size_t size, int rank, const long *first, const long *last) {
+  scopc_array *array = (scopc_array *)scopc_zeroed(sizeof *array + 3 * (size_t)rank * sizeof(long));
+  array->next = run->arrays;
+  run->arrays = array;
+  array->size = size;
+  array->rank = rank;
+  array->first = (long *)(array + 1);
+  array->length = array->first + rank;
+  array->stride = array->length + rank;
+  array->count = 1;
+  for (int dim = rank - 1; dim >= 0; dim--) {
+    array->first[dim] = first[dim];
+    array->length[dim] = last[dim] < first[dim] ? 1 : last[dim] - first[dim] + 1;
+    array->stride[dim] = array->count * (long)size;
+    if ((double)array->count * (double)array->length[dim] > 1e15)
+      scopc_fail("an allocation", "an array is larger than any device");
+    array->count *= array->length[dim];
   }
+  return array;
+}
 
-  size_t bytes() const { return (size_t)count * sizeof(T); }
+static inline size_t scopc_bytes(const scopc_array *array) { return (size_t)array->count * array->size; }
 
-  long offset(Subscripts at) const {
-    long all = 0;
-    for (int dim = 0; dim < Rank; dim++)
-      all = all * length[dim] + (at[dim] - first[dim]);
-    return all;
+/* The bytes before an element, on the device. */
+static inline size_t scopc_offset(const scopc_array *array, const long *at) {
+  long all = 0;
+  for (int dim = 0; dim < array->rank; dim++)
+    all = all * array->length[dim] + (at[dim] - array->first[dim]);
+  return (size_t)all * array->size;
+}
+
+static inline char *scopc_at_home(const scopc_array *array, const long *at) {
+  const int last = array->rank - 1;
+  size_t address = (size_t)(array->has_rows ? ((char **)(void *)array->home)[at[0]] : array->home);
+  for (int dim = array->has_rows ? last : 0; dim <= last; dim++)
+    address += (size_t)(at[dim] * array->stride[dim]);
+  return (char *)address;
+}
+
+/* Lets kernels use the program's own memory, if that is on the device and has their layout. They take the lengths
+   that have a bit in `open` as arguments. */
+static inline void scopc_try_in_place(scopc_array *array, unsigned long open) {
+  char *const start = scopc_at_home(array, array->first);
+  size_t bytes = array->size;
+  for (int dim = 0; dim < array->rank; dim++) {
+    const long step = array->stride[dim], row = dim ? array->stride[dim - 1] : step * array->length[dim];
+    if (step <= 0 || row % step || (open >> dim & 1 ? row / step < array->length[dim] : row / step != array->length[dim]))
+      return;
+    bytes += (size_t)(step * (array->length[dim] - 1));
   }
-
-  T *at_home(Subscripts at) const {
-    if (has_rows)
-      return ((T **)host)[at[0]] + at[Rank - 1];
-    long all = 0;
-    for (int dim = 0; dim < Rank; dim++)
-      all += at[dim] * stride[dim];
-    return (T *)(host + all);
+  const struct scopc_buffer *kept = scopc_find(start, bytes, 0);
+  if (kept && scopc_holds(kept, start, bytes) && (size_t)(start - kept->home) % array->size == 0) {
+    scopc_find(start, bytes, array->use);
+    array->handle = kept->handle;
+    array->start = (long)((size_t)(start - kept->home) / array->size);
+  } else if (!kept && scopc_is_on_device(start) && scopc_is_on_device(start + bytes - 1)) {
+    array->handle = start;
+  } else {
+    return;
   }
+  array->is_in_place = 1;
+  for (int dim = 1; dim < array->rank; dim++)
+    array->length[dim] = array->stride[dim - 1] / array->stride[dim];
+}
 
-  T *mirror(T *&memory) const {
-    if (!memory)
-      memory = (T *)calloc((size_t)count, sizeof(T));
-    if (!memory)
-      fail("calloc", "the host is out of memory");
-    return memory;
+/* `stride` has one for each dimension. */
+static inline void scopc_bind(scopc_array *array, void *home, const long *stride, int use, unsigned long open) {
+  array->home = (char *)home;
+  array->use = use;
+  memcpy(array->stride, stride, (size_t)array->rank * sizeof *stride);
+  array->is_home_on_device = scopc_is_on_device(home) || scopc_is_on_device(scopc_at_home(array, array->first));
+  if (use & SCOPC_MAY_STAY)
+    scopc_try_in_place(array, open);
+}
+
+static inline void scopc_bind_rows(scopc_array *array, void *table, int use) {
+  array->home = (char *)table;
+  array->use = use;
+  array->has_rows = 1;
+}
+
+/* For a temporary that the host lays out as the device does. */
+static inline void scopc_bind_whole(scopc_array *array, void *home) { array->home = (char *)home; }
+
+static inline void **scopc_handle(scopc_array *array) {
+  if (!array->handle) {
+    array->own = scopc_take(scopc_bytes(array));
+    array->handle = array->own->handle;
   }
+  return &array->handle;
+}
 
-  /* Moves a box of `sides` in as few calls as its rows allow. Dimensions before `dim` are fixed. */
-  void move(bool is_up, char *device, char *home, const long *sides, int dim) const {
-    long run = sizeof(T), pitch = sizeof(T);
-    int inner = Rank;
-    for (; inner > dim && run == pitch && stride[inner - 1] == pitch; inner--) {
-      run *= sides[inner - 1];
-      pitch *= length[inner - 1];
-    }
-    const cudaMemcpyKind kind = is_up ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
-    char *to = is_up ? device : home, *from = is_up ? home : device;
-    if (inner == dim) {
-      SCOPC_CHECK(cudaMemcpy(to, from, (size_t)run, kind));
-    } else if (inner == dim + 1 && run <= stride[dim] && (stride[dim] | pitch) < 1L << 31) {
-      const size_t ours = (size_t)pitch, theirs = (size_t)stride[dim], rows = (size_t)sides[dim];
-      SCOPC_CHECK(cudaMemcpy2D(to, is_up ? ours : theirs, from, is_up ? theirs : ours, (size_t)run, rows, kind));
-    } else {
-      while (inner > dim + 1)
-        pitch *= length[--inner];
-      for (long at = 0; at < sides[dim]; at++)
-        move(is_up, device + at * pitch, home + at * stride[dim], sides, dim + 1);
-    }
+/* Gives it a texture, a surface or both, unless it is beyond the device's limits. */
+static inline void scopc_place(scopc_array *array, int has_texture, int has_surface) {
+  const int is_flat = array->rank > 3;
+  array->is_placed = scopc_create_image(&array->image, *scopc_handle(array), array->size, is_flat ? 1 : array->rank,
+                                        is_flat ? &array->count : array->length, has_texture, has_surface);
+}
+
+/* Each brings up to date the copy that a kernel or a transfer is about to use. */
+static inline void **scopc_linear(scopc_array *array, int writes) {
+  if (array->is_linear_behind)
+    scopc_copy_image(&array->image, array->handle, 0);
+  array->is_linear_behind = 0;
+  array->is_image_behind |= writes;
+  return scopc_handle(array);
+}
+
+static inline scopc_image *scopc_as_image(scopc_array *array, int writes) {
+  if (array->is_image_behind && (array->rank == 2 || array->rank == 3))
+    scopc_copy_image(&array->image, array->handle, 1);
+  array->is_image_behind = 0;
+  array->is_linear_behind |= writes;
+  return &array->image;
+}
+
+/* An `int` that is 0. A subscript from data sets it if it leaves its array, and the original code then runs instead. */
+static inline scopc_array *scopc_new_flag(scopc_run *run) {
+  static const long only = 0;
+  static const int zero = 0;
+  scopc_array *flag = scopc_new(run, sizeof zero, 1, &only, &only);
+  scopc_copy(scopc_at(*scopc_handle(flag), 0), sizeof zero, scopc_at(NULL, (size_t)&zero), sizeof zero, sizeof zero, 1);
+  return flag;
+}
+
+static inline int scopc_was_set(scopc_array *flag) {
+  int value = 0;
+  scopc_copy(scopc_at(NULL, (size_t)&value), sizeof value, scopc_at(flag->handle, 0), sizeof value, sizeof value, 1);
+  scopc_finish();
+  return value;
+}
+
+/* Returns `result`. On the user's stream, a run with all its arrays in place does not wait for its kernels. */
+static inline int scopc_end(scopc_run *run, int result) {
+  int waits = !scopc_has_stream();
+  for (const scopc_array *array = run->arrays; array; array = array->next)
+    waits |= !array->is_in_place;
+  if (waits)
+    scopc_finish();
+  for (scopc_array *array; (array = run->arrays); free(array)) {
+    run->arrays = array->next;
+    scopc_destroy_image(&array->image);
+    if (array->own)
+      scopc_give(array->own);
+    free(array->sent);
+    free(array->received);
   }
-
-  void move(bool is_up, Subscripts firsts, Subscripts lasts) {
-    long sides[Rank];
-    for (int dim = 0; dim < Rank; dim++)
-      sides[dim] = lasts[dim] - firsts[dim] + 1;
-    image.use_linear(is_up);
-    move(is_up, (char *)(buffer.data + offset(firsts)), (char *)at_home(firsts), sides, 0);
-  }
-
-public:
-  Array(Subscripts firsts, Subscripts lasts) : count(measure(firsts, lasts)), buffer(count) {}
-  Array(const Array &) = delete;
-  Array &operator=(const Array &) = delete;
-
-  ~Array() {
-    free(sent);
-    free(received);
-  }
-
-  template <class... Strides> void bind(void *address, Strides... strides) {
-    const long all[Rank] = {strides..., (long)sizeof(T)};
-    host = (char *)address;
-    memcpy(stride, all, sizeof all);
-  }
-
-  void bind_rows(void *table) {
-    host = (char *)table;
-    has_rows = true;
-  }
-
-  void place(bool has_texture, bool has_surface) {
-    is_placed = image.create(buffer.data, texture_rank, Rank > 3 ? &count : length, has_texture, has_surface);
-  }
-
-  /* What a kernel takes. */
-  const T *read() { return image.use_linear(false), buffer.data; }
-  T *write() { return image.use_linear(true), buffer.data; }
-  Texture<T, texture_rank> texture() { return image.use_objects(false), Texture<T, texture_rank>{image.texture}; }
-  Surface<T, Rank> surface() { return image.use_objects(true), Surface<T, Rank>{image.surface}; }
-
-  /* A box, or all of an array that the host lays out as the device does. */
-  void upload(Subscripts firsts, Subscripts lasts) { move(true, firsts, lasts); }
-  void download(Subscripts firsts, Subscripts lasts) { move(false, firsts, lasts); }
-  void upload() { SCOPC_CHECK(cudaMemcpy(write(), host, bytes(), cudaMemcpyHostToDevice)); }
-  void download() { SCOPC_CHECK(cudaMemcpy(host, read(), bytes(), cudaMemcpyDeviceToHost)); }
-
-  /* Any other shape is gathered and then sent, or received and then scattered. */
-  void gather(Subscripts at) { memcpy(&mirror(sent)[offset(at)], at_home(at), sizeof(T)); }
-  void send() { SCOPC_CHECK(cudaMemcpy(write(), mirror(sent), bytes(), cudaMemcpyHostToDevice)); }
-  void receive() { SCOPC_CHECK(cudaMemcpy(mirror(received), read(), bytes(), cudaMemcpyDeviceToHost)); }
-  void scatter(Subscripts at) { memcpy(at_home(at), &received[offset(at)], sizeof(T)); }
-
-  /* For elements that the region touches only if its data say so, and that need not exist otherwise. */
-  void gather_if_readable(Subscripts at) {
-    if ((!has_rows || prober.can_read((T **)host + at[0])) && prober.can_read(at_home(at)))
-      gather(at);
-  }
-
-  void scatter_if_changed(Subscripts at) {
-    if (memcmp((char *)&sent[offset(at)], (char *)&received[offset(at)], sizeof(T)) != 0)
-      scatter(at);
-  }
-};
-
-} // namespace scopc
+#ifdef SCOPC_PROBED
+  scopc_to_host(SCOPC_READS_ANY);
+#endif
+  return result;
+}

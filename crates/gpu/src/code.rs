@@ -1,4 +1,4 @@
-//! What goes into the `.cu` file for one region, and the report on it.
+//! The code for one region beside the user's file, and the report on it.
 
 use scopc_codegen::DeviceCode;
 use scopc_frontend::Diagnostic;
@@ -30,11 +30,25 @@ pub struct Placed {
 
 #[derive(Clone, Debug, Default)]
 pub struct Code {
+    /// All of it. The next two have the kernels alone, and the host's functions.
     pub lines: Vec<String>,
+    pub kernel_lines: Vec<String>,
+    pub host_lines: Vec<String>,
+    /// Whether some kernel has a plain `char`.
+    pub has_chars: bool,
     /// Those of the functions that the user's file calls.
     pub declarations: Vec<String>,
     pub kernels: Vec<Kernel>,
     pub warnings: Vec<Diagnostic>,
+}
+
+impl Code {
+    pub fn add(&mut self, kernels: Vec<String>, host: Vec<String>) {
+        let blank = || [String::new()].into_iter();
+        self.lines.extend(blank().chain(kernels.clone()).chain(host.clone()));
+        self.kernel_lines.extend(kernels);
+        self.host_lines.extend(blank().chain(host));
+    }
 }
 
 impl DeviceCode for Code {

@@ -1,17 +1,21 @@
-//! The back end for GPUs, which writes CUDA.
+//! The back end for GPUs, which writes CUDA or OpenCL.
 //!
-//! A region becomes offloads that run on the device, each a function of a `.cu` file with its transfers, its
+//! A region becomes offloads that run on the device, each a function with its transfers, its
 //! launches and the host's loops around them. The user's file stays C. It calls those functions, and runs
 //! whatever lies between them.
 
 mod caller;
 mod code;
+mod dialect;
 mod kernel;
 mod offload;
 mod options;
 mod package;
 mod place;
 mod product;
+mod records;
+mod runners;
+mod runtime;
 mod sizes;
 mod transfer;
 mod translate;
@@ -20,7 +24,8 @@ mod warnings;
 
 use code::Code;
 pub use code::{Kernel, Placed, kernels};
-pub use options::Options;
+pub use dialect::Dialect;
+pub use options::{OpenClFlags, Options};
 pub use place::{Memory, Textures};
 use scopc_codegen::{Backend, Device, Generated, Settings, Surroundings};
 use scopc_sched::{Checked, Order, Plan, Tree, grid};
@@ -30,36 +35,42 @@ use scopc_scop::{Reach, Result, Scop, StmtId};
 pub use sizes::Sizes;
 
 #[derive(Clone, Debug)]
-pub struct Cuda(pub Options);
+pub struct Gpu(Options);
 
-/// It follows `order`, if there is one.
-fn schedule(scop: &Scop, options: scopc_sched::Options, order: Option<&Order>) -> Result<Tree> {
-    // A launch may take in the nests around it, so none is kept.
-    let options = scopc_sched::Options { machine: Default::default(), kept: Vec::new(), ..options };
-    let obstacles =
-        scop.statement_ids().map(|id| obstacle(scop, id)).collect::<scopc_isl::Result<Vec<_>>>()?;
-    let can_run = &|id: StmtId| obstacles[id.0].is_none();
-    Ok(match order {
-        Some(order) => grid::follow(scop, options, order, can_run)?,
-        None => grid::schedule(scop, options, can_run)?,
-    })
+impl Gpu {
+    pub fn new(dialect: Dialect, options: Options) -> Gpu {
+        Gpu(Options { dialect, ..options })
+    }
+
+    /// It follows `order`, if there is one.
+    fn tree(&self, scop: &Scop, options: scopc_sched::Options, order: Option<&Order>) -> Result<Tree> {
+        // A launch may take in the nests around it, so none is kept.
+        let options = scopc_sched::Options { machine: Default::default(), kept: Vec::new(), ..options };
+        let obstacles = scop.statement_ids().map(|id| obstacle(scop, id, self.0.dialect.abilities()));
+        let obstacles = obstacles.collect::<scopc_isl::Result<Vec<_>>>()?;
+        let can_run = &|id: StmtId| obstacles[id.0].is_none();
+        Ok(match order {
+            Some(order) => grid::follow(scop, options, order, can_run)?,
+            None => grid::schedule(scop, options, can_run)?,
+        })
+    }
 }
 
-impl Backend for Cuda {
+impl Backend for Gpu {
     fn device(&self) -> Option<&dyn Device> {
         Some(self)
     }
 
     fn schedule(&self, scop: &Scop, options: scopc_sched::Options) -> Result<Plan> {
-        Ok(Plan::of(scop, &schedule(scop, options, None)?)?)
+        Ok(Plan::of(scop, &self.tree(scop, options, None)?)?)
     }
 
     fn follow(&self, scop: &Scop, options: scopc_sched::Options, order: &Order) -> Result<Plan> {
-        Ok(Plan::of(scop, &schedule(scop, options, Some(order))?)?)
+        Ok(Plan::of(scop, &self.tree(scop, options, Some(order))?)?)
     }
 
     fn order(&self, scop: &Scop, options: scopc_sched::Options) -> Result<Order> {
-        Ok(Order::of_launches(&schedule(scop, options, None)?))
+        Ok(Order::of_launches(&self.tree(scop, options, None)?))
     }
 
     fn rounds(&self) -> &'static [&'static [Pass]] {
@@ -73,7 +84,7 @@ impl Backend for Cuda {
     /// Only the device tests the subscripts that [`Reach::Declared`] relies on.
     fn can_generate(&self, checked: &Checked) -> Result<bool> {
         Ok(checked.scop().reach == Reach::Anywhere
-            || translate::is_all_on_device(checked.scop(), checked.tree())?)
+            || translate::is_all_on_device(checked.scop(), checked.tree(), self.0.dialect)?)
     }
 
     fn generate<'a>(

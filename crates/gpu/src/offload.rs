@@ -1,24 +1,23 @@
-//! A run of launches with no work for the host between them, as a function of the `.cu` file.
+//! A run of launches with no work for the host between them, as a function of the host.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use scopc_codegen::{Atom, Ids, Int, Node, Printer, Scope, Value, cpp, lower_outline, verify};
-use scopc_frontend::{Layout, Storage, VarId};
+use scopc_codegen::{Atom, Ids, Int, Node, Printer, Scope, Value, lower_outline, verify};
+use scopc_frontend::{Layout, Scalar, Storage, VarId};
 use scopc_sched::{Checked, Row, Step, Tree};
 use scopc_scop::{Result, Scop, StmtId};
 
 use crate::caller::Argument;
 use crate::kernel::{self, Kernel};
 use crate::place::{self, Memory, Placement};
-use crate::transfer::Transfer;
+use crate::transfer::{Transfer, list};
 use crate::view::View;
 use crate::{Code, Options, Placed, product};
 
 pub struct Offload<'a> {
     scop: &'a Scop,
     view: View,
-    /// Each with the name of the function that launches it.
-    kernels: Vec<(Kernel, String)>,
+    kernels: Vec<Kernel>,
     placements: Vec<Placement>,
     /// One for each array that some kernel has in memory.
     transfers: BTreeMap<VarId, Transfer>,
@@ -54,26 +53,24 @@ impl<'a> Offload<'a> {
         let scop = checked.scop();
         let statements = tree.statements();
         let found = launches(tree, &[]);
-        let mut view = View::new(checked, &statements)?;
+        let mut view = View::new(checked, &statements, options.dialect, first_kernel)?;
         let mut kernels = Vec::new();
         for (number, (body, around)) in (first_kernel..).zip(&found) {
-            let launcher = view.reserve(&format!("launch{number}"));
-            kernels.push((kernel::build(scop, ids, &mut view, options, number, body, around)?, launcher));
+            kernels.push(kernel::build(scop, ids, &mut view, options, number, body, around)?);
         }
+        let (placements, warnings) = place::choose(scop, &view, &Vec::from_iter(&kernels), options);
         let mut outline = lower_outline(scop, tree, ids, &|body, counters| {
             let at =
                 found.iter().position(|one| std::ptr::eq(one.0, body)).expect("each launch has a kernel");
-            Node::Do(Value::Call(kernels[at].1.clone(), counters.into_iter().map(Value::Int).collect()))
+            kernels[at].launch(&view, &placements[at], &counters)
         })?;
-        outline.iter_mut().for_each(cpp::make_safe);
+        options.dialect.spell(&mut outline);
         verify("outline", &outline, &Scope::default())?;
 
-        let used = BTreeSet::from_iter(kernels.iter().flat_map(|(kernel, _)| kernel.uses.keys().copied()));
+        let used = BTreeSet::from_iter(kernels.iter().flat_map(|kernel| kernel.uses.keys().copied()));
         let transfers =
             used.into_iter().map(|id| Ok((id, Transfer::new(scop, ids, &view, &statements, later, id)?)));
         let transfers = transfers.collect::<Result<_>>()?;
-        let (placements, warnings) =
-            place::choose(scop, &view, &Vec::from_iter(kernels.iter().map(|one| &one.0)), options);
         Ok(Offload {
             scop,
             view,
@@ -89,8 +86,7 @@ impl<'a> Offload<'a> {
     pub fn arguments(&self) -> Vec<Argument> {
         let region = &self.scop.region;
         let is_value = |id: &VarId| {
-            region.variable(*id).is_parameter
-                || self.kernels.iter().any(|(kernel, _)| kernel.values.contains(id))
+            region.variable(*id).is_parameter || self.kernels.iter().any(|kernel| kernel.values.contains(id))
         };
         let addresses =
             self.transfers.iter().filter(|(_, transfer)| transfer.crosses()).map(|(id, _)| {
@@ -107,10 +103,12 @@ impl<'a> Offload<'a> {
         region.variable_ids().filter(is_value).map(Argument::Value).chain(addresses).collect()
     }
 
-    pub fn print(&self, name: &str, device: &mut Code) -> Result<()> {
+    pub fn print(&self, name: &str, code: &mut Code) -> Result<()> {
         let view = &self.view;
         let mut printer = Printer::new(&view.region, &view.taken);
-        for ((kernel, _), placement) in self.kernels.iter().zip(&self.placements) {
+        printer.barrier = view.dialect.barrier();
+        view.records.definitions().into_iter().for_each(|line| printer.line(line));
+        for (kernel, placement) in self.kernels.iter().zip(&self.placements) {
             kernel.print(&mut printer, view, placement);
             let arrays = placement.iter().filter(|(id, _)| !view.arrays[id].axes.is_empty());
             let arrays = arrays.map(|(id, (memory, reason))| Placed {
@@ -120,20 +118,33 @@ impl<'a> Offload<'a> {
                 has_shared_copy: kernel.uses[id].has_tile,
                 has_register_copy: kernel.uses[id].has_register,
             });
-            device.kernels.push(crate::Kernel {
+            code.kernels.push(crate::Kernel {
                 name: kernel.name.clone(),
                 sizes: kernel.sizes.clone(),
                 arrays: arrays.collect(),
             });
         }
+        let (declaration, host) = self.function(name);
+        code.declarations.push(declaration);
+        code.add(printer.finish(), host);
+        for statement in &self.scop.statements {
+            statement.body.walk(&mut |expr| code.has_chars |= expr.ty.scalar() == Some(Scalar::Char));
+        }
+        code.warnings.extend(self.warnings.iter().cloned());
+        Ok(())
+    }
 
+    /// The declaration and the lines of the function that the user's file calls.
+    fn function(&self, name: &str) -> (String, Vec<String>) {
+        let view = &self.view;
+        let mut printer = Printer::new(&view.region, &view.taken);
         let mut parameters = Vec::new();
-        let mut hosts = BTreeMap::new();
+        let mut homes = BTreeMap::new();
         for argument in self.arguments() {
             let id = argument.variable();
             let stem = view.name(id).trim_end_matches('_');
             if let Argument::Value(_) = argument {
-                parameters.push(format!("{} {}", view.element(id).name(), view.name(id)));
+                parameters.push(self.scop.region.variable(id).element.unqualified().declare(view.name(id)));
                 continue;
             }
             let address = printer.fresh(&format!("{stem}_host"));
@@ -141,75 +152,105 @@ impl<'a> Offload<'a> {
             let strides = Vec::from_iter((0..count).map(|dim| printer.fresh(&format!("{stem}_stride{dim}"))));
             parameters.push(format!("void *{address}"));
             parameters.extend(strides.iter().map(|stride| format!("long {stride}")));
-            hosts.insert(
-                id,
-                match self.scop.region.variable(id).layout {
-                    Layout::Table => format!("bind_rows({address})"),
-                    _ => format!("bind({})", [vec![address], strides].concat().join(", ")),
-                },
-            );
+            homes.insert(id, (address, strides));
         }
         printer.line(format!(
             "/* The region at line {}. It returns 0 if the original has to run. */",
             self.scop.region.place.line
         ));
-        let declaration = format!("extern \"C\" int {name}({})", parameters.join(", "));
-        printer.open(&declaration);
-        device.declarations.push(declaration + ";");
+        let declaration = format!(
+            "int {name}({})",
+            if parameters.is_empty() { "void".into() } else { parameters.join(", ") }
+        );
+        printer.open(&format!("SCOPC_EXPORT {declaration}"));
+        printer.line("scopc_run scopc_this = {NULL};");
         for (id, transfer) in &self.transfers {
-            self.declare(&mut printer, *id);
-            hosts.get(id).iter().for_each(|call| printer.line(format!("{}.{call};", view.name(*id))));
+            self.declare(&mut printer, *id, homes.get(id));
             printer.nodes(&transfer.up);
         }
-        view.strayed.iter().for_each(|flag| printer.line(format!("scopc::Flag {};", view.name(*flag))));
-        for ((kernel, launcher), placement) in self.kernels.iter().zip(&self.placements) {
-            kernel.print_launcher(&mut printer, view, placement, launcher);
+        view.strayed.iter().for_each(|flag| {
+            printer.line(format!("scopc_array *const {} = scopc_new_flag(&scopc_this);", view.name(*flag)))
+        });
+        for (name, size, length) in self.kernels.iter().flat_map(|kernel| kernel.own_arrays(view)) {
+            printer.line(format!("scopc_array *const {name} = scopc_new(&scopc_this, {size}, 1, SCOPC_LIST(1), SCOPC_LIST({length}));"));
         }
         self.products.iter().for_each(|product| printer.nodes(&product.nodes));
         printer.line("SCOPC_START();");
         printer.nodes(&self.outline);
         printer.line("SCOPC_STOP();");
-        view.strayed
-            .iter()
-            .for_each(|flag| printer.line(format!("if ({}.is_set()) return 0;", view.name(*flag))));
+        view.strayed.iter().for_each(|flag| {
+            printer
+                .line(format!("if (scopc_was_set({})) return scopc_end(&scopc_this, 0);", view.name(*flag)))
+        });
         self.transfers.values().for_each(|transfer| printer.nodes(&transfer.down));
-        printer.line("return 1;");
+        printer.line("return scopc_end(&scopc_this, 1);");
         printer.close();
-        device.lines.extend([vec![String::new()], printer.finish()].concat());
-        device.warnings.extend(self.warnings.iter().cloned());
-        Ok(())
+        (declaration, printer.finish())
     }
 
-    fn declare(&self, printer: &mut Printer, id: VarId) {
-        let view = &self.view;
+    fn has(&self, id: VarId, memory: Memory) -> bool {
+        self.placements.iter().any(|placement| placement.get(&id).is_some_and(|one| one.0 == memory))
+    }
+
+    fn size(&self, id: VarId) -> u64 {
+        self.view.region.variable(id).element.natural_size().expect("kernels have only complete types")
+    }
+
+    /// `home` has the names of its address and its strides, if it crosses.
+    fn declare(&self, printer: &mut Printer, id: VarId, home: Option<&(String, Vec<String>)>) {
         let axes = &self.view.arrays[&id].axes;
         let name = self.view.name(id);
-        let ends = |at: usize| match axes.is_empty() {
-            true => "{0}".to_owned(),
-            false => printer.value(&Value::List(axes.iter().map(|axis| axis.ends[at].clone()).collect())),
-        };
+        let [first, last] = [0, 1].map(|at| {
+            let ends = axes.iter().map(|axis| axis.ends[at].clone());
+            printer.value(&list(ends.chain(axes.is_empty().then(|| Value::int(0)))))
+        });
         printer.line(format!(
-            "scopc::Array<{}, {}> {name}({}, {});",
-            view.element(id).name(),
-            axes.len().max(1),
-            ends(0),
-            ends(1)
+            "scopc_array *const {name} = scopc_new(&scopc_this, {}, {}, {first}, {last});",
+            self.size(id),
+            axes.len().max(1)
         ));
+        home.iter().for_each(|(address, strides)| printer.line(self.binding(id, address, strides)));
         for (at, axis) in axes.iter().enumerate() {
             for (int, field) in [(&axis.first, "first"), (&axis.length, "length")] {
-                let is_used = |(kernel, _): &(Kernel, String)| {
-                    kernel.values.iter().any(|id| Int::from(Atom::Parameter(*id)) == *int)
-                };
+                let is_used =
+                    |kernel: &Kernel| kernel.values.iter().any(|id| Int::from(Atom::Parameter(*id)) == *int);
                 if self.kernels.iter().any(is_used) {
-                    printer.line(format!("const long {} = {name}.{field}[{at}];", printer.int(int)));
+                    printer.line(format!("const long {} = {name}->{field}[{at}];", printer.int(int)));
                 }
             }
         }
-        let has = |memory| {
-            self.placements.iter().any(|placement| placement.get(&id).is_some_and(|one| one.0 == memory))
-        };
-        if has(Memory::Texture) || has(Memory::Surface) {
-            printer.line(format!("{name}.place({}, {});", has(Memory::Texture), has(Memory::Surface)));
+        let [has_texture, has_surface] =
+            [Memory::Texture, Memory::Surface].map(|memory| u8::from(self.has(id, memory)));
+        if has_texture + has_surface > 0 {
+            printer.line(format!("scopc_place({name}, {has_texture}, {has_surface});"));
+        }
+    }
+
+    /// The call that tells array `id` where the program has it.
+    fn binding(&self, id: VarId, address: &str, strides: &[String]) -> String {
+        let (name, array, variable) =
+            (self.view.name(id), &self.view.arrays[&id], self.scop.region.variable(id));
+        let writes = self.kernels.iter().any(|kernel| kernel.uses.get(&id).is_some_and(|used| used.writes));
+        let has_image = self.has(id, Memory::Texture) || self.has(id, Memory::Surface);
+        // The original has to find its arrays as they were, if it runs after all.
+        let may_stay = !has_image && !(writes && self.view.strayed.is_some());
+        let has_integers = variable.element.scalar().is_none_or(Scalar::is_integer);
+        let flags =
+            [(writes, "SCOPC_WRITES"), (has_integers, "SCOPC_HAS_INTEGERS"), (may_stay, "SCOPC_MAY_STAY")];
+        let flags = Vec::from_iter(flags.into_iter().filter(|one| one.0).map(|one| one.1));
+        let flags = if flags.is_empty() { "0".into() } else { flags.join(" | ") };
+        // A tested subscript is held to the length that it has here.
+        let is_open = |at: &usize| array.axes[*at].length.as_constant().is_none() && !array.is_tested;
+        let open: u64 = (1..array.axes.len().min(64)).filter(is_open).map(|at| 1 << at).sum();
+        match variable.layout {
+            Layout::Table => format!("scopc_bind_rows({name}, {address}, {flags});"),
+            _ if variable.storage == Storage::Added && variable.rank > 0 => {
+                format!("scopc_bind_whole({name}, {address});")
+            }
+            _ => {
+                let strides = [strides, &[self.size(id).to_string()]].concat().join(", ");
+                format!("scopc_bind({name}, {address}, SCOPC_LIST({strides}), {flags}, {open});")
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What users choose.
 
-use crate::{Memory, Sizes, Textures};
+use crate::{Dialect, Memory, Sizes, Textures};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -17,16 +17,29 @@ pub struct Options {
     /// Keeps no element of an array in a register.
     #[doc(hidden)]
     pub no_registers: bool,
-    /// Whether the files have PPCG's names and contents, so that the user's file is built as C++.
+    /// Whether the files have PPCG's names and contents, so that with CUDA the user's file is built as C++.
     #[doc(hidden)]
     pub has_ppcg_files: bool,
     /// Whether programs run on the emulator even if there is a GPU.
     #[doc(hidden)]
     pub emulates: bool,
+    #[doc(hidden)]
+    pub opencl: OpenClFlags,
+    pub(crate) dialect: Dialect,
     /// Takes PPCG's default sizes and its limit on shared memory, for comparison.
     pub(crate) is_baseline: bool,
     /// Tiles with this size and uses shared memory wherever that is legal, whatever the costs.
     pub(crate) tile_size: Option<i64>,
     /// The tile of each kernel that `sizes` gives none. 0 is no choice.
     pub(crate) tile_sizes: Vec<u16>,
+}
+
+/// PPCG's flags for OpenCL.
+#[derive(Clone, Debug, Default)]
+pub struct OpenClFlags {
+    pub compiler_options: String,
+    pub include_files: Vec<String>,
+    /// Whether the program has the text of the kernels, and does not read their file.
+    pub embeds: bool,
+    pub prefers_cpu: bool,
 }

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use scopc_codegen::{Element, Node, Value};
-use scopc_frontend::{BinaryOp, Diagnostic, VarId};
+use scopc_frontend::{BinaryOp, Diagnostic, Scalar, VarId};
 use scopc_scop::Scop;
 
-use crate::Options;
+use crate::dialect::opencl_name;
 use crate::kernel::{Kernel, Use};
 use crate::view::View;
+use crate::{Dialect, Options};
 
 /// The texture cache pays if the threads that touch neighbouring elements are at most this far apart: two warps.
 const FARTHEST: f64 = 64.0;
@@ -16,6 +17,10 @@ const FARTHEST: f64 = 64.0;
 /// The most of each that one kernel can have.
 const MOST_TEXTURES: usize = 256;
 const MOST_SURFACES: usize = 32;
+
+/// The least that OpenCL allows a device.
+const MOST_READ_IMAGES: usize = 128;
+const MOST_WRITTEN_IMAGES: usize = 8;
 
 /// Which arrays become textures and surfaces.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,6 +62,15 @@ fn illegal(view: &View, id: VarId, used: &Use, memory: Memory) -> Option<&'stati
     match memory {
         Memory::Global => None,
         _ if array.axes.is_empty() => Some("it is a scalar"),
+        _ if !view.is_number(id) => Some("its elements are structs"),
+        _ if view.dialect == Dialect::OpenCl && view.element(id) == Scalar::Bool => {
+            Some("an image cannot have `_Bool`")
+        }
+        Memory::Surface
+            if view.dialect == Dialect::OpenCl && used.writes && (used.reads || used.passes_stores_on) =>
+        {
+            Some("a kernel cannot both read and write an image")
+        }
         _ if used.sees_own_writes => Some("a read may see a write of the same launch"),
         Memory::Texture if used.writes => Some("the kernel writes it"),
         Memory::Surface if !matches!(array.axes.len(), 2 | 3) => {
@@ -64,6 +78,58 @@ fn illegal(view: &View, id: VarId, used: &Use, memory: Memory) -> Option<&'stati
         }
         Memory::Surface if array.is_indirect => Some("a surface takes no subscripts from data"),
         _ => None,
+    }
+}
+
+fn natural(used: &Use) -> Memory {
+    if used.writes { Memory::Surface } else { Memory::Texture }
+}
+
+/// The same, for a kernel that has this `placement` of its other arrays.
+fn refusal(
+    view: &View,
+    placement: &Placement,
+    id: VarId,
+    used: &Use,
+    memory: Memory,
+) -> Option<&'static str> {
+    let most = match (view.dialect, memory) {
+        (_, Memory::Global) => usize::MAX,
+        (Dialect::Cuda, Memory::Texture) => MOST_TEXTURES,
+        (Dialect::Cuda, Memory::Surface) => MOST_SURFACES,
+        (Dialect::OpenCl, Memory::Texture) => MOST_READ_IMAGES,
+        (Dialect::OpenCl, Memory::Surface) => MOST_WRITTEN_IMAGES,
+    };
+    let is_full = placement.iter().filter(|(other, one)| **other != id && one.0 == memory).count() == most;
+    illegal(view, id, used, memory).or(is_full.then_some("the kernel has as many as it can"))
+}
+
+/// Decides for all kernels in the host's loops that use array `id`, if one writes it. An array of two or three dimensions
+/// has a second copy, which each change of memory would bring up to date.
+fn agree(view: &View, kernels: &[&Kernel], all: &mut [Placement], id: VarId, options: &Options) {
+    let chain = Vec::from_iter(
+        (0..kernels.len()).filter(|at| kernels[*at].is_in_a_loop() && kernels[*at].uses.contains_key(&id)),
+    );
+    let used = |at: usize| &kernels[at].uses[&id];
+    let Some(gains) = chain.iter().copied().find(|at| all[*at][&id].0 != Memory::Global) else { return };
+    if !chain.iter().any(|at| used(*at).writes) {
+        return;
+    }
+    let can_follow = |at: &usize| {
+        !(used(*at).writes && options.no_surface)
+            && refusal(view, &all[*at], id, used(*at), natural(used(*at))).is_none()
+    };
+    let is_agreed = chain.iter().all(can_follow);
+    for (at, placement) in all.iter_mut().enumerate() {
+        match placement.get_mut(&id) {
+            Some(entry @ (Memory::Global, _)) if is_agreed && chain.contains(&at) => {
+                *entry = (natural(used(at)), format!("{} has it in the same image", kernels[gains].name));
+            }
+            Some(entry) if !is_agreed && entry.0 != Memory::Global => {
+                *entry = (Memory::Global, "it would be copied in each iteration of the host's loop".into());
+            }
+            _ => {}
+        }
     }
 }
 
@@ -93,13 +159,8 @@ pub fn choose(
     for kernel in kernels {
         let mut placement = Placement::new();
         for (id, used) in &kernel.uses {
-            let natural = if used.writes { Memory::Surface } else { Memory::Texture };
-            let memory = asked(*id).unwrap_or(natural);
-            let most = if memory == Memory::Surface { MOST_SURFACES } else { MOST_TEXTURES };
-            let is_full =
-                memory != Memory::Global && placement.values().filter(|one| one.0 == memory).count() == most;
-            let refusal =
-                illegal(view, *id, used, memory).or(is_full.then_some("the kernel has as many as it can"));
+            let memory = asked(*id).unwrap_or(natural(used));
+            let refusal = refusal(view, &placement, *id, used, memory);
             let (is_placed, reason) = match (asked(*id), refusal, options.textures) {
                 (Some(_), None, _) => (true, "--place asks for it".into()),
                 (Some(_), Some(why), _) => {
@@ -123,39 +184,35 @@ pub fn choose(
         }
         all.push(placement);
     }
-    // Arrays of two and three dimensions have a second copy, which each change of memory brings up to date.
-    for (id, _) in
-        view.arrays.iter().filter(|(id, array)| matches!(array.axes.len(), 2 | 3) && asked(**id).is_none())
-    {
-        let looped = || {
-            kernels
-                .iter()
-                .zip(&all)
-                .filter(|(kernel, _)| kernel.is_in_a_loop() && kernel.uses.contains_key(id))
-        };
-        if options.textures == Textures::Profitable
-            && looped().any(|(kernel, _)| kernel.uses[id].writes)
-            && looped().any(|(_, placement)| placement[id].0 == Memory::Global)
-        {
-            for entry in all
-                .iter_mut()
-                .filter_map(|placement| placement.get_mut(id))
-                .filter(|one| one.0 != Memory::Global)
-            {
-                *entry = (Memory::Global, "it would be copied in each iteration of the host's loop".into());
-            }
+    for (id, array) in view.arrays.iter().filter(|_| options.textures == Textures::Profitable) {
+        if matches!(array.axes.len(), 2 | 3) && asked(*id).is_none() {
+            agree(view, kernels, &mut all, *id, options);
         }
     }
     (all, warnings)
 }
 
 const LOAD: &str = "scopc::load";
+const STORE: &str = "scopc::store";
+
+/// OpenCL has no templates, so its macros get the type and the number of dimensions.
+fn as_image(view: &View, value: &mut Value) {
+    let Value::Call(name, arguments) = value else { return };
+    let (true, Some(Value::Variable(id))) = (name == LOAD || name == STORE, arguments.first()) else {
+        return;
+    };
+    let ty = view.element(*id);
+    let position = arguments.split_off(if name == LOAD { 1 } else { 2 });
+    arguments.push(Value::Call(format!("SCOPC_AT_{}", position.len()), position));
+    arguments.splice(..0, [Value::Symbol(opencl_name(ty)), Value::int(i128::from(ty.size()))]);
+    *name = name.replace("::", "_");
+}
 
 /// `nodes` with each element of an array on the device reached as `memory` says. A read stays where it is, under
 /// its guards.
 pub fn apply(view: &View, nodes: &[Node], memory: &dyn Fn(VarId) -> Memory) -> Vec<Node> {
     let store = |place: &[Value], value: Value| {
-        Value::Call("scopc::store".into(), [&place[..1], &[value], &place[1..]].concat())
+        Value::Call(STORE.into(), [&place[..1], &[value], &place[1..]].concat())
     };
     let mut nodes = nodes.to_vec();
     let mut change = |value: &mut Value| {
@@ -174,9 +231,6 @@ pub fn apply(view: &View, nodes: &[Node], memory: &dyn Fn(VarId) -> Memory) -> V
                     Memory::Global => Value::Element(Element { variable, subscripts: position }),
                     _ => Value::Call(LOAD.into(), [vec![Value::Variable(variable)], position].concat()),
                 }
-            }
-            Value::Call(name, arguments) if name.starts_with("__builtin_") && !arguments.is_empty() => {
-                Value::Call(name.trim_start_matches("__builtin_").into(), arguments.clone())
             }
             _ if place.is_empty() => return,
             Value::Assign(None, _, new) => store(&place, (**new).clone()),
@@ -198,5 +252,8 @@ pub fn apply(view: &View, nodes: &[Node], memory: &dyn Fn(VarId) -> Memory) -> V
         }
     };
     nodes.iter_mut().for_each(|node| node.rewrite(&mut change));
+    if view.dialect == Dialect::OpenCl {
+        nodes.iter_mut().for_each(|node| node.rewrite(&mut |value| as_image(view, value)));
+    }
     nodes
 }

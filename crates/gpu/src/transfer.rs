@@ -1,10 +1,10 @@
 //! The calls that move elements up to the device and back.
 //!
-//! A box moves in one call. Any other shape is copied element by element, through a mirror on the host, so that
+//! A box moves in one call. Any other shape is copied row by row, through a mirror on the host, so that
 //! nothing outside it is written. Where data decides whether an element is touched, its memory need not even exist.
 //! It goes up only if it can be read, and comes back only if it has changed.
 
-use scopc_codegen::{Ids, Int, Node, Value, condition, each_element, value};
+use scopc_codegen::{For, Ids, Int, Node, Value, condition, each_element, value};
 use scopc_frontend::{Layout, Storage, VarId};
 use scopc_isl::{Dim, Set, Val};
 use scopc_scop::offload::{Traffic, accesses, interval, product, subscript};
@@ -32,6 +32,25 @@ fn around(scop: &Scop, elements: &Set) -> Result<(Vec<Bounds>, Set, bool)> {
     Ok((bounds, product(sides, elements)?.intersect_params(&scop.context)?, is_tight))
 }
 
+/// Some `long`s as one argument.
+pub fn list(values: impl IntoIterator<Item = Value>) -> Value {
+    Value::Call("SCOPC_LIST".into(), values.into_iter().collect())
+}
+
+/// One call for the whole of `inner`, if that walks along a row. The calls take the array, the first element and a count.
+fn whole_row(inner: &For) -> Option<Node> {
+    let [Node::Do(Value::Call(name, arguments))] = &inner.body[..] else { return None };
+    let [array, at @ Value::Call(_, subscripts), count] = &arguments[..] else { return None };
+    let (Value::Int(last), outer) = subscripts.split_last()? else { return None };
+    let is_row = inner.step == 1
+        && *count == Value::int(1)
+        && !(last.clone() - inner.counter.int()).mentions(inner.counter)
+        && outer.iter().all(|subscript| !subscript.moves_with(inner.counter));
+    let count = Value::Int(inner.last.clone() - inner.first.clone() + 1);
+    let call = Node::Do(Value::Call(name.clone(), vec![array.clone(), at.clone(), count]));
+    Node::at(&[call], inner.counter, &inner.first).pop().filter(|_| is_row)
+}
+
 struct Mover<'a> {
     scop: &'a Scop,
     ids: &'a Ids,
@@ -41,8 +60,9 @@ struct Mover<'a> {
 
 impl Mover<'_> {
     fn call(&self, method: &str, lists: &[Vec<Int>]) -> Value {
-        let list = |all: &Vec<Int>| Value::List(all.iter().cloned().map(Value::Int).collect());
-        Value::Call(format!("{}.{method}", self.view.name(self.id)), lists.iter().map(list).collect())
+        let array = Value::Symbol(self.view.name(self.id).into());
+        let lists = lists.iter().map(|all| list(all.iter().cloned().map(Value::Int)));
+        Value::Call(format!("scopc_{method}"), [array].into_iter().chain(lists).collect())
     }
 
     /// A scalar is an array of one element.
@@ -70,9 +90,17 @@ impl Mover<'_> {
     }
 
     fn each(&self, method: &str, elements: &Set) -> Result<Vec<Node>> {
-        each_element(&self.scop.region, self.ids, &Mover::widened(elements)?, &self.scop.context, &|at| {
-            self.call(method, &[at])
-        })
+        let one = |at: Vec<Int>| {
+            let array = Value::Symbol(self.view.name(self.id).into());
+            Value::Call(
+                format!("scopc_{method}"),
+                vec![array, list(at.into_iter().map(Value::Int)), Value::int(1)],
+            )
+        };
+        let mut nodes =
+            each_element(&self.scop.region, self.ids, &Mover::widened(elements)?, &self.scop.context, &one)?;
+        nodes.iter_mut().for_each(|node| node.replace_loops(&whole_row));
+        Ok(nodes)
     }
 
     fn alone(&self, method: &str) -> Vec<Node> {
@@ -101,10 +129,10 @@ impl Transfer {
                 scop.statement_ids().filter(|id| !statements.contains(id) && !later.contains(id)),
             );
             if !accesses(scop, &earlier, id)?.is_empty() {
-                transfer.up = mover.alone("upload");
+                transfer.up = mover.alone("upload_whole");
             }
             if down.is_some() {
-                transfer.down = mover.alone("download");
+                transfer.down = mover.alone("download_whole");
             }
             return Ok(transfer);
         }

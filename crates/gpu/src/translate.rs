@@ -7,20 +7,20 @@ use scopc_scop::{Error, Reach, Result, Scop};
 
 use crate::caller::Caller;
 use crate::offload::Offload;
-use crate::{Code, Options, kernels, warnings};
+use crate::{Code, Dialect, Options, kernels, warnings};
 
 /// The most instances without threads that stay on the device between two launches. Beyond that one thread
 /// of a GPU takes longer than the transfers.
 const LONGEST_SERIAL: f64 = 100_000.0;
 
 /// For each step of the outermost sequence, whether it runs on the device.
-fn on_device(scop: &Scop, steps: &[&Tree]) -> Result<Vec<bool>> {
+fn on_device(scop: &Scop, steps: &[&Tree], dialect: Dialect) -> Result<Vec<bool>> {
     let instances = scopc_sched::grid::instances(scop)?;
     let mut could = Vec::new();
     for step in steps {
         let mut suits = step.statements().iter().map(|id| instances[id.0]).sum::<f64>() <= LONGEST_SERIAL;
         for id in step.statements() {
-            suits = suits && obstacle(scop, id)?.is_none();
+            suits = suits && obstacle(scop, id, dialect.abilities())?.is_none();
         }
         could.push(step.has_grid() || suits && matches!(step, Tree::Tile(_)));
     }
@@ -33,8 +33,17 @@ fn on_device(scop: &Scop, steps: &[&Tree]) -> Result<Vec<bool>> {
 }
 
 /// Whether the host has nothing to do in the schedule `tree`, which a model with [`Reach::Declared`] needs.
-pub fn is_all_on_device(scop: &Scop, tree: &Tree) -> Result<bool> {
-    Ok(tree.has_grid() && !on_device(scop, &tree.steps())?.contains(&false))
+pub fn is_all_on_device(scop: &Scop, tree: &Tree, dialect: Dialect) -> Result<bool> {
+    Ok(tree.has_grid() && !on_device(scop, &tree.steps(), dialect)?.contains(&false))
+}
+
+/// Adds the function that says whether a device can run the region, and returns its name.
+fn print_readiness(first_offload: &str, code: &mut Code) -> String {
+    let name = format!("{first_offload}_is_ready");
+    let declaration = format!("int {name}(void)");
+    code.add(Vec::new(), vec![format!("SCOPC_EXPORT {declaration} {{ return scopc_is_ready(); }}")]);
+    code.declarations.push(declaration);
+    name
 }
 
 /// The code for the user's file, and that for the device.
@@ -45,18 +54,20 @@ pub fn translate<'a>(
 ) -> Result<(Caller<'a>, Code)> {
     let scop = checked.scop();
     let steps = checked.tree().steps();
-    if scop.reach == Reach::Declared && !is_all_on_device(scop, checked.tree())? {
+    if scop.reach == Reach::Declared && !is_all_on_device(scop, checked.tree(), options.dialect)? {
         return Err(Error::Intractable("the host cannot test subscripts from data".into()));
     }
     let ids = &Ids::default();
-    let placed: Vec<_> = steps.iter().copied().zip(on_device(scop, &steps)?).collect();
+    let placed: Vec<_> = steps.iter().copied().zip(on_device(scop, &steps, options.dialect)?).collect();
     let mut caller = Caller::new(scop);
+    let mut on_the_host = Vec::new();
     let mut code = Code::default();
     let mut done = 0;
     for run in placed.chunk_by(|a, b| a.1 && b.1) {
         done += run.len();
         if let [(step, false)] = run {
             caller.run(checked, if let Tree::Tile(body) = step { body } else { step }, ids)?;
+            on_the_host.extend(step.statements());
             continue;
         }
         let tree = Tree::Sequence(run.iter().map(|(step, _)| (*step).clone()).collect());
@@ -67,9 +78,17 @@ pub fn translate<'a>(
             name.push('_');
         }
         let offload = Offload::new(checked, &tree, &later, options, ids, first_kernel)?;
+        if code.kernels.is_empty() {
+            caller.ask_first(print_readiness(&name, &mut code));
+        }
         offload.print(&name, &mut code)?;
         caller.call(name, offload.arguments());
     }
-    code.warnings.extend(warnings::left_on_the_host(scop, !code.kernels.is_empty())?);
+    code.warnings.extend(warnings::left_on_the_host(
+        scop,
+        &on_the_host,
+        !code.kernels.is_empty(),
+        options.dialect,
+    )?);
     Ok((caller.finished(checked, ids)?, code))
 }

@@ -1,4 +1,4 @@
-//! The variables as a `.cu` file has them: under names that C++ accepts, and with arrays in dense boxes.
+//! The variables as kernels have them: under names that their dialect accepts, and with arrays in dense boxes.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -8,6 +8,9 @@ use scopc_isl::{Dim, PwAff, Set, Space, Val};
 use scopc_sched::{Checked, Store};
 use scopc_scop::offload::{accesses, interval, subscript};
 use scopc_scop::{Bounds, Result, Scop, StmtId};
+
+use crate::Dialect;
+use crate::records::Records;
 
 /// An array whose subscripts all start between 0 and this gets its elements from 0, which keeps rows aligned.
 const NEAR_ZERO: i64 = 32;
@@ -37,6 +40,8 @@ pub struct Array {
 }
 
 pub struct View {
+    pub dialect: Dialect,
+    pub records: Records,
     pub region: Region,
     pub arrays: BTreeMap<VarId, Array>,
     pub taken: HashSet<String>,
@@ -47,21 +52,37 @@ pub struct View {
 }
 
 impl View {
-    /// The view of an offload that runs `statements`.
-    pub fn new(checked: &Checked, statements: &[StmtId]) -> Result<View> {
+    /// The view of an offload that runs `statements`, in kernels from number `first_kernel` on.
+    pub fn new(
+        checked: &Checked,
+        statements: &[StmtId],
+        dialect: Dialect,
+        first_kernel: usize,
+    ) -> Result<View> {
         let scop = checked.scop();
         let mut taken: HashSet<_> = cpp::RESERVED.split_whitespace().map(str::to_owned).collect();
         let mut variables = BTreeSet::new();
+        let mut own = BTreeSet::new();
         for id in statements {
             scop.statement(*id).body.walk(&mut |expr| match &expr.kind {
-                ExprKind::Call(name, _) => taken.extend([name.trim_start_matches("__builtin_").to_owned()]),
-                ExprKind::Access(access) if access.kind.writes() || !access.subscripts.is_empty() => {
-                    variables.extend([access.variable])
+                ExprKind::Call(name, _) => {
+                    let name = name.trim_start_matches("__builtin_");
+                    taken.extend([name, name.strip_suffix('f').unwrap_or(name)].map(String::from))
                 }
+                ExprKind::Access(access) => {
+                    let is_number = scop.region.variable(access.variable).element.scalar().is_some();
+                    variables.extend(
+                        (access.kind.writes() || !access.subscripts.is_empty() || !is_number)
+                            .then_some(access.variable),
+                    )
+                }
+                ExprKind::Variable(id) => own.extend([*id]),
                 _ => {}
             });
         }
         let mut view = View {
+            dialect,
+            records: Records::new(dialect, first_kernel),
             region: scop.region.clone(),
             arrays: BTreeMap::new(),
             taken,
@@ -70,12 +91,18 @@ impl View {
         };
         view.region.place.indent.clear();
         for id in scop.region.variable_ids() {
-            let mut name = cpp::safe(&scop.region.variable(id).stem());
+            let mut name = dialect.safe(&scop.region.variable(id).stem());
             if scop.region.variable(id).storage != Storage::Statement {
                 name = view.reserve(&name);
             }
             let variable = &mut view.region.variables[id.0];
             (variable.name, variable.layout) = (name, Layout::Declared);
+            if variables.contains(&id) || own.contains(&id) || variable.element.scalar().is_some() {
+                variable.element = view.records.ty(&variable.element);
+                if !variable.ty.is_pointer() {
+                    variable.ty = view.records.ty(&variable.ty);
+                }
+            }
         }
         for id in variables {
             let array = match checked.stores().iter().find(|store| store.variable == id) {
@@ -131,8 +158,16 @@ impl View {
         &self.region.variable(id).name
     }
 
+    pub fn is_number(&self, id: VarId) -> bool {
+        self.region.variable(id).element.scalar().is_some()
+    }
+
     pub fn element(&self, id: VarId) -> Scalar {
-        self.region.variable(id).element.scalar().expect("kernels have only numbers")
+        self.region.variable(id).element.scalar().expect("structs stay in the device's memory")
+    }
+
+    pub fn type_name(&self, id: VarId) -> String {
+        self.region.variable(id).element.to_string()
     }
 
     /// The axis from `first` to `last`, which are defined where the array has elements.
@@ -221,7 +256,7 @@ impl View {
                 }
                 match self.strayed.filter(|_| array.is_tested) {
                     Some(flag) => Value::Call(
-                        "scopc::within".into(),
+                        "scopc_within".into(),
                         vec![at, Value::Int(axis.length.clone()), Value::Variable(flag)],
                     ),
                     None => at,

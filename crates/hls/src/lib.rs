@@ -104,7 +104,7 @@ impl Backend for Hls {
     /// A design has to run all statements, and to have a bound for each array.
     fn can_generate(&self, checked: &Checked) -> Result<bool> {
         for id in checked.scop().statement_ids() {
-            if obstacle(checked.scop(), id)?.is_some() {
+            if obstacle(checked.scop(), id, scopc_scop::offload::Abilities::NUMBERS)?.is_some() {
                 return Ok(false);
             }
         }

@@ -209,6 +209,8 @@ impl Device for Hls {
             output: "kernel.o",
             headers: &SIMULATOR,
             helper: Some(("host", HOST.1)),
+            libraries: &[],
+            trial: None,
             counts_launches: false,
             is_inexact: |_| false,
         }]

@@ -90,7 +90,7 @@ pub fn translate<'a>(
 ) -> Result<(Caller<'a>, Accelerator)> {
     let scop = checked.scop();
     for id in scop.statement_ids() {
-        if let Some(why) = obstacle(scop, id)? {
+        if let Some(why) = obstacle(scop, id, scopc_scop::offload::Abilities::NUMBERS)? {
             return Err(why.into());
         }
     }

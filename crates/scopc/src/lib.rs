@@ -28,6 +28,7 @@ use std::sync::Arc;
 #[doc(hidden)]
 pub use scopc_cli as cli;
 pub use scopc_driver::Error;
+use scopc_gpu::{Dialect, Gpu};
 pub use scopc_sched::Cpu;
 pub use scopc_scop::passes::Pass;
 
@@ -53,6 +54,8 @@ pub enum Target {
     Cuda(cuda::Options),
     /// C that calls the top functions of an HLS design.
     Hls(hls::Options),
+    /// C that calls the functions of a C file with OpenCL kernels. They take the same options as CUDA's.
+    OpenCl(cuda::Options),
 }
 
 /// How to read and transform a file.
@@ -102,7 +105,8 @@ impl Options {
         scopc_driver::Options {
             backend: match target {
                 Target::C => Arc::new(scopc_cpu::OpenMp),
-                Target::Cuda(options) => Arc::new(scopc_gpu::Cuda(options)),
+                Target::Cuda(options) => Arc::new(Gpu::new(Dialect::Cuda, options)),
+                Target::OpenCl(options) => Arc::new(Gpu::new(Dialect::OpenCl, options)),
                 Target::Hls(options) => Arc::new(scopc_hls::Hls(options)),
             },
             cpu,

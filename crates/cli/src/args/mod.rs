@@ -26,13 +26,13 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Write the file with its regions as tiled, parallel C, as CUDA or as an HLS design
+    /// Write the file with its regions as tiled, parallel C, as CUDA, as OpenCL or as an HLS design
     Compile {
         file: PathBuf,
         /// Where to write it: a file for C [default: standard output], a folder for the others
         #[arg(short, value_name = "OUT", required_if_eq_any(targets::WITH_FOLDER))]
         output: Option<PathBuf>,
-        /// Print each CUDA kernel's sizes and the places of its arrays, or the report of an HLS design
+        /// Print each GPU kernel's sizes and the places of its arrays, or the report of an HLS design
         #[arg(short, long)]
         verbose: bool,
         /// Also write the schedule before tiling, in isl's YAML with pet's names

@@ -10,7 +10,7 @@ use scopc_driver::steering::Context;
 use crate::targets;
 
 /// Each with its opposite, and what it does.
-const SWITCHES: [(&str, &str, &str); 17] = [
+const SWITCHES: [(&str, &str, &str); 19] = [
     ("tile", "no-tile", "Tile C output"),
     ("openmp", "no-openmp", "Use threads and vectors in C output"),
     ("no-reschedule", "reschedule", "Keep the order of the source"),
@@ -36,6 +36,8 @@ const SWITCHES: [(&str, &str, &str); 17] = [
         "Name statements as pet does with this flag",
     ),
     ("isl-schedule-serialize-sccs", "no-isl-schedule-serialize-sccs", "Fuse no nests in C output"),
+    ("opencl-embed-kernel-code", "opencl-no-embed-kernel-code", "Put the OpenCL kernels into the program"),
+    ("opencl-no-use-gpu", "opencl-use-gpu", "Prefer a CPU as the OpenCL device"),
     ("dump-sizes", "no-dump-sizes", "Print each kernel's tile, block and grid"),
     ("dump-schedule", "no-dump-schedule", "Print the schedule before tiling"),
     ("dump-final-schedule", "no-dump-final-schedule", "Print the schedule of the output"),
@@ -44,8 +46,8 @@ const SWITCHES: [(&str, &str, &str); 17] = [
 
 /// The flags that scopc has nothing like, without `no-`. One that ends in `=` takes a value.
 const IGNORED: &str = "group-chains scale-tile-loops wrap isolate-full-tiles linearize-device-arrays allow-gnu-extensions \
-    hybrid unroll-copy-shared unroll-gpu-tile pet-pencil pet-signed-overflow= opencl-compiler-options= opencl-use-gpu \
-    opencl-include-file= opencl-print-kernel-types opencl-embed-kernel-code isl-context= isl-gbr= isl-closure= isl-bound= \
+    hybrid unroll-copy-shared unroll-gpu-tile pet-pencil pet-signed-overflow= opencl-print-kernel-types \
+    opencl-no-print-kernel-types opencl-embed-kernel-code opencl-use-gpu isl-context= isl-gbr= isl-closure= isl-bound= \
     isl-on-error= isl-bernstein-recurse= isl-convex-hull= isl-schedule-max-coefficient= isl-schedule-max-constant-term= \
     isl-schedule-algorithm= isl-schedule-fuse= isl-ast-iterator-type= isl-ast-build-separation-bounds= isl-max-operations=";
 
@@ -57,8 +59,14 @@ pub fn command() -> Command {
     let list = |arg: Arg| arg.action(ArgAction::Append).value_parser(value_parser!(OsString));
     let valued = [
         Arg::new("input").value_name("FILE").required(true).value_parser(value_parser!(PathBuf)),
-        flag("target", "TARGET", "What to generate").value_parser(["cuda", "c"]).default_value("cuda"),
-        file("output", "Where C output goes [default: NAME.ppcg.c]").short('o'),
+        flag("target", "TARGET", "What to generate")
+            .value_parser(["cuda", "opencl", "c"])
+            .default_value("cuda"),
+        file(
+            "output",
+            "Where C output, or the host file for OpenCL, goes [default: NAME.ppcg.c, NAME_host.c]",
+        )
+        .short('o'),
         list(flag("pet-include-path", "FOLDER", "Search this folder for headers").short('I')),
         list(Arg::new("define").short('D').value_name("NAME[=VALUE]").help("Define a macro")),
         flag("tile-size", "N", "The size of tiles along every loop")
@@ -69,6 +77,9 @@ pub fn command() -> Command {
         flag("max-shared-memory", "BYTES", "The most shared memory for a kernel; -1 is no limit")
             .allow_negative_numbers(true)
             .value_parser(value_parser!(i64).range(-1..)),
+        flag("opencl-compiler-options", "OPTIONS", "For the OpenCL compiler").allow_hyphen_values(true),
+        flag("opencl-include-file", "FILE", "Include this file in the OpenCL kernels")
+            .action(ArgAction::Append),
         file("save-schedule", "Write the schedule before tiling, in isl's YAML"),
         file("load-schedule", "Check this schedule, and use it"),
         Arg::new("verbose")
@@ -91,20 +102,12 @@ pub fn command() -> Command {
 
 /// The flags that scopc honours, and the names of the others.
 pub fn parse(arguments: &[OsString]) -> Result<(ArgMatches, Vec<String>), clap::Error> {
-    let mut command = command().bin_name("scopc ppcg").version(crate::terminal::version());
+    let command = command().bin_name("scopc ppcg").version(crate::terminal::version());
     let mut rest = arguments.iter();
     let mut kept = vec![OsString::from("ppcg")];
     let mut ignored = Vec::new();
     while let Some(argument) = rest.next() {
         let text = argument.to_string_lossy();
-        if text == "--target=opencl"
-            || text == "--target" && rest.as_slice().first().is_some_and(|next| next == "opencl")
-        {
-            return Err(command.error(
-                clap::error::ErrorKind::InvalidValue,
-                "--target=opencl is not supported; scopc generates `cuda` and `c`",
-            ));
-        }
         let flag = text.split('=').next().unwrap_or_default();
         let name = flag.strip_prefix("--").unwrap_or_default();
         let is_ours = command.get_arguments().any(|known| known.get_long() == Some(name));

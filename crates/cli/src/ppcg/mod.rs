@@ -24,6 +24,10 @@ use crate::{targets, terminal, toolchain};
 /// More than any nest has.
 const LOOPS: usize = 32;
 
+fn target(flags: &ArgMatches) -> &str {
+    flags.get_one::<String>("target").expect("it has a default")
+}
+
 fn options(flags: &ArgMatches) -> Options {
     let is_set = |name| flags.get_flag(name);
     let mut options = Options::new(targets::plain());
@@ -48,7 +52,7 @@ fn options(flags: &ArgMatches) -> Options {
         None if is_set("no-reschedule") => Ordering::Source,
         None => Ordering::Scheduler,
     };
-    let is_c = flags.get_one::<String>("target").is_some_and(|target| target == "c");
+    let is_c = target(flags) == "c";
     if let Some(size) = flags.get_one::<NonZeroU16>("tile-size").filter(|_| !is_c || is_set("tile")) {
         steering.choices.sizes = vec![size.get(); LOOPS];
     }
@@ -62,7 +66,7 @@ fn options(flags: &ArgMatches) -> Options {
         steering.no_pragmas = !is_set("openmp");
         return options;
     }
-    steering.is_cpp = true;
+    steering.is_cpp = target(flags) == "cuda";
     options.backend = targets::as_ppcg(flags);
     options
 }
@@ -70,15 +74,20 @@ fn options(flags: &ArgMatches) -> Options {
 /// A warning for each flag that does nothing beside the others.
 fn idle_flags(flags: &ArgMatches, options: &Options) -> Vec<String> {
     let is_given = |name: &&str| flags.value_source(name) == Some(ValueSource::CommandLine);
-    let (names, why) = match options.device() {
-        None => (
-            "sizes max-shared-memory no-shared-memory no-private-memory memory-opts surface-memory dump-sizes verbose",
-            "--target=c",
-        ),
-        _ => ("output tile openmp isl-schedule-serialize-sccs", "--target=cuda"),
+    let of_gpus = "sizes max-shared-memory no-shared-memory no-private-memory memory-opts surface-memory dump-sizes verbose";
+    let of_opencl = "opencl-compiler-options opencl-include-file opencl-embed-kernel-code opencl-no-use-gpu";
+    let of_c = "tile openmp isl-schedule-serialize-sccs";
+    let target = target(flags);
+    let names = match target {
+        "c" => [of_gpus, of_opencl].join(" "),
+        "cuda" => ["output", of_c, of_opencl].join(" "),
+        _ => of_c.into(),
     };
     let mut idle = Vec::from_iter(
-        names.split(' ').filter(is_given).map(|name| format!("--{name} has no effect with {why}")),
+        names
+            .split(' ')
+            .filter(is_given)
+            .map(|name| format!("--{name} has no effect with --target={target}")),
     );
     if is_given(&"tile-size") && options.steering.choices.sizes.is_empty() {
         idle.push("--tile-size has no effect without --tile".into());
@@ -128,7 +137,7 @@ pub fn ppcg(arguments: &[OsString]) -> Result<()> {
                 "{}: an #include cannot spell this name; rename the file",
                 input.display()
             );
-            if let Some(fault) = fault_as_cpp(input, &options) {
+            if let Some(fault) = options.steering.is_cpp.then(|| fault_as_cpp(input, &options)).flatten() {
                 eprintln!(
                     "warning: nvcc builds {}_host.cu as C++, and the input is not valid C++:\n  {fault}",
                     stem(input)
@@ -136,7 +145,11 @@ pub fn ppcg(arguments: &[OsString]) -> Result<()> {
                 eprintln!("  hint: `scopc compile --target cuda` keeps the host file in C");
             }
             let files = device.package(&stem(input), &compiled.text, &compiled.files, &compiled.device);
-            files.into_iter().map(|(name, text)| (name.into(), text)).collect()
+            let mut files = Vec::from_iter(files.into_iter().map(|(name, text)| (PathBuf::from(name), text)));
+            if let Some(path) = flags.get_one::<PathBuf>("output").filter(|_| target(&flags) == "opencl") {
+                files[0].0 = path.clone();
+            }
+            files
         }
     };
 

@@ -56,6 +56,12 @@ pub trait NewCode {
         false
     }
 
+    /// Prints what has to come before the guard reads any data.
+    fn before_guard(&self, _: &mut Printer) {}
+
+    /// The same for the original code.
+    fn before_original(&self, _: &mut Printer) {}
+
     /// Declares what it needs beside its memory, and returns the names of the macros among that.
     fn declare(&self, _: &mut Printer) -> Vec<String> {
         Vec::new()
@@ -129,6 +135,7 @@ pub fn replacement(
     };
 
     printer.open("");
+    code.before_guard(&mut printer);
     region.normal.declarations.iter().for_each(|line| printer.line(line));
     let mut safe = guard::print(&mut printer, scop, Some(code))?;
     if probe == Probe::Verify && region.normal.has_copies {
@@ -163,6 +170,7 @@ pub fn replacement(
     if probe == Probe::Verify && code.may_decline() {
         printer.line(format!("if ({safe}) scopc_probe_event(\"declined\");"));
     }
+    code.before_original(&mut printer);
     // The region may redefine a macro, so the checks come before its text.
     definitions::print(&mut printer, region);
     printer.line("/* The region as it is written. */");

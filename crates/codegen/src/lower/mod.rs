@@ -82,7 +82,7 @@ pub fn lower(checked: &Checked, tree: &Tree, ids: &Ids, tuning: Option<Tuning>) 
 }
 
 /// Gives the code that stands for the inside of a tile, from the counters of the loops around it.
-pub type Call<'a> = &'a dyn Fn(&Tree, Vec<Int>) -> Node;
+pub type Call<'a> = &'a dyn Fn(&Tree, Vec<Int>) -> Vec<Node>;
 
 /// As [`lower`], down to the outermost tiles. The loops may visit some that are empty.
 pub fn lower_outline(scop: &Scop, tree: &Tree, ids: &Ids, call: Call) -> Result<Vec<Node>> {

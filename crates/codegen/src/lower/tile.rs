@@ -88,7 +88,7 @@ impl Lowering<'_> {
     ) -> Result<Option<Unit>> {
         let Some((inside, domain)) = enter(body, place, around, number)? else { return Ok(None) };
         let code = match self.call {
-            Some(call) => vec![call(body, axes(around).iter().map(|axis| axis.counter.int()).collect())],
+            Some(call) => call(body, axes(around).iter().map(|axis| axis.counter.int()).collect()),
             None => {
                 let of_line = place.line.iter().flat_map(|line| line.axes.iter().cloned());
                 self.versions(body, &inside, &Vec::from_iter(of_line.chain(axes(around))))?

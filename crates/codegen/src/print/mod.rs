@@ -28,6 +28,8 @@ pub struct Printer<'a> {
     origin: Option<StmtId>,
     /// Whether the user's file will be built as C++.
     pub is_cpp: bool,
+    /// The call for a [`crate::Node::Barrier`].
+    pub barrier: &'static str,
     /// The statements whose stores through pointers go through `scopc_probe_store`.
     pub(crate) watched: Vec<StmtId>,
     /// The state of `names` at each open brace.
@@ -45,6 +47,7 @@ impl<'a> Printer<'a> {
             lines: Vec::new(),
             origin: None,
             is_cpp: false,
+            barrier: "",
             watched: Vec::new(),
             blocks: Vec::new(),
         }

@@ -42,7 +42,7 @@ impl Printer<'_> {
                 Node::Do(value) => self.line(format!("{};", self.value(value))),
                 Node::While(inner) => self.while_loop(inner),
                 Node::Jump(jump) => self.line(format!("{};", jump.keyword())),
-                Node::Barrier => self.line("__syncthreads();"),
+                Node::Barrier => self.line(format!("{};", self.barrier)),
                 Node::Fence => self.line("__asm__ volatile(\"\");"),
                 Node::Filled(id) => {
                     self.line(format!("__asm__(\"\" : \"=m\"({}));", self.value(&Value::Temporary(*id))))

@@ -86,15 +86,17 @@ pub fn region(site: &Site, wanted: Selection) -> Result<Region, Diagnostic> {
         let (result, Outlook { needed, largest_body }) = attempt(site, approach);
         match result {
             Ok(Some(mut region)) => {
-                if models.is_empty()
-                    && !wanted.keeps_loops
-                    && !wanted.is_for_device
-                    && largest_body >= LARGE_BODY[0]
-                {
+                // No pass gives each iteration its own struct, but one statement can have its own.
+                let has_own_struct = wanted.is_for_device
+                    && region
+                        .variable_ids()
+                        .any(|id| region.variable(id).element.scalar().is_none() && region.own_depth(id) > 0);
+                let is_large = !wanted.is_for_device && largest_body >= LARGE_BODY[0];
+                if models.is_empty() && !wanted.keeps_loops && (is_large || has_own_struct) {
                     let coarse =
                         Approach { level: Level::Normal, is_coarse: true, insists: true, ..approach };
                     region.coarse = attempt(site, coarse).0.ok().flatten().map(Box::new);
-                    region.has_large_body = largest_body >= LARGE_BODY[1];
+                    region.has_large_body = has_own_struct || largest_body >= LARGE_BODY[1];
                 }
                 models.push(region);
             }

@@ -8,12 +8,15 @@
 
 #include "scopc_cuda.h"
 
-template <class T> struct Matrix : scopc::Buffer<T> {
-  explicit Matrix(long count) : scopc::Buffer<T>(count) {
+template <class T> struct Matrix {
+  T *data = nullptr;
+  ~Matrix() { cudaFree(data); }
+  explicit Matrix(long count) {
+    SCOPC_CHECK(cudaMalloc((void **)&data, count * sizeof(T)));
     std::vector<T> values(count);
     for (T &value : values)
       value = (T)rand() / (T)RAND_MAX;
-    SCOPC_CHECK(cudaMemcpy(this->data, values.data(), count * sizeof(T), cudaMemcpyHostToDevice));
+    SCOPC_CHECK(cudaMemcpy(data, values.data(), count * sizeof(T), cudaMemcpyHostToDevice));
   }
 };
 
@@ -27,7 +30,7 @@ template <class T, class Gemm, class Gemv> static double least(cublasHandle_t bl
     const auto start = std::chrono::steady_clock::now();
     if (n == 1 ? gemv(blas, CUBLAS_OP_N, m, k, &one, a.data, m, b.data, 1, &one, c.data, 1)
                : gemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, a.data, m, b.data, k, &one, c.data, m))
-      scopc::fail("cuBLAS", "it refused a product");
+      scopc_fail("cuBLAS", "it refused a product");
     SCOPC_CHECK(cudaDeviceSynchronize());
     best = std::min(best, std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
   }
@@ -37,7 +40,7 @@ template <class T, class Gemm, class Gemv> static double least(cublasHandle_t bl
 int main() {
   cublasHandle_t blas = nullptr;
   if (cublasCreate(&blas))
-    scopc::fail("cublasCreate", "there is no usable GPU");
+    scopc_fail("cublasCreate", "there is no usable GPU");
   double total = 0;
   for (int m = 0, n = 0, k = 0, size = 0; scanf("%d %d %d %d", &m, &n, &k, &size) == 4;)
     total += size == 4 ? least<float>(blas, m, n, k, cublasSgemm, cublasSgemv) : least<double>(blas, m, n, k, cublasDgemm, cublasDgemv);

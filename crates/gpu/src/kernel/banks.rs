@@ -56,6 +56,7 @@ mod tests {
             chunk: 32,
             may_shrink: false,
             shared_bytes: 0,
+            reduction: crate::kernel::reduction::Kind::None,
         };
         let last = |step: [f64; 2], length, size| {
             padded(&shape, &[vec![Some(step.to_vec())]], &[32, length], size)[1]

@@ -69,7 +69,9 @@ impl Builder<'_> {
     }
 
     fn is_free(&self, id: StmtId, access: &Access) -> bool {
-        self.view.arrays.contains_key(&access.variable) && !self.homes.contains_key(&(id, access.id))
+        self.view.arrays.contains_key(&access.variable)
+            && self.view.is_number(access.variable)
+            && !self.homes.contains_key(&(id, access.id))
     }
 
     /// The registers that pay for `instances` of one point, of which the statements `looped` are in loops.

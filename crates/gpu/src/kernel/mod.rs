@@ -2,6 +2,7 @@
 
 mod banks;
 mod body;
+mod launch;
 mod mapping;
 mod print;
 mod reduction;
@@ -30,9 +31,6 @@ pub use uses::Use;
 use crate::Options;
 use crate::place::{self, Memory};
 use crate::view::View;
-
-/// The axes of a block and of the grid, fastest first.
-const AXES: [&str; 3] = ["x", "y", "z"];
 
 /// No thread copies more elements of one tile than this.
 const MOST_ROUNDS: i128 = 1 << 16;
@@ -77,8 +75,7 @@ pub fn build(
         .sizes
         .of(number)
         .map_err(|fault| Diagnostic::new(scop.region.place.pragma, format!("--sizes: {fault}")))?;
-    let reduces = !reduction::statements(scop, body).is_empty();
-    let mut shape = Shape::new(scop, around, body, options, &given, reduces)?;
+    let mut shape = Shape::new(scop, around, body, options, &given, reduction::kind(scop, body))?;
     let mut kernel = shaped(&Mapping::new(scop, ids, around, body, shape.clone())?, view, options, body)?;
     if shape.has_helpers() && kernel.tiles.is_empty() && given.block.is_empty() {
         shape.dismiss_helpers();
@@ -106,20 +103,20 @@ fn shaped(mapping: &Mapping, view: &mut View, options: &Options, body: &Tree) ->
     let reductions = reductions.collect::<Result<Vec<_>>>()?;
     let mut nodes = Node::guarded(mapping.tile_test.clone(), builder.tile(body.grid().1)?, Vec::new());
     for (at, span) in mapping.spans.iter().enumerate().rev() {
-        let axis = shape.grid.iter().rev().zip(AXES).find(|((row, _), _)| *row == at);
-        let pace = axis.map_or(Pace::Each, |(_, axis)| Pace::Dealt {
-            share: format!("blockIdx.{axis}"),
-            shares: format!("gridDim.{axis}"),
+        let pace = shape.grid.iter().rev().position(|(row, _)| *row == at).map_or(Pace::Each, |axis| {
+            let [_, share, shares] = options.dialect.coordinates(axis);
+            Pace::Dealt { share, shares }
         });
         let stem = format!("{}_tile", mapping.stems[at]);
         let plain = For::new(mapping.at.origin[at], stem, span.first.clone(), span.last.clone(), nodes);
         nodes = vec![Node::For(For { step: shape.tile[at].into(), pace, run: Run::Grid, ..plain })];
+        let inside = reductions.iter().filter(|reduction| reduction.outer_rows == at);
+        nodes = inside.fold(nodes, |nodes, reduction| reduction.around(nodes));
     }
-    nodes = reductions.iter().fold(nodes, |nodes, reduction| reduction.around(nodes));
-    nodes.iter_mut().for_each(cpp::make_safe);
+    options.dialect.spell(&mut nodes);
     let Builder { homes, tiles, chunks, .. } = builder;
     if let Some(flag) = view.strayed {
-        let has_strayed = Value::Call("scopc::is_set".into(), vec![Value::Variable(flag)]);
+        let has_strayed = Value::Call("scopc_is_set".into(), vec![Value::Variable(flag)]);
         nodes.iter_mut().for_each(|node| cpp::stop_loops(node, &has_strayed));
     }
     let varying = [&mapping.at.thread[..], &[mapping.at.flat]].concat();
@@ -155,7 +152,7 @@ fn shaped(mapping: &Mapping, view: &mut View, options: &Options, body: &Tree) ->
         sizes: shape.text(chunks.first().copied()),
         uses: uses::of(mapping, view, &homes, &nodes)?,
         values: values(view, &plain),
-        host: mapping.around.iter().map(|row| cpp::safe(&counter_stem(scop, row, body))).collect(),
+        host: mapping.around.iter().map(|row| options.dialect.safe(&counter_stem(scop, row, body))).collect(),
         stems: mapping.stems.clone(),
         spans: mapping.spans.iter().map(|span| [span.first.clone(), span.last.clone()]).collect(),
         test: mapping.launch_test.clone(),

@@ -1,174 +1,165 @@
-//! Prints a kernel, and the host's function that launches it.
+//! Prints a kernel.
 
 use std::collections::BTreeSet;
 
-use scopc_codegen::{Atom, Condition, Printer};
-use scopc_frontend::VarId;
+use scopc_codegen::{Atom, Printer};
 
+use super::Kernel;
+use super::launch::{Parameter, Passed};
+use super::reduction::FINISHERS;
 use super::shared::ALIGNMENT;
-use super::{AXES, Kernel};
-use crate::place::{self, Memory, Placement};
+use crate::Dialect;
+use crate::place::{self, Placement};
 use crate::view::View;
-
-/// The name of one version of a kernel, and where it has each array.
-type Variant<'a> = (String, Box<dyn Fn(VarId) -> Memory + 'a>);
 
 /// A thread with no more points than this needs few registers.
 const MOST_LIGHT_POINTS: i64 = 4;
 
-impl Kernel {
-    /// The name and the memories of the kernel as it is placed, and then of the one for arrays beyond the limits of
-    /// textures and surfaces.
-    fn variants<'a>(&self, placement: &'a Placement) -> Vec<Variant<'a>> {
-        let mut all: Vec<Variant> = vec![(self.name.clone(), Box::new(|id| placement[&id].0))];
-        if placement.values().any(|one| one.0 != Memory::Global) {
-            all.push((format!("{}_plain", self.name), Box::new(|_| Memory::Global)));
+/// Its declarations, and the statement that the kernel starts with for it, if any.
+fn declared(Parameter { name, ty, passed }: &Parameter, dialect: Dialect) -> (String, Option<String>) {
+    let text = match (dialect, *passed) {
+        // A kernel's argument cannot be a `_Bool` in OpenCL.
+        (Dialect::OpenCl, Passed::Value) if ty == "_Bool" => format!("uchar {name}"),
+        (_, Passed::Value) => format!("{ty} {name}"),
+        (_, Passed::Pointer { writes, is_restricted }) => {
+            let constant = if writes { "" } else { "const " };
+            let restrict = |word| if is_restricted { word } else { "" };
+            if dialect == Dialect::OpenCl {
+                let text = format!(
+                    "global {constant}{ty} *{}{name}, long scopc_{name}_start",
+                    restrict("restrict ")
+                );
+                return (text, Some(format!("{name} += scopc_{name}_start;")));
+            }
+            format!("{constant}{ty} *{}{name}", restrict("__restrict__ "))
         }
-        all
-    }
+        (Dialect::Cuda, Passed::Texture(rank)) => format!("scopc::Texture<{ty}, {rank}> {name}"),
+        (Dialect::Cuda, Passed::Surface { rank, .. }) => format!("scopc::Surface<{ty}, {rank}> {name}"),
+        (Dialect::OpenCl, Passed::Texture(1)) => format!("read_only image1d_buffer_t {name}"),
+        (Dialect::OpenCl, Passed::Surface { rank, writes: true }) => {
+            format!("write_only image{rank}d_t {name}")
+        }
+        (Dialect::OpenCl, Passed::Texture(rank) | Passed::Surface { rank, .. }) => {
+            format!("read_only image{rank}d_t {name}")
+        }
+    };
+    (text, None)
+}
 
-    /// Each parameter but the host's counters, with its argument.
-    fn parameters(&self, view: &View, memory: &dyn Fn(VarId) -> Memory) -> Vec<(String, String)> {
-        let mut all = Vec::new();
-        for (id, used) in &self.uses {
-            let name = view.name(*id);
-            let ty = view.element(*id).name();
-            let rank = view.arrays[id].axes.len();
-            // Threads copy each other's elements to and from a tile. `__restrict__` would let nvcc move those
-            // accesses across a barrier.
-            let is_exchanged = used.writes && used.has_tile;
-            let restrict = if self.is_restricted && !is_exchanged { "__restrict__ " } else { "" };
-            let (ty, method) = match memory(*id) {
-                Memory::Global if used.writes => (format!("{ty} *{restrict}"), "write"),
-                Memory::Global => (format!("const {ty} *{restrict}"), "read"),
-                Memory::Texture => {
-                    (format!("scopc::Texture<{ty}, {}> ", if rank > 3 { 1 } else { rank }), "texture")
-                }
-                Memory::Surface => (format!("scopc::Surface<{ty}, {rank}> "), "surface"),
-            };
-            all.push((format!("{ty}{name}"), format!("{name}.{method}()")));
-        }
-        let typed = |id: &VarId| {
-            (format!("{} {}", view.element(*id).name(), view.name(*id)), view.name(*id).to_owned())
-        };
-        all.extend(self.values.iter().map(typed));
-        for reduction in &self.reductions {
-            all.push((
-                format!("{} *{}", view.element(reduction.accumulator.variable).name(), reduction.parts),
-                format!("{}.data", reduction.parts),
-            ));
-        }
-        all.extend(
-            view.strayed
-                .map(|flag| (format!("int *{}", view.name(flag)), format!("{}.data", view.name(flag)))),
-        );
-        all
-    }
+/// What a kernel's first lines depend on.
+struct Head<'a> {
+    name: &'a str,
+    /// Its sides along x, y and z, as far as it has them.
+    block: Vec<i64>,
+    /// Whether its threads may take all the registers that one block leaves them.
+    is_heavy: bool,
+    reduces: bool,
+}
 
-    /// Opens a block after `header`, which gets the declarations of the host's counters, and returns their names.
-    fn open(&self, printer: &mut Printer, header: impl Fn(Vec<String>) -> String) -> Vec<String> {
+impl Head<'_> {
+    /// `more` names further parameters, which are `long`s.
+    fn open(
+        &self,
+        printer: &mut Printer,
+        dialect: Dialect,
+        parameters: &[Parameter],
+        more: impl FnOnce(&mut Printer) -> Vec<String>,
+    ) {
+        let Head { name, block, .. } = self;
+        let threads: i64 = block.iter().product();
+        let (texts, starts): (Vec<_>, Vec<_>) = parameters.iter().map(|one| declared(one, dialect)).unzip();
         printer.open_with(|printer| {
-            let names = Vec::from_iter(
-                self.at.host.iter().zip(&self.host).map(|(counter, stem)| printer.counter(*counter, stem)),
-            );
-            (header(names.iter().map(|name| format!("long {name}")).collect()), names)
-        })
+            let all = Vec::from_iter(
+                texts.into_iter().chain(more(printer).iter().map(|name| format!("long {name}"))),
+            )
+            .join(", ");
+            let start = match dialect {
+                Dialect::Cuda => format!(
+                    "static __global__ void __launch_bounds__({threads}{})",
+                    if self.is_heavy { ", 1" } else { "" }
+                ),
+                Dialect::OpenCl => {
+                    let [x, y, z] = [0, 1, 2].map(|axis| block.get(axis).unwrap_or(&1));
+                    format!("kernel __attribute__((reqd_work_group_size({x}, {y}, {z}))) void")
+                }
+            };
+            (format!("{start} {name}({all})"), ())
+        });
+        starts.into_iter().flatten().for_each(|line| printer.line(line));
+        if self.reduces {
+            // CUDA needs room only for each warp.
+            let length = if dialect == Dialect::Cuda { (threads + 31) / 32 } else { threads };
+            printer.line(dialect.shared(&format!("long scopc_scratch[{length}]"), ALIGNMENT));
+        }
     }
+}
 
+impl Kernel {
     pub fn print(&self, printer: &mut Printer, view: &View, placement: &Placement) {
+        let dialect = view.dialect;
         self.small.iter().for_each(|(counter, last)| printer.set_narrow(*counter, Some(*last)));
-        let mut mentioned = BTreeSet::new();
-        self.nodes.iter().for_each(|node| node.atoms(&mut |atom| mentioned.extend([atom.clone()])));
-        let is_mentioned = |counter| mentioned.contains(&Atom::Counter(counter));
         for (name, memory) in self.variants(placement) {
             printer.line(format!("/* {} */", self.sizes));
-            let parameters = Vec::from_iter(self.parameters(view, &memory).into_iter().map(|one| one.0));
-            self.open(printer, |counters| {
-                let threads = self.shape.threads();
-                let all = [parameters.clone(), counters].concat().join(", ");
+            let head = Head {
+                name: &name,
+                block: self.shape.block.iter().rev().take(3).copied().collect(),
                 // Without a number of blocks ptxas saves registers, or even spills them, to make room for more.
                 // That suits threads that wait for the device's memory, but not those with tiles or many sums.
-                let is_light = self.tiles.is_empty() && self.shape.points() <= MOST_LIGHT_POINTS;
-                let blocks = if is_light { "" } else { ", 1" };
-                format!("static __global__ void __launch_bounds__({threads}{blocks}) {name}({all})")
+                is_heavy: !self.tiles.is_empty() || self.shape.points() > MOST_LIGHT_POINTS,
+                reduces: !self.reductions.is_empty(),
+            };
+            head.open(printer, dialect, &self.parameters(view, &memory), |printer| {
+                self.at
+                    .host
+                    .iter()
+                    .zip(&self.host)
+                    .map(|(counter, stem)| printer.counter(*counter, stem))
+                    .collect()
             });
             for id in &self.tiles {
                 let declaration = printer.declaration(*id, &[]);
-                printer.line(format!("__shared__ __align__({ALIGNMENT}) {declaration};"));
+                printer.line(dialect.shared(&declaration, ALIGNMENT));
             }
-            let mut flat = Vec::new();
-            let mut stride = 1;
-            for (at, axis) in (0..self.stems.len()).rev().zip(AXES).filter(|one| self.shape.block[one.0] > 1)
-            {
-                if is_mentioned(self.at.thread[at]) {
-                    let name = printer.counter(self.at.thread[at], &format!("{}_thread", self.stems[at]));
-                    printer.line(format!("const int {name} = threadIdx.{axis};"));
-                }
-                flat.push(if stride == 1 {
-                    format!("threadIdx.{axis}")
-                } else {
-                    format!("{stride} * threadIdx.{axis}")
-                });
-                stride *= self.shape.block[at];
-            }
-            if is_mentioned(self.at.flat) {
-                let name = printer.counter(self.at.flat, "thread");
-                printer.line(format!("const int {name} = {};", flat.join(" + ")));
-                printer.line(format!("__builtin_assume({name} >= 0 && {name} < {stride});"));
-            }
+            self.print_coordinates(printer, dialect);
             printer.nodes(&place::apply(view, &self.nodes, &memory));
+            printer.close();
+            printer.line("");
+        }
+        for one @ (reduction, parts) in self.finished() {
+            let (name, arrays) = self.finisher(view, one);
+            let head = Head { name: &name, block: vec![FINISHERS], is_heavy: false, reduces: true };
+            head.open(printer, dialect, &arrays, |_| vec!["scopc_position".into(), "scopc_count".into()]);
+            let (operator, ty, total) = (reduction.operator, &reduction.ty, &arrays[1].name);
+            printer.line(format!(
+                "SCOPC_FROM_PARTS({operator}, {ty}, {parts}, scopc_count, {total}[scopc_position]);"
+            ));
             printer.close();
             printer.line("");
         }
     }
 
-    pub fn print_launcher(&self, printer: &mut Printer, view: &View, placement: &Placement, launcher: &str) {
-        for one in &self.reductions {
-            let most: i64 = self.shape.grid.iter().map(|one| one.1).product();
-            printer.line(format!(
-                "scopc::Parts<{}> {}({most});",
-                view.element(one.accumulator.variable).name(),
-                one.parts
-            ));
+    /// Declares those of a thread's coordinates that the kernel uses.
+    fn print_coordinates(&self, printer: &mut Printer, dialect: Dialect) {
+        let mut mentioned = BTreeSet::new();
+        self.nodes.iter().for_each(|node| node.atoms(&mut |atom| mentioned.extend([atom.clone()])));
+        let is_mentioned = |counter| mentioned.contains(&Atom::Counter(counter));
+        let mut flat = Vec::new();
+        let mut stride = 1;
+        for (at, axis) in (0..self.stems.len()).rev().zip(0..3).filter(|one| self.shape.block[one.0] > 1) {
+            let [own, ..] = dialect.coordinates(axis);
+            if is_mentioned(self.at.thread[at]) {
+                let name = printer.counter(self.at.thread[at], &format!("{}_thread", self.stems[at]));
+                printer.line(format!("const int {name} = {own};"));
+            }
+            flat.push(if stride == 1 { own } else { format!("{stride} * {own}") });
+            stride *= self.shape.block[at];
         }
-        let counters =
-            self.open(printer, |counters| format!("auto {launcher} = [&]({})", counters.join(", ")));
-        if self.test != Condition::Always(true) {
-            printer.line(format!("if (!({})) return;", printer.condition(&self.test)));
+        if is_mentioned(self.at.flat) {
+            let name = printer.counter(self.at.flat, "thread");
+            printer.line(format!("const int {name} = {};", flat.join(" + ")));
+            if dialect == Dialect::Cuda {
+                printer.line(format!("__builtin_assume({name} >= 0 && {name} < {stride});"));
+            }
         }
-        let blocks = self.shape.grid.iter().rev().map(|(at, most)| {
-            let [first, last] = self.spans[*at].each_ref().map(|end| printer.int(end));
-            format!("scopc::blocks({first}, {last}, {}, {most})", self.shape.tile[*at])
-        });
-        let blocks = Vec::from_iter(blocks);
-        let threads = Vec::from_iter(self.shape.block.iter().rev().take(3).map(i64::to_string));
-        let [grid, block] = [("grid", blocks), ("block", threads)].map(|(stem, sizes)| {
-            let name = printer.fresh(stem);
-            printer.line(format!(
-                "const dim3 {name}({});",
-                if sizes.is_empty() { "1".into() } else { sizes.join(", ") }
-            ));
-            name
-        });
-        let placed = placement.iter().filter(|one| one.1.0 != Memory::Global);
-        let placed = Vec::from_iter(placed.map(|(id, _)| format!("{}.is_placed", view.name(*id))));
-        let mut start =
-            if placed.is_empty() { String::new() } else { format!("if ({}) ", placed.join(" && ")) };
-        for (name, memory) in self.variants(placement) {
-            let arguments =
-                self.parameters(view, &memory).into_iter().map(|one| one.1).chain(counters.iter().cloned());
-            let all = Vec::from_iter([name, grid.clone(), block.clone()].into_iter().chain(arguments));
-            printer.line(format!("{start}SCOPC_LAUNCH({});", all.join(", ")));
-            start = "else ".into();
-        }
-        for reduction in &self.reductions {
-            let array = view.name(reduction.accumulator.variable);
-            let offset = printer.value(&view.offset(&reduction.accumulator));
-            printer.line(format!(
-                "{}.finish<{}>({grid}, &{array}.write()[{offset}]);",
-                reduction.parts, reduction.operator
-            ));
-        }
-        printer.close_before(";");
     }
 }

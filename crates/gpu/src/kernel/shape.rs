@@ -7,6 +7,7 @@ use scopc_sched::{Row, Tree, steps};
 use scopc_scop::{Result, Scop};
 
 use super::mapping::iteration;
+use super::reduction::Kind;
 use crate::Options;
 use crate::sizes::{Given, LONGEST_TILE};
 
@@ -30,11 +31,10 @@ const MOST_PARTS: i64 = 1024;
 /// The most blocks along x, y and z.
 const GRID_LIMITS: [i64; 3] = [(1 << 31) - 1, 65_535, 65_535];
 
-/// Static shared memory, and what PPCG takes of it by default.
-const SHARED_BYTES: i64 = 49_152;
+/// The shared memory that PPCG takes by default.
 const BASELINE_SHARED_BYTES: i64 = 8192;
 
-/// What a block reduction takes of it.
+/// The most that a block reduction takes.
 const REDUCTION_BYTES: i64 = 8192;
 
 /// Sizes along each row that threads share.
@@ -49,6 +49,7 @@ pub struct Shape {
     pub chunk: i64,
     pub may_shrink: bool,
     pub shared_bytes: i64,
+    pub reduction: Kind,
 }
 
 /// The most values that `row` is expected to take in `tree`, in one iteration of the loops `around`.
@@ -99,7 +100,7 @@ impl Shape {
         body: &Tree,
         options: &Options,
         given: &Given,
-        reduces: bool,
+        reduction: Kind,
     ) -> Result<Shape> {
         let (rows, inner) = body.grid();
         // A block with one row loses nothing by being too wide, since its other threads help to copy.
@@ -110,7 +111,7 @@ impl Shape {
         let shared_bytes = if options.is_baseline {
             BASELINE_SHARED_BYTES
         } else {
-            SHARED_BYTES - REDUCTION_BYTES * i64::from(reduces)
+            options.dialect.shared_bytes() - REDUCTION_BYTES * i64::from(reduction != Kind::None)
         };
         let shared_bytes = options.most_shared.map_or(shared_bytes, |most| shared_bytes.min(most.into()));
         let mut shape = Shape {
@@ -120,6 +121,7 @@ impl Shape {
             chunk: WARP,
             may_shrink: true,
             shared_bytes,
+            reduction,
         };
         match (&spans[..], options.tile_size) {
             ([], _) => {}
@@ -128,6 +130,10 @@ impl Shape {
             }
             (_, Some(size)) => {
                 shape.fix(size, &[ceiling(size, 2).min(2), ceiling(size, 2).min(8), size.min(WARP)])
+            }
+            ([.., span], _) if matches!(reduction, Kind::PerBlock(_)) => {
+                shape.block[count - 1] = covering(*span, THREADS);
+                shape.tile = shape.block.clone();
             }
             ([span], _) if has_loops && *span < FEW_THREADS => {
                 let tile = if *span as f64 >= PROCESSORS * WARP as f64 { WARP } else { WARP / 2 };
@@ -155,7 +161,11 @@ impl Shape {
                 .map(|(size, usual)| if *size > 0 { i64::from(*size).min(LONGEST_TILE) } else { *usual });
             shape.obey(&Given { tile: tile.collect(), ..Given::default() });
         }
-        shape.share_out(&spans, &given.grid, reduces);
+        if let Kind::PerBlock(rows) = reduction {
+            shape.tile[..rows].fill(1);
+            shape.block[..rows].fill(1);
+        }
+        shape.share_out(&spans, &given.grid);
         Ok(shape)
     }
 
@@ -222,9 +232,10 @@ impl Shape {
     }
 
     /// Gives the grid's dimensions to the last row and to those with the most tiles.
-    fn share_out(&mut self, spans: &[i64], given: &[i64], reduces: bool) {
+    fn share_out(&mut self, spans: &[i64], given: &[i64]) {
         let tiles = |at: usize| ceiling(spans[at], self.tile[at]);
-        let mut rows = Vec::from_iter(0..spans.len());
+        let mut rows =
+            Vec::from_iter(0..if let Kind::PerBlock(rows) = self.reduction { rows } else { spans.len() });
         while rows.len() > 3 {
             rows.remove((0..rows.len() - 1).min_by_key(|at| tiles(rows[*at])).expect("there are rows"));
         }
@@ -232,7 +243,7 @@ impl Shape {
         let mut grid = Vec::new();
         for ((position, row), limit) in rows.into_iter().enumerate().rev().zip(GRID_LIMITS) {
             let mut most = given.get(position).map_or(limit, |most| limit.min(*most));
-            if reduces {
+            if self.reduction == Kind::Whole {
                 most = most.min(if position == 0 { room } else { covering(tiles(row), room) });
                 room /= most;
             }

@@ -27,7 +27,10 @@ pub fn is_harmless(
         let mut pending = vec![value];
         while let Some(next) = pending.pop() {
             match next {
-                Value::Element(element) => has_floats |= !view.element(element.variable).is_integer(),
+                Value::Element(element) => {
+                    has_floats |=
+                        view.is_number(element.variable) && !view.element(element.variable).is_integer()
+                }
                 Value::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div, a, b) => {
                     pending.extend([&**a, &**b])
                 }

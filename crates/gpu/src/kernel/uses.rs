@@ -18,6 +18,8 @@ pub struct Use {
     /// What the kernel does to the device's memory, copies included.
     pub reads: bool,
     pub writes: bool,
+    /// Whether it uses the result of an assignment to the array.
+    pub passes_stores_on: bool,
     /// Whether one of those reads may follow a write of its element in the same launch.
     pub sees_own_writes: bool,
     /// Whether all of them are copies to shared memory.
@@ -93,12 +95,32 @@ pub fn of(
             let (reads, writes) = counts.entry(element.variable).or_default();
             (*reads, *writes) = (*reads - usize::from(matches!(value, Value::Assign(None, ..))), true);
         }
+        (_, Some(part)) => part.owner().into_iter().for_each(|id| counts.entry(id).or_default().1 = true),
         _ => {}
     };
     nodes.iter().for_each(|node| node.walk(&mut visit));
+    let mut passed_on = Vec::new();
+    let mut note = |node: &Node| {
+        for value in node.parts().0 {
+            let inner = if let Node::Do(_) = node { value.operands() } else { vec![value] };
+            inner
+                .into_iter()
+                .for_each(|one| one.walk(&mut |part| passed_on.extend(part.target().and_then(Value::owner))));
+        }
+    };
+    nodes.iter().for_each(|node| node.each(&mut note));
     let mut uses = BTreeMap::new();
     for (id, (reads, writes)) in counts.into_iter().filter(|one| view.arrays.contains_key(&one.0)) {
-        uses.insert(id, Use { reads: reads > 0, writes, is_staged: reads > 0, ..Use::default() });
+        uses.insert(
+            id,
+            Use {
+                reads: reads > 0,
+                writes,
+                is_staged: reads > 0,
+                passes_stores_on: passed_on.contains(&id),
+                ..Use::default()
+            },
+        );
     }
     for id in mapping.launch.statements() {
         for (access, _) in mapping.scop.statement(id).body.accesses() {

@@ -134,6 +134,10 @@ impl Mapper<'_> {
         let statements = group.statements.clone();
         let lead = scheduler.lead(&statements, scope);
         group.band = self.parallel_rows(group, &scheduler.source_rows, scope)?;
+        if let Some(rows) = self.terms(group, scope)? {
+            group.band = rows;
+            return Ok(None);
+        }
         let left = scheduler.rank(lead, scope, &group.band);
         if left == 0 && !group.band.is_empty() || self.threads(group, scope) >= ENOUGH_THREADS {
             return Ok(None);
@@ -182,17 +186,20 @@ impl Mapper<'_> {
 
     fn kernel(&self, group: &Group, scope: &Scope) -> Result<Tree> {
         let mut left = group.dependences.clone();
-        let mut run = Run::Grid;
-        if self.is_one_reduction(group, scope) {
-            run = Run::GridReduction;
-            left = group.band.iter().try_fold(left, |left, row| row.ties(&left, 1))?;
+        let mut runs = Vec::new();
+        for row in &group.band {
+            let reduces = self.is_one_reduction(group, scope) || row.carries(&left)?;
+            runs.push(if reduces { Run::GridReduction } else { Run::Grid });
+            left = if reduces { row.ties(&left, 1)? } else { left };
         }
         let body = self.scheduler.in_order(
             &group.statements,
             &left,
             &scope.with(group.band.iter().map(|row| (row.clone(), 1))),
         )?;
-        Ok(Tree::Tile(group.band.iter().rfold(body, |body, row| around(row.clone(), run, body)).into()))
+        Ok(Tree::Tile(
+            group.band.iter().zip(runs).rfold(body, |body, (row, run)| around(row.clone(), run, body)).into(),
+        ))
     }
 }
 

@@ -16,7 +16,11 @@ const FEWEST_THREADS: f64 = 8.0;
 /// How many times as many threads a fused kernel may have as the larger of its parts.
 const MOST_IDLE: f64 = 2.5;
 
-/// And how far apart the threads of its parts may be.
+/// The terms from which a sum gets a block of its own, and the number of sums from which each gets a thread instead.
+const LONG_SUM: f64 = 256.0;
+const MANY_SUMS: f64 = 65536.0;
+
+/// How far apart the threads of its parts may be.
 const WIDEST_GAP: i64 = 64;
 
 impl Mapper<'_> {
@@ -75,6 +79,31 @@ impl Mapper<'_> {
         Ok(band)
     }
 
+    /// The parallel rows and then that of the terms, if `group` is several long sums, and a block should share each.
+    pub(super) fn terms(&self, group: &Group, scope: &Scope) -> Result<Option<Vec<Row>>> {
+        let [id] = group.statements[..] else { return Ok(None) };
+        if self.scheduler.scop.statement(id).reduction.is_none_or(|one| one.is_scalar)
+            || self.is_one_reduction(group, scope)
+        {
+            return Ok(None);
+        }
+        let mut band = Vec::new();
+        let mut others = Vec::new();
+        for row in self.scheduler.source_loops(id) {
+            if self.scheduler.is_new(&row, &[id], scope, &[&band[..], &others].concat()) {
+                if is_parallel(&row, &group.dependences)? { band.push(row) } else { others.push(row) }
+            }
+        }
+        let [row] = &others[..] else { return Ok(None) };
+        let sums: f64 = band.iter().map(|row| self.span(&[id], row, scope)).product();
+        let Some(at) = row.source_loop(id) else { return Ok(None) };
+        // Threads that each have a sum of their own are enough if those lie side by side, or if there are many.
+        let is_along = self.scheduler.shape(id).references.iter().all(|reference| reference.runs_along(at));
+        let pays =
+            self.span(&[id], row, scope) >= LONG_SUM && sums < if is_along { MANY_SUMS } else { LONG_SUM };
+        Ok((pays && !band.is_empty()).then(|| [band, others.clone()].concat()))
+    }
+
     /// Moves the row along which the fewest accesses jump to the end.
     fn order_for_coalescing(&self, statements: &[StmtId], band: &mut [Row], scope: &Scope) {
         let mut costs = vec![0.0; band.len()];
@@ -112,17 +141,22 @@ impl Mapper<'_> {
         let has_loops = |group: &Group| {
             group.statements.iter().any(|id| self.scheduler.rank(*id, scope, &group.band) > 0)
         };
-        let is_regrouped = |group: &Group| {
-            group.statements.iter().any(|id| {
-                self.scheduler.scop.statement(*id).reduction.is_some_and(|reduction| reduction.is_scalar)
-            }) || self.is_one_reduction(group, scope)
-        };
+        let is_scalar_sum =
+            |id: &StmtId| self.scheduler.scop.statement(*id).reduction.is_some_and(|one| one.is_scalar);
+        let is_regrouped =
+            |group: &Group| group.statements.iter().any(is_scalar_sum) || self.is_one_reduction(group, scope);
         let count = first.band.len();
-        if count == 0 || second.band.len() != count || is_regrouped(first) || is_regrouped(second) {
-            return Ok(None);
-        }
         let mut statements = [&first.statements[..], &second.statements].concat();
         statements.sort();
+        // Sums into different scalars can share a pass over their data.
+        let are_sums =
+            statements.iter().all(is_scalar_sum) && !shares_an_accumulator(self.scheduler.scop, &statements);
+        if count == 0
+            || second.band.len() != count
+            || !are_sums && (is_regrouped(first) || is_regrouped(second))
+        {
+            return Ok(None);
+        }
         let dependences = among(self.scheduler.scop, dependences, &statements)?;
         // Other work would only take registers from a loop with many outputs.
         if count > 1

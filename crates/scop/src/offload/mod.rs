@@ -3,7 +3,7 @@
 mod obstacle;
 mod traffic;
 
-pub use obstacle::{could_test_subscripts, obstacle};
+pub use obstacle::{Abilities, could_test_subscripts, obstacle};
 use scopc_frontend::{Access, VarId};
 use scopc_isl::{Dim, Id, PwAff, Result, Set, Space};
 pub use traffic::{Traffic, live_in};

@@ -1,7 +1,7 @@
 //! What keeps a statement on the host.
 
 use scopc_frontend::{
-    Body, Diagnostic, Expr, ExprKind, Layout, Region, Scalar, Storage, Type, TypeKind, Variable,
+    Body, Diagnostic, Expr, ExprKind, Extent, Layout, Region, Scalar, Storage, Type, TypeKind, Variable,
 };
 use scopc_isl::Result;
 
@@ -26,21 +26,46 @@ pub fn could_test_subscripts(region: &Region) -> Result<bool> {
     Ok(has_some && !region.statements.iter().any(|statement| statement.is_opaque))
 }
 
+/// What differs between devices.
+#[derive(Clone, Copy)]
+pub struct Abilities {
+    pub has_structs: bool,
+    /// The most that the variables of one statement may take.
+    pub most_local_bytes: u64,
+}
+
+impl Abilities {
+    pub const NUMBERS: Abilities = Abilities { has_structs: false, most_local_bytes: u64::MAX };
+}
+
 /// What the device lacks for a value of type `ty`.
-fn lack(ty: &Type) -> Option<&'static str> {
+fn lack(ty: &Type, can: Abilities) -> Option<&'static str> {
     match &ty.kind {
         _ if ty.qualifiers.volatile || ty.qualifiers.atomic => Some("`volatile` and atomic data"),
         TypeKind::Scalar(Scalar::LongDouble) => Some("`long double`"),
         TypeKind::Scalar(scalar) if scalar.is_complex() => Some("complex numbers"),
         TypeKind::Scalar(_) | TypeKind::Void => None,
-        TypeKind::Array(element, _) if ty.size().is_some() => lack(element),
+        TypeKind::Array(element, Extent::Constant(1..)) => lack(element, can),
         TypeKind::Array(..) => Some("arrays of variable length that a statement declares"),
+        TypeKind::Record(record) if can.has_structs => {
+            match record.members.get().filter(|all| !all.is_empty()) {
+                None => Some("structs without members"),
+                Some(members) => members.iter().find_map(|member| match member {
+                    _ if member.bits.is_some() || member.name.is_none() => {
+                        Some("structs with bit-fields or unnamed members")
+                    }
+                    _ if member.ty.is_pointer() => None,
+                    _ => lack(&member.ty, can),
+                }),
+            }
+        }
         TypeKind::Record(_) => Some("structs that are used whole or in arrays"),
         _ => Some("pointers as values"),
     }
 }
 
-fn in_expr(scop: &Scop, expr: &Expr) -> Result<Option<Diagnostic>> {
+fn in_expr(scop: &Scop, expr: &Expr, can: Abilities) -> Result<Option<Diagnostic>> {
+    let lack = |ty| lack(ty, can);
     let lacking = match &expr.kind {
         ExprKind::Access(access) if access.index.is_none() => {
             let variable = scop.region.variable(access.variable);
@@ -60,7 +85,7 @@ fn in_expr(scop: &Scop, expr: &Expr) -> Result<Option<Diagnostic>> {
             return Ok(Some(Diagnostic::new(expr.span, message)));
         }
         // The operand says what is wrong with a member or an array.
-        ExprKind::Member(..) | ExprKind::Index(..) => None,
+        ExprKind::Member(..) | ExprKind::Index(..) if !can.has_structs || !expr.ty.is_pointer() => None,
         ExprKind::Convert(_) if expr.ty.is_pointer() => None,
         ExprKind::Integer { value: None, spelling } if !spelling.ends_with('\'') => {
             Some("sizes that only the C compiler knows")
@@ -73,17 +98,21 @@ fn in_expr(scop: &Scop, expr: &Expr) -> Result<Option<Diagnostic>> {
     Ok(lacking.map(|what| Diagnostic::new(expr.span, format!("kernels cannot have {what}"))))
 }
 
-fn in_declarations(region: &Region, body: &Body) -> Option<Diagnostic> {
+/// `bytes` counts those of the variables so far.
+fn in_declarations(region: &Region, body: &Body, can: Abilities, bytes: &mut u64) -> Option<Diagnostic> {
     if let Body::Declare(id, _) = body {
         let variable = region.variable(*id);
-        return lack(&variable.ty)
-            .map(|what| Diagnostic::new(variable.span, format!("kernels cannot have {what}")));
+        *bytes = bytes.saturating_add(variable.ty.natural_size().unwrap_or(0));
+        let too_much = (*bytes > can.most_local_bytes)
+            .then(|| format!("more than {} KiB of variables in each thread", can.most_local_bytes >> 10));
+        let what = lack(&variable.ty, can).map(String::from).or(too_much)?;
+        return Some(Diagnostic::new(variable.span, format!("kernels cannot have {what}")));
     }
-    body.parts().1.into_iter().find_map(|inner| in_declarations(region, inner))
+    body.parts().1.into_iter().find_map(|inner| in_declarations(region, inner, can, bytes))
 }
 
 /// Why the device cannot run a statement, if it cannot.
-pub fn obstacle(scop: &Scop, id: StmtId) -> Result<Option<Diagnostic>> {
+pub fn obstacle(scop: &Scop, id: StmtId, can: Abilities) -> Result<Option<Diagnostic>> {
     let statement = scop.statement(id);
     let mut all = Vec::new();
     statement.body.walk(&mut |expr| all.push(expr));
@@ -92,9 +121,9 @@ pub fn obstacle(scop: &Scop, id: StmtId) -> Result<Option<Diagnostic>> {
         return Ok(Some(Diagnostic::new(span, "this statement must keep its place among all others")));
     }
     for expr in all {
-        if let Some(found) = in_expr(scop, expr)? {
+        if let Some(found) = in_expr(scop, expr, can)? {
             return Ok(Some(found));
         }
     }
-    Ok(in_declarations(&scop.region, &statement.body))
+    Ok(in_declarations(&scop.region, &statement.body, can, &mut 0))
 }

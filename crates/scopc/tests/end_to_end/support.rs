@@ -74,7 +74,7 @@ pub fn sample<T>(every: usize, cases: impl IntoIterator<Item = T>) -> impl Itera
 
 /// Writes the emulator's header and `emulator.c` into the `inner` folder, and returns the flags to build kernels with.
 pub fn emulator(folder: &Folder, inner: &str) -> String {
-    let runner = scopc_gpu::Cuda(Default::default()).runners().pop().unwrap();
+    let runner = scopc_gpu::Gpu::new(scopc_gpu::Dialect::Cuda, Default::default()).runners().pop().unwrap();
     for (name, text) in runner.headers.iter().chain([&("emulator.c", runner.helper.unwrap().1)]) {
         folder.write(&format!("{inner}/{name}"), text);
     }

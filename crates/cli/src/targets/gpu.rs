@@ -1,11 +1,11 @@
-//! The flags of `--target cuda`.
+//! The flags of `--target cuda` and `--target opencl`.
 
 use std::sync::Arc;
 
 use clap::builder::ValueParser;
 use clap::{ArgMatches, Args, ValueEnum, value_parser};
 use scopc_codegen::Backend;
-use scopc_gpu::{Cuda, Memory, Options, Sizes, Textures};
+use scopc_gpu::{Dialect, Gpu, Memory, OpenClFlags, Options, Sizes, Textures};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Mode {
@@ -17,7 +17,7 @@ enum Mode {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "CUDA")]
+#[command(next_help_heading = "CUDA and OpenCL")]
 #[group(id = "cuda_flags")]
 pub struct Flags {
     /// Which arrays become textures and surfaces [default: off]
@@ -32,7 +32,7 @@ pub struct Flags {
     /// Tile, block and grid sizes, as PPCG takes them: '{ kernel[0] -> tile[32,32]; kernel[k] -> block[8,32] }'
     #[arg(long, value_name = "MAP")]
     sizes: Option<Sizes>,
-    /// Run on the emulator even if there is a GPU
+    /// Run CUDA on the emulator even if there is a GPU
     #[arg(long)]
     emulate: bool,
 }
@@ -66,7 +66,7 @@ pub fn sizes_parser() -> ValueParser {
     value_parser!(Sizes).into()
 }
 
-/// The back end that PPCG's `flags` ask for with `--target=cuda`.
+/// The back end that PPCG's `flags` ask for with `--target=cuda` or `opencl`.
 pub fn as_ppcg(flags: &ArgMatches) -> Arc<dyn Backend> {
     let is_set = |name| flags.get_flag(name);
     let has_textures = is_set("memory-opts") || is_set("surface-memory") && !is_set("no-memory-opts");
@@ -78,5 +78,14 @@ pub fn as_ppcg(flags: &ArgMatches) -> Arc<dyn Backend> {
     options.most_shared = if is_set("no-shared-memory") { Some(0) } else { most_shared };
     options.no_registers = is_set("no-private-memory");
     options.has_ppcg_files = true;
-    Arc::new(Cuda(options))
+    let given = flags.get_one::<String>("opencl-compiler-options").map_or("", String::as_str);
+    options.opencl = OpenClFlags {
+        // The kernels' own file is in the folder that the program runs in.
+        compiler_options: format!("-I. {given}").trim_end().into(),
+        include_files: flags.get_many("opencl-include-file").into_iter().flatten().cloned().collect(),
+        embeds: is_set("opencl-embed-kernel-code"),
+        prefers_cpu: is_set("opencl-no-use-gpu"),
+    };
+    let is_opencl = flags.get_one::<String>("target").is_some_and(|target| target == "opencl");
+    Arc::new(Gpu::new(if is_opencl { Dialect::OpenCl } else { Dialect::Cuda }, options))
 }
