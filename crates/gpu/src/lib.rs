@@ -43,15 +43,23 @@ impl Gpu {
     }
 
     /// It follows `order`, if there is one.
-    fn tree(&self, scop: &Scop, options: scopc_sched::Options, order: Option<&Order>) -> Result<Tree> {
+    fn tree(
+        &self,
+        scop: &Scop,
+        options: scopc_sched::Options,
+        order: Option<&Order>,
+        has_tiles: bool,
+    ) -> Result<Tree> {
         // A launch may take in the nests around it, so none is kept.
         let options = scopc_sched::Options { machine: Default::default(), kept: Vec::new(), ..options };
         let obstacles = scop.statement_ids().map(|id| obstacle(scop, id, self.0.dialect.abilities()));
         let obstacles = obstacles.collect::<scopc_isl::Result<Vec<_>>>()?;
         let can_run = &|id: StmtId| obstacles[id.0].is_none();
+        let tile_bytes = if has_tiles { self.0.wavefront_bytes() as f64 } else { 0.0 };
+        let prefers_tiles = self.0.prefers_wavefronts || options.tile_size.is_some();
         Ok(match order {
             Some(order) => grid::follow(scop, options, order, can_run)?,
-            None => grid::schedule(scop, options, can_run)?,
+            None => grid::schedule(scop, options, grid::Device { can_run, tile_bytes, prefers_tiles })?,
         })
     }
 }
@@ -62,19 +70,25 @@ impl Backend for Gpu {
     }
 
     fn schedule(&self, scop: &Scop, options: scopc_sched::Options) -> Result<Plan> {
-        Ok(Plan::of(scop, &self.tree(scop, options, None)?)?)
+        let has_tiles = options.choices.sizes.is_empty();
+        Ok(Plan::of(scop, &self.tree(scop, options, None, has_tiles)?)?)
     }
 
     fn follow(&self, scop: &Scop, options: scopc_sched::Options, order: &Order) -> Result<Plan> {
-        Ok(Plan::of(scop, &self.tree(scop, options, Some(order))?)?)
+        Ok(Plan::of(scop, &self.tree(scop, options, Some(order), false)?)?)
     }
 
     fn order(&self, scop: &Scop, options: scopc_sched::Options) -> Result<Order> {
-        Ok(Order::of_launches(&self.tree(scop, options, None)?))
+        Ok(Order::of_launches(&self.tree(scop, options, None, false)?))
     }
 
     fn rounds(&self) -> &'static [&'static [Pass]] {
-        &[STORAGE, &[Pass::Peel], &[Pass::Reduce]]
+        &[
+            STORAGE,
+            &[Pass::Map, Pass::DeadWrites, Pass::Peel],
+            &[Pass::Snapshot, Pass::Initial],
+            &[Pass::Reduce],
+        ]
     }
 
     fn estimate(&self, checked: &Checked, _: scopc_sched::Options) -> Result<Vec<f64>> {

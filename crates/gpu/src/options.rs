@@ -23,6 +23,9 @@ pub struct Options {
     /// Whether programs run on the emulator even if there is a GPU.
     #[doc(hidden)]
     pub emulates: bool,
+    /// Tiles in time wherever that is possible, whatever the costs.
+    #[doc(hidden)]
+    pub prefers_wavefronts: bool,
     #[doc(hidden)]
     pub opencl: OpenClFlags,
     pub(crate) dialect: Dialect,
@@ -32,6 +35,21 @@ pub struct Options {
     pub(crate) tile_size: Option<i64>,
     /// The tile of each kernel that `sizes` gives none. 0 is no choice.
     pub(crate) tile_sizes: Vec<u16>,
+}
+
+/// The shared memory of a tile of a wavefront. Six blocks then fit a multiprocessor of an H100, and one any OpenCL device.
+const WAVEFRONT_BYTES: i64 = 32_768;
+
+impl Options {
+    /// It is 0 where the user asks for what only plain launches have.
+    pub(crate) fn wavefront_bytes(&self) -> i64 {
+        let is_plain = self.is_baseline
+            || self.textures != Textures::Off
+            || !self.places.is_empty()
+            || self.sizes.is_given();
+        let most = self.most_shared.map_or(WAVEFRONT_BYTES, |most| WAVEFRONT_BYTES.min(most.into()));
+        if is_plain && !self.prefers_wavefronts { 0 } else { most }
+    }
 }
 
 /// PPCG's flags for OpenCL.

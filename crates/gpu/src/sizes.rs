@@ -49,6 +49,10 @@ impl std::str::FromStr for Sizes {
 }
 
 impl Sizes {
+    pub(crate) fn is_given(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub(crate) fn of(&self, kernel: usize) -> Result<Given, String> {
         let given = self.read(kernel).map_err(|error| error.to_string())?;
         let threads = given.block.iter().fold(1_i64, |all, one| all.saturating_mul(*one));

@@ -199,7 +199,7 @@ impl Row {
     }
 
     /// Whether some pair in `dependences` goes forwards along this row.
-    pub(crate) fn carries(&self, dependences: &UnionMap) -> Result<bool> {
+    pub fn carries(&self, dependences: &UnionMap) -> Result<bool> {
         Ok(!dependences.lex_lt_at(&self.tiles(1)?)?.is_empty()?)
     }
 

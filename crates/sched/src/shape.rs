@@ -75,7 +75,7 @@ pub struct Shape {
     /// Whether no iterator's bounds depend on another.
     pub is_box: bool,
     /// The iterators whose value follows from the parameters and those before them.
-    tied: Vec<usize>,
+    pub tied: Vec<usize>,
     pub references: Vec<Reference>,
     /// The arithmetic of one instance, counted in additions.
     pub operations: f64,

@@ -10,7 +10,7 @@ use scopc_driver::steering::Context;
 use crate::targets;
 
 /// Each with its opposite, and what it does.
-const SWITCHES: [(&str, &str, &str); 19] = [
+const SWITCHES: [(&str, &str, &str); 20] = [
     ("tile", "no-tile", "Tile C output"),
     ("openmp", "no-openmp", "Use threads and vectors in C output"),
     ("no-reschedule", "reschedule", "Keep the order of the source"),
@@ -38,6 +38,7 @@ const SWITCHES: [(&str, &str, &str); 19] = [
     ("isl-schedule-serialize-sccs", "no-isl-schedule-serialize-sccs", "Fuse no nests in C output"),
     ("opencl-embed-kernel-code", "opencl-no-embed-kernel-code", "Put the OpenCL kernels into the program"),
     ("opencl-no-use-gpu", "opencl-use-gpu", "Prefer a CPU as the OpenCL device"),
+    ("hybrid", "no-hybrid", "Tile stencils in time wherever that is possible"),
     ("dump-sizes", "no-dump-sizes", "Print each kernel's tile, block and grid"),
     ("dump-schedule", "no-dump-schedule", "Print the schedule before tiling"),
     ("dump-final-schedule", "no-dump-final-schedule", "Print the schedule of the output"),
@@ -46,7 +47,7 @@ const SWITCHES: [(&str, &str, &str); 19] = [
 
 /// The flags that scopc has nothing like, without `no-`. One that ends in `=` takes a value.
 const IGNORED: &str = "group-chains scale-tile-loops wrap isolate-full-tiles linearize-device-arrays allow-gnu-extensions \
-    hybrid unroll-copy-shared unroll-gpu-tile pet-pencil pet-signed-overflow= opencl-print-kernel-types \
+    unroll-copy-shared unroll-gpu-tile pet-pencil pet-signed-overflow= opencl-print-kernel-types \
     opencl-no-print-kernel-types opencl-embed-kernel-code opencl-use-gpu isl-context= isl-gbr= isl-closure= isl-bound= \
     isl-on-error= isl-bernstein-recurse= isl-convex-hull= isl-schedule-max-coefficient= isl-schedule-max-constant-term= \
     isl-schedule-algorithm= isl-schedule-fuse= isl-ast-iterator-type= isl-ast-build-separation-bounds= isl-max-operations=";

@@ -74,7 +74,7 @@ fn options(flags: &ArgMatches) -> Options {
 /// A warning for each flag that does nothing beside the others.
 fn idle_flags(flags: &ArgMatches, options: &Options) -> Vec<String> {
     let is_given = |name: &&str| flags.value_source(name) == Some(ValueSource::CommandLine);
-    let of_gpus = "sizes max-shared-memory no-shared-memory no-private-memory memory-opts surface-memory dump-sizes verbose";
+    let of_gpus = "hybrid sizes max-shared-memory no-shared-memory no-private-memory memory-opts surface-memory dump-sizes verbose";
     let of_opencl = "opencl-compiler-options opencl-include-file opencl-embed-kernel-code opencl-no-use-gpu";
     let of_c = "tile openmp isl-schedule-serialize-sccs";
     let target = target(flags);

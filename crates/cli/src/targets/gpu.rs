@@ -77,6 +77,7 @@ pub fn as_ppcg(flags: &ArgMatches) -> Arc<dyn Backend> {
     options.sizes = flags.get_one("sizes").cloned().unwrap_or_default();
     options.most_shared = if is_set("no-shared-memory") { Some(0) } else { most_shared };
     options.no_registers = is_set("no-private-memory");
+    options.prefers_wavefronts = is_set("hybrid");
     options.has_ppcg_files = true;
     let given = flags.get_one::<String>("opencl-compiler-options").map_or("", String::as_str);
     options.opencl = OpenClFlags {

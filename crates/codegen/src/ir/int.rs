@@ -243,7 +243,14 @@ impl Condition {
                 Relation::AtLeast => difference >= 0,
                 Relation::Greater => difference > 0,
             }),
-            None => Condition::Compare(a, relation, b),
+            None => {
+                let common = a.terms.iter().filter(|(atom, factor)| b.factor(atom) == **factor);
+                let common = Int {
+                    terms: common.map(|(atom, factor)| (atom.clone(), *factor)).collect(),
+                    constant: 0,
+                };
+                Condition::Compare(a - common.clone(), relation, b - common)
+            }
         }
     }
 

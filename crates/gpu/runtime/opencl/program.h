@@ -25,8 +25,18 @@ static inline int scopc_all_fit(void) {
   return fits || scopc_refuse("a kernel needs more threads or local memory than it has", "");
 }
 
+/* PoCL 3 computes wrong values if it optimises a kernel that has barriers under a condition. PoCL 7 does not. */
+static inline int scopc_is_old_pocl(void) {
+  cl_platform_id platform = NULL;
+  char name[256] = "", version[256] = "";
+  clGetDeviceInfo(scopc_device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
+  clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
+  clGetDeviceInfo(scopc_device, CL_DRIVER_VERSION, sizeof version, version, NULL);
+  return strcmp(name, "Portable Computing Language") == 0 && atoi(version) < 7;
+}
+
 static inline int scopc_build(void) {
-  static char options[sizeof scopc_options + 80], log[4096];
+  static char options[sizeof scopc_options + 96], log[4096];
   cl_device_fp_config single = 0;
   if (SCOPC_HAS_CHARS && CHAR_MIN == 0)
     return scopc_refuse("its `char` is signed, and the host's is not", "");
@@ -35,6 +45,7 @@ static inline int scopc_build(void) {
   strcat(options, "-DSCOPC_EXACT ");
 #endif
   strcat(options, single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT ? "-w -cl-fp32-correctly-rounded-divide-sqrt " : "-w ");
+  strcat(options, scopc_is_old_pocl() ? "-cl-opt-disable " : "");
   strcat(options, scopc_options);
   scopc_program = clCreateProgramWithSource(scopc_context, sizeof scopc_source / sizeof *scopc_source, scopc_source, NULL, NULL);
   if (scopc_program && clBuildProgram(scopc_program, 1, &scopc_device, options, NULL, NULL) == CL_SUCCESS)

@@ -36,7 +36,7 @@ pub struct Coordinates {
 }
 
 impl Coordinates {
-    fn new(ids: &Ids, scop: &Scop, host_loops: usize, rows: usize) -> Coordinates {
+    pub fn new(ids: &Ids, scop: &Scop, host_loops: usize, rows: usize) -> Coordinates {
         Coordinates {
             host: ids.counters(host_loops),
             origin: ids.counters(rows),

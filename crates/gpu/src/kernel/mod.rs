@@ -4,6 +4,7 @@ mod banks;
 mod body;
 mod launch;
 mod mapping;
+mod phases;
 mod print;
 mod reduction;
 mod register;
@@ -12,6 +13,7 @@ mod shared;
 mod speculate;
 mod unroll;
 mod uses;
+mod wavefront;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -23,6 +25,7 @@ use scopc_codegen::{
     verify,
 };
 use scopc_frontend::{Diagnostic, VarId};
+use scopc_sched::grid::Block;
 use scopc_sched::{Instances, Row, Run, Tree};
 use scopc_scop::{Result, Scop};
 use shape::Shape;
@@ -57,6 +60,8 @@ pub struct Kernel {
     reductions: Vec<Reduction>,
     /// Whether it may use `__restrict__`.
     is_restricted: bool,
+    /// Whether its threads take turns with the arrays, between barriers.
+    has_phases: bool,
     /// With the subscripts of the model.
     nodes: Vec<Node>,
 }
@@ -71,6 +76,10 @@ pub fn build(
     body: &Tree,
     around: &[&Row],
 ) -> Result<Kernel> {
+    let name = format!("kernel{number}");
+    if let Some(block) = Block::of(body) {
+        return Ok(Kernel { name, ..wavefront::build(scop, ids, view, options, body, &block, around)? });
+    }
     let given = options
         .sizes
         .of(number)
@@ -81,8 +90,7 @@ pub fn build(
         shape.dismiss_helpers();
         kernel = shaped(&Mapping::new(scop, ids, around, body, shape)?, view, options, body)?;
     }
-    kernel.name = format!("kernel{number}");
-    Ok(kernel)
+    Ok(Kernel { name, ..kernel })
 }
 
 fn shaped(mapping: &Mapping, view: &mut View, options: &Options, body: &Tree) -> Result<Kernel> {
@@ -113,22 +121,39 @@ fn shaped(mapping: &Mapping, view: &mut View, options: &Options, body: &Tree) ->
         let inside = reductions.iter().filter(|reduction| reduction.outer_rows == at);
         nodes = inside.fold(nodes, |nodes, reduction| reduction.around(nodes));
     }
-    options.dialect.spell(&mut nodes);
     let Builder { homes, tiles, chunks, .. } = builder;
     if let Some(flag) = view.strayed {
         let has_strayed = Value::Call("scopc_is_set".into(), vec![Value::Variable(flag)]);
         nodes.iter_mut().for_each(|node| cpp::stop_loops(node, &has_strayed));
     }
+    unroll::run(mapping, !reductions.is_empty(), &mut nodes);
+    let longest = chunks.iter().max().map_or(0, |chunk| i128::from(chunk - 1));
+    let small = [mapping.small_counters(), vec![(mapping.at.within, longest)]].concat();
+    let kernel = finished(mapping, view, options, body, nodes, small)?;
+    Ok(Kernel {
+        sizes: shape.text(chunks.first().copied()),
+        uses: uses::of(mapping, view, &homes, &kernel.nodes)?,
+        tiles: tiles.iter().map(|tile| tile.variable).collect(),
+        reductions,
+        ..kernel
+    })
+}
+
+/// Verifies `nodes`, and gives them what all kernels have. Those counters are `small` that count from 0.
+fn finished(
+    mapping: &Mapping,
+    view: &View,
+    options: &Options,
+    body: &Tree,
+    mut nodes: Vec<Node>,
+    mut small: Vec<(CounterId, i128)>,
+) -> Result<Kernel> {
+    let scop = mapping.scop;
+    options.dialect.spell(&mut nodes);
     let varying = [&mapping.at.thread[..], &[mapping.at.flat]].concat();
     let scope = Scope { counters: [&mapping.at.host[..], &varying].concat(), varying, ..Scope::default() };
     verify("kernel", &nodes, &scope)?;
-    unroll::run(mapping, !reductions.is_empty(), &mut nodes);
-    verify("unroll", &nodes, &scope)?;
-
-    let longest = chunks.iter().max().map_or(0, |chunk| i128::from(chunk - 1));
-    let small =
-        [mapping.small_counters(), vec![(mapping.at.within, longest), (mapping.at.round, MOST_ROUNDS)]]
-            .concat();
+    small.push((mapping.at.round, MOST_ROUNDS));
     let mut magnitudes = Vec::from_iter(small.iter().map(|(counter, last)| (*counter, *last as f64)));
     for (counter, row) in mapping.at.host.iter().zip(mapping.around) {
         let values = Instances::all(scop, &body.statements())?.values(scop, row)?.remove_divs()?;
@@ -149,19 +174,20 @@ fn shaped(mapping: &Mapping, view: &mut View, options: &Options, body: &Tree) ->
     )?;
     Ok(Kernel {
         name: String::new(),
-        sizes: shape.text(chunks.first().copied()),
-        uses: uses::of(mapping, view, &homes, &nodes)?,
+        sizes: String::new(),
+        uses: uses::counted(view, &nodes),
         values: values(view, &plain),
         host: mapping.around.iter().map(|row| options.dialect.safe(&counter_stem(scop, row, body))).collect(),
         stems: mapping.stems.clone(),
         spans: mapping.spans.iter().map(|span| [span.first.clone(), span.last.clone()]).collect(),
         test: mapping.launch_test.clone(),
-        tiles: tiles.iter().map(|tile| tile.variable).collect(),
+        tiles: Vec::new(),
         is_restricted: !options.is_baseline,
-        shape,
+        has_phases: false,
+        shape: mapping.shape.clone(),
         small,
         at: mapping.at.clone(),
-        reductions,
+        reductions: Vec::new(),
         nodes,
     })
 }

@@ -51,8 +51,8 @@ struct Head<'a> {
     name: &'a str,
     /// Its sides along x, y and z, as far as it has them.
     block: Vec<i64>,
-    /// Whether its threads may take all the registers that one block leaves them.
-    is_heavy: bool,
+    /// The blocks that a multiprocessor must have registers for, unless that is left to the compiler.
+    resident: Option<i64>,
     reduces: bool,
 }
 
@@ -76,7 +76,7 @@ impl Head<'_> {
             let start = match dialect {
                 Dialect::Cuda => format!(
                     "static __global__ void __launch_bounds__({threads}{})",
-                    if self.is_heavy { ", 1" } else { "" }
+                    self.resident.map(|count| format!(", {count}")).unwrap_or_default()
                 ),
                 Dialect::OpenCl => {
                     let [x, y, z] = [0, 1, 2].map(|axis| block.get(axis).unwrap_or(&1));
@@ -105,7 +105,9 @@ impl Kernel {
                 block: self.shape.block.iter().rev().take(3).copied().collect(),
                 // Without a number of blocks ptxas saves registers, or even spills them, to make room for more.
                 // That suits threads that wait for the device's memory, but not those with tiles or many sums.
-                is_heavy: !self.tiles.is_empty() || self.shape.points() > MOST_LIGHT_POINTS,
+                resident: (!self.has_phases
+                    && (!self.tiles.is_empty() || self.shape.points() > MOST_LIGHT_POINTS))
+                    .then_some(1),
                 reduces: !self.reductions.is_empty(),
             };
             head.open(printer, dialect, &self.parameters(view, &memory), |printer| {
@@ -127,7 +129,7 @@ impl Kernel {
         }
         for one @ (reduction, parts) in self.finished() {
             let (name, arrays) = self.finisher(view, one);
-            let head = Head { name: &name, block: vec![FINISHERS], is_heavy: false, reduces: true };
+            let head = Head { name: &name, block: vec![FINISHERS], resident: None, reduces: true };
             head.open(printer, dialect, &arrays, |_| vec!["scopc_position".into(), "scopc_count".into()]);
             let (operator, ty, total) = (reduction.operator, &reduction.ty, &arrays[1].name);
             printer.line(format!(

@@ -169,6 +169,19 @@ impl Shape {
         Ok(shape)
     }
 
+    /// That of a wavefront, whose grid has so many dimensions. Its blocks each take whole tiles.
+    pub fn of_wavefront(dims: usize) -> Shape {
+        Shape {
+            tile: vec![1; 2],
+            block: vec![THREADS / WARP, WARP],
+            grid: (0..dims).map(|at| (at, GRID_LIMITS[dims - 1 - at])).collect(),
+            chunk: WARP,
+            may_shrink: false,
+            shared_bytes: 0,
+            reduction: Kind::None,
+        }
+    }
+
     fn fix(&mut self, tile: i64, block: &[i64]) {
         for (at, threads) in (0..self.tile.len()).rev().zip(block.iter().rev()) {
             (self.tile[at], self.block[at]) = (tile, tile.min(*threads));

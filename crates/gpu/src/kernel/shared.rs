@@ -1,5 +1,7 @@
 //! Tiles in shared memory, which all threads of a block copy together.
 
+use std::slice;
+
 use scopc_codegen::{Atom, Condition, Direction, Element, Int, Node, Relation, Value, open_condition};
 use scopc_frontend::{Access, VarId};
 use scopc_isl::{Dim, PwAff, Set, Space};
@@ -69,7 +71,7 @@ pub fn candidates(
         {
             let size = view.element(local.variable).size() as i64;
             let lengths = padded(&mapping.shape, &references, &lengths, size);
-            let bytes = (size * lengths.iter().product::<i64>() + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+            let bytes = bytes(size, &lengths);
             found.push((reuse, Candidate { local, lengths, bytes }));
         }
     }
@@ -83,13 +85,23 @@ pub struct Shared {
     corner: Vec<Int>,
 }
 
+/// The bytes of a tile with these `lengths`, up to where the next can start.
+pub fn bytes(size: i64, lengths: &[i64]) -> i64 {
+    (size * lengths.iter().product::<i64>() + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT
+}
+
 impl Shared {
     pub fn new(mapping: &Mapping, view: &mut View, candidate: Candidate, context: &Set) -> Result<Shared> {
         let Candidate { local, lengths, .. } = candidate;
         let lengths =
             Vec::from_iter(lengths.iter().zip(&local.sides).filter(|one| one.1.1 > 1).map(|one| *one.0));
-        let corner = corner(mapping, &local, context)?;
-        Ok(Shared { variable: view.local(local.variable, "shared", &lengths)?, corner, local })
+        let variable = view.local(local.variable, "shared", &lengths)?;
+        Shared::within(variable, mapping, local, context)
+    }
+
+    /// `variable` has a dimension for each side that is longer than 1.
+    pub fn within(variable: VarId, mapping: &Mapping, local: Local, context: &Set) -> Result<Shared> {
+        Ok(Shared { variable, corner: corner(mapping, &local, context)?, local })
     }
 
     /// The tile's element at these distances from its corner.
@@ -130,12 +142,12 @@ impl Shared {
             .intersect(&as_coordinates(&product(sides, &self.local.touched)?, &mapping.at.subscript)?)?)
     }
 
-    /// A loop in which the threads take the tile's elements in turn. `body` gets the test that the element is one
-    /// of `elements`, its place in the tile and that in the array.
+    /// A loop in which the threads take the tile's elements in turn. `body` gets the test that the element is in
+    /// all of `sets`, its place in the tile and that in the array.
     fn each(
         &self,
         mapping: &Mapping,
-        elements: &Set,
+        sets: &[Set],
         context: &Set,
         body: impl Fn(Condition, Element, Element) -> Vec<Node>,
     ) -> Result<Vec<Node>> {
@@ -167,11 +179,12 @@ impl Shared {
         let subscripts = Vec::from_iter(
             offsets.iter().zip(&self.corner).map(|(offset, first)| first.clone() + offset.clone()),
         );
-        let test = open_condition(
-            &mapping.scop.region,
-            &as_coordinates(elements, &mapping.at.subscript)?.coalesce()?,
-            &self.inside(mapping, context)?,
-        )?;
+        let inside = self.inside(mapping, context)?;
+        let mut test = Condition::Always(true);
+        for elements in sets {
+            let elements = as_coordinates(elements, &mapping.at.subscript)?.coalesce()?;
+            test = test.and(open_condition(&mapping.scop.region, &elements, &inside)?);
+        }
         let test = test.substituted(&|atom| {
             let dim = mapping.at.subscript.iter().position(|counter| *atom == Atom::Counter(*counter));
             dim.map(|dim| subscripts[dim].clone()).or_else(|| mapping.coordinate(atom))
@@ -184,13 +197,19 @@ impl Shared {
         Ok(count_up(mapping.at.round, "turn", (rounds - 1).into(), Node::guarded(exists, body, Vec::new())))
     }
 
+    /// Loads the elements that are in all of `sets`.
+    pub fn fill(&self, mapping: &Mapping, sets: &[Set], context: &Set) -> Result<Vec<Node>> {
+        self.each(mapping, sets, context, |test, here, home| vec![assign(&here, or_zero(test, home))])
+    }
+
     pub fn store(&self, mapping: &Mapping, context: &Set) -> Result<Vec<Node>> {
         if self.local.stored.intersect_params(context)?.is_empty()? {
             return Ok(Vec::new());
         }
-        let loops = self.each(mapping, &self.local.stored, context, |test, here, home| {
-            Node::guarded(test, vec![assign(&home, Value::Element(here))], Vec::new())
-        })?;
+        let loops =
+            self.each(mapping, slice::from_ref(&self.local.stored), context, |test, here, home| {
+                Node::guarded(test, vec![assign(&home, Value::Element(here))], Vec::new())
+            })?;
         Ok(Node::copy(Direction::Out, vec![Value::Variable(self.variable)], loops))
     }
 }
@@ -198,9 +217,8 @@ impl Shared {
 /// Loads some elements of each of `tiles`. Blocks away from the edges do that without tests.
 pub fn load(mapping: &Mapping, tiles: &[(&Shared, Set)], context: &Set) -> Result<Vec<Node>> {
     let all = |context: &Set| {
-        let each = tiles.iter().map(|(tile, elements)| {
-            tile.each(mapping, elements, context, |test, here, home| vec![assign(&here, or_zero(test, home))])
-        });
+        let each =
+            tiles.iter().map(|(tile, elements)| tile.fill(mapping, slice::from_ref(elements), context));
         each.collect::<Result<Vec<_>>>().map(|all| all.concat())
     };
     let mut inner = context.clone();

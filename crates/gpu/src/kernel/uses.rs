@@ -80,13 +80,8 @@ fn is_fed(mapping: &Mapping, id: StmtId, read: &Access) -> Result<bool> {
     Ok(Usage::of(&scop.statement(id).body, read.variable).reads_own)
 }
 
-/// The use of each array that `nodes` have in memory.
-pub fn of(
-    mapping: &Mapping,
-    view: &View,
-    homes: &HashMap<(StmtId, RefId), Home>,
-    nodes: &[Node],
-) -> Result<BTreeMap<VarId, Use>> {
+/// Which arrays `nodes` read and write in memory.
+pub fn counted(view: &View, nodes: &[Node]) -> BTreeMap<VarId, Use> {
     // Each mention counts as a read, until it turns out to be the target of a plain assignment.
     let mut counts: BTreeMap<VarId, (usize, bool)> = BTreeMap::new();
     let mut visit = |value: &Value| match (value, value.target()) {
@@ -122,6 +117,17 @@ pub fn of(
             },
         );
     }
+    uses
+}
+
+/// The use of each array that `nodes` have in memory.
+pub fn of(
+    mapping: &Mapping,
+    view: &View,
+    homes: &HashMap<(StmtId, RefId), Home>,
+    nodes: &[Node],
+) -> Result<BTreeMap<VarId, Use>> {
+    let mut uses = counted(view, nodes);
     for id in mapping.launch.statements() {
         for (access, _) in mapping.scop.statement(id).body.accesses() {
             let (Some(used), home) = (uses.get_mut(&access.variable), homes.get(&(id, access.id))) else {

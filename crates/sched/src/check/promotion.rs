@@ -23,7 +23,7 @@ fn accesses(scop: &Scop, id: StmtId, variable: VarId) -> impl Iterator<Item = &A
 
 /// The points of `set` at which `offset` is none of the `length` values from 0 on.
 fn outside(set: &Set, offset: &PwAff, length: &PwAff) -> scopc_isl::Result<Set> {
-    set.subtract(&offset.nonneg_set()?.intersect(&offset.lt_set(length)?)?)
+    set.intersect(&offset.nonneg_set()?.intersect(&offset.lt_set(length)?)?.complement()?)
 }
 
 /// Fails unless a box holds all that `instances` touch of `variable` through affine subscripts, at the parameters of
@@ -73,6 +73,7 @@ pub fn check_local(scop: &Scop, instances: &Instances, local: &Local) -> Result<
     );
     let dependences = scop.dependences.all()?;
     let running = instances.union(scop)?;
+    let missing = local.loaded.complement()?;
     for (access, touched) in &inside {
         let elements = touched.range()?;
         need(holds(&sides, &elements)?, "lacks an element")?;
@@ -87,7 +88,7 @@ pub fn check_local(scop: &Scop, instances: &Instances, local: &Local) -> Result<
                 let served = dependences.extract_map(&meetings.space()?)?.intersect(&meetings)?.range()?;
                 unserved = unserved.subtract(&unserved.intersect_domain(&served)?)?;
             }
-            need(unserved.range()?.is_subset(&local.loaded)?, "is read before it is filled")?;
+            need(unserved.range()?.intersect(&missing)?.is_empty()?, "is read before it is filled")?;
         }
         if access.kind.writes() && !elements.is_subset(&local.stored)? {
             let readers = scopc_isl::UnionSet::from_set(&touched.domain()?)?.apply(&scop.dependences.flow)?;

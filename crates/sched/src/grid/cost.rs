@@ -4,32 +4,32 @@
 use scopc_isl::Result;
 use scopc_scop::{Scop, StmtId};
 
-use super::Mapper;
+use super::{Block, Device, Mapper};
 use crate::nest::{Options, Scheduler, Scope};
 use crate::promote::fold;
 use crate::{Checked, Row, STORE_LIMIT, Step, Tree};
 
 /// From one launch to the next.
-const LAUNCH: f64 = 4000.0;
+pub(super) const LAUNCH: f64 = 4000.0;
 
 /// From one instance of a thread to its next.
 const LATENCY: f64 = 50.0;
 
 /// The operations and loads that all threads together do in a cycle.
-const LANES: f64 = 4000.0;
+pub(super) const LANES: f64 = 4000.0;
 
 /// The bytes that the device's memory gives in a cycle.
-const BANDWIDTH: f64 = 1500.0;
+pub(super) const BANDWIDTH: f64 = 1500.0;
 
-fn mapper(scop: &Scop) -> Result<Mapper<'_>> {
-    Ok(Mapper { scheduler: Scheduler::new(scop, Options::default())?, can_run: &|_| true })
+fn mapper<'a>(scheduler: &'a Scheduler) -> Mapper<'a> {
+    Mapper::new(scheduler, Device { can_run: &|_| true, tile_bytes: 0.0, prefers_tiles: false })
 }
 
 /// The cycles that each statement takes. Those without threads count as one thread of the device.
 pub fn estimate(checked: &Checked) -> Result<Vec<f64>> {
     let scop = checked.scop();
     let mut cycles = vec![0.0; checked.scop().statements.len()];
-    mapper(scop)?.visit(checked.tree(), &Scope::default(), &mut cycles);
+    mapper(&Scheduler::new(scop, Options::default())?).visit(checked.tree(), &Scope::default(), &mut cycles);
     for store in checked.stores() {
         if store.bytes(scop)? > STORE_LIMIT {
             cycles[fold::users(scop, store.variable)[0].0] = f64::INFINITY;
@@ -40,12 +40,13 @@ pub fn estimate(checked: &Checked) -> Result<Vec<f64>> {
 
 /// The number of instances that each statement is expected to have.
 pub fn instances(scop: &Scop) -> Result<Vec<f64>> {
-    let mapper = mapper(scop)?;
+    let scheduler = Scheduler::new(scop, Options::default())?;
+    let mapper = mapper(&scheduler);
     Ok(scop.statement_ids().map(|id| mapper.instances(id)).collect())
 }
 
 impl Mapper<'_> {
-    fn instances(&self, id: StmtId) -> f64 {
+    pub(super) fn instances(&self, id: StmtId) -> f64 {
         self.scheduler.shape(id).instances(&self.scheduler.parallelotope(id, &Scope::default()))
     }
 
@@ -62,11 +63,18 @@ impl Mapper<'_> {
 
     /// What the launches alone cost if `row` is the next loop of the host.
     pub(super) fn launch_cycles(&self, statements: &[StmtId], row: &Row, scope: &Scope) -> f64 {
-        LAUNCH * self.iterations(statements, &scope.with([(row.clone(), 1)]))
+        if self.is_in_block {
+            0.0
+        } else {
+            LAUNCH * self.iterations(statements, &scope.with([(row.clone(), 1)]))
+        }
     }
 
     /// Those of `tree` in all iterations of `scope`.
     pub(super) fn cycles(&self, tree: &Tree, scope: &Scope) -> f64 {
+        if self.is_in_block {
+            return self.block_cycles(tree, scope);
+        }
         let mut cycles = vec![0.0; self.scheduler.scop.statements.len()];
         self.visit(tree, scope, &mut cycles);
         cycles.iter().sum()
@@ -80,6 +88,9 @@ impl Mapper<'_> {
                 Step::Point(row) => self.visit(&inner.body, &scope.with([(row.clone(), 1)]), cycles),
                 _ => self.visit(&inner.body, scope, cycles),
             },
+            Tree::Tile(body) if let Some(block) = Block::of(body) => {
+                self.add_wavefront(&block, scope, self.iterations(&body.statements(), scope), cycles)
+            }
             Tree::Tile(body) => {
                 let statements = body.statements();
                 let launches = self.iterations(&statements, scope);

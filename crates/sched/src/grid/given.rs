@@ -3,7 +3,7 @@
 use scopc_isl::{Result, UnionMap};
 use scopc_scop::{Scop, StmtId};
 
-use super::{Mapper, around};
+use super::{Device, Mapper, around};
 use crate::given::Band;
 use crate::graph::among;
 use crate::nest::{Options, Scheduler, Scope, sequence};
@@ -17,8 +17,8 @@ pub fn follow(
     can_run: &dyn Fn(StmtId) -> bool,
 ) -> Result<Tree> {
     let dependences = scop.dependences.all()?;
-    let mapper = Mapper { scheduler: Scheduler::new(scop, options)?, can_run };
-    mapper.follow(order, &dependences, &Scope::default())
+    let device = Device { can_run, tile_bytes: 0.0, prefers_tiles: false };
+    Mapper::new(&Scheduler::new(scop, options)?, device).follow(order, &dependences, &Scope::default())
 }
 
 impl Mapper<'_> {

@@ -2,17 +2,20 @@
 //!
 //! The loops outside a [`Tree::Tile`] run on the host, and the tile is one launch. It starts with the loops
 //! that the threads share, of which the last is the one along which they should be neighbours. No dependence
-//! joins two threads of a launch. A tile with no such loops has one thread.
+//! joins two threads of a launch. A tile with no such loops has one thread. One that starts with loops over
+//! tiles is a wavefront of [`Block`]s.
 
 mod cost;
 mod given;
 mod parallel;
+mod wavefront;
 
 pub use cost::{estimate, instances};
 pub use given::follow;
 pub(crate) use parallel::shares_an_accumulator;
 use scopc_isl::{Result, UnionMap};
 use scopc_scop::{Part, Scop, StmtId};
+pub use wavefront::Block;
 
 use crate::fuse::pair_up;
 use crate::graph::{Graph, among};
@@ -25,16 +28,39 @@ const ENOUGH_THREADS: f64 = 16384.0;
 /// The most loops that the host puts around a launch for the sake of parallelism.
 const DEEPEST_HOST: usize = 3;
 
-/// A schedule for `scop`. `can_run` says which statements the device can run.
-pub fn schedule(scop: &Scop, options: Options, can_run: &dyn Fn(StmtId) -> bool) -> Result<Tree> {
+/// The share of the time of plain launches that a wavefront of tiles may take. Its estimate is the rougher one.
+const TILED_SHARE: f64 = 0.7;
+
+#[derive(Clone, Copy)]
+pub struct Device<'a> {
+    /// Which statements it can run.
+    pub can_run: &'a dyn Fn(StmtId) -> bool,
+    /// The shared memory for a tile of a wavefront, and whether to take one whatever its estimate.
+    pub tile_bytes: f64,
+    pub prefers_tiles: bool,
+}
+
+pub fn schedule(scop: &Scop, options: Options, device: Device) -> Result<Tree> {
     let dependences = scop.dependences.all()?;
-    let mapper = Mapper { scheduler: Scheduler::new(scop, options)?, can_run };
-    mapper.part(&scop.parts, &dependences, &Scope::default(), true)
+    Mapper::new(&Scheduler::new(scop, options)?, device).part(
+        &scop.parts,
+        &dependences,
+        &Scope::default(),
+        true,
+    )
 }
 
 struct Mapper<'a> {
-    scheduler: Scheduler<'a>,
-    can_run: &'a dyn Fn(StmtId) -> bool,
+    scheduler: &'a Scheduler<'a>,
+    device: Device<'a>,
+    /// Whether it schedules the inside of a [`Block`]. [`Scope::tiles`] then counts the limits from outside it.
+    is_in_block: bool,
+}
+
+impl<'a> Mapper<'a> {
+    fn new(scheduler: &'a Scheduler<'a>, device: Device<'a>) -> Mapper<'a> {
+        Mapper { scheduler, device, is_in_block: false }
+    }
 }
 
 fn around(row: Row, run: Run, body: Tree) -> Tree {
@@ -77,7 +103,7 @@ impl Mapper<'_> {
     }
 
     fn can_run_all(&self, statements: &[StmtId]) -> bool {
-        statements.iter().all(|id| (self.can_run)(*id))
+        statements.iter().all(|id| (self.device.can_run)(*id))
     }
 
     fn nest(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
@@ -130,11 +156,11 @@ impl Mapper<'_> {
 
     /// Gives `group` the rows that threads share, or else returns launches in a loop of the host, if there are any.
     fn choose(&self, group: &mut Group, scope: &Scope) -> Result<Option<Tree>> {
-        let scheduler = &self.scheduler;
+        let scheduler = self.scheduler;
         let statements = group.statements.clone();
         let lead = scheduler.lead(&statements, scope);
         group.band = self.parallel_rows(group, &scheduler.source_rows, scope)?;
-        if let Some(rows) = self.terms(group, scope)? {
+        if let Some(rows) = self.terms(group, scope)?.filter(|_| !self.is_in_block) {
             group.band = rows;
             return Ok(None);
         }
@@ -143,7 +169,9 @@ impl Mapper<'_> {
             return Ok(None);
         }
         let mut found = Vec::new();
-        if scheduler.rank(lead, scope, &[]) > 1 && !scheduler.is_serialised(&statements, scope) {
+        if self.is_in_block {
+            found = scheduler.useful(&scope.inherited, &statements, scope);
+        } else if scheduler.rank(lead, scope, &[]) > 1 && !scheduler.is_serialised(&statements, scope) {
             found = scheduler.useful(
                 &search::band(scheduler.scop, &statements, &group.dependences),
                 &statements,
@@ -154,7 +182,7 @@ impl Mapper<'_> {
         if skewed.len() > group.band.len() {
             group.band = skewed;
         }
-        if scheduler.rank(lead, scope, &[]) < 2 || scope.limits.len() >= DEEPEST_HOST {
+        if scheduler.rank(lead, scope, &[]) < 2 || scope.limits.len() >= scope.tiles + DEEPEST_HOST {
             return Ok(None);
         }
 
@@ -168,6 +196,8 @@ impl Mapper<'_> {
             false => self.cycles(&self.kernel(group, scope)?, scope),
         };
         let mut hosted = None;
+        let source = scheduler.source_band(&statements, &group.dependences, scope)?;
+        let band = if found.len() > source.len() { found.clone() } else { source };
         for row in scheduler.outer_rows(&statements, &group.dependences, found, scope)? {
             if self.launch_cycles(&statements, &row, scope) >= best {
                 continue;
@@ -180,6 +210,13 @@ impl Mapper<'_> {
                 (best, hosted) = (cycles, Some(tree));
                 group.band.clear();
             }
+        }
+        if self.device.tile_bytes > 0.0
+            && let Some(tree) = self.wavefront(group, &band, scope)?
+            && (self.device.prefers_tiles || self.cycles(&tree, scope) < TILED_SHARE * best)
+        {
+            hosted = Some(tree);
+            group.band.clear();
         }
         Ok(hosted)
     }

@@ -38,7 +38,8 @@ impl Mapper<'_> {
 
     /// Whether `group` is one reduction, with one accumulator in each iteration of `scope`.
     pub(super) fn is_one_reduction(&self, group: &Group, scope: &Scope) -> bool {
-        let [id] = group.statements[..] else { return false };
+        let ([id], false) = (&group.statements[..], self.is_in_block) else { return false };
+        let id = *id;
         let shape = self.scheduler.shape(id);
         let iterators: Vec<_> = (0..shape.spans.len()).map(|at| unit(shape.spans.len(), at)).collect();
         let found = directions(shape.spans.len(), scope.fixed(id).chain(iterators.iter().map(Vec::as_slice)));
@@ -66,6 +67,7 @@ impl Mapper<'_> {
             let row = row.only(statements);
             if self.scheduler.is_new(&row, &[lead], scope, &band)
                 && self.span(statements, &row, scope) > 1.0
+                && !self.follows(lead, &row, &band)
                 && (reduces || is_parallel(&row, &group.dependences)?)
             {
                 band.push(row);
@@ -77,6 +79,13 @@ impl Mapper<'_> {
         }
         self.order_for_coalescing(statements, &mut band, scope);
         Ok(band)
+    }
+
+    /// Whether `row` is an iterator that has one value for each of the one `before` it, as along a diagonal.
+    fn follows(&self, id: StmtId, row: &Row, before: &[Row]) -> bool {
+        let shape = self.scheduler.shape(id);
+        let is_tied = row.source_loop(id).is_some_and(|at| shape.tied.contains(&at));
+        is_tied && before.len() + 1 == shape.spans.len()
     }
 
     /// The parallel rows and then that of the terms, if `group` is several long sums, and a block should share each.
@@ -171,6 +180,9 @@ impl Mapper<'_> {
             orders.push(second.band.clone());
             orders[1].swap(count - 2, count - 1);
         }
+        if count == 1 && !has_loops(second) {
+            orders.push(vec![second.band[0].reversed()?]);
+        }
         'orders: for order in orders {
             let mut band = Vec::new();
             for (ours, theirs) in first.band.iter().zip(&order) {
@@ -189,10 +201,13 @@ impl Mapper<'_> {
             if self.hull(&group)? > MOST_IDLE * self.hull(first)?.max(self.hull(second)?) {
                 continue;
             }
-            // Two loops in a row would only share out the shared memory.
+            // Two loops in a row share out the shared memory. That pays only if it saves a launch in each step.
+            let is_chained = !scope.limits.is_empty()
+                && Graph::new(self.scheduler.scop, &dependences)?
+                    .links(&first.statements, &second.statements);
             if has_loops(first)
                 && has_loops(second)
-                && (count > 1 || !self.share_a_loop(first, second, &group, scope))
+                && (count > 1 || !is_chained && !self.share_a_loop(first, second, &group, scope))
             {
                 continue;
             }

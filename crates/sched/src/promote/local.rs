@@ -45,6 +45,28 @@ impl Instances {
         Ok(Instances(narrowed.collect::<Result<_>>()?))
     }
 
+    /// Those in the tile of `size` values of `row` whose number is the parameter `number`.
+    pub fn in_tile(&self, row: &Row, number: &str, size: i64) -> Result<Instances> {
+        let first = PwAff::parameter(&scopc_isl::Space::unit()?, number)?;
+        self.within(&row.moved(&first.scale(&scopc_isl::Val::int(1 - size)?)?)?, number, size)
+    }
+
+    /// Those at these values of the parameters.
+    pub fn at(&self, parameters: &Set) -> Result<Instances> {
+        let each = self.0.iter().map(|(id, set)| Ok((*id, set.intersect_params(parameters)?)));
+        Ok(Instances(each.collect::<Result<_>>()?))
+    }
+
+    /// The parameters at which the statement's domain cuts some off.
+    pub fn clipped(&self, scop: &Scop, statement: StmtId) -> Result<Set> {
+        self.0[&statement].subtract(&scop.statement(statement).domain)?.params()?.remove_divs()
+    }
+
+    /// With those beyond the edges of the statement's domain.
+    pub fn unclipped(&self, statement: StmtId) -> &Set {
+        &self.0[&statement]
+    }
+
     pub fn of(&self, scop: &Scop, statement: StmtId) -> Result<Set> {
         scop.statement(statement).domain.intersect(&self.0[&statement])
     }

@@ -267,6 +267,54 @@ fn is_rewritten(program: &Program, statement: &Placed, read: &Map, variable: Var
     Ok(false)
 }
 
+/// Copies a matrix before a nest that overwrites it, for the reads that see only what it held at the start.
+pub fn initial(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    let mut at = 0;
+    while let Some(statement) = program.statements.get(at).cloned() {
+        at += 1;
+        if !licence.covers(&statement) || statement.is_opaque || statement.loops.len() < 3 {
+            continue;
+        }
+        for read in reads(program, &statement, |_| true)? {
+            let Some(elements) = initially_read(program, &statement, &read)? else { continue };
+            let copy = program.temporary(read.variable, program.element_type(read.variable), 2)?;
+            redirect(program, at - 1, &read, copy, <[_]>::to_vec)?;
+            let saver = in_new_loops(program, &statement, 0, &elements)?;
+            let index = saver.iterators(2)?;
+            let first = program.statements.iter().position(|other| other.shared_loops(&statement) > 0);
+            let saver = fill(program, saver, (copy, &index), (read.variable, &index))?;
+            program.statements.insert(first.expect("the statement is in its nest"), saver);
+            at += 1;
+            notes.push(format!(
+                "{} reads an initial copy of {}",
+                statement.name,
+                quoted(program, read.variable)
+            ));
+        }
+    }
+    Ok(notes)
+}
+
+/// The elements of `read`, if the nest of `statement` writes some of them, but only after they are read.
+fn initially_read(program: &Program, statement: &Placed, read: &Access) -> Result<Option<Set>> {
+    let touched = read.relation.intersect_domain(&statement.domain)?;
+    let (reader, elements) = (program.position(&statement.domain)?, touched.range()?);
+    let mut is_overwritten = false;
+    for (writer, write) in writes(program, statement, read.variable) {
+        let meetings = writer.touched(write)?.apply_range(&touched.reverse()?)?;
+        let earlier =
+            program.times([program.position(&writer.domain)?])?.lex_lt(&program.times([reader])?)?;
+        if !earlier.extract_map(&meetings.space()?)?.intersect(&meetings)?.is_empty()? {
+            return Ok(None);
+        }
+        is_overwritten |= !meetings.is_empty()?;
+    }
+    let is_whole = statement.domain.is_subset(&touched.domain()?)?;
+    let is_target = statement.writes().iter().any(|write| write.is_same_element(read) == Ok(true));
+    Ok((is_overwritten && is_whole && !is_target).then_some(elements))
+}
+
 /// Keeps a transposed copy of a matrix that an innermost loop reads down a column, if shallower statements fill it.
 pub fn transpose(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
     // The readers of one matrix in one nest share a copy.

@@ -52,6 +52,8 @@ pub enum Pass {
     Halve,
     /// Keeps the values of a matrix that later nests overwrite in a temporary.
     Overwritten,
+    /// Copies a matrix before a nest that overwrites it, for the reads that see only its initial values.
+    Initial,
 }
 
 impl Pass {
@@ -69,6 +71,7 @@ impl Pass {
         Pass::Overlap,
         Pass::Halve,
         Pass::Overwritten,
+        Pass::Initial,
     ];
 
     /// Its name on the command line.
@@ -87,6 +90,7 @@ impl Pass {
             Pass::Overlap => "overlap",
             Pass::Halve => "halve",
             Pass::Overwritten => "overwritten",
+            Pass::Initial => "initial",
         }
     }
 }
@@ -252,6 +256,7 @@ impl Draft {
                 Pass::Overlap => overlap::run,
                 Pass::Halve => halve::run,
                 Pass::Overwritten => overwritten::run,
+                Pass::Initial => copy::initial,
             };
             let notes = run(&mut draft.program, licence)?;
             if !notes.is_empty() {
