@@ -38,6 +38,9 @@ use crate::view::View;
 /// No thread copies more elements of one tile than this.
 const MOST_ROUNDS: i128 = 1 << 16;
 
+/// A thread with no more points than this needs few registers.
+const MOST_LIGHT_POINTS: i64 = 4;
+
 pub struct Kernel {
     pub name: String,
     /// As `--sizes` takes them.
@@ -62,6 +65,8 @@ pub struct Kernel {
     is_restricted: bool,
     /// Whether its threads take turns with the arrays, between barriers.
     has_phases: bool,
+    /// The blocks that a multiprocessor must have registers for, unless that is left to the compiler.
+    resident: Option<i64>,
     /// With the subscripts of the model.
     nodes: Vec<Node>,
 }
@@ -134,6 +139,9 @@ fn shaped(mapping: &Mapping, view: &mut View, options: &Options, body: &Tree) ->
         sizes: shape.text(chunks.first().copied()),
         uses: uses::of(mapping, view, &homes, &kernel.nodes)?,
         tiles: tiles.iter().map(|tile| tile.variable).collect(),
+        // Without a number of blocks ptxas saves registers, or even spills them, to make room for more.
+        // That suits threads that wait for the device's memory, but not those with tiles or many sums.
+        resident: (!tiles.is_empty() || shape.points() > MOST_LIGHT_POINTS).then_some(1),
         reductions,
         ..kernel
     })
@@ -184,6 +192,7 @@ fn finished(
         tiles: Vec::new(),
         is_restricted: !options.is_baseline,
         has_phases: false,
+        resident: None,
         shape: mapping.shape.clone(),
         small,
         at: mapping.at.clone(),

@@ -12,9 +12,6 @@ use crate::Dialect;
 use crate::place::{self, Placement};
 use crate::view::View;
 
-/// A thread with no more points than this needs few registers.
-const MOST_LIGHT_POINTS: i64 = 4;
-
 /// Its declarations, and the statement that the kernel starts with for it, if any.
 fn declared(Parameter { name, ty, passed }: &Parameter, dialect: Dialect) -> (String, Option<String>) {
     let text = match (dialect, *passed) {
@@ -51,7 +48,6 @@ struct Head<'a> {
     name: &'a str,
     /// Its sides along x, y and z, as far as it has them.
     block: Vec<i64>,
-    /// The blocks that a multiprocessor must have registers for, unless that is left to the compiler.
     resident: Option<i64>,
     reduces: bool,
 }
@@ -103,11 +99,7 @@ impl Kernel {
             let head = Head {
                 name: &name,
                 block: self.shape.block.iter().rev().take(3).copied().collect(),
-                // Without a number of blocks ptxas saves registers, or even spills them, to make room for more.
-                // That suits threads that wait for the device's memory, but not those with tiles or many sums.
-                resident: (!self.has_phases
-                    && (!self.tiles.is_empty() || self.shape.points() > MOST_LIGHT_POINTS))
-                    .then_some(1),
+                resident: self.resident,
                 reduces: !self.reductions.is_empty(),
             };
             head.open(printer, dialect, &self.parameters(view, &memory), |printer| {

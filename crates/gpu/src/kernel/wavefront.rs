@@ -27,6 +27,10 @@ use crate::view::View;
 /// The most elements of one copy.
 const LARGEST: i64 = 1 << 15;
 
+/// The blocks that a multiprocessor must have registers for. They allow 40 and 80 for each thread.
+const STENCIL_BLOCKS: i64 = 6;
+const PRODUCT_BLOCKS: i64 = 3;
+
 /// A copy, and the sets that each element to load is in.
 type Staged = (Shared, Vec<Set>);
 
@@ -140,9 +144,20 @@ pub fn build(
         copied: BTreeSet::new(),
     };
     let mut nodes = Vec::new();
-    for (case, locals) in builder.cases(block)? {
+    let cases = builder.cases(block)?;
+    let is_stencil = cases.len() == 1;
+    for (case, locals) in cases {
         let test = open_condition(&scop.region, &case, &mapping.context)?;
         nodes.extend(Node::guarded(test, builder.case(&case, locals)?, Vec::new()));
+    }
+    // The tests of a stencil's copies would all be hoisted, and take most of the registers.
+    for node in nodes.iter_mut().filter(|_| is_stencil) {
+        node.each_mut(&mut |node| match node {
+            Node::For(inner) if inner.counter == mapping.at.round => {
+                inner.pragma = Some(Pragma::Unroll(Some(1)).into())
+            }
+            _ => {}
+        });
     }
     let Builder { dealer: Dealer { small, .. }, pool, copied, .. } = builder;
 
@@ -178,6 +193,7 @@ pub fn build(
         sizes: format!("a wavefront of tiles of {sides}, each with {} threads", mapping.shape.threads()),
         tiles: pool.into_iter().map(|one| one.0).collect(),
         has_phases: true,
+        resident: Some(if is_stencil { STENCIL_BLOCKS } else { PRODUCT_BLOCKS }),
         ..kernel
     })
 }
@@ -231,24 +247,41 @@ impl Builder<'_> {
             .expect("it has a leaf");
         let step = Loop::point_rows(loops)[0].slope(leaf.statement);
         let pivot = block.rows.iter().position(|(row, _)| row.slope(leaf.statement) == step).unwrap_or(0);
-        let number = |at: usize| mapping.at.origin[at].parameter(&Space::unit()?);
-        let dependences =
-            mapping.scop.dependences.all()?.intersect_domain(&mapping.launch.union(mapping.scop)?)?;
-        let dependences = dependences.intersect_range(&mapping.launch.union(mapping.scop)?)?;
-        for (other, (row, size)) in block.rows.iter().enumerate() {
-            if other == pivot || *size != block.rows[pivot].1 || !row.carries(&dependences)? {
-                continue;
+        let all = mapping.launch.union(mapping.scop)?;
+        let dependences = mapping.scop.dependences.all()?.intersect_domain(&all)?.intersect_range(&all)?;
+        let mut others = Vec::new();
+        for (at, (row, size)) in block.rows.iter().enumerate() {
+            if at != pivot && *size == block.rows[pivot].1 && row.carries(&dependences)? {
+                cases = cases
+                    .iter()
+                    .map(|case| self.parts(case, pivot, at))
+                    .collect::<Result<Vec<_>>>()?
+                    .concat();
+                others.push(at);
             }
-            let (a, b) = (number(pivot)?, number(other)?);
-            let orders = [a.lt_set(&b)?, a.gt_set(&b)?, a.eq_set(&b)?];
+        }
+        // The two triangles of a matrix may have statements of their own.
+        if let [first, second] = others[..] {
             for case in std::mem::take(&mut cases) {
-                for order in &orders {
-                    let part = case.intersect(order)?;
-                    cases.extend(self.instances(&part)?.statements().next().map(|_| part));
-                }
+                let parts = self.parts(&case, first, second)?;
+                let is_simpler = self.instances(&parts[0])?.statements().count()
+                    < self.instances(&case)?.statements().count();
+                cases.extend(if is_simpler { parts } else { vec![case] });
             }
         }
         cases.into_iter().map(|case| Ok((case.clone(), self.locals(&case)?))).collect()
+    }
+
+    /// The tiles of `case` on each side of the diagonal between two rows, and on it, as far as there are any.
+    fn parts(&self, case: &Set, first: usize, second: usize) -> Result<Vec<Set>> {
+        let number = |at: usize| self.dealer.mapping.at.origin[at].parameter(&Space::unit()?);
+        let (a, b) = (number(first)?, number(second)?);
+        let mut parts = Vec::new();
+        for order in [a.lt_set(&b)?, a.gt_set(&b)?, a.eq_set(&b)?] {
+            let part = case.intersect(&order)?;
+            parts.extend(self.instances(&part)?.statements().next().map(|_| part));
+        }
+        Ok(parts)
     }
 
     /// Room for each copy that fits, the most used first.

@@ -159,10 +159,14 @@ pub fn locals(
             let Some(sides) = sides_of(&group, instances)?.filter(|sides| volume(sides) <= largest) else {
                 continue;
             };
-            // Reads of neighbouring elements share a copy if that saves room.
-            for (other, known) in boxed.iter_mut().filter(|(other, _)| !writes(other) && !writes(&group)) {
+            // Neighbouring elements share a copy if that saves room, and if both or neither are written.
+            for (other, known) in boxed.iter_mut().filter(|(other, _)| writes(other) == writes(&group)) {
                 let both = [&other[..], &group].concat();
-                let most = largest.min(volume(known) + volume(&sides) - 1);
+                let most = if writes(&group) {
+                    volume(known)
+                } else {
+                    largest.min(volume(known) + volume(&sides) - 1)
+                };
                 if let Some(wider) = sides_of(&both, instances)?.filter(|wider| volume(wider) <= most) {
                     (*other, *known) = (both, wider);
                     continue 'groups;
