@@ -15,6 +15,7 @@ use scopc_sched::{Instances, Local, Row, Step, Tree};
 use scopc_scop::{Result, StmtId};
 
 use super::mapping::{Mapping, as_coordinates, count_up, hull, inside, occupied, throughout};
+use super::prefetch::Prefetch;
 use super::register::Register;
 use super::shared::{self, Candidate, Shared};
 use super::{shape, speculate};
@@ -139,13 +140,25 @@ impl Builder<'_> {
         if let Some(row) = row.filter(|_| mapping.shape.may_shrink) {
             size = size.min(shape::expected(mapping.scop, mapping.around, step, row)?);
         }
+        let deeper: i64 = shape::trips(mapping.scop, mapping.around, step)?
+            .iter()
+            .skip(1)
+            .map(|trips| (*trips).min(32))
+            .take(4)
+            .product();
         loop {
             let (chunk, is_free) = (row.map(|_| size), |id, access: &Access| self.is_free(id, access));
             let instances = row.map_or(Ok(instances.clone()), |row| {
                 instances.within(row, &mapping.at.chunk.parameter_name(), size)
             })?;
-            let mut all =
-                shared::candidates(mapping, self.view, &instances, chunk, self.is_forced, &is_free)?;
+            let mut all = shared::candidates(
+                mapping,
+                self.view,
+                &instances,
+                chunk.map(|size| size * deeper),
+                self.is_forced,
+                &is_free,
+            )?;
             let may_fit = |candidate: &&Candidate| candidate.bytes * SHORTEST_CHUNK / size <= self.room;
             if row.is_some()
                 && mapping.shape.may_shrink
@@ -204,10 +217,26 @@ impl Builder<'_> {
         let fenced =
             |nodes: Vec<Node>| if nodes.is_empty() { nodes } else { [nodes, vec![Node::Barrier]].concat() };
         let compute = self.compute(inner.map_or(step, |one| one.1), chunks.as_ref(), &context)?;
-        let mut body = [shared::load(mapping, &loads, &context)?, compute, stores].map(fenced).concat();
+        let is_ahead = chunks.is_some()
+            && self.has_registers
+            && self.registers_in_use().len() <= 1
+            && Prefetch::suits(mapping, self.view, &loads, &written);
+        let ahead = is_ahead.then(|| Prefetch::new(mapping, self.view, &loads, &context)).transpose()?;
+        let mut body = match ahead.as_ref().zip(chunks.as_ref()) {
+            Some((ahead, Chunks { size, span, .. })) => {
+                let next =
+                    ahead.load(mapping, mapping.at.chunk.int() + Int::from(i128::from(*size)), &span.last);
+                [ahead.commit.clone(), [next, compute].concat(), stores]
+            }
+            None => [shared::load(mapping, &loads, &context, None)?, compute, stores],
+        }
+        .map(fenced)
+        .concat();
         if let Some(Chunks { stem, size, span: Span { first, last, .. }, .. }) = chunks {
+            let start =
+                ahead.map(|ahead| [ahead.declarations(), ahead.load(mapping, first.clone(), &last)].concat());
             let plain = For::new(mapping.at.chunk, stem + "_chunk", first, last, body);
-            body = vec![Node::For(For { step: size.into(), ..plain })];
+            body = [start.unwrap_or_default(), vec![Node::For(For { step: size.into(), ..plain })]].concat();
         }
         // Another thread than the one that wrote an element may be the one that copies it.
         if loads.iter().any(|(tile, _)| earlier.contains(&tile.local.variable)) {
@@ -305,11 +334,16 @@ impl Builder<'_> {
         Ok(Some((open_condition(&scop.region, &whole, context)?, self.lower(tree, instances, &filled)?)))
     }
 
-    fn is_harmless(&self, nodes: &[Node], chunk: i64) -> bool {
+    fn registers_in_use(&self) -> BTreeSet<VarId> {
         let registers = self.homes.values().filter_map(|home| match home {
             Home::Register(own) | Home::StepRegister(own) => Some(own.variable),
             _ => None,
         });
+        registers.collect()
+    }
+
+    fn is_harmless(&self, nodes: &[Node], chunk: i64) -> bool {
+        let registers = self.registers_in_use();
         // Other threads may be writing a tile, and one that is written is not loaded whole.
         let tiles = self.tiles.iter().filter(|tile| !tile.local.is_written).map(|tile| tile.variable);
         let small =

@@ -5,6 +5,7 @@ mod body;
 mod launch;
 mod mapping;
 mod phases;
+mod prefetch;
 mod print;
 mod reduction;
 mod register;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use scopc_isl::Map;
-use scopc_sched::{Row, Tree, steps};
+use scopc_sched::{Loop, Row, Tree, steps};
 use scopc_scop::{Result, Scop};
 
 use super::mapping::iteration;
@@ -24,6 +24,9 @@ const ACCUMULATORS: i64 = 64;
 
 /// A thread with more points than this loops over them, and has no registers for them.
 const MOST_UNROLLED: i64 = 64;
+
+/// Loops with no more iterations than this are taken for the window of a filter.
+const WIDEST_WINDOW: i64 = 16;
 
 /// The most blocks of a reduction, each of which leaves a partial result.
 const MOST_PARTS: i64 = 1024;
@@ -71,19 +74,20 @@ fn covering(span: i64, most: i64) -> i64 {
     ((span as u64).next_power_of_two() as i64).min(most)
 }
 
-/// The registers for one point's accumulators, if a loop of `inner` reads something that all points of a line
-/// need, and something else that all of a column need.
-fn contraction(scop: &Scop, inner: &Tree, rows: &[&Row]) -> Result<Option<i64>> {
+/// The registers for one point's accumulators, if a loop of `inner` reads something that all points along the row at `across`
+/// need, and something else that all along the last row need.
+fn contraction(scop: &Scop, inner: &Tree, rows: &[&Row], across: usize) -> Result<Option<i64>> {
     let mut shared = [false; 2];
     let mut written = BTreeSet::new();
     for id in
         inner.steps().into_iter().filter(|step| matches!(step, Tree::Loop(_))).flat_map(Tree::statements)
     {
         for (access, _) in scop.statement(id).body.accesses() {
-            let moves = |step: &Option<Vec<f64>>| step.as_ref().map(|all| all.iter().any(|one| *one != 0.0));
-            match &steps(id, access, rows)?[rows.len() - 2..] {
+            let all = steps(id, access, rows)?;
+            let moves = |at: usize| all[at].as_ref().map(|step| step.iter().any(|one| *one != 0.0));
+            match (moves(across), moves(rows.len() - 1)) {
                 _ if access.kind.writes() => written.extend([access.variable]),
-                [y, x] if let (Some(y), Some(x)) = (moves(y), moves(x)) => shared[usize::from(x)] |= x != y,
+                (Some(y), Some(x)) => shared[usize::from(x)] |= x != y,
                 _ => {}
             }
         }
@@ -91,6 +95,16 @@ fn contraction(scop: &Scop, inner: &Tree, rows: &[&Row]) -> Result<Option<i64>> 
     let words =
         written.iter().map(|id| ceiling(scop.region.variable(*id).element.size().unwrap_or(8) as i64, 4));
     Ok((shared == [true; 2]).then(|| words.sum()))
+}
+
+/// The expected iterations of each loop around the deepest statement of `tree`, outermost first.
+pub fn trips(scop: &Scop, around: &[&Row], tree: &Tree) -> Result<Vec<i64>> {
+    let leaves = tree.leaves();
+    let Some((leaf, loops)) = leaves.iter().max_by_key(|(_, loops)| loops.len()) else {
+        return Ok(Vec::new());
+    };
+    let alone = Tree::Leaf((*leaf).clone());
+    Loop::point_rows(loops).into_iter().map(|row| expected(scop, around, &alone, row)).collect()
 }
 
 impl Shape {
@@ -146,10 +160,21 @@ impl Shape {
                 )];
                 shape.tile = shape.block.clone();
             }
-            _ => match contraction(scop, inner, &[around, &rows].concat())? {
-                Some(words) => shape.contract(&spans, words),
-                None => shape.spread(&spans, if has_loops { 1 } else { 4 }),
-            },
+            _ => {
+                let all = [around, &rows].concat();
+                let along = |at: usize| -> Result<_> {
+                    Ok(contraction(scop, inner, &all, around.len() + at)?.map(|words| (at, words)))
+                };
+                match (0..count - 1).rev().map(along).find_map(Result::transpose).transpose()? {
+                    Some((at, words)) if at + 2 == count => shape.contract(&spans, words),
+                    Some((at, words)) => shape.convolve(&spans, at, words),
+                    None => {
+                        let is_window =
+                            trips(scop, around, inner)?.iter().all(|trips| *trips <= WIDEST_WINDOW);
+                        shape.spread(&spans, if is_window { 4 } else { 1 })
+                    }
+                }
+            }
         }
         shape.obey(given);
         if given.tile.is_empty() {
@@ -206,6 +231,22 @@ impl Shape {
             if self.points() * words <= ACCUMULATORS
                 && (self.blocks(spans) >= 2.0 * PROCESSORS || outputs == [2, 2])
             {
+                return;
+            }
+        }
+    }
+
+    /// Threads share the last two rows, and each takes several points of the one at `filters`.
+    fn convolve(&mut self, spans: &[i64], filters: usize, words: i64) {
+        let [y, x] = [spans.len() - 2, spans.len() - 1];
+        self.block[x] = covering(spans[x], WARP);
+        self.block[y] = covering(spans[y], THREADS / 2 / self.block[x]);
+        self.chunk = 8;
+        for [own, lines] in [[8, 4], [8, 2], [8, 1], [4, 1]] {
+            self.tile = self.block.clone();
+            self.tile[filters] = covering(spans[filters], own);
+            self.tile[y] = covering(spans[y], self.block[y] * lines);
+            if self.points() * words <= ACCUMULATORS && self.blocks(spans) >= 2.0 * PROCESSORS {
                 return;
             }
         }

@@ -112,6 +112,11 @@ impl Shared {
         )
     }
 
+    /// The most elements that one thread copies.
+    pub fn rounds(&self, mapping: &Mapping) -> i64 {
+        (self.local.volume() + mapping.shape.threads() - 1) / mapping.shape.threads()
+    }
+
     /// The tile's copy of `original`.
     pub fn copy_of(&self, original: &Element) -> Element {
         self.at(original.subscripts.iter().zip(&self.corner).map(|(subscript, first)| match subscript {
@@ -144,7 +149,7 @@ impl Shared {
 
     /// A loop in which the threads take the tile's elements in turn. `body` gets the test that the element is in
     /// all of `sets`, its place in the tile and that in the array.
-    fn each(
+    pub fn each(
         &self,
         mapping: &Mapping,
         sets: &[Set],
@@ -154,7 +159,7 @@ impl Shared {
         let threads = i128::from(mapping.shape.threads());
         let volume = i128::from(self.local.volume());
         let thread = mapping.at.flat.int() * i128::from(threads > 1);
-        let rounds = (volume + threads - 1) / threads;
+        let rounds = i128::from(self.rounds(mapping));
         // The element's number is `rest + stride * round`. While the stride is whole rows, the column stays.
         let mut rest = thread.clone();
         let mut stride = threads;
@@ -197,9 +202,17 @@ impl Shared {
         Ok(count_up(mapping.at.round, "turn", (rounds - 1).into(), Node::guarded(exists, body, Vec::new())))
     }
 
-    /// Loads the elements that are in all of `sets`.
-    pub fn fill(&self, mapping: &Mapping, sets: &[Set], context: &Set) -> Result<Vec<Node>> {
-        self.each(mapping, sets, context, |test, here, home| vec![assign(&here, or_zero(test, home))])
+    /// Loads the elements that are in all of `sets`, to `stage` if there is one.
+    pub fn fill(
+        &self,
+        mapping: &Mapping,
+        sets: &[Set],
+        context: &Set,
+        stage: Option<Element>,
+    ) -> Result<Vec<Node>> {
+        self.each(mapping, sets, context, |test, here, home| {
+            vec![assign(stage.as_ref().unwrap_or(&here), or_zero(test, home))]
+        })
     }
 
     pub fn store(&self, mapping: &Mapping, context: &Set) -> Result<Vec<Node>> {
@@ -215,10 +228,18 @@ impl Shared {
 }
 
 /// Loads some elements of each of `tiles`. Blocks away from the edges do that without tests.
-pub fn load(mapping: &Mapping, tiles: &[(&Shared, Set)], context: &Set) -> Result<Vec<Node>> {
+/// With `stages`, each thread keeps its part of a tile in an array of its own instead.
+pub fn load(
+    mapping: &Mapping,
+    tiles: &[(&Shared, Set)],
+    context: &Set,
+    stages: Option<&[VarId]>,
+) -> Result<Vec<Node>> {
     let all = |context: &Set| {
-        let each =
-            tiles.iter().map(|(tile, elements)| tile.fill(mapping, slice::from_ref(elements), context));
+        let each = tiles.iter().enumerate().map(|(at, (tile, elements))| {
+            let stage = stages.map(|stages| element(stages[at], [mapping.at.round.int()]));
+            tile.fill(mapping, slice::from_ref(elements), context, stage)
+        });
         each.collect::<Result<Vec<_>>>().map(|all| all.concat())
     };
     let mut inner = context.clone();
@@ -236,9 +257,6 @@ pub fn load(mapping: &Mapping, tiles: &[(&Shared, Set)], context: &Set) -> Resul
         Condition::Always(_) => all(context)?,
         test => mapping.resolved(&Node::guarded(test, all(&inner)?, all(context)?)),
     };
-    Ok(Node::copy(
-        Direction::In,
-        tiles.iter().map(|(tile, _)| Value::Variable(tile.variable)).collect(),
-        loops,
-    ))
+    let filled = stages.map_or_else(|| tiles.iter().map(|(tile, _)| tile.variable).collect(), <[_]>::to_vec);
+    Ok(Node::copy(Direction::In, filled.into_iter().map(Value::Variable).collect(), loops))
 }

@@ -382,7 +382,7 @@ impl Builder<'_> {
         let mut stores = Vec::new();
         for (tile, tests) in tiles {
             if !tile.local.loaded.intersect_params(context)?.is_empty()? {
-                loads.extend(tile.fill(mapping, tests, context)?);
+                loads.extend(tile.fill(mapping, tests, context, None)?);
             }
             stores.extend(tile.store(mapping, context)?);
         }
