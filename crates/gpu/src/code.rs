@@ -36,6 +36,8 @@ pub struct Code {
     pub host_lines: Vec<String>,
     /// Whether some kernel has a plain `char`.
     pub has_chars: bool,
+    /// The functions that kernels call, and that the host may have no code for.
+    pub callees: std::collections::BTreeSet<String>,
     /// Those of the functions that the user's file calls.
     pub declarations: Vec<String>,
     pub kernels: Vec<Kernel>,

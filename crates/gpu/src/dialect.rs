@@ -2,7 +2,6 @@
 
 use scopc_codegen::{Node, Value, cpp};
 use scopc_frontend::Scalar;
-use scopc_scop::offload::Abilities;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Dialect {
@@ -52,15 +51,6 @@ impl Dialect {
         match self {
             Dialect::Cuda => 49_152,
             Dialect::OpenCl => 32_768,
-        }
-    }
-
-    /// CUDA gives a thread 512 KiB, of which its own frames take some. OpenCL promises nothing, and on a CPU a whole
-    /// work-group has one stack.
-    pub(crate) fn abilities(self) -> Abilities {
-        Abilities {
-            has_structs: true,
-            most_local_bytes: if self == Dialect::Cuda { 500 << 10 } else { 16 << 10 },
         }
     }
 

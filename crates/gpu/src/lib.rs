@@ -52,7 +52,7 @@ impl Gpu {
     ) -> Result<Tree> {
         // A launch may take in the nests around it, so none is kept.
         let options = scopc_sched::Options { machine: Default::default(), kept: Vec::new(), ..options };
-        let obstacles = scop.statement_ids().map(|id| obstacle(scop, id, self.0.dialect.abilities()));
+        let obstacles = scop.statement_ids().map(|id| obstacle(scop, id, self.0.abilities()));
         let obstacles = obstacles.collect::<scopc_isl::Result<Vec<_>>>()?;
         let can_run = &|id: StmtId| obstacles[id.0].is_none();
         let tile_bytes = if has_tiles { self.0.wavefront_bytes() as f64 } else { 0.0 };
@@ -98,7 +98,7 @@ impl Backend for Gpu {
     /// Only the device tests the subscripts that [`Reach::Declared`] relies on.
     fn can_generate(&self, checked: &Checked) -> Result<bool> {
         Ok(checked.scop().reach == Reach::Anywhere
-            || translate::is_all_on_device(checked.scop(), checked.tree(), self.0.dialect)?)
+            || translate::is_all_on_device(checked.scop(), checked.tree(), self.0.abilities())?)
     }
 
     fn generate<'a>(

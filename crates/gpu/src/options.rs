@@ -41,6 +41,16 @@ pub struct Options {
 const WAVEFRONT_BYTES: i64 = 32_768;
 
 impl Options {
+    /// CUDA gives a thread 512 KiB, of which its own frames take some. OpenCL promises nothing, and on a CPU a whole
+    /// work-group has one stack.
+    pub(crate) fn abilities(&self) -> scopc_scop::offload::Abilities {
+        scopc_scop::offload::Abilities {
+            has_structs: true,
+            has_functions: self.dialect == Dialect::OpenCl && !self.opencl.include_files.is_empty(),
+            most_local_bytes: if self.dialect == Dialect::Cuda { 500 << 10 } else { 16 << 10 },
+        }
+    }
+
     /// It is 0 where the user asks for what only plain launches have.
     pub(crate) fn wavefront_bytes(&self) -> i64 {
         let is_plain = self.is_baseline

@@ -79,11 +79,10 @@ impl Gpu {
             Dialect::OpenCl => {
                 let source = self.opencl_source(code);
                 let from_file = format!("#include \"{stem}_kernel.cl\"\n");
-                let host = host(self.opencl_host(
-                    if self.0.opencl.embeds { &source } else { &from_file },
-                    runtime,
-                    code,
-                ));
+                let callees = each_of_kind::<Code>(code).into_iter().flat_map(|own| &own.callees);
+                let weak: String = callees.map(|name| format!("#pragma weak {name}\n")).collect();
+                let kernels = if self.0.opencl.embeds { &source } else { &from_file };
+                let host = host(self.opencl_host(kernels, runtime, code) + &weak);
                 vec![("host.c", host), ("kernel.cl", source.into())]
             }
         };

@@ -62,6 +62,7 @@ fn illegal(view: &View, id: VarId, used: &Use, memory: Memory) -> Option<&'stati
     match memory {
         Memory::Global => None,
         _ if array.axes.is_empty() => Some("it is a scalar"),
+        _ if used.is_handed => Some("a function gets a pointer to it"),
         _ if !view.is_number(id) => Some("its elements are structs"),
         _ if view.dialect == Dialect::OpenCl && view.element(id) == Scalar::Bool => {
             Some("an image cannot have `_Bool`")

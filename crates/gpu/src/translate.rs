@@ -1,26 +1,27 @@
 //! Divides a schedule between the host and the device.
 
 use scopc_codegen::{Ids, Surroundings, cpp};
+use scopc_frontend::{ExprKind, is_library_function};
 use scopc_sched::{Checked, Tree};
-use scopc_scop::offload::obstacle;
+use scopc_scop::offload::{Abilities, obstacle};
 use scopc_scop::{Error, Reach, Result, Scop};
 
 use crate::caller::Caller;
 use crate::offload::Offload;
-use crate::{Code, Dialect, Options, kernels, warnings};
+use crate::{Code, Options, kernels, warnings};
 
 /// The most instances without threads that stay on the device between two launches. Beyond that one thread
 /// of a GPU takes longer than the transfers.
 const LONGEST_SERIAL: f64 = 100_000.0;
 
 /// For each step of the outermost sequence, whether it runs on the device.
-fn on_device(scop: &Scop, steps: &[&Tree], dialect: Dialect) -> Result<Vec<bool>> {
+fn on_device(scop: &Scop, steps: &[&Tree], can: Abilities) -> Result<Vec<bool>> {
     let instances = scopc_sched::grid::instances(scop)?;
     let mut could = Vec::new();
     for step in steps {
         let mut suits = step.statements().iter().map(|id| instances[id.0]).sum::<f64>() <= LONGEST_SERIAL;
         for id in step.statements() {
-            suits = suits && obstacle(scop, id, dialect.abilities())?.is_none();
+            suits = suits && obstacle(scop, id, can)?.is_none();
         }
         could.push(step.has_grid() || suits && matches!(step, Tree::Tile(_)));
     }
@@ -33,8 +34,8 @@ fn on_device(scop: &Scop, steps: &[&Tree], dialect: Dialect) -> Result<Vec<bool>
 }
 
 /// Whether the host has nothing to do in the schedule `tree`, which a model with [`Reach::Declared`] needs.
-pub fn is_all_on_device(scop: &Scop, tree: &Tree, dialect: Dialect) -> Result<bool> {
-    Ok(tree.has_grid() && !on_device(scop, &tree.steps(), dialect)?.contains(&false))
+pub fn is_all_on_device(scop: &Scop, tree: &Tree, can: Abilities) -> Result<bool> {
+    Ok(tree.has_grid() && !on_device(scop, &tree.steps(), can)?.contains(&false))
 }
 
 /// Adds the function that says whether a device can run the region, and returns its name.
@@ -54,11 +55,11 @@ pub fn translate<'a>(
 ) -> Result<(Caller<'a>, Code)> {
     let scop = checked.scop();
     let steps = checked.tree().steps();
-    if scop.reach == Reach::Declared && !is_all_on_device(scop, checked.tree(), options.dialect)? {
+    if scop.reach == Reach::Declared && !is_all_on_device(scop, checked.tree(), options.abilities())? {
         return Err(Error::Intractable("the host cannot test subscripts from data".into()));
     }
     let ids = &Ids::default();
-    let placed: Vec<_> = steps.iter().copied().zip(on_device(scop, &steps, options.dialect)?).collect();
+    let placed: Vec<_> = steps.iter().copied().zip(on_device(scop, &steps, options.abilities())?).collect();
     let mut caller = Caller::new(scop);
     let mut on_the_host = Vec::new();
     let mut code = Code::default();
@@ -82,13 +83,19 @@ pub fn translate<'a>(
             caller.ask_first(print_readiness(&name, &mut code));
         }
         offload.print(&name, &mut code)?;
+        for id in tree.statements() {
+            scop.statement(id).body.walk(&mut |expr| match &expr.kind {
+                ExprKind::Call(name, _) if !is_library_function(name) => code.callees.extend([name.clone()]),
+                _ => {}
+            });
+        }
         caller.call(name, offload.arguments());
     }
     code.warnings.extend(warnings::left_on_the_host(
         scop,
         &on_the_host,
         !code.kernels.is_empty(),
-        options.dialect,
+        options.abilities(),
     )?);
     Ok((caller.finished(checked, ids)?, code))
 }

@@ -2,10 +2,8 @@
 
 use scopc_frontend::{Diagnostic, Expr, ExprKind};
 use scopc_isl::Result;
-use scopc_scop::offload::obstacle;
+use scopc_scop::offload::{Abilities, obstacle};
 use scopc_scop::{Scop, StmtId};
-
-use crate::Dialect;
 
 /// The functions that round as the host's do.
 const EXACT: &str = "abs labs llabs fabs sqrt ceil floor trunc round rint nearbyint lrint lround llrint llround copysign \
@@ -35,13 +33,13 @@ pub fn left_on_the_host(
     scop: &Scop,
     statements: &[StmtId],
     has_kernels: bool,
-    dialect: Dialect,
+    can: Abilities,
 ) -> Result<Vec<Diagnostic>> {
     let mut found: Vec<Diagnostic> = Vec::new();
     let mut serial = Vec::new();
     let instances = scopc_sched::grid::instances(scop)?;
     for id in statements.iter().copied().filter(|id| !scop.statement(*id).iterators.is_empty()) {
-        match obstacle(scop, id, dialect.abilities())? {
+        match obstacle(scop, id, can)? {
             Some(mut why) => {
                 why.message += ", so its loops stay on the host";
                 if found.iter().all(|other| other.message != why.message) {

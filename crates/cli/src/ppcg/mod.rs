@@ -24,6 +24,9 @@ use crate::{targets, terminal, toolchain};
 /// More than any nest has.
 const LOOPS: usize = 32;
 
+/// pet defines this, and programs test for it before they use the attribute.
+const PENCIL: &str = "-Dpencil_access=pencil_access";
+
 fn target(flags: &ArgMatches) -> &str {
     flags.get_one::<String>("target").expect("it has a default")
 }
@@ -35,6 +38,7 @@ fn options(flags: &ArgMatches) -> Options {
         let values = flags.get_many::<OsString>(id).into_iter().flatten();
         options.flags.extend(values.map(|value| OsString::from_iter([flag.as_ref(), value.as_os_str()])));
     }
+    options.flags.push(PENCIL.into());
     options.autodetect = is_set("pet-autodetect");
     options.steering.insists = true;
     if is_set("no-live-range-reordering") {

@@ -98,6 +98,16 @@ impl Extractor<'_> {
     }
 
     fn has_opaque_part(&self, expr: &Expr, is_subscripted: bool) -> bool {
+        if let Some(rows) = self.handed(expr) {
+            let moves = |row: &Expr| {
+                row.object().is_some_and(|id| self.scopes.object(id).ty.is_pointer() && !self.is_fixed(id))
+            };
+            let is_row = |one: &&Expr| rows.iter().any(|row| std::ptr::eq(row.1, *one));
+            let numbers = expr.operands().into_iter().filter(|one| !is_row(one));
+            let mut numbers = numbers.chain(rows.iter().flat_map(|row| row.1.operands()));
+            return rows.iter().any(|row| moves(row.1))
+                || numbers.any(|one| self.has_opaque_part(one, false));
+        }
         let ty = self.scopes.ty(expr.ty);
         let by_type = match ty.kind {
             TypeKind::Scalar(_) | TypeKind::Void => false,

@@ -67,7 +67,13 @@ impl Extractor<'_> {
                 if callee.name.contains("setjmp") {
                     return Err(Diagnostic::unsupported(expr.span, "`setjmp`").into());
                 }
-                let arguments = arguments.iter().map(|argument| self.expr(argument, instances));
+                let rows = self.handed(expr).unwrap_or_default();
+                let arguments = arguments.iter().map(|argument| {
+                    match rows.iter().find(|row| std::ptr::eq(row.1, *argument)) {
+                        Some((parameter, row)) => self.handed_row(expr, *parameter, row, instances),
+                        None => self.expr(argument, instances),
+                    }
+                });
                 ExprKind::Call(callee.name.to_owned(), arguments.collect::<Result<_>>()?)
             }
             C::Cast(operand, _) => {
@@ -141,7 +147,7 @@ impl Extractor<'_> {
         Ok(self.typed(place, expr))
     }
 
-    fn access(
+    pub(super) fn access(
         &mut self,
         variable: VarId,
         written: &[&syntax::Expr],

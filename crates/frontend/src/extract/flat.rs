@@ -46,6 +46,7 @@ impl Extractor<'_> {
         for sum in self.flat.take().unwrap_or_default() {
             sums.entry(sum.variable).or_default().push(sum);
         }
+        sums.retain(|id, _| !self.handed.iter().any(|object| self.ids.get(object) == Some(id)));
         sums.into_iter().try_for_each(|(id, sums)| self.reshape(id, &without_diagonals(sums)).map(drop))
     }
 

@@ -14,6 +14,7 @@ mod normal;
 mod obstacle;
 mod reach;
 mod strides;
+mod summary;
 mod terms;
 mod variables;
 
@@ -79,6 +80,9 @@ struct Extractor<'a> {
     /// The arrays whose elements the region writes.
     written: HashSet<ObjectId>,
     reaches: BTreeMap<crate::RefId, crate::Reach>,
+    summaries: HashMap<&'a str, summary::Summary<'a>>,
+    /// The arrays that a function with a summary gets.
+    handed: HashSet<ObjectId>,
     is_coarse: bool,
     largest_body: usize,
 }
@@ -143,9 +147,12 @@ fn extract<'a>(
         loops: Vec::new(),
         written: written(region),
         reaches: BTreeMap::new(),
+        summaries: HashMap::new(),
+        handed: HashSet::new(),
         is_coarse,
         largest_body: 0,
     };
+    extractor.read_summaries(region);
     extractor.survey(region);
     extractor.check_lengths()?;
     if let Some(team) = extractor.form.team.filter(|_| extractor.effects.has_opaque_statements) {

@@ -83,8 +83,8 @@ impl Kernel {
             let rank = view.arrays[id].axes.len();
             // Threads copy each other's elements to and from a tile, and read the accumulator that one of them writes.
             // `restrict` would let a compiler move those accesses across a barrier.
-            let is_exchanged =
-                used.writes && (used.has_tile || self.has_phases || !self.reductions.is_empty());
+            let is_exchanged = used.writes
+                && (used.has_tile || used.is_handed || self.has_phases || !self.reductions.is_empty());
             let passed = match memory(*id) {
                 Memory::Global => Passed::Pointer {
                     writes: used.writes,

@@ -18,6 +18,8 @@ pub struct Use {
     /// What the kernel does to the device's memory, copies included.
     pub reads: bool,
     pub writes: bool,
+    /// Whether a function gets a pointer into it.
+    pub is_handed: bool,
     /// Whether it uses the result of an assignment to the array.
     pub passes_stores_on: bool,
     /// Whether one of those reads may follow a write of its element in the same launch.
@@ -84,12 +86,14 @@ fn is_fed(mapping: &Mapping, id: StmtId, read: &Access) -> Result<bool> {
 pub fn counted(view: &View, nodes: &[Node]) -> BTreeMap<VarId, Use> {
     // Each mention counts as a read, until it turns out to be the target of a plain assignment.
     let mut counts: BTreeMap<VarId, (usize, bool)> = BTreeMap::new();
+    let mut handed = Vec::new();
     let mut visit = |value: &Value| match (value, value.target()) {
         (Value::Element(element), _) => counts.entry(element.variable).or_default().0 += 1,
         (_, Some(Value::Element(element))) => {
             let (reads, writes) = counts.entry(element.variable).or_default();
             (*reads, *writes) = (*reads - usize::from(matches!(value, Value::Assign(None, ..))), true);
         }
+        (Value::Address(row), _) => handed.extend(row.owner()),
         (_, Some(part)) => part.owner().into_iter().for_each(|id| counts.entry(id).or_default().1 = true),
         _ => {}
     };
@@ -110,7 +114,8 @@ pub fn counted(view: &View, nodes: &[Node]) -> BTreeMap<VarId, Use> {
             id,
             Use {
                 reads: reads > 0,
-                writes,
+                writes: writes || handed.contains(&id),
+                is_handed: handed.contains(&id),
                 is_staged: reads > 0,
                 passes_stores_on: passed_on.contains(&id),
                 ..Use::default()

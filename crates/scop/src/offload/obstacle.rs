@@ -30,12 +30,15 @@ pub fn could_test_subscripts(region: &Region) -> Result<bool> {
 #[derive(Clone, Copy)]
 pub struct Abilities {
     pub has_structs: bool,
+    /// Whether the user gives the device its own code for the functions that have summaries.
+    pub has_functions: bool,
     /// The most that the variables of one statement may take.
     pub most_local_bytes: u64,
 }
 
 impl Abilities {
-    pub const NUMBERS: Abilities = Abilities { has_structs: false, most_local_bytes: u64::MAX };
+    pub const NUMBERS: Abilities =
+        Abilities { has_structs: false, has_functions: false, most_local_bytes: u64::MAX };
 }
 
 /// What the device lacks for a value of type `ty`.
@@ -79,10 +82,13 @@ fn in_expr(scop: &Scop, expr: &Expr, can: Abilities) -> Result<Option<Diagnostic
         ExprKind::Variable(id) if scop.region.variable(*id).storage == Storage::Statement => {
             lack(&scop.region.variable(*id).ty)
         }
+        ExprKind::Address(row) if can.has_functions && matches!(row.kind, ExprKind::Access(_)) => None,
+        ExprKind::Call(..) if can.has_functions => None,
         ExprKind::Variable(_) | ExprKind::Address(_) | ExprKind::Text(_) => Some("pointers as values"),
         ExprKind::Call(name, _) if !scopc_frontend::is_library_function(name) => {
             let message = format!("kernels cannot call `{name}`, whose code is on the host");
-            return Ok(Some(Diagnostic::new(expr.span, message)));
+            let hint = "for OpenCL, `scopc ppcg --opencl-include-file` gives the device its code";
+            return Ok(Some(Diagnostic::new(expr.span, message).with_hint(hint)));
         }
         // The operand says what is wrong with a member or an array.
         ExprKind::Member(..) | ExprKind::Index(..) if !can.has_structs || !expr.ty.is_pointer() => None,
