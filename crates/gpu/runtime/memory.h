@@ -45,7 +45,7 @@ static inline struct scopc_buffer *scopc_take(size_t bytes) {
     found->bytes = bytes;
     if (!(found->handle = scopc_allocate(bytes)) && (scopc_trim(0), !(found->handle = scopc_allocate(bytes))))
       scopc_fail("an allocation", "the device is out of memory");
-    if (!scopc_has_pool)
+    if (SCOPC_FREES_AT_EXIT && !scopc_has_pool)
       scopc_has_pool = atexit(scopc_drain) == 0;
   }
   pthread_mutex_unlock(&scopc_lock);

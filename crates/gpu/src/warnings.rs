@@ -26,7 +26,7 @@ pub fn has_inexact_calls(scop: &Scop) -> bool {
 }
 
 /// The fewest instances of a statement on the host that take long beside a launch and its transfers.
-const MANY: f64 = 10_000.0;
+const MANY: f64 = 4096.0;
 
 /// Why loops stay on the host, which runs these `statements`.
 pub fn left_on_the_host(

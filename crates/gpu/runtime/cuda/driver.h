@@ -57,7 +57,9 @@ static inline void *scopc_allocate(size_t bytes) {
   return cudaMalloc(&memory, bytes) == cudaSuccess ? memory : ((void)cudaGetLastError(), nullptr);
 }
 
-/* The driver may be gone when the program ends. */
+#define SCOPC_FREES_AT_EXIT 1
+
+/* The driver may be gone by then. */
 static inline void scopc_free(void *memory) { (void)cudaFree(memory); }
 
 static inline int scopc_is_on_device(const void *address) {

@@ -93,6 +93,9 @@ SCOPC_ONE void scopc_use_stream(void *queue) {
 
 static inline void *scopc_allocate(size_t bytes) { return clCreateBuffer(scopc_context, CL_MEM_READ_WRITE, bytes, NULL, NULL); }
 
+/* Some platforms crash if they are called while the program ends. */
+#define SCOPC_FREES_AT_EXIT 0
+
 static inline void scopc_free(void *buffer) { clReleaseMemObject(buffer); }
 
 /* OpenCL 1.2 has no pointers to the device's memory. */

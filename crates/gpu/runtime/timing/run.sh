@@ -29,6 +29,7 @@ verify() {
     for variant in $variants; do
         SCOPC_REASSOCIATED=$(cat "kernels/$1/inexact") launch "kernels/$1/$variant/verify"
         if grep -e ' wrong ' -e ' failed$' report >&2 || ! grep -q ' new$' report; then
+            grep '^scopc: no usable' messages >&2 || :
             echo "$1, $variant: FAILED"
             status=1
         else

@@ -3,13 +3,15 @@
 //! The host launches one wavefront of tiles after the other. A block runs each tile in shared memory. Its schedule there
 //! is found like that of the whole device, with a barrier in the place of each launch.
 
-use scopc_isl::{Result, UnionMap};
+use std::collections::BTreeMap;
+
+use scopc_isl::{Map, Result, Set, UnionMap};
 use scopc_scop::StmtId;
 
 use super::cost::{BANDWIDTH, LANES, LAUNCH};
 use super::{Mapper, around};
 use crate::nest::{Group, Scope};
-use crate::{Loop, Row, Run, Step, Tree};
+use crate::{Instances, Loop, Row, Run, Step, Tree};
 
 /// The side of a tile along the rows of its arrays: one warp.
 const WARP: i64 = 32;
@@ -84,10 +86,16 @@ impl Mapper<'_> {
                 .into(),
         };
         let sized = |sizes: &Vec<i64>| Vec::from_iter(band.iter().cloned().zip(sizes.iter().copied()));
-        let fits = |rows: &Vec<(Row, i64)>| {
-            self.boxes(statements, &scope.with(rows.iter().cloned())) <= self.device.tile_bytes
+        let fitting = |rows: Vec<(Row, i64)>| {
+            let tile = scope.with(rows.iter().cloned());
+            let exact = if is_skewed { self.whole_boxes(statements, &tile)? } else { None };
+            Ok((exact.unwrap_or_else(|| self.boxes(statements, &tile)) <= self.device.tile_bytes)
+                .then_some(rows))
         };
-        let Some(rows) = candidates.iter().map(sized).find(fits) else { return Ok(None) };
+        let Some(rows) = candidates.iter().map(sized).map(fitting).find_map(Result::transpose).transpose()?
+        else {
+            return Ok(None);
+        };
 
         let mut dependences: UnionMap = group.dependences.clone();
         for (row, size) in &rows {
@@ -114,7 +122,34 @@ impl Mapper<'_> {
         Ok(Some(around(wave, Run::InOrder, Tree::Tile(tiles.into()))))
     }
 
-    /// The bytes of the boxes around what a tile touches, with room for neighbouring elements.
+    /// The bytes of one box for each array that a tile touches, with rows of odd length, if there are such boxes.
+    fn whole_boxes(&self, statements: &[StmtId], tile: &Scope) -> Result<Option<f64>> {
+        let scop = self.scheduler.scop;
+        let mut instances = Instances::all(scop, statements)?;
+        for (at, (row, size)) in tile.limits.iter().enumerate() {
+            instances = instances.in_tile(row, &format!("tile {at}"), *size)?;
+        }
+        let mut touched = BTreeMap::<_, Set>::new();
+        for id in statements {
+            for (access, _) in scop.statement(*id).body.accesses() {
+                let Some(index) = &access.index else { return Ok(None) };
+                let own = instances.unclipped(*id).apply(&Map::from_multi_pw_aff(index)?)?.remove_divs()?;
+                let all = touched.remove(&access.variable).map_or(Ok(own.clone()), |all| all.union(&own))?;
+                touched.insert(access.variable, all);
+            }
+        }
+        let mut bytes = 0.0;
+        for (variable, elements) in touched {
+            let Some(sides) = elements.fixed_box()? else { return Ok(None) };
+            let lengths =
+                sides.iter().rev().enumerate().map(|(at, side)| (side.1 | i64::from(at == 0)) as f64);
+            bytes +=
+                scop.region.variable(variable).element.size().unwrap_or(8) as f64 * lengths.product::<f64>();
+        }
+        Ok(Some(bytes))
+    }
+
+    /// An estimate of the bytes of the boxes around what a tile touches, with room for neighbouring elements.
     fn boxes(&self, statements: &[StmtId], tile: &Scope) -> f64 {
         let lead = self.scheduler.lead(statements, tile);
         let parallelotope = self.scheduler.parallelotope(lead, tile);

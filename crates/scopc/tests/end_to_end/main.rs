@@ -11,6 +11,7 @@ mod legality;
 mod limits;
 mod mutated;
 mod never_worse;
+mod opencl;
 mod passes;
 mod pet;
 mod pet_library;
@@ -42,6 +43,7 @@ fn main() {
         limits::trials(),
         mutated::trials(),
         never_worse::trials(),
+        opencl::trials(),
         passes::trials(),
         pet::trials(),
         pet_library::trials(),

@@ -6,7 +6,7 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use super::{built, compiled, verified, with_nvcc};
-use crate::support::{Folder, Ran, command, path, reference, run, scopc, trial};
+use crate::support::{Folder, command, path, reference, run, scopc, trial};
 
 pub fn trials() -> Vec<Trial> {
     let name = |name| format!("cuda::commands::{name}");
@@ -118,17 +118,18 @@ fn the_bench_folder_verifies_and_times() {
     run(script.arg("verify")).exits(1).says("gemm, all: FAILED").says("gemm, off: verified");
 }
 
-/// With no GPU the first CUDA call fails, and says so.
-fn ends_as_it_should(ran: Ran, on_a_gpu: &str) {
-    match Command::new("nvidia-smi").arg("-L").output().is_ok_and(|output| output.status.success()) {
-        true => ran.exits(0).says(on_a_gpu),
-        false => ran.exits(1).says("scopc: cudaMalloc("),
-    };
+fn has_a_gpu() -> bool {
+    Command::new("nvidia-smi").arg("-L").output().is_ok_and(|output| output.status.success())
 }
 
 fn the_bench_folder_builds() {
     let folder = Folder::new();
-    ends_as_it_should(run(bench_folder(&folder).env("ARCH", "sm_90")), "verified");
+    let ran = run(bench_folder(&folder).env("ARCH", "sm_90"));
+    if has_a_gpu() {
+        ran.exits(0).says("verified")
+    } else {
+        ran.exits(1).says("no usable CUDA device")
+    };
     assert!(folder.path("with space/kernels/gemm/off/time").exists());
 }
 
@@ -144,5 +145,6 @@ fn the_printed_command_builds_a_checked_program() {
         int main(void) { float (*new)[N] = malloc(4 * N * N); f(N, new); printf(\"sum %g\", new[3][4]); }\r\n";
     folder.write("my files/size.h", "#define N 50\n");
     built(&compiled("", &folder.write("my files/my kernel.c", program), &folder).0, "");
-    ends_as_it_should(run(&mut Command::new(folder.path("out/my kernel"))), "sum 7");
+    let ran = run(&mut Command::new(folder.path("out/my kernel"))).exits(0).says("sum 7");
+    assert_eq!(ran.stderr.contains("no usable CUDA device"), !has_a_gpu());
 }

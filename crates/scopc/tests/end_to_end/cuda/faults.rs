@@ -70,7 +70,7 @@ fn a_surface_read_after_a_write() {
 
 /// The kernel gets a texture of the array that it writes as a surface, and reads it after each write.
 fn a_texture_read_after_a_write() {
-    let fault = "s/a.place\\(false/a.place(true/; s/b.texture\\(\\)/a.texture()/
+    let fault = "s/scopc_place\\(a, 0/scopc_place(a, 1/; s/(SCOPC_TEXTURE\\(double, 2, )b/\\1a/
         s/scopc::store\\(a, .*, (i_tile[^,]*, j_tile[^,]*)\\);/& scopc::load(b, \\1);/";
     planted("--texture all", COPY, fault, "of a texture is read after a write in the same launch");
 }
@@ -85,5 +85,5 @@ fn memory_that_is_never_freed() {
 }
 
 fn a_missing_upload() {
-    planted("", COPY, "s/b.upload.*/;/", "`a` differs first at element 0");
+    planted("", COPY, "s/scopc_upload\\(b.*/;/", "`a` differs first at element 0");
 }

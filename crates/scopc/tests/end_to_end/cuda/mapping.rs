@@ -19,6 +19,12 @@ pub fn trials() -> Vec<Trial> {
         a_subscript_from_data_that_strays_runs_the_original,
         names_that_cuda_has_are_changed,
         a_large_region_keeps_serial_loops_between_its_launches,
+        a_factorisation_takes_a_launch_for_each_wavefront_of_tiles,
+        a_stencil_runs_several_steps_in_shared_memory,
+        a_product_that_overwrites_an_operand_reads_a_copy,
+        a_convolution_has_its_window_in_shared_memory,
+        long_sums_get_a_block_each,
+        a_sum_that_stays_on_the_host_says_why,
     ]
 }
 
@@ -41,6 +47,7 @@ fn a_contraction_has_shared_tiles_and_several_outputs() {
         ("__syncthreads", 2),
         ("const double *__restrict__", 2),
         ("double c_own[8][4]", 1),
+        ("_next[8];", 2),
     ] {
         assert_eq!(code.matches(text).count(), count, "{text} in\n{code}");
     }
@@ -75,8 +82,12 @@ fn only_live_data_crosses() {
         for (int i = 0; i < 40; i++) for (int j = 0; j < 40; j++) d[i][j] = b[i][j] + c[i][j];
         for (int i = 0; i < 40; i++) for (int j = 0; j < 40; j++) { a[i][j] = d[j][i]; c[i][j] += d[i][j]; } }";
     let code = code("", "double a[40][40], double b[40][40], double c[40][40]", region);
-    let moved = |call| Vec::from_iter(code.lines().filter_map(|line| Some(line.trim().split_once(call)?.0)));
-    assert_eq!((moved(".upload"), moved(".download")), (vec!["b", "c"], vec!["c", "a"]), "{code}");
+    let moved = |call| Vec::from_iter(code.lines().filter_map(|line| Some(&line.split_once(call)?.1[..1])));
+    assert_eq!(
+        (moved("scopc_upload("), moved("scopc_download(")),
+        (vec!["b", "c"], vec!["c", "a"]),
+        "{code}"
+    );
 }
 
 /// Along y a grid has at most 65535 blocks.
@@ -106,7 +117,7 @@ fn sums_are_shared_only_with_permission() {
     let file = kernel(&folder, "int n, double a[n][n], double total[1]", region);
     assert_eq!(launches(&scopc(VERIFY, &file).exits(0).says("--reassociate lets threads share").stdout), 0);
     verified("--reassociate", &file).says("within the tolerance");
-    assert!(code("", "int n, int a[n][n], int total[1]", region).contains("scopc::reduce<scopc::Sum>"));
+    assert!(code("", "int n, int a[n][n], int total[1]", region).contains("SCOPC_SUM"));
 }
 
 fn a_region_without_parallelism_says_so() {
@@ -148,4 +159,65 @@ fn a_large_region_keeps_serial_loops_between_its_launches() {
         "for (int t = 0; t < 2; t++) {{ for (int i = 1; i < 9; i++) {{ {serial} }} for (int j = 0; j < 40; j++) a[1][j] += a[0][j]; }}"
     );
     code("", "unsigned a[2][40]", &region);
+}
+
+fn a_factorisation_takes_a_launch_for_each_wavefront_of_tiles() {
+    for name in ["lu", "cholesky", "floyd-warshall", "trisolv"] {
+        let file = path(&format!("polybench/{name}.c"));
+        let (ran, code) = compiled("-DLARGE_DATASET", &file, &Folder::new());
+        assert!(
+            ran.stderr.contains("a wavefront of tiles of 32 by 32") && !code.contains("one thread"),
+            "{code}"
+        );
+    }
+    // A side has four tiles.
+    assert!(launches(&verified("-DSMALL_DATASET", &path("polybench/lu.c")).stdout) <= 3 * 4);
+}
+
+fn a_stencil_runs_several_steps_in_shared_memory() {
+    let region = "for (int t = 0; t < 24; t++) {
+        for (int i = 1; i < 69; i++) for (int j = 1; j < 49; j++) b[i][j] = a[i - 1][j + 1] - a[i + 1][j] + a[i][j - 1];
+        for (int i = 1; i < 69; i++) for (int j = 1; j < 49; j++) a[i][j] = b[i][j] - b[i + 1][j - 1] * 0.25f; }";
+    let folder = Folder::new();
+    let file = kernel(&folder, "float a[70][50], float b[70][50]", region);
+    assert!(launches(&verified("", &file).stdout) < 24);
+    assert_eq!(compiled("", &file, &folder).1.matches("__shared__").count(), 2);
+}
+
+fn a_product_that_overwrites_an_operand_reads_a_copy() {
+    let region = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = i + 1; k < n; k++)
+        a[i][j] += b[i][k] * a[k][j];";
+    let code = code("", SQUARES, region);
+    assert!(code.matches("__global__").count() == 2 && !code.contains("wavefront"), "{code}");
+    // Here the rows that it reads have their new values.
+    let code = self::code("", SQUARES, &region.replace("k = i + 1; k < n", "k = 0; k < i"));
+    assert!(code.contains("wavefront"), "{code}");
+}
+
+fn a_convolution_has_its_window_in_shared_memory() {
+    let region = "for (int f = 0; f < 9; f++) for (int y = 0; y < 11; y++) for (int x = 0; x < 35; x++)
+        for (int c = 0; c < 10; c++) for (int p = 0; p < 3; p++) for (int q = 0; q < 5; q++)
+          out[f][y][x] += w[f][c][p][q] * in[c][y + p][x + q];";
+    let code = code("", "float out[9][11][35], float w[9][10][3][5], float in[10][13][39]", region);
+    assert!(
+        code.contains("in_shared[") && code.contains("w_shared[") && code.contains("out_own[4]"),
+        "{code}"
+    );
+}
+
+fn long_sums_get_a_block_each() {
+    let folder = Folder::new();
+    let region = "for (int i = 0; i < 12; i++) for (int j = 0; j < 3000; j++) y[i] += a[i][j] * x[j];";
+    let file = kernel(&folder, "double a[12][3000], double x[3000], double y[12]", region);
+    verified("--reassociate", &file);
+    compiled("--reassociate", &file, &folder).0.says("tile[1,256] block[1,256]");
+}
+
+fn a_sum_that_stays_on_the_host_says_why() {
+    let folder = Folder::new();
+    let region =
+        "for (int i = 0; i < 9000; i++) y[i] *= 2;\nfor (int i = 0; i < 9000; i++) total[0] += y[i];";
+    verified("", &kernel(&folder, "double y[9000], double total[1]", region))
+        .says("kernel.c:4:")
+        .says("--reassociate");
 }

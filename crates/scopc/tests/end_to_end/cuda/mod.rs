@@ -1,10 +1,11 @@
 //! The CUDA back end. Kernels run on the emulator, and nvcc builds them if it is on `PATH`.
 
 mod commands;
+mod data;
 mod faults;
 mod mapping;
 mod suites;
-mod textures;
+pub mod textures;
 
 use std::path::Path;
 use std::process::Command;
@@ -14,10 +15,17 @@ use libtest_mimic::Trial;
 use crate::support::{Folder, Ran, command, kernel, run, scopc, trial};
 
 pub fn trials() -> Vec<Trial> {
-    [commands::trials(), faults::trials(), mapping::trials(), suites::trials(), textures::trials()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        commands::trials(),
+        data::trials(),
+        faults::trials(),
+        mapping::trials(),
+        suites::trials(),
+        textures::trials(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 /// A trial that is skipped without nvcc.

@@ -13,6 +13,7 @@ pub fn trials() -> Vec<Trial> {
         the_cost_model_wants_neighbours_and_reads,
         a_read_that_sees_a_write_of_its_launch_stays_global,
         what_one_kernel_writes_the_next_reads_as_a_texture,
+        the_kernels_of_a_loop_agree_on_one_image,
         surface_reads_stay_under_their_guards,
         arrays_beyond_the_limits_fall_back,
         users_choose_for_each_array,
@@ -47,7 +48,7 @@ fn assert_placed(flags: &str, file: &Path, expected: &[&str]) {
     assert!(expected.iter().all(|start| rows.iter().any(|row| row.starts_with(start))), "{rows:#?}");
 }
 
-fn every_rank(ty: &str, folder: &Folder) -> std::path::PathBuf {
+pub fn every_rank(ty: &str, folder: &Folder) -> std::path::PathBuf {
     let arrays = "T a[n], T b[n][n], T c[5][n][n], T d[2][n][n][5], T p[n][n], T q[n][n][5]".replace('T', ty);
     let region = "for (int i = 0; i < n; i++) for (int j = 1; j < n; j++) p[i][j] += a[j] * b[i][j - 1];
         for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < 5; k++)
@@ -62,7 +63,7 @@ fn every_rank(ty: &str, folder: &Folder) -> std::path::PathBuf {
 }
 
 fn the_default_places_nothing() {
-    let rows = table("", &path("polybench/jacobi-2d.c"));
+    let rows = table("", &path("polybench/heat-3d.c"));
     assert!(rows.len() == 4 && rows.iter().all(|row| row.ends_with("global textures are off")), "{rows:#?}");
 }
 
@@ -106,6 +107,18 @@ fn what_one_kernel_writes_the_next_reads_as_a_texture() {
     assert_eq!((count(copied, " texture "), count(copied, " surface ")), (2, 0));
     verified(small, &file);
     verified(copied, &file);
+}
+
+fn the_kernels_of_a_loop_agree_on_one_image() {
+    let file = path("polybench/jacobi-2d.c");
+    let flags = "--texture profitable -DMINI_DATASET";
+    assert_placed(
+        flags,
+        &file,
+        &["u kernel0 texture", "v kernel0 surface", "v kernel1 texture", "u kernel1 surface"],
+    );
+    let ran = run(command(&format!("{VERIFY} {flags}"), &file).env("SCOPC_EMULATOR_TRACE", "1")).exits(0);
+    assert!(ran.stderr.matches("copy of an image").count() <= 4, "{}", ran.stderr);
 }
 
 fn surface_reads_stay_under_their_guards() {

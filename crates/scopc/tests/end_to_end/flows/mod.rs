@@ -72,16 +72,16 @@ fn shell(folder: &Folder, script: &str) -> Command {
     command
 }
 
-fn sh(folder: &Folder, script: &str) -> Ran {
+pub fn sh(folder: &Folder, script: &str) -> Ran {
     run(&mut shell(folder, script))
 }
 
-fn text(folder: &Folder, name: &str) -> String {
+pub fn text(folder: &Folder, name: &str) -> String {
     std::fs::read_to_string(folder.path(name)).unwrap()
 }
 
 /// A folder with [`PRODUCT`] as `p.c`.
-fn product() -> Folder {
+pub fn product() -> Folder {
     let folder = Folder::new();
     folder.write("p.c", PRODUCT);
     folder
@@ -89,7 +89,7 @@ fn product() -> Folder {
 
 /// What the file `name` prints when it is built with OpenMP.
 #[track_caller]
-fn printed(folder: &Folder, name: &str) -> String {
+pub fn printed(folder: &Folder, name: &str) -> String {
     cc("-fopenmp", &folder.path(name), &folder.path("built")).exits(0);
     sh(folder, "./built").exits(0).stdout
 }

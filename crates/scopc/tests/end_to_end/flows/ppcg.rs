@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
         the_order_of_the_source_can_be_kept,
         dumps_use_the_names_of_pet,
         other_flags_are_named,
+        hybrid_asks_for_tiles_in_time,
         a_host_file_that_is_not_cpp_gets_a_hint,
     ];
     all.push(with_nvcc("ppcg::nvcc_links_the_files".into(), || {
@@ -120,18 +121,28 @@ fn dumps_use_the_names_of_pet() {
 
 fn other_flags_are_named() {
     let folder = product();
-    sh(&folder, "scopc ppcg --target=opencl p.c").exits(2).says("opencl");
+    sh(&folder, "scopc ppcg --target=metal p.c").exits(2).says("opencl");
     sh(&folder, "scopc ppcg --no-such-flag p.c").exits(2).says("--no-such-flag");
     assert!(!folder.path("p_host.cu").exists());
     sh(
         &folder,
-        "scopc ppcg --hybrid --isl-schedule-max-coefficient 4 --no-isl-schedule-maximize-band-depth -o x p.c",
+        "scopc ppcg --unroll-gpu-tile --isl-schedule-max-coefficient 4 --no-isl-schedule-maximize-band-depth -o x p.c",
     )
     .exits(0)
-    .says("--hybrid is not honoured")
+    .says("--unroll-gpu-tile is not honoured")
     .says("--isl-schedule-max-coefficient is not honoured")
     .says("--no-isl-schedule-maximize-band-depth is not honoured")
     .says("--output has no effect");
+}
+
+fn hybrid_asks_for_tiles_in_time() {
+    let folder = Folder::new();
+    let region =
+        "for (int t = 0; t < 2; t++) for (int i = 1; i < 9999; i++) a[t + 1][i] = a[t][i - 1] + a[t][i + 1];";
+    kernel(&folder, "float a[3][10000]", region);
+    let has_tiles =
+        |flag| sh(&folder, &format!("scopc ppcg -v {flag} kernel.c")).exits(0).stderr.contains("wavefront");
+    assert_eq!([has_tiles(""), has_tiles("--hybrid")], [false, true]);
 }
 
 fn a_host_file_that_is_not_cpp_gets_a_hint() {
