@@ -8,7 +8,7 @@ use crate::args::Cli;
 
 const STATUS: &str = "0 when done, 1 for bad input or a failed check, and 2 for bad usage.";
 const ENVIRONMENT: &str = "CC names the C compiler, SCOPC_CC the one behind scopc cc, CXX the C++ compiler for the emulator \
-    and the simulator, and NVCC the CUDA compiler.";
+    and the simulator, and NVCC the CUDA compiler. SCOPC_DEVICE has a part of the name of the OpenCL device to run on.";
 
 fn grammar() -> clap::Command {
     let command = Cli::command().version(env!("CARGO_PKG_VERSION")).disable_help_subcommand(true);

@@ -71,7 +71,7 @@ impl Kernel {
     pub(super) fn variants<'a>(&self, placement: &'a Placement) -> Vec<Variant<'a>> {
         let mut all: Vec<Variant> = vec![(self.name.clone(), Box::new(|id| placement[&id].0))];
         if placement.values().any(|one| one.0 != Memory::Global) {
-            all.push((format!("{}_plain", self.name), Box::new(|_| Memory::Global)));
+            all.push((format!("plain_{}", self.name), Box::new(|_| Memory::Global)));
         }
         all
     }
