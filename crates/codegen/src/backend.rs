@@ -32,6 +32,8 @@ pub struct Settings {
 pub struct Surroundings<'a> {
     /// Its name without the ending.
     pub stem: &'a str,
+    /// Its bytes, which spans refer to.
+    pub text: &'a [u8],
     /// The names that it has.
     pub taken: &'a HashSet<String>,
     /// The device's code for its earlier regions.
@@ -173,6 +175,8 @@ pub trait Device {
 pub struct Project<'a> {
     pub source: &'a Path,
     pub stem: &'a str,
+    /// The user's own headers that it includes.
+    pub headers: &'a [std::path::PathBuf],
     /// Those that the C compiler needs for the source.
     pub flags: &'a [OsString],
     pub reassociate: bool,

@@ -28,6 +28,7 @@ pub fn template(region: &Region, body: &Body, redirect: Redirect) -> Result<Node
             step: optional(step.as_ref())?,
             body: all(body)?,
             tests_first: *tests_first,
+            pragma: None,
         }),
         Body::Break => Node::Jump(Jump::Break),
         Body::Continue => Node::Jump(Jump::Continue),

@@ -11,6 +11,7 @@ mod lower;
 mod names;
 mod print;
 mod range;
+pub mod records;
 mod rows;
 mod span;
 mod verify;

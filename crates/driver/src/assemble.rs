@@ -26,8 +26,12 @@ pub fn generate<T>(
 ) -> Result<T> {
     let options = unit.own_options(&checked.scop().region);
     let mut earlier = unit.device.borrow_mut();
-    let file =
-        Surroundings { stem: &stem(&unit.file.path), taken: &unit.file.identifiers, earlier: &earlier };
+    let file = Surroundings {
+        stem: &stem(&unit.file.path),
+        text: &unit.file.text,
+        taken: &unit.file.identifiers,
+        earlier: &earlier,
+    };
     let Generated { host, device } = options.backend.generate(checked, &options.settings(), &file)?;
     let result = print(&*host, device.as_ref().map_or(&[], |code| code.lines()))?;
     device.iter().flat_map(|code| code.warnings()).for_each(|warning| unit.remark(warning.clone()));

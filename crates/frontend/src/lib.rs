@@ -64,6 +64,9 @@ pub struct SourceFile<Model = Region> {
     /// Every identifier and macro name of the translation unit. It is empty beside pet's models.
     pub identifiers: HashSet<String>,
     pub defines_main: bool,
+    /// The user's own headers that it includes, as the preprocessor names them.
+    #[doc(hidden)]
+    pub headers: Vec<PathBuf>,
 }
 
 /// Runs `work` on the outline of the file at `path`, whose bytes are `text`.
@@ -146,6 +149,7 @@ fn source_file<'a>(
         passed_over: left_out.passed_over,
         identifiers: outline.unit.identifiers(),
         defines_main: outline.defines("main"),
+        headers: outline.unit.own_headers(),
     })
 }
 
@@ -168,6 +172,7 @@ pub fn read_as_pet(
         passed_over: Vec::new(),
         identifiers: HashSet::new(),
         defines_main,
+        headers: Vec::new(),
     })
 }
 

@@ -301,6 +301,15 @@ pub struct Region {
     pub tile_sizes: Vec<u16>,
     /// Those of its `#pragma scopc expect`, by their names in C. The first for a name counts.
     pub expected: Vec<(String, i64)>,
+    /// Whether its data has to be copied to a device.
+    #[doc(hidden)]
+    pub is_for_device: bool,
+    /// The function's parameters that all calls in the file give a constant, each with the greatest. Only a device has them.
+    #[doc(hidden)]
+    pub called_with: Vec<(String, i64)>,
+    /// Each `#pragma HLS` in it, with its other words in lower case.
+    #[doc(hidden)]
+    pub hls_pragmas: Vec<(Span, Vec<String>)>,
     pub normal: Normal,
     /// For the accesses whose subscripts are not all affine.
     pub reaches: BTreeMap<RefId, Reach>,

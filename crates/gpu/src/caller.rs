@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use scopc_codegen::host::{Memory, NewCode};
+use scopc_codegen::records::layout_tests;
 use scopc_codegen::{Ids, Int, Node, Printer, Scope, Value, fence, lower, verify};
 use scopc_frontend::{Layout, Origin, Storage, VarId};
 use scopc_sched::{Checked, Tree};
 use scopc_scop::{Reach, Result, Scop};
-
-use crate::records::layout_tests;
 
 /// What an offload takes for one variable.
 #[derive(Clone, Copy)]
@@ -171,12 +170,7 @@ impl Caller<'_> {
         let calls =
             self.steps.iter().filter_map(|step| if let Step::Call(_, all) = step { Some(all) } else { None });
         let crossing = BTreeSet::from_iter(calls.flatten().map(|argument| argument.variable()));
-        let each = crossing.into_iter().flat_map(|id| {
-            let variable = self.scop.region.variable(id);
-            let subscripts = if variable.layout.is_flat() { 1 } else { variable.rank };
-            layout_tests(&format!("{}{}", printer.variable(id), "[0]".repeat(subscripts)), &variable.element)
-        });
-        each.collect()
+        crossing.into_iter().flat_map(|id| layout_tests(printer, &self.scop.region, id)).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! What differs between the kernels of CUDA and those of OpenCL.
 
+use scopc_codegen::records::Spelling;
 use scopc_codegen::{Node, Value, cpp};
 use scopc_frontend::Scalar;
 
@@ -54,34 +55,6 @@ impl Dialect {
         }
     }
 
-    /// `name`, or one like it that means nothing else in a kernel or in the host's function.
-    pub(crate) fn safe(self, name: &str) -> String {
-        let name = cpp::safe(name);
-        let element = name.trim_end_matches(|last: char| last.is_ascii_digit());
-        let is_vector = element != name
-            && is_among("bool char uchar short ushort int uint long ulong half float double", element);
-        let is_opencl_name = is_among(OPENCL_WORDS, &name)
-            || is_vector
-            || ["cl_", "as_"].iter().any(|start| name.starts_with(start))
-            || name.starts_with("image") && name.ends_with("_t");
-        if self == Dialect::OpenCl && is_opencl_name { name + "_" } else { name }
-    }
-
-    /// The name of a member of a struct.
-    pub(crate) fn member(self, name: &str) -> String {
-        let name = self.safe(name);
-        if is_among(cpp::RESERVED, &name) { name + "_" } else { name }
-    }
-
-    /// OpenCL's `long` has 64 bits, and its `long long` is reserved.
-    pub(crate) fn scalar(self, ty: Scalar) -> Scalar {
-        match (self, ty) {
-            (Dialect::OpenCl, Scalar::LongLong) => Scalar::Long,
-            (Dialect::OpenCl, Scalar::UnsignedLongLong) => Scalar::UnsignedLong,
-            _ => ty,
-        }
-    }
-
     /// Gives the counters, members, types and library functions in `nodes` their spellings.
     pub(crate) fn spell(self, nodes: &mut [Node]) {
         for node in nodes {
@@ -121,6 +94,29 @@ impl Dialect {
             "scalbn" => call("ldexp"),
             "inf" | "huge_val" => Value::Symbol(if stem.is_some() { "INFINITY" } else { "HUGE_VAL" }.into()),
             other => call(other),
+        }
+    }
+}
+
+impl Spelling for Dialect {
+    fn safe(&self, name: &str) -> String {
+        let name = cpp::safe(name);
+        let element = name.trim_end_matches(|last: char| last.is_ascii_digit());
+        let is_vector = element != name
+            && is_among("bool char uchar short ushort int uint long ulong half float double", element);
+        let is_opencl_name = is_among(OPENCL_WORDS, &name)
+            || is_vector
+            || ["cl_", "as_"].iter().any(|start| name.starts_with(start))
+            || name.starts_with("image") && name.ends_with("_t");
+        if *self == Dialect::OpenCl && is_opencl_name { name + "_" } else { name }
+    }
+
+    /// OpenCL's `long` has 64 bits, and its `long long` is reserved.
+    fn scalar(&self, ty: Scalar) -> Scalar {
+        match (&self, ty) {
+            (Dialect::OpenCl, Scalar::LongLong) => Scalar::Long,
+            (Dialect::OpenCl, Scalar::UnsignedLongLong) => Scalar::UnsignedLong,
+            _ => ty,
         }
     }
 }

@@ -13,7 +13,6 @@ mod options;
 mod package;
 mod place;
 mod product;
-mod records;
 mod runners;
 mod runtime;
 mod sizes;
@@ -70,7 +69,7 @@ impl Backend for Gpu {
     }
 
     fn schedule(&self, scop: &Scop, options: scopc_sched::Options) -> Result<Plan> {
-        let has_tiles = options.choices.sizes.is_empty();
+        let has_tiles = options.choices.sizes.is_empty() && !scop.is_last_resort;
         Ok(Plan::of(scop, &self.tree(scop, options, None, has_tiles)?)?)
     }
 

@@ -45,7 +45,7 @@ impl Options {
     /// work-group has one stack.
     pub(crate) fn abilities(&self) -> scopc_scop::offload::Abilities {
         scopc_scop::offload::Abilities {
-            has_structs: true,
+            has_any_sizes: true,
             has_functions: self.dialect == Dialect::OpenCl && !self.opencl.include_files.is_empty(),
             most_local_bytes: if self.dialect == Dialect::Cuda { 500 << 10 } else { 16 << 10 },
         }

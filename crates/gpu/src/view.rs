@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use scopc_codegen::records::{Records, Spelling};
 use scopc_codegen::{Atom, Condition, Element, Int, Value, condition, cpp, value};
 use scopc_frontend::{BinaryOp, ExprKind, Extent, Layout, Region, Scalar, Storage, Type, TypeKind, VarId};
 use scopc_isl::{Dim, PwAff, Set, Space, Val};
 use scopc_sched::{Checked, Store};
 use scopc_scop::offload::{accesses, interval, subscript};
-use scopc_scop::{Bounds, Result, Scop, StmtId};
+use scopc_scop::{Bounds, Reach, Result, Scop, StmtId};
 
 use crate::Dialect;
-use crate::records::Records;
 
 /// An array whose subscripts all start between 0 and this gets its elements from 0, which keeps rows aligned.
 const NEAR_ZERO: i64 = 32;
@@ -41,7 +41,7 @@ pub struct Array {
 
 pub struct View {
     pub dialect: Dialect,
-    pub records: Records,
+    pub records: Records<Dialect>,
     pub region: Region,
     pub arrays: BTreeMap<VarId, Array>,
     pub taken: HashSet<String>,
@@ -241,7 +241,12 @@ impl View {
             axes.push(self.axis(scop, id, dim, &first, &last)?);
         }
         let is_indirect = all.iter().any(|(_, access, _)| access.index.is_none());
-        Ok(Array { axes, is_indirect, is_tested: is_indirect && variable.ty.is_pointer(), is_folded: false })
+        Ok(Array {
+            axes,
+            is_indirect,
+            is_tested: is_indirect && variable.ty.is_pointer() && scop.reach == Reach::Declared,
+            is_folded: false,
+        })
     }
 
     /// The position of `element` along each axis of its array.

@@ -16,11 +16,27 @@
 #define SCOPC_JOIN()
 #endif
 
+/* The simulator counts time with these: some cycles, an iteration of a loop on data, calls that run at once, and the end. */
+#ifndef SCOPC_CYCLES
+#define SCOPC_CYCLES(count)
+#define SCOPC_TRIP(loop, cycles)
+#define SCOPC_FORK()
+#define SCOPC_BESIDE()
+#define SCOPC_MEET()
+#define SCOPC_DONE(top, estimate)
+#endif
+
 inline long scopc_min(long x, long y) { return x < y ? x : y; }
 inline long scopc_max(long x, long y) { return x > y ? x : y; }
 inline long scopc_floor(long x, long y) { return x / y - (x % y < 0); }
 
 namespace scopc {
+
+/* A transfer of one struct. */
+template <class T> struct One {
+  T value;
+  T &operator[](int) { return value; }
+};
 
 /* Combines `Count` parts in pairs. */
 template <int Count> struct Tree {

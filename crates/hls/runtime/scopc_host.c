@@ -48,3 +48,11 @@ void scopc_store_if_changed(void *to, const void *from, int size) {
   if (is_readable(to) && memcmp(to, from, (size_t)size) != 0)
     memcpy(to, from, (size_t)size);
 }
+
+/* Says that the original loops run, unless that was the last thing said. */
+void scopc_decline(const char *top) {
+  static _Thread_local const char *last;
+  if (last != top)
+    fprintf(stderr, "scopc: %s is not made for these sizes, pointers or subscripts, so the original loops run\n", top);
+  last = top;
+}

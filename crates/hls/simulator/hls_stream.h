@@ -13,10 +13,20 @@ template <class T> class stream<T, 0> {
   const char *const name;
   const long depth;
   char *const slots;
+  /* For each slot, the cycle from which its value can be read, or from which it is free. */
+  long *const times;
   long written = 0, taken = 0;
 
 protected:
-  stream(const char *name, long depth) : name(name), depth(depth), slots((char *)scopc::reserve(depth * sizeof(T))) {}
+  stream(const char *name, long depth)
+      : name(name), depth(depth), slots((char *)scopc::reserve(depth * sizeof(T))),
+        times((long *)scopc::reserve(depth * sizeof(long))) {}
+
+  void take_slot(long number) {
+    scopc::Clock &clock = *scopc::counts().clock;
+    clock.wait_until(times[number % depth]);
+    times[number % depth] = clock.now + 1;
+  }
 
 public:
   stream(const stream &) = delete;
@@ -25,11 +35,13 @@ public:
     if (written != taken)
       scopc::stop("%ld values are left over in `%s`", written - taken, name);
     munmap(slots, depth * sizeof(T));
+    munmap(times, depth * sizeof(long));
   }
 
   void write(const T &value) {
     while (written - taken == depth)
       scopc::wait({name, true});
+    take_slot(written);
     memcpy(slots + written++ % depth * sizeof(T), &value, sizeof(T));
     scopc::region().has_moved = true;
   }
@@ -38,6 +50,7 @@ public:
     T value;
     while (written == taken)
       scopc::wait({name, false});
+    take_slot(taken);
     memcpy(&value, slots + taken++ % depth * sizeof(T), sizeof(T));
     scopc::region().has_moved = true;
     return value;

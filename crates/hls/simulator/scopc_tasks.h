@@ -11,6 +11,8 @@
 
 #include <initializer_list>
 
+#include "scopc_clock.h"
+
 /* The call is kept up to the end of the region's block, where it runs. */
 #define SCOPC_PASTE(a, b) a##b
 #define SCOPC_NAMED(line, call, ...)               \
@@ -37,6 +39,7 @@ struct Task {
   int waits[MOST_WAITS], wait_count;
   bool is_done;
   Obstacle obstacle;
+  Clock clock;
   jmp_buf resume;
 };
 
@@ -79,6 +82,8 @@ template <class Call> void add(const char *text, Call &call, std::initializer_li
   task.is_done = false;
   task.wait_count = 0;
   task.obstacle = {};
+  task.clock = {};
+  task.clock.now = counts().top.now;
   for (const int earlier : waits)
     task.waits[task.wait_count++] = earlier;
 }
@@ -145,12 +150,21 @@ inline void join() {
       for (int wait = 0; wait < task.wait_count; wait++)
         is_ready = is_ready && all.tasks[task.waits[wait]].is_done;
       if (is_ready) {
+        for (int wait = 0; wait < task.wait_count; wait++)
+          task.clock.wait_until(all.tasks[task.waits[wait]].clock.now);
+        task.wait_count = 0;
+        counts().clock = &task.clock;
         advance(task);
         left -= task.is_done;
       }
     }
     if (!all.has_moved)
       explain(all);
+  }
+  Clock &top = *(counts().clock = &counts().top);
+  for (const Task *task = all.tasks; task < all.tasks + all.count; task++) {
+    top.now = task->clock.now > top.now ? task->clock.now : top.now;
+    top.stalled += task->clock.stalled;
   }
   all.count = 0;
 }

@@ -7,10 +7,10 @@ use scopc_frontend::{Scalar, Storage, VarId};
 use scopc_isl::{PwAff, Set, Space, Val};
 use scopc_sched::{Checked, Instances};
 use scopc_scop::offload::{Traffic, accesses, interval, subscript};
-use scopc_scop::{Result, Scop};
+use scopc_scop::{Bounds, Result, Scop};
 
 use crate::bounds::{range, range_of, unbounded};
-use crate::device::WIDEST_BURST;
+use crate::device::{Datum, WIDEST_BURST};
 use crate::model::ceiling;
 use crate::pins::Choice;
 
@@ -19,8 +19,11 @@ const LONG_TRANSFER: f64 = 1024.0;
 const MOST_PADDING: f64 = 1.15;
 
 /// An array, or a scalar that the region writes. One with no `dims` counts as an array of one element.
+#[derive(Clone)]
 pub struct Array {
-    pub element: Scalar,
+    pub element: Datum,
+    /// The array whose memory it reads, if it is a [view](crate::views).
+    pub home: Option<VarId>,
     /// The subscripts of the model that its memory has.
     pub dims: Vec<usize>,
     /// The least and the greatest value of each.
@@ -43,7 +46,7 @@ impl Array {
     }
 
     pub fn bits(&self) -> i64 {
-        8 * self.element.size() as i64
+        8 * self.element.size()
     }
 }
 
@@ -62,15 +65,29 @@ impl std::ops::Index<VarId> for Arrays {
 }
 
 impl Arrays {
-    /// A large array gets up to `most_ports`, if `spare` allows that many more ports in all.
-    pub fn new(checked: &Checked, pins: &[crate::Pin], most_ports: i64, spare: i64) -> Result<Arrays> {
+    /// The array whose memory `id` has.
+    pub fn home(&self, id: VarId) -> VarId {
+        self[id].home.unwrap_or(id)
+    }
+
+    /// A large array gets up to `most_ports`, if `spare` allows that many more ports in all. `views` has the home of each view.
+    pub fn new(
+        checked: &Checked,
+        views: &[VarId],
+        pins: &[crate::Pin],
+        most_ports: i64,
+        spare: i64,
+    ) -> Result<Arrays> {
         let scop = checked.scop();
         let statements = checked.tree().statements();
         let every =
             || scop.statements.iter().flat_map(|statement| statement.body.accesses()).map(|one| one.0);
         let ids = BTreeSet::from_iter(
             every()
-                .filter(|access| access.kind.writes() || !access.subscripts.is_empty())
+                .filter(|access| {
+                    let is_record = scop.region.variable(access.variable).element.scalar().is_none();
+                    access.kind.writes() || !access.subscripts.is_empty() || is_record
+                })
                 .map(|access| access.variable),
         );
         let mut all = BTreeMap::new();
@@ -95,8 +112,10 @@ impl Arrays {
                 length = last - first + 1;
                 ranges.push((first, last));
             }
-            let element = variable.element.scalar().expect("a design has only numbers");
-            let widest = WIDEST_BURST / element.size() as i64;
+            let (element, widest) = match variable.element.scalar() {
+                Some(ty) => (Datum::Number(ty), WIDEST_BURST / ty.size() as i64),
+                None => (Datum::Record(id, variable.element.natural_size().unwrap_or(1) as i64), 1),
+            };
             let pinned = pins.iter().rev().find_map(|pin| match pin.choice {
                 Choice::Burst(width) if pin.subject == variable.name => Some(width),
                 _ => None,
@@ -108,6 +127,7 @@ impl Arrays {
                 id,
                 Array {
                     element,
+                    home: None,
                     dims,
                     ranges,
                     width,
@@ -119,23 +139,31 @@ impl Arrays {
                 },
             );
         }
-        let mut spare = spare - all.len() as i64;
-        for array in all.values_mut().filter(|array| array.width * array.bits() == 8 * WIDEST_BURST) {
+        let mut spare = spare - (all.len() + views.len()) as i64;
+        for (id, array) in
+            all.iter_mut().filter(|one| one.1.width > 1 && one.1.width * one.1.bits() == 8 * WIDEST_BURST)
+        {
+            let users = 1 + views.iter().filter(|home| *home == id).count() as i64;
             let mut lengths = array.ranges.iter().rev().map(|(first, last)| last - first + 1);
             let row = lengths.next().unwrap_or(1);
             let rows = lengths.fold(1, i64::saturating_mul);
             let padded = |ports: i64| (ceiling(row, array.width * ports) * ports) as f64;
             let pays = |ports: &i64| {
-                *ports <= most_ports.min(spare + 1) && padded(*ports) <= MOST_PADDING * padded(1)
+                *ports <= most_ports.min(spare / users + 1) && padded(*ports) <= MOST_PADDING * padded(1)
             };
             let crosses =
                 (array.up.is_some() || array.down.is_some()) && padded(1) * rows as f64 >= LONG_TRANSFER;
             array.ports = [4, 2].into_iter().find(pays).filter(|_| crosses).unwrap_or(1);
-            (array.width, spare) = (array.width * array.ports, spare + 1 - array.ports);
+            (array.width, spare) = (array.width * array.ports, spare - users * (array.ports - 1));
         }
-        let flag = every().any(|access| access.index.is_none()).then_some(VarId(scop.region.variables.len()));
+        let count = scop.region.variables.len();
+        for (id, home) in (count..).zip(views) {
+            all.insert(VarId(id), Array { home: Some(*home), up: None, down: None, ..all[home].clone() });
+        }
+        let flag = every().any(|access| access.index.is_none()).then_some(VarId(count + views.len()));
         let plain = Array {
-            element: Scalar::Int,
+            element: Datum::Number(Scalar::Int),
+            home: None,
             dims: Vec::new(),
             ranges: Vec::new(),
             width: 1,
@@ -162,7 +190,7 @@ pub struct Side {
 }
 
 /// The elements of `id` that `instances` may touch, and those that they are certain to write.
-pub fn footprint(scop: &Scop, instances: &Instances, id: VarId) -> Result<[Set; 2]> {
+pub fn footprint(scop: &Scop, instances: &Instances, id: VarId) -> scopc_isl::Result<[Set; 2]> {
     let extent = &scop.region.variable(id).extent;
     let [mut touched, mut written] = [Set::empty(&extent.space()?)?, Set::empty(&extent.space()?)?];
     for statement in instances.statements() {
@@ -242,4 +270,25 @@ fn moving_side(scop: &Scop, values: &Set, width: i64, runs: &Set) -> Result<Opti
     let length = (farthest / width + 1) * width;
     let first = open_value(&scop.region, &function, &Set::universe(&Space::unit()?)?)?;
     Ok(Some(Side { function, first, length, reach: (low, high + length - 1) }))
+}
+
+/// The number of values of the first subscript in `side` up to the last that `instances` touch of `id`, if that varies with the
+/// sizes, and its share of all at the `expected` ones.
+pub fn used_rows(
+    context: &crate::Context,
+    instances: &Instances,
+    id: VarId,
+    side: &Side,
+) -> Result<Option<(Int, f64)>> {
+    let scop = context.scop;
+    let Some(dim) = context.arrays[id].dims.first() else { return Ok(None) };
+    let before = PwAff::constant(&Space::unit()?, side.reach.0 - 1)?;
+    let values = subscript(&footprint(scop, instances, id)?[0], *dim)?.union(&interval(&before, &before)?)?;
+    let count = Bounds::of(&values, &scop.context)?.last.sub(&before)?;
+    let ends = |sizes: &Set| range(&interval(&count, &count)?.intersect_params(sizes)?);
+    let (Some((least, most)), Some((_, expected))) = (ends(&scop.context)?, ends(&context.expected)?) else {
+        return Ok(None);
+    };
+    let count = scopc_codegen::value(&scop.region, &count, &scop.context)?;
+    Ok((least < most).then_some((count, expected as f64 / most as f64)))
 }

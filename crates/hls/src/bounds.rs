@@ -88,7 +88,39 @@ pub fn narrowed(region: &Region, given: &[Parameter]) -> Result<Region> {
             );
         }
     }
+    narrow.expected.extend(region.called_with.iter().cloned());
+    // An array that nothing else bounds is as large as the file's calls make it.
+    for (access, span) in region.statements.iter().flat_map(|statement| statement.body.accesses()) {
+        let elements = access.relation.range()?;
+        for (name, most) in region.called_with.iter().filter(|_| access.index.is_some()) {
+            let Some(size) = region.variables.iter().find(|one| one.is_parameter && one.name == *name) else {
+                continue;
+            };
+            let value = PwAff::parameter(&unit, &size.tuple)?;
+            let holds = value.le_set(&PwAff::constant(&unit, *most)?)?;
+            if is_open(&elements.intersect_params(&known)?)?
+                && elements.used_params()?.contains(&size.tuple)
+                && !known.is_subset(&holds)?
+            {
+                known = known.intersect(&holds)?;
+                narrow.assume(
+                    holds,
+                    span,
+                    format!("`{name}` is above {most}, which the file passes"),
+                    "give its range with --param",
+                );
+            }
+        }
+    }
     Ok(narrow)
+}
+
+/// Whether some subscript of `elements` has no bound.
+fn is_open(elements: &Set) -> Result<bool> {
+    let mut dims = 0..elements.dim(scopc_isl::Dim::Set)?;
+    dims.try_fold(false, |found, dim| {
+        Ok(found || range(&scopc_scop::offload::subscript(elements, dim)?)?.is_none())
+    })
 }
 
 fn subscripts(relation: &Map, context: &Set) -> Result<Set> {
@@ -129,6 +161,24 @@ pub fn unbounded(scop: &Scop, variable: &scopc_frontend::Variable, touched: &Set
         true => "declare it with constant extents".into(),
         false => format!("declare it with constant extents, or pass {}", flags.join(" ")),
     }))
+}
+
+/// The sizes that nothing gives a value or a bound.
+pub fn guessed(scop: &Scop) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for size in scop.region.variables.iter().filter(|variable| variable.is_parameter) {
+        let value = PwAff::parameter(&Space::set(0)?, &size.tuple)?;
+        let most = Map::from_pw_aff(&value)?
+            .intersect_params(&scop.context)?
+            .range()?
+            .project_out_all_params()?
+            .dim_max_val(0)?;
+        let is_open = most.to_i64()?.is_none_or(|most| most >= LONGEST);
+        names.extend(
+            (is_open && scop.region.expected.iter().all(|one| one.0 != size.name)).then(|| size.name.clone()),
+        );
+    }
+    Ok(names)
 }
 
 /// The sizes that estimates are for: the largest that are plausible. Each comes with its name.

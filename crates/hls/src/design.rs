@@ -1,9 +1,9 @@
 //! The design tree: functions, their channels and their loops, as either dialect prints them.
 
 use scopc_codegen::{Condition, CounterId, Int, Node};
-use scopc_frontend::{Scalar, VarId};
+use scopc_frontend::VarId;
 
-use crate::device::Cells;
+use crate::device::{Cells, Datum};
 
 /// What a name stands for.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,7 +25,7 @@ pub enum Kind {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Parameter {
     pub name: String,
-    pub element: Scalar,
+    pub element: Datum,
     pub kind: Kind,
     pub is_written: bool,
     /// The counter that a value is.
@@ -35,10 +35,12 @@ pub struct Parameter {
 #[derive(Clone, Debug)]
 pub struct Buffer {
     pub name: String,
-    pub element: Scalar,
+    pub element: Datum,
     pub lengths: Vec<i64>,
     pub banks: Vec<i64>,
     pub cells: Cells,
+    /// Whether each bank has replicas, for more reads than two ports serve.
+    pub is_replicated: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -54,8 +56,9 @@ pub struct Loop {
     pub first: Int,
     pub last: Int,
     pub step: i64,
-    /// The most iterations, or those expected if nothing bounds them.
+    /// The most iterations, or those expected if nothing bounds them, and the mean that the estimate has.
     pub trips: i64,
+    pub mean: i64,
 }
 
 impl Loop {
@@ -67,6 +70,7 @@ impl Loop {
             last: i128::from(count - 1).into(),
             step: 1,
             trips: count,
+            mean: count,
         }
     }
 
@@ -80,6 +84,8 @@ impl Loop {
 pub struct Pipeline {
     pub loops: Vec<Loop>,
     pub interval: i64,
+    /// Its cycles beside an interval for each iteration.
+    pub fill: i64,
     /// Arrays that it reads and writes, each with the fewest iterations from a write to its read, if there is one.
     pub distances: Vec<(VarId, Option<i64>)>,
     pub body: Vec<Item>,
@@ -90,14 +96,14 @@ pub enum Item {
     Buffer(Buffer),
     Fifo {
         name: String,
-        element: Scalar,
+        element: Datum,
         width: i64,
         depth: i64,
     },
     /// One transfer's worth of elements, which are taken from a stream if it names one.
     Vector {
         name: String,
-        element: Scalar,
+        element: Datum,
         width: i64,
         from: Option<String>,
     },
@@ -112,6 +118,10 @@ pub enum Item {
     Pipeline(Pipeline),
     If(Condition, Vec<Item>, Vec<Item>),
     Scope(Vec<Item>),
+    /// Lists of calls that share no buffer, so that Vitis runs them at once. Each is a [`Item::Scope`].
+    Together(Vec<Item>),
+    /// Time that the simulator counts.
+    Cycles(i64),
     Code(Vec<Node>),
 }
 
@@ -124,12 +134,21 @@ impl Item {
         }
     }
 
+    pub fn together(lists: impl IntoIterator<Item = Vec<Item>>) -> Vec<Item> {
+        let mut lists = Vec::from_iter(lists);
+        if lists.len() < 2 {
+            return lists.pop().unwrap_or_default();
+        }
+        vec![Item::Together(lists.into_iter().map(Item::Scope).collect())]
+    }
+
     pub fn children(&self) -> Vec<&Item> {
         match self {
             Item::Loop(_, body)
             | Item::Tiles(_, body)
             | Item::Unrolled(_, body)
             | Item::Scope(body)
+            | Item::Together(body)
             | Item::Pipeline(Pipeline { body, .. }) => body.iter().collect(),
             Item::If(_, then, otherwise) => then.iter().chain(otherwise).collect(),
             _ => Vec::new(),

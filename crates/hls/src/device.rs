@@ -3,7 +3,7 @@
 use std::iter::Sum;
 use std::ops::{Add, Mul};
 
-use scopc_frontend::Scalar;
+use scopc_frontend::{Scalar, VarId};
 
 /// The widest transfer, in bytes.
 pub const WIDEST_BURST: i64 = 64;
@@ -14,6 +14,10 @@ pub const MOST_LANES: i64 = 4096;
 
 /// From a request to off-chip memory to its first word, in cycles.
 pub const AXI_LATENCY: f64 = 72.0;
+
+/// The shares of a device's blocks and of its LUTs that still let it be routed.
+const BLOCK_SHARE: f64 = 0.8;
+const LUT_SHARE: f64 = 0.7;
 
 /// An FPGA, or a card with one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,32 +30,96 @@ pub enum Device {
     Zcu102,
 }
 
+/// What a design can use of a device.
+pub(crate) struct Card {
+    name: &'static str,
+    part: &'static str,
+    pub platform: &'static str,
+    /// Its DSP, BRAM18, URAM and LUT, beside those that its shell takes.
+    pub resources: [f64; 4],
+    pub dies: u8,
+    /// Its memory: what Vitis calls a bank, their number, and the gigabytes that all give in a second.
+    pub bank: &'static str,
+    pub banks: usize,
+    gigabytes: f64,
+    /// The most `m_axi` ports that link.
+    pub most_ports: usize,
+}
+
 impl Device {
     pub const ALL: &[Device] = &[Device::U55c, Device::U200, Device::U250, Device::Zcu102];
 
-    /// Its name, its part, its DSP, BRAM18, URAM and LUT, and the gigabytes that its memory gives in a second.
-    fn facts(self) -> (&'static str, &'static str, [f64; 4], f64) {
+    pub(crate) fn card(self) -> Card {
+        let u200 = Card {
+            name: "u200",
+            part: "xcu200-fsgd2104-2-e",
+            platform: "xilinx_u200_gen3x16_xdma_2_202110_1",
+            resources: [5880.0, 3720.0, 800.0, 892_000.0],
+            dies: 3,
+            bank: "DDR",
+            banks: 4,
+            gigabytes: 77.0,
+            most_ports: 60,
+        };
         match self {
-            Device::U55c => ("u55c", "xcu55c-fsvh2892-2L-e", [9024.0, 4032.0, 960.0, 1_303_680.0], 460.0),
-            Device::U200 => ("u200", "xcu200-fsgd2104-2-e", [6840.0, 4320.0, 960.0, 1_182_240.0], 77.0),
-            Device::U250 => ("u250", "xcu250-figd2104-2L-e", [12288.0, 5376.0, 1280.0, 1_728_000.0], 77.0),
-            Device::Zcu102 => ("zcu102", "xczu9eg-ffvb1156-2-e", [2520.0, 1824.0, 0.0, 274_080.0], 19.0),
+            Device::U55c => Card {
+                name: "u55c",
+                part: "xcu55c-fsvh2892-2L-e",
+                platform: "xilinx_u55c_gen3x16_xdma_3_202210_1",
+                resources: [8376.0, 3552.0, 960.0, 1_146_000.0],
+                bank: "HBM",
+                banks: 32,
+                gigabytes: 460.0,
+                most_ports: 32,
+                ..u200
+            },
+            Device::U200 => u200,
+            Device::U250 => Card {
+                name: "u250",
+                part: "xcu250-figd2104-2L-e",
+                platform: "xilinx_u250_gen3x16_xdma_4_1_202210_1",
+                resources: [11508.0, 4000.0, 1280.0, 1_341_000.0],
+                dies: 4,
+                ..u200
+            },
+            Device::Zcu102 => Card {
+                name: "zcu102",
+                part: "xczu9eg-ffvb1156-2-e",
+                platform: "xilinx_zcu102_base_202320_1",
+                resources: [2520.0, 1824.0, 0.0, 274_080.0],
+                dies: 1,
+                bank: "HP",
+                gigabytes: 19.0,
+                ..u200
+            },
         }
     }
 
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
-        self.facts().0
-    }
-
-    /// The channels to its memory.
-    pub(crate) fn channels(self) -> i64 {
-        if self == Device::U55c { 32 } else { 4 }
+        self.card().name
     }
 
     /// Its name in Vitis.
     pub fn part(self) -> &'static str {
-        self.facts().1
+        self.card().part
+    }
+}
+
+/// What one element of an array is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Datum {
+    Number(Scalar),
+    /// A struct or a union like those of this variable, with its bytes.
+    Record(VarId, i64),
+}
+
+impl Datum {
+    pub fn size(self) -> i64 {
+        match self {
+            Datum::Number(ty) => ty.size() as i64,
+            Datum::Record(_, bytes) => bytes,
+        }
     }
 }
 
@@ -140,13 +208,18 @@ pub struct Machine {
 
 impl Machine {
     pub fn new(options: &crate::Options) -> Machine {
-        let (_, _, [dsp, bram, uram, lut], gigabytes) = options.device.facts();
+        let Card { resources: [dsp, bram, uram, lut], gigabytes, .. } = options.device.card();
+        let [bram, uram] = [bram, uram].map(|all| (BLOCK_SHARE * all).floor());
         let at_most = |all: f64, given: Option<u64>| given.map_or(all, |given| all.min(given as f64));
         let megahertz = f64::from(options.megahertz.get());
         Machine {
             megahertz,
-            // The count of LUTs is rough, and a full device cannot be routed.
-            budget: Resources { dsp: at_most(dsp, options.max_dsp), bram, uram, lut: 0.7 * lut },
+            budget: Resources {
+                dsp: options.max_dsp.map_or((BLOCK_SHARE * dsp).floor(), |given| dsp.min(given as f64)),
+                bram,
+                uram,
+                lut: (LUT_SHARE * lut).floor(),
+            },
             memory: at_most(bram * 2048.0 + uram * 32768.0, options.max_memory),
             bandwidth: gigabytes * 1000.0 / megahertz,
         }

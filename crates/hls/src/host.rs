@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use scopc_codegen::host::{Memory, NewCode};
+use scopc_codegen::records::layout_tests;
 use scopc_codegen::{Atom, Element, Int, Node, Printer, TempId, Value, each_element};
 use scopc_frontend::{Storage, VarId};
 use scopc_isl::Set;
@@ -12,13 +13,18 @@ use scopc_scop::{Result, Scop};
 
 use crate::Context;
 use crate::build::Built;
+use crate::device::Datum;
 
 /// An argument of the top function that points to memory.
 struct Packed {
     id: VarId,
     pointer: TempId,
     stem: String,
-    element: &'static str,
+    /// It is absent for structs that only the design uses.
+    element: Option<String>,
+    bytes: i64,
+    /// Whose memory it has.
+    home: VarId,
     count: i64,
     /// Each has an equal part of it.
     ports: i64,
@@ -104,7 +110,14 @@ impl<'a> Caller<'a> {
                 id: *id,
                 pointer,
                 stem,
-                element: array.element.name(),
+                element: match array.element {
+                    Datum::Number(ty) => Some(ty.name().into()),
+                    Datum::Record(..) => {
+                        used.contains(id).then(|| scop.region.variable(*id).element.unqualified().to_string())
+                    }
+                },
+                bytes: array.element.size(),
+                home: context.arrays.home(*id),
                 count: memory.volume(),
                 ports: array.ports,
                 up: each(&array.up, true)?,
@@ -135,6 +148,14 @@ impl NewCode for Caller<'_> {
 
     fn may_decline(&self) -> bool {
         self.flag.is_some()
+            || self.used.iter().any(|id| self.scop.region.variable(*id).element.scalar().is_none())
+    }
+
+    fn before_original(&self, printer: &mut Printer) {
+        printer.open("");
+        printer.line("extern void scopc_decline(const char *);");
+        printer.line(format!("scopc_decline(\"{}\");", self.top));
+        printer.close();
     }
 
     fn print(&self, printer: &mut Printer, done: Option<&str>) {
@@ -143,9 +164,23 @@ impl NewCode for Caller<'_> {
         let mut types = Vec::new();
         let mut arguments = Vec::new();
         let mut names = Vec::new();
-        for Packed { pointer, stem, element, count, ports, .. } in &self.packed {
-            let name = printer.temporary(*pointer, &format!("{stem}_packed"));
-            printer.line(format!("{element} *{name} = scopc_allocate({count} * sizeof *{name});"));
+        let layouts =
+            Vec::from_iter(self.used.iter().flat_map(|id| layout_tests(printer, &self.scop.region, *id)));
+        if let Some(done) = done.filter(|_| !layouts.is_empty()) {
+            printer.open(&format!("if (({done} = {}))", layouts.join(" && ")));
+        }
+        for Packed { id, pointer, stem, element, bytes, home, count, ports, .. } in &self.packed {
+            let name = match self.packed.iter().position(|other| other.id == *home).filter(|_| home != id) {
+                Some(at) => String::clone(&names[at]),
+                None => {
+                    let name = printer.temporary(*pointer, &format!("{stem}_packed"));
+                    printer.line(format!(
+                        "{} *{name} = scopc_allocate({count}L * {bytes});",
+                        element.as_deref().unwrap_or("char")
+                    ));
+                    name
+                }
+            };
             types.extend((0..*ports).map(|_| "void *"));
             arguments.extend((0..*ports).map(|port| {
                 if port == 0 { name.clone() } else { format!("{name} + {}", port * count / ports) }
@@ -155,7 +190,7 @@ impl NewCode for Caller<'_> {
         self.packed.iter().for_each(|packed| printer.nodes(&packed.up));
         for id in &self.values {
             types.push(
-                self.scop.region.variable(*id).element.scalar().expect("a design has only numbers").name(),
+                self.scop.region.variable(*id).element.scalar().expect("a struct is an array of one").name(),
             );
             arguments.push(printer.variable(*id).to_owned());
         }
@@ -172,6 +207,9 @@ impl NewCode for Caller<'_> {
         }
         self.packed.iter().for_each(|packed| printer.nodes(&packed.down));
         done.iter().for_each(|_| printer.close());
-        names.iter().for_each(|name| printer.line(format!("__builtin_free({name});")));
+        for (_, name) in self.packed.iter().zip(names).filter(|(packed, _)| packed.home == packed.id) {
+            printer.line(format!("__builtin_free({name});"));
+        }
+        done.iter().filter(|_| !layouts.is_empty()).for_each(|_| printer.close());
     }
 }

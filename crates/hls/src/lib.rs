@@ -7,11 +7,14 @@
 mod arrays;
 mod bounds;
 mod build;
+mod card;
+mod control;
 mod counters;
 mod design;
 mod device;
 mod fifo;
 mod host;
+mod mirror;
 mod model;
 mod nest;
 mod options;
@@ -23,7 +26,11 @@ mod proof;
 mod report;
 mod rules;
 mod search;
+mod tally;
 mod translate;
+mod views;
+pub mod vitis;
+mod wishes;
 mod work;
 
 pub use bounds::Parameter;
@@ -34,9 +41,15 @@ use scopc_codegen::{Backend, Generated, Ids, Settings, Surroundings, cpp};
 use scopc_frontend::{Region, VarId};
 use scopc_isl::{Set, UnionMap};
 use scopc_sched::{Checked, Order, Plan, dataflow};
-use scopc_scop::offload::obstacle;
+use scopc_scop::offload::{Abilities, obstacle};
 use scopc_scop::passes::{Pass, STORAGE};
 use scopc_scop::{Error, Result, Scop};
+
+/// The factor on the time of a statement that would not fit.
+const TOO_LARGE: f64 = 1000.0;
+
+const ABILITIES: Abilities =
+    Abilities { has_any_sizes: false, has_functions: false, most_local_bytes: u64::MAX };
 
 /// What all steps know about one region.
 struct Context<'a> {
@@ -50,6 +63,7 @@ struct Context<'a> {
     /// The sizes that estimates are for, as a set and by their names.
     expected: Set,
     sizes: Vec<(String, i64)>,
+    guessed: Vec<String>,
 }
 
 impl Context<'_> {
@@ -94,21 +108,26 @@ impl Backend for Hls {
 
     /// A design regroups terms within its unrolled cores, which needs no new accumulator.
     fn rounds(&self) -> &'static [&'static [Pass]] {
-        &[STORAGE]
+        &[STORAGE, &[Pass::Peel]]
     }
 
     fn estimate(&self, checked: &Checked, _: scopc_sched::Options) -> Result<Vec<f64>> {
-        Ok(dataflow::estimate(checked)?)
+        let mut cycles = dataflow::estimate(checked)?;
+        // Unless a pass parts them, such references keep all of their array on the chip.
+        for read in translate::far_reads(checked, &self.0, 1.0)?.iter().filter(|read| read.is_met) {
+            cycles[read.statement.0] *= TOO_LARGE;
+        }
+        Ok(cycles)
     }
 
     /// A design has to run all statements, and to have a bound for each array.
     fn can_generate(&self, checked: &Checked) -> Result<bool> {
         for id in checked.scop().statement_ids() {
-            if obstacle(checked.scop(), id, scopc_scop::offload::Abilities::NUMBERS)?.is_some() {
+            if obstacle(checked.scop(), id, ABILITIES)?.is_some() {
                 return Ok(false);
             }
         }
-        match arrays::Arrays::new(checked, &[], 1, 0) {
+        match arrays::Arrays::new(checked, &[], &[], 1, 0) {
             Err(Error::Unsupported(_) | Error::Intractable(_)) => Ok(false),
             arrays => arrays.map(|_| true),
         }
@@ -129,7 +148,7 @@ impl Backend for Hls {
             reassociate: settings.reassociate,
             ..self.0.clone()
         };
-        let (caller, design) = translate::translate(checked, &options, &top)?;
+        let (caller, design) = translate::translate(checked, &options, &top, file.text)?;
         Ok(Generated { host: Box::new(caller), device: Some(Box::new(design)) })
     }
 }

@@ -20,7 +20,7 @@ pub struct Options {
     pub dialect: Dialect,
     pub device: Device,
     pub megahertz: NonZeroU16,
-    /// Limits below the device's own: its DSPs, and the bytes of all buffers and FIFOs.
+    /// Limits in place of the usual share of the device: its DSPs, and the bytes of all buffers and FIFOs.
     pub max_dsp: Option<u64>,
     pub max_memory: Option<u64>,
     pub parameters: Vec<Parameter>,

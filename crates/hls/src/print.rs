@@ -6,38 +6,57 @@ use scopc_frontend::Scalar;
 use crate::Dialect;
 use crate::build::Built;
 use crate::design::{Argument, Buffer, Function, Item, Kind, Loop, Parameter, Pipeline, Role, waits};
-use crate::device::Cells;
-
-fn type_name(element: Scalar) -> &'static str {
-    if element == Scalar::Bool { "bool" } else { element.name() }
-}
-
-fn vector(element: Scalar, width: i64) -> String {
-    format!("hls::vector<{}, {width}>", type_name(element))
-}
+use crate::device::{Cells, Datum};
+use crate::report::Report;
 
 fn extents(lengths: &[i64]) -> String {
     lengths.iter().map(|length| format!("[{length}]")).collect()
 }
 
-fn declaration(parameter: &Parameter, name: &str, role: Role) -> String {
-    let constant = if parameter.is_written { "" } else { "const " };
-    let element = type_name(parameter.element);
-    match &parameter.kind {
-        Kind::Value => format!("{element} {name}"),
-        Kind::Memory { width, .. } => format!("{constant}{} *{name}", vector(parameter.element, *width)),
-        Kind::Stream { width } => format!("hls::stream<{}> &{name}", vector(parameter.element, *width)),
-        Kind::Array { lengths } if role == Role::Top => {
-            format!("{constant}{element} {name}{}", extents(lengths))
+impl Built {
+    fn type_name(&self, element: Datum) -> String {
+        match element {
+            Datum::Number(Scalar::Bool) => "bool".into(),
+            Datum::Number(ty) => ty.name().into(),
+            Datum::Record(id, _) => self.region.variable(id).element.to_string(),
         }
-        Kind::Array { lengths } => format!("{constant}{element} (&{name}){}", extents(lengths)),
+    }
+
+    fn vector(&self, element: Datum, width: i64) -> String {
+        match element {
+            Datum::Number(_) => format!("hls::vector<{}, {width}>", self.type_name(element)),
+            Datum::Record(..) => format!("scopc::One<{}>", self.type_name(element)),
+        }
+    }
+
+    fn declaration(&self, parameter: &Parameter, name: &str, role: Role) -> String {
+        let constant = if parameter.is_written { "" } else { "const " };
+        let element = self.type_name(parameter.element);
+        match &parameter.kind {
+            Kind::Value => format!("{element} {name}"),
+            Kind::Memory { width, .. } => {
+                format!("{constant}{} *{name}", self.vector(parameter.element, *width))
+            }
+            Kind::Stream { width } => {
+                format!("hls::stream<{}> &{name}", self.vector(parameter.element, *width))
+            }
+            Kind::Array { lengths } if role == Role::Top => {
+                format!("{constant}{element} {name}{}", extents(lengths))
+            }
+            Kind::Array { lengths } => format!("{constant}{element} (&{name}){}", extents(lengths)),
+        }
     }
 }
 
-/// The declaration of the top function, and all functions.
-pub fn print(built: &Built, dialect: Dialect) -> (String, Vec<String>) {
-    let mut writer =
-        Writer { printer: Printer::new(&built.region, &built.taken), built, dialect, calls: Vec::new() };
+/// The declaration of the top function, and all functions. The simulator holds its count against `report`.
+pub fn print(built: &Built, dialect: Dialect, report: &Report) -> (String, Vec<String>) {
+    let mut writer = Writer {
+        printer: Printer::new(&built.region, &built.taken),
+        built,
+        dialect,
+        report,
+        calls: Vec::new(),
+    };
     let mut top = String::new();
     for function in &built.functions {
         top = writer.function(function);
@@ -49,6 +68,7 @@ struct Writer<'a> {
     printer: Printer<'a>,
     built: &'a Built,
     dialect: Dialect,
+    report: &'a Report,
     /// What the remaining calls of a dataflow region wait for, last first.
     calls: Vec<Vec<usize>>,
 }
@@ -57,6 +77,13 @@ impl Writer<'_> {
     fn vitis(&mut self, text: impl AsRef<str>) {
         if self.dialect == Dialect::Vitis {
             self.printer.line(format!("#pragma HLS {}", text.as_ref()));
+        }
+    }
+
+    /// A macro that means something only to the simulator.
+    fn counted(&mut self, call: impl AsRef<str>) {
+        if self.dialect == Dialect::Vitis {
+            self.printer.line(format!("SCOPC_{};", call.as_ref()));
         }
     }
 
@@ -79,14 +106,29 @@ impl Writer<'_> {
             let each = function.parameters.iter().map(|one| {
                 let name =
                     one.counter.map_or(one.name.clone(), |counter| printer.counter(counter, &one.name));
-                declaration(one, &name, function.role)
+                self.built.declaration(one, &name, function.role)
             });
             let linkage = if function.role == Role::Top { "extern \"C\"" } else { "static" };
             let header = format!("{linkage} void {}({})", function.name, Vec::from_iter(each).join(", "));
             (header.clone(), header)
         });
         match function.role {
-            Role::Plain => self.vitis("inline off"),
+            Role::Plain => {
+                self.vitis("inline off");
+                // The turns of a task call one function with their buffers in another order.
+                let mut called = Vec::new();
+                let mut note = |item: &Item| {
+                    called.extend(if let Item::Call { function, .. } = item {
+                        Some(function.clone())
+                    } else {
+                        None
+                    })
+                };
+                function.body.iter().for_each(|item| item.walk(&mut note));
+                for same in called.chunk_by(PartialEq::eq).filter(|same| same.len() > 1) {
+                    self.vitis(format!("allocation function instances={} limit=1", same[0]));
+                }
+            }
             Role::Dataflow => {
                 self.vitis("dataflow");
                 self.calls = waits(&self.built.functions, function).into_iter().rev().collect();
@@ -106,6 +148,9 @@ impl Writer<'_> {
         self.items(&function.body);
         if function.role == Role::Dataflow {
             self.printer.line("SCOPC_JOIN();");
+        }
+        if function.role == Role::Top {
+            self.counted(format!("DONE(\"{}\", {})", function.name, self.report.estimated_cycles));
         }
         self.printer.close();
         header
@@ -127,13 +172,15 @@ impl Writer<'_> {
         match item {
             Item::Buffer(buffer) => self.buffer(buffer),
             Item::Fifo { name, element, width, depth } => {
-                self.printer
-                    .line(format!("hls::stream<{}, {depth}> {name}(\"{name}\");", vector(*element, *width)));
+                self.printer.line(format!(
+                    "hls::stream<{}, {depth}> {name}(\"{name}\");",
+                    self.built.vector(*element, *width)
+                ));
                 self.vitis(format!("stream variable={name} depth={depth}"));
             }
             Item::Vector { name, element, width, from } => {
                 let value = from.as_ref().map(|stream| format!(" = {stream}.read()")).unwrap_or_default();
-                self.printer.line(format!("{} {name}{value};", vector(*element, *width)));
+                self.printer.line(format!("{} {name}{value};", self.built.vector(*element, *width)));
             }
             Item::Call { function, arguments } => {
                 let each = arguments.iter().map(|argument| match argument {
@@ -190,11 +237,19 @@ impl Writer<'_> {
                 self.block(body);
             }
             Item::Code(nodes) => self.printer.nodes(nodes),
+            Item::Cycles(count) => self.counted(format!("CYCLES({count})")),
+            Item::Together(lists) => {
+                for (at, list) in lists.iter().enumerate() {
+                    self.counted(if at == 0 { "FORK()" } else { "BESIDE()" });
+                    self.item(list);
+                }
+                self.counted("MEET()");
+            }
         }
     }
 
-    fn buffer(&mut self, Buffer { name, element, lengths, banks, cells }: &Buffer) {
-        self.printer.line(format!("{} {name}{};", type_name(*element), extents(lengths)));
+    fn buffer(&mut self, Buffer { name, element, lengths, banks, cells, is_replicated }: &Buffer) {
+        self.printer.line(format!("{} {name}{};", self.built.type_name(*element), extents(lengths)));
         for (dim, (banks, length)) in (1..).zip(banks.iter().zip(lengths)) {
             match banks {
                 _ if banks == length => {
@@ -206,7 +261,8 @@ impl Writer<'_> {
             }
         }
         if *cells != Cells::Registers {
-            self.vitis(format!("bind_storage variable={name} type=ram_2p impl={}", cells.name()));
+            let ports = if *is_replicated { "1wnr" } else { "2p" };
+            self.vitis(format!("bind_storage variable={name} type=ram_{ports} impl={}", cells.name()));
         }
     }
 
@@ -226,11 +282,11 @@ impl Writer<'_> {
             (format!("for ({ty} {name} = {first}; {name} < {end}; {name}{step})"), ())
         });
         if !inner.is_constant() {
-            self.vitis(format!("loop_tripcount min=0 max={}", inner.trips));
+            self.vitis(format!("loop_tripcount min={0} max={0}", inner.mean));
         }
     }
 
-    fn pipeline(&mut self, Pipeline { loops, interval, distances, body }: &Pipeline) {
+    fn pipeline(&mut self, Pipeline { loops, interval, fill, distances, body }: &Pipeline) {
         let name = |id: &scopc_frontend::VarId| &self.built.region.variable(*id).name;
         if self.dialect == Dialect::Merlin {
             for (at, inner) in loops.iter().enumerate() {
@@ -245,6 +301,9 @@ impl Writer<'_> {
         }
         // The loops are flattened here, so that the distances below hold for just the loop that Vitis sees.
         let mut counters = Vec::new();
+        if *fill != 0 {
+            self.counted(format!("CYCLES({fill})"));
+        }
         if let [only] = &loops[..] {
             self.open(only);
         } else {
@@ -259,7 +318,7 @@ impl Writer<'_> {
             let count: Int = (loops[0].last.clone() - loops[0].first.clone() + 1) * each.into();
             self.open(&Loop {
                 last: count - 1,
-                ..Loop::counting(self.built.iteration, "iteration", each.saturating_mul(loops[0].trips))
+                ..Loop::counting(self.built.iteration, "iteration", each.saturating_mul(loops[0].mean))
             });
         }
         self.vitis(format!("pipeline II={interval}"));
@@ -269,6 +328,7 @@ impl Writer<'_> {
             self.vitis(format!("dependence variable={} inter RAW {claim}", name(id)));
         }
         self.items(body);
+        self.counted(format!("CYCLES({interval})"));
         for (name, inner) in counters.iter().zip(loops).skip(1).rev() {
             self.printer.open(&format!("if (++{name} == {})", inner.trips));
             self.printer.line(format!("{name} = 0;"));

@@ -5,6 +5,7 @@ use scopc_sched::{Checked, Illegal, Loop, Run, Step, Tree, check_box, dataflow};
 use scopc_scop::{Scop, StmtId};
 
 use crate::Context;
+use crate::arrays::footprint;
 use crate::model::{NestChoice, NestEstimate};
 use crate::nest::{Nest, flows};
 use crate::plan::{Outline, Stage};
@@ -125,6 +126,22 @@ pub fn check_buffers(context: &Context, design: &Design) -> std::result::Result<
                 .zip(sides)
                 .map(|(dim, side)| (*dim, side.function.clone(), side.length));
             check_box(context.scop, &stage.instances, *id, &Vec::from_iter(each), &runs)?;
+            let Some(home) = context.arrays[*id].home else { continue };
+            let [read, _] = footprint(context.scop, &stage.instances, *id)?;
+            for statement in stage.instances.statements() {
+                let instances = stage.instances.of(context.scop, statement)?.intersect_params(&runs)?;
+                for (write, _) in context.scop.statement(statement).body.accesses() {
+                    if write.variable == home
+                        && write.kind.writes()
+                        && !instances.apply(&write.relation)?.intersect(&read)?.is_empty()?
+                    {
+                        return Err(Illegal::Promotion {
+                            array: context.name(home),
+                            fault: "is written behind a view",
+                        });
+                    }
+                }
+            }
         }
     }
     Ok(())

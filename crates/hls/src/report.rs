@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use scopc_frontend::Span;
 use serde::Serialize;
 
 use crate::Context;
@@ -47,6 +48,7 @@ struct BufferReport {
     lengths: Vec<i64>,
     banks: Vec<i64>,
     copies: i64,
+    replicas: i64,
     cells: &'static str,
 }
 
@@ -57,6 +59,8 @@ struct TaskReport {
     tile: Option<(String, i64)>,
     estimated_start: u64,
     estimated_end: u64,
+    /// Of its nests, for one tile if it has tiles.
+    estimated_work_cycles: u64,
     /// Of its nests, without its buffers.
     estimated_resources: Usage,
     nests: Vec<NestReport>,
@@ -85,6 +89,14 @@ struct StageReport {
     channels: Vec<ChannelReport>,
 }
 
+/// A loop whose length depends on data.
+#[derive(Clone, Debug, Serialize)]
+struct DataLoopReport {
+    line: usize,
+    is_pipelined: bool,
+    estimated_cycles_each_iteration: i64,
+}
+
 /// One design. Its cycles and resources are estimates.
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
@@ -93,10 +105,14 @@ pub struct Report {
     megahertz: u16,
     /// The sizes that the estimates are for.
     sizes: Vec<(String, i64)>,
-    estimated_cycles: u64,
+    /// Those of them that nothing in the file gives a value or a bound.
+    guessed_sizes: Vec<String>,
+    /// Without the iterations of `data_loops`.
+    pub estimated_cycles: u64,
+    data_loops: Vec<DataLoopReport>,
     /// No design with this many DSPs and these ports can take fewer cycles.
     least_possible_cycles: u64,
-    estimated_resources: Usage,
+    pub estimated_resources: Usage,
     budget: Usage,
     stages: Vec<StageReport>,
 }
@@ -153,6 +169,7 @@ fn stage(context: &Context, outline: &Outline, design: &Design, number: usize) -
         lengths: buffer.lengths.clone(),
         banks: buffer.banks.clone(),
         copies: buffer.copies,
+        replicas: buffer.replicas,
         cells: context.machine.cells(buffer.words(), context.arrays[port.array].bits()).name(),
     };
     let tasks = stage.tasks.iter().enumerate().map(|(at, task)| {
@@ -167,6 +184,7 @@ fn stage(context: &Context, outline: &Outline, design: &Design, number: usize) -
                 .map(|(slide, (size, ..))| (task.slides[slide].name.clone(), size)),
             estimated_start: chosen.estimate.spans[at].0 as u64,
             estimated_end: chosen.estimate.spans[at].1 as u64,
+            estimated_work_cycles: estimate.compute as u64,
             estimated_resources: usage(estimate.resources),
             nests: nests
                 .map(|((at, choice), estimate)| nest(context, &outline.nests[*at], choice, estimate))
@@ -193,7 +211,7 @@ fn stage(context: &Context, outline: &Outline, design: &Design, number: usize) -
     });
     StageReport {
         around: stage.around.iter().map(|each| (each.stem.clone(), each.size)).collect(),
-        estimated_runs: stage.runs as u64,
+        estimated_runs: stage.runs.round() as u64,
         estimated_cycles_each_run: chosen.estimate.cycles as u64,
         tasks: tasks.collect(),
         channels: channels.collect(),
@@ -225,12 +243,26 @@ fn bound(context: &Context, outline: &Outline, design: &Design) -> f64 {
 }
 
 impl Report {
-    pub(crate) fn new(context: &Context, outline: &Outline, design: &Design, top: &str) -> Report {
+    pub(crate) fn new(
+        context: &Context,
+        outline: &Outline,
+        design: &Design,
+        top: &str,
+        text: &[u8],
+    ) -> Report {
+        let line = |span: Span| 1 + text[..span.start].iter().filter(|byte| **byte == b'\n').count();
+        let data_loops = outline.data_loops().map(|(_, inner)| DataLoopReport {
+            line: inner.span.map_or(context.scop.region.place.line, line),
+            is_pipelined: inner.is_pipelined,
+            estimated_cycles_each_iteration: inner.each,
+        });
         Report {
             top: top.into(),
             device: context.options.device.name(),
             megahertz: context.options.megahertz.get(),
             sizes: context.sizes.clone(),
+            guessed_sizes: context.guessed.clone(),
+            data_loops: data_loops.collect(),
             estimated_cycles: design.total.cycles as u64,
             least_possible_cycles: bound(context, outline, design) as u64,
             estimated_resources: usage(design.total.resources),
@@ -310,13 +342,29 @@ impl Display for NestReport {
 
 impl Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let sizes: String = self.sizes.iter().map(|(name, value)| format!(", {name} = {value}")).collect();
+        let guess = |name| if self.guessed_sizes.contains(name) { " (a guess)" } else { "" };
+        let sizes: String =
+            self.sizes.iter().map(|(name, value)| format!(", {name} = {value}{}", guess(name))).collect();
+        let loops = || self.data_loops.iter().enumerate();
+        let terms: String = loops()
+            .map(|(at, inner)| format!(" + {} T{at}", inner.estimated_cycles_each_iteration))
+            .collect();
         writeln!(f, "{} on {} at {} MHz{sizes}", self.top, self.device, self.megahertz)?;
         writeln!(
             f,
-            "All figures are estimates: {} cycles, {}",
+            "All figures are estimates: {}{terms} cycles, {}",
             self.estimated_cycles, self.estimated_resources
         )?;
+        if !terms.is_empty() {
+            writeln!(
+                f,
+                "The cycles are a formula, since the length of some loops is unknown. `make sim` counts their iterations."
+            )?;
+        }
+        for (at, DataLoopReport { line, is_pipelined, estimated_cycles_each_iteration: each }) in loops() {
+            let pipeline = if *is_pipelined { format!(", pipelined with II {each}") } else { String::new() };
+            writeln!(f, "  T{at}: all iterations of the loop at line {line}{pipeline}")?;
+        }
         for (number, stage) in self.stages.iter().enumerate() {
             let around: String = stage
                 .around
@@ -340,11 +388,13 @@ impl Display for Report {
                     task.name, task.estimated_start, task.estimated_end, task.estimated_resources.dsp
                 )?;
                 task.nests.iter().try_for_each(|nest| writeln!(f, "    {nest}"))?;
-                for BufferReport { array, kind, lengths, banks, copies, cells } in &task.buffers {
+                for BufferReport { array, kind, lengths, banks, copies, replicas, cells } in &task.buffers {
                     let lengths = list(lengths, "", |one| format!("[{one}]"));
                     let banks = list(banks, " x ", i64::to_string);
                     let copies = if *copies > 1 { format!(", {copies} copies") } else { String::new() };
-                    writeln!(f, "    {array}{lengths}: {kind}{copies}, {banks} banks of {cells}")?;
+                    let replicas =
+                        if *replicas > 1 { format!(", each in {replicas} replicas") } else { String::new() };
+                    writeln!(f, "    {array}{lengths}: {kind}{copies}, {banks} banks of {cells}{replicas}")?;
                 }
             }
             for ChannelReport { array, from, to, bits, depth, is_streamed } in &stage.channels {

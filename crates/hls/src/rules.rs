@@ -156,7 +156,7 @@ mod tests {
     fn function(name: &str, role: Role, parameters: &[(&str, Kind, bool)], body: Vec<Item>) -> Function {
         let each = |(name, kind, is_written): &(&str, Kind, bool)| Parameter {
             name: name.to_string(),
-            element: Scalar::Int,
+            element: crate::device::Datum::Number(Scalar::Int),
             kind: kind.clone(),
             is_written: *is_written,
             counter: None,
@@ -178,7 +178,12 @@ mod tests {
     }
 
     fn fifo(name: &str) -> Item {
-        Item::Fifo { name: name.into(), element: Scalar::Int, width: 1, depth: 2 }
+        Item::Fifo {
+            name: name.into(),
+            element: crate::device::Datum::Number(Scalar::Int),
+            width: 1,
+            depth: 2,
+        }
     }
 
     fn verdict(role: Role, body: Vec<Item>) -> String {
@@ -249,7 +254,7 @@ mod tests {
         let buffer = |name: &str, banks| {
             Item::Buffer(Buffer {
                 name: name.into(),
-                element: Scalar::Int,
+                element: crate::device::Datum::Number(Scalar::Int),
                 lengths: vec![8],
                 banks: vec![banks],
                 cells: Cells::Bram,

@@ -11,6 +11,8 @@ pub type Axes = u64;
 
 pub struct Operation {
     pub cost: Resources,
+    /// It is the same for the floating-point operations that one core can do.
+    pub core: Option<(Operator, u64)>,
     /// Those along which its operands differ. Lanes along the others can share it.
     pub varies: Axes,
 }
@@ -23,11 +25,20 @@ pub struct Work {
     pub latency: f64,
 }
 
+/// The value of a number, or of a power of two that is written as a shift.
+fn constant(expr: &Expr) -> Option<i128> {
+    match &expr.unconverted().kind {
+        ExprKind::Integer { value, .. } => *value,
+        ExprKind::Binary(BinaryOp::Shl, a, b) => constant(a)?.checked_shl(constant(b)?.try_into().ok()?),
+        _ => None,
+    }
+}
+
 /// The operator at the top of `expr`, and the type that it computes in.
-fn operator(expr: &Expr) -> Option<(Operator, Scalar)> {
+pub fn operator(expr: &Expr) -> Option<(Operator, Scalar)> {
     let binary = |op: BinaryOp, a: &Expr, b: &Expr| {
         let ty = a.ty.scalar()?.common(b.ty.scalar()?);
-        let constant = if let ExprKind::Integer { value, .. } = b.unconverted().kind { value } else { None };
+        let constant = constant(b);
         Some(match op {
             BinaryOp::Add | BinaryOp::Sub => (Operator::Add, ty),
             _ if ty.is_integer() && constant.is_some_and(|value| value.count_ones() == 1) => {
@@ -95,9 +106,11 @@ impl Work {
         for operand in expr.operands() {
             axes |= self.expr(machine, operand, after, varies);
         }
-        self.operations.extend(
-            found.map(|(operator, ty)| Operation { cost: device::operator(operator, ty), varies: axes }),
-        );
+        self.operations.extend(found.map(|(operator, ty)| Operation {
+            cost: device::operator(operator, ty),
+            core: (!ty.is_integer() && operator != Operator::Logic).then_some((operator, ty.size())),
+            varies: axes,
+        }));
         axes
     }
 }

@@ -194,6 +194,8 @@ pub fn choose_scans(region: &Region, context: &Set, guard: &mut Guard) -> Result
     for bound in bounds.chain(guard.rows.iter().map(|row| &row.last)) {
         needed.extend(scans_in(region, &Map::from_pw_aff(&bound.insert_domain(&Space::set(0)?)?)?.range()?)?);
     }
+    // A device gets the elements between the results.
+    needed.extend((0..region.normal.scans.len()).filter(|_| region.is_for_device));
     for (at, scan) in region.normal.scans.iter().enumerate().rev() {
         needed.extend(scan.needs.iter().filter(|_| needed.contains(&at)).collect::<Vec<_>>());
     }

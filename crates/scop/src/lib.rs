@@ -83,6 +83,8 @@ pub struct Scop {
     pub typical: Set,
     /// Whether no array bounds some size, so that it may well be far larger.
     pub has_open_sizes: bool,
+    /// Whether a model with larger parts has cost too much, so that the cheapest code will do.
+    pub is_last_resort: bool,
     /// What the user could change to let more of the region be reordered.
     pub warnings: Vec<Diagnostic>,
 }
@@ -138,6 +140,7 @@ impl Scop {
             context,
             typical,
             has_open_sizes,
+            is_last_resort: largest_part == 1,
             warnings,
         })
     }

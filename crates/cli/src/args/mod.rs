@@ -102,6 +102,14 @@ pub enum Command {
         #[arg(long, value_name = "N")]
         threads: Option<NonZeroU16>,
     },
+    /// Show what Vitis reports after synthesis beside the estimates of an HLS design
+    Estimates {
+        /// The folder that `compile --target hls` wrote
+        folder: PathBuf,
+        /// Vitis's csynth.rpt [default: those that `make synth` leaves in the folder]
+        #[arg(value_name = "REPORT")]
+        summaries: Vec<PathBuf>,
+    },
     /// Take PPCG's flags, and write the files that it would
     #[command(disable_help_flag = true)]
     Ppcg {

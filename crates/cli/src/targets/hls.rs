@@ -32,7 +32,7 @@ pub struct Flags {
     /// The clock [default: 250]
     #[arg(long, value_name = "MHZ")]
     clock: Option<NonZeroU16>,
-    /// Take no more DSPs than this
+    /// Take no more DSPs than this [default: 80% of the card's]
     #[arg(long, value_name = "N")]
     max_dsp: Option<u64>,
     /// Take no more than this for buffers and FIFOs

@@ -72,6 +72,15 @@ impl From<Atom> for Int {
             }
             Atom::Quotient(a, b) => a.as_constant().map(|a| a / b),
             Atom::Remainder(a, b) => a.as_constant().map(|a| a % b),
+            Atom::Min(parts) => {
+                parts.iter().try_fold(i128::MAX, |least, part| Some(least.min(part.as_constant()?)))
+            }
+            Atom::Max(parts) => {
+                parts.iter().try_fold(i128::MIN, |most, part| Some(most.max(part.as_constant()?)))
+            }
+            Atom::Select(test, a, b) if let Condition::Always(holds) = **test => {
+                return if holds { a } else { b }.clone();
+            }
             _ => None,
         };
         folded.map_or_else(|| Int { terms: BTreeMap::from([(atom, 1)]), constant: 0 }, Int::from)
@@ -279,7 +288,11 @@ impl Condition {
                 Condition::compare(a.substituted(with), *relation, b.substituted(with))
             }
             Condition::And(a, b) => a.substituted(with).and(b.substituted(with)),
-            Condition::Or(a, b) => Condition::Or(a.substituted(with).into(), b.substituted(with).into()),
+            Condition::Or(a, b) => match (a.substituted(with), b.substituted(with)) {
+                (Condition::Always(false), rest) | (rest, Condition::Always(false)) => rest,
+                (Condition::Always(true), _) | (_, Condition::Always(true)) => Condition::Always(true),
+                (a, b) => Condition::Or(a.into(), b.into()),
+            },
         }
     }
 }

@@ -67,6 +67,8 @@ pub struct While {
     pub step: Option<Value>,
     pub body: Vec<Node>,
     pub tests_first: bool,
+    /// What follows `#pragma` on the first line of its body.
+    pub pragma: Option<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -105,6 +105,7 @@ impl Printer<'_> {
             While { condition: Some(_), step: None, .. } => format!("while ({condition})"),
             _ => format!("for (; {condition}; {step})"),
         });
+        inner.pragma.iter().for_each(|text| self.line(format!("#pragma {text}")));
         self.body(&inner.body);
         self.close_before(&if inner.tests_first { String::new() } else { format!(" while ({condition});") });
     }

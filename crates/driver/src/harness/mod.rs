@@ -59,6 +59,7 @@ pub(crate) fn project(
     let project = Project {
         source: &unit.file.path,
         stem: &stem(&unit.file.path),
+        headers: &unit.file.headers,
         flags: &unit.options.flags,
         reassociate: unit.options.reassociate,
         test_bench: bench.ok().map(|program| TestBench { program, runtime: RUNTIME }),

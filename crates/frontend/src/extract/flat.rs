@@ -87,6 +87,14 @@ impl Extractor<'_> {
                 split.remove(&sum.reference);
             }
         }
+        // A device tests a subscript from data against the declared length.
+        let is_from_data = |access: &Access| access.index.is_none() && access.kind != crate::AccessKind::Kill;
+        if self.form.is_for_device
+            && accesses.iter().any(is_from_data)
+            && self.variables[id.0].extent.is_bounded()?
+        {
+            return Ok(None);
+        }
         // An affine subscript is worth more than rows of constant length.
         let is_lost = |access: &Access| {
             !access.subscripts.is_empty() && access.index.is_some() && !split.contains_key(&access.id)

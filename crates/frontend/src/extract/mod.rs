@@ -187,6 +187,9 @@ fn extract<'a>(
     let says = |words| site.outline.in_header(&name, words).is_some();
     let is_inline_definition = says(&["inline", "__inline", "__inline__"]) && !says(&["static"]);
     let function = Function { name, parameters: scopes.parameters(), is_inline_definition };
+    let parameters = function.parameters.iter().flatten().enumerate().filter(|_| is_for_device);
+    let called_with =
+        parameters.filter_map(|(at, (name, _))| Some((name.clone(), site.called_with(at)?))).collect();
     let definitions = site.macros().into_iter().chain(scopes.definitions).collect();
     let unit = site.outline.unit;
     Ok(Some(Region {
@@ -206,6 +209,9 @@ fn extract<'a>(
         definitions,
         base_pointers,
         expected: site.expected()?,
+        is_for_device,
+        called_with,
+        hls_pragmas: unit.hls_pragmas(site.tokens.start..site.tokens.end + 1),
         normal,
         reaches,
         is_in_team: false,

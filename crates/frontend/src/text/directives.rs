@@ -49,6 +49,16 @@ impl Unit<'_> {
         Ok(found)
     }
 
+    /// The pragmas of Vitis among these tokens, each with its words after `HLS`.
+    pub fn hls_pragmas(&self, tokens: std::ops::Range<usize>) -> Vec<(crate::Span, Vec<String>)> {
+        let all = self.pragmas_before(tokens).iter();
+        let ours = all.filter(|pragma| pragma.words.first().is_some_and(|word| word.is_any(&["HLS", "hls"])));
+        let words = |words: &[super::lex::Token]| {
+            words[1..].iter().map(|word| String::from_utf8_lossy(word.text).to_lowercase()).collect()
+        };
+        ours.map(|pragma| (self.line_span(pragma.origin.line), words(&pragma.words))).collect()
+    }
+
     /// Fails at the first that is malformed, or that has no `#pragma scop` beside it if it `needs_region`.
     pub fn check_directives(&self, needs_region: bool) -> Result<(), Diagnostic> {
         for pragma in self.pragmas.iter().filter(|pragma| pragma.starts_with("scopc")) {

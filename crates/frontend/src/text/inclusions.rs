@@ -59,3 +59,11 @@ pub fn include_directives(text: &[u8]) -> Vec<Token<'_>> {
     };
     lex(text).into_iter().filter(includes).collect()
 }
+
+impl super::Unit<'_> {
+    pub fn own_headers(&self) -> Vec<std::path::PathBuf> {
+        let own = self.inclusions.iter().skip(1).filter(|one| !one.is_system && !one.name.starts_with(b"<"));
+        own.map(|one| <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(&one.name).into())
+            .collect()
+    }
+}

@@ -1,5 +1,6 @@
 //! The file as tokens, before any parsing.
 
+mod callers;
 mod directives;
 mod elsewhere;
 mod inclusions;

@@ -95,9 +95,9 @@ impl Unit<'_> {
         }
     }
 
-    /// pet's own pragmas promise things that scopc does not need to rely on.
+    /// pet's own pragmas promise things that scopc does not need to rely on, and those of Vitis only steer.
     pub(super) fn is_understood(&self, pragma: &Pragma) -> bool {
-        let harmless = ["scopc", "live", "pencil", "parameter", "value_bounds"];
+        let harmless = ["scopc", "live", "pencil", "parameter", "value_bounds", "HLS", "hls"];
         pragma.words.first().is_none_or(|word| word.is_any(&harmless))
             || pragma.is_advice()
             || pragma.directive(self).is_some()

@@ -21,6 +21,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use body::Builder;
 use mapping::{Coordinates, Mapping};
 use reduction::Reduction;
+use scopc_codegen::records::Spelling;
 use scopc_codegen::{
     Atom, Condition, CounterId, For, Ids, Int, Node, Pace, Scope, Value, check_ranges, counter_stem, cpp,
     verify,

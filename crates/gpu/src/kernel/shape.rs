@@ -194,11 +194,11 @@ impl Shape {
         Ok(shape)
     }
 
-    /// That of a wavefront, whose grid has so many dimensions. Its blocks each take whole tiles.
-    pub fn of_wavefront(dims: usize) -> Shape {
+    /// That of a wavefront, whose grid has so many dimensions. Its blocks each take whole tiles, up to `side` long.
+    pub fn of_wavefront(dims: usize, side: i64) -> Shape {
         Shape {
             tile: vec![1; 2],
-            block: vec![THREADS / WARP, WARP],
+            block: vec![covering(side, THREADS / WARP), covering(side, WARP)],
             grid: (0..dims).map(|at| (at, GRID_LIMITS[dims - 1 - at])).collect(),
             chunk: WARP,
             may_shrink: false,

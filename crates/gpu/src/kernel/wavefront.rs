@@ -97,7 +97,7 @@ fn mapping<'a>(
         around,
         rows: Vec::new(),
         stems: vec!["y".into(), "x".into()],
-        shape: Shape::of_wavefront(spans.len()),
+        shape: Shape::of_wavefront(spans.len(), block.rows.iter().map(|row| row.1).fold(2, i64::max)),
         spans,
         launch,
         point: tile.clone(),

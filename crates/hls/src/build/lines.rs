@@ -25,6 +25,7 @@ impl Builder<'_> {
                 lengths,
                 banks,
                 cells,
+                is_replicated: false,
             })
         };
         [

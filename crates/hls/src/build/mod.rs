@@ -9,6 +9,7 @@ mod transfer;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use scopc_codegen::records::{Records, Spelling};
 use scopc_codegen::{Condition, CounterId, Int, Node, Span, Value, cpp, open_condition};
 use scopc_frontend::{ExprKind, Layout, Region, Scalar, Storage, VarId};
 use scopc_isl::Set;
@@ -17,6 +18,7 @@ use scopc_scop::Result;
 
 use crate::Context;
 use crate::design::{Argument, Function, Item, Kind, Loop, Parameter, Role};
+use crate::device::Datum;
 use crate::plan::{Around, End, Outline, Part};
 use crate::search::Design;
 
@@ -64,6 +66,11 @@ pub struct Built {
     pub functions: Vec<Function>,
     pub memories: BTreeMap<VarId, Memory>,
     pub values: Vec<VarId>,
+    /// The definitions of its structs.
+    pub records: Vec<String>,
+    /// The function of each stage, and the loops of each task, by the numbers of the stage and the task.
+    pub stages: BTreeMap<String, usize>,
+    pub work: BTreeMap<(usize, usize), Vec<Item>>,
     /// The counter of a pipeline that runs through several loops.
     pub iteration: CounterId,
 }
@@ -77,11 +84,17 @@ struct Builder<'a> {
     /// The names so far, and those given out for each stem.
     taken: RefCell<(HashSet<String>, BTreeMap<String, String>)>,
     functions: RefCell<Vec<Function>>,
+    stages: RefCell<BTreeMap<String, usize>>,
+    work: RefCell<BTreeMap<(usize, usize), Vec<Item>>>,
     memories: BTreeMap<VarId, Memory>,
     values: Vec<VarId>,
     /// What is known of the sizes, as one convex set.
     known: Set,
 }
+
+struct Cpp;
+
+impl Spelling for Cpp {}
 
 fn unique(taken: &mut HashSet<String>, stem: &str) -> String {
     let mut candidates =
@@ -95,6 +108,7 @@ pub fn build(context: &Context, outline: &Outline, design: &Design, top: &str) -
     let scop = context.scop;
     let mut region = context.scop.region.clone();
     let mut taken: HashSet<_> = cpp::RESERVED.split_whitespace().chain([top]).map(str::to_owned).collect();
+    let mut used = BTreeSet::from_iter(context.arrays.all.keys().copied());
     let mut values =
         BTreeSet::from_iter(region.variable_ids().filter(|id| region.variable(*id).is_parameter));
     for statement in &scop.statements {
@@ -103,8 +117,21 @@ pub fn build(context: &Context, outline: &Outline, design: &Design, top: &str) -
             ExprKind::Access(access) if !context.arrays.all.contains_key(&access.variable) => {
                 values.extend([access.variable])
             }
+            ExprKind::Variable(id) => used.extend([*id]),
             _ => {}
         });
+    }
+    let mut records = Records::new(Cpp, scop.region.place.line);
+    for id in scop
+        .region
+        .variable_ids()
+        .filter(|id| used.contains(id) && scop.region.variable(*id).element.scalar().is_none())
+    {
+        let variable = &mut region.variables[id.0];
+        variable.element = records.ty(&variable.element);
+        if !variable.ty.is_pointer() {
+            variable.ty = records.ty(&variable.ty);
+        }
     }
     if context.arrays.flag.is_some() {
         region.variables.push(region.variables[0].temporary("the flag".into(), Scalar::Int, 0)?);
@@ -128,6 +155,8 @@ pub fn build(context: &Context, outline: &Outline, design: &Design, top: &str) -
         region,
         taken,
         functions,
+        stages: RefCell::default(),
+        work: RefCell::default(),
         memories: BTreeMap::new(),
         values,
         known,
@@ -145,13 +174,16 @@ pub fn build(context: &Context, outline: &Outline, design: &Design, top: &str) -
         parameters,
         body,
     });
-    let Builder { region, taken, functions, memories, values, .. } = builder;
+    let Builder { region, taken, functions, stages, work, memories, values, .. } = builder;
     Ok(Built {
         region,
         taken: taken.into_inner().0,
         functions: functions.into_inner(),
         memories,
         values,
+        records: records.definitions(),
+        stages: stages.into_inner(),
+        work: work.into_inner(),
         iteration: context.counters.iteration,
     })
 }
@@ -175,8 +207,9 @@ impl Builder<'_> {
         let links = || stages.iter().flat_map(|stage| &stage.links).filter(|link| link.array == id);
         let reaches = stages
             .iter()
-            .filter_map(|stage| stage.boxes.get(&id))
-            .map(|sides| Vec::from_iter(sides.iter().map(|side| side.reach)));
+            .flat_map(|stage| &stage.boxes)
+            .filter(|(other, _)| self.context.arrays.home(**other) == self.context.arrays.home(id))
+            .map(|(_, sides)| Vec::from_iter(sides.iter().map(|side| side.reach)));
         let hull =
             reaches.reduce(|a, b| a.iter().zip(b).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))).collect())?;
         (is_direct || links().any(|link| [link.from, link.to].contains(&End::Memory))).then(|| Memory {
@@ -217,7 +250,7 @@ impl Builder<'_> {
     fn counter_parameter(counter: CounterId, stem: &str) -> Parameter {
         Parameter {
             name: cpp::safe(stem),
-            element: Scalar::Long,
+            element: Datum::Number(Scalar::Long),
             kind: Kind::Value,
             is_written: false,
             counter: Some(counter),
@@ -228,7 +261,9 @@ impl Builder<'_> {
     fn value_parameters(&self, around: &[Around]) -> Vec<Parameter> {
         let own = self.values.iter().map(|id| Parameter {
             name: self.name(*id).into(),
-            element: self.region.variable(*id).element.scalar().expect("a design has only numbers"),
+            element: Datum::Number(
+                self.region.variable(*id).element.scalar().expect("a struct is an array of one"),
+            ),
             kind: Kind::Value,
             is_written: false,
             counter: None,
@@ -288,7 +323,14 @@ impl Builder<'_> {
                         instances =
                             instances.within(&outer.row, &outer.counter.parameter_name(), outer.size)?;
                     }
-                    let trips = part.stages().iter().map(|at| stages[*at].runs).fold(1.0, f64::max) as i64;
+                    let nests = part
+                        .stages()
+                        .into_iter()
+                        .flat_map(|at| &stages[at].tasks)
+                        .flat_map(|task| &task.nests);
+                    let trips = nests
+                        .map(|at| each.trips(&self.outline.nests[*at], around.len()))
+                        .fold(1.0, f64::max) as i64;
                     let Loop { first, last, .. } =
                         self.exact(&instances, &each.row, each.size, Loop::counting(each.counter, "", 1))?;
                     let first = first * each.size.into();
@@ -300,6 +342,7 @@ impl Builder<'_> {
                         last,
                         step: each.size,
                         trips,
+                        mean: trips,
                     };
                     items.push(Item::Loop(own, self.parts(body, &[around, &[each]].concat())?));
                 }

@@ -1,6 +1,7 @@
 //! The loops of one nest: some that run in order, one pipeline, and an unrolled core.
 
-use scopc_codegen::{Atom, CounterId, Element, Int, Node, Value, cpp, lower_within, open_value};
+use scopc_codegen::records::Spelling;
+use scopc_codegen::{Atom, CounterId, Element, Instance, Int, Node, Value, cpp, lower_within, open_value};
 use scopc_frontend::{Access, BinaryOp, Scalar, VarId};
 use scopc_isl::{PwAff, Set, Space};
 use scopc_sched::promote::locals;
@@ -8,11 +9,11 @@ use scopc_sched::{Instances, Leaf, Row, Tree};
 use scopc_scop::{Error, Result};
 
 use super::transfer::row_in;
-use super::{Builder, assign, indexed, int, lanes};
+use super::{Builder, Cpp, assign, indexed, int, lanes};
 use crate::counters::Counters;
 use crate::design::{Buffer, Item, Loop, Pipeline};
-use crate::device::Cells;
-use crate::model::{NestChoice, NestEstimate};
+use crate::device::{Cells, Datum};
+use crate::model::{ENTRY, NestChoice, NestEstimate};
 use crate::nest::{Nest, Regrouping};
 use crate::proof::{core_order, distances_hold};
 
@@ -30,7 +31,7 @@ pub struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    fn resolve(&self, atom: &Atom) -> Option<Int> {
+    pub fn resolve(&self, atom: &Atom) -> Option<Int> {
         self.start
             .as_ref()
             .filter(|(counter, _)| *atom == Atom::Counter(*counter))
@@ -128,6 +129,7 @@ impl Builder<'_> {
                 if unroll == 1 { own.stem() } else { format!("{}_block", own.name) },
                 count,
             );
+            inner.mean = estimate.means[depth].round() as i64;
             if origin(axis).is_none() && !own.is_straight && depth <= outside && !estimate.has_lines {
                 inner = self.exact(&fixed, &own.row, unroll, inner)?;
                 let with = |atom: &Atom| match *atom {
@@ -190,9 +192,12 @@ impl Builder<'_> {
             body = vec![Item::Pipeline(Pipeline {
                 loops: loops.split_off(outside),
                 interval: estimate.interval,
+                fill: (ENTRY + estimate.depth) as i64 - estimate.interval,
                 distances,
                 body,
             })];
+        } else {
+            body.push(Item::Cycles(estimate.depth as i64));
         }
         let all = loops.into_iter().rfold(body, |body, inner| vec![Item::Loop(inner, body)]);
         Ok(vec![Item::Scope([declarations, all].concat())])
@@ -217,14 +222,37 @@ impl Builder<'_> {
                 Value::Element(element) if self.context.arrays.all.contains_key(&element.variable) => {
                     *value = self.place(core, element)
                 }
+                Value::Member(_, name) => *name = Cpp.member(name),
                 Value::Call(name, arguments) if !arguments.is_empty() => {
                     *name = name.trim_start_matches("__builtin_").into()
                 }
                 _ => {}
             });
             flag.iter().for_each(|flag| cpp::stop_loops(node, flag));
+            node.each_mut(&mut |node| {
+                if let Node::Instance(instance) = node {
+                    self.mark_loops(instance);
+                }
+            });
         }
         Ok(nodes)
+    }
+
+    /// Pipelines the innermost loops on data of `instance`, and lets the simulator count the iterations of all.
+    fn mark_loops(&self, instance: &mut Instance) {
+        let all = self.outline.data_loops().enumerate();
+        let mut own = all.filter(|(_, (id, _))| *id == instance.statement && self.context.has_channels());
+        let mut mark = |node: &mut Node| {
+            if let Node::While(inner) = node
+                && let Some((number, (_, found))) = own.next()
+            {
+                let text = if found.is_pipelined { format!("II={}", found.each) } else { "off".into() };
+                let numbers = [number as i128, found.each.into()].map(Value::int);
+                inner.pragma = Some(format!("HLS pipeline {text}"));
+                inner.body.insert(0, Node::Do(Value::Call("SCOPC_TRIP".into(), numbers.into())));
+            }
+        };
+        instance.body.iter_mut().for_each(|node| node.each_mut(&mut mark));
     }
 
     /// The first subscript and the length of each dimension of what the task sees of `id`.
@@ -342,11 +370,12 @@ impl Builder<'_> {
                 lengths: vec![count],
                 banks: vec![count],
                 cells: Cells::Registers,
+                is_replicated: false,
             })
         };
         let start = vec![
             registers(parts.clone(), self.context.arrays[id].element, count),
-            registers(any, Scalar::Bool, 1),
+            registers(any, Datum::Number(Scalar::Bool), 1),
             assign(has_parts.clone(), literal("0")),
         ];
         let end =

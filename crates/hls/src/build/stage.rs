@@ -18,6 +18,7 @@ impl Builder<'_> {
             lengths: chosen.lengths.clone(),
             banks: chosen.banks.clone(),
             cells,
+            is_replicated: chosen.replicas > 1,
         })
     }
 
@@ -73,8 +74,8 @@ impl Builder<'_> {
         body.extend(stage.boxes.keys().filter_map(|id| Some(self.burst(number, *id, &[store(*id)?], true))));
         parameters.extend(self.value_parameters(&stage.around));
         let comment = "All these tasks run at once.".into();
-        Ok(vec![
-            self.define(&format!("stage{number}"), Role::Dataflow, comment, parameters, body).with(&[], 0),
-        ])
+        let call = self.define(&format!("stage{number}"), Role::Dataflow, comment, parameters, body);
+        self.stages.borrow_mut().insert(call.function.clone(), number);
+        Ok(vec![call.with(&[], 0)])
     }
 }

@@ -3,8 +3,8 @@
 //! Vitis runs calls at once if they share no buffer. So each turn of a tiled task fills one copy for a tile, works on
 //! the copy that the turn before has filled, and drains a third.
 
-use scopc_codegen::{Atom, Condition, CounterId, Relation, cpp};
-use scopc_isl::{PwAff, Space};
+use scopc_codegen::{Atom, Condition, CounterId, Relation, cpp, open_condition};
+use scopc_isl::{PwAff, Set, Space};
 use scopc_sched::Row;
 use scopc_scop::Result;
 
@@ -13,6 +13,7 @@ use super::{Builder, Call, int};
 use crate::counters::Counters;
 use crate::design::{Item, Kind, Loop, Parameter, Role};
 use crate::fifo::Turn;
+use crate::model::TURN;
 use crate::plan::Block;
 
 impl<'a> Builder<'a> {
@@ -54,6 +55,15 @@ impl<'a> Builder<'a> {
                     Relation::Less,
                     int(count),
                 ));
+                // At some sizes the last tiles are empty.
+                let mut occupied = Set::empty(&unit)?;
+                for id in &task.statements {
+                    occupied = occupied
+                        .union(&scope.instances.of(self.context.scop, *id)?.params()?.remove_divs()?)?;
+                }
+                let is_needed =
+                    open_condition(&self.context.scop.region, &occupied.unshifted_hull()?, &scope.known)?;
+                test = test.and(is_needed.substituted(&|atom| scope.resolve(atom)));
             }
         }
         Ok(Item::guarded(test, self.blocks(&task.blocks, &scope, true)?))
@@ -80,7 +90,7 @@ impl<'a> Builder<'a> {
                     let rough = Loop::counting(
                         self.context.counters.outer[inner.depth],
                         cpp::safe(&inner.stem),
-                        2 * trips as i64,
+                        trips as i64,
                     );
                     let own = scope.settled(self.exact(&instances, &inner.row, 1, rough)?);
                     let outside: Vec<(&Row, i64)> = [&scope.outside[..], &[(&inner.row, 1)]].concat();
@@ -177,33 +187,33 @@ impl<'a> Builder<'a> {
         let calls = |turn: Turn, drains: bool, by: i128| {
             let those = moves.iter().filter(|one| (one.0, one.1) == (turn, drains));
             Vec::from_iter(
-                those.map(|(_, _, call, name, copy)| call.with(&[(name.clone(), copy.clone())], by)),
+                those.map(|(_, _, call, name, copy)| vec![call.with(&[(name.clone(), copy.clone())], by)]),
             )
         };
 
         let names =
             Vec::from_iter(task.statements.iter().map(|id| &self.context.scop.statement(*id).name[..]));
         let parameters = [buffers, values.clone(), tile.clone()].concat();
+        let loops = self.work(number, at)?;
+        self.work.borrow_mut().insert((number, at), loops.clone());
         let work = self.define(
             &format!("{stem}_work"),
             Role::Plain,
             format!("Runs {}.", names.join(", ")),
             parameters,
-            self.work(number, at)?,
+            loops,
         );
-        body.extend(calls(Turn::Whole, false, 0));
+        body.extend(Item::together(calls(Turn::Whole, false, 0)));
         match estimate.tile {
             None => body.push(work.with(&[], 0)),
             Some((_, first, last)) => {
                 let worked =
                     work.with(&Vec::from_iter(turning.iter().map(|one| (one.0.clone(), one.1.clone()))), -1);
-                let turn = [
-                    calls(Turn::Rotating, false, 0),
-                    calls(Turn::Cyclic, false, -1),
-                    vec![worked],
-                    calls(Turn::Cyclic, true, -1),
-                    calls(Turn::Rotating, true, -2),
-                ];
+                let [before, after] =
+                    [false, true].map(|drains| Item::together(calls(Turn::Cyclic, drains, -1)));
+                let middle = [before, vec![worked], after].concat();
+                let all = [calls(Turn::Rotating, false, 0), vec![middle], calls(Turn::Rotating, true, -2)];
+                let turn = [Item::together(all.concat()), vec![Item::Cycles(TURN as i64)]];
                 let copies = Vec::from_iter(turning.into_iter().map(|one| one.2));
                 let parameters = [streams, copies.concat(), values.clone(), tile].concat();
                 let turn = self.define(
@@ -220,11 +230,12 @@ impl<'a> Builder<'a> {
                     last: int(last + 2),
                     step: 1,
                     trips: last + 3 - first,
+                    mean: last + 3 - first,
                 };
                 body.push(Item::Loop(all, rotations(&turn, &copies, first)));
             }
         }
-        body.extend(calls(Turn::Whole, true, 0));
+        body.extend(Item::together(calls(Turn::Whole, true, 0)));
         Ok(self.define(&stem, Role::Plain, String::new(), [own, values].concat(), body).with(&renames, 0))
     }
 }

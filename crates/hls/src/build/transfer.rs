@@ -6,10 +6,11 @@ use scopc_frontend::VarId;
 use super::{Builder, Call, assign, indexed, int, lanes};
 use crate::counters::Counters;
 use crate::design::{Item, Kind, Loop, Parameter, Pipeline, Role};
-use crate::model::Buffer;
+use crate::device::AXI_LATENCY;
+use crate::model::{Buffer, ENTRY};
 
-fn pipeline(loops: Vec<Loop>, body: Vec<Item>) -> Item {
-    Item::Pipeline(Pipeline { loops, interval: 1, distances: Vec::new(), body })
+fn pipeline(loops: Vec<Loop>, fill: f64, body: Vec<Item>) -> Item {
+    Item::Pipeline(Pipeline { loops, interval: 1, fill: fill as i64, distances: Vec::new(), body })
 }
 
 fn give(stream: &str, vector: Value) -> Item {
@@ -34,6 +35,20 @@ impl Builder<'_> {
             Kind::Stream { width: self.context.arrays[id].width },
             is_written,
         )
+    }
+
+    /// The loop over the first dimension of the box of `id`, in rows or in transfers. It ends after the last that the sizes need.
+    fn slabs(&self, stage: usize, id: VarId, counter: CounterId, stem: &str) -> Loop {
+        let stage = &self.design.plan.stages[stage];
+        let sides = &stage.boxes[&id];
+        let grain = if sides.len() == 1 { self.context.arrays[id].width } else { 1 };
+        let all = Loop::counting(counter, stem, sides[0].length / grain);
+        let Some((rows, share)) = stage.rows.get(&id) else { return all };
+        Loop {
+            last: (rows.clone() - 1).over(grain.into()),
+            mean: (all.trips as f64 * share).ceil() as i64,
+            ..all
+        }
     }
 
     /// The task that loads the box of `id` into `links`, or stores it from there.
@@ -88,15 +103,28 @@ impl Builder<'_> {
                 .map(|link| give(&self.channel(number, *link), indexed(&name, []))),
         );
         let count = sides[inner..].iter().map(|side| side.length).product::<i64>() / array.width;
-        let whole = pipeline(vec![Loop::counting(moving[inner], "at", count)], body);
+        let slabs = self.slabs(number, id, moving[0], "row");
+        let mut beats = Loop::counting(moving[inner], "at", count);
+        if inner == 0 {
+            let each = count / slabs.trips;
+            (beats.last, beats.mean) = ((slabs.last.clone() + 1) * each.into() - 1, slabs.mean * each);
+        }
+        let mut whole = vec![Item::Cycles(AXI_LATENCY as i64), pipeline(vec![beats], 0.0, body)];
+        whole.rotate_left(stores.into());
         let body = (0..inner).rfold(whole, |body, dim| {
-            Item::Loop(Loop::counting(moving[dim], "row", sides[dim].length), vec![body])
+            let rows =
+                if dim == 0 { slabs.clone() } else { Loop::counting(moving[dim], "row", sides[dim].length) };
+            vec![Item::Loop(rows, body)]
         });
         let streams = links.iter().map(|link| self.stream(number, *link, !stores));
-        let values = if stage.around.is_empty() { Vec::new() } else { self.value_parameters(&stage.around) };
+        let values = if stage.around.is_empty() && !stage.rows.contains_key(&id) {
+            Vec::new()
+        } else {
+            self.value_parameters(&stage.around)
+        };
         let parameters = self.ports(id, stores).into_iter().chain(streams).chain(values).collect();
         let stem = format!("{}_{}", if stores { "store" } else { "load" }, self.name(id));
-        self.define(&stem, Role::Plain, String::new(), parameters, vec![body]).with(&[], 0)
+        self.define(&stem, Role::Plain, String::new(), parameters, body).with(&[], 0)
     }
 
     /// The function that fills a task's `buffer` for a tile from `links`, or drains it into them.
@@ -119,6 +147,7 @@ impl Builder<'_> {
             (0..=last)
                 .map(|dim| Loop::counting(moving[dim], if dim == last { "at" } else { "row" }, count(dim))),
         );
+        loops[0] = self.slabs(stage, id, moving[0], &loops[0].stem);
         let mut parameters = Vec::from_iter(links.iter().map(|link| self.stream(stage, *link, drains)));
         parameters.push(self.parameter(
             id,
@@ -129,12 +158,14 @@ impl Builder<'_> {
         if let Some(window) = buffer.window {
             let first = step.int() * window.step.into()
                 + int(if drains { window.first } else { window.last - window.step + 1 });
-            (loops[0].last, loops[0].trips) = (
-                Atom::Min(vec![first.clone() + int(window.step - 1), int(window.slabs - 1)]).into(),
-                window.step,
-            );
+            loops[0].last =
+                Atom::Min(vec![first.clone() + int(window.step - 1), loops[0].last.clone()]).into();
+            (loops[0].trips, loops[0].mean) = (window.step, window.step);
             loops[0].first = Atom::Max(vec![first, 0.into()]).into();
             parameters.push(Builder::counter_parameter(step, "tile"));
+        }
+        if self.design.plan.stages[stage].rows.contains_key(&id) {
+            parameters.extend(self.value_parameters(&[]));
         }
         let name = self.derived(id, "beat");
         let from = (!drains).then(|| self.channel(stage, links[0]));
@@ -152,6 +183,6 @@ impl Builder<'_> {
             links.iter().filter(|_| drains).map(|link| give(&self.channel(stage, *link), indexed(&name, []))),
         );
         let stem = format!("{stem}_{}_{}", if drains { "drain" } else { "fill" }, self.name(id));
-        self.define(&stem, Role::Plain, String::new(), parameters, vec![pipeline(loops, body)])
+        self.define(&stem, Role::Plain, String::new(), parameters, vec![pipeline(loops, ENTRY, body)])
     }
 }

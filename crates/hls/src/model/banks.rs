@@ -51,11 +51,23 @@ impl Lanes<'_> {
             .fold(count, |count, at| count.saturating_mul(self.unroll[at]))
     }
 
-    /// The accesses of one iteration of `nest` to the busiest bank of `array`. `has_line` says that each element is
+    /// Whether some lane of `reference` may reach any bank.
+    pub fn strays(&self, reference: &Reference) -> bool {
+        reference.forms.iter().any(|form| form.as_ref().is_none_or(|form| !self.is_aligned(form)))
+    }
+
+    /// The reads and the writes of one iteration of `nest` in the busiest bank of `array`. `has_line` says that each element is
     /// read once.
-    pub fn accesses(&self, nest: &Nest, array: VarId, lengths: &[i64], banks: &[i64], has_line: bool) -> i64 {
+    pub fn accesses(
+        &self,
+        nest: &Nest,
+        array: VarId,
+        lengths: &[i64],
+        banks: &[i64],
+        has_line: bool,
+    ) -> [i64; 2] {
         if lengths == banks {
-            return 0;
+            return [0; 2];
         }
         let is_alike = |a: &Reference, b: &Reference| {
             a.forms.iter().zip(&b.forms).all(|pair| match pair {
@@ -63,10 +75,12 @@ impl Lanes<'_> {
                 _ => false,
             })
         };
-        let mut total = 0;
+        let mut total = [0; 2];
         for writes in [false, true] {
             let is_wanted = |reference: &&Reference| {
-                reference.array == array && if writes { reference.writes } else { reference.reads }
+                reference.array == array
+                    && !reference.is_repeat
+                    && if writes { reference.writes } else { reference.reads }
             };
             let mut left = Vec::from_iter(nest.references.iter().filter(is_wanted).take(if has_line {
                 1
@@ -77,7 +91,7 @@ impl Lanes<'_> {
                 let mut group = Vec::from_iter(left.extract_if(.., |other| is_alike(first, other)));
                 group.push(first);
                 let apart = self.elements(&[first], lengths, banks).saturating_mul(group.len() as i64);
-                total += self.elements(&group, lengths, banks).min(apart).min(1 << 40);
+                total[usize::from(writes)] += self.elements(&group, lengths, banks).min(apart).min(1 << 40);
             }
         }
         total

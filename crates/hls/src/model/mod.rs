@@ -12,7 +12,13 @@ pub use stage::StageEstimate;
 pub use task::{Buffer, TaskEstimate};
 
 /// The cycles to enter and leave a pipelined loop.
-const ENTRY: f64 = 5.0;
+pub const ENTRY: f64 = 5.0;
+
+/// The cycles from a write of a bank to the read that gets its value.
+pub const ROUND_TRIP: f64 = 3.0;
+
+/// The cycles from one tile to the next, beside the longest of its fill, its nests and its drain.
+pub const TURN: f64 = 3.0;
 
 #[derive(Clone)]
 pub struct NestChoice {
@@ -22,6 +28,8 @@ pub struct NestChoice {
     pub order: Vec<usize>,
     /// The outermost axis in the pipeline, if the user has chosen it.
     pub pipelined: Option<usize>,
+    /// Whether banks get replicas where their reads would slow the pipeline.
+    pub replicates: bool,
 }
 
 #[derive(Clone)]

@@ -2,17 +2,14 @@
 
 use scopc_frontend::VarId;
 
-use super::{ENTRY, NestChoice, ceiling};
+use super::{ENTRY, NestChoice, ROUND_TRIP, ceiling};
 use crate::device::{Machine, Resources};
 use crate::nest::{Nest, Recurrence};
-
-/// The cycles from a write of a bank to the read that gets its value.
-const ROUND_TRIP: f64 = 3.0;
 
 /// The stages that a pipeline has beside its operators.
 const ENDS: f64 = 2.0;
 
-/// The iterations that a loop on data is taken to have.
+/// The iterations that the search takes a loop on data to have. The report has none of them in its sum.
 const DATA_TRIPS: f64 = 8.0;
 
 /// The logic of one lane, for its guard and its wires.
@@ -40,6 +37,8 @@ pub enum Limit {
 pub struct NestEstimate {
     /// The axes that need a loop, from the outside in, each with its number of iterations.
     pub loops: Vec<(usize, i64)>,
+    /// The iterations that each of those is expected to have.
+    pub means: Vec<f64>,
     /// How many of the last of those are in the pipeline.
     pub flat: usize,
     pub interval: i64,
@@ -52,6 +51,9 @@ pub struct NestEstimate {
     pub lanes: i64,
     /// For one run.
     pub cycles: f64,
+    /// For each of the nest's operations, its number of operators.
+    pub operators: Vec<f64>,
+    /// Without the operators.
     pub resources: Resources,
 }
 
@@ -107,7 +109,7 @@ impl NestEstimate {
             inner.filter(|axis| loops.iter().any(|one| one.0 == **axis)).count().min(most)
         });
         let range = match pinned {
-            _ if nest.has_loops => 0..=0,
+            _ if nest.has_loops() => 0..=0,
             Some(flat) => flat..=flat,
             None => most.min(1)..=most,
         };
@@ -176,28 +178,28 @@ impl NestEstimate {
         };
         let product = |range: std::ops::Range<usize>| range.map(trips).product::<f64>();
         let once = match flat {
-            0 if nest.has_loops => depth * DATA_TRIPS,
-            0 => depth,
+            0 => {
+                depth
+                    + DATA_TRIPS
+                        * nest.data_loops.iter().flatten().map(|inner| inner.each as f64).sum::<f64>()
+            }
             _ => ENTRY + depth + interval as f64 * (product(outside.len()..loops.len()) - 1.0),
         };
 
-        // Under a guard of their own, lanes are not trusted to share an operator.
-        let is_ragged = |at: usize| {
-            !nest.axes[at].is_straight
-                || nest.axes[at].extent % setting.extents[at].min(nest.axes[at].extent) != 0
-                || setting.extents[at] % unroll[at] != 0
-        };
-        let ragged: u64 = (0..unroll.len()).map(|at| u64::from(is_ragged(at)) << at).sum();
+        // Lanes share an operator only if the first of them always runs.
+        let ragged: u64 = (0..unroll.len()).map(|at| u64::from(!nest.axes[at].is_straight) << at).sum();
         let lanes = |axes: u64| {
             (0..unroll.len())
                 .filter(|at| axes >> at & 1 == 1)
                 .fold(1_i64, |all, at| all.saturating_mul(unroll[at]))
         };
-        let operators = nest.operations.iter().map(|operation| {
-            operation.cost * (lanes(operation.varies | ragged) as f64 / interval as f64).ceil()
-        });
+        let operators = nest
+            .operations
+            .iter()
+            .map(|operation| (lanes(operation.varies | ragged) as f64 / interval as f64).ceil());
         NestEstimate {
             loops: loops.to_vec(),
+            means: (0..loops.len()).map(trips).collect(),
             flat,
             interval,
             limit,
@@ -207,7 +209,8 @@ impl NestEstimate {
             has_tree,
             lanes: lanes(u64::MAX),
             cycles: product(0..outside.len()) * once,
-            resources: operators.sum::<Resources>() + Resources::luts(LANE_LUTS * lanes(u64::MAX) as f64),
+            operators: operators.collect(),
+            resources: Resources::luts(LANE_LUTS * lanes(u64::MAX) as f64),
         }
     }
 }

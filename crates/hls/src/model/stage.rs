@@ -2,13 +2,10 @@
 //!
 //! The data of a link is taken to come evenly between two times.
 
-use super::{Buffer, TaskEstimate, common_multiple};
+use super::{Buffer, TURN, TaskEstimate, common_multiple};
 use crate::Context;
 use crate::device::{AXI_LATENCY, MOST_BANKS, Resources};
 use crate::plan::{End, Port, Stage, Task};
-
-/// The cycles from one tile to the next, beside the longest of its fill, its nests and its drain.
-const TURN: f64 = 3.0;
 
 /// The depth of a FIFO that only decouples two tasks.
 const SHALLOWEST: i64 = 4;
@@ -57,6 +54,7 @@ fn shared(context: &Context, stage: &Stage, tasks: &[TaskEstimate], link: usize)
         && !sink.writes
         && ours.window.is_none()
         && theirs.window.is_none()
+        && ours.replicas * theirs.replicas == 1
         && is_small)
         .then_some(buffer)
 }
@@ -65,9 +63,15 @@ fn shared(context: &Context, stage: &Stage, tasks: &[TaskEstimate], link: usize)
 fn burst(context: &Context, stage: &Stage, link: usize) -> f64 {
     let array = stage.links[link].array;
     let sides = &stage.boxes[&stage.links[link].array];
-    let moves = sides[1..].iter().any(|side| side.first.as_constant().is_none());
-    let rows = if moves { stage.volume(array) / sides[sides.len() - 1].length } else { 1 };
-    (stage.volume(array) / context.arrays[array].width) as f64 + AXI_LATENCY * (rows - 1) as f64
+    let width = context.arrays[array].width;
+    // Each row of the last dimension that the box has only a part of is a burst.
+    let is_part = |dim: &usize| {
+        let ((first, last), side) = (context.arrays[array].ranges[*dim], &sides[*dim]);
+        side.first.as_constant().is_none() || side.reach.0 > first || side.reach.1 < last
+    };
+    let rows: i64 =
+        sides[..(1..sides.len()).rfind(is_part).unwrap_or(0)].iter().map(|side| side.length).product();
+    stage.share(array) * ((stage.volume(array) / width) as f64 + AXI_LATENCY * (rows - 1) as f64)
 }
 
 struct Clock<'a> {
@@ -250,7 +254,7 @@ impl StageEstimate {
         };
         let mut add_buffer = |buffer: &Buffer, array| {
             add(
-                buffer.bank_count() as f64 * buffer.copies as f64,
+                buffer.bank_count() as f64 * (buffer.copies * buffer.replicas) as f64,
                 buffer.words(),
                 context.arrays[array].bits(),
             )

@@ -1,11 +1,17 @@
 //! The buffers of one task, and the time that it takes to fill, use and drain them.
 
 use super::banks::Lanes;
-use super::nest::{NestEstimate, Setting};
+use super::nest::{Limit, NestEstimate, Setting};
 use super::{ENTRY, TaskChoice, ceiling, common_multiple};
 use crate::Context;
 use crate::device::{MOST_BANKS, MOST_LANES, Resources};
 use crate::plan::{Outline, Stage, Task, Window};
+
+/// A buffer with no more elements than this is in registers, unless each lane keeps to one bank.
+const SMALL_TABLE: i64 = 64;
+
+/// The logic that chooses between the operands of two nests.
+const SHARING_LUTS: f64 = 64.0;
 
 /// What a task has of one array.
 #[derive(Clone)]
@@ -16,8 +22,11 @@ pub struct Buffer {
     pub banks: Vec<i64>,
     /// Several take turns at being filled, used and drained.
     pub copies: i64,
-    /// The transfers that the whole box takes.
+    /// Each bank has this many replicas, which take the same writes and serve one read each.
+    pub replicas: i64,
+    /// The transfers that the whole box takes, and the share of those at the expected sizes.
     pub beats: f64,
+    pub share: f64,
 }
 
 impl Buffer {
@@ -34,7 +43,11 @@ impl Buffer {
 
     /// The cycles to move one tile, or the whole box.
     pub fn transfer(&self) -> f64 {
-        ENTRY + self.window.map_or(self.beats, |window| self.beats * window.step as f64 / window.slabs as f64)
+        ENTRY
+            + self.share
+                * self
+                    .window
+                    .map_or(self.beats, |window| self.beats * window.step as f64 / window.slabs as f64)
     }
 }
 
@@ -51,6 +64,8 @@ pub struct TaskEstimate {
     pub resources: Resources,
     /// The logarithm of the factor by which it has more banks or lanes than are allowed.
     pub excess: f64,
+    /// The number of its pipelines that wait for ports.
+    pub starved: f64,
     /// Whether all its factors divide the tiles around them. It cannot be built otherwise.
     pub divides: bool,
 }
@@ -66,9 +81,38 @@ fn buffers(context: &Context, stage: &Stage, task: &Task, tile: Option<(usize, i
         banks[sides.len() - 1] = if ends > 0 { width } else { 1 };
         window.iter().for_each(|window| lengths[0] = window.rows() * window.grain);
         let copies = if window.is_some_and(|window| !window.is_cyclic()) { 1 + ends } else { 1 };
-        Buffer { window, lengths, banks, copies, beats: (stage.volume(port.array) / width) as f64 }
+        Buffer {
+            window,
+            lengths,
+            banks,
+            copies,
+            replicas: 1,
+            share: stage.share(port.array),
+            beats: (stage.volume(port.array) / width) as f64,
+        }
     });
     each.collect()
+}
+
+/// The operators of a task. Vitis gives nests that wait for each other the same floating-point cores.
+fn operators(outline: &Outline, task: &Task, nests: &[NestEstimate]) -> Resources {
+    let mut all = Resources::NONE;
+    // Each kind of core at each level, with its cost and its number.
+    let mut cores = Vec::<(_, usize, Resources, f64)>::new();
+    for ((at, level), estimate) in task.nests.iter().zip(&task.levels).zip(nests) {
+        for (operation, count) in outline.nests[*at].operations.iter().zip(&estimate.operators) {
+            match cores.iter_mut().find(|one| (one.0, one.1) == (operation.core, *level)) {
+                _ if operation.core.is_none() => all = all + operation.cost * *count,
+                Some(known) => known.3 += count,
+                None => cores.push((operation.core, *level, operation.cost, *count)),
+            }
+        }
+    }
+    let each = cores.iter().map(|(core, level, cost, count)| {
+        let is_shared = cores.iter().any(|other| other.0 == *core && (other.3, other.1) > (*count, *level));
+        (if is_shared { Resources::luts(SHARING_LUTS) } else { *cost }) * *count
+    });
+    all + each.sum()
 }
 
 impl TaskEstimate {
@@ -110,7 +154,11 @@ impl TaskEstimate {
                 (0..extents.len()).all(|axis| !is_tiled[axis] || extents[axis] % own.unroll[axis] == 0);
             for reference in &nest.references {
                 let Buffer { lengths, banks, .. } = &mut buffers[task.port(reference.array)];
-                Lanes { unroll: &own.unroll, is_whole: &is_whole }.raise(reference, lengths, banks);
+                let lanes = Lanes { unroll: &own.unroll, is_whole: &is_whole };
+                lanes.raise(reference, lengths, banks);
+                if lanes.strays(reference) && lengths.iter().product::<i64>() <= SMALL_TABLE {
+                    banks.clone_from(lengths);
+                }
             }
             shapes.push((extents, is_tiled, is_whole));
         }
@@ -131,18 +179,29 @@ impl TaskEstimate {
                 && nest.lines.iter().all(|line| buffers[task.port(line.array)].window.is_none())
                 && !is_tiled.contains(&true)
                 && own.order == [0, 1]
-                && !nest.has_loops
+                && !nest.has_loops()
                 && context.has_channels();
             let each = task.ports.iter().zip(&buffers).map(|(port, buffer)| {
                 let has_line = has_lines && nest.lines.iter().any(|line| line.array == port.array);
-                (Some(port.array), lanes.accesses(nest, port.array, &buffer.lengths, &buffer.banks, has_line))
+                lanes.accesses(nest, port.array, &buffer.lengths, &buffer.banks, has_line)
             });
-            let busiest = each.max_by_key(|one| one.1).unwrap_or_default();
+            let accesses = Vec::from_iter(each);
+            // A replica has one port for writes.
+            let load = |[reads, writes]: [i64; 2]| {
+                if own.replicates { (reads + writes).min(2 * writes) } else { reads + writes }
+            };
+            let loads = task.ports.iter().zip(&accesses).map(|(port, own)| (Some(port.array), load(*own)));
+            let busiest = loads.max_by_key(|one| one.1).unwrap_or_default();
             let mut estimate = NestEstimate::new(
                 &context.machine,
                 nest,
                 &Setting { choice: own, extents, is_tiled, has_lines, busiest },
             );
+            for (buffer, [reads, writes]) in buffers.iter_mut().zip(accesses) {
+                if reads + writes > 2 * estimate.interval && estimate.flat > 0 {
+                    buffer.replicas = buffer.replicas.max(ceiling(reads, estimate.interval));
+                }
+            }
             for line in nest.lines.iter().filter(|_| has_lines) {
                 let bits = context.arrays[line.array].bits();
                 let [rows, columns] = [own.unroll[0], own.unroll[1]];
@@ -161,9 +220,14 @@ impl TaskEstimate {
             excess += (estimate.lanes as f64 / MOST_LANES as f64).ln().max(0.0);
             nests.push(estimate);
         }
+        resources = resources + operators(outline, task, &nests);
+        let starved =
+            nests.iter().filter(|nest| nest.flat > 0 && matches!(nest.limit, Limit::Ports(_))).count() as f64;
         excess += buffers
             .iter()
-            .map(|buffer| (buffer.bank_count() as f64 / MOST_BANKS as f64).ln().max(0.0))
+            .map(|buffer| {
+                (buffer.bank_count() as f64 * buffer.replicas as f64 / MOST_BANKS as f64).ln().max(0.0)
+            })
             .sum::<f64>();
         let tile = slide.map(|slide| {
             let ends = buffers.iter().filter_map(|buffer| buffer.window).map(|window| window.tiles());
@@ -172,6 +236,6 @@ impl TaskEstimate {
             });
             (size, first, last)
         });
-        TaskEstimate { tile, buffers, nests, compute, resources, excess, divides }
+        TaskEstimate { tile, buffers, nests, compute, resources, excess, starved, divides }
     }
 }

@@ -26,6 +26,8 @@ pub struct Reference {
     pub array: VarId,
     pub reads: bool,
     pub writes: bool,
+    /// Whether an earlier reference of the statement does the same to the same element, so that one access serves both.
+    pub is_repeat: bool,
     /// One for each dimension of the array's memory, if it is such a sum.
     pub forms: Vec<Option<Form>>,
 }
@@ -77,7 +79,8 @@ pub fn references(
     let all = Vec::from_iter(around.iter().chain(rows));
     let mut found = Vec::new();
     for statement in statements.iter().copied() {
-        for (access, _) in context.scop.statement(statement).body.accesses() {
+        let accesses = context.scop.statement(statement).body.accesses();
+        for (at, (access, _)) in accesses.iter().enumerate() {
             let Some(array) = context.arrays.all.get(&access.variable) else { continue };
             let moves = steps(statement, access, &all)?.split_off(around.len());
             let forms = array
@@ -87,7 +90,18 @@ pub fn references(
                 .collect::<Result<_>>()?;
             let reads = access.kind.reads();
             let writes = access.kind.writes();
-            found.push(Reference { statement, id: access.id, array: access.variable, reads, writes, forms });
+            let is_repeat = accesses[..at]
+                .iter()
+                .any(|(other, _)| other.kind == access.kind && other.is_same_element(access) == Ok(true));
+            found.push(Reference {
+                statement,
+                id: access.id,
+                array: access.variable,
+                reads,
+                writes,
+                is_repeat,
+                forms,
+            });
         }
     }
     Ok(found)

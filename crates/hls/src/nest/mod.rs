@@ -12,6 +12,7 @@ use scopc_scop::passes::accumulation;
 use scopc_scop::{Scop, StmtId};
 
 use crate::Context;
+use crate::control::{self, DataLoop};
 use crate::work::{Axes, Operation, Work};
 
 /// One loop of a nest.
@@ -57,8 +58,8 @@ pub struct Nest {
     pub operations: Vec<Operation>,
     /// The cycles through the operators of one point.
     pub latency: f64,
-    /// Whether a statement has a loop on data, which no pipeline can hold.
-    pub has_loops: bool,
+    /// The loops on data of each statement. If there are any, the nest's own loops have no pipeline.
+    pub data_loops: Vec<Vec<DataLoop>>,
 }
 
 fn regrouping(
@@ -90,6 +91,10 @@ fn regrouping(
 }
 
 impl Nest {
+    pub fn has_loops(&self) -> bool {
+        self.data_loops.iter().any(|loops| !loops.is_empty())
+    }
+
     /// `inside` is that of a tile of the outline, and `around` has the rows of the loops around it.
     pub fn new(context: &Context, inside: &Tree, around: &[Row]) -> Result<Nest> {
         let scop = context.scop;
@@ -125,6 +130,9 @@ impl Nest {
             Work::of(&context.machine, &scop.statement(*id).body, &varies)
         };
         let works = Vec::from_iter(statements.iter().map(work_of));
+        let times = Vec::from_iter(
+            statements.iter().map(|id| control::time(&context.machine, &scop.statement(*id).body)),
+        );
         let recurrences = access::recurrences(scop, &statements, &works, around, &shifted)?;
         let shape::Shape { outer, spans, straight } =
             shape::Shape::new(context, &statements, around, &shifted)?;
@@ -140,8 +148,12 @@ impl Nest {
         Ok(Nest {
             regrouping: regrouping(scop, &statements, &references, rows.len())?
                 .filter(|_| context.options.reassociate),
-            has_loops: statements.iter().any(|id| scop.statement(*id).body.has_loop()),
-            latency: works.iter().map(|work| work.latency).sum(),
+            latency: works
+                .iter()
+                .zip(&times)
+                .map(|(work, (once, loops))| if loops.is_empty() { work.latency } else { *once })
+                .sum(),
+            data_loops: times.into_iter().map(|one| one.1).collect(),
             operations: works.into_iter().flat_map(|work| work.operations).collect(),
             axes: axes.collect(),
             statements,

@@ -16,6 +16,7 @@ pub use slide::Window;
 pub use stage::{End, Port, Stage, Task};
 
 use crate::Context;
+use crate::control::DataLoop;
 use crate::nest::Nest;
 use crate::pins::Grouping;
 
@@ -78,6 +79,12 @@ impl Outline {
         Ok(blocks)
     }
 
+    /// Reports and the simulator number them in this order.
+    pub fn data_loops(&self) -> impl Iterator<Item = (StmtId, &DataLoop)> {
+        let each = self.nests.iter().flat_map(|nest| nest.statements.iter().zip(&nest.data_loops));
+        each.flat_map(|(id, loops)| loops.iter().map(|inner| (*id, inner)))
+    }
+
     pub fn statements(&self, blocks: &[Block]) -> Vec<StmtId> {
         blocks.iter().flat_map(Block::nests).flat_map(|at| self.nests[at].statements.clone()).collect()
     }
@@ -93,6 +100,14 @@ pub struct Around {
     /// That of the stage's one nest, if this is a loop over its tiles and not one of the outline.
     pub axis: Option<usize>,
     pub stem: String,
+}
+
+impl Around {
+    /// Its expected iterations around `nest`, if it is inside this many other loops.
+    pub fn trips(&self, nest: &Nest, depth: usize) -> f64 {
+        self.axis
+            .map_or_else(|| nest.outer[depth], |axis| (nest.axes[axis].spans[axis] / self.size as f64).ceil())
+    }
 }
 
 /// What the top function does.
@@ -137,6 +152,14 @@ impl Plan {
 
 impl Planner<'_> {
     fn stage(&mut self, blocks: &[Block], around: &[Around]) -> Result<Option<Part>> {
+        // A view has the memory's values from before its stage.
+        let mut references =
+            blocks.iter().flat_map(Block::nests).flat_map(|at| &self.outline.nests[at].references);
+        if !matches!(blocks, [Block::Nest(_)])
+            && references.any(|one| self.context.arrays[one.array].home.is_some())
+        {
+            return Ok(None);
+        }
         let stage = Stage::new(self.context, self.outline, blocks, around, self.grouping)?;
         if stage.least_bytes(self.context) > self.room {
             return Ok(None);
@@ -193,7 +216,7 @@ impl Planner<'_> {
         let accesses = scop.statement(nest.statements[0]).body.accesses();
         let span = accesses.first().map_or(scop.region.place.pragma, |one| one.1);
         Err(Diagnostic::new(span, "what one iteration of this statement may touch does not fit on the chip")
-            .with_hint("each array has one buffer around all its references; choose a larger --device, or smaller sizes with --param")
+            .with_hint("references that may meet a write share one buffer; choose a larger --device, or smaller sizes with --param")
             .into())
     }
 }

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use scopc_codegen::Int;
 use scopc_frontend::VarId;
 use scopc_isl::{Dim, PwAff, Set, Space};
 use scopc_sched::Instances;
@@ -14,7 +15,7 @@ use scopc_scop::{Result, StmtId};
 use super::slide::{Slide, slides};
 use super::{Around, Block, Outline};
 use crate::Context;
-use crate::arrays::{Side, footprint, sides};
+use crate::arrays::{Side, footprint, sides, used_rows};
 use crate::pins::Grouping;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +42,8 @@ pub struct Port {
 pub struct Task {
     pub blocks: Vec<Block>,
     pub nests: Vec<usize>,
+    /// For each nest, the length of the longest chain of earlier ones that it has to wait for.
+    pub levels: Vec<usize>,
     pub statements: Vec<StmtId>,
     pub ports: Vec<Port>,
     /// The loops over tiles that it could have.
@@ -69,6 +72,8 @@ pub struct Stage {
     pub aligned: Set,
     pub runs: f64,
     pub boxes: BTreeMap<VarId, Vec<Side>>,
+    /// For the boxes whose last rows only some sizes need: the rows to move, and their share at the expected sizes.
+    pub rows: BTreeMap<VarId, (Int, f64)>,
     pub tasks: Vec<Task>,
     pub links: Vec<Link>,
 }
@@ -82,10 +87,23 @@ fn uses(context: &Context, outline: &Outline, nests: &[usize]) -> BTreeMap<VarId
             .for_each(|reference| *found.entry(reference.array).or_default() |= reference.writes);
         let mut accesses = nest.statements.iter().flat_map(|id| context.scop.statement(*id).body.accesses());
         // A loop on data has to end once they may be wrong.
-        let needs_flag = nest.has_loops || accesses.any(|one| one.0.index.is_none());
+        let needs_flag = nest.has_loops() || accesses.any(|one| one.0.index.is_none());
         found.extend(context.arrays.flag.filter(|_| needs_flag).map(|flag| (flag, true)));
     }
     found
+}
+
+fn levels(context: &Context, outline: &Outline, nests: &[usize]) -> Vec<usize> {
+    let all = Vec::from_iter(nests.iter().map(|at| uses(context, outline, &[*at])));
+    let mut levels = Vec::<usize>::new();
+    for own in &all {
+        let waits = |other: &BTreeMap<VarId, bool>| {
+            own.iter().any(|(id, writes)| other.get(id).is_some_and(|theirs| *writes || *theirs))
+        };
+        levels
+            .push(all.iter().zip(&levels).filter(|one| waits(one.0)).map(|one| one.1 + 1).max().unwrap_or(0));
+    }
+    levels
 }
 
 fn groups(context: &Context, outline: &Outline, blocks: &[Block], grouping: Grouping) -> Vec<Vec<Block>> {
@@ -134,14 +152,16 @@ impl Stage {
                 sides(scop, &instances, id, &context.arrays[id], (!around.is_empty()).then_some(&runs))?,
             );
         }
+        let mut rows = BTreeMap::new();
+        for (id, sides) in boxes.iter().filter(|_| around.is_empty() && context.has_channels()) {
+            rows.extend(used_rows(context, &instances, *id, &sides[0])?.map(|used| (*id, used)));
+        }
         let repeats = |at: &usize| {
-            let nest = &outline.nests[*at];
-            let mut outer = outline.nests[*at].outer.iter();
-            let trips = around.iter().map(|each| match each.axis {
-                Some(axis) => (nest.axes[axis].spans[axis] / each.size as f64).ceil(),
-                None => outer.next().copied().unwrap_or(1.0),
-            });
-            trips.product::<f64>()
+            around
+                .iter()
+                .enumerate()
+                .map(|(depth, each)| each.trips(&outline.nests[*at], depth))
+                .product::<f64>()
         };
         let runs = nests.iter().map(repeats).fold(1.0, f64::max);
         let mut stage = Stage {
@@ -151,6 +171,7 @@ impl Stage {
             aligned,
             runs,
             boxes,
+            rows,
             tasks: Vec::new(),
             links: Vec::new(),
         };
@@ -160,8 +181,15 @@ impl Stage {
             let ports = ports
                 .map(|(array, writes)| Port { array, writes, input: None, outputs: Vec::new() })
                 .collect();
-            let mut task =
-                Task { statements: outline.statements(&blocks), blocks, nests, ports, slides: Vec::new() };
+            let levels = levels(context, outline, &nests);
+            let mut task = Task {
+                statements: outline.statements(&blocks),
+                blocks,
+                nests,
+                levels,
+                ports,
+                slides: Vec::new(),
+            };
             task.slides = slides(context, outline, &stage, &task)?;
             stage.tasks.push(task);
         }
@@ -176,6 +204,10 @@ impl Stage {
     /// The loops of the outline that are around the stage.
     pub fn depth(&self) -> usize {
         self.around.iter().filter(|each| each.axis.is_none()).count()
+    }
+
+    pub fn share(&self, array: VarId) -> f64 {
+        self.rows.get(&array).map_or(1.0, |rows| rows.1)
     }
 
     pub fn volume(&self, array: VarId) -> i64 {
@@ -258,6 +290,7 @@ impl Stage {
 pub fn link(context: &Context, outline: &Outline, stages: &mut [Stage]) -> Result<()> {
     for (id, array) in &context.arrays.all {
         let users = Vec::from_iter((0..stages.len()).filter(|at| stages[*at].boxes.contains_key(id)));
+        let has_views = context.arrays.all.values().any(|other| other.home == Some(*id));
         let is_flag = Some(*id) == context.arrays.flag;
         let is_only_read = !uses(context, outline, &Vec::from_iter(0..outline.nests.len()))
             .get(id)
@@ -287,7 +320,7 @@ pub fn link(context: &Context, outline: &Outline, stages: &mut [Stage]) -> Resul
                 }
             }
             if source != End::Memory
-                && (array.down.is_some() || is_flag || is_repeated || turn + 1 < users.len())
+                && (array.down.is_some() || is_flag || has_views || is_repeated || turn + 1 < users.len())
             {
                 stage.connect(*id, source, End::Memory);
             }

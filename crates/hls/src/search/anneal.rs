@@ -53,6 +53,7 @@ fn change(rng: &mut Rng, space: &TaskSpace, choice: &mut TaskChoice) {
         3 if !space.nests[at].is_order_pinned => {
             nest.order.swap(rng.usize(..factors.len()), rng.usize(..factors.len()))
         }
+        4 if rng.usize(..4) == 0 => nest.replicates ^= true,
         kind => {
             let first = rng.usize(..factors.len());
             let second = rng.usize(..factors.len());

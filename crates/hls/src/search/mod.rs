@@ -21,6 +21,9 @@ const MOST_TASKS: usize = 24;
 /// How often the room for a stage is quartered before the search gives up.
 const ATTEMPTS: i32 = 6;
 
+/// What a pipeline that waits for ports adds to the score. Its lanes cost logic, and gain nothing.
+const STARVED: f64 = 1.0;
+
 /// The choices for one stage, and what the model says of them.
 #[derive(Clone)]
 pub struct StageDesign {
@@ -83,6 +86,7 @@ impl Total {
         let score = (1.0 + cycles).ln()
             + 0.02 * (1.0 + busy).ln()
             + 0.03 * shares.map(|share| share.min(1.0)).sum::<f64>()
+            + STARVED * stages.iter().flat_map(|design| &design.tasks).map(|task| task.starved).sum::<f64>()
             + 3.0 * excess;
         Total { cycles, resources, bytes, excess, score }
     }

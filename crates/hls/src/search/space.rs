@@ -8,6 +8,7 @@ use crate::model::{NestChoice, TaskChoice, ceiling};
 use crate::nest::Nest;
 use crate::pins::{Choice, Pin};
 use crate::plan::{Outline, Plan, Stage, Task};
+use crate::wishes::{self, Wish};
 
 /// A slide, or none, with the sizes of its tiles.
 type Tiles = (Option<usize>, Vec<i64>);
@@ -66,13 +67,17 @@ fn refusal<'a>(
 
 fn nest_space(context: &Context, stage: &Stage, nest: &Nest) -> Result<(NestSpace, NestChoice), Diagnostic> {
     let each = nest.axes.iter().enumerate().map(|(at, axis)| match stage.tiles(at) {
-        _ if nest.has_loops => vec![1],
+        _ if nest.has_loops() => vec![1],
         Some(each) => factors(each.size, true),
         None => factors(axis.extent, false),
     });
     let mut space = NestSpace { factors: each.collect(), is_order_pinned: !nest.lines.is_empty() };
-    let mut choice =
-        NestChoice { unroll: Vec::new(), order: (0..nest.axes.len()).collect(), pipelined: None };
+    let mut choice = NestChoice {
+        unroll: Vec::new(),
+        order: (0..nest.axes.len()).collect(),
+        pipelined: None,
+        replicates: true,
+    };
     for pin in pins(context, nest) {
         let wrong = || {
             refusal(
@@ -83,7 +88,7 @@ fn nest_space(context: &Context, stage: &Stage, nest: &Nest) -> Result<(NestSpac
             )
         };
         let axis = |name: &String| {
-            nest.axes.iter().position(|axis| axis.name == *name && !nest.has_loops).ok_or_else(wrong)
+            nest.axes.iter().position(|axis| axis.name == *name && !nest.has_loops()).ok_or_else(wrong)
         };
         match &pin.choice {
             Choice::Unroll(name, factor) => space.factors[axis(name)?] = vec![*factor],
@@ -98,6 +103,15 @@ fn nest_space(context: &Context, stage: &Stage, nest: &Nest) -> Result<(NestSpac
                 }
             }
             _ => {}
+        }
+    }
+    for (axis, wish) in wishes::of(context, nest) {
+        match wish {
+            Wish::Pipeline => choice.pipelined = choice.pipelined.or(Some(axis)),
+            Wish::Unroll(factor) if space.factors[axis].len() > 1 && stage.tiles(axis).is_none() => {
+                space.factors[axis] = vec![factor]
+            }
+            Wish::Unroll(_) => {}
         }
     }
     choice.unroll = space.factors.iter().map(|all| all[0]).collect();

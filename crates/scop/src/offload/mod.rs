@@ -8,7 +8,25 @@ use scopc_frontend::{Access, VarId};
 use scopc_isl::{Dim, Id, PwAff, Result, Set, Space};
 pub use traffic::{Traffic, live_in};
 
-use crate::{Scop, StmtId};
+use crate::{Reach, Scop, StmtId};
+
+/// The elements behind the pointer `id` that its subscripts from data may name, if the guard has found all their ranges.
+pub fn scanned(scop: &Scop, id: VarId) -> Result<Option<Set>> {
+    let variable = scop.region.variable(id);
+    if scop.reach == Reach::Declared || !variable.ty.is_pointer() {
+        return Ok(None);
+    }
+    let mut all = Set::empty(&variable.extent.space()?)?;
+    for (access, _) in crate::accesses::of(&scop.region, id).filter(|one| one.0.index.is_none()) {
+        let reach = scop.region.reaches.get(&access.id).filter(|reach| !reach.is_stray);
+        let Some(sides) = reach.and_then(|reach| reach.values.iter().cloned().collect::<Option<Vec<_>>>())
+        else {
+            return Ok(None);
+        };
+        all = all.union(&product(sides, &variable.extent)?)?;
+    }
+    Ok(Some(all.coalesce()?))
+}
 
 /// The accesses of `statements` to `variable`, each with the elements that it may touch.
 pub fn accesses<'a>(
@@ -22,7 +40,9 @@ pub fn accesses<'a>(
         for (access, _) in statement.body.accesses().into_iter().filter(|one| one.0.variable == variable) {
             let elements = match access.index {
                 Some(_) => access.relation.intersect_domain(&statement.domain)?.range()?,
-                None => scop.region.variable(variable).extent.clone(),
+                None => {
+                    scanned(scop, variable)?.unwrap_or_else(|| scop.region.variable(variable).extent.clone())
+                }
             };
             found.push((*id, access, elements));
         }

@@ -29,50 +29,44 @@ pub fn could_test_subscripts(region: &Region) -> Result<bool> {
 /// What differs between devices.
 #[derive(Clone, Copy)]
 pub struct Abilities {
-    pub has_structs: bool,
+    /// Whether its arrays can have sizes that only a scan of the data finds.
+    pub has_any_sizes: bool,
     /// Whether the user gives the device its own code for the functions that have summaries.
     pub has_functions: bool,
     /// The most that the variables of one statement may take.
     pub most_local_bytes: u64,
 }
 
-impl Abilities {
-    pub const NUMBERS: Abilities =
-        Abilities { has_structs: false, has_functions: false, most_local_bytes: u64::MAX };
-}
-
 /// What the device lacks for a value of type `ty`.
-fn lack(ty: &Type, can: Abilities) -> Option<&'static str> {
+fn lack(ty: &Type) -> Option<&'static str> {
     match &ty.kind {
         _ if ty.qualifiers.volatile || ty.qualifiers.atomic => Some("`volatile` and atomic data"),
         TypeKind::Scalar(Scalar::LongDouble) => Some("`long double`"),
         TypeKind::Scalar(scalar) if scalar.is_complex() => Some("complex numbers"),
         TypeKind::Scalar(_) | TypeKind::Void => None,
-        TypeKind::Array(element, Extent::Constant(1..)) => lack(element, can),
+        TypeKind::Array(element, Extent::Constant(1..)) => lack(element),
         TypeKind::Array(..) => Some("arrays of variable length that a statement declares"),
-        TypeKind::Record(record) if can.has_structs => {
-            match record.members.get().filter(|all| !all.is_empty()) {
-                None => Some("structs without members"),
-                Some(members) => members.iter().find_map(|member| match member {
-                    _ if member.bits.is_some() || member.name.is_none() => {
-                        Some("structs with bit-fields or unnamed members")
-                    }
-                    _ if member.ty.is_pointer() => None,
-                    _ => lack(&member.ty, can),
-                }),
-            }
-        }
-        TypeKind::Record(_) => Some("structs that are used whole or in arrays"),
+        TypeKind::Record(record) => match record.members.get().filter(|all| !all.is_empty()) {
+            None => Some("structs without members"),
+            Some(members) => members.iter().find_map(|member| match member {
+                _ if member.bits.is_some() || member.name.is_none() => {
+                    Some("structs with bit-fields or unnamed members")
+                }
+                _ if member.ty.is_pointer() => None,
+                _ => lack(&member.ty),
+            }),
+        },
         _ => Some("pointers as values"),
     }
 }
 
 fn in_expr(scop: &Scop, expr: &Expr, can: Abilities) -> Result<Option<Diagnostic>> {
-    let lack = |ty| lack(ty, can);
     let lacking = match &expr.kind {
         ExprKind::Access(access) if access.index.is_none() => {
             let variable = scop.region.variable(access.variable);
-            if !has_declared_size(variable)? || variable.ty.is_pointer() && scop.reach == Reach::Anywhere {
+            let is_open =
+                !has_declared_size(variable)? || variable.ty.is_pointer() && scop.reach == Reach::Anywhere;
+            if is_open && !(can.has_any_sizes && super::scanned(scop, access.variable)?.is_some()) {
                 let message = format!("this subscript of `{}` has no known range", variable.name);
                 let hint = "declare the array with its length, in a region that the device can run whole";
                 return Ok(Some(Diagnostic::new(expr.span, message).with_hint(hint)));
@@ -91,7 +85,7 @@ fn in_expr(scop: &Scop, expr: &Expr, can: Abilities) -> Result<Option<Diagnostic
             return Ok(Some(Diagnostic::new(expr.span, message).with_hint(hint)));
         }
         // The operand says what is wrong with a member or an array.
-        ExprKind::Member(..) | ExprKind::Index(..) if !can.has_structs || !expr.ty.is_pointer() => None,
+        ExprKind::Member(..) | ExprKind::Index(..) if !expr.ty.is_pointer() => None,
         ExprKind::Convert(_) if expr.ty.is_pointer() => None,
         ExprKind::Integer { value: None, spelling } if !spelling.ends_with('\'') => {
             Some("sizes that only the C compiler knows")
@@ -111,7 +105,7 @@ fn in_declarations(region: &Region, body: &Body, can: Abilities, bytes: &mut u64
         *bytes = bytes.saturating_add(variable.ty.natural_size().unwrap_or(0));
         let too_much = (*bytes > can.most_local_bytes)
             .then(|| format!("more than {} KiB of variables in each thread", can.most_local_bytes >> 10));
-        let what = lack(&variable.ty, can).map(String::from).or(too_much)?;
+        let what = lack(&variable.ty).map(String::from).or(too_much)?;
         return Some(Diagnostic::new(variable.span, format!("kernels cannot have {what}")));
     }
     body.parts().1.into_iter().find_map(|inner| in_declarations(region, inner, can, bytes))

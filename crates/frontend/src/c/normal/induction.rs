@@ -264,7 +264,8 @@ impl<'a> Induction<'_, 'a> {
         if body.jump().is_some() || !self.facts.is_steady(self.scopes, test, &|_| false) {
             return None;
         }
-        // The model takes such a header as it is.
+        // The model takes such a header as it is. On a device, the values that a step skips would be idle lanes.
+        let is_for_device = self.form.is_for_device;
         let counted = if let StmtKind::For(header) = whole.kind { header.counted() } else { None };
         let counted = counted.filter(|header| {
             !body.changed().contains(&header.counter)
@@ -273,7 +274,11 @@ impl<'a> Induction<'_, 'a> {
                     .into_iter()
                     .filter_map(Expr::object)
                     .all(|object| object == header.counter || !changed.contains(&object))
-                && self.scopes.step_of(header.step, header.counter).and_then(evaluate).is_some()
+                && self
+                    .scopes
+                    .step_of(header.step, header.counter)
+                    .and_then(evaluate)
+                    .is_some_and(|step| step.abs() == 1 || !is_for_device)
         });
         if let Some(header) =
             counted.filter(|header| !self.read_outside.contains(&header.counter) || header.declares)

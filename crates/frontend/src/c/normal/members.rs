@@ -1,13 +1,14 @@
 //! Makes a variable of each member of a struct that the region never uses whole.
 //!
-//! The variable's name is C text, such as `grid.cells` or `matrix->rows`.
+//! The variable's name is C text, such as `grid.cells` or `matrix->rows`, unless the region declares the struct.
 
 use std::collections::{HashMap, HashSet};
 
 use super::Form;
 use super::facts::Facts;
 use super::pass::{Pass, each};
-use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt};
+use super::walk::each_statement;
+use crate::c::syntax::{Expr, ExprKind, ObjectId, Stmt, StmtKind};
 use crate::c::{Scopes, evaluate};
 use crate::{Extent, Storage, Type, TypeKind};
 
@@ -70,12 +71,28 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
             addressed.extend(leaf(scopes, facts, place).map(|path| path.root));
         }
     }
+    let live = if form.is_full { scopes.live_after(region) } else { Default::default() };
+    // For each struct that the region declares, the variables that take its place.
+    let mut parts = HashMap::<ObjectId, Vec<(String, ObjectId)>>::new();
+    let has_only_numbers = |scopes: &Scopes<'a>, root| {
+        let mut leaves = region.expressions().filter_map(|expr| leaf(scopes, facts, expr));
+        leaves.all(|path| path.root != root || path.ty.scalar().is_some())
+    };
     let replace = |scopes: &mut Scopes<'a>, expr: &'a Expr<'a>| {
         let Path { root, text, ty, base_pointer, subscripts } = leaf(scopes, facts, expr)
             .filter(|path| whole.get(&path.root) == Some(&0) && !addressed.contains(&path.root))?;
         let owner = scopes.object(root).clone();
         let name = scopes.named(root, expr.span);
         let may_move = owner.ty.is_pointer() && scopes.is_reachable(root);
+        let is_own = owner.storage == Storage::Region && owner.ty.record().is_some() && !live.contains(&root);
+        if form.is_full && is_own && has_only_numbers(scopes, root) {
+            let own = parts.entry(root).or_default();
+            if own.iter().all(|part| part.0 != text) {
+                own.push((text.clone(), scopes.local(&text.replace('.', "_"), ty.unqualified())));
+            }
+            (form.is_changed, form.has_gained) = (true, true);
+            return Some(scopes.named(own.iter().find(|part| part.0 == text)?.1, expr.span));
+        }
         if owner.storage == Storage::Region || may_move && !facts?.is_invariant(scopes, name) {
             return None;
         }
@@ -86,5 +103,12 @@ pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a
         scopes.variable(member, expr.span).ok()
     };
     let region = each(scopes, replace).statement(region);
+    let region = each_statement(scopes, region, |scopes, statement| {
+        let StmtKind::Declare(root, None) = statement.kind else { return None };
+        let each = Vec::from_iter(
+            parts.get(&root)?.iter().map(|part| statement.with(StmtKind::Declare(part.1, None))),
+        );
+        Some(statement.with(StmtKind::Declaration(scopes.arena.alloc_slice_copy(&each), false)))
+    });
     scopes.with_values(region, &HashMap::new())
 }

@@ -10,7 +10,7 @@ use super::substitute::Values;
 use super::{Form, places};
 use crate::c::syntax::{Expr, ExprKind, Loop, ObjectId, Stmt, StmtKind};
 use crate::c::{Scopes, evaluate, jumps};
-use crate::{BinaryOp, UnaryOp};
+use crate::{BinaryOp, Extent, UnaryOp};
 
 /// The most nodes of a bound, and of a variable's definition.
 const LARGEST: usize = 100;
@@ -34,7 +34,15 @@ struct Ranges<'s, 'a> {
 
 /// No later rewrite may copy a subscript, since [`Form::ranges`] knows its parts by their addresses.
 pub fn run<'a>(scopes: &mut Scopes<'a>, region: &'a Stmt<'a>, form: &mut Form<'a>) -> &'a Stmt<'a> {
-    if form.is_for_device {
+    // A device tests a subscript against the declared length, if there is one.
+    let has_no_length =
+        |object| scopes.object(object).ty.shape().0.first().is_some_and(|length| **length == Extent::Unknown);
+    let is_from_data =
+        |subscript: &&'a Expr<'a>| subscript.walk().iter().any(|part| !part.subscripts().is_empty());
+    let is_gather = |expr: &'a Expr<'a>| {
+        expr.object().is_some_and(has_no_length) && expr.subscripts().iter().any(is_from_data)
+    };
+    if form.is_for_device && !region.expressions().any(is_gather) {
         return region;
     }
     let mut attempt = |deepest| {

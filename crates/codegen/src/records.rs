@@ -1,21 +1,39 @@
-//! The structs and unions that kernels use. The device has its own definitions, which must match the host's layout.
+//! The structs and unions that a device's code uses. The device has its own definitions, which must match the host's layout.
 
 use std::rc::Rc;
 
-use scopc_frontend::{Record, Type, TypeKind};
+use scopc_frontend::{Record, Region, Scalar, Type, TypeKind, VarId};
 
-use crate::Dialect;
+use crate::{Printer, cpp};
 
-pub struct Records {
+/// How a device's language spells things. The defaults are those of C++.
+pub trait Spelling {
+    /// `name`, or one like it that means nothing else.
+    fn safe(&self, name: &str) -> String {
+        cpp::safe(name)
+    }
+
+    /// The name of a member of a struct.
+    fn member(&self, name: &str) -> String {
+        let name = self.safe(name);
+        if cpp::RESERVED.split_whitespace().any(|word| word == name) { name + "_" } else { name }
+    }
+
+    fn scalar(&self, ty: Scalar) -> Scalar {
+        ty
+    }
+}
+
+pub struct Records<Dialect> {
     dialect: Dialect,
-    /// Tells their tags from those of other offloads.
+    /// Tells their tags from those of other regions.
     number: usize,
     /// Each of the source with the device's, after those of its members.
     all: Vec<[Rc<Record>; 2]>,
 }
 
-impl Records {
-    pub fn new(dialect: Dialect, number: usize) -> Records {
+impl<Dialect: Spelling> Records<Dialect> {
+    pub fn new(dialect: Dialect, number: usize) -> Self {
         Records { dialect, number, all: Vec::new() }
     }
 
@@ -25,7 +43,7 @@ impl Records {
             TypeKind::Scalar(scalar) => TypeKind::Scalar(self.dialect.scalar(*scalar)),
             TypeKind::Array(element, extent) => TypeKind::Array(self.ty(element).into(), extent.clone()),
             TypeKind::Record(record) => TypeKind::Record(self.record(record)),
-            _ => TypeKind::Scalar(scopc_frontend::Scalar::UnsignedLong),
+            _ => TypeKind::Scalar(Scalar::UnsignedLong),
         };
         kind.into()
     }
@@ -59,10 +77,16 @@ impl Records {
     }
 }
 
-/// The tests in C that `place`, which has type `ty`, has the layout that no attribute or pragma has changed.
-pub fn layout_tests(place: &str, ty: &Type) -> Vec<String> {
+/// The tests in C that the elements of variable `id` have the layout that no attribute or pragma has changed.
+pub fn layout_tests(printer: &Printer, region: &Region, id: VarId) -> Vec<String> {
+    let variable = region.variable(id);
+    let subscripts = if variable.layout.is_flat() { 1 } else { variable.rank };
+    tests_of(&format!("{}{}", printer.variable(id), "[0]".repeat(subscripts)), &variable.element)
+}
+
+fn tests_of(place: &str, ty: &Type) -> Vec<String> {
     match &ty.kind {
-        TypeKind::Array(element, _) => layout_tests(&format!("{place}[0]"), element),
+        TypeKind::Array(element, _) => tests_of(&format!("{place}[0]"), element),
         TypeKind::Record(record) => {
             let mut tests = vec![format!("sizeof {place} == {}", ty.natural_size().unwrap_or(0))];
             for ((name, member), offset) in record.named_members().into_iter().zip(record.natural_offsets()) {
@@ -70,7 +94,7 @@ pub fn layout_tests(place: &str, ty: &Type) -> Vec<String> {
                     (offset > 0)
                         .then(|| format!("__builtin_offsetof(__typeof__({place}), {name}) == {offset}")),
                 );
-                tests.extend(layout_tests(&format!("{place}.{name}"), &member.ty));
+                tests.extend(tests_of(&format!("{place}.{name}"), &member.ty));
             }
             tests
         }
