@@ -9,6 +9,7 @@
     - kernel: gemm
       cycles: 22516
       dsp: 4814
+      tasks: each
       pins:
         - S_2 i,j - i=40 i=40,j=16
         - S_6 i,j,k k i=40 i=40,j=16,k=3

@@ -190,7 +190,7 @@ pub struct Side {
 }
 
 /// The elements of `id` that `instances` may touch, and those that they are certain to write.
-pub fn footprint(scop: &Scop, instances: &Instances, id: VarId) -> scopc_isl::Result<[Set; 2]> {
+pub fn footprint(scop: &Scop, instances: &Instances, id: VarId) -> Result<[Set; 2]> {
     let extent = &scop.region.variable(id).extent;
     let [mut touched, mut written] = [Set::empty(&extent.space()?)?, Set::empty(&extent.space()?)?];
     for statement in instances.statements() {

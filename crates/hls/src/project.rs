@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use scopc_codegen::cpp::plain;
 use scopc_codegen::{Device, DeviceCode, File, Project, Runner, TestBench, Tool, each_of_kind};
@@ -87,7 +87,15 @@ fn scripts(
     bench: &[String],
     flags: &[OsString],
 ) -> io::Result<Vec<File>> {
-    let words = shlex::bytes::try_join(flags.iter().map(|flag| flag.as_bytes())).map_err(io::Error::other)?;
+    let is_plain = |flag: &OsString| {
+        flag.as_bytes().iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_./=+".contains(byte))
+    };
+    let words = match flags.iter().all(is_plain) {
+        true => flags.join(" ".as_ref()).into_vec(),
+        false => {
+            shlex::bytes::try_join(flags.iter().map(|flag| flag.as_bytes())).map_err(io::Error::other)?
+        }
+    };
     let (part, platform, list) = (hls.device.part(), hls.device.card().platform, tops.join(" "));
     let period = format!("{:.3}", 1000.0 / f64::from(hls.megahertz.get()));
     let for_make = words.iter().flat_map(|byte| match byte {
@@ -116,9 +124,6 @@ fn scripts(
              syn.file={stem}_kernel.cpp\nsyn.cflags=-ffp-contract=off\nsyn.top={top}\n"
         );
         // This format has no quotes.
-        let is_plain = |flag: &OsString| {
-            flag.as_bytes().iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_./=+".contains(byte))
-        };
         if flags.iter().all(is_plain) {
             settings.extend(bench.iter().map(|file| format!("tb.file={file}\n")));
             settings += &format!("tb.cflags={} -DSCOPC_TOLERANT=1\n", flags.join(" ".as_ref()).display());

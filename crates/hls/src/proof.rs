@@ -5,7 +5,6 @@ use scopc_sched::{Checked, Illegal, Loop, Run, Step, Tree, check_box, dataflow};
 use scopc_scop::{Scop, StmtId};
 
 use crate::Context;
-use crate::arrays::footprint;
 use crate::model::{NestChoice, NestEstimate};
 use crate::nest::{Nest, flows};
 use crate::plan::{Outline, Stage};
@@ -127,14 +126,19 @@ pub fn check_buffers(context: &Context, design: &Design) -> std::result::Result<
                 .map(|(dim, side)| (*dim, side.function.clone(), side.length));
             check_box(context.scop, &stage.instances, *id, &Vec::from_iter(each), &runs)?;
             let Some(home) = context.arrays[*id].home else { continue };
-            let [read, _] = footprint(context.scop, &stage.instances, *id)?;
-            for statement in stage.instances.statements() {
-                let instances = stage.instances.of(context.scop, statement)?.intersect_params(&runs)?;
-                for (write, _) in context.scop.statement(statement).body.accesses() {
-                    if write.variable == home
-                        && write.kind.writes()
-                        && !instances.apply(&write.relation)?.intersect(&read)?.is_empty()?
-                    {
+            let running = stage.instances.at(&runs)?.union(context.scop)?;
+            let flow = context.scop.dependences.flow.intersect_domain(&running)?.intersect_range(&running)?;
+            let all = || {
+                stage
+                    .instances
+                    .statements()
+                    .flat_map(|id| context.scop.statement(id).body.accesses())
+                    .map(|one| one.0)
+            };
+            for write in all().filter(|access| access.variable == home && access.kind.writes()) {
+                for read in all().filter(|access| access.variable == *id) {
+                    let meetings = write.relation.apply_range(&read.relation.reverse()?)?;
+                    if !flow.extract_map(&meetings.space()?)?.intersect(&meetings)?.is_empty()? {
                         return Err(Illegal::Promotion {
                             array: context.name(home),
                             fault: "is written behind a view",

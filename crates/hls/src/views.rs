@@ -1,7 +1,7 @@
 //! Gives an array several buffers, where one nest touches it at places far apart.
 //!
-//! A *view* is another name for an array's memory, with a port and a box of its own. It takes the reads of one shape that no
-//! write of the same run of their nest can meet, such as the pivot row of a factorisation. Such a nest is a stage by itself.
+//! A *view* is another name for an array's memory, with a port and a box of its own. It takes the reads of one shape that get no
+//! value from the same run of their nest, such as the pivot row of a factorisation. Such a nest is a stage by itself.
 
 use scopc_frontend::{Access, ExprKind, RefId, VarId};
 use scopc_isl::{Result, UnionMap};
@@ -15,20 +15,13 @@ pub struct Far {
     array: VarId,
     /// It is the same for the reads of one array in one nest that move alike.
     shape: usize,
-    /// Whether a write of the same run may touch its elements.
+    /// Whether it may get a value that the same run has written.
     pub is_met: bool,
 }
 
-fn meet(
-    scop: &Scop,
-    around: &[&Row],
-    (a, write): (StmtId, &Access),
-    (b, read): (StmtId, &Access),
-) -> Result<bool> {
-    let [written, wanted] = [(a, write), (b, read)]
-        .map(|(id, access)| access.relation.intersect_domain(&scop.statement(id).domain));
-    let pairs = UnionMap::empty()?
-        .add_map(&written?.apply_range(&wanted?.reverse()?)?.intersect_params(&scop.context)?)?;
+fn meet(scop: &Scop, around: &[&Row], write: &Access, read: &Access) -> Result<bool> {
+    let meetings = write.relation.apply_range(&read.relation.reverse()?)?.intersect_params(&scop.context)?;
+    let pairs = UnionMap::empty()?.add_map(&meetings)?.intersect(&scop.dependences.flow)?;
     Ok(!around.iter().try_fold(pairs, |pairs, row| row.ties(&pairs, 1))?.is_empty()?)
 }
 
@@ -70,7 +63,7 @@ pub fn far_reads(
                 if shape > 0 && !access.kind.writes() {
                     let mut is_met = false;
                     for write in own.iter().filter(|one| one.1.kind.writes()) {
-                        is_met = is_met || meet(scop, around, *write, (statement, access))?;
+                        is_met = is_met || meet(scop, around, write.1, access)?;
                     }
                     found.push(Far {
                         statement,

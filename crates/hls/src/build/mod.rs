@@ -205,20 +205,14 @@ impl Builder<'_> {
         let stages = &self.design.plan.stages;
         let is_direct = !self.context.has_channels();
         let links = || stages.iter().flat_map(|stage| &stage.links).filter(|link| link.array == id);
-        let reaches = stages
-            .iter()
-            .flat_map(|stage| &stage.boxes)
-            .filter(|(other, _)| self.context.arrays.home(**other) == self.context.arrays.home(id))
-            .map(|(_, sides)| Vec::from_iter(sides.iter().map(|side| side.reach)));
-        let hull =
-            reaches.reduce(|a, b| a.iter().zip(b).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))).collect())?;
+        let hull = self.design.plan.memories.get(&self.context.arrays.home(id))?;
         (is_direct || links().any(|link| [link.from, link.to].contains(&End::Memory))).then(|| Memory {
             names: match self.context.arrays[id].ports {
                 _ if is_direct => vec![self.name(id).into()],
                 1 => vec![self.derived(id, "memory")],
                 ports => (0..ports).map(|port| self.derived(id, &format!("memory{port}"))).collect(),
             },
-            sides: hull.into_iter().map(|(first, last)| (first, last - first + 1)).collect(),
+            sides: hull.iter().map(|(first, last)| (*first, last - first + 1)).collect(),
             is_written: stages
                 .iter()
                 .flat_map(|stage| &stage.tasks)
@@ -309,7 +303,7 @@ impl Builder<'_> {
         let stages = &self.design.plan.stages;
         for part in parts {
             match part {
-                Part::Stage(at) if around.is_empty() => items.extend(self.stage(*at)?),
+                Part::Stage(at) if !stages[*at].moves => items.extend(self.stage(*at)?),
                 Part::Stage(at) => {
                     items.extend(Item::guarded(self.test(&stages[*at].occupied)?, self.stage(*at)?))
                 }

@@ -59,8 +59,7 @@ impl Builder<'_> {
         let moving = &self.context.counters.moving;
         let sides = &stage.boxes[&id];
         let last = memory.sides.len() - 1;
-        // The dimensions after this one are whole, so that it starts one long burst.
-        let inner = (1..=last).rfind(|dim| sides[*dim].length != memory.sides[*dim].1).unwrap_or(0);
+        let inner = stage.burst_dims[&id];
         let mut at = moving[inner].int();
         let mut pitch = 1;
         for dim in (0..=last).rev() {
@@ -117,7 +116,7 @@ impl Builder<'_> {
             vec![Item::Loop(rows, body)]
         });
         let streams = links.iter().map(|link| self.stream(number, *link, !stores));
-        let values = if stage.around.is_empty() && !stage.rows.contains_key(&id) {
+        let values = if !stage.moves && !stage.rows.contains_key(&id) {
             Vec::new()
         } else {
             self.value_parameters(&stage.around)

@@ -10,6 +10,9 @@ use crate::plan::{End, Port, Stage, Task};
 /// The depth of a FIFO that only decouples two tasks.
 const SHALLOWEST: i64 = 4;
 
+/// The share of a link's data by which two tasks with uneven tiles may drift apart.
+const UNEVEN_DRIFT: f64 = 0.5;
+
 /// The most bytes of a ping-pong buffer, which C simulation has on its stack.
 const LARGEST_SHARED: f64 = 262_144.0;
 
@@ -64,17 +67,12 @@ fn burst(context: &Context, stage: &Stage, link: usize) -> f64 {
     let array = stage.links[link].array;
     let sides = &stage.boxes[&stage.links[link].array];
     let width = context.arrays[array].width;
-    // Each row of the last dimension that the box has only a part of is a burst.
-    let is_part = |dim: &usize| {
-        let ((first, last), side) = (context.arrays[array].ranges[*dim], &sides[*dim]);
-        side.first.as_constant().is_none() || side.reach.0 > first || side.reach.1 < last
-    };
-    let rows: i64 =
-        sides[..(1..sides.len()).rfind(is_part).unwrap_or(0)].iter().map(|side| side.length).product();
+    let rows: i64 = sides[..stage.burst_dims[&array]].iter().map(|side| side.length).product();
     stage.share(array) * ((stage.volume(array) / width) as f64 + AXI_LATENCY * (rows - 1) as f64)
 }
 
 struct Clock<'a> {
+    stage: &'a Stage,
     shared: &'a [Option<Buffer>],
     /// For each link, when its data can come at the earliest, and when it is then taken.
     made: Vec<Times>,
@@ -116,6 +114,11 @@ impl Clock<'_> {
             let work = longest(true, true) + estimate.compute + longest(true, false);
             let mut filled = start + fill;
             for (link, window) in inputs().filter_map(|(link, buffer)| Some((link, buffer.window?))) {
+                // A load with one reader has no FIFO to run ahead in.
+                if self.stage.loads(self.stage.links[link].array) == [link] {
+                    let late = (start - self.made[link].0).max(0.0);
+                    self.made[link] = (self.made[link].0 + late, self.made[link].1 + late);
+                }
                 let (first, last) = self.made[link];
                 filled = filled.max(first + (last - first) * window.rows() as f64 / window.slabs as f64);
             }
@@ -188,7 +191,7 @@ impl StageEstimate {
         );
         let made =
             Vec::from_iter((0..count).map(|link| (AXI_LATENCY, AXI_LATENCY + burst(context, stage, link))));
-        let mut clock = Clock { shared: &shared, taken: made.clone(), made };
+        let mut clock = Clock { stage, shared: &shared, taken: made.clone(), made };
         let spans =
             Vec::from_iter(stage.tasks.iter().zip(tasks).map(|(task, estimate)| clock.run(task, estimate)));
 
@@ -223,12 +226,18 @@ impl StageEstimate {
             }
         }
         let mut depths = vec![0; count];
+        let drift = if tasks.iter().filter(|task| task.is_uneven).count() > 1 { UNEVEN_DRIFT } else { 0.0 };
         for (at, link) in stage.links.iter().enumerate().filter(|one| shared[one.0].is_none()) {
             let fellows = if link.from == End::Memory { stage.loads(link.array) } else { Vec::new() };
             clock.postpone(&fellows);
             let beats = (stage.volume(link.array) / context.arrays[link.array].width) as f64;
             let waits = link.to != End::Memory && fellows.len() != 1;
-            depths[at] = SHALLOWEST + if waits { (beats * clock.backlog(at)) as i64 } else { 0 };
+            // The next row's request overlaps the task's work only if a row fits.
+            let (sides, is_far) = (&stage.boxes[&link.array], [link.from, link.to].contains(&End::Memory));
+            let rows: i64 = sides[..stage.burst_dims[&link.array]].iter().map(|side| side.length).product();
+            let row = if is_far && rows > 1 { beats as i64 / rows } else { 0 };
+            depths[at] =
+                SHALLOWEST + row + if waits { (beats * clock.backlog(at).max(drift)) as i64 } else { 0 };
         }
         let cycles = cycles.max(traffic / context.machine.bandwidth);
         let mut estimate =

@@ -64,6 +64,8 @@ pub struct TaskEstimate {
     pub resources: Resources,
     /// The logarithm of the factor by which it has more banks or lanes than are allowed.
     pub excess: f64,
+    /// Whether some of its tiles take much longer than others, as in a triangle.
+    pub is_uneven: bool,
     /// The number of its pipelines that wait for ports.
     pub starved: f64,
     /// Whether all its factors divide the tiles around them. It cannot be built otherwise.
@@ -221,6 +223,11 @@ impl TaskEstimate {
             nests.push(estimate);
         }
         resources = resources + operators(outline, task, &nests);
+        let is_uneven = task.nests.iter().any(|at| {
+            let mut axes = outline.nests[*at].axes.iter().enumerate();
+            tiled_axis(*at)
+                .is_some_and(|tiled| axes.any(|(own, axis)| axis.spans[tiled] < 0.8 * axis.spans[own]))
+        });
         let starved =
             nests.iter().filter(|nest| nest.flat > 0 && matches!(nest.limit, Limit::Ports(_))).count() as f64;
         excess += buffers
@@ -236,6 +243,6 @@ impl TaskEstimate {
             });
             (size, first, last)
         });
-        TaskEstimate { tile, buffers, nests, compute, resources, excess, starved, divides }
+        TaskEstimate { tile, buffers, nests, compute, resources, excess, is_uneven, starved, divides }
     }
 }

@@ -6,10 +6,11 @@
 mod slide;
 mod stage;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use scopc_codegen::CounterId;
-use scopc_frontend::Diagnostic;
+use scopc_frontend::{Diagnostic, VarId};
 use scopc_sched::{Row, Step, Tree};
 use scopc_scop::{Result, StmtId};
 pub use slide::Window;
@@ -129,6 +130,8 @@ impl Part {
 pub struct Plan {
     pub stages: Vec<Stage>,
     pub parts: Vec<Part>,
+    /// For each array but the views, the first and the last subscripts of a memory that holds all its boxes.
+    pub memories: BTreeMap<VarId, Vec<(i64, i64)>>,
 }
 
 struct Planner<'a> {
@@ -146,7 +149,23 @@ impl Plan {
         let parts = planner.parts(&outline.blocks, &[])?;
         let mut stages = planner.stages;
         stage::link(context, outline, &mut stages)?;
-        Ok(Plan { stages, parts })
+        let mut memories = BTreeMap::<_, Vec<(i64, i64)>>::new();
+        for (id, sides) in stages.iter().flat_map(|stage| &stage.boxes) {
+            let hull = memories
+                .entry(context.arrays.home(*id))
+                .or_insert_with(|| vec![(i64::MAX, i64::MIN); sides.len()]);
+            hull.iter_mut()
+                .zip(sides)
+                .for_each(|(ends, side)| *ends = (ends.0.min(side.reach.0), ends.1.max(side.reach.1)));
+        }
+        for stage in &mut stages {
+            for (id, sides) in &stage.boxes {
+                let hull = &memories[&context.arrays.home(*id)];
+                let is_part = |dim: &usize| sides[*dim].length != hull[*dim].1 - hull[*dim].0 + 1;
+                stage.burst_dims.insert(*id, (1..sides.len()).rfind(is_part).unwrap_or(0));
+            }
+        }
+        Ok(Plan { stages, parts, memories })
     }
 }
 
@@ -216,7 +235,7 @@ impl Planner<'_> {
         let accesses = scop.statement(nest.statements[0]).body.accesses();
         let span = accesses.first().map_or(scop.region.place.pragma, |one| one.1);
         Err(Diagnostic::new(span, "what one iteration of this statement may touch does not fit on the chip")
-            .with_hint("references that may meet a write share one buffer; choose a larger --device, or smaller sizes with --param")
+            .with_hint("reads that see a write of their nest share its buffer; choose a larger --device, or smaller sizes with --param")
             .into())
     }
 }

@@ -65,6 +65,8 @@ impl Task {
 
 pub struct Stage {
     pub around: Vec<Around>,
+    /// Whether its boxes may lie elsewhere in each run. It then runs only where it has instances.
+    pub moves: bool,
     /// Those of one run, and the values of the loops' counters at which there are any.
     pub instances: Instances,
     pub occupied: Set,
@@ -74,6 +76,8 @@ pub struct Stage {
     pub boxes: BTreeMap<VarId, Vec<Side>>,
     /// For the boxes whose last rows only some sizes need: the rows to move, and their share at the expected sizes.
     pub rows: BTreeMap<VarId, (Int, f64)>,
+    /// For each box, the dimension after which it is as long as its memory, so that one burst runs through all those.
+    pub burst_dims: BTreeMap<VarId, usize>,
     pub tasks: Vec<Task>,
     pub links: Vec<Link>,
 }
@@ -145,15 +149,15 @@ impl Stage {
         let occupied = occupied.remove_divs()?.coalesce()?;
         let nests = Vec::from_iter(blocks.iter().flat_map(Block::nests));
         let runs = occupied.intersect(&aligned)?;
+        // The boxes of a lone statement move with the sizes.
+        let moves =
+            !around.is_empty() || matches!(blocks, [Block::Nest(at)] if outline.nests[*at].axes.is_empty());
         let mut boxes = BTreeMap::new();
         for id in uses(context, outline, &nests).into_keys() {
-            boxes.insert(
-                id,
-                sides(scop, &instances, id, &context.arrays[id], (!around.is_empty()).then_some(&runs))?,
-            );
+            boxes.insert(id, sides(scop, &instances, id, &context.arrays[id], moves.then_some(&runs))?);
         }
         let mut rows = BTreeMap::new();
-        for (id, sides) in boxes.iter().filter(|_| around.is_empty() && context.has_channels()) {
+        for (id, sides) in boxes.iter().filter(|_| !moves && context.has_channels()) {
             rows.extend(used_rows(context, &instances, *id, &sides[0])?.map(|used| (*id, used)));
         }
         let repeats = |at: &usize| {
@@ -166,12 +170,14 @@ impl Stage {
         let runs = nests.iter().map(repeats).fold(1.0, f64::max);
         let mut stage = Stage {
             around: around.to_vec(),
+            moves,
             instances,
             occupied,
             aligned,
             runs,
             boxes,
             rows,
+            burst_dims: BTreeMap::new(),
             tasks: Vec::new(),
             links: Vec::new(),
         };
@@ -247,11 +253,8 @@ impl Stage {
             )?;
         }
         let held = product(sides, touched)?.intersect(touched)?.intersect_params(&scop.context)?;
-        let held = if self.around.is_empty() {
-            held
-        } else {
-            held.intersect_params(&self.occupied.intersect(&self.aligned)?)?
-        };
+        let held =
+            if !self.moves { held } else { held.intersect_params(&self.occupied.intersect(&self.aligned)?)? };
         Ok(held.is_subset(&footprint(scop, &self.instances.only(&task.statements), id)?[1])?)
     }
 

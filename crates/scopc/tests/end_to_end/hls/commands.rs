@@ -14,10 +14,6 @@ pub fn trials() -> Vec<Trial> {
         trial(name("a_missing_bound_says_what_to_supply"), a_missing_bound_says_what_to_supply),
         trial(name("budgets_are_kept"), budgets_are_kept),
         trial(name("the_test_bench_passes_and_fails"), the_test_bench_passes_and_fails),
-        trial(
-            name("the_scripts_name_the_files_and_keep_text_as_text"),
-            the_scripts_name_the_files_and_keep_text_as_text,
-        ),
         trial(name("merlin_has_its_pragmas_before_the_loops"), merlin_has_its_pragmas_before_the_loops),
     ]
 }
@@ -56,7 +52,7 @@ fn budgets_are_kept() {
     let design = |flags| Design::new(&format!("-DMEDIUM_DATASET {flags}"), &path("polybench/gemm.c"));
     let [large, small, few] = ["--device u250", "--device zcu102 --clock 200", "--max-dsp 100"].map(design);
     [&large, &small, &few].into_iter().for_each(Design::assert_fits);
-    assert_eq!([&small, &few].map(|one| one.report["budget"]["dsp"].as_u64()), [Some(2520), Some(100)]);
+    assert_eq!([&small, &few].map(|one| one.report["budget"]["dsp"].as_u64()), [Some(2016), Some(100)]);
     assert!(large.cycles() < small.cycles() && small.cycles() < few.cycles());
     assert_eq!(few.kernel, design("--max-dsp 100").kernel);
 }
@@ -64,7 +60,7 @@ fn budgets_are_kept() {
 const PROGRAM: &str = "#include \"size.h\"\r\nvoid f(int class, float a[restrict N][N]) {\r\n#pragma scop\r
     for (int i = 0; i < class; i++) for (int j = 0; j < N; j++) a[i][j] *= STEP;\r\n#pragma endscop\r\n}\r\n";
 
-fn awkward(folder: &Folder) -> Design {
+pub fn awkward(folder: &Folder) -> Design {
     folder.write("my $files [1]/size.h", "#define N 50\n");
     Design::new("-DSTEP=(1+2)", &folder.write("my $files [1]/my kernel.c", PROGRAM))
 }
@@ -79,29 +75,6 @@ fn the_test_bench_passes_and_fails() {
     test().exits(0).says("PASSED");
     design.folder.write("out/my_kernel_kernel.cpp", design.kernel.replace("*=", "+="));
     test().exits(1).says("`a` differs first").says("FAILED");
-}
-
-fn the_scripts_name_the_files_and_keep_text_as_text() {
-    let folder = Folder::new();
-    let design = awkward(&folder);
-    let read = |name: &str| std::fs::read_to_string(design.folder.path("out").join(name)).unwrap();
-    let script = read("run_hls.tcl");
-    let settings = read("scopc_my_kernel_3.cfg");
-    for line in [
-        "set_top scopc_my_kernel_3",
-        "set_part xcu55c-fsvh2892-2L-e",
-        "create_clock -period 4.000",
-        r"my \$files \[1\]/",
-    ] {
-        assert!(script.contains(line), "{line} in\n{script}");
-    }
-    let files =
-        Vec::from_iter(settings.lines().filter_map(|line| line.split_once(".file=")).map(|one| one.1));
-    assert!(
-        files.len() == 4 && files.iter().all(|file| script.contains(file) && !read(file).is_empty()),
-        "{settings}"
-    );
-    assert!(read("my_kernel_host.c").contains("scopc_my_kernel_3(a_packed"));
 }
 
 fn merlin_has_its_pragmas_before_the_loops() {

@@ -1,8 +1,11 @@
 //! The HLS back end. Designs run on the simulator.
 
+mod card;
 mod commands;
+mod counts;
 mod faults;
 mod published;
+mod real;
 mod structure;
 mod suites;
 
@@ -14,10 +17,19 @@ use serde_json::Value;
 use crate::support::{Folder, Ran, command, run, scopc};
 
 pub fn trials() -> Vec<Trial> {
-    [commands::trials(), faults::trials(), published::trials(), structure::trials(), suites::trials()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        card::trials(),
+        commands::trials(),
+        counts::trials(),
+        real::trials(),
+        faults::trials(),
+        published::trials(),
+        structure::trials(),
+        suites::trials(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 const VERIFY: &str = "verify --strict --target hls";
@@ -28,6 +40,15 @@ const MEDIUM: &str = "-DMEDIUM_DATASET -DDATA_TYPE_IS_FLOAT -DPOLYBENCH_USE_SCAL
 #[track_caller]
 fn verified(flags: &str, file: &Path) -> Ran {
     scopc(&format!("{VERIFY} {flags}"), file).exits(0)
+}
+
+/// The cycles that the simulator has counted in the first call, and the estimate for its data.
+#[track_caller]
+fn counts(ran: &Ran) -> [f64; 2] {
+    [" took ", "the estimate is "].map(|before| {
+        let rest = ran.stderr.split_once(before).unwrap_or_else(|| panic!("{}", ran.stderr)).1;
+        rest.split([' ', ';']).next().unwrap().parse().unwrap()
+    })
 }
 
 /// What `compile` writes for the first region of a file.

@@ -76,7 +76,8 @@ fn estimates_are_near_the_reports() {
             one.dsp
         );
         assert!(!ours.ran.stderr.contains("names no"), "{}", ours.ran.stderr);
-        assert!(error.abs() <= 0.2 || one.beyond_us.is_some(), "{}", ours.ran.stderr);
+        let dsp_error = dsp.as_f64().unwrap() / f64::from(one.dsp) - 1.0;
+        assert!(error.abs().max(dsp_error.abs()) <= 0.2 || one.beyond_us.is_some(), "{}", ours.ran.stderr);
         errors.extend((!["gemm", "atax"].contains(&&one.kernel[..])).then_some(error.abs()));
     }
     let mean = errors.iter().sum::<f64>() / errors.len() as f64;
@@ -86,7 +87,7 @@ fn estimates_are_near_the_reports() {
         all().all(|(_, other)| other.kernel != one.kernel || other.cycles >= one.cycles)
     };
     for (tool, one) in all().filter(is_best) {
-        let ours = design(tool, &one.kernel, &format!("--max-dsp {}", one.dsp));
+        let ours = design(tool, &one.kernel, &format!("--max-dsp {} --pin ports=1", one.dsp));
         let raised = ours.cycles() * (1.0 + mean);
         let bound = ours.report["least_possible_cycles"].as_f64().unwrap();
         let dsp = &ours.report["estimated_resources"]["dsp"];

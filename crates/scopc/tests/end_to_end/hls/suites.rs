@@ -2,7 +2,7 @@
 
 use libtest_mimic::Trial;
 
-use super::{VERIFY, verified};
+use super::{Design, VERIFY, counts, verified};
 use crate::support::{
     benchmarks, c_files, command, path, reference, run, sample, scopc, transformed, trial, turns,
 };
@@ -10,10 +10,6 @@ use crate::support::{
 /// Bounds for the programs whose arrays have no constant extents.
 const SIZES: [(&str, &str); 2] =
     [("linearised_subscripts", "--param n=0..150,m=0..150"), ("vla_parameters", "--param n=0..150,m=0..150")];
-
-/// These touch one array at places so far apart that all of it has to fit on the chip.
-const SPREAD: [&str; 7] =
-    ["cholesky", "correlation", "covariance", "floyd-warshall", "lu", "ludcmp", "nussinov"];
 
 /// The files of `tests/programs` in which some region cannot be a design.
 const NOT_WHOLE: &str = "attributes calls_keep_their_order complex_numbers everyday_operators flat_arrays functions gathers \
@@ -25,17 +21,27 @@ pub fn trials() -> Vec<Trial> {
     for (at, one) in sample(6, benchmarks()).enumerate() {
         // Only in the last do arrays not fit on the chip.
         let settings =
-            [("MEDIUM", "FLOAT", ""), ("MINI", "DOUBLE", ""), ("SMALL", "DOUBLE", "--max-memory 30000")];
+            [("MEDIUM", "FLOAT", ""), ("MINI", "DOUBLE", ""), ("SMALL", "DOUBLE", "--max-memory 60000")];
         for (size, ty, more) in turns(settings, at) {
             let words = format!("{VERIFY} {} -D{size}_DATASET {more}", one.flags_for(ty));
             let one = one.clone();
             all.push(trial(format!("hls::{}::{}", one.name, size.to_lowercase()), move || {
-                let ran = run(command(&words, &one.file).args(&one.helper));
-                if !more.is_empty() && SPREAD.iter().any(|name| one.name.ends_with(&format!("/{name}"))) {
-                    ran.exits(1).says("each array has one buffer around all its references");
-                    return;
-                }
-                ran.exits(0).says("values are identical; the new code ran 1 time, the fallback 0 times");
+                let ran = run(command(&words, &one.file).args(&one.helper).env("SCOPC_COUNT", "1"))
+                    .exits(0)
+                    .says("values are identical; the new code ran 1 time, the fallback 0 times");
+                let [counted, estimated] = counts(&ran);
+                assert!((estimated / counted - 1.0).abs() <= 0.1 || size != "MEDIUM", "{}", ran.stderr);
+            }));
+        }
+    }
+    for (at, one) in sample(6, benchmarks()).enumerate() {
+        for (device, size) in turns([("u200", "LARGE"), ("u55c", "LARGE"), ("u200", "MEDIUM")], at) {
+            let (flags, file) =
+                (format!("{} --device {device} -D{size}_DATASET", one.flags), one.file.clone());
+            all.push(trial(format!("hls::{}::fits_{device}_{}", one.name, size.to_lowercase()), move || {
+                let design = Design::new(&flags, &file);
+                design.assert_fits();
+                assert!(!design.ran.stderr.contains("from the ports"), "{}", design.ran.stderr);
             }));
         }
     }
