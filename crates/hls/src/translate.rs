@@ -15,8 +15,8 @@ use crate::{
     rules, search, tally, views, wishes,
 };
 
-/// If a region does not fit, the arrays that take more than this share of the chip's memory get views.
-const LARGE_SHARE: f64 = 1.0 / 16.0;
+/// Views are tried for the arrays that take more than this share of the chip's memory.
+const LARGE_SHARE: f64 = 1.0 / 8.0;
 
 /// The design for one region.
 #[derive(Clone, Debug)]
@@ -121,16 +121,18 @@ pub fn translate<'a>(
         }
     }
     let ids = Ids::default();
-    let (viewed, homes);
-    let (context, outline, mut design) = match choose(checked, (scop, &[]), options, &ids) {
-        Err(Error::Unsupported(why)) if options.dialect == Dialect::Vitis => {
-            (viewed, homes) = views::with_views(scop, &far_reads(checked, options, LARGE_SHARE)?);
-            if homes.is_empty() {
-                return Err(Error::Unsupported(why));
-            }
-            choose(checked, (&viewed, &homes), options, &ids)?
-        }
-        chosen => chosen?,
+    let plain = choose(checked, (scop, &[]), options, &ids);
+    let far = if options.dialect == Dialect::Vitis {
+        far_reads(checked, options, LARGE_SHARE)?
+    } else {
+        Vec::new()
+    };
+    let (viewed, homes) = views::with_views(scop, &far);
+    let other = (!homes.is_empty()).then(|| choose(checked, (&viewed, &homes), options, &ids));
+    let (context, outline, mut design) = match (plain, other) {
+        (Ok(plain), Some(Ok(other))) if other.2.total.beats(&plain.2.total) => other,
+        (Err(Error::Unsupported(_)), Some(other)) => other?,
+        (plain, _) => plain?,
     };
     scopc_sched::check(scop, proof::schedule(checked, &outline, &design))?;
     proof::check_buffers(&context, &design)?;

@@ -18,6 +18,9 @@ use crate::{Context, fifo};
 /// With more blocks than this, each is not given a task of its own.
 const MOST_TASKS: usize = 24;
 
+/// A design that takes more than this share of the memory has had little choice, and smaller stages may be faster.
+const CROWDED: f64 = 0.5;
+
 /// How often the room for a stage is quartered before the search gives up.
 const ATTEMPTS: i32 = 6;
 
@@ -144,9 +147,10 @@ pub fn search(context: &Context, outline: &Outline) -> Result<Design, Error> {
         // Smaller stages save only memory.
         let total = best.as_ref().expect("the first plan is kept").total;
         let Resources { bram, uram, .. } = context.machine.budget;
+        let most = if attempt == 0 { CROWDED } else { 1.0 };
         if total.resources.bram <= bram
             && total.resources.uram <= uram
-            && total.bytes <= context.machine.memory
+            && total.bytes <= most * context.machine.memory
         {
             break;
         }

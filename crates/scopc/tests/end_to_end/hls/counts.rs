@@ -2,7 +2,7 @@
 
 use libtest_mimic::Trial;
 
-use super::{Design, VERIFY, counts};
+use super::{Design, counts, verified};
 use crate::support::{Folder, Ran, command, run, trials};
 
 pub fn trials() -> Vec<Trial> {
@@ -15,7 +15,8 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn counted(file: &std::path::Path) -> Ran {
-    run(command(VERIFY, file).env("SCOPC_COUNT", "1")).exits(0)
+    verified("", file);
+    run(command("run --target hls", file).env("SCOPC_COUNT", "1")).exits(0)
 }
 
 #[track_caller]

@@ -57,8 +57,7 @@ fn pragmas_are_pins_or_get_a_note() {
         #pragma HLS unroll factor=3
           for (int j = 0; j < 21; j++) a[i][j] += 1;
         }";
-    let ran =
-        design("float a[30][21]", region).ran.says("pipeline i 10; unroll i 3, j 21").says("kernel.c:3:");
+    let ran = design("float a[30][21]", region).ran.says("unroll i 3, j 21; II 1").says("kernel.c:3:");
     assert_eq!(ran.stderr.matches("does without this pragma").count(), 1, "{}", ran.stderr);
 }
 
@@ -85,7 +84,7 @@ fn nests_that_wait_for_each_other_share_operators() {
         let region = format!(
             "for (int i = 0; i < 64; i++) a[i] *= 3;\nfor (int i = 0; i < 64; i++) b[i] *= {second}[63 - i];"
         );
-        let flags = "--pin tasks=one --pin S_1.unroll.i=8 --pin S_4.unroll.i=8 --pin S_1.tile=none";
+        let flags = "--pin tasks=one --pin S_0.unroll.i=8 --pin S_1.unroll.i=8 --pin S_1.tile=none";
         let design = Design::new(flags, &kernel(&folder, "float a[64], float b[64], float c[64]", &region));
         assert!(!design.ran.stderr.contains("names no"), "{}", design.ran.stderr);
         design.report["estimated_resources"]["dsp"].as_u64().unwrap()

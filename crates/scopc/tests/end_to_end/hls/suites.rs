@@ -26,11 +26,15 @@ pub fn trials() -> Vec<Trial> {
             let words = format!("{VERIFY} {} -D{size}_DATASET {more}", one.flags_for(ty));
             let one = one.clone();
             all.push(trial(format!("hls::{}::{}", one.name, size.to_lowercase()), move || {
-                let ran = run(command(&words, &one.file).args(&one.helper).env("SCOPC_COUNT", "1"))
+                run(command(&words, &one.file).args(&one.helper))
                     .exits(0)
                     .says("values are identical; the new code ran 1 time, the fallback 0 times");
-                let [counted, estimated] = counts(&ran);
-                assert!((estimated / counted - 1.0).abs() <= 0.1 || size != "MEDIUM", "{}", ran.stderr);
+                if size == "MEDIUM" {
+                    let mut program = command(&words.replacen("verify", "run", 1), &one.file);
+                    let [counted, estimated] =
+                        counts(&run(program.args(&one.helper).env("SCOPC_COUNT", "1")));
+                    assert!((estimated / counted - 1.0).abs() <= 0.1, "{counted} and {estimated}");
+                }
             }));
         }
     }
