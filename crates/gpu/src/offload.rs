@@ -233,7 +233,7 @@ impl<'a> Offload<'a> {
         let writes = self.kernels.iter().any(|kernel| kernel.uses.get(&id).is_some_and(|used| used.writes));
         let has_image = self.has(id, Memory::Texture) || self.has(id, Memory::Surface);
         // The original has to find its arrays as they were, if it runs after all.
-        let may_stay = !has_image && !(writes && self.view.strayed.is_some());
+        let may_stay = !(has_image || writes && self.view.strayed.is_some());
         let has_integers = variable.element.scalar().is_none_or(Scalar::is_integer);
         let flags =
             [(writes, "SCOPC_WRITES"), (has_integers, "SCOPC_HAS_INTEGERS"), (may_stay, "SCOPC_MAY_STAY")];

@@ -258,12 +258,14 @@ mod tests {
                 lengths: vec![8],
                 banks: vec![banks],
                 cells: Cells::Bram,
+                is_replicated: false,
             })
         };
         let pipeline = |body| {
             Item::Pipeline(Pipeline {
                 loops: vec![Loop::counting(scopc_codegen::Ids::default().counter(), "i", 4)],
                 interval: 1,
+                fill: 0,
                 distances: Vec::new(),
                 body,
             })

@@ -31,7 +31,7 @@ impl Copy {
 
     fn pitch(&self) -> i128 {
         let size = i128::from(self.ty.size());
-        ((self.sides()[0] * size + LINE - 1) / LINE | 1) * LINE / size
+        (((self.sides()[0] * size + LINE - 1) / LINE) | 1) * LINE / size
     }
 
     fn bytes(&self) -> i128 {
