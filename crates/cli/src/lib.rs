@@ -5,7 +5,6 @@ mod bench;
 mod cc;
 mod compile;
 mod dump;
-mod estimates;
 mod explain;
 mod manual;
 mod output;
@@ -81,7 +80,7 @@ fn dispatch(command: &Command, matches: &clap::ArgMatches) -> Result<ExitCode> {
             let budget = Duration::from_secs(budget.get().into());
             tune::tune(program, &to_run(&program.common)?, budget, thread_count(*threads)?, &output)?
         }
-        Command::Estimates { folder, summaries } => estimates::estimates(folder, summaries)?,
+        Command::Estimates { folder, summaries } => targets::estimates(folder, summaries)?,
         Command::Ppcg { arguments } => ppcg::ppcg(arguments)?,
         Command::Cc { arguments } => {
             let (arguments, options) = args::split_off_own(arguments)?;

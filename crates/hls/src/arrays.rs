@@ -284,7 +284,12 @@ pub fn used_rows(
     let Some(dim) = context.arrays[id].dims.first() else { return Ok(None) };
     let before = PwAff::constant(&Space::unit()?, side.reach.0 - 1)?;
     let values = subscript(&footprint(scop, instances, id)?[0], *dim)?.union(&interval(&before, &before)?)?;
-    let count = Bounds::of(&values, &scop.context)?.last.sub(&before)?;
+    let mut count = Bounds::of(&values, &scop.context)?.last.sub(&before)?;
+    // The bound ignores strides, so it may lie beyond the side.
+    let length = PwAff::constant(&Space::unit()?, side.length)?;
+    if !scop.context.is_subset(&count.le_set(&length)?)? {
+        count = count.min(&length)?;
+    }
     let ends = |sizes: &Set| range(&interval(&count, &count)?.intersect_params(sizes)?);
     let (Some((least, most)), Some((_, expected))) = (ends(&scop.context)?, ends(&context.expected)?) else {
         return Ok(None);

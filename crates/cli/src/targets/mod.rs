@@ -1,5 +1,6 @@
 //! The list of back ends, and their flags. No other module knows one of them.
 
+mod estimates;
 mod gpu;
 mod hls;
 
@@ -7,6 +8,7 @@ use std::sync::Arc;
 
 use clap::parser::ValueSource;
 use clap::{Args, ValueEnum};
+pub use estimates::estimates;
 pub use gpu::{as_ppcg, sizes_parser};
 use scopc_codegen::Backend;
 use scopc_gpu::{Dialect, Gpu};
