@@ -45,7 +45,8 @@ pub fn compile(
     if let Some(device) = options.device().filter(|_| verbose) {
         eprint!("{}", device.report(&compiled.device));
     }
-    let saved = schedule.map(|_| given::saved_schedules(file, options)).transpose()?.unwrap_or_default();
+    let saved = schedule.map(|path| given::saved_schedules(file, options, given::Notation::of(path)));
+    let (saved, _) = saved.transpose()?.unwrap_or_default();
     let mut files = Vec::from_iter(schedule.map(|path| (path.to_owned(), saved.as_bytes())));
     match (output, options.device()) {
         (Some(folder), Some(device)) => package(device, file, options, &compiled, folder)?,

@@ -14,8 +14,8 @@ pub fn thread_count(chosen: Option<NonZeroU16>) -> Result<usize> {
     Ok(chosen.map_or(std::thread::available_parallelism()?.get(), |count| count.get().into()))
 }
 
-pub fn warn(warnings: &[String]) {
-    eprint!("{}", warnings.concat());
+pub fn warn(warnings: &[impl std::fmt::Display]) {
+    warnings.iter().for_each(|warning| eprint!("{warning}"));
 }
 
 /// Writes to standard output, whose reader may stop early.

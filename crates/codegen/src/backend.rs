@@ -68,6 +68,11 @@ pub trait Backend: Debug + Send + Sync {
     /// The schedule that tiles an `order` from the user, or maps it to a device.
     fn follow(&self, scop: &Scop, options: Options, order: &Order) -> Result<Plan>;
 
+    /// Why it has no code for a schedule in which the user has said how loops run, in words that follow "the script".
+    fn misfit(&self, _: &Checked) -> Result<Option<&'static str>> {
+        Ok(None)
+    }
+
     /// The order that [`Backend::schedule`] takes before it tiles, for the user to save.
     fn order(&self, scop: &Scop, options: Options) -> Result<Order>;
 

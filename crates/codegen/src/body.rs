@@ -114,7 +114,7 @@ fn value(region: &Region, expr: &Expr, redirect: Redirect) -> Result<Value> {
 }
 
 /// `statement` as C, with the source's counters, and with variables under their names in relations.
-pub fn statement_text(region: &Region, statement: &Statement) -> Result<String> {
+pub fn statement_text(region: &Region, statement: &Statement) -> Result<(Vec<String>, String)> {
     let mut region = region.clone();
     let taken = Default::default();
     region
@@ -124,10 +124,12 @@ pub fn statement_text(region: &Region, statement: &Statement) -> Result<String> 
         .for_each(|variable| variable.name = variable.tuple.clone());
     let mut printer = Printer::new(&region, &taken);
     let counters = Ids::default().counters(statement.iterators.len());
-    for (counter, stem) in counters.iter().zip(&statement.iterators) {
-        printer.counter(*counter, stem);
-    }
+    let names = counters
+        .iter()
+        .zip(&statement.iterators)
+        .map(|(counter, stem)| printer.counter(*counter, stem))
+        .collect();
     let counter = |atom: &Atom| if let Atom::Iterator(at) = atom { Some(counters[*at].int()) } else { None };
     printer.nodes(&Node::substituted(&[template(&region, &statement.body, DIRECT)?], &counter));
-    Ok(Vec::from_iter(printer.finish().iter().map(|line| line.trim())).join(" "))
+    Ok((names, Vec::from_iter(printer.finish().iter().map(|line| line.trim())).join(" ")))
 }

@@ -52,26 +52,16 @@ fn jammed(loops: &[&For], instance: &Instance, copies: Vec<Vec<(CounterId, i128)
         return vec![Node::Instance(Instance { body, jam: Vec::new(), unaliased_in, ..*instance })];
     };
     let For { counter, step, run, .. } = **outer;
-    let with = |first: Int, last: Int, step, body| Node::For(For { first, last, step, ..outer.around(body) });
     let is_rectangular =
         inside.iter().all(|inner| !inner.first.mentions(counter) && !inner.last.mentions(counter));
     let factor = instance.jam.iter().find(|jam| jam.0 == counter).map(|jam| jam.1);
-    let first = outer.first.clone();
-    let last = outer.last.clone();
     let Some(factor) = factor.filter(|_| is_rectangular && !inside.is_empty() && run == Run::InOrder) else {
-        return vec![with(first, last, step, jammed(inside, instance, copies))];
+        return vec![Node::For(outer.around(jammed(inside, instance, copies)))];
     };
 
     let more = copies
         .iter()
         .flat_map(|copy| (0..factor).map(move |at| [&copy[..], &[(counter, at * step)]].concat()));
     let body = jammed(inside, instance, more.collect());
-    let mut nodes = vec![with(first.clone(), last.clone() - (factor - 1) * step, factor * step, body)];
-    // In an empty loop the quotient rounds up, so that `rest` is past `last` as well.
-    let groups = Int::from(Atom::Quotient(last.clone() - first.clone() + step, factor * step));
-    let rest = first + groups * (factor * step);
-    if (last.clone() - rest.clone()).as_constant().is_none_or(|left| left >= 0) {
-        nodes.push(with(rest, last, step, jammed(inside, instance, copies)));
-    }
-    nodes
+    outer.in_groups(factor, body, || jammed(inside, instance, copies))
 }

@@ -47,6 +47,10 @@ impl Backend for OpenMp {
         Ok(Plan::of(scop, &order.on_cpu(scop, options)?)?)
     }
 
+    fn misfit(&self, checked: &Checked) -> Result<Option<&'static str>> {
+        Ok(scopc_sched::forms::for_cpu(checked.scop(), checked.tree()))
+    }
+
     fn order(&self, scop: &Scop, options: Options) -> Result<Order> {
         Ok(Order::for_cpu(scop, options)?)
     }

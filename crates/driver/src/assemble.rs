@@ -5,7 +5,7 @@ use scopc_codegen::{DeviceCode, File, Generated, Surroundings};
 use scopc_sched::Checked;
 use scopc_scop::{Result, Scop};
 
-use crate::report::line_of;
+use crate::report::{Message, line_of};
 use crate::splice::{self, Edit};
 use crate::unit::{Unit, stem};
 
@@ -15,7 +15,7 @@ pub struct Compiled {
     /// The files that go with it. The first has the code for a device.
     pub files: Vec<File>,
     pub device: Vec<Box<dyn DeviceCode>>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 /// The result of `print` on the new code of a region, and on the lines that it adds to the device's file.
@@ -61,7 +61,7 @@ pub fn files(unit: &Unit) -> Vec<File> {
 }
 
 /// A warning for each flag that names something which no region has.
-pub fn idle_flags(unit: &Unit) -> Vec<String> {
+pub fn idle_flags(unit: &Unit) -> Vec<Message> {
     let regions = Vec::from_iter(unit.file.regions.iter().flatten());
     let steering = &unit.options.steering;
     let mut idle = unit
@@ -79,11 +79,11 @@ pub fn idle_flags(unit: &Unit) -> Vec<String> {
             idle.push(format!("--ctx names `{name}`, and no region has such a size"));
         }
     }
-    idle.into_iter().map(|text| format!("warning: {text}\n")).collect()
+    idle.into_iter().map(|text| Message::plain(format!("warning: {text}\n"))).collect()
 }
 
 /// It takes the device's code out of `unit`.
-pub fn compiled(unit: &Unit, edits: &[Edit], mut warnings: Vec<String>) -> Compiled {
+pub fn compiled(unit: &Unit, edits: &[Edit], mut warnings: Vec<Message>) -> Compiled {
     warnings.extend(idle_flags(unit));
     Compiled {
         text: splice::apply(&unit.file.text, edits),

@@ -1,19 +1,35 @@
 //! What stops a whole file.
 
-use crate::report::{self, Severity};
+use crate::report::{self, Message, Severity};
 
 /// Why a file has no output. It displays as a message for the user.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(pub(crate) String);
+#[error("{}", String::from_iter(.0.iter().map(Message::to_string)))]
+pub struct Error(pub(crate) Vec<Message>);
+
+#[doc(hidden)]
+impl From<Message> for Error {
+    fn from(message: Message) -> Error {
+        Error(vec![message])
+    }
+}
 
 impl Error {
+    pub(crate) fn new(text: String) -> Error {
+        Message::plain(text).into()
+    }
+
+    /// The errors, and the warnings that came before them.
+    pub fn diagnostics(&self) -> &[Message] {
+        &self.0
+    }
+
     pub(crate) fn unreadable(error: scopc_frontend::Error) -> Error {
         match error {
             scopc_frontend::Error::Malformed { path, text, diagnostic } => {
-                Error(report::render(Severity::Error, &path, &text, &diagnostic))
+                Error::from(report::render(Severity::Error, &path, &text, &diagnostic))
             }
-            other => Error(format!("error: {other}\n")),
+            other => Error::new(format!("error: {other}\n")),
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::unit::{Outcomes, Unit};
 const SHORT_BUDGET: u64 = BUDGET / 3;
 
 /// The most statements that are scheduled together.
-const LARGEST_PART: usize = 48;
+pub(crate) const LARGEST_PART: usize = 48;
 
 /// A result, or why the region is better left as it is.
 pub(crate) type Choice<T> = Result<T, Diagnostic>;
@@ -27,17 +27,19 @@ pub fn each_region<T>(unit: &Unit, stage: impl Fn(&Region) -> Result<T>) -> Outc
 
 /// As [`each_region`], on the best model on which `stage` succeeds.
 pub fn each_scop<T>(unit: &Unit, stage: impl Fn(&Scop) -> Result<T>) -> Outcomes<T> {
-    each_model(unit, &|model| stage(&unit.analyse(model, unit.options)?).map(Ok))
-}
-
-pub(crate) fn each_model<T>(unit: &Unit, stages: &Stages<T>) -> Outcomes<T> {
-    each(unit, &|region| match unit.options.backend.hopeless(region).filter(|_| unit.options.is_choosy()) {
-        Some(why) => Ok(Err(why)),
-        None => descend(unit, region, stages),
+    each(unit, &|region| {
+        best_model(unit, region, &|model| stage(&unit.analyse(model, unit.options)?).map(Ok))
     })
 }
 
-fn each<T>(unit: &Unit, work: &Work<T>) -> Outcomes<T> {
+pub(crate) fn best_model<T>(unit: &Unit, region: &Region, stages: &Stages<T>) -> Result<Choice<T>> {
+    match unit.options.backend.hopeless(region).filter(|_| unit.options.is_choosy()) {
+        Some(why) => Ok(Err(why)),
+        None => descend(unit, region, stages),
+    }
+}
+
+pub(crate) fn each<T>(unit: &Unit, work: &Work<T>) -> Outcomes<T> {
     let mut results = Vec::new();
     unit.left_alone.take();
     for region in &unit.file.regions {

@@ -12,6 +12,7 @@ use crate::assemble::{self, Compiled};
 use crate::error::Error;
 use crate::options::Options;
 use crate::pipeline;
+use crate::report::Message;
 use crate::splice::{self, Edit};
 use crate::stack::{address_limit, with_large_stack};
 use crate::unit::{Unit, no_region, with_selection};
@@ -24,12 +25,12 @@ const MOST_LANES: usize = 8;
 pub struct Rewritten {
     pub part: Part,
     pub text: Vec<u8>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     has_regions: bool,
 }
 
 /// What one lane has made of one part.
-type Share = (Part, Option<(Vec<Edit>, Vec<String>)>);
+type Share = (Part, Option<(Vec<Edit>, Vec<Message>)>);
 
 /// Whether each function can be compiled with no regard to the others.
 fn can_split(options: &Options) -> bool {
@@ -37,6 +38,7 @@ fn can_split(options: &Options) -> bool {
     options.is_choosy()
         && !options.has_given_order()
         && options.function.is_none()
+        && steering.script.is_none()
         && steering.tuning.is_none()
         && steering.context.is_none()
         && steering.skipped.is_empty()

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use scopc_codegen::{Backend, Device, Settings};
-use scopc_frontend::{Compiler, Region};
+use scopc_frontend::{Compiler, Region, SourceFile};
 use scopc_sched::{Cpu, Feature, Machine};
 use scopc_scop::Aliasing;
 use scopc_scop::passes::Pass;
 
 use crate::steering::{Ordering, Steering};
+use crate::steps::{ADAPT, Line, Origin};
 
 /// The `scopc` crate documents the fields that it shares.
 #[derive(Clone, Debug)]
@@ -63,7 +64,8 @@ impl Options {
         let schedule =
             if let Ordering::File(path) = &self.steering.ordering { Some(path.clone()) } else { None };
         let tuning = self.steering.tuning.as_ref().map(|tuning| tuning.path.clone());
-        [source.into()].into_iter().chain(schedule).chain(tuning).collect()
+        let script = self.steering.script.as_ref().map(|script| script.path.clone());
+        [source.into()].into_iter().chain(schedule).chain(tuning).chain(script).collect()
     }
 
     pub fn scheduling(&self) -> scopc_sched::Options {
@@ -97,6 +99,11 @@ impl Options {
         !matches!(self.steering.ordering, Ordering::Scheduler)
     }
 
+    /// Whether the user has steps for `region`, whose own options these are.
+    pub(crate) fn has_steps(&self, region: &Region) -> bool {
+        !self.steering.steps.is_empty() || !region.transformations.is_empty()
+    }
+
     /// Whether the original is no candidate.
     pub(crate) fn insists(&self) -> bool {
         self.steering.insists || self.tile_size.is_some() || self.device().is_some() || self.has_given_order()
@@ -107,9 +114,12 @@ impl Options {
         self.autodetect && self.device().is_none()
     }
 
-    /// These options with the pragma and the tuning of `region`, which is its first model.
-    pub(crate) fn for_region(&self, region: &Region) -> Options {
+    /// These options with the pragmas, the tuning and the script of `region`, which is its first model.
+    pub(crate) fn for_region(&self, region: &Region, file: &SourceFile) -> Options {
         let mut own = self.clone();
+        let line = |text: &str, origin| Line { text: text.trim().into(), origin };
+        own.steering.steps =
+            region.steps.iter().map(|(span, text)| line(text, Origin::Pragma(*span))).collect();
         if !region.tile_sizes.is_empty() {
             own.steering.choices.sizes = region.tile_sizes.clone();
         }
@@ -121,7 +131,19 @@ impl Options {
             own.steering.choices.without.extend(entry.features_left_out());
             own.steering.keeps_original = entry.original && !self.insists();
             own.disabled_passes.extend(entry.passes_left_out());
+            if !entry.steps.is_empty() {
+                own.steering.steps = entry
+                    .steps
+                    .iter()
+                    .map(|text| line(text, Origin::Elsewhere("in the tuning".into())))
+                    .collect();
+            }
         }
+        if let Some(lines) = self.steering.script.as_ref().and_then(|script| script.lines(region, file)) {
+            own.steering.steps = lines.into();
+        }
+        own.steering.insists |=
+            own.has_steps(region) && own.steering.steps.iter().all(|line| line.text != ADAPT);
         own
     }
 }

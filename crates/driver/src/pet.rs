@@ -6,7 +6,7 @@ use scopc_frontend::pet::{Document, Options, Scop};
 use serde::Deserialize;
 
 use crate::error::Error;
-use crate::report::Severity;
+use crate::report::{Message, Severity};
 use crate::stack::with_large_stack;
 use crate::unit::Unit;
 
@@ -17,6 +17,8 @@ pub struct Extracted {
     pub scops: Vec<Scop>,
     /// A located message for each region that has no model.
     pub warnings: Vec<String>,
+    /// The same, with their parts.
+    pub diagnostics: Vec<Message>,
     /// The bytes of the file, which [`Scop::bytes`] and the spans of expressions refer to.
     pub text: Vec<u8>,
 }
@@ -30,13 +32,14 @@ pub fn extract(
         let file =
             scopc_frontend::read_as_pet(path, &reading.c_compiler(), reading.function.as_deref(), options);
         let unit = Unit::new(file, reading)?;
-        let (scops, warnings) = unit.sorted(unit.file.regions.iter().cloned(), Severity::Warning)?;
-        Ok(Extracted { scops, warnings, text: unit.file.text })
+        let (scops, diagnostics) = unit.sorted(unit.file.regions.iter().cloned(), Severity::Warning)?;
+        let warnings = diagnostics.iter().map(Message::to_string).collect();
+        Ok(Extracted { scops, warnings, diagnostics, text: unit.file.text })
     })
 }
 
 fn error(cause: impl std::fmt::Display) -> Error {
-    Error(cause.to_string())
+    Error::new(cause.to_string())
 }
 
 /// The YAML that pet prints.
@@ -48,7 +51,7 @@ pub fn to_yaml(scop: &Scop) -> Result<String, Error> {
 pub fn from_yaml(text: &str) -> Result<Vec<Scop>, Error> {
     let scop = |document| {
         Document::deserialize(document).map_err(error)?.scop().map_err(|fault| match fault {
-            scopc_isl::Error::Failed(message) => Error(message),
+            scopc_isl::Error::Failed(message) => Error::new(message),
             other => error(other),
         })
     };

@@ -1,7 +1,7 @@
 //! The way from a C file to its new text. `docs/architecture.md` follows a kernel along it.
 
 use scopc_codegen::host::Probe;
-use scopc_frontend::Diagnostic;
+use scopc_frontend::{Diagnostic, Region};
 use scopc_sched::Checked;
 use scopc_scop::Result;
 use scopc_scop::passes::Step;
@@ -10,6 +10,8 @@ use crate::assemble::{self, Compiled};
 use crate::error::Error;
 use crate::fallback::{self, Choice};
 use crate::model::Model;
+use crate::options::Options;
+use crate::script::{self, Verdict};
 use crate::splice::Edit;
 use crate::unit::{Outcomes, Unit};
 use crate::{given, harness, improve};
@@ -40,11 +42,36 @@ fn stages<T>(unit: &Unit, model: Model, last: &Last<T>) -> Result<Choice<T>> {
     })
 }
 
+/// The same with the user's steps in the place of the scheduler and the passes.
+fn scripted<T>(unit: &Unit, region: &Region, options: &Options, last: &Last<T>) -> Result<Choice<T>> {
+    let finish = |checked: &Checked, steps: &[Step]| match improve::objection(unit, checked, options)? {
+        Some(objection) => Ok(Err(objection)),
+        None => last(checked, steps).map(Ok),
+    };
+    let work = || script::stages(unit, region, options, finish);
+    match unit.attempt(region, work, |verdict: &Verdict<Choice<T>>| matches!(verdict, Ok(Ok(_))))? {
+        Ok(choice) => Ok(choice),
+        Err(note) => {
+            let why = Diagnostic::new(note.marks[0].0, &note.message);
+            // The C compiler may well take OpenMP's directives, so they are no error.
+            if !options.steering.steps.is_empty() {
+                unit.fatal.borrow_mut().get_or_insert(note);
+            }
+            Err(why.into())
+        }
+    }
+}
+
 /// The results of `last` on the regions that get new code, and a warning for each that cannot.
 pub fn each_schedule<T>(unit: &Unit, last: impl Fn(&Checked, &[Step]) -> Result<T>) -> Outcomes<T> {
     match unit.options.has_given_order() {
         true => given::each_schedule(unit, |checked| last(checked, &[])),
-        false => fallback::each_model(unit, &|model| stages(unit, model, &last)),
+        false => fallback::each(unit, &|region| match unit.own_options(region) {
+            options if options.has_steps(region) && !options.steering.keeps_original => {
+                scripted(unit, region, &options, &last)
+            }
+            _ => fallback::best_model(unit, region, &|model| stages(unit, model, &last)),
+        }),
     }
 }
 

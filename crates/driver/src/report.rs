@@ -1,6 +1,7 @@
 //! Renders messages with their source lines.
 
-use std::path::Path;
+use std::fmt;
+use std::path::{Path, PathBuf};
 
 use codespan_reporting::diagnostic::{self, Label};
 use codespan_reporting::files::SimpleFile;
@@ -14,6 +15,53 @@ pub enum Severity {
     /// A warning that a region stays as written.
     Kept,
     Note,
+}
+
+/// An error or a warning. It displays as the command prints it, with the lines of the source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Message {
+    pub is_error: bool,
+    /// One sentence, without the place.
+    pub summary: String,
+    /// The place that it is about comes first. One about a flag or a whole file has none.
+    pub places: Vec<Place>,
+    /// Hints and examples.
+    pub details: Vec<String>,
+    text: String,
+}
+
+/// A piece of a source file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Place {
+    pub path: PathBuf,
+    /// Both count from 1. The column counts characters.
+    pub line: usize,
+    pub column: usize,
+    pub bytes: std::ops::Range<usize>,
+    /// What the message says about it. It may be empty.
+    pub label: String,
+}
+
+impl Message {
+    /// One with no place. It is an error unless `text` starts with `warning: `.
+    pub(crate) fn plain(text: String) -> Message {
+        let summary = text.trim_start_matches("warning: ").trim_start_matches("error: ").trim_end().into();
+        Message {
+            is_error: !text.starts_with("warning: "),
+            summary,
+            places: Vec::new(),
+            details: Vec::new(),
+            text,
+        }
+    }
+}
+
+impl fmt::Display for Message {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.text)
+    }
 }
 
 /// A message about several places.
@@ -35,7 +83,7 @@ impl Note {
         self
     }
 
-    pub fn render(&self, severity: Severity, path: &Path, text: &[u8]) -> String {
+    pub fn render(&self, severity: Severity, path: &Path, text: &[u8]) -> Message {
         let offset = |at: usize| String::from_utf8_lossy(&text[..at.min(text.len())]).len();
         let level = match severity {
             Severity::Error => diagnostic::Severity::Error,
@@ -53,7 +101,25 @@ impl Note {
             .with_notes_iter(kept.into_iter().chain(self.details.clone()));
         let file = SimpleFile::new(path.display().to_string(), String::from_utf8_lossy(text));
         let config = term::Config { chars: term::Chars::ascii(), ..Default::default() };
-        term::emit_into_string(&config, &file, &diagnostic).expect("the spans lie in the file")
+        let place = |(span, label): &(Span, String)| {
+            let before =
+                text[..span.start.min(text.len())].rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+            let column = 1 + String::from_utf8_lossy(before).chars().count();
+            Place {
+                path: path.into(),
+                line: line_of(text, *span),
+                column,
+                bytes: span.range(),
+                label: label.clone(),
+            }
+        };
+        Message {
+            is_error: severity == Severity::Error,
+            summary: self.message.clone(),
+            places: self.marks.iter().map(place).collect(),
+            text: term::emit_into_string(&config, &file, &diagnostic).expect("the spans lie in the file"),
+            details: diagnostic.notes,
+        }
     }
 }
 
@@ -66,7 +132,7 @@ impl From<&Diagnostic> for Note {
     }
 }
 
-pub fn render(severity: Severity, path: &Path, text: &[u8], reason: &Diagnostic) -> String {
+pub fn render(severity: Severity, path: &Path, text: &[u8], reason: &Diagnostic) -> Message {
     Note::from(reason).render(severity, path, text)
 }
 

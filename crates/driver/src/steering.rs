@@ -6,6 +6,7 @@ use scopc_frontend::{Diagnostic, Region, pet};
 use scopc_isl::{Dim, PwAff, Set, Space};
 use scopc_sched::Choices;
 
+use crate::steps::{Line, Script};
 use crate::tuning::Tuning;
 
 /// Where a region's order comes from.
@@ -14,7 +15,7 @@ pub enum Ordering {
     #[default]
     Scheduler,
     Source,
-    /// isl's YAML, with a document for each region.
+    /// isl's YAML, flat maps or OpenScop, with a document for each region.
     File(PathBuf),
 }
 
@@ -39,6 +40,9 @@ pub struct Steering {
     pub skipped: Vec<String>,
     pub choices: Choices,
     pub tuning: Option<Tuning>,
+    pub script: Option<Script>,
+    /// Those of one region, from the script, the tuning or its pragmas.
+    pub steps: Vec<Line>,
     pub ordering: Ordering,
     /// For pet's names of the statements. The default is PPCG's.
     pub pet: Option<pet::Options>,

@@ -37,6 +37,9 @@ pub struct Entry {
     /// As [`scopc_sched::Choices::sizes_of`].
     #[serde(default)]
     pub tiles: BTreeMap<String, Vec<u16>>,
+    /// Those of a script, which take the place of the scheduler's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<String>,
     /// Whether the region stays as written.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub original: bool,
@@ -63,6 +66,7 @@ impl Entry {
             types: hash(String::from_iter(types).as_bytes()),
             without: BTreeSet::new(),
             tiles: BTreeMap::new(),
+            steps: Vec::new(),
             original: false,
         }
     }

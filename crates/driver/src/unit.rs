@@ -10,10 +10,11 @@ use scopc_scop::Scop;
 use crate::attempt::{attempt, reason};
 use crate::error::Error;
 use crate::options::Options;
-use crate::report::{self, Severity};
+use crate::report::{self, Message, Note, Severity};
+use crate::steering::Steering;
 
 /// The results for the regions that pass a stage, and the warnings.
-pub type Outcomes<T> = Result<(Vec<T>, Vec<String>), Error>;
+pub type Outcomes<T> = Result<(Vec<T>, Vec<Message>), Error>;
 
 /// A file with its regions, as the optimiser models them or as pet does.
 pub struct Unit<'a, Model = Region> {
@@ -25,6 +26,8 @@ pub struct Unit<'a, Model = Region> {
     pub left_alone: RefCell<Vec<(Span, Diagnostic)>>,
     /// The same for those that get a warning.
     pub refused: RefCell<Vec<(Span, Diagnostic)>>,
+    /// Why a region cannot take the user's steps, which is an error.
+    pub(crate) fatal: RefCell<Option<Note>>,
     /// The code for the device, of each region so far.
     pub device: RefCell<Vec<Box<dyn DeviceCode>>>,
 }
@@ -38,7 +41,7 @@ impl<'a, Model> Unit<'a, Model> {
         if let Some(name) =
             options.function.as_ref().filter(|_| file.regions.is_empty() && file.skipped.is_empty())
         {
-            return Err(Error(format!(
+            return Err(Error::new(format!(
                 "error: {}: no function `{name}` has a region\n",
                 file.path.display()
             )));
@@ -49,6 +52,7 @@ impl<'a, Model> Unit<'a, Model> {
             remarks: RefCell::default(),
             left_alone: RefCell::default(),
             refused: RefCell::default(),
+            fatal: RefCell::default(),
             device: RefCell::default(),
         })
     }
@@ -62,6 +66,9 @@ impl<'a, Model> Unit<'a, Model> {
         let render = |severity, reason: &Diagnostic| {
             report::render(severity, &self.file.path, &self.file.text, reason)
         };
+        if let Some(note) = self.fatal.take() {
+            return Err(note.render(Severity::Error, &self.file.path, &self.file.text).into());
+        }
         let mut passed = Vec::new();
         let mut messages = Vec::new();
         for result in results {
@@ -74,7 +81,7 @@ impl<'a, Model> Unit<'a, Model> {
         if self.file.regions.is_empty() && self.file.skipped.is_empty() {
             messages.push(no_region(&self.file.path, &self.file.text, self.options));
         } else if self.options.strict && !messages.is_empty() {
-            return Err(Error(messages.concat()));
+            return Err(Error(messages));
         }
         messages.extend(self.remarks.take().iter().map(|remark| render(Severity::Warning, remark)));
         Ok((passed, messages))
@@ -89,10 +96,14 @@ impl<'a> Unit<'a> {
         })
     }
 
-    /// Fails if the tuning is for other regions than the `wanted` ones.
+    /// Fails if the tuning or the script is for other regions than the `wanted` ones.
     pub(crate) fn tuned(self, wanted: Selection) -> Result<Unit<'a>, Error> {
-        match self.options.steering.tuning.as_ref().and_then(|tuning| tuning.mismatch(&self.file, wanted)) {
-            Some(why) => Err(Error(report::render(Severity::Error, &self.file.path, &self.file.text, &why))),
+        let Steering { tuning, script, .. } = &self.options.steering;
+        let stale = tuning.as_ref().and_then(|tuning| tuning.mismatch(&self.file, wanted));
+        match stale.or_else(|| script.as_ref()?.mismatch(&self.file, wanted)) {
+            Some(why) => {
+                Err(Error::from(report::render(Severity::Error, &self.file.path, &self.file.text, &why)))
+            }
             None => Ok(self),
         }
     }
@@ -100,7 +111,8 @@ impl<'a> Unit<'a> {
     /// The options for the region that `model` is one of the models of.
     pub fn own_options(&self, model: &Region) -> Options {
         let mut all = self.file.regions.iter().flatten();
-        self.options.for_region(all.find(|region| region.place.whole == model.place.whole).unwrap_or(model))
+        let first = all.find(|region| region.place.whole == model.place.whole).unwrap_or(model);
+        self.options.for_region(first, &self.file)
     }
 
     /// An [`attempt`] that leaves no remark and no device code behind unless its result `counts`.
@@ -136,7 +148,7 @@ impl<'a> Unit<'a> {
 }
 
 /// The warning for a file without regions.
-pub(crate) fn no_region(path: &Path, text: &[u8], options: &Options) -> String {
+pub(crate) fn no_region(path: &Path, text: &[u8], options: &Options) -> Message {
     let message =
         if options.autodetect { "no region was detected in this file" } else { "this file has no region" };
     let reason = Diagnostic::new(Span::default(), message)

@@ -39,7 +39,7 @@ pub use included::{Found, Part, Source, includes};
 pub use record::{Member, Record};
 pub use region::{
     Assumption, Definition, Function, Layout, Linear, Origin, Place, Region, Role, SourceLoop, Statement,
-    Storage, VarId, Variable,
+    Storage, Transformation, TransformationKind, VarId, Variable,
 };
 pub use select::Selection;
 use select::regions;

@@ -266,6 +266,27 @@ pub struct Function {
     pub is_inline_definition: bool,
 }
 
+/// One of OpenMP's directives that transform loops.
+#[derive(Clone, Debug)]
+pub struct Transformation {
+    pub span: Span,
+    pub kind: TransformationKind,
+    /// The header of its loop, or the block of loops to fuse.
+    pub target: Span,
+}
+
+/// Loops are numbered from 0.
+#[derive(Clone, Debug)]
+pub enum TransformationKind {
+    Tile(Vec<i64>),
+    /// By this factor, or else whole.
+    Unroll(Option<i64>),
+    Interchange(Vec<usize>),
+    Reverse,
+    /// These loops, or else all.
+    Fuse(Option<std::ops::Range<usize>>),
+}
+
 /// Where a region lies in the user's file.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -299,6 +320,9 @@ pub struct Region {
     pub tokens: Vec<u8>,
     /// Those of its `#pragma scopc tile`.
     pub tile_sizes: Vec<u16>,
+    /// Those of its `#pragma scopc step`.
+    pub steps: Vec<(Span, String)>,
+    pub transformations: Vec<Transformation>,
     /// Those of its `#pragma scopc expect`, by their names in C. The first for a name counts.
     pub expected: Vec<(String, i64)>,
     /// Whether its data has to be copied to a device.

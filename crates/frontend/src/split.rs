@@ -48,6 +48,8 @@ pub fn regions<'a>(site: &'a Site<'a>, wanted: Selection) -> Result<Vec<Region>,
     let fewest = if whole.statements.iter().any(|statement| statement.is_opaque) { 1 } else { 2 };
     if wanted.judge.is_none()
         || whole.has_promises()
+        || !whole.steps.is_empty()
+        || !whole.transformations.is_empty()
         || !is_tangled && !(fewest..=MOST_NESTS).contains(&count)
     {
         return Ok(vec![whole]);

@@ -77,6 +77,11 @@ impl Backend for Gpu {
         Ok(Plan::of(scop, &self.tree(scop, options, Some(order), false)?)?)
     }
 
+    fn misfit(&self, checked: &Checked) -> Result<Option<&'static str>> {
+        let can_run = &|id| matches!(obstacle(checked.scop(), id, self.0.abilities()), Ok(None));
+        Ok(scopc_sched::forms::for_gpu(checked.scop(), checked.tree(), can_run)?)
+    }
+
     fn order(&self, scop: &Scop, options: scopc_sched::Options) -> Result<Order> {
         Ok(Order::of_launches(&self.tree(scop, options, None, false)?))
     }

@@ -81,10 +81,6 @@ impl Context<'_> {
 pub struct Hls(pub Options);
 
 /// The command line refuses the flags that lead here.
-fn no_order<T>() -> Result<T> {
-    Err(Error::Bug("a design neither takes nor gives a schedule".into()))
-}
-
 impl Backend for Hls {
     fn device(&self) -> Option<&dyn scopc_codegen::Device> {
         Some(self)
@@ -98,12 +94,16 @@ impl Backend for Hls {
         Ok(Plan::of(scop, &dataflow::schedule(scop)?)?)
     }
 
-    fn follow(&self, _: &Scop, _: scopc_sched::Options, _: &Order) -> Result<Plan> {
-        no_order()
+    fn follow(&self, scop: &Scop, _: scopc_sched::Options, order: &Order) -> Result<Plan> {
+        Ok(Plan::of(scop, &dataflow::follow(scop, order)?)?)
     }
 
-    fn order(&self, _: &Scop, _: scopc_sched::Options) -> Result<Order> {
-        no_order()
+    fn misfit(&self, checked: &Checked) -> Result<Option<&'static str>> {
+        Ok(scopc_sched::forms::for_design(checked.scop(), checked.tree())?)
+    }
+
+    fn order(&self, scop: &Scop, _: scopc_sched::Options) -> Result<Order> {
+        Ok(Order::of_loops(&dataflow::schedule(scop)?)?)
     }
 
     /// A design regroups terms within its unrolled cores, which needs no new accumulator.

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use crate::wrap::{Pass, Take, constructors, lists, methods, object, parsed};
-use crate::{Dim, Id, Result, Set, Space, UnionSet, Val};
+use crate::{Dim, Id, Result, Set, Space, UnionMap, UnionSet, Val};
 
 object!(
     /// A quasi-affine function.
@@ -34,7 +34,9 @@ parsed!(MultiAff, PwAff, MultiPwAff, MultiUnionPwAff);
 methods!(Aff {
     fn coefficient = get_coefficient_val(dim: Dim, at: usize) -> Val;
     fn constant = get_constant_val() -> Val;
+    fn denominator = get_denominator_val() -> Val;
     fn dim(dim: Dim) -> usize;
+    fn division = get_div(at: usize) -> Aff;
     fn involves_locals() -> bool;
 });
 
@@ -229,6 +231,7 @@ impl UnionPwAff {
 }
 
 constructors!(MultiUnionPwAff {
+    fn from_union_map(function: &UnionMap);
     fn from_union_pw_aff(function: &UnionPwAff);
 });
 

@@ -68,6 +68,8 @@ impl Schedule {
 methods!(ScheduleNode {
     fn band_is_coincident = band_member_get_coincident(member: usize) -> bool;
     fn band_is_permutable = band_get_permutable() -> bool;
+    fn band_loop_type = band_member_get_ast_loop_type(member: usize) -> LoopType;
+    fn band_options = band_get_ast_build_options() -> UnionSet;
     fn band_partial_schedule = band_get_partial_schedule() -> MultiUnionPwAff;
     fn band_set_ast_build_options(options: &UnionSet) -> ScheduleNode;
     fn band_set_coincident = band_member_set_coincident(member: usize, value: bool) -> ScheduleNode;

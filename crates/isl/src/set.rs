@@ -267,6 +267,7 @@ methods!(Map {
     fn fix_val(dim: Dim, at: usize, value: &Val) -> Map;
     fn flat_range_product(other: &Map) -> Map;
     fn oppose(dim: Dim, at: usize, other: Dim, other_at: usize) -> Map;
+    fn gist_domain(context: &Set) -> Map;
     fn intersect_domain(domain: &Set) -> Map;
     fn intersect_range(range: &Set) -> Map;
     fn is_injective() -> bool;
@@ -281,6 +282,7 @@ methods!(Map {
     fn range_factor_domain() -> Map;
     fn range_map() -> Map;
     fn range_product(other: &Map) -> Map;
+    fn reset_tuple_id(dim: Dim) -> Map;
     fn reverse() -> Map;
     fn set_tuple_id(dim: Dim, name: &Id) -> Map;
     fn uncurry() -> Map;
@@ -338,6 +340,7 @@ methods!(UnionMap {
     fn range_factor_range() -> UnionMap;
     fn range_map() -> UnionMap;
     fn range_product(other: &UnionMap) -> UnionMap;
+    fn subtract_domain(domain: &UnionSet) -> UnionMap;
     fn subtract_range(range: &UnionSet) -> UnionMap;
     fn universe() -> UnionMap;
     fn wrap() -> UnionSet;

@@ -8,7 +8,7 @@ use scopc_scop::{Part, Scop, StmtId};
 
 use crate::graph::{Graph, among};
 use crate::nest::{Options, Scheduler, Scope, sequence};
-use crate::{Checked, Leaf, Loop, Row, Run, Step, Tree, search};
+use crate::{Checked, Leaf, Loop, Order, Row, Run, Step, Tree, search};
 
 /// The cycles to fill a pipeline, and from one link of a recurrence to the next for each operation in it.
 const FILL: f64 = 30.0;
@@ -26,6 +26,15 @@ const DEEPEST_CHOICE: usize = 3;
 pub fn schedule(scop: &Scop) -> Result<Tree> {
     let dependences = scop.dependences.all()?;
     Scheduler::new(scop, Options::default())?.dataflow(&scop.parts, &dependences, &Scope::default())
+}
+
+/// The outline that has the loops of `order`. Its innermost permutable ones are the nests.
+pub fn follow(scop: &Scop, order: &Order) -> Result<Tree> {
+    Scheduler::new(scop, Options::default())?.outline_of(
+        &order.without_idle_tiles()?,
+        &scop.dependences.all()?,
+        &Scope::default(),
+    )
 }
 
 /// Rough cycles for each statement, which only choose between outlines.
@@ -67,6 +76,42 @@ impl Scheduler<'_> {
                 Loop::around(Step::Point(row), Run::InOrder, body)
             }
         })
+    }
+
+    fn outline_of(&self, order: &Order, dependences: &UnionMap, scope: &Scope) -> Result<Tree> {
+        let statements = &order.statements();
+        let dependences = &among(self.scop, dependences, statements)?;
+        match order {
+            Order::Leaf(_) => return self.blocks(statements, dependences, scope),
+            Order::Sequence(parts) => {
+                return Ok(sequence(
+                    parts
+                        .iter()
+                        .map(|part| self.outline_of(part, dependences, scope))
+                        .collect::<Result<_>>()?,
+                ));
+            }
+            Order::Band(_) => {}
+        }
+        let (mut rows, mut rest) = (Vec::new(), order.clone());
+        while matches!(&rest, Order::Band(band) if band.rows[0].has_points() && band.rows[0].row.respects(dependences)?)
+        {
+            let member;
+            (member, rest) = rest.without_row(0);
+            rows.push(member.row);
+        }
+        if let Some(nest) =
+            self.whole(statements, dependences, &self.useful(&rows, statements, scope), scope)?
+        {
+            return Ok(nest);
+        }
+        let (member, rest) = order.clone().without_row(0);
+        let body = self.outline_of(
+            &rest,
+            &member.row.ties(dependences, member.size)?,
+            &scope.with([member.limit()]),
+        )?;
+        Ok(Loop::around(Step::Point(member.counter()?), Run::InOrder, body))
     }
 
     fn blocks(&self, statements: &[StmtId], dependences: &UnionMap, scope: &Scope) -> Result<Tree> {

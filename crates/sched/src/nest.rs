@@ -228,7 +228,7 @@ impl<'a> Scheduler<'a> {
                 let row = row.only(&body.free().concat());
                 let left = row.ties(dependences, 1)?;
                 let body = self.part(body, &left, &scope.with([(row.clone(), 1)]))?;
-                Tree::Loop(Loop { step: Step::Point(row), run: Run::InOrder, body }.into())
+                Loop::around(Step::Point(row), Run::InOrder, body)
             }
         })
     }
@@ -383,10 +383,10 @@ impl<'a> Scheduler<'a> {
         let mut tree = Tree::Tile(self.nest(&group.statements, &dependences, &inside)?.into());
         for (at, (row, size)) in tiling.rows.into_iter().enumerate().rev() {
             let run = if at == 0 { tiling.run } else { Run::InOrder };
-            tree = Tree::Loop(Loop { step: Step::Tile(row, size), run, body: tree }.into());
+            tree = Loop::around(Step::Tile(row, size), run, tree);
         }
         if tiling.wavefront {
-            tree = Tree::Loop(Loop { step: Step::Wavefront, run: Run::InOrder, body: tree }.into());
+            tree = Loop::around(Step::Wavefront, Run::InOrder, tree);
         }
         Ok(tree)
     }
@@ -405,7 +405,7 @@ impl<'a> Scheduler<'a> {
         };
         inside.simd = run != Run::InOrder;
         let body = self.nest(&group.statements, &row.ties(&group.dependences, 1)?, &inside)?;
-        Ok(Tree::Loop(Loop { step: Step::Point(row), run, body }.into()))
+        Ok(Loop::around(Step::Point(row), run, body))
     }
 
     pub fn shape(&self, id: StmtId) -> &Shape {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use scopc_frontend::{Access, Subscript};
-use scopc_isl::{Dim, MultiUnionPwAff, PwAff, Result, ScheduleNode, UnionMap, UnionPwAff, Val};
+use scopc_isl::{Dim, Map, MultiUnionPwAff, PwAff, Result, ScheduleNode, UnionMap, UnionPwAff, Val};
 use scopc_scop::{Scop, StmtId};
 
 use crate::parallelotope::{along, directions};
@@ -110,27 +110,6 @@ impl Row {
         Row(self.0.iter().filter_map(|(id, own)| Some((*numbers.get(id)?, own.clone()))).collect())
     }
 
-    /// Its function for statement `id`, in that statement's counters.
-    pub fn text(&self, scop: &Scop, id: StmtId) -> Result<String> {
-        let function = self.function(id);
-        let plain = function.only_piece()?.filter(|_| function.dim(Dim::Param) == Ok(0));
-        let constant = match plain {
-            Some(plain) if !plain.involves_locals()? => plain.constant()?.to_i64()?,
-            _ => None,
-        };
-        let Some(constant) = constant else { return Ok(function.to_string()) };
-        let names = scop.statement(id).iterators.iter().map(String::as_str);
-        let mut text = String::new();
-        for (factor, name) in
-            self.slope(id).iter().copied().zip(names).chain([(constant, "")]).filter(|term| term.0 != 0)
-        {
-            text += [["", "-"], [" + ", " - "]][usize::from(!text.is_empty())][usize::from(factor < 0)];
-            text.extend((factor.abs() != 1 || name.is_empty()).then(|| factor.abs().to_string()));
-            text += name;
-        }
-        Ok(if text.is_empty() { "0".into() } else { text })
-    }
-
     pub fn function(&self, statement: StmtId) -> &PwAff {
         &self.0[&statement].0
     }
@@ -184,6 +163,35 @@ impl Row {
             Ok((*id, (function.add(other.function(*id))?, slope)))
         });
         Ok(Row(sums.collect::<Result<_>>()?))
+    }
+
+    /// The numbers of its tiles of `size` values.
+    pub(crate) fn coarsened(&self, size: i64) -> Result<Row> {
+        if size == 1 {
+            return Ok(self.clone());
+        }
+        let each =
+            self.0.iter().map(|(id, (part, _))| Ok((*id, part.scale_down(&Val::int(size)?)?.floor()?)));
+        Ok(Row::of_functions(each.collect::<Result<Vec<_>>>()?)?.0)
+    }
+
+    /// The most values that it spans in one iteration of the loops `around` it, which come with their tile sizes.
+    pub(crate) fn most_values(&self, scop: &Scop, around: &[(Row, i64)]) -> Result<Option<i64>> {
+        let mut most = 1;
+        for (id, (function, _)) in &self.0 {
+            let domain = scop.statement(*id).domain.intersect_params(&scop.context)?;
+            let pairs = UnionMap::from_map(&Map::from_domain_and_range(&domain, &domain)?)?;
+            let pairs =
+                around.iter().try_fold(pairs, |pairs, (row, size)| row.only(&[*id]).ties(&pairs, *size))?;
+            let value = Map::from_pw_aff(function)?;
+            for map in pairs.maps()? {
+                let gaps =
+                    map.apply_domain(&value)?.apply_range(&value)?.deltas()?.project_out_all_params()?;
+                let Some(widest) = gaps.dim_max_val(0)?.to_i64()? else { return Ok(None) };
+                most = most.max(widest.saturating_add(1));
+            }
+        }
+        Ok(Some(most))
     }
 
     pub(crate) fn tiles(&self, size: i64) -> Result<MultiUnionPwAff> {

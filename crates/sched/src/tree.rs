@@ -41,6 +41,8 @@ impl Leaf {
 pub struct Loop {
     pub step: Step,
     pub run: Run,
+    /// The factor by which the user has unrolled it.
+    pub copies: i64,
     pub body: Tree,
 }
 
@@ -104,6 +106,20 @@ impl Tree {
                 .map(|(leaf, loops)| (leaf, [vec![&**inner], loops].concat()))
                 .collect(),
             Tree::Tile(body) => body.leaves(),
+        }
+    }
+
+    pub fn is_unrolled(&self) -> bool {
+        self.leaves().iter().flat_map(|(_, loops)| loops).any(|inner| inner.copies > 1)
+    }
+
+    /// Whether it says more than the order, and how loops are unrolled.
+    pub fn has_marks(&self) -> bool {
+        match self {
+            Tree::Leaf(leaf) => !leaf.jam.is_empty() || leaf.product.is_some(),
+            Tree::Sequence(parts) => parts.iter().any(Tree::has_marks),
+            Tree::Loop(inner) => inner.run != Run::InOrder || inner.body.has_marks(),
+            Tree::Tile(_) => true,
         }
     }
 
@@ -176,7 +192,11 @@ impl Loop {
     }
 
     pub fn around(step: Step, run: Run, body: Tree) -> Tree {
-        Tree::Loop(Loop { step, run, body }.into())
+        Tree::Loop(Loop { step, run, copies: 1, body }.into())
+    }
+
+    pub(crate) fn unrolled(step: Step, run: Run, copies: i64, body: Tree) -> Tree {
+        Tree::Loop(Loop { step, run, copies, body }.into())
     }
 
     /// `{ Stmt[] -> [iteration] }` for one statement in the loop.

@@ -141,5 +141,10 @@ pub struct Compiled {
 pub fn compile(path: &Path, options: &Options) -> Result<Compiled, Error> {
     let scopc_driver::Compiled { text, files, device, warnings } =
         scopc_driver::with_large_stack(|| scopc_driver::compile(path, &options.for_driver()))?;
-    Ok(Compiled { text, files, kernels: scopc_gpu::kernels(&device), warnings })
+    Ok(Compiled {
+        text,
+        files,
+        kernels: scopc_gpu::kernels(&device),
+        warnings: warnings.iter().map(ToString::to_string).collect(),
+    })
 }

@@ -35,6 +35,6 @@ pub fn analyse(path: &Path, options: &Options) -> Result<Analysed, Error> {
     with_large_stack(|| {
         let (regions, warnings) =
             fallback::each_scop(&Unit::read(path, options)?, |scop| Ok(Zones::new(scop)?))?;
-        Ok(Analysed { regions, warnings })
+        Ok(Analysed { regions, warnings: warnings.iter().map(ToString::to_string).collect() })
     })
 }

@@ -35,7 +35,7 @@ pub enum Command {
         /// Print each GPU kernel's sizes and the places of its arrays, or the report of an HLS design
         #[arg(short, long)]
         verbose: bool,
-        /// Also write the schedule before tiling, in isl's YAML with pet's names
+        /// Also write the schedule before tiling, in isl's YAML with pet's names, or in OpenScop if FILE ends in .openscop
         #[arg(long, value_name = "FILE")]
         save_schedule: Option<PathBuf>,
         #[command(flatten)]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use scopc_driver::steering::{Ordering, Steering};
+use scopc_driver::steps::Script;
 use scopc_driver::tuning::Tuning;
 use scopc_sched::Feature;
 
@@ -26,7 +27,10 @@ pub struct Flags {
     /// Take the choices that `scopc tune` saved in this file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["load_schedule", "tile_size"])]
     tuning: Option<PathBuf>,
-    /// Check this schedule, in isl's YAML with pet's names, and use it
+    /// Check the steps in this file, and take them in the place of the scheduler's; `dump script` prints one
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["load_schedule", "tuning"])]
+    script: Option<PathBuf>,
+    /// Check this schedule, in isl's notation with pet's names or in OpenScop, and use it
     #[arg(long, value_name = "FILE")]
     load_schedule: Option<PathBuf>,
 }
@@ -36,6 +40,7 @@ impl Flags {
         let mut steering = Steering {
             skipped: self.skip.clone(),
             tuning: self.tuning.as_deref().map(Tuning::read).transpose()?,
+            script: self.script.as_deref().map(Script::read).transpose()?,
             ordering: self.load_schedule.clone().map_or(Ordering::Scheduler, Ordering::File),
             insists: self.insist,
             ..Steering::default()

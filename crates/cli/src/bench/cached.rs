@@ -47,7 +47,7 @@ fn sample(scop: &Scop, id: StmtId) -> Result<Option<Vec<String>>> {
     loops.insert(loops.len() - 1, "#pragma omp simd".into());
     let rounds =
         format!("for (long scopc_round = 0; scopc_round < {}; scopc_round++) {{", all / part / SAMPLE);
-    let body = format!("{{ {} }}", statement_text(&scop.region, statement)?);
+    let body = format!("{{ {} }}", statement_text(&scop.region, statement)?.1);
     Ok(Some(
         [vec![rounds], loops, vec![body, "__asm__ volatile(\"\" ::: \"memory\");".into(), "}".into()]]
             .concat(),

@@ -89,7 +89,7 @@ impl<'a> Builder<'a> {
         workshop: &'a Workshop,
         helpers: &[PathBuf],
         limit: Duration,
-    ) -> Result<(Builder<'a>, usize, Vec<String>)> {
+    ) -> Result<(Builder<'a>, usize, Vec<scopc_driver::report::Message>)> {
         let (edits, warnings) = fallback::each_scop(unit, |scop| {
             let lines = scopc_codegen::host::timed(scop, &unit.file.identifiers)?;
             Ok(splice::Edit::surrounding(&scop.region.place, lines))

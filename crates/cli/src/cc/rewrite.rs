@@ -143,7 +143,7 @@ impl Build {
         let mut options = self.options_for(&text)?;
         let openmp = self.openmp_for(path, &text, &mut options, messages);
         let all = lanes::rewritten(path, &options, Source::parts)?;
-        messages.extend(all.iter().flat_map(|rewritten| rewritten.warnings.clone()));
+        messages.extend(all.iter().flat_map(|rewritten| rewritten.warnings.iter().map(ToString::to_string)));
         let (parts, texts): (Vec<_>, Vec<_>) =
             all.into_iter().map(|rewritten| (rewritten.part, rewritten.text)).unzip();
 

@@ -17,11 +17,14 @@ use format::{Forms, as_yaml, joined};
 use scopc_driver::attempt::BUDGET;
 use scopc_driver::model::Model;
 use scopc_driver::pet::{Extracted, extract, from_yaml, to_yaml};
-use scopc_driver::{Options, Unit, assemble, fallback, given, pipeline};
+use scopc_driver::steering::Ordering;
+use scopc_driver::steps::HEADER;
+use scopc_driver::{Options, Unit, assemble, fallback, given, pipeline, script};
 use scopc_frontend::pet::{self, Document, Relation};
 use scopc_isl::UnionMap;
 use scopc_sched::Checked;
 use scopc_scop::Dependences;
+use scopc_scop::passes::Step;
 use serde_json::{Value, json};
 
 use crate::terminal;
@@ -44,6 +47,10 @@ pub enum Stage {
     Passes,
     /// The steps from the loops of the source to the new schedule, for each nest
     Directives,
+    /// The same as a file for --script
+    Script,
+    /// The statements in the order of the source, as OpenScop
+    Openscop,
     /// The new schedule tree
     Schedule,
     /// The new loops
@@ -77,6 +84,14 @@ pub fn dump(
             return normal::dump(path, options, format);
         }
         let mut options = options.clone();
+        if let Stage::Script | Stage::Openscop = stage {
+            ensure!(matches!(format, Format::Text), "this stage is a file, and has no JSON");
+            return if let Stage::Script = stage {
+                as_script(path, options)
+            } else {
+                as_openscop(path, options)
+            };
+        }
         options.steering.insists |= !options.autodetect;
         let unit = Unit::read(path, &options)?;
         let (regions, warnings) = match stage {
@@ -84,7 +99,9 @@ pub fn dump(
             Stage::Passes => pipeline::each_schedule(&unit, |checked, steps| {
                 Ok(as_yaml(values::passes(checked.scop(), steps)?))
             }),
-            Stage::Directives => pipeline::each_schedule(&unit, |checked, _| directives(checked)),
+            Stage::Directives => {
+                pipeline::each_schedule(&unit, |checked, steps| directives(&unit, checked, steps))
+            }
             Stage::Schedule => pipeline::each_schedule(&unit, |checked, _| schedule(checked)),
             Stage::Ast => pipeline::each_schedule(&unit, |checked, _| ast(&unit, checked)),
             Stage::Deps => fallback::each_region(&unit, |region| {
@@ -142,6 +159,8 @@ fn of_scop(scop: &pet::Scop, text: &[u8], stage: Stage) -> Result<Forms> {
         | Stage::Zones
         | Stage::Passes
         | Stage::Directives
+        | Stage::Script
+        | Stage::Openscop
         | Stage::Schedule
         | Stage::Ast => {
             bail!(
@@ -157,12 +176,30 @@ fn schedule(checked: &Checked) -> scopc_scop::Result<Forms> {
     Ok((loops::schedule(scop, tree)?, tree.to_isl(scop)?.to_yaml()))
 }
 
-fn directives(checked: &Checked) -> scopc_scop::Result<Forms> {
-    let nests = checked.plan().nests.iter().map(|nest| {
+fn as_script(path: &Path, mut options: Options) -> Result<String> {
+    options.steering.explains = !options.autodetect;
+    let unit = Unit::read(path, &options)?;
+    let (sections, warnings) =
+        pipeline::each_schedule(&unit, |checked, steps| script::section(&unit, checked, steps))?;
+    terminal::warn(&warnings);
+    Ok(sections.iter().fold(format!("{HEADER}\n"), |text, lines| format!("{text}\n{}\n", lines.join("\n"))))
+}
+
+fn as_openscop(path: &Path, mut options: Options) -> Result<String> {
+    if let Ordering::Scheduler = options.steering.ordering {
+        options.steering.ordering = Ordering::Source;
+    }
+    let (text, warnings) = given::saved_schedules(path, &options, given::Notation::OpenScop)?;
+    terminal::warn(&warnings);
+    Ok(text)
+}
+
+fn directives(unit: &Unit, checked: &Checked, steps: &[Step]) -> scopc_scop::Result<Forms> {
+    let nests = script::outline(unit, checked, steps)?.into_iter().map(|nest| {
         let statements = Vec::from_iter(nest.statements.iter().map(|id| &checked.scop().statement(*id).name));
-        Ok(json!({ "statements": statements, "directives": checked.plan().lines(checked.scop(), nest)? }))
+        json!({ "statements": statements, "directives": nest.lines })
     });
-    Ok(as_yaml(nests.collect::<scopc_scop::Result<_>>()?))
+    Ok(as_yaml(nests.collect()))
 }
 
 fn ast(unit: &Unit, checked: &Checked) -> scopc_scop::Result<Forms> {

@@ -35,7 +35,7 @@ pub fn passes(scop: &Scop, steps: &[Step]) -> Result<Value> {
 fn statements(scop: &Scop, statements: &[Statement]) -> Result<Value> {
     let statement = |statement: &Statement| {
         Ok(
-            json!({ "domain": statement.domain.to_string(), "code": scopc_codegen::statement_text(&scop.region, statement)? }),
+            json!({ "domain": statement.domain.to_string(), "code": scopc_codegen::statement_text(&scop.region, statement)?.1 }),
         )
     };
     statements.iter().map(statement).collect()

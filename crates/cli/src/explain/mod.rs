@@ -41,7 +41,7 @@ pub fn explain(path: &Path, options: &Options, html: Option<&Path>) -> Result<()
     let notes = regions.iter().flat_map(|region| &region.notes);
     let mut text: String = summary.iter().map(|line| format!("{line}\n")).collect();
     text.extend((!summary.is_empty() && !regions.is_empty()).then_some('\n'));
-    text.extend(notes.map(|note| note.render(Severity::Note, path, &unit.file.text)));
+    text.extend(notes.map(|note| note.render(Severity::Note, path, &unit.file.text).to_string()));
     text.extend(
         unit.file.skipped.iter().map(|(function, line)| {
             format!("note: the region at line {line}, in `{function}`, is opted out\n")

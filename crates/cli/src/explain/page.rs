@@ -35,10 +35,9 @@ pub fn html(file: &SourceFile, compiled: &Compiled, summary: &[String], regions:
     );
     page += &format!("<pre>{}</pre>\n", encode_text(&summary.join("\n")));
     page.extend(
-        compiled
-            .warnings
-            .iter()
-            .map(|text| format!("<pre class=\"warning\">{}</pre>\n", encode_text(text.trim_end()))),
+        compiled.warnings.iter().map(|text| {
+            format!("<pre class=\"warning\">{}</pre>\n", encode_text(text.to_string().trim_end()))
+        }),
     );
     let verdicts =
         regions.iter().flat_map(|region| &region.notes).filter(|note| note.message.starts_with("loop"));
@@ -58,8 +57,10 @@ pub fn html(file: &SourceFile, compiled: &Compiled, summary: &[String], regions:
         listing(output, |_| String::new())
     );
     for Explanation { title, notes, schedule, picture, .. } in regions {
-        let notes: String =
-            notes.iter().map(|note| note.render(Severity::Note, &file.path, &file.text)).collect();
+        let notes: String = notes
+            .iter()
+            .map(|note| note.render(Severity::Note, &file.path, &file.text).to_string())
+            .collect();
         let figure = picture.as_ref().map(|(svg, caption)| {
             format!(
                 "<h3>Iterations</h3><figure>{svg}<figcaption>{}</figcaption></figure>",

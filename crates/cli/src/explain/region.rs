@@ -3,7 +3,7 @@
 use scopc_codegen::host::Probe;
 use scopc_driver::report::Note;
 use scopc_driver::splice::Edit;
-use scopc_driver::{Unit, assemble};
+use scopc_driver::{Unit, assemble, script};
 use scopc_sched::Checked;
 use scopc_scop::Result;
 use scopc_scop::passes::Step;
@@ -22,12 +22,9 @@ pub struct Explanation {
 }
 
 /// The directives of each nest that has any.
-fn directives(checked: &Checked) -> Result<Vec<String>> {
-    let plan = checked.plan();
-    let nests = plan.nests.iter().filter(|nest| !nest.directives.is_empty());
-    nests
-        .map(|nest| Ok(format!("directives:\n  {}", plan.lines(checked.scop(), nest)?.join("\n  "))))
-        .collect()
+fn directives(unit: &Unit, checked: &Checked, steps: &[Step]) -> Result<Vec<String>> {
+    let nests = script::outline(unit, checked, steps)?.into_iter().filter(|nest| !nest.lines.is_empty());
+    Ok(nests.map(|nest| format!("directives:\n  {}", nest.lines.join("\n  "))).collect())
 }
 
 /// There is no edit if the region stays as written.
@@ -53,7 +50,7 @@ pub fn explain(
     for step in steps {
         head.details.extend(step.notes.iter().map(|note| format!("pass {}: {note}", step.pass.name())));
     }
-    head.details.extend(directives(checked)?);
+    head.details.extend(directives(unit, checked, steps)?);
     head.details.extend(device.and_then(|code| code.details()));
 
     let (notes, mut verdicts) = Loops::new(unit, checked, device)?.notes()?;

@@ -160,7 +160,7 @@ pub fn ppcg(arguments: &[OsString]) -> Result<()> {
     let device = options.device();
     let dumps: [(&str, &dyn Fn() -> Result<String>); 5] = [
         ("dump-schedule-constraints", &|| dump::constraints(input, &options, Format::Text)),
-        ("dump-schedule", &|| Ok(given::saved_schedules(input, &options)?)),
+        ("dump-schedule", &|| Ok(given::saved_schedules(input, &options, given::Notation::Isl)?.0)),
         ("dump-final-schedule", &|| {
             dump::dump(input, &options, &Default::default(), Stage::Schedule, Format::Text)
         }),
@@ -171,7 +171,10 @@ pub fn ppcg(arguments: &[OsString]) -> Result<()> {
         eprint!("{}", text()?);
     }
     if let Some(path) = flags.get_one::<PathBuf>("save-schedule") {
-        files.push((path.clone(), given::saved_schedules(input, &options)?.into()));
+        files.push((
+            path.clone(),
+            given::saved_schedules(input, &options, given::Notation::of(path))?.0.into(),
+        ));
     }
     write_all(
         &Vec::from_iter(files.iter().map(|(path, text)| (path.clone(), &text[..]))),

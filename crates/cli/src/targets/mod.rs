@@ -67,14 +67,14 @@ pub fn stray_flag(command: &str, matches: &clap::ArgMatches) -> Option<String> {
     let first_given = |ids: &[&str]| ids.iter().copied().find(is_given).map(|id| id.replace('_', "-"));
     match target {
         _ if command == "tune"
-            && let Some(flag) = first_given(&["tuning", "load_schedule", "tile_size"]) =>
+            && let Some(flag) = first_given(&["tuning", "load_schedule", "script", "tile_size"]) =>
         {
             Some(format!("`tune` starts from the default schedule, so it takes no --{flag}"))
         }
         Target::Cuda | Target::Opencl | Target::Hls if command == "tune" => {
             Some("`tune` needs --target c".into())
         }
-        Target::Hls if let Some(flag) = first_given(&["load_schedule", "save_schedule", "tile_sizes"]) => {
+        Target::Hls if let Some(flag) = first_given(&["tile_sizes"]) => {
             Some(format!("--{flag} needs --target c, cuda or opencl; --pin steers a design"))
         }
         Target::Hls if command == "bench" => {

@@ -151,6 +151,19 @@ impl For {
         }
     }
 
+    /// A loop that takes `factor` steps at a time, around `group`, and one around `single` for the steps that are left.
+    pub fn in_groups(&self, factor: i128, group: Vec<Node>, single: impl FnOnce() -> Vec<Node>) -> Vec<Node> {
+        let (first, last, step) = (self.first.clone(), self.last.clone(), self.step);
+        let groups =
+            For { last: last.clone() - (factor - 1) * step, step: factor * step, ..self.around(group) };
+        // In an empty loop the quotient rounds up, so that `rest` is past `last` as well.
+        let count = Int::from(Atom::Quotient(last.clone() - first.clone() + step, factor * step));
+        let rest = first + count * (factor * step);
+        let has_rest = (last - rest.clone()).as_constant().is_none_or(|left| left >= 0);
+        let rest = has_rest.then(|| For { first: rest, ..self.around(single()) });
+        [groups].into_iter().chain(rest).map(Node::For).collect()
+    }
+
     /// Whether it has an iteration.
     pub fn runs(&self) -> Condition {
         Condition::compare(self.first.clone(), super::Relation::AtMost, self.last.clone())

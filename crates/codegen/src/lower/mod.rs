@@ -10,6 +10,7 @@ mod relay;
 mod share;
 mod shear;
 mod tile;
+mod unroll;
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -395,7 +396,12 @@ impl Output<'_> {
                 }
                 let step = converter.int(step)?.as_constant().ok_or_else(lost)?;
                 let run = if self.is_shared && inner.run.has_threads() { Run::InOrder } else { inner.run };
-                vec![Node::For(For { step, run, ..For::new(*counter, stem, first, last, body) })]
+                let own = For { step, run, ..For::new(*counter, stem, first, last, body) };
+                if inner.copies > 1 {
+                    unroll::unrolled(own, inner.copies.into())
+                } else {
+                    vec![Node::For(own)]
+                }
             }
             ast::Node::Instance { statement, iterators } => {
                 let unit = self.units.get(statement).ok_or_else(lost)?;

@@ -1,10 +1,12 @@
-//! Schedules as files: isl's YAML, with pet's names for the statements.
+//! Schedules as files: isl's YAML or flat maps, with pet's names for the statements, and OpenScop.
 
-mod illegal;
+mod document;
+mod export;
 mod names;
+mod openscop;
 mod order;
 mod save;
 
 pub use order::as_ppcg;
 pub(crate) use order::each_schedule;
-pub use save::{constraints, saved_schedules};
+pub use save::{Notation, constraints, saved_schedules};

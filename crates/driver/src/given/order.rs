@@ -1,23 +1,21 @@
 //! Takes each region's order from a file or from the source, in place of the scheduler's.
 
-use std::path::Path;
-
 use scopc_frontend::Diagnostic;
 use scopc_frontend::pet::{Options as PetOptions, Scop as PetScop};
-use scopc_isl::Schedule;
-use scopc_sched::{Checked, Names, Order};
+use scopc_sched::{Checked, Claim, Names, Order};
 use scopc_scop::passes::Draft;
 use scopc_scop::{Result, Scop};
-use serde::Deserialize;
 
-use super::illegal;
+use super::document::{Document, read};
 use super::names::Counterpart;
+use super::openscop;
 use crate::attempt::reason;
 use crate::error::Error;
+use crate::illegal;
 use crate::model::Model;
 use crate::options::Options;
 use crate::pet;
-use crate::report::{Note, Severity};
+use crate::report::{Message, Note, Severity};
 use crate::steering::Ordering;
 use crate::unit::{Outcomes, Unit};
 
@@ -26,17 +24,6 @@ pub fn as_ppcg() -> PetOptions {
     let mut model = PetOptions::default();
     model.encapsulate_dynamic_control = true;
     model
-}
-
-fn read(path: &Path) -> Result<Vec<Schedule>, Error> {
-    let fault = |cause: &dyn std::fmt::Display| Error(format!("error: {}: {cause}\n", path.display()));
-    let bytes = std::fs::read(path).map_err(|cause| fault(&cause))?;
-    let text = String::from_utf8_lossy(&bytes);
-    let schedule = |document| {
-        Schedule::deserialize(document)
-            .map_err(|cause| fault(&format!("this is not a schedule in isl's YAML: {cause}")))
-    };
-    serde_yaml_ng::Deserializer::from_str(text.trim_start_matches('\u{feff}')).map(schedule).collect()
 }
 
 /// Why a region cannot have the order that it was given.
@@ -88,7 +75,7 @@ pub fn each_whole<T>(unit: &Unit, stage: impl Fn(usize, &Scop) -> Result<T, Refu
         match (result, refusal) {
             (Some(Ok(found)), _) => results.push(Ok(found)),
             (_, Some(note)) => {
-                return Err(Error(note.render(Severity::Error, &unit.file.path, &unit.file.text)));
+                return Err(note.render(Severity::Error, &unit.file.path, &unit.file.text).into());
             }
             (result, None) => results.extend(result),
         }
@@ -97,15 +84,16 @@ pub fn each_whole<T>(unit: &Unit, stage: impl Fn(usize, &Scop) -> Result<T, Refu
 }
 
 /// The results of `stage` on the order that the user gave each region, and on a model in which it is legal.
-pub fn each_order<T>(unit: &Unit, stage: impl Fn(&Scop, &Order, &Names) -> Result<T>) -> Outcomes<T> {
+pub fn each_order<T>(unit: &Unit, stage: impl Fn(&Scop, &Order) -> Result<T>) -> Outcomes<T> {
     let Ordering::File(path) = &unit.options.steering.ordering else {
         return each_whole(unit, |_, scop| {
             let names = Names::own(scop);
-            Ok(stage(scop, &Order::from_isl(scop, &scop.schedule, &names)?.completed(scop), &names)?)
+            Ok(stage(scop, &Order::from_isl(scop, &scop.schedule, &names)?.0.completed(scop))?)
         });
     };
     let schedules = read(path)?;
-    let models = pet_models(unit)?;
+    let has_names = schedules.iter().any(|document| matches!(document, Document::Isl(_)));
+    let models = if has_names { pet_models(unit)? } else { Vec::new() };
     let (results, warnings) = each_whole(unit, |number, plain| {
         let at_region = |message| Diagnostic::new(plain.region.place.pragma, message);
         let schedule = schedules.get(number).ok_or_else(|| {
@@ -114,9 +102,12 @@ pub fn each_order<T>(unit: &Unit, stage: impl Fn(&Scop, &Order, &Names) -> Resul
         })?;
         let theirs = Counterpart::new(&models, plain);
         let order = |scop| -> Result<_> {
-            let names = theirs.names(scop)?;
-            theirs.check(scop, &names, schedule)?;
-            let order = Order::from_isl(scop, schedule, &names).map_err(|fault| {
+            let names = if has_names { theirs.names(scop)? } else { openscop::names(scop) };
+            let schedule = match schedule {
+                Document::Isl(schedule) => theirs.check(scop, &names, schedule).map(|()| schedule.clone())?,
+                Document::OpenScop(all) => openscop::schedule(scop, &names, all)?,
+            };
+            let order = Order::from_isl(scop, &schedule, &names).map_err(|fault| {
                 // Here isl rejects the user's schedule, and no call of ours.
                 scopc_isl::take_misuse();
                 match fault {
@@ -124,35 +115,48 @@ pub fn each_order<T>(unit: &Unit, stage: impl Fn(&Scop, &Order, &Names) -> Resul
                     other => scopc_scop::Error::from(other),
                 }
             });
-            let order = order?.completed(scop);
-            Ok((order.fault(scop)?, order, names))
+            let (order, ignored) = order?;
+            let order = order.completed(scop);
+            Ok((order.fault(scop)?, order, names, ignored))
         };
-        let mut found = order(plain)?;
+        let found = order(plain)?;
         // The dependence that it breaks may be a false one, on a temporary.
         let privatised =
             if found.0.is_some() { Draft::privatised(plain, &unit.options.disabled_passes)? } else { None };
-        if let Some(privatised) = &privatised {
-            found = order(privatised)?;
-        }
-        let scop = privatised.as_ref().unwrap_or(plain);
-        match found {
-            (Some((claim, pair)), _, names) => {
-                Err(Refusal::Illegal(illegal::note(&unit.file.text, scop, &names, claim, &pair)))
+        let is_only_marked = matches!(found.0, Some((Claim::Parallel, _)));
+        let other =
+            privatised.as_ref().map(order).transpose()?.filter(|other| other.0.is_none() || !is_only_marked);
+        let privatised = privatised.as_ref().filter(|_| other.is_some());
+        let (fault, mut order, names, ignored) = other.unwrap_or(found);
+        let scop = privatised.unwrap_or(plain);
+        if let Some((claim, pair)) = fault {
+            let note = illegal::note(&unit.file.text, scop, &names, &pair, |early, late| {
+                illegal::claim(claim, early, late)
+            });
+            if claim != Claim::Parallel {
+                return Err(Refusal::Illegal(note));
             }
-            (None, order, names) => Ok(stage(scop, &order, &names)?),
+            unit.remark(Diagnostic::new(note.marks[0].0, note.message));
+            order = order.unmarked()?;
         }
+        ignored.iter().for_each(|what| unit.remark(at_region(format!("the schedule's {what} is ignored"))));
+        if unit.options.device().is_some() && order.is_unrolled() {
+            unit.remark(at_region(illegal::NO_UNROLLING.into()));
+        }
+        Ok(stage(scop, &order)?)
     })?;
     if results.len() < schedules.len() {
         let counts =
             format!("{} schedules, and the regions that can take one are {}", schedules.len(), results.len());
-        return Err(Error(format!("{}error: {} has {counts}\n", warnings.concat(), path.display())));
+        let fault = Message::plain(format!("error: {} has {counts}\n", path.display()));
+        return Err(Error([warnings, vec![fault]].concat()));
     }
     Ok((results, warnings))
 }
 
 /// The results of `last` on the schedules that the back end makes of those orders.
 pub fn each_schedule<T>(unit: &Unit, last: impl Fn(&Checked) -> Result<T>) -> Outcomes<T> {
-    each_order(unit, |scop, order, _| {
+    each_order(unit, |scop, order| {
         let options = unit.own_options(&scop.region);
         last(&options.backend.follow(scop, options.scheduling(), order)?.check(scop)?)
     })

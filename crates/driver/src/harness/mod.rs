@@ -10,6 +10,7 @@ use scopc_scop::{Result, Scop};
 
 use crate::assemble::{self, Compiled};
 use crate::error::Error;
+use crate::report::Message;
 use crate::splice::{self, Edit};
 use crate::unit::{Unit, stem};
 
@@ -45,7 +46,7 @@ impl Both {
 pub(crate) fn project(
     unit: &Unit,
     device: &dyn Device,
-    (regions, warnings): (Vec<Both>, Vec<String>),
+    (regions, warnings): (Vec<Both>, Vec<Message>),
 ) -> Result<Compiled, Error> {
     let (edits, probed): (Vec<_>, Vec<_>) = regions.into_iter().map(|both| (both.plain, both.probed)).unzip();
     let mut compiled = assemble::compiled(unit, &edits, warnings);
@@ -53,9 +54,9 @@ pub(crate) fn project(
     let bench = probed
         .map_err(Into::into)
         .and_then(|(edits, scops)| program(unit, &edits, &scops, unit.file.defines_main));
-    compiled
-        .warnings
-        .extend(bench.as_ref().err().map(|why| format!("warning: there is no test bench: {why:#}\n")));
+    compiled.warnings.extend(
+        bench.as_ref().err().map(|why| Message::plain(format!("warning: there is no test bench: {why:#}\n"))),
+    );
     let project = Project {
         source: &unit.file.path,
         stem: &stem(&unit.file.path),
@@ -64,8 +65,8 @@ pub(crate) fn project(
         reassociate: unit.options.reassociate,
         test_bench: bench.ok().map(|program| TestBench { program, runtime: RUNTIME }),
     };
-    compiled
-        .files
-        .extend(device.project(project, &compiled.device).map_err(|why| Error(format!("error: {why}\n")))?);
+    compiled.files.extend(
+        device.project(project, &compiled.device).map_err(|why| Error::new(format!("error: {why}\n")))?,
+    );
     Ok(compiled)
 }

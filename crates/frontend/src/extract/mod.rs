@@ -203,6 +203,8 @@ fn extract<'a>(
             .flat_map(|token| [token.text, b" "].concat())
             .collect(),
         tile_sizes: unit.directives(site.tokens.start)?.tile_sizes,
+        steps: unit.directives(site.tokens.start)?.steps,
+        transformations: site.transformations()?,
         schedule,
         context,
         assumptions,

@@ -7,6 +7,7 @@ use crate::Diagnostic;
 pub struct Directives {
     pub is_off: bool,
     pub tile_sizes: Vec<u16>,
+    pub steps: Vec<(crate::Span, String)>,
     /// The typical value of some sizes.
     pub expected: Vec<(String, i64)>,
 }
@@ -39,10 +40,20 @@ impl Unit<'_> {
             match sizes() {
                 Some(sizes) => found.tile_sizes = sizes,
                 None if let Some(sizes) = expected() => found.expected.extend(sizes),
+                None if text.starts_with("step ") => {
+                    let spaced = |pair: &[super::lex::Token]| {
+                        let gap = if pair[0].end() < pair[1].start { " " } else { "" };
+                        format!("{gap}{}", String::from_utf8_lossy(pair[1].text))
+                    };
+                    found.steps.push((
+                        self.line_span(pragma.origin.line),
+                        pragma.words[1..].windows(2).map(spaced).collect(),
+                    ));
+                }
                 None if text == "off " => found.is_off = true,
                 None => {
                     return Err(Diagnostic::new(self.line_span(pragma.origin.line), "scopc does not know this pragma")
-                        .with_hint("write `#pragma scopc off`, `#pragma scopc expect(n = 4)`, or `#pragma scopc tile(64, 256)` with numbers up to 65535"));
+                        .with_hint("write `#pragma scopc off`, `#pragma scopc expect(n = 4)`, `#pragma scopc step STEP`, or `#pragma scopc tile(64, 256)` with numbers up to 65535"));
                 }
             }
         }

@@ -15,6 +15,7 @@ pub(crate) mod scratch;
 mod site;
 mod surroundings;
 mod teams;
+mod transformations;
 mod unit;
 
 pub use inclusions::{Inclusion, include_directives};

@@ -80,6 +80,7 @@ impl<'a> Pragma<'a> {
     pub(super) fn leads_loops(&self, unit: &Unit) -> bool {
         let leads = |directive: Directive| {
             ["parallel", "for", "simd", "ivdep", "independent"].into_iter().any(|word| directive.is(word))
+                || directive.transforms()
         };
         self.is_advice() || self.directive(unit).is_some_and(leads)
     }

@@ -61,9 +61,12 @@ pub enum Illegal {
     #[error("a loop of the schedule is not defined for all of {0}")]
     Undefined(String),
     #[error("the schedule {fault} {first} and {second}, which depends on it: {pairs}")]
-    Order { fault: &'static str, first: String, second: String, pairs: String },
+    Order { fault: &'static str, first: String, second: String, pairs: Map },
     #[error("a directive {0}")]
     Directive(&'static str),
+    /// The words follow those that name a step of the user's.
+    #[error("{0}")]
+    Step(String),
     #[error("the local copy of `{array}` {fault}")]
     Promotion { array: String, fault: &'static str },
     #[error(transparent)]
@@ -142,7 +145,7 @@ fn forbid(pairs: &UnionMap, fault: &'static str) -> Result<(), Illegal> {
             let name = |map: &Map, dim| Ok::<_, Illegal>(map.space()?.tuple_name(dim)?.unwrap_or_default());
             let first = name(&map, Dim::In)?;
             let second = name(&map, Dim::Out)?;
-            return Err(Illegal::Order { fault, first, second, pairs: map.to_string() });
+            return Err(Illegal::Order { fault, first, second, pairs: map });
         }
     }
     Ok(())

@@ -3,6 +3,8 @@
 //! First each statement gets its loops over single values. Then the levels are taken from the outside in: the statements
 //! are grouped as the tree has them, and each group gets the tree's level, if that is an added one.
 
+use std::collections::BTreeSet;
+
 use scopc_scop::StmtId;
 
 use super::apply::{Level, State};
@@ -26,6 +28,21 @@ pub(super) fn nest(source: &[Row], tree: &Tree) -> Result<Nest, Illegal> {
     Ok(Nest { statements, directives: describer.directives, shapes })
 }
 
+/// The same for all of `tree`, from `state` on. Each of its nests has a list, the first of which also sets the nests apart.
+pub(super) fn region(state: State, tree: &Tree) -> Result<Vec<Vec<Directive>>, Illegal> {
+    let mut describer = Describer { state, directives: Vec::new() };
+    describer.group(tree, 0)?;
+    let mut all = Vec::new();
+    for step in tree.steps() {
+        for (leaf, loops) in step.leaves() {
+            describer.points(leaf.statement, &Loop::point_rows(&loops))?;
+        }
+        describer.step(step, step.statements(), 0)?;
+        all.push(std::mem::take(&mut describer.directives));
+    }
+    Ok(all)
+}
+
 impl Describer {
     fn add(&mut self, statements: Vec<StmtId>, action: Action) -> Result<(), Illegal> {
         let directive = Directive { statements, action };
@@ -45,7 +62,7 @@ impl Describer {
         let mut order = Vec::new();
         for row in rows {
             for (depth, level) in levels.iter().enumerate() {
-                if let Level::Loop(Step::Point(own), _) = level
+                if let Level::Loop(Step::Point(own), ..) = level
                     && own.slope(id) == row.slope(id)
                     && own.function(id).is_equal(row.function(id))?
                 {
@@ -63,17 +80,22 @@ impl Describer {
 
     /// The statements of `tree` share `depth` levels by now.
     fn level(&mut self, tree: &Tree, depth: usize) -> Result<(), Illegal> {
-        let steps = tree.steps();
-        let groups = Vec::from_iter(steps.iter().map(|step| step.statements()));
+        self.group(tree, depth)?;
+        tree.steps().into_iter().try_for_each(|step| self.step(step, step.statements(), depth))
+    }
+
+    fn group(&mut self, tree: &Tree, depth: usize) -> Result<(), Illegal> {
+        let groups = Vec::from_iter(tree.steps().iter().map(|step| step.statements()));
         for group in &groups {
             if self.state.groups(group, depth).len() > 1 {
                 self.add(group.clone(), Action::Fuse(depth))?;
             }
         }
-        if self.state.groups(&groups.concat(), depth) != groups {
+        let sorted = |group: &Vec<StmtId>| BTreeSet::from_iter(group.clone());
+        if !self.state.groups(&groups.concat(), depth).iter().map(sorted).eq(groups.iter().map(sorted)) {
             self.add(groups.concat(), Action::Split(depth, groups.iter().map(Vec::len).collect()))?;
         }
-        steps.into_iter().zip(groups).try_for_each(|(step, group)| self.step(step, group, depth))
+        Ok(())
     }
 
     fn step(&mut self, step: &Tree, group: Vec<StmtId>, depth: usize) -> Result<(), Illegal> {
@@ -89,8 +111,9 @@ impl Describer {
                     Step::Tile(row, size) => Some(Action::Tile(depth, row.only(&group), *size)),
                     Step::Wavefront => Some(Action::Wavefront(depth)),
                 };
+                let run = (inner.run != Run::InOrder).then_some(Action::Run(depth, inner.run));
                 (
-                    [added, (inner.run != Run::InOrder).then_some(Action::Run(depth, inner.run))],
+                    [added, run.or((inner.copies > 1).then_some(Action::Unroll(depth, inner.copies)))],
                     Some(&inner.body),
                 )
             }

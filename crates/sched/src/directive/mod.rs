@@ -1,16 +1,24 @@
 //! Directives: a schedule as a list of named steps for each nest, from the loops of the source on.
 //!
 //! The schedulers search on trees, and hand over their result as a [`Plan`]. Only the tree that the plan gives when it is
-//! applied is checked and compiled, so what `explain` prints is what has happened.
+//! applied is checked and compiled. A [`Listing`] has the steps as text, which an [`Editor`] reads.
 
 mod apply;
 mod describe;
+mod editor;
 mod keep;
+mod names;
+mod openmp;
 mod print;
+mod read;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+pub use editor::Editor;
+pub(crate) use editor::MOST_COPIES;
+pub use names::counters;
+pub use print::Listing;
 use scopc_scop::{Scop, StmtId};
 
 use crate::check::{Checked, Illegal, check};
@@ -32,6 +40,8 @@ pub enum Action {
     Interchange(Vec<usize>),
     /// Takes a loop over the values of each row in place of all others. That skews, shifts or reverses.
     Skew(Vec<Row>),
+    /// Takes this row for the loop at this depth.
+    Replace(usize, Row),
     /// Gives them one loop at this depth.
     Fuse(usize),
     /// Runs groups of so many of the statements one after the other, each with its own loop at this depth.
@@ -44,6 +54,8 @@ pub enum Action {
     Enclose(usize),
     /// Lets the loop at this depth run on threads, with vectors, on a GPU or in a pipeline.
     Run(usize, Run),
+    /// Unrolls the loop at this depth by this factor.
+    Unroll(usize, i64),
     /// As [`crate::Leaf::jam`].
     Jam(Vec<i64>),
     /// Copies the operands of a product in each tile, and keeps blocks of its elements in registers.

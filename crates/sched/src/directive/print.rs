@@ -2,121 +2,110 @@
 
 use scopc_scop::{Scop, StmtId};
 
-use super::apply::{Level, State};
-use super::{Action, Directive, Nest, Plan};
-use crate::{Illegal, Run, Step};
+use super::apply::State;
+use super::editor::{lead, start};
+use super::names::Naming;
+use super::read::RUNS;
+use super::{Action, Directive, describe};
+use crate::{Illegal, Row, Tree};
 
-impl Plan {
-    /// The lines for one of its nests. Each names loops as they are after those before it.
-    pub fn lines(&self, scop: &Scop, nest: &Nest) -> Result<Vec<String>, Illegal> {
-        let mut state = State::new(&self.source, &nest.statements);
-        let mut lines = Vec::new();
-        for directive in &nest.directives {
-            state.apply(directive)?;
-            lines.extend(Line { scop, state: &state, directive }.text()?);
+/// The steps for one nest. Each names loops as they are after those before it.
+pub struct Listing {
+    pub statements: Vec<StmtId>,
+    pub lines: Vec<String>,
+}
+
+impl Listing {
+    /// One for each nest of `tree`. An [`Editor`](super::Editor) that takes all their steps arrives at that tree.
+    pub fn of(scop: &Scop, tree: &Tree) -> Result<Vec<Listing>, Illegal> {
+        let mut state = start(scop)?;
+        let mut all = Vec::new();
+        for (nest, directives) in tree.steps().into_iter().zip(describe::region(state.clone(), tree)?) {
+            let mut lines = Vec::new();
+            for directive in &directives {
+                lines.extend(texts(scop, &state, directive)?);
+                state.apply(directive)?;
+            }
+            all.push(Listing { statements: nest.statements(), lines });
         }
-        Ok(lines)
+        if let Some(last) = all.last_mut().filter(|_| !tree.has_marks()) {
+            last.lines.push("serialise".into());
+        }
+        Ok(all)
     }
 }
 
-/// A directive that has just been applied.
-struct Line<'a> {
-    scop: &'a Scop,
-    state: &'a State,
-    directive: &'a Directive,
-}
-
-impl Line<'_> {
-    fn names(&self, statements: &[StmtId]) -> String {
-        Vec::from_iter(statements.iter().map(|id| &self.scop.statement(*id).name[..])).join(" ")
-    }
-
-    /// The first of the deepest statements, in whose counters loops are named.
-    fn lead(&self) -> StmtId {
-        let deepest =
-            self.directive.statements.iter().rev().max_by_key(|id| self.scop.statement(**id).iterators.len());
-        *deepest.expect("a directive has a statement")
-    }
-
-    fn levels(&self) -> &[Level] {
-        &self.state.0[&self.lead()].levels
-    }
-
-    fn level(&self, depth: usize) -> scopc_isl::Result<String> {
-        Ok(match &self.levels()[depth] {
-            Level::Loop(Step::Point(row), _) => row.text(self.scop, self.lead())?,
-            Level::Loop(Step::Tile(row, _), _) => format!("tiles of {}", row.text(self.scop, self.lead())?),
-            Level::Loop(Step::Wavefront, _) => "the wavefront".into(),
-            Level::Boundary => "the tile".into(),
-        })
-    }
-
-    /// Where the level at `depth` stands.
-    fn place(&self, depth: usize) -> scopc_isl::Result<String> {
-        match (0..depth).rfind(|outer| matches!(self.levels()[*outer], Level::Loop(..))) {
-            Some(outer) => Ok(format!("inside {}", self.level(outer)?)),
-            None => Ok("outermost".into()),
-        }
-    }
-
-    /// There is none for a directive that changes nothing.
-    fn text(&self) -> scopc_isl::Result<Option<String>> {
-        let mut subject = self.names(&self.directive.statements);
-        let loops =
-            || (0..self.levels().len()).map(|depth| self.level(depth)).collect::<scopc_isl::Result<Vec<_>>>();
-        let (verb, object) = match &self.directive.action {
-            Action::Interchange(_) => ("interchange", loops()?.join(", ")),
-            Action::Skew(_) => ("skew", loops()?.join(", ")),
-            Action::Fuse(depth) => ("fuse", self.place(*depth)?),
-            Action::Split(depth, sizes) => {
-                let mut rest = &self.directive.statements[..];
-                let groups =
-                    sizes.iter().filter_map(|size| rest.split_off(..*size)).map(|group| self.names(group));
-                subject = Vec::from_iter(groups).join(" | ");
-                ("split", self.place(*depth)?)
-            }
-            Action::Tile(_, row, size) => {
-                ("tile", format!("{} by {size}", row.text(self.scop, self.lead())?))
-            }
-            Action::Wavefront(depth) => ("wavefront", self.place(*depth)?),
-            Action::Enclose(depth) => ("enclose", self.place(*depth)?),
-            Action::Run(depth, run) => (verb(*run), self.level(*depth)?),
-            Action::Jam(factors) => {
-                let depths = (0..self.levels().len()).rev().skip(1);
-                let jammed = depths.zip(factors).filter(|(_, factor)| **factor > 1);
-                let each = jammed.map(|(depth, factor)| Ok(format!("{} by {factor}", self.level(depth)?)));
-                match each.collect::<scopc_isl::Result<Vec<_>>>()?.join(", ") {
-                    none if none.is_empty() => return Ok(None),
-                    some => ("unroll-and-jam", some),
+fn texts(
+    scop: &Scop,
+    state: &State,
+    Directive { statements, action }: &Directive,
+) -> Result<Vec<String>, Illegal> {
+    let names = |all: &[StmtId]| Vec::from_iter(all.iter().map(|id| &scop.statement(*id).name[..])).join(" ");
+    let naming = Naming { scop, state, id: lead(scop, statements) };
+    let loops = naming.names()?;
+    let place = |depth: usize| {
+        depth.checked_sub(1).map_or("outermost".into(), |outer| format!("inside {}", loops[outer]))
+    };
+    let mut subject = names(statements);
+    let (verb, object) = match action {
+        Action::Interchange(order) => {
+            let mut lines = Vec::<(&str, Vec<StmtId>, String)>::new();
+            for id in statements.iter().copied() {
+                let loops = Naming { id, ..naming }.names()?;
+                let verb = if order.len() == loops.len() { "interchange" } else { "skew" };
+                let object = Vec::from_iter(order.iter().map(|depth| &loops[*depth][..])).join(", ");
+                match lines.last_mut().filter(|last| (last.0, &last.2) == (verb, &object)) {
+                    Some(last) => last.1.push(id),
+                    None => lines.push((verb, vec![id], object)),
                 }
             }
-            Action::Promote(product) => {
-                let iterators = &self.scop.statement(product.statement).iterators;
-                let row = &iterators[product.row];
-                let column = &iterators[product.column];
-                (
-                    "promote",
-                    format!(
-                        "operands, and blocks of {} along {row} by {} along {column}",
-                        product.rows,
-                        product.columns()
-                    ),
-                )
-            }
-        };
-        Ok(Some(format!("{verb} {subject}: {object}")))
-    }
+            return Ok(lines
+                .iter()
+                .map(|(verb, all, object)| format!("{verb} {}: {object}", names(all)))
+                .collect());
+        }
+        Action::Skew(rows) => (
+            "skew",
+            rows.iter().map(|row| naming.formula(row)).collect::<scopc_isl::Result<Vec<_>>>()?.join(", "),
+        ),
+        Action::Replace(depth, row) => ("skew", format!("{} => {}", loops[*depth], naming.formula(row)?)),
+        Action::Fuse(depth) => ("fuse", place(*depth)),
+        Action::Split(depth, sizes) => {
+            let mut rest = &statements[..];
+            subject = Vec::from_iter(sizes.iter().filter_map(|size| rest.split_off(..*size)).map(names))
+                .join(" | ");
+            ("split", place(*depth))
+        }
+        Action::Tile(depth, row, size) => {
+            ("tile", format!("{} by {size} {}", along(naming, statements, row)?, place(*depth)))
+        }
+        Action::Wavefront(depth) => ("wavefront", place(*depth)),
+        Action::Enclose(depth) => ("enclose", place(*depth)),
+        Action::Run(depth, run) => (
+            RUNS.iter().find(|one| one.1 == *run).expect("each way to run has a word").0,
+            loops[*depth].clone(),
+        ),
+        Action::Unroll(depth, factor) => ("unroll", format!("{} by {factor}", loops[*depth])),
+        Action::Jam(factors) => {
+            let all = loops.iter().rev().skip(1).zip(factors).enumerate();
+            let needed = all.filter(|(at, (_, factor))| **factor > 1 || at + 1 == factors.len());
+            (
+                "unroll-and-jam",
+                Vec::from_iter(needed.map(|(_, (name, factor))| format!("{name} by {factor}"))).join(", "),
+            )
+        }
+        Action::Promote(product) => ("promote", format!("{} by {}", product.rows, product.columns())),
+    };
+    Ok(vec![format!("{verb} {subject}: {object}")])
 }
 
-fn verb(run: Run) -> &'static str {
-    match run {
-        Run::InOrder => "serialise",
-        Run::Simd => "vectorise",
-        Run::SimdReduction => "vectorise-reduction",
-        Run::Threads => "thread",
-        Run::UnevenThreads => "thread-dynamically",
-        Run::Grid => "grid",
-        Run::GridReduction => "grid-reduction",
-        Run::Band => "pipeline",
+/// One formula for `row`, if that says all, or else one for each of `statements`.
+fn along(naming: Naming, statements: &[StmtId], row: &Row) -> Result<String, Illegal> {
+    let short = naming.formula(row)?;
+    if naming.along(&short, statements).is_ok_and(|found| found.is_same(row) == Ok(true)) {
+        return Ok(short);
     }
+    let each = statements.iter().map(|id| Naming { id: *id, ..naming }.formula(row));
+    Ok(each.collect::<scopc_isl::Result<Vec<_>>>()?.join(" | ")
+        + if statements.len() == 1 { " |" } else { "" })
 }

@@ -6,12 +6,24 @@
 use scopc_isl::{Result, UnionMap};
 use scopc_scop::Scop;
 
-use super::Order;
+use super::{Member, Order};
+use crate::directive::MOST_COPIES;
 use crate::graph::among;
 use crate::nest::{Group, Joint, Options, Scheduler, Scope, sequence};
 use crate::{Loop, Run, Step, Tree};
 
+/// The factor for a loop that is to be unrolled whole, and has no constant length.
+const OPEN_COPIES: i64 = 4;
+
 impl Order {
+    fn has_band(&self) -> bool {
+        match self {
+            Order::Leaf(_) => false,
+            Order::Sequence(parts) => parts.iter().any(Order::has_band),
+            Order::Band(_) => true,
+        }
+    }
+
     /// It must have no [fault](Order::fault).
     pub fn on_cpu(&self, scop: &Scop, options: Options) -> Result<Tree> {
         let dependences = scop.dependences.all()?;
@@ -30,15 +42,18 @@ impl Scheduler<'_> {
                 parts.iter().map(|part| self.as_given(part, dependences, scope)).collect::<Result<_>>()?,
             ),
             Order::Band(_) => {
-                let (row, rest) = order.clone().without_row(0);
-                let body =
-                    self.as_given(&rest, &row.ties(dependences, 1)?, &scope.with([(row.clone(), 1)]))?;
-                Loop::around(Step::Point(row), Run::InOrder, body)
+                let (member, rest) = order.clone().without_row(0);
+                let tied = member.row.ties(dependences, member.size)?;
+                Loop::around(
+                    Step::Point(member.counter()?),
+                    Run::InOrder,
+                    self.as_given(&rest, &tied, &scope.with([member.limit()]))?,
+                )
             }
         })
     }
 
-    /// Rows with divisions are the user's own tiles, inside which nothing `may_tile`.
+    /// Inside the user's own tiles nothing `may_tile`.
     fn follow(&self, order: &Order, dependences: &UnionMap, scope: &Scope, may_tile: bool) -> Result<Tree> {
         let statements = order.statements();
         let dependences = among(self.scop, dependences, &statements)?;
@@ -50,7 +65,7 @@ impl Scheduler<'_> {
             }
             Order::Band(band) => band,
         };
-        let may_tile = may_tile && band.rows.iter().all(|member| member.is_plain);
+        let may_tile = may_tile && band.rows.iter().all(Member::has_points);
         let rows = Vec::from_iter(band.rows.iter().map(|member| member.row.clone()));
         let group = Group {
             band: self.useful(&rows, &statements, scope),
@@ -59,7 +74,7 @@ impl Scheduler<'_> {
             joint: Joint::Given,
         };
         let Group { statements, dependences, .. } = &group;
-        if may_tile && band.is_permutable && !group.band.is_empty() {
+        if may_tile && !order.is_unrolled() && band.is_permutable && !group.band.is_empty() {
             if let [only] = statements[..]
                 && self.rank(only, scope, &rows) == 0
                 && let Some(tree) = self.product_tree(only, dependences, scope)?
@@ -71,11 +86,21 @@ impl Scheduler<'_> {
             }
         }
 
-        let (row, rest) = order.clone().without_row(0);
-        let mut inside = Scope { points: 1, ..scope.with([(row.clone(), 1)]) };
-        let is_innermost = may_tile && statements.iter().all(|id| self.rank(*id, &inside, &[]) == 0);
-        let has_iterations = !band.rows[0].is_plain || self.is_new(&row, statements, scope, &[]);
-        let run = if !has_iterations || row.carries(dependences)? {
+        let (member, rest) = order.clone().without_row(0);
+        let Member { row, size, .. } = &member;
+        let copies = match member.copies {
+            Some(copies) => copies,
+            None => member
+                .counter()?
+                .most_values(self.scop, &scope.limits)?
+                .map_or(OPEN_COPIES, |most| most.min(MOST_COPIES)),
+        };
+        let mut inside = Scope { points: 1, ..scope.with([member.limit()]) };
+        let is_innermost = member.has_points()
+            && !rest.has_band()
+            && statements.iter().all(|id| self.rank(*id, &inside, &[]) == 0);
+        let has_iterations = !member.is_plain || self.is_new(row, statements, scope, &[]);
+        let run = if !has_iterations || copies > 1 || member.counter()?.carries(dependences)? {
             Run::InOrder
         } else if self.wants_threads(self.work(statements, scope), scope) {
             if statements.iter().all(|id| self.shape(*id).is_box) || is_innermost {
@@ -88,10 +113,19 @@ impl Scheduler<'_> {
         } else {
             Run::InOrder
         };
-        // Inside the user's tiles the estimates of the work are far too high.
+        // Inside a row that is not plain, the estimates of the work are far too high.
         inside.threaded |=
             run != Run::InOrder || !may_tile && statements.iter().all(|id| self.rank(*id, &inside, &[]) < 2);
-        let body = self.follow(&rest, &row.ties(dependences, 1)?, &inside, may_tile)?;
-        Ok(Loop::around(Step::Point(row), run, body))
+        let body = self.follow(&rest, &row.ties(dependences, *size)?, &inside, may_tile)?;
+        let is_last = !matches!(&rest, Order::Band(next) if !next.rows[0].has_points());
+        Ok(match size {
+            1 => Loop::unrolled(Step::Point(row.clone()), run, copies, body),
+            _ => Loop::unrolled(
+                Step::Tile(row.clone(), *size),
+                run,
+                copies,
+                if is_last { Tree::Tile(body.into()) } else { body },
+            ),
+        })
     }
 }

@@ -1,10 +1,11 @@
 //! Converts orders from and to isl's schedule trees, whose statements may have other names.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use scopc_isl::{
-    Dim, Error, Id, MultiUnionPwAff, NodeKind, PwAff, Result, Schedule, ScheduleNode, UnionMap, UnionPwAff,
-    UnionSet,
+    Dim, Error, Id, LoopType, MultiUnionPwAff, NodeKind, PwAff, Result, Schedule, ScheduleNode, UnionMap,
+    UnionPwAff, UnionSet,
 };
 use scopc_scop::{Scop, StmtId};
 
@@ -51,6 +52,8 @@ impl Names {
 struct Reader<'a> {
     scop: &'a Scop,
     names: &'a Names,
+    /// What the schedule asks for in vain.
+    ignored: RefCell<BTreeSet<String>>,
 }
 
 impl Reader<'_> {
@@ -89,7 +92,7 @@ impl Reader<'_> {
             }
         }
         let (row, is_plain) = Row::of_functions(functions)?;
-        Ok(Member { row, is_plain, is_parallel })
+        Ok(Member { is_plain, ..Member::new(row, is_parallel) })
     }
 
     /// One band for all that is below `node`, where some statement has several places.
@@ -112,7 +115,17 @@ impl Reader<'_> {
                 let all = node.band_partial_schedule()?;
                 let body = self.order(&node.child(0)?)?;
                 let inside = body.statements();
-                let member = |at| self.member(&inside, all.at(at)?.parts()?, node.band_is_coincident(at)?);
+                let member = |at| {
+                    let copies = (node.band_loop_type(at)? != LoopType::Unroll).then_some(1);
+                    Ok(Member {
+                        copies,
+                        ..self.member(&inside, all.at(at)?.parts()?, node.band_is_coincident(at)?)?
+                    })
+                };
+                for option in node.band_options()?.sets()? {
+                    let name = option.tuple_name()?.unwrap_or("isolate".into());
+                    self.ignored.borrow_mut().extend((name != "unroll").then(|| format!("option `{name}`")));
+                }
                 let rows = (0..if inside.is_empty() { 0 } else { all.size()? })
                     .map(member)
                     .collect::<Result<_>>()?;
@@ -129,7 +142,11 @@ impl Reader<'_> {
                 }
                 let mut parts = children.iter().map(|child| self.order(child)).collect::<Result<Vec<_>>>()?;
                 parts.retain(|part| !part.statements().is_empty());
-                Ok(if parts.len() == 1 { parts.remove(0) } else { Order::Sequence(parts) })
+                Ok(Order::sequence(parts))
+            }
+            NodeKind::Mark => {
+                self.ignored.borrow_mut().insert(format!("mark `{}`", node.mark()?.name()?));
+                self.order(&node.child(0)?)
             }
             _ => self.order(&node.child(0)?),
         }
@@ -137,10 +154,11 @@ impl Reader<'_> {
 }
 
 impl Order {
-    /// The order that `schedule` gives those of its statements that have `names`, at all their instances.
-    pub fn from_isl(scop: &Scop, schedule: &Schedule, names: &Names) -> Result<Order> {
-        let root = schedule.root()?;
-        Reader { scop, names }.order(&root.child(0)?)
+    /// The order that `schedule` gives those of its statements that have `names`, at all their instances. Also the marks and
+    /// the options that it leaves out.
+    pub fn from_isl(scop: &Scop, schedule: &Schedule, names: &Names) -> Result<(Order, BTreeSet<String>)> {
+        let reader = Reader { scop, names, ignored: RefCell::default() };
+        Ok((reader.order(&schedule.root()?.child(0)?)?.recognised(&[])?, reader.ignored.take()))
     }
 
     pub fn to_isl(&self, scop: &Scop, names: &Names) -> Result<Schedule> {
@@ -155,8 +173,9 @@ impl Order {
                 let mut rows: Option<MultiUnionPwAff> = None;
                 for member in &band.rows {
                     let named = self.statements().into_iter().filter_map(|id| Some((id, names.0.get(&id)?)));
-                    let parts = named
-                        .map(|(id, name)| member.row.function(id).set_tuple_id(Dim::In, &Id::new(name)?));
+                    let counter = member.counter()?;
+                    let parts =
+                        named.map(|(id, name)| counter.function(id).set_tuple_id(Dim::In, &Id::new(name)?));
                     let row = MultiUnionPwAff::from_union_pw_aff(&UnionPwAff::from_parts(
                         &parts.collect::<Result<Vec<_>>>()?,
                     )?)?;
@@ -169,7 +188,10 @@ impl Order {
                 let node = all.root()?.child(0)?.band_set_permutable(band.is_permutable)?;
                 (0..)
                     .zip(&band.rows)
-                    .try_fold(node, |node, (at, one)| node.band_set_coincident(at, one.is_parallel))?
+                    .try_fold(node, |node, (at, one)| {
+                        let kind = if one.copies.is_none() { LoopType::Unroll } else { LoopType::Default };
+                        node.band_set_coincident(at, one.is_parallel)?.band_set_loop_type(at, kind)
+                    })?
                     .schedule()
             }
             _ => Schedule::from_domain(&names.domain(scop, &self.statements())?),

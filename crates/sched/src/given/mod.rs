@@ -3,6 +3,7 @@
 mod follow;
 mod isl;
 mod outline;
+mod tiles;
 
 pub use isl::Names;
 use scopc_isl::{Result, UnionMap};
@@ -30,9 +31,32 @@ pub struct Band {
 #[derive(Clone, Debug)]
 pub(crate) struct Member {
     pub row: Row,
-    /// Whether it is affine, with no divisions or cases.
+    /// The values of the row in one iteration.
+    pub size: i64,
+    /// Whether the row is affine, with no divisions or cases.
     pub is_plain: bool,
     pub is_parallel: bool,
+    /// The factor by which it is unrolled. It is absent for a loop that is unrolled whole.
+    pub copies: Option<i64>,
+}
+
+impl Member {
+    pub fn new(row: Row, is_parallel: bool) -> Member {
+        Member { row, size: 1, is_plain: true, is_parallel, copies: Some(1) }
+    }
+
+    /// The row whose values are its iterations.
+    pub fn counter(&self) -> Result<Row> {
+        self.row.coarsened(self.size)
+    }
+
+    pub fn limit(&self) -> (Row, i64) {
+        (self.row.clone(), self.size)
+    }
+
+    pub fn has_points(&self) -> bool {
+        self.is_plain && self.size == 1
+    }
 }
 
 /// What an order says of two instances, against their dependence.
@@ -59,11 +83,48 @@ impl Order {
     }
 
     /// One row of a band, and the order without it.
-    pub(crate) fn without_row(self, at: usize) -> (Row, Order) {
+    pub(crate) fn without_row(self, at: usize) -> (Member, Order) {
         let Order::Band(Band { mut rows, is_permutable, body }) = self else {
             unreachable!("only bands have rows")
         };
-        (rows.remove(at).row, Order::band(rows, is_permutable, *body))
+        (rows.remove(at), Order::band(rows, is_permutable, *body))
+    }
+
+    pub(crate) fn sequence(mut parts: Vec<Order>) -> Order {
+        if parts.len() == 1 { parts.remove(0) } else { Order::Sequence(parts) }
+    }
+
+    /// The same with each member as `change` makes it. Those that it makes none of are left out.
+    pub(crate) fn map(&self, change: &mut dyn FnMut(&Member) -> Result<Option<Member>>) -> Result<Order> {
+        Ok(match self {
+            Order::Leaf(_) => self.clone(),
+            Order::Sequence(parts) => {
+                Order::Sequence(parts.iter().map(|part| part.map(change)).collect::<Result<_>>()?)
+            }
+            Order::Band(band) => {
+                let rows = band
+                    .rows
+                    .iter()
+                    .filter_map(|member| change(member).transpose())
+                    .collect::<Result<_>>()?;
+                Order::band(rows, band.is_permutable, band.body.map(change)?)
+            }
+        })
+    }
+
+    pub fn is_unrolled(&self) -> bool {
+        match self {
+            Order::Leaf(_) => false,
+            Order::Sequence(parts) => parts.iter().any(Order::is_unrolled),
+            Order::Band(band) => {
+                band.rows.iter().any(|member| member.copies != Some(1)) || band.body.is_unrolled()
+            }
+        }
+    }
+
+    /// The same with no loop marked as parallel.
+    pub fn unmarked(&self) -> Result<Order> {
+        self.map(&mut |member| Ok(Some(Member { is_parallel: false, ..member.clone() })))
     }
 
     /// This order, and then the statements of `scop` that it lacks.
@@ -73,11 +134,11 @@ impl Order {
         if rest.is_empty() { self } else { Order::Sequence(vec![self, Order::Leaf(rest)]) }
     }
 
-    /// A dependence that it breaks. A wrong order comes before a wrong mark.
+    /// A dependence that it breaks. A wrong order comes before a wrong band, and that before a wrong mark.
     pub fn fault(&self, scop: &Scop) -> Result<Option<(Claim, Witness)>> {
         let mut faults = Vec::new();
         self.add_faults(scop, &scop.dependences.all()?, &mut faults)?;
-        faults.sort_by_key(|fault| fault.0 != Claim::Swaps);
+        faults.sort_by_key(|fault| (fault.0 != Claim::Swaps, fault.0 == Claim::Parallel));
         for (claim, pairs) in faults {
             if let Some(witness) = Witness::of(scop, &pairs)? {
                 return Ok(Some((claim, witness)));
@@ -104,7 +165,7 @@ impl Order {
             Order::Band(band) => {
                 let mut left = tied.clone();
                 for member in &band.rows {
-                    let counter = member.row.tiles(1)?;
+                    let counter = member.row.tiles(member.size)?;
                     faults.push((Claim::Swaps, left.lex_gt_at(&counter)?));
                     if member.is_parallel {
                         faults.push((Claim::Parallel, left.lex_lt_at(&counter)?));

@@ -7,7 +7,7 @@ use super::{Device, Mapper, around};
 use crate::given::Band;
 use crate::graph::among;
 use crate::nest::{Options, Scheduler, Scope, sequence};
-use crate::{Order, Run, Tree};
+use crate::{Order, Row, Run, Tree};
 
 /// `order` has no [fault](Order::fault). `can_run` says which statements the device can run.
 pub fn follow(
@@ -37,34 +37,38 @@ impl Mapper<'_> {
             _ => return alone(),
         };
 
-        // The parallel rows at the front, which those of a permutable band can all move to.
+        // The parallel rows at the front, which those of a permutable band can all move to. Kernels have their own tiles, so
+        // threads share the points of a row whose tiles come first.
+        let is_parallel =
+            |row: &Row| Ok::<_, scopc_isl::Error>(!row.carries(dependences)? && row.respects(dependences)?);
         let mut shared = Vec::new();
         let mut rest = order.clone();
         while let Order::Band(Band { rows, is_permutable, .. }) = &rest {
             let mut found = None;
-            for (at, one) in rows.iter().enumerate().take(if *is_permutable { rows.len() } else { 1 }) {
-                if found.is_none()
-                    && one.is_plain
-                    && !one.row.carries(dependences)?
-                    && one.row.respects(dependences)?
-                {
-                    found = Some(at);
+            for one in rows.iter().take(if *is_permutable { rows.len() } else { 1 }) {
+                if found.is_none() && one.is_plain && is_parallel(&one.row)? {
+                    found = Some(one.row.clone());
                 }
             }
-            let Some(at) = found else { break };
-            let row;
-            (row, rest) = rest.without_row(at);
+            let Some(row) = found else { break };
+            rest = rest.map(&mut |member| Ok((!row.is_same(&member.row)?).then(|| member.clone())))?;
             shared.extend(scheduler.is_new(&row, &statements, scope, &shared).then_some(row));
         }
+        let mut inside = scope.with(shared.iter().map(|row| (row.clone(), 1)));
+        let (first, body) = Order::Band(band.clone()).without_row(0);
+        let counter = first.counter()?;
+        // Only whole tiles are independent, as in a wavefront.
+        if shared.is_empty() && first.is_plain && first.size > 1 && is_parallel(&counter)? {
+            (shared, rest, inside) = (vec![counter.clone()], body.clone(), scope.with([first.limit()]));
+        }
         if !shared.is_empty() {
-            let inside = scope.with(shared.iter().map(|row| (row.clone(), 1)));
-            let body = scheduler.as_given(&rest, dependences, &inside)?;
+            let tied = shared.iter().try_fold(dependences.clone(), |tied, row| row.ties(&tied, 1))?;
+            let body = scheduler.as_given(&rest.without_idle_tiles()?, &tied, &inside)?;
             return Ok(Tree::Tile(
                 shared.into_iter().rfold(body, |body, row| around(row, Run::Grid, body)).into(),
             ));
         }
-        let (row, rest) = Order::Band(band.clone()).without_row(0);
-        let body = self.follow(&rest, &row.ties(dependences, 1)?, &scope.with([(row.clone(), 1)]))?;
-        if body.has_grid() { Ok(around(row, Run::InOrder, body)) } else { alone() }
+        let body = self.follow(&body, &counter.ties(dependences, 1)?, &scope.with([first.limit()]))?;
+        if body.has_grid() { Ok(around(counter, Run::InOrder, body)) } else { alone() }
     }
 }

@@ -104,6 +104,8 @@ pub const STORAGE: &[Pass] =
 pub struct Step {
     pub pass: Pass,
     pub notes: Vec<String>,
+    /// A statement before it in each nest that it might change.
+    pub heads: Vec<String>,
     /// The statements after it.
     pub statements: Vec<Statement>,
 }
@@ -190,6 +192,14 @@ impl Draft {
         Some(self.program.statements.iter().find(|placed| placed.name == statement)?.loops.first()?.id)
     }
 
+    pub fn nests(&self) -> Vec<usize> {
+        let mut all = Vec::from_iter(
+            self.program.statements.iter().filter_map(|placed| Some(placed.loops.first()?.id)),
+        );
+        all.dedup();
+        all
+    }
+
     /// Whether `nest` writes a temporary.
     pub fn has_temporaries(&self, nest: usize) -> bool {
         !Licence { disabled: &[], reassociate: false, nests: &[nest] }.temporaries(&self.program).is_empty()
@@ -258,11 +268,17 @@ impl Draft {
                 Pass::Overwritten => overwritten::run,
                 Pass::Initial => copy::initial,
             };
+            let head = |nest: &usize| {
+                let is_inside =
+                    |placed: &&Placed| placed.loops.first().is_some_and(|outermost| outermost.id == *nest);
+                Some(draft.program.statements.iter().find(is_inside)?.name.clone())
+            };
+            let heads = licence.nests.iter().filter_map(head).collect();
             let notes = run(&mut draft.program, licence)?;
             if !notes.is_empty() {
                 let statements =
                     draft.program.statements.iter().map(|placed| placed.statement.clone()).collect();
-                draft.steps.push(Step { pass, notes, statements });
+                draft.steps.push(Step { pass, notes, heads, statements });
             }
         }
         Ok((draft.steps.len() > self.steps.len()).then_some(draft))

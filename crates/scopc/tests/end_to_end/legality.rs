@@ -134,7 +134,7 @@ impl Drawing<'_> {
         let function = UnionPwAff::from_parts(&Vec::from_iter(functions)).unwrap();
         let row = Row::new(self.scop, &function).unwrap().unwrap();
         let step = if *size > 1 { Step::Tile(row, *size) } else { Step::Point(row) };
-        Tree::Loop(Box::new(Loop { step, run, body: self.tree(own, rest) }))
+        Loop::around(step, run, self.tree(own, rest))
     }
 
     /// The values of all levels for one instance, each with whether it is parallel. Jamming tiles the last loop but one.

@@ -40,6 +40,8 @@ struct OpenMp<'s, 'a> {
     /// The tokens whose directives have been read.
     seen: HashSet<usize>,
     refusal: Option<Diagnostic>,
+    /// Whether promises may be about other loops than those of the source.
+    is_transformed: bool,
 }
 
 pub fn run<'a>(
@@ -48,8 +50,9 @@ pub fn run<'a>(
     form: &mut Form<'a>,
 ) -> Result<&'a Stmt<'a>, Diagnostic> {
     let site = scopes.site;
-    let all =
-        Vec::from_iter((site.tokens.start..=site.tokens.end).flat_map(|token| site.directives_at(token)));
+    let (transformations, all): (Vec<_>, Vec<_>) = (site.tokens.start..=site.tokens.end)
+        .flat_map(|token| site.directives_at(token))
+        .partition(Directive::transforms);
     let is_known = |word: &&str| {
         ["parallel", "for", "simd", "single", "master", "barrier", "ivdep", "independent"].contains(word)
     };
@@ -65,12 +68,19 @@ pub fn run<'a>(
     if all.is_empty() {
         return Ok(region);
     }
-    let mut pass = OpenMp { scopes, form, team: None, seen: HashSet::new(), refusal: None };
+    let mut pass = OpenMp {
+        scopes,
+        form,
+        team: None,
+        seen: HashSet::new(),
+        refusal: None,
+        is_transformed: !transformations.is_empty(),
+    };
     let kind = StmtKind::Block(pass.list(statements));
     let tokens = (site.tokens.start..=site.tokens.end).filter(|token| !pass.seen.contains(token));
     if let Some(missed) = tokens
         .flat_map(|token| site.directives_at(token))
-        .find(|directive| !directive.is("barrier") && !directive.is("independent"))
+        .find(|directive| !directive.is("barrier") && !directive.is("independent") && !directive.transforms())
     {
         pass.refusal.get_or_insert(kept(missed.span, "scopc cannot read the statement that this is for"));
     }
@@ -101,7 +111,7 @@ impl<'a> Pass<'a> for OpenMp<'_, 'a> {
 
     fn statement(&mut self, statement: &'a Stmt<'a>) -> &'a Stmt<'a> {
         let mut all = self.scopes.site.directives_at(statement.tokens.0);
-        all.retain(|directive| !directive.is("barrier"));
+        all.retain(|directive| !directive.is("barrier") && !directive.transforms());
         // What other rewrites have put around a loop has the loop's tokens.
         let is_for_loop =
             all.iter().any(|directive| !matches!(directive.words[..], ["parallel" | "single" | "master"]));
@@ -233,7 +243,7 @@ impl<'a> OpenMp<'_, 'a> {
             directive.clauses.iter().any(|clause| ["safelen", "linear", "lastprivate"].contains(&clause.0))
                 || reduced.iter().any(|object| self.scopes.object(*object).ty.scalar().is_none());
         let promise = match is_shared_out || directive.is("independent") {
-            _ if keeps_order => None,
+            _ if keeps_order || self.is_transformed => None,
             true => Some(Independence::Whole),
             false => Some(Independence::Subscripts),
         };
