@@ -6,6 +6,7 @@ mod cc;
 mod compile;
 mod dump;
 mod explain;
+mod isl_flags;
 mod manual;
 mod output;
 mod ppcg;
@@ -27,7 +28,16 @@ use scopc_driver::{stem, with_large_stack};
 use terminal::{print, thread_count, version};
 
 pub fn main() -> ExitCode {
-    let matches = Cli::command().version(version()).get_matches_from(args::respelled(std::env::args_os()));
+    let command = Cli::command().version(version()).mut_subcommand("pet", |pet| pet.version(version()));
+    let mut arguments = args::respelled(std::env::args_os());
+    if let Some(pet) =
+        command.find_subcommand("pet").filter(|_| arguments.get(1).is_some_and(|name| name == "pet"))
+    {
+        let (kept, ignored) = isl_flags::sorted(&arguments, pet, "");
+        ignored.iter().for_each(|flag| eprintln!("warning: {flag} has no effect on the model"));
+        arguments = kept;
+    }
+    let matches = command.get_matches_from(arguments);
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let (name, matches) = matches.subcommand().expect("a command is required");
     if let Some(fault) = targets::stray_flag(name, matches) {

@@ -1,6 +1,6 @@
 //! Structs and unions.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use crate::{Extent, Type, TypeKind};
 
@@ -11,6 +11,8 @@ pub struct Record {
     pub tag: Option<String>,
     /// The first typedef name of a record without a tag.
     pub typedef: OnceCell<String>,
+    /// Whether it is defined among the members of another.
+    pub(crate) is_nested: Cell<bool>,
     /// Absent until the definition has been read.
     pub members: OnceCell<Vec<Member>>,
 }
@@ -41,7 +43,13 @@ impl std::fmt::Debug for Record {
 
 impl Record {
     pub fn defined(is_union: bool, tag: String, members: Vec<Member>) -> Record {
-        Record { is_union, tag: Some(tag), typedef: OnceCell::new(), members: members.into() }
+        Record {
+            is_union,
+            tag: Some(tag),
+            typedef: OnceCell::new(),
+            is_nested: Cell::new(false),
+            members: members.into(),
+        }
     }
 
     /// The offset of each member by the System V rules, if none is a bit-field.

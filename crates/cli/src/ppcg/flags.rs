@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use scopc_driver::steering::Context;
 
-use crate::targets;
+use crate::{isl_flags, targets};
 
 /// Each with its opposite, and what it does.
 const SWITCHES: [(&str, &str, &str); 20] = [
@@ -45,12 +45,9 @@ const SWITCHES: [(&str, &str, &str); 20] = [
     ("dump-schedule-constraints", "no-dump-schedule-constraints", "Print the input for isl's scheduler"),
 ];
 
-/// The flags that scopc has nothing like, without `no-`. One that ends in `=` takes a value.
+/// PPCG's flags that scopc has nothing like, without `no-` and prefixes. One that ends in `=` takes a value.
 const IGNORED: &str = "group-chains scale-tile-loops wrap isolate-full-tiles linearize-device-arrays allow-gnu-extensions \
-    unroll-copy-shared unroll-gpu-tile pet-pencil pet-signed-overflow= opencl-print-kernel-types \
-    opencl-no-print-kernel-types opencl-embed-kernel-code opencl-use-gpu isl-context= isl-gbr= isl-closure= isl-bound= \
-    isl-on-error= isl-bernstein-recurse= isl-convex-hull= isl-schedule-max-coefficient= isl-schedule-max-constant-term= \
-    isl-schedule-algorithm= isl-schedule-fuse= isl-ast-iterator-type= isl-ast-build-separation-bounds= isl-max-operations=";
+    unroll-copy-shared unroll-gpu-tile pencil signed-overflow= print-kernel-types";
 
 pub fn command() -> Command {
     let flag = |name: &'static str, value: &'static str, help: &'static str| {
@@ -81,8 +78,9 @@ pub fn command() -> Command {
         flag("opencl-compiler-options", "OPTIONS", "For the OpenCL compiler").allow_hyphen_values(true),
         flag("opencl-include-file", "FILE", "Include this file in the OpenCL kernels")
             .action(ArgAction::Append),
-        file("save-schedule", "Write the schedule before tiling, in isl's YAML"),
+        file("save-schedule", "Write the schedule before tiling, in isl's YAML or OpenScop"),
         file("load-schedule", "Check this schedule, and use it"),
+        flag("isl-schedule-fuse", "HOW", "`min` fuses no nests in C output").value_parser(["max", "min"]),
         Arg::new("verbose")
             .long("verbose")
             .short('v')
@@ -104,24 +102,6 @@ pub fn command() -> Command {
 /// The flags that scopc honours, and the names of the others.
 pub fn parse(arguments: &[OsString]) -> Result<(ArgMatches, Vec<String>), clap::Error> {
     let command = command().bin_name("scopc ppcg").version(crate::terminal::version());
-    let mut rest = arguments.iter();
-    let mut kept = vec![OsString::from("ppcg")];
-    let mut ignored = Vec::new();
-    while let Some(argument) = rest.next() {
-        let text = argument.to_string_lossy();
-        let flag = text.split('=').next().unwrap_or_default();
-        let name = flag.strip_prefix("--").unwrap_or_default();
-        let is_ours = command.get_arguments().any(|known| known.get_long() == Some(name));
-        let name = name.trim_start_matches("no-");
-        let listed = IGNORED.split_whitespace().find(|known| known.trim_end_matches('=') == name);
-        if is_ours || listed.is_none() && !name.starts_with("isl-") {
-            kept.push(argument.clone());
-            continue;
-        }
-        if listed.is_some_and(|known| known.ends_with('=')) && !text.contains('=') {
-            rest.next();
-        }
-        ignored.push(flag.to_owned());
-    }
-    Ok((command.try_get_matches_from(kept)?, ignored))
+    let (kept, ignored) = isl_flags::sorted(arguments, &command, IGNORED);
+    Ok((command.try_get_matches_from(["ppcg".into()].into_iter().chain(kept))?, ignored))
 }

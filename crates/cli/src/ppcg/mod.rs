@@ -61,10 +61,11 @@ fn options(flags: &ArgMatches) -> Options {
         steering.choices.sizes = vec![size.get(); LOOPS];
     }
     if is_c {
+        let fuses_least = flags.get_one::<String>("isl-schedule-fuse").is_some_and(|how| how == "min");
         let absent = [
             (Feature::Tiles, !is_set("tile")),
             (Feature::Threads, !is_set("openmp")),
-            (Feature::Fusion, is_set("isl-schedule-serialize-sccs")),
+            (Feature::Fusion, is_set("isl-schedule-serialize-sccs") || fuses_least),
         ];
         steering.choices.without.extend(absent.into_iter().filter(|one| one.1).map(|one| one.0));
         steering.no_pragmas = !is_set("openmp");
@@ -80,7 +81,7 @@ fn idle_flags(flags: &ArgMatches, options: &Options) -> Vec<String> {
     let is_given = |name: &&str| flags.value_source(name) == Some(ValueSource::CommandLine);
     let of_gpus = "hybrid sizes max-shared-memory no-shared-memory no-private-memory memory-opts surface-memory dump-sizes verbose";
     let of_opencl = "opencl-compiler-options opencl-include-file opencl-embed-kernel-code opencl-no-use-gpu";
-    let of_c = "tile openmp isl-schedule-serialize-sccs";
+    let of_c = "tile openmp isl-schedule-serialize-sccs isl-schedule-fuse";
     let target = target(flags);
     let names = match target {
         "c" => [of_gpus, of_opencl].join(" "),

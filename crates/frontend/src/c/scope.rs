@@ -133,12 +133,8 @@ impl<'a> Scopes<'a> {
     }
 
     /// For pet's model of the source as written.
-    pub fn for_pet(site: &'a Site<'a>, arena: &'a Bump) -> Result<Scopes<'a>, Diagnostic> {
-        if site.outline.is_old_style(&site.outline.items[site.function]) {
-            let message = "a region in a function without a prototype is not supported";
-            return Err(Diagnostic::new(site.place.pragma, message));
-        }
-        Ok(Scopes { is_for_pet: true, ..Scopes::new(site, arena) })
+    pub fn for_pet(site: &'a Site<'a>, arena: &'a Bump) -> Scopes<'a> {
+        Scopes { is_for_pet: true, ..Scopes::new(site, arena) }
     }
 
     pub(super) fn unit(&self) -> &'a Unit<'a> {

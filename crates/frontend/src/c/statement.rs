@@ -12,6 +12,12 @@ use crate::{Diagnostic, Storage, TypeKind};
 type Read<T> = Result<T, Diagnostic>;
 
 impl<'a> Scopes<'a> {
+    /// `header` with a condition that always holds, if it has none.
+    pub fn tested(&mut self, header: &'a Loop<'a>, span: crate::Span) -> &'a Loop<'a> {
+        let always = self.node(super::syntax::ExprKind::Integer(Some(1), "1"), crate::Scalar::Int, span);
+        self.arena.alloc(Loop { condition: header.condition.or(Some(always)), ..*header })
+    }
+
     /// Parses and types the site's statements.
     pub fn statements(&mut self) -> Read<&'a [Stmt<'a>]> {
         let site = self.site;

@@ -16,6 +16,7 @@ impl Scopes<'_> {
             is_union: written.kind.node == StructKind::Union,
             tag: written.identifier.as_ref().map(|tag| tag.node.name.clone()),
             typedef: OnceCell::new(),
+            is_nested: Default::default(),
             members: OnceCell::new(),
         });
         let name = new.name();
@@ -52,6 +53,13 @@ impl Scopes<'_> {
         let StructDeclaration::Field(field) = declaration else { return Vec::new() };
         let base = self.specified_type(&Specifiers::of_type_name(&field.node.specifiers));
         self.complete(base.shape().1);
+        let defines = |specifier: &lang_c::span::Node<lang_c::ast::SpecifierQualifier>| {
+            matches!(&specifier.node, lang_c::ast::SpecifierQualifier::TypeSpecifier(ty)
+                if matches!(&ty.node, lang_c::ast::TypeSpecifier::Struct(inner) if inner.node.declarations.is_some()))
+        };
+        if let Some(inner) = base.record().filter(|_| field.node.specifiers.iter().any(defines)) {
+            inner.is_nested.set(true);
+        }
         if field.node.declarators.is_empty() {
             let is_anonymous = base.alias.is_none() && base.record().is_some_and(|inner| inner.tag.is_none());
             return Vec::from_iter(is_anonymous.then_some(Member { name: None, ty: base, bits: None }));

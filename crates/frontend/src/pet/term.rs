@@ -96,7 +96,8 @@ impl Term {
 
     pub fn width(&self) -> Option<Width> {
         let scalar = self.ty.scalar().filter(|scalar| scalar.is_integer())?;
-        Some(Width { bits: 8 * scalar.size() as u32, signed: !scalar.is_unsigned() })
+        let bits = if scalar == crate::Scalar::Bool { 1 } else { 8 * scalar.size() as u32 };
+        Some(Width { bits, signed: !scalar.is_unsigned() })
     }
 
     pub fn as_reference(&self) -> Option<&Reference> {

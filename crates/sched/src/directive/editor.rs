@@ -55,6 +55,15 @@ pub(super) fn lead(scop: &Scop, statements: &[StmtId]) -> StmtId {
         .expect("a step has a statement")
 }
 
+/// The function behind each loop among `levels`, and how many of its values make one iteration.
+fn rows(levels: &[Level]) -> impl Iterator<Item = (Row, i64)> {
+    levels.iter().filter_map(|level| match level {
+        Level::Loop(Step::Point(row), ..) => Some((row.clone(), 1)),
+        Level::Loop(Step::Tile(row, size), ..) => Some((row.clone(), *size)),
+        _ => None,
+    })
+}
+
 impl Editor {
     pub fn new(scop: &Scop, options: Options) -> Result<Editor, Illegal> {
         Ok(Editor { state: start(scop)?, options, is_serialised: false, skewed: BTreeSet::new() })
@@ -99,13 +108,8 @@ impl Editor {
         let mut most = factor.unwrap_or(1);
         for id in statements.iter().filter(|_| factor.is_none()) {
             let naming = self.naming(scop, *id);
-            let rows = naming.levels()[..=depth].iter().filter_map(|level| match level {
-                Level::Loop(Step::Point(row), ..) => Some((row.clone(), 1)),
-                Level::Loop(Step::Tile(row, size), ..) => Some((row.clone(), *size)),
-                _ => None,
-            });
             naming.row_at(depth)?;
-            let mut around = Vec::from_iter(rows);
+            let mut around = Vec::from_iter(rows(&naming.levels()[..=depth]));
             let (row, size) = around.pop().expect("the loop has a row");
             match row.coarsened(size)?.most_values(scop, &around)?.filter(|count| *count <= MOST_COPIES) {
                 Some(count) => most = most.max(count),
@@ -148,13 +152,11 @@ impl Editor {
     pub fn tree(&self, scop: &Scop) -> Result<Tree, Illegal> {
         for id in &self.skewed {
             let naming = self.naming(scop, *id);
-            let rows = naming.levels().iter().filter_map(|level| match level {
-                Level::Loop(Step::Point(row), ..) => Some(row),
-                _ => None,
-            });
             let all = Map::from_domain(&scop.statement(*id).domain.intersect_params(&scop.context)?)?;
-            let add = |time: Map, row: &Row| time.flat_range_product(&Map::from_pw_aff(row.function(*id))?);
-            if !rows.into_iter().try_fold(all, add)?.is_injective()? {
+            let add = |time: Map, (row, size): (Row, i64)| {
+                time.flat_range_product(&Map::from_pw_aff(row.coarsened(size)?.function(*id))?)
+            };
+            if !rows(naming.levels()).try_fold(all, add)?.is_injective()? {
                 return fault(format!(
                     "leaves {} too few loops to tell its iterations apart",
                     naming.statement()

@@ -28,6 +28,12 @@ impl Condition {
         self.valid.subtract(&self.holds)
     }
 
+    /// With the parameters of `first` before the others.
+    fn new(holds: &Set, valid: &Set, first: &Space) -> Result<Condition> {
+        let holds = holds.coalesce()?.align_params(first)?;
+        Ok(Condition { valid: valid.coalesce()?.align_params(&holds.space()?)?, holds })
+    }
+
     pub fn value(&self) -> Result<PwAff> {
         self.holds.indicator_function()?.intersect_domain(&self.valid)
     }
@@ -67,15 +73,21 @@ impl Affine<'_> {
             (ExprKind::Op(op, _), _) if is_logical(*op) => {
                 return affine!(self.condition(expr)).value().map(Some);
             }
+            (ExprKind::Op(Op::Unary(UnaryOp::Minus), _), [a]) if width.signed => {
+                return affine!(self.value(a)).neg().map(Some);
+            }
             (ExprKind::Op(Op::Unary(UnaryOp::Minus), _), [a]) => affine!(self.value(a)).neg()?,
             (ExprKind::Op(Op::Binary(op), _), [a, b]) if is_arithmetic(*op) => {
-                affine!(arithmetic(*op, &affine!(self.value(a)), &affine!(self.value(b))))
+                let (a, b) = (affine!(self.value(a)), affine!(self.value(b)));
+                affine!(arithmetic(*op, &a.align_params(&b.domain_space()?)?, &b))
             }
             (ExprKind::Op(Op::Conditional, _), [test, a, b]) => {
                 let test = affine!(self.condition(test));
                 let a = affine!(self.value(a));
                 let b = affine!(self.value(b));
-                a.intersect_domain(&test.holds)?.union_add(&b.intersect_domain(&test.fails()?)?)?
+                let either =
+                    a.intersect_domain(&test.holds)?.union_add(&b.intersect_domain(&test.fails()?)?)?;
+                either.align_params(&b.domain_space()?)?.align_params(&test.holds.space()?)?
             }
             _ => return Ok(None),
         };
@@ -94,6 +106,7 @@ impl Affine<'_> {
         }
         let a = affine!(self.value(a));
         let b = affine!(self.value(b));
+        let a = a.align_params(&b.domain_space()?)?;
         Ok(Some(match (name, b.as_constant()?.filter(|divisor| *divisor > 0).map(Val::int).transpose()?) {
             ("min", _) => a.min(&b)?,
             ("max", _) => a.max(&b)?,
@@ -105,37 +118,39 @@ impl Affine<'_> {
     }
 
     pub fn condition(&mut self, expr: &Expr) -> Result<Option<Condition>> {
-        let (holds, valid) = match (&expr.kind, expr.arguments()) {
+        let found = match (&expr.kind, expr.arguments()) {
             (ExprKind::Op(Op::Unary(UnaryOp::Not), _), [a]) => {
                 let a = affine!(self.condition(a));
-                (a.fails()?, a.valid)
+                Condition::new(&a.fails()?, &a.valid, &a.holds.space()?)
             }
             (ExprKind::Op(Op::Binary(BinaryOp::And), _), [a, b]) => {
                 let a = affine!(self.condition(a));
                 let b = affine!(self.condition(b));
-                (a.holds.intersect(&b.holds)?, a.fails()?.union(&a.holds.intersect(&b.valid)?)?)
+                let valid = a.fails()?.union(&a.holds.intersect(&b.valid)?)?;
+                Condition::new(&a.holds.intersect(&b.holds)?, &valid, &a.holds.space()?)
             }
             (ExprKind::Op(Op::Binary(BinaryOp::Or), _), [a, b]) => {
                 let a = affine!(self.condition(a));
                 let b = affine!(self.condition(b));
-                (a.holds.union(&a.valid.intersect(&b.holds)?)?, a.holds.union(&a.valid.intersect(&b.valid)?)?)
+                let either = |second| a.holds.union(&a.valid.intersect(second)?);
+                Condition::new(&either(&b.holds)?, &either(&b.valid)?, &a.holds.space()?)
             }
             (ExprKind::Op(Op::Binary(op), _), [a, b]) if op.is_comparison() => {
-                return self.comparison(*op, a, b);
+                let a = affine!(self.value(a));
+                let b = affine!(self.value(b));
+                let greater = if matches!(op, BinaryOp::Gt | BinaryOp::Ge) { &a } else { &b };
+                Condition::new(
+                    &compare(*op, &a, &b)?,
+                    &a.domain()?.intersect(&b.domain()?)?,
+                    &greater.domain_space()?,
+                )
             }
             _ => {
                 let value = affine!(self.value(expr));
-                (value.non_zero_set()?, value.domain()?)
+                Condition::new(&value.non_zero_set()?, &value.domain()?, &value.domain_space()?)
             }
         };
-        Ok(Some(Condition { holds: holds.coalesce()?, valid: valid.coalesce()? }))
-    }
-
-    fn comparison(&mut self, op: BinaryOp, a: &Expr, b: &Expr) -> Result<Option<Condition>> {
-        let a = affine!(self.value(a));
-        let b = affine!(self.value(b));
-        let valid = a.domain()?.intersect(&b.domain()?)?.coalesce()?;
-        Ok(Some(Condition { holds: compare(op, &a, &b)?.coalesce()?, valid }))
+        found.map(Some)
     }
 }
 

@@ -4,7 +4,7 @@ use scopc_isl::{Dim, Map, MultiAff, PwAff, Result, Set, Space, Val};
 
 use super::evaluate::member_space;
 use super::part::lifted;
-use super::{Builder, Env};
+use super::{Builder, Env, types};
 use crate::pet::Array;
 use crate::pet::term::VarId;
 use crate::{Extent, Record, Type, TypeKind};
@@ -13,7 +13,7 @@ use crate::{Extent, Record, Type, TypeKind};
 fn shaped(space: &Space, ty: &Type, mut length: impl FnMut(usize) -> Result<Option<PwAff>>) -> Result<Array> {
     let (layers, element) = ty.layers();
     let mut array =
-        Array::new(Set::universe(space)?, element.spell(""), element.natural_size().unwrap_or(0))?;
+        Array::new(Set::universe(space)?, types::element_name(ty), element.natural_size().unwrap_or(0))?;
     array.element_is_record = element.record().is_some();
     for (at, layer) in layers.into_iter().enumerate() {
         array.extent = array.extent.lower_bound_val(Dim::Set, at, &Val::int(0)?)?;
@@ -37,7 +37,7 @@ fn shaped(space: &Space, ty: &Type, mut length: impl FnMut(usize) -> Result<Opti
 /// Appends the arrays of all members of `owner`, at any depth and in order of name. A member that
 /// leads back to one of the `open` records is not followed.
 fn members<'t>(
-    mut owner: Array,
+    owner: Array,
     ty: &'t Type,
     open: &mut Vec<&'t Record>,
     found: &mut Vec<(Array, &'t Type)>,
@@ -45,8 +45,7 @@ fn members<'t>(
     let element = ty.layers().1;
     let space = owner.extent.space()?;
     let record = element.record().filter(|record| !open.contains(record));
-    owner.outer = record.is_some();
-    found.push((owner.clone(), element));
+    found.push((owner.clone(), ty));
     let Some(record) = record else { return Ok(()) };
     let mut named = record.named_members();
     named.sort_by_key(|(name, _)| *name);
@@ -57,7 +56,7 @@ fn members<'t>(
         let whole = member_space(&space, name, rank)?;
         let pairs = Map::from_domain_and_range(&owner.extent, &array.extent)?.wrap()?;
         (array.extent, array.context) = (lifted(&pairs, &whole)?, owner.context.clone());
-        if member.ty.layers().1.record().is_some_and(|inner| inner.name().is_none()) {
+        if member.ty.layers().1.record().is_some_and(types::is_inline) {
             array.element_type = "<subfield>".into();
         }
         members(array, &member.ty, open, found)?;
@@ -85,9 +84,7 @@ impl<'a> Builder<'a> {
 
     /// The array of a variable whose declaration is reached in `env`.
     pub(super) fn declared_array(&mut self, variable: VarId, env: &Env) -> Result<Array> {
-        let mut array = Array { declared: true, ..self.array_in(variable, env)? };
-        // Its initialisation is an assignment in the model.
-        array.element_type = array.element_type.trim_start_matches("const ").to_owned();
+        let array = Array { declared: true, ..self.array_in(variable, env)? };
         self.arrays.insert(variable, array.clone());
         Ok(array)
     }
@@ -100,7 +97,7 @@ impl<'a> Builder<'a> {
         Ok(self.arrays[&variable].clone())
     }
 
-    /// The variable's array and then those of its members, each with the type of its elements.
+    /// The variable's array and then those of its members, each with its type.
     pub(super) fn with_members(&mut self, variable: VarId) -> Result<Vec<(Array, &'a Type)>> {
         let mut found = Vec::new();
         members(self.array(variable)?, &self.program.variables[variable.0].ty, &mut Vec::new(), &mut found)?;

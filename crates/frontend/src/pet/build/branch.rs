@@ -56,7 +56,7 @@ impl Builder<'_> {
             let taken = nested.set(&if at == 0 { condition.holds.clone() } else { condition.fails()? })?;
             parts[at] = self.node(branch, &env.within(&taken.possible()?)?)?;
             if !taken.arguments.is_empty() {
-                parts[at].restrict(&taken)?;
+                parts[at].restrict(&taken, false)?;
                 parts[at].may_not_run()?;
             }
         }

@@ -32,8 +32,17 @@ impl<'a> Builder<'a> {
 
     /// Where `term` holds, if that is affine in the counters and in the data that it gives.
     pub(super) fn condition(&mut self, term: &Term, env: &Env) -> Result<Option<(Condition, Nested)>> {
-        let mut affine = self.affine(env, Some(Nested::default()))?;
-        Ok(affine.condition(&self.substituted(term, env)?)?.zip(affine.nested))
+        let expr = self.substituted(term, env)?;
+        let read = |nested| {
+            let mut affine = self.affine(env, Some(nested))?;
+            Ok(affine.condition(&expr)?.zip(affine.nested))
+        };
+        match read(Nested::default())? {
+            Some((condition, nested)) if nested.arguments.len() > 1 => {
+                read(nested.sorted(&condition.holds.space()?)?)
+            }
+            found => Ok(found),
+        }
     }
 
     /// `term` as it stands in a statement.
@@ -116,33 +125,31 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub(super) fn access(&mut self, reference: &Reference, env: &Env) -> Result<Access> {
-        let mut written =
-            reference.subscripts().map(|term| self.substituted(term, env)).collect::<Result<Vec<_>>>()?;
-        let mut plain = self.affine(env, None)?;
-        let mut nested = Nested::default();
-        // Subscripts that are not affine in any data come first among the arguments.
-        let mut values = Vec::new();
-        for subscript in &mut written {
-            let mut value = plain.value(subscript)?;
-            if value.is_none() && self.affine(env, Some(Nested::default()))?.value(subscript)?.is_none() {
-                self.fold(subscript, env)?;
-                value = Some(nested.value(subscript, &plain.space)?);
-            }
-            values.push(value);
+    /// Each term of a sum that is not affine becomes an argument.
+    fn subscript(&self, mut written: Expr, nested: &mut Nested, env: &Env) -> Result<PwAff> {
+        if let Some(value) = self.affine(env, None)?.value(&written)? {
+            return Ok(value);
         }
-        let mut affine = self.affine(env, Some(nested))?;
+        if let (ExprKind::Op(Op::Binary(BinaryOp::Add), _), [a, b]) = (&written.kind, written.arguments()) {
+            return self.subscript(a.clone(), nested, env)?.add(&self.subscript(b.clone(), nested, env)?);
+        }
+        self.fold(&mut written, env)?;
+        nested.value(&written, &env.space()?)
+    }
+
+    pub(super) fn access(&mut self, reference: &Reference, env: &Env) -> Result<Access> {
+        let mut nested = Nested::default();
         let mut subscripts = Vec::new();
-        for (value, subscript) in values.into_iter().zip(&written) {
-            let value = if value.is_some() { value } else { affine.value(subscript)? }.expect("tried above");
+        for term in reference.subscripts() {
+            let written = self.substituted(term, env)?;
+            let value = self.subscript(written, &mut nested, env)?;
             subscripts.push(value.intersect_domain(&value.nonneg_set()?)?);
         }
-
         let mut range = Space::named_set(self.name(reference.variable), reference.path[0].1.len())?;
         for (member, subscripts) in &reference.path[1..] {
             range = member_space(&range, member, subscripts.len())?;
         }
-        let mut access = affine.nested.unwrap_or_default().access(&plain.space, &range, subscripts)?;
+        let mut access = nested.access(&env.space()?, &range, subscripts)?;
         access.depth += reference.missing;
         (access.read, access.write) = (reference.mode != Mode::Write, reference.mode != Mode::Read);
         if reference.mode == Mode::Passed {

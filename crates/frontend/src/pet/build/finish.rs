@@ -1,16 +1,15 @@
 //! Turns the part that is a whole region into a scop.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use scopc_isl::{Dim, Id, MultiAff, PwAff, Result, Schedule, Set, Space, UnionSet};
 
 use super::part::{Part, Pending, lifted};
-use super::summary::root;
 use super::{Builder, Env, types};
 use crate::counting::within;
 use crate::pet::access::{bounded, with_values};
 use crate::pet::term::{Mode, Program};
-use crate::pet::{Options, Scop, Statement};
+use crate::pet::{Array, Options, Scop, Statement};
 
 pub fn scop(program: &Program, options: &Options) -> Result<Scop> {
     let mut builder = Builder::new(program, options, &program.root);
@@ -23,8 +22,9 @@ pub fn scop(program: &Program, options: &Options) -> Result<Scop> {
     let mut scop = builder.assembled(body.then(kills)?)?;
     builder.bound_parameters(&mut scop)?;
     simplify(&mut scop)?;
+    let schedule = scop.schedule.clone();
     scop.align_params()?;
-    Ok(scop)
+    Ok(Scop { schedule, ..scop })
 }
 
 /// `references` counts the accesses so far.
@@ -63,6 +63,15 @@ fn simplify(scop: &mut Scop) -> Result<()> {
     Ok(())
 }
 
+/// The space of the records that `space` is a member of.
+fn owner(space: &Space) -> Result<Option<Space>> {
+    space.is_wrapping()?.then(|| space.unwrap()?.domain()).transpose()
+}
+
+fn name(space: &Space) -> Result<String> {
+    Ok(space.tuple_name(Dim::Set)?.unwrap_or_default())
+}
+
 impl Builder<'_> {
     /// The scop of `part`, with all its arrays. Nothing is simplified yet.
     pub(super) fn assembled(&mut self, part: Part) -> Result<Scop> {
@@ -91,39 +100,47 @@ impl Builder<'_> {
 
     /// Adds the arrays that the scop accesses and does not declare, and the types of all.
     fn add_arrays(&mut self, scop: &mut Scop) -> Result<()> {
-        // Each variable's name, and whether any of its members is accessed.
-        let mut used = BTreeMap::new();
+        // The names of the variables, and of the arrays of records with a member that is accessed.
+        let (mut used, mut owners) = (BTreeSet::new(), BTreeSet::new());
         for access in scop.statements.iter().flat_map(Statement::accesses) {
             let mut spaces = vec![access.index.space()?.range()?];
             for relation in access.stated.iter().flatten() {
                 spaces.extend(relation.range()?.sets()?.iter().map(Set::space).collect::<Result<Vec<_>>>()?);
             }
-            for space in spaces {
-                *used.entry(root(&space)?.tuple_name(Dim::Set)?.unwrap_or_default()).or_default() |=
-                    space.is_wrapping()?;
+            for mut space in spaces {
+                while let Some(outer) = owner(&space)? {
+                    owners.insert(name(&outer)?);
+                    space = outer;
+                }
+                used.insert(name(&space)?);
             }
         }
         let declared = scop.arrays.iter().map(|array| array.name()).collect::<Result<Vec<_>>>()?;
         let mut elements = Vec::new();
-        for (name, has_members) in used {
-            let Some(variable) = self.named.get(&name).copied() else { continue };
-            let mut arrays = self.with_members(variable)?;
-            arrays.truncate(if has_members { usize::MAX } else { 1 });
-            arrays[0].0.outer &= has_members;
-            elements.extend(arrays.iter().map(|(_, element)| *element));
-            let mut own = arrays.remove(0).0;
-            own.live_out = self.program.pragmas.live_out.contains(&name);
-            if let Some((least, greatest)) = self.program.pragmas.value_bounds.get(&name) {
+        for root in used {
+            let Some(variable) = self.named.get(&root).copied() else { continue };
+            let mut arrays = Vec::new();
+            for (array, ty) in self.with_members(variable)? {
+                let space = array.extent.space()?;
+                if owner(&space)?.as_ref().map(name).transpose()?.is_none_or(|outer| owners.contains(&outer))
+                {
+                    arrays.push(Array { outer: !array.declared && owners.contains(&name(&space)?), ..array });
+                    elements.push(ty);
+                }
+            }
+            let mut own = arrays.remove(0);
+            own.live_out = self.program.pragmas.live_out.contains(&root);
+            if let Some((least, greatest)) = self.program.pragmas.value_bounds.get(&root) {
                 own.value_bounds = Some(within(&PwAff::variable(&Space::set(1)?, 0)?, *least..=*greatest)?);
             }
-            match declared.iter().position(|known| *known == name) {
-                Some(at) => scop.arrays[at] = crate::pet::Array { exposed: scop.arrays[at].exposed, ..own },
+            match declared.iter().position(|known| *known == root) {
+                Some(at) => scop.arrays[at] = Array { exposed: scop.arrays[at].exposed, ..own },
                 None => {
                     scop.context = scop.context.intersect(&own.context)?;
                     scop.arrays.push(own);
                 }
             }
-            scop.arrays.extend(arrays.into_iter().map(|(member, _)| member));
+            scop.arrays.extend(arrays);
         }
         scop.types = types::definitions(&elements);
         Ok(())

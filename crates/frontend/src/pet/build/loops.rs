@@ -187,9 +187,10 @@ impl Builder<'_> {
             };
         };
         let counter = Counter::innermost(&env.space()?, step)?;
+        let inside = env.clone();
         let mut part = self.counted(header, node, env, &first.add_dims(Dim::In, 1)?, &increment, &counter)?;
         part.require(&outer.domain, &first.domain()?)?;
-        if header.independent {
+        if header.independent && self.loop_condition(header, &inside)?.is_some() {
             part.independences.push(independence(&part, &counter)?);
         }
         init.then(part)
@@ -237,7 +238,12 @@ impl Builder<'_> {
             }
             runs = nested.set(&reached)?;
         }
-        env.domain = runs.possible()?.coalesce()?;
+        let runs_at = runs.possible()?;
+        let bounds = condition
+            .as_ref()
+            .map_or(Ok(runs_at.clone()), |(condition, nested)| nested.possible(&condition.holds))?;
+        let env =
+            env.narrowed(&runs_at.align_params(&bounds.space()?)?.align_params(&first.domain_space()?)?)?;
 
         let next = Term::binary(Op::Binary(BinaryOp::Add), variable, header.increment.clone());
         let mut part = self.repeated(Iterations {
@@ -249,7 +255,7 @@ impl Builder<'_> {
             advance: (!header.declared).then_some((Op::Assign(None), header, next)),
         })?;
         if !runs.arguments.is_empty() {
-            part.restrict(&runs)?;
+            part.restrict(&runs, true)?;
             part.may_not_run()?;
         }
         part.then(checks)

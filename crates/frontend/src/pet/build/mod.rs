@@ -1,6 +1,9 @@
 //! Evaluates terms into statements, arrays and a schedule.
 //!
 //! Until a statement is finished, its sets and accesses are on the unnamed space of the counters.
+//!
+//! pet's comparer takes two bands for equal only if they list the same parameters in the same order. So a domain has those of
+//! the loops and conditions around it, from the outside in, and a band has those of its statements, from the last to the first.
 
 mod affine;
 mod arrays;
@@ -54,7 +57,12 @@ impl Env {
     }
 
     fn within(&self, set: &Set) -> Result<Env> {
-        Ok(Env { domain: self.domain.intersect(set)?.coalesce()?, ..self.clone() })
+        self.narrowed(&self.domain.intersect(set)?)
+    }
+
+    /// This place where only `part` of the domain is reached.
+    fn narrowed(&self, part: &Set) -> Result<Env> {
+        Ok(Env { domain: part.coalesce()?.align_params(&self.domain.space()?)?, ..self.clone() })
     }
 
     /// What is still known once some of `node` has run.
@@ -120,6 +128,9 @@ impl<'a> Builder<'a> {
                 Part { skips: [now, later], ..Part::default() }
             }
         };
+        if part.statements.is_empty() && part.skips.iter().all(Option::is_none) {
+            return Ok(Part::default());
+        }
         let is_dynamic = part.statements.iter().any(|statement| !statement.domain.arguments.is_empty());
         if self.options.encapsulate_dynamic_control && is_dynamic && !node.jumps() {
             return self.encapsulated(node, env);

@@ -24,6 +24,16 @@ impl Nested {
         PwAff::parameter(space, &parameter(merge(&mut self.arguments, expr)?))
     }
 
+    /// With the arguments in the order that they have in `space`.
+    pub fn sorted(self, space: &Space) -> Result<Nested> {
+        let names = (0..space.dim(Dim::Param)?)
+            .map(|at| space.dim_name(Dim::Param, at))
+            .collect::<Result<Vec<_>>>()?;
+        let mut all = Vec::from_iter(self.arguments.into_iter().enumerate());
+        all.sort_by_key(|(at, _)| names.iter().position(|name| *name == Some(parameter(*at))));
+        Ok(Nested { arguments: all.into_iter().map(|one| one.1).collect() })
+    }
+
     fn parameters(&self) -> Result<Space> {
         (0..self.arguments.len()).try_fold(Space::unit()?, |all, at| all.add_param(&Id::new(&parameter(at))?))
     }

@@ -16,6 +16,8 @@ pub struct Pending {
     pub domain: Dependent<Set>,
     /// The test arrays among the arguments, and the outcome that each must have.
     pub outcomes: Vec<(Option<String>, bool)>,
+    /// How many of the arguments stay behind the data of the conditions around it. Without it, all do.
+    pub behind: Option<usize>,
     pub body: Tree,
 }
 
@@ -40,8 +42,8 @@ pub fn lifted(set: &Set, space: &Space) -> Result<Set> {
 }
 
 impl Pending {
-    /// Limits the instances to `condition`, whose new arguments come before those that it has.
-    fn restrict(&mut self, condition: &Dependent<Set>) -> Result<()> {
+    /// Limits the instances to `condition`, whose new arguments come before the last `behind` of those that it has.
+    fn restrict(&mut self, condition: &Dependent<Set>, behind: usize) -> Result<()> {
         let depth = self.domain.depth()?;
         let outer = condition.depth()?;
         let old = self.domain.arguments.len();
@@ -54,8 +56,11 @@ impl Pending {
         }
         let count = arguments.len();
         let space = Space::set(depth + arguments.len())?;
-        arguments.rotate_left(old);
-        let position = |at: usize| depth + (at + count - old) % count;
+        let front = old - behind;
+        arguments[front..].rotate_left(behind);
+        let position = |at: usize| {
+            depth + if at < front { at } else { front + (at + count - old - front) % (count - front) }
+        };
         let moved = |set: &Set, depth, values: Vec<usize>| {
             set.preimage(&MultiAff::picking(
                 &space,
@@ -110,8 +115,16 @@ impl Part {
             .try_for_each(|invalid| Set::empty(&invalid.space()?).map(|none| *invalid = none))
     }
 
-    pub fn restrict(&mut self, condition: &Dependent<Set>) -> Result<()> {
-        self.statements.iter_mut().try_for_each(|statement| statement.restrict(condition))
+    /// In pet's order, the data of outer conditions comes before that of a loop, and after that of an `if`.
+    pub fn restrict(&mut self, condition: &Dependent<Set>, is_loop: bool) -> Result<()> {
+        for statement in &mut self.statements {
+            let old = statement.domain.arguments.len();
+            let behind = statement.behind.unwrap_or(old);
+            statement.restrict(condition, behind)?;
+            statement.behind =
+                Some(behind + if is_loop { statement.domain.arguments.len() - old } else { 0 });
+        }
+        Ok(())
     }
 
     /// Runs the statements only where `test` is `satisfied`. One that already needs this outcome of
@@ -121,7 +134,7 @@ impl Part {
         let condition = test.outcome(satisfied)?;
         for statement in self.statements.iter_mut().filter(|statement| !statement.outcomes.contains(&outcome))
         {
-            statement.restrict(&condition)?;
+            statement.restrict(&condition, statement.domain.arguments.len())?;
             statement.outcomes.push(outcome.clone());
         }
         Ok(())

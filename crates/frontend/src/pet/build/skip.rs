@@ -50,6 +50,7 @@ enum Choice<'a> {
     Constant(i128),
     /// Read only where the condition selects it.
     Read(&'a Skip),
+    Anywhere(&'a Skip),
 }
 
 /// How a skip of two parts follows from theirs.
@@ -101,6 +102,7 @@ impl Builder<'_> {
                             Choice::Constant(value) => {
                                 Access::of_value(&PwAff::constant(&env.space()?, value)?)?.into()
                             }
+                            Choice::Anywhere(skip) => skip.access()?.into(),
                             Choice::Read(skip) => {
                                 let mut read = Expr::from(skip.access()?);
                                 read.filter(&condition, selected)?;
@@ -179,7 +181,11 @@ impl Builder<'_> {
                 }
                 (_, a, b) => Combined::Chosen(
                     condition,
-                    [a, b].map(|skip| skip.as_ref().map_or(Choice::Constant(0), Choice::Read)),
+                    [a, b].map(|skip| match skip {
+                        None => Choice::Constant(0),
+                        Some(skip @ Skip::Affine(_)) => Choice::Anywhere(skip),
+                        Some(skip) => Choice::Read(skip),
+                    }),
                 ),
             })
         };

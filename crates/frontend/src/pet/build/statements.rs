@@ -31,6 +31,7 @@ impl Builder<'_> {
             line,
             domain: env.domain.clone().into(),
             outcomes: Vec::new(),
+            behind: None,
             body,
         });
         Ok(part)
@@ -120,17 +121,19 @@ impl Builder<'_> {
     pub(super) fn block(&mut self, children: &[Node], is_scope: bool, env: &Env) -> Result<Part> {
         let mut all = Part::default();
         let mut ends = Part::default();
+        let entered = env.domain.clone();
         let mut env = env.clone();
         for child in children {
             if let Some(Skip::Affine(skipped)) = &all.skips[NOW] {
-                env.domain = env.domain.subtract(skipped)?.coalesce()?;
+                env = env.narrowed(&env.domain.subtract(skipped)?)?;
             }
             let mut next = self.node(child, &env)?;
             match (&child.kind, is_scope) {
                 (NodeKind::Declare(..), false) => next.arrays[0].exposed = true,
                 (NodeKind::Declare(..) | NodeKind::Block(_, false), true) => {
                     for (variable, line) in child.declared() {
-                        ends = ends.beside(self.kill_variable(variable, line, &env)?)?;
+                        let whole = Env { domain: entered.clone(), ..env.clone() };
+                        ends = ends.beside(self.kill_variable(variable, line, &whole)?)?;
                     }
                 }
                 _ => {}
@@ -139,15 +142,26 @@ impl Builder<'_> {
             self.learn(child, &mut env)?;
             all = self.followed(all, next, &env)?;
         }
+        if let Some(Skip::Test(skipped)) = &all.skips[NOW] {
+            ends.filter(skipped, false)?;
+        }
         all.then(ends)
     }
 
-    /// Takes note if `node` gives an integer scalar an affine value.
+    /// Takes note if `node` gives an integer scalar an affine value, or promises something affine.
     fn learn(&mut self, node: &Node, env: &mut Env) -> Result<()> {
         let (variable, value) = match &node.kind {
             NodeKind::Declare(variable, Some(value)) => (Some(*variable), value),
             NodeKind::Expr(Term { kind: TermKind::Op(Op::Assign(None), sides), .. }) => {
                 (sides[0].as_reference().and_then(|target| target.as_scalar()), &sides[1])
+            }
+            NodeKind::Expr(Term { kind: TermKind::Op(Op::Assume, promise), .. }) => {
+                if let Some((promise, _)) =
+                    self.condition(&promise[0], env)?.filter(|found| found.1.arguments.is_empty())
+                {
+                    *env = env.within(&promise.holds)?;
+                }
+                return Ok(());
             }
             _ => return Ok(()),
         };

@@ -12,7 +12,7 @@ use crate::pet::{Access, Expr, ExprKind, Op, Relation};
 const RELATIONS: [Relation; 3] = [Relation::MayRead, Relation::MayWrite, Relation::MustWrite];
 
 /// The space of the variable that `space` is a member of, or `space` itself.
-pub fn root(space: &Space) -> Result<Space> {
+fn root(space: &Space) -> Result<Space> {
     if space.is_wrapping()? { root(&space.unwrap()?.domain()?) } else { Ok(space.clone()) }
 }
 
@@ -84,6 +84,11 @@ impl Builder<'_> {
         if arguments.len() != summary.parameters.len() {
             return Ok(());
         }
+        for argument in arguments.iter_mut().filter(|argument| matches!(argument.kind, ExprKind::Op(..))) {
+            if let Some(value) = self.affine(env, None)?.value(argument)? {
+                argument.kind = ExprKind::Access(Access::of_value(&value)?.into());
+            }
+        }
         let is_integer = |at: &usize| self.target(summary.parameters[*at], Mode::Read).width().is_some();
         let integers: Vec<_> = (0..arguments.len()).filter(is_integer).collect();
         let effects = self.effects(summary, &integers)?;
@@ -110,7 +115,7 @@ impl Builder<'_> {
                     }
                 }
             }
-            let call = self.integer_arguments(access, &values, &own, env)?;
+            let call = self.integer_arguments(access, &values, env)?;
             let mut relations = [UnionMap::empty()?, UnionMap::empty()?, UnionMap::empty()?];
             for (at, touched) in own {
                 relations[at] = relations[at].add_map(&translated(
@@ -126,22 +131,11 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// `{ the domain of access -> [values] }`. A value that is not affine, and that one of `effects`
-    /// depends on, becomes an argument of the access.
-    fn integer_arguments(
-        &self,
-        access: &mut Access,
-        values: &[Expr],
-        effects: &[(usize, Map)],
-        env: &Env,
-    ) -> Result<Map> {
+    /// `{ the domain of access -> [values] }`. A value that is not affine becomes an argument of the access.
+    fn integer_arguments(&self, access: &mut Access, values: &[Expr], env: &Env) -> Result<Map> {
         let mut known = Vec::new();
-        for (dim, value) in values.iter().enumerate() {
-            let matters = effects.iter().try_fold(false, |any, (_, touched)| {
-                Ok::<_, scopc_isl::Error>(any || touched.wrap()?.involves_dims(Dim::Set, dim, 1)?)
-            })?;
+        for value in values {
             known.push(match self.affine(env, None)?.value(value)? {
-                _ if !matters => Ok(PwAff::constant(&env.space()?, 0)?),
                 Some(value) => Ok(value),
                 None => {
                     let mut value = value.clone();

@@ -18,11 +18,11 @@ struct Run<'a> {
 /// The model of that run, if there is one. `site` is the whole body of the function.
 pub fn detected(site: &Site, options: &Options) -> Read<Option<Scop>> {
     let arena = Bump::new();
-    let mut scopes = Scopes::for_pet(site, &arena)?;
+    let mut scopes = Scopes::for_pet(site, &arena);
     let body = scopes.statements()?;
     let mut trial = Reader::new(scopes, options, body);
     let Some(Run { statements: statements @ ([first @ last] | [first, .., last]), is_cut }) =
-        trial.first_run(body)
+        trial.first_run(body, true)
     else {
         return Ok(None);
     };
@@ -38,7 +38,7 @@ pub fn detected(site: &Site, options: &Options) -> Read<Option<Scop>> {
 }
 
 impl<'a> Reader<'a> {
-    fn first_run(&mut self, mut statements: &'a [Stmt<'a>]) -> Option<Run<'a>> {
+    fn first_run(&mut self, mut statements: &'a [Stmt<'a>], is_outermost: bool) -> Option<Run<'a>> {
         loop {
             let is_unsupported = |statement: &'a Stmt<'a>| {
                 self.scopes.check(statement).is_err() || self.node(statement).is_err()
@@ -51,22 +51,22 @@ impl<'a> Reader<'a> {
                     })
                     .then_some(Run { statements, is_cut: false });
             };
-            // Later code needs these declarations, so they stay outside.
+            // The declarations that a function starts with stay outside.
             let is_preamble =
                 |statement: &&Stmt| matches!(statement.kind, StmtKind::Declaration(..) | StmtKind::Block([]));
-            let start = statements[..end].iter().take_while(is_preamble).count();
+            let start = statements[..end].iter().take_while(is_preamble).filter(|_| is_outermost).count();
             if start < end {
                 return Some(Run { statements: &statements[start..end], is_cut: true });
             }
             let inside = match statements[end].kind {
-                StmtKind::Block(inner) => self.first_run(inner),
+                StmtKind::Block(inner) => self.first_run(inner, false),
                 StmtKind::Declaration(..) => None,
-                StmtKind::For(header) => self.first_run(std::slice::from_ref(&header.body)),
+                StmtKind::For(header) => self.first_run(std::slice::from_ref(&header.body), false),
                 _ => statements[end]
                     .parts()
                     .1
                     .into_iter()
-                    .find_map(|inner| self.first_run(std::slice::from_ref(inner))),
+                    .find_map(|inner| self.first_run(std::slice::from_ref(inner), false)),
             };
             if let Some(run) = inside {
                 return Some(Run { is_cut: false, ..run });

@@ -15,7 +15,8 @@ const MAX_INLINED: usize = 1000;
 /// What runs before an expression statement.
 #[derive(Default)]
 pub struct Inlined {
-    results: Vec<VarId>,
+    /// Each with the rank of its call.
+    results: Vec<(usize, VarId)>,
     bodies: Vec<Node>,
 }
 
@@ -24,6 +25,15 @@ pub struct Counts {
     results: usize,
     subscripts: usize,
     calls: usize,
+    seen: usize,
+}
+
+impl Counts {
+    /// The rank of a call whose arguments are yet to be read. A call that the source ends earlier gets a higher one.
+    pub fn next_call(&mut self) -> usize {
+        self.seen += 1;
+        self.seen
+    }
 }
 
 /// Stands for the value of an inlined call that has none.
@@ -34,13 +44,15 @@ impl<'a> Reader<'a> {
     pub(super) fn with_inlining(&mut self, read: impl FnOnce(&mut Self) -> Read<Node>) -> Read<Node> {
         let outer = self.inlined.replace(Inlined::default());
         let node = read(self);
-        let Inlined { results, bodies } = replace(&mut self.inlined, outer).unwrap_or_default();
+        let Inlined { mut results, bodies } = replace(&mut self.inlined, outer).unwrap_or_default();
         let node = node?;
         if bodies.is_empty() {
             return Ok(node);
         }
         let is_nothing = matches!(&node.kind, NodeKind::Expr(Term { kind: TermKind::Int(_), ty, .. }) if ty.kind == TypeKind::Void);
-        let declarations = results.into_iter().map(|result| NodeKind::Declare(result, None).into());
+        results.sort();
+        let declarations =
+            results.into_iter().rev().map(|(_, result)| NodeKind::Declare(result, None).into());
         Ok(NodeKind::Block(declarations.chain(bodies).chain((!is_nothing).then_some(node)).collect(), true)
             .into())
     }
@@ -53,18 +65,12 @@ impl<'a> Reader<'a> {
         };
         let last = |this: &mut Self| {
             let Some(value) = returned else { return Ok(None) };
-            let statement = |this: &mut Self| {
-                let value = this.term(value)?;
-                let target =
-                    result.map(|result| Term::variable(result, &this.variables[result.0].ty, Mode::Write));
-                Ok(NodeKind::Expr(
-                    target
-                        .into_iter()
-                        .fold(value, |value, target| Term::binary(Op::Assign(None), target, value)),
-                )
-                .into())
-            };
-            this.with_inlining(statement).map(Some)
+            let value = this.term(value)?;
+            let target =
+                result.map(|result| Term::variable(result, &this.variables[result.0].ty, Mode::Write));
+            let term =
+                target.into_iter().fold(value, |value, target| Term::binary(Op::Assign(None), target, value));
+            Ok(Some(NodeKind::Expr(term).into()))
         };
         let count = self.locals.len();
         let outer = (take(&mut self.renamed), self.inlined.take());
@@ -86,6 +92,7 @@ impl<'a> Reader<'a> {
         name: &'a str,
         arguments: &[Term],
         object: Option<ObjectId>,
+        rank: usize,
     ) -> Option<TermKind> {
         self.inlined.as_ref().filter(|_| !self.open.contains(&name) && self.counts.calls < MAX_INLINED)?;
         self.scopes.site.outline.in_header(name, &["inline", "__inline", "__inline__"])?;
@@ -121,7 +128,7 @@ impl<'a> Reader<'a> {
         }
         nodes.push(self.body(name, function, result).ok()?);
         let inlined = self.inlined.as_mut()?;
-        inlined.results.extend(result);
+        inlined.results.extend(result.map(|result| (rank, result)));
         inlined.bodies.push(NodeKind::Block(nodes, true).into());
         Some(
             result.map_or(NOTHING, |result| {

@@ -2,6 +2,7 @@
 
 mod detect;
 mod inline;
+mod literal;
 mod outside;
 mod statement;
 mod term;
@@ -74,7 +75,7 @@ struct Reader<'a> {
 /// The model of the region between a pair of pragmas.
 pub fn marked(site: &Site, options: &Options) -> Read<Scop> {
     let arena = Bump::new();
-    let mut scopes = Scopes::for_pet(site, &arena)?;
+    let mut scopes = Scopes::for_pet(site, &arena);
     let statements = scopes.region()?;
     let mut reader = Reader::new(scopes, options, statements);
     let root = NodeKind::Block(reader.nodes(statements)?, false).into();

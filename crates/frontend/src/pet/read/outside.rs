@@ -25,9 +25,8 @@ impl Reader<'_> {
         let used: HashSet<_> =
             root.references().map(|reference| reference.variable).chain(root.written()).collect();
         let is_dead = |object: &Object| {
-            matches!(object.storage, Storage::Local | Storage::Region)
+            matches!(object.storage, Storage::Local | Storage::Static | Storage::Region)
                 && block.contains(&object.token)
-                && !object.ty.is_pointer()
                 && !self.may_outlive(object, end)
         };
         let objects = self.ids.iter().map(|(object, id)| (self.scopes.object(*object), *id));
@@ -39,7 +38,7 @@ impl Reader<'_> {
     /// Whether `object` is mentioned from token `end` on, or may have its address taken.
     fn may_outlive(&self, object: &Object, end: usize) -> bool {
         let site = self.scopes.site;
-        let rank = object.ty.shape().0.len();
+        let rank = object.ty.layers().0.len();
         let tokens = &site.outline.unit.tokens;
         let is_mention = |at: &usize| tokens[*at].is(&object.name) && !tokens[at - 1].is_any(&[".", "->"]);
         (object.token + 1..site.body().end).filter(is_mention).any(|at| {

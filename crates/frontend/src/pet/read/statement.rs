@@ -79,7 +79,7 @@ impl<'a> Reader<'a> {
             StmtKind::For(Loop { init: None, condition: None, step: None, body }) => {
                 NodeKind::While(None, self.boxed(body)?)
             }
-            StmtKind::For(header) => match header.counted() {
+            StmtKind::For(header) => match self.scopes.tested(header, statement.span).counted() {
                 Some(counted) => self.counted(&counted, statement)?,
                 None => return refuse("a `for` loop unless it sets, tests and steps one integer"),
             },
@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
         let independent = self.options.pencil
             && self.scopes.site.outline.unit.pragmas.iter().any(|pragma| {
                 starts.contains(&pragma.before)
-                    && matches!(&pragma.words[..], [a, b, ..] if a.is("pencil") && b.is("independent"))
+                    && matches!(&pragma.words[..], [a, b] if a.is("pencil") && b.is("independent"))
             });
         Ok(NodeKind::For(Box::new(For {
             variable: self.variable(header.counter),

@@ -1,6 +1,6 @@
 //! Expressions become terms.
 
-use super::{Read, Reader};
+use super::{Read, Reader, literal};
 use crate::c::syntax::{Callee, Expr, ExprKind};
 use crate::pet::Op;
 use crate::pet::term::{Mode, Reference, Term, TermKind};
@@ -38,8 +38,8 @@ impl<'a> Reader<'a> {
                 let mut selected = self.pointers.get(&object).cloned().unwrap_or_else(|| {
                     Term::variable(self.variable(object), &self.scopes.object(object).ty, Mode::Read)
                 });
-                for subscript in subscripts {
-                    let Some(element) = indexed(&selected, self.term(subscript)?) else {
+                for subscript in self.terms(subscripts)? {
+                    let Some(element) = indexed(&selected, subscript) else {
                         return refuse("this subscript");
                     };
                     selected.kind = TermKind::Access(element);
@@ -61,7 +61,12 @@ impl<'a> Reader<'a> {
             ExprKind::Address(operand) => TermKind::Op(Op::AddressOf, vec![self.term(operand)?]),
             ExprKind::Integer(Some(value), _) => TermKind::Int(value),
             ExprKind::Integer(None, _) => return refuse("a constant whose value depends on the target"),
-            ExprKind::Float(spelling) => TermKind::Double(spelling.to_owned()),
+            ExprKind::Float(spelling) => {
+                TermKind::Double(match self.scopes.site.outline.unit.source.get(expr.span.range()) {
+                    Some(written) if written == spelling.as_bytes() => spelling.to_owned(),
+                    _ => literal::expanded(spelling, ty.scalar()),
+                })
+            }
             ExprKind::Text(_) => return refuse("a string"),
             ExprKind::Binary(BinaryOp::Comma, ..) => return refuse("the comma operator"),
             ExprKind::Unary(op, operand) => {
@@ -74,7 +79,7 @@ impl<'a> Reader<'a> {
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) => {
                 TermKind::Op(Op::Binary(op), vec![self.term(a)?, self.conditional_term(b)?])
             }
-            ExprKind::Binary(op, a, b) => TermKind::Op(Op::Binary(op), vec![self.term(a)?, self.term(b)?]),
+            ExprKind::Binary(op, a, b) => TermKind::Op(Op::Binary(op), self.terms(&[a, b])?),
             ExprKind::Conditional(test, a, b) => TermKind::Op(
                 Op::Conditional,
                 vec![self.term(test)?, self.conditional_term(a)?, self.conditional_term(b)?],
@@ -90,12 +95,20 @@ impl<'a> Reader<'a> {
             }
             ExprKind::Assign(op, target, value) => {
                 let mode = if op.is_some() { Mode::Update } else { Mode::Write };
-                TermKind::Op(Op::Assign(op), vec![self.term(target)?.used(mode), self.term(value)?])
+                let value = self.term(value)?;
+                TermKind::Op(Op::Assign(op), vec![self.term(target)?.used(mode), value])
             }
             ExprKind::Cast(operand, name) => TermKind::Cast(name.to_owned(), self.term(operand)?.into()),
             ExprKind::Call(callee, arguments) => self.call(callee, arguments)?,
         };
         Ok(Term { kind, ty, span })
+    }
+
+    /// pet inlines the calls in the last of `all` first.
+    fn terms(&mut self, all: &[&'a Expr<'a>]) -> Read<Vec<Term>> {
+        let mut terms = all.iter().rev().map(|expr| self.term(expr)).collect::<Read<Vec<_>>>()?;
+        terms.reverse();
+        Ok(terms)
     }
 
     /// A term that may not be evaluated, so that its calls cannot be inlined before the statement.
@@ -121,7 +134,8 @@ impl<'a> Reader<'a> {
     }
 
     fn call(&mut self, callee: &Callee<'a>, written: &[&'a Expr<'a>]) -> Read<TermKind> {
-        let arguments = written.iter().map(|expr| self.term(self.uncast(expr))).collect::<Read<Vec<_>>>()?;
+        let rank = self.counts.next_call();
+        let arguments = self.terms(&Vec::from_iter(written.iter().map(|expr| self.uncast(expr))))?;
         match (callee.name, self.options.pencil) {
             ("__builtin_assume", _) | ("__pencil_assume", true) if arguments.len() == 1 => {
                 return Ok(TermKind::Op(Op::Assume, arguments));
@@ -136,7 +150,7 @@ impl<'a> Reader<'a> {
             }
             _ => {}
         }
-        if let Some(result) = self.inline(callee.name, &arguments, callee.object) {
+        if let Some(result) = self.inline(callee.name, &arguments, callee.object, rank) {
             return Ok(result);
         }
         let parameters = match callee.object.map(|object| &self.scopes.object(object).ty.kind) {
@@ -152,8 +166,6 @@ impl<'a> Reader<'a> {
             }
         });
         let arguments: Vec<_> = passed.collect();
-        let has_pointers = arguments.iter().any(|argument| argument.as_pointer().is_some());
-        let summary = has_pointers.then(|| self.summary(callee.name)).flatten();
-        Ok(TermKind::Call(callee.name.to_owned(), arguments, summary))
+        Ok(TermKind::Call(callee.name.to_owned(), arguments, self.summary(callee.name)))
     }
 }
