@@ -15,10 +15,13 @@ BASH := share/bash-completion/completions/scopc
 ZSH := share/zsh/site-functions/_scopc
 FISH := share/fish/vendor_completions.d/scopc.fish
 
-.PHONY: build install uninstall demo test test-full test-install bench bench-sizes scale fuzz tools
+.PHONY: build wheel install uninstall demo test test-full test-install bench bench-sizes scale fuzz tools
 
 build: tools
 	cargo build --release --locked
+
+wheel: tools
+	pip wheel --no-deps --wheel-dir "$(TARGET)/wheel" crates/python
 
 install: build
 	install -D "$(SCOPC)" "$(ROOT)/bin/scopc"

@@ -19,6 +19,12 @@ impl Error {
         Message::plain(text).into()
     }
 
+    /// For a file beside the source that cannot be read.
+    #[doc(hidden)]
+    pub fn of_file(cause: anyhow::Error) -> Error {
+        Error::new(format!("error: {cause:#}\n"))
+    }
+
     /// The errors, and the warnings that came before them.
     pub fn diagnostics(&self) -> &[Message] {
         &self.0

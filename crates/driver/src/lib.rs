@@ -17,12 +17,14 @@ pub mod pet;
 pub mod pipeline;
 pub mod report;
 pub mod script;
+pub mod session;
 pub mod splice;
 mod stack;
 pub mod steering;
 pub mod steps;
 pub mod tuning;
 mod unit;
+pub mod views;
 
 pub use assemble::Compiled;
 pub use error::Error;

@@ -101,7 +101,7 @@ impl Options {
 
     /// Whether the user has steps for `region`, whose own options these are.
     pub(crate) fn has_steps(&self, region: &Region) -> bool {
-        !self.steering.steps.is_empty() || !region.transformations.is_empty()
+        !self.steering.has_no_steps && (!self.steering.steps.is_empty() || !region.transformations.is_empty())
     }
 
     /// Whether the original is no candidate.

@@ -1,4 +1,4 @@
-//! The options that only the command line sets, and those that differ from region to region.
+//! The options that steer the scheduler, some of which differ from region to region.
 
 use std::path::PathBuf;
 
@@ -43,6 +43,8 @@ pub struct Steering {
     pub script: Option<Script>,
     /// Those of one region, from the script, the tuning or its pragmas.
     pub steps: Vec<Line>,
+    /// Whether to pass over the steps and the loop directives in the source.
+    pub has_no_steps: bool,
     pub ordering: Ordering,
     /// For pet's names of the statements. The default is PPCG's.
     pub pet: Option<pet::Options>,

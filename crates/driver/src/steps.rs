@@ -48,6 +48,10 @@ pub fn numbered(file: &SourceFile) -> Vec<(&Region, usize)> {
     all
 }
 
+pub(crate) fn uncommented(line: &str) -> &str {
+    line.split('#').next().unwrap_or_default().trim()
+}
+
 impl Script {
     pub fn read(path: &Path) -> Result<Script> {
         let bytes = std::fs::read(path).with_context(|| path.display().to_string())?;
@@ -58,7 +62,7 @@ impl Script {
     pub fn new(text: &str, path: &Path) -> Result<Script> {
         let mut sections = Vec::<Section>::new();
         for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
-            let text = line.split('#').next().unwrap_or_default().trim();
+            let text = uncommented(line);
             let place = format!("{}:{number}", path.display());
             let region = match Vec::from_iter(text.split_whitespace())[..] {
                 [] | ["script", "1"] => continue,

@@ -262,6 +262,7 @@ pub struct Function {
     pub name: String,
     /// Absent if the function's header uses syntax that scopc cannot read.
     pub parameters: Option<Vec<(String, Type)>>,
+    pub result: Option<Type>,
     /// Whether it is `inline` and not `static`, so that it may have no static variables.
     pub is_inline_definition: bool,
 }

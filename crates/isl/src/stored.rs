@@ -60,26 +60,30 @@ struct Node {
     context: Option<Parsed<Set>>,
     mark: Option<String>,
     expansion: Option<Parsed<UnionMap>>,
-    /// It follows from the expansion.
-    #[serde(rename = "contraction")]
-    _contraction: Option<String>,
+    contraction: Option<Parsed<UnionMap>>,
     extension: Option<Parsed<UnionMap>>,
     guard: Option<Parsed<Set>>,
     child: Option<Box<Node>>,
 }
 
-/// The expansions at and below `node`, each before those below it. They are applied to all nodes above them, so that the tree has
-/// none.
-fn expansions(node: Option<&Node>) -> Vec<&UnionMap> {
+/// The expansions at and below `node`, each before those below it and with its contraction. They are applied to all nodes above
+/// them, so that the tree has none.
+fn expansions(node: Option<&Node>) -> Vec<(&UnionMap, &UnionMap)> {
     let Some(node) = node else { return Vec::new() };
     let branches = node.sequence.iter().chain(&node.set).flatten().map(|branch| branch.child.as_ref());
     let below = branches.chain([node.child.as_deref()]).flat_map(expansions);
-    node.expansion.iter().map(|map| &map.0).chain(below).collect()
+    node.expansion
+        .iter()
+        .zip(&node.contraction)
+        .map(|(forth, back)| (&forth.0, &back.0))
+        .chain(below)
+        .collect()
 }
 
 fn expanded(set: &UnionSet, below: Option<&Node>) -> Result<UnionSet> {
-    let expand =
-        |set: UnionSet, map: &UnionMap| set.subtract(&map.domain()?.universe()?)?.union(&set.apply(map)?);
+    let expand = |set: UnionSet, (map, _): (&UnionMap, _)| {
+        set.subtract(&map.domain()?.universe()?)?.union(&set.apply(map)?)
+    };
     expansions(below).into_iter().try_fold(set.clone(), expand)
 }
 
@@ -88,8 +92,8 @@ fn expanded_band(rows: &MultiUnionPwAff, below: Option<&Node>) -> Result<MultiUn
     if all.is_empty() {
         return Ok(rows.clone());
     }
-    let expand = |rows: UnionMap, map: &UnionMap| {
-        rows.subtract_domain(&map.domain()?.universe()?)?.union(&rows.apply_domain(map)?)
+    let expand = |rows: UnionMap, (_, back): (_, &UnionMap)| {
+        rows.subtract_domain(&back.range()?.universe()?)?.union(&back.apply_range(&rows)?)
     };
     MultiUnionPwAff::from_union_map(
         &all.into_iter().try_fold(UnionMap::from_multi_union_pw_aff(rows)?, expand)?,
@@ -178,7 +182,9 @@ fn grow(parent: &ScheduleNode, child: Option<&Node>) -> Result<ScheduleNode> {
         (None, None, None, None, None, None) if node.extension.is_some() => {
             leaf.insert_mark(&Id::new("extension")?)?
         }
-        (None, None, None, None, None, None) if node.expansion.is_some() || node.guard.is_some() => {
+        (None, None, None, None, None, None)
+            if node.expansion.is_some() && node.contraction.is_some() || node.guard.is_some() =>
+        {
             return grow(parent, below);
         }
         _ => return Err(Error::Failed("a node of the schedule is not of one kind".into())),

@@ -12,22 +12,28 @@
 //! ```
 //!
 //! [`pet`] gives the polyhedral model of a file's regions, and [`zones`] the values in their variables.
-//! [`cuda`] has the options of that target, and [`hls`] those of its own.
+//! [`script`] takes regions through steps of your choice. [`cuda`] has the options of that target, and [`hls`] those of its own.
 //! Without the default feature `cli`, the crate is only this library.
 
 pub mod cuda;
 pub mod hls;
 pub mod pet;
+pub mod script;
 pub mod zones;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use scopc_cli as cli;
 pub use scopc_driver::Error;
+pub use scopc_driver::given::Notation;
+pub use scopc_driver::report::{Message as Diagnostic, Place};
+use scopc_driver::steering::{Ordering, Steering};
+use scopc_driver::steps::Script;
+use scopc_driver::tuning::Tuning;
 use scopc_gpu::{Dialect, Gpu};
 pub use scopc_sched::Cpu;
 pub use scopc_scop::passes::Pass;
@@ -84,10 +90,18 @@ pub struct Options {
     /// Lets floating-point sums, products and extremes be regrouped, and maths functions run in vectors. Both change the rounding.
     pub reassociate: bool,
     pub disabled_passes: Vec<Pass>,
+    /// The tile size along each loop of a nest, from the outside in. 0 leaves one to scopc.
+    pub tile_sizes: Vec<u16>,
+    /// A file of steps, which take the place of the scheduler's.
+    pub script: Option<PathBuf>,
+    /// A file that `scopc tune` wrote.
+    pub tuning: Option<PathBuf>,
+    /// A file with the order of each region, in isl's notation or in OpenScop. It is checked, and it beats a script.
+    pub schedule: Option<PathBuf>,
 }
 
 impl Options {
-    fn for_driver(&self) -> scopc_driver::Options {
+    fn for_driver(&self) -> Result<scopc_driver::Options, Error> {
         let Options {
             target,
             cpu,
@@ -101,8 +115,19 @@ impl Options {
             tile_size,
             reassociate,
             disabled_passes,
+            tile_sizes,
+            script,
+            tuning,
+            schedule,
         } = self.clone();
-        scopc_driver::Options {
+        let mut steering = Steering {
+            script: script.as_deref().map(Script::read).transpose().map_err(Error::of_file)?,
+            tuning: tuning.as_deref().map(Tuning::read).transpose().map_err(Error::of_file)?,
+            ordering: schedule.map_or(Ordering::Scheduler, Ordering::File),
+            ..Steering::default()
+        };
+        steering.choices.sizes = tile_sizes;
+        Ok(scopc_driver::Options {
             backend: match target {
                 Target::C => Arc::new(scopc_cpu::OpenMp),
                 Target::Cuda(options) => Arc::new(Gpu::new(Dialect::Cuda, options)),
@@ -120,8 +145,8 @@ impl Options {
             tile_size,
             reassociate,
             disabled_passes,
-            steering: Default::default(),
-        }
+            steering,
+        })
     }
 }
 
@@ -135,16 +160,28 @@ pub struct Compiled {
     pub kernels: Vec<cuda::Kernel>,
     /// A located message for each region that stays as written, or that could be reordered further.
     pub warnings: Vec<String>,
+    /// The same, with their parts.
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 /// Rewrites the regions of the C file at `path` for the target of `options`.
 pub fn compile(path: &Path, options: &Options) -> Result<Compiled, Error> {
-    let scopc_driver::Compiled { text, files, device, warnings } =
-        scopc_driver::with_large_stack(|| scopc_driver::compile(path, &options.for_driver()))?;
-    Ok(Compiled {
-        text,
-        files,
-        kernels: scopc_gpu::kernels(&device),
-        warnings: warnings.iter().map(ToString::to_string).collect(),
-    })
+    compiled(path, &options.for_driver()?)
+}
+
+fn compiled(path: &Path, options: &scopc_driver::Options) -> Result<Compiled, Error> {
+    let scopc_driver::Compiled { text, files, device, warnings: diagnostics } =
+        scopc_driver::with_large_stack(|| scopc_driver::compile(path, options))?;
+    let warnings = diagnostics.iter().map(ToString::to_string).collect();
+    Ok(Compiled { text, files, kernels: scopc_gpu::kernels(&device), warnings, diagnostics })
+}
+
+/// What `--save-schedule` writes for the C file at `path`, and the warnings.
+pub fn schedules(
+    path: &Path,
+    options: &Options,
+    notation: Notation,
+) -> Result<(String, Vec<Diagnostic>), Error> {
+    let options = options.for_driver()?;
+    scopc_driver::with_large_stack(|| scopc_driver::given::saved_schedules(path, &options, notation))
 }

@@ -29,5 +29,5 @@ use crate::Error;
 /// Models the regions of the C file at `path`. Of `reading`, the compiler, its flags, the function
 /// and `strict` apply.
 pub fn extract(path: &Path, reading: &crate::Options, options: &Options) -> Result<Extracted, Error> {
-    scopc_driver::pet::extract(path, &reading.for_driver(), options)
+    scopc_driver::pet::extract(path, &reading.for_driver()?, options)
 }

@@ -16,7 +16,7 @@ use std::path::Path;
 use scopc_driver::{Unit, fallback, with_large_stack};
 pub use scopc_scop::zones::{Ends, LeftOut, Zones, timepoints_of_zones, zones_of_timepoints};
 
-use crate::{Error, Options};
+use crate::{Diagnostic, Error, Options};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -25,16 +25,18 @@ pub struct Analysed {
     pub regions: Vec<Zones>,
     /// A located message for each region that has no model.
     pub warnings: Vec<String>,
+    /// The same, with their parts.
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 /// Analyses the regions of the C file at `path`.
 pub fn analyse(path: &Path, options: &Options) -> Result<Analysed, Error> {
     // Its relations are in the counters of the source.
-    let options = &mut options.for_driver();
+    let options = &mut options.for_driver()?;
     options.steering.names_statements = true;
     with_large_stack(|| {
-        let (regions, warnings) =
+        let (regions, diagnostics) =
             fallback::each_scop(&Unit::read(path, options)?, |scop| Ok(Zones::new(scop)?))?;
-        Ok(Analysed { regions, warnings: warnings.iter().map(ToString::to_string).collect() })
+        Ok(Analysed { regions, warnings: diagnostics.iter().map(ToString::to_string).collect(), diagnostics })
     })
 }

@@ -1,9 +1,8 @@
 //! The statement and expression trees of pet's model.
 
+use scopc_driver::views::outline::Node;
 use scopc_frontend::pet::{Access, Expr, ExprKind, Op, Relation, Scop, Statement, Tree};
 use scopc_isl::Result;
-
-use super::outline::Node;
 
 /// `text` is the C file, or empty.
 pub fn statements(scop: &Scop, text: &[u8]) -> Result<Vec<Node>> {

@@ -4,8 +4,6 @@ mod expr;
 mod format;
 mod loops;
 mod normal;
-mod outline;
-mod typed;
 mod values;
 
 use std::path::Path;
@@ -19,6 +17,7 @@ use scopc_driver::model::Model;
 use scopc_driver::pet::{Extracted, extract, from_yaml, to_yaml};
 use scopc_driver::steering::Ordering;
 use scopc_driver::steps::HEADER;
+use scopc_driver::views::{outline, typed};
 use scopc_driver::{Options, Unit, assemble, fallback, given, pipeline, script};
 use scopc_frontend::pet::{self, Document, Relation};
 use scopc_isl::UnionMap;

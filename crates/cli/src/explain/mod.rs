@@ -5,9 +5,7 @@ mod guard;
 mod loops;
 mod page;
 mod region;
-mod space;
 mod summary;
-mod tree;
 
 use std::path::Path;
 

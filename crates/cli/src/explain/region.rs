@@ -3,14 +3,15 @@
 use scopc_codegen::host::Probe;
 use scopc_driver::report::Note;
 use scopc_driver::splice::Edit;
+use scopc_driver::views::{space, tree};
 use scopc_driver::{Unit, assemble, script};
 use scopc_sched::Checked;
 use scopc_scop::Result;
 use scopc_scop::passes::Step;
 
+use super::guard;
 use super::loops::Loops;
 use super::summary::Verdict;
-use super::{guard, space, tree};
 
 pub struct Explanation {
     pub title: String,

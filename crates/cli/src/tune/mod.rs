@@ -1,5 +1,7 @@
-//! `scopc tune`: a descent from the default schedule, one choice at a time.
+//! `scopc tune`: a descent from the default schedule, one step at a time.
 
+mod cache;
+mod edits;
 mod moves;
 mod trial;
 
@@ -9,6 +11,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use cache::Cache;
 use indicatif::{ProgressBar, ProgressStyle};
 use scopc_driver::tuning::{Entry, Tuning};
 use scopc_driver::{Options, Unit, pipeline};
@@ -58,10 +61,20 @@ pub fn tune(
         exact: String::new(),
         fused: Vec::new(),
     };
-    let mut search = Search { judge, program, output, budget, progress, tried: 0 };
+    let cache = Cache::open(output, setting(&unit, program, threads));
+    let mut search = Search { judge, program, output, budget, progress, cache, tried: 0, known: 0 };
     let summary = search.run(Tuning::new(entries));
     search.progress.finish_and_clear();
     terminal::print(summary?.as_bytes())
+}
+
+/// The machine, the compiler with its flags, the program's other files, and how it is run.
+fn setting(unit: &Unit, program: &Program, threads: usize) -> Vec<u8> {
+    let machine = rustix::system::uname();
+    let words = format!("{:?} {:?} {:?} {threads}", machine, unit.options.c_compiler(), program.arguments);
+    let files =
+        program.more.iter().chain(&unit.file.headers).map(|path| std::fs::read(path).unwrap_or_default());
+    words.bytes().chain(files.flatten()).collect()
 }
 
 struct Search<'a> {
@@ -70,7 +83,10 @@ struct Search<'a> {
     output: &'a Path,
     budget: Duration,
     progress: ProgressBar,
+    cache: Cache,
+    /// The candidates that were built, and those that the cache has ruled out.
     tried: usize,
+    known: usize,
 }
 
 impl Search<'_> {
@@ -119,7 +135,8 @@ impl Search<'_> {
         };
         let mut best = None::<Candidate>;
         let mut last = None;
-        let mut seen = HashSet::from_iter(read(&self.judge.options(&default.tuning)).ok());
+        let mut best_text = read(&self.judge.options(&default.tuning))?;
+        let mut seen = HashSet::from([best_text.clone()]);
         let mut rejected = Vec::new();
         'better: while self.judge.left() > reserve {
             let current = best.as_ref().unwrap_or(default);
@@ -132,7 +149,7 @@ impl Search<'_> {
             };
             // A direction that paid may pay again, and one that did not can wait.
             all.sort_by_key(|step| {
-                (rejected.contains(step), !last.as_ref().is_some_and(|last| step.is_like(last)))
+                (rejected.contains(step), !last.as_ref().is_some_and(|last| step.follows(last)))
             });
             for one in all {
                 if self.judge.left() <= reserve {
@@ -140,26 +157,34 @@ impl Search<'_> {
                 }
                 self.show(format!("candidate {}: {one}", self.tried + 1));
                 let tuning = one.apply(&current.tuning);
-                let is_new = read(&self.judge.options(&tuning))
-                    .is_ok_and(|text| HashSet::<Vec<u8>>::insert(&mut seen, text));
-                if !is_new {
-                    continue;
-                }
-                self.tried += 1;
-                rejected.push(one.clone());
-                let Ok(new) = self.judge.candidate(tuning, 2 * current.wall + Duration::from_millis(200))
+                let Some(text) =
+                    read(&self.judge.options(&tuning)).ok().filter(|text| seen.insert(text.clone()))
                 else {
                     continue;
                 };
-                if matches!(self.judge.is_right(&new), Ok(false)) {
+                rejected.push(one.clone());
+                let key = self.cache.key(&text, &best_text);
+                if self.cache.has(&key) {
+                    self.known += 1;
+                    continue;
+                }
+                self.tried += 1;
+                let new = self.judge.candidate(tuning, 2 * current.wall + Duration::from_millis(200));
+                let outcome = new.and_then(|new| {
+                    if self.judge.is_right(&new)? {
+                        return Ok(self.judge.wins(&new, current)?.map(|times| (new, times)));
+                    }
                     self.say(format!("warning: the candidate {one} gives wrong results; please report this"));
-                } else if self.judge.is_right(&new).unwrap_or(false)
-                    && let Ok(Some([after, before])) = self.judge.wins(&new, current)
-                {
+                    Ok(None)
+                });
+                if let Ok(Some((new, [after, before]))) = outcome {
                     self.say(format!("{one}: {:.2} ms, from {:.2} ms", 1e3 * after, 1e3 * before));
                     self.save(&new.tuning)?;
-                    (best, last) = (Some(new), Some(one));
+                    (best, last, best_text) = (Some(new), Some(one), text);
                     continue 'better;
+                }
+                if !self.judge.left().is_zero() {
+                    self.cache.add(&key)?;
                 }
             }
             break;
@@ -197,6 +222,11 @@ impl Search<'_> {
             _ => (&default.tuning, "the default, since no candidate was clearly faster".into()),
         };
         self.save(tuning)?;
-        Ok(format!("{}: {verdict}; candidates tried: {}\n", self.output.display(), self.tried))
+        let known = if self.known > 0 {
+            format!(", and {} ruled out by the cache", self.known)
+        } else {
+            String::new()
+        };
+        Ok(format!("{}: {verdict}; candidates tried: {}{known}\n", self.output.display(), self.tried))
     }
 }

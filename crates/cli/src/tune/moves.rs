@@ -1,11 +1,13 @@
-//! The candidates that differ from a tuning in one choice.
+//! The candidates that differ from a tuning in one step, or in one choice of the scheduler.
 
 use std::fmt;
 
 use scopc_driver::tuning::{Entry, Tuning};
-use scopc_driver::{Unit, pipeline};
+use scopc_driver::{Unit, pipeline, script};
 use scopc_sched::{Checked, Feature, Run, Step};
-use scopc_scop::passes::Pass;
+use scopc_scop::passes;
+
+use super::edits::{Edit, edits};
 
 /// Statements with less than this share of their region's estimated time are not tuned.
 const LEAST_SHARE: f64 = 0.03;
@@ -13,12 +15,13 @@ const LEAST_SHARE: f64 = 0.03;
 #[derive(Clone, PartialEq)]
 enum Change {
     Original,
+    /// The steps that the scheduler takes without this transformation or pass.
     Without(&'static str),
-    /// A statement, the depth and name of one of its loops, and the size of the tiles along that.
-    Tile(String, usize, String, u16),
+    /// An edit, and all steps after it.
+    Steps(Edit, Vec<String>),
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Move {
     /// A position in [`Tuning::regions`].
     region: usize,
@@ -29,21 +32,25 @@ impl Move {
     pub fn apply(&self, tuning: &Tuning) -> Tuning {
         let mut tuning = tuning.clone();
         let entry = &mut tuning.regions[self.region];
+        entry.steps.clear();
         match &self.change {
             Change::Original => entry.original = true,
             Change::Without(name) => drop(entry.without.insert((*name).into())),
-            Change::Tile(statement, depth, _, size) => {
-                let sizes = entry.tiles.entry(statement.clone()).or_default();
-                sizes.resize(sizes.len().max(depth + 1), 0);
-                sizes[*depth] = *size;
-            }
+            Change::Steps(_, steps) => entry.steps = steps.clone(),
         }
         tuning
     }
 
-    /// Whether both resize the same tiles.
-    pub fn is_like(&self, other: &Move) -> bool {
-        matches!((&self.change, &other.change), (Change::Tile(a, at, ..), Change::Tile(b, other_at, ..)) if (a, at) == (b, other_at))
+    /// Whether this one changes the step that `other` has brought.
+    pub fn follows(&self, other: &Move) -> bool {
+        matches!((&self.change, &other.change), (Change::Steps(own, _), Change::Steps(last, _)) if own.old == last.new)
+    }
+}
+
+/// Whatever the other steps are by now.
+impl PartialEq for Move {
+    fn eq(&self, other: &Move) -> bool {
+        self.region == other.region && self.to_string() == other.to_string()
     }
 }
 
@@ -52,52 +59,48 @@ impl fmt::Display for Move {
         match &self.change {
             Change::Original => write!(f, "as written"),
             Change::Without(name) => write!(f, "without {name}"),
-            Change::Tile(statement, _, name, size) => {
-                write!(f, "tiles of {size} along {name} for {statement}")
-            }
+            Change::Steps(edit, _) if edit.new.is_empty() => write!(f, "without `{}`", edit.old),
+            Change::Steps(edit, _) => write!(f, "`{}`", edit.new),
         }
     }
 }
 
 /// Each change, with the higher rank for the more promising.
-fn changes(unit: &Unit, checked: &Checked, passes: Vec<Pass>) -> scopc_scop::Result<Vec<(f64, Change)>> {
+fn changes(
+    unit: &Unit,
+    checked: &Checked,
+    passes: &[passes::Step],
+) -> scopc_scop::Result<Vec<(f64, Change)>> {
     let scop = checked.scop();
     let cycles = unit.options.backend.estimate(checked, unit.options.scheduling())?;
-    let mut leaves = checked.tree().leaves();
-    let mut seen = Vec::new();
+    let share = |at: usize| cycles[at] / cycles.iter().sum::<f64>();
+    let leaves = checked.tree().leaves();
+    let steps =
+        Vec::from_iter(script::outline(unit, checked, passes)?.into_iter().flat_map(|nest| nest.lines));
     let mut found = Vec::new();
-    leaves.sort_by(|a, b| cycles[b.0.statement.0].total_cmp(&cycles[a.0.statement.0]));
-    for (leaf, loops) in leaves {
-        let statement = scop.statement(leaf.statement);
-        let share = cycles[leaf.statement.0] / cycles.iter().sum::<f64>();
-        if share < LEAST_SHARE {
-            continue;
+    for (at, step) in steps.iter().enumerate() {
+        let named = step
+            .split([':'])
+            .next()
+            .unwrap_or_default()
+            .split(' ')
+            .filter_map(|name| scop.statement_named(name));
+        let named = Vec::from_iter(named);
+        let own: f64 = named.iter().map(|id| share(id.0)).sum();
+        let product = leaves.iter().filter(|one| named.contains(&one.0.statement)).find_map(|(leaf, _)| {
+            let (product, counters) = (leaf.product.as_ref()?, &scop.statement(leaf.statement).iterators);
+            Some([
+                (&counters[product.row][..], product.rows),
+                (&counters[product.column][..], product.columns()),
+            ])
+        });
+        for (rank, edit) in edits(step, product).into_iter().filter(|_| own >= LEAST_SHARE) {
+            let mut all = steps.clone();
+            all.splice(at..=at, (!edit.new.is_empty()).then(|| edit.new.clone()));
+            found.push((rank * own.sqrt(), Change::Steps(edit, all)));
         }
-        for inner in &loops {
-            let (Step::Tile(row, size), false) = (&inner.step, seen.contains(&std::ptr::from_ref(*inner)))
-            else {
-                continue;
-            };
-            let Some(depth) = row.source_loop(leaf.statement) else { continue };
-            seen.push(*inner);
-            let step = match &leaf.product {
-                Some(product) if depth == product.column => product.columns(),
-                Some(product) if depth == product.row => product.rows,
-                _ if *size >= 32 => 8,
-                _ => 1,
-            };
-            for (rank, factor) in [(1.0, 2.0), (1.0, 0.5), (0.2, 4.0), (0.2, 0.25), (0.1, 1.4), (0.1, 0.7)] {
-                let new = ((*size as f64 * factor / step as f64).round().max(1.0) as i64 * step)
-                    .min(u16::MAX.into());
-                let change = Change::Tile(
-                    statement.name.clone(),
-                    depth,
-                    statement.iterators[depth].clone(),
-                    new as u16,
-                );
-                found.extend((new != *size).then_some((rank * share.sqrt(), change)));
-            }
-        }
+    }
+    for (leaf, loops) in leaves.iter().filter(|one| share(one.0.statement.0) >= LEAST_SHARE) {
         let has = |test: fn(&scopc_sched::Loop) -> bool| loops.iter().any(|inner| test(inner));
         let features = [
             (0.8, Feature::Threads, has(|inner| inner.run.has_threads())),
@@ -114,7 +117,7 @@ fn changes(unit: &Unit, checked: &Checked, passes: Vec<Pass>) -> scopc_scop::Res
                 .map(|(rank, feature, _)| (rank * 0.7, Change::Without(feature.name()))),
         );
     }
-    found.extend(passes.into_iter().map(|pass| (0.05, Change::Without(pass.name()))));
+    found.extend(passes.iter().map(|step| (0.05, Change::Without(step.pass.name()))));
     found.push((1.0, Change::Original));
     Ok(found)
 }
@@ -122,10 +125,7 @@ fn changes(unit: &Unit, checked: &Checked, passes: Vec<Pass>) -> scopc_scop::Res
 /// The moves from `tuning`, with which `unit` was read. The most promising come first.
 pub fn moves(unit: &Unit, tuning: &Tuning) -> anyhow::Result<Vec<Move>> {
     let (regions, _) = pipeline::each_schedule(unit, |checked, steps| {
-        Ok((
-            checked.scop().region.place.whole,
-            changes(unit, checked, steps.iter().map(|step| step.pass).collect())?,
-        ))
+        Ok((checked.scop().region.place.whole, changes(unit, checked, steps)?))
     })?;
     let mut all = Vec::new();
     for (place, changes) in regions {

@@ -126,7 +126,10 @@ pub fn read(text: &str) -> Result<Vec<Vec<Scattering>>> {
 
 /// The statements that OpenScop has: those that the user wrote, which are numbered from 1.
 pub fn names(scop: &Scop) -> Names {
-    let written = scop.statement_ids().filter(|id| scop.source(*id).role == Role::Computation);
+    let is_written = |id: &StmtId| {
+        scop.source(*id).role == Role::Computation && scop.source(*id).name == scop.statement(*id).name
+    };
+    let written = scop.statement_ids().filter(is_written);
     Names(written.zip(1..).map(|(id, number)| (id, format!("S{number}"))).collect())
 }
 

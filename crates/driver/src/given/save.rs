@@ -28,8 +28,11 @@ fn as_written<T>(
     work(&Unit::read(path, &options)?)
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// The format of a file of schedules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Notation {
+    /// isl's YAML, with pet's names for the statements.
     Isl,
     OpenScop,
 }

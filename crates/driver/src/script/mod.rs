@@ -4,5 +4,4 @@ mod print;
 mod replay;
 
 pub use print::{outline, section};
-pub use replay::Replay;
-pub(crate) use replay::{Verdict, stages};
+pub(crate) use replay::{Replay, Verdict, stages};

@@ -95,7 +95,7 @@ pub struct Replay {
 
 impl Replay {
     /// With no step yet.
-    pub fn new(plain: Scop, options: &Options, text: &[u8]) -> Result<Replay> {
+    fn new(plain: Scop, options: &Options, text: &[u8]) -> Result<Replay> {
         let plain = Rc::new(plain);
         Ok(Replay {
             editor: Editor::new(&plain, options.scheduling())?,
@@ -107,6 +107,20 @@ impl Replay {
             privatised: Rc::default(),
             entries: Vec::new(),
         })
+    }
+
+    /// The region `first` after the steps in `lines`. `analyse` gets the model that those ask for.
+    pub fn start(
+        first: &Region,
+        lines: &[Line],
+        options: &Options,
+        text: &[u8],
+        analyse: impl FnOnce(Model) -> Result<Scop>,
+    ) -> Result<Verdict<Replay>> {
+        match model(first, lines) {
+            Ok((model, rest)) => Replay::new(analyse(model)?, options, text)?.after(&rest),
+            Err(note) => Ok(Err(note)),
+        }
     }
 
     pub fn scop(&self) -> &Scop {
@@ -178,9 +192,18 @@ impl Replay {
         Ok(why.map_or(Ok(()), |why| Err(entry.refusal(&self.scop.region, &why))))
     }
 
-    /// Takes one more step, which may lead to an illegal schedule. After a refusal it is of no use.
-    pub fn step(&mut self, line: Line) -> Result<Verdict<()>> {
-        self.enter(Entry::Line(line))
+    fn after_all(mut self, entries: impl Iterator<Item = Entry>) -> Result<Verdict<Replay>> {
+        for entry in entries {
+            if let Err(note) = self.enter(entry)? {
+                return Ok(Err(note));
+            }
+        }
+        Ok(Ok(self))
+    }
+
+    /// Takes more steps, which may lead to an illegal schedule. None of them may choose the model.
+    pub fn after(self, lines: &[Line]) -> Result<Verdict<Replay>> {
+        self.after_all(lines.iter().cloned().map(Entry::Line))
     }
 
     /// The editor after each number of entries on `scop`, up to the first that fails.
@@ -215,10 +238,7 @@ impl Replay {
     }
 
     /// The result of `last` on the checked schedule, and on whether it says how loops run.
-    pub fn with_checked<T>(
-        &self,
-        last: impl FnOnce(Checked, bool) -> Result<Verdict<T>>,
-    ) -> Result<Verdict<T>> {
+    pub fn with_checked<T>(&self, last: impl FnOnce(Checked, bool) -> Result<T>) -> Result<Verdict<T>> {
         let judge = |scop, editor: &Editor| check(scop, editor.tree(scop)?);
         let mut scop = &*self.scop;
         let mut editors = None;
@@ -242,7 +262,10 @@ impl Replay {
         match found {
             Ok(checked) => {
                 let has_marks = self.editor.is_serialised || checked.tree().has_marks();
-                last(checked, has_marks)
+                match has_marks.then(|| self.options.backend.misfit(&checked)).transpose()?.flatten() {
+                    Some(why) => Ok(Err(Note::new(scop.region.place.pragma, format!("the script {why}")))),
+                    None => last(checked, has_marks).map(Ok),
+                }
             }
             Err(fault) => self.blame(scop, &editors.map_or_else(|| self.editors(scop), Ok)?, fault).map(Err),
         }
@@ -250,21 +273,12 @@ impl Replay {
 
     /// The result of `last` on the schedule for the target. That decides how loops run, unless a step has said so.
     pub fn with_schedule<T>(&self, last: impl FnOnce(&Checked) -> Result<T>) -> Result<Verdict<T>> {
-        let backend = &self.options.backend;
         self.with_checked(|checked, has_marks| {
-            let scop = checked.scop();
-            if !has_marks {
-                return last(
-                    &backend
-                        .follow(scop, self.options.scheduling(), &Order::of_loops(checked.tree())?)?
-                        .check(scop)?,
-                )
-                .map(Ok);
+            if has_marks {
+                return last(&checked);
             }
-            match backend.misfit(&checked)? {
-                Some(why) => Ok(Err(Note::new(scop.region.place.pragma, format!("the script {why}")))),
-                None => last(&checked).map(Ok),
-            }
+            let (scop, order) = (checked.scop(), Order::of_loops(checked.tree())?);
+            last(&self.options.backend.follow(scop, self.options.scheduling(), &order)?.check(scop)?)
         })
     }
 }
@@ -287,18 +301,14 @@ pub(crate) fn stages<T>(
     last: impl Fn(&Checked, &[Step]) -> Result<T>,
 ) -> Result<Verdict<T>> {
     let lines = &options.steering.steps;
-    let (model, rest) = match model(first, lines) {
-        Ok(found) => found,
-        Err(note) => return Ok(Err(note)),
-    };
     let directives =
         first.transformations.iter().rev().filter(|_| lines.is_empty()).cloned().map(Entry::Directive);
-    let mut replay = Replay::new(unit.analyse(model, options)?, options, &unit.file.text)?;
-    for entry in rest.into_iter().map(Entry::Line).chain(directives) {
-        if let Err(note) = replay.enter(entry)? {
-            return Ok(Err(note));
-        }
-    }
+    let started =
+        Replay::start(first, lines, options, &unit.file.text, |model| unit.analyse(model, options))?;
+    let replay = match started.map_or_else(|note| Ok(Err(note)), |replay| replay.after_all(directives))? {
+        Ok(replay) => replay,
+        Err(note) => return Ok(Err(note)),
+    };
     if options.device().is_some() && replay.editor.tree(&replay.scop).is_ok_and(|tree| tree.is_unrolled()) {
         unit.remark(Diagnostic::new(first.place.pragma, illegal::NO_UNROLLING));
     }

@@ -241,7 +241,7 @@ impl<'a> Scopes<'a> {
     }
 
     /// The type of the result of the region's function.
-    pub(super) fn result_type(&mut self) -> Option<Type> {
+    pub fn result_type(&mut self) -> Option<Type> {
         let name = self.site.function_name();
         let Binding::Object(id) = self.bindings(self.site.function).get(name)?.clone() else { return None };
         if let TypeKind::Function(result, _) = &self.object(id).ty.kind {

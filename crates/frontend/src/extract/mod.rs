@@ -186,7 +186,12 @@ fn extract<'a>(
     let name = site.function_name().to_owned();
     let says = |words| site.outline.in_header(&name, words).is_some();
     let is_inline_definition = says(&["inline", "__inline", "__inline__"]) && !says(&["static"]);
-    let function = Function { name, parameters: scopes.parameters(), is_inline_definition };
+    let function = Function {
+        name,
+        parameters: scopes.parameters(),
+        result: scopes.result_type(),
+        is_inline_definition,
+    };
     let parameters = function.parameters.iter().flatten().enumerate().filter(|_| is_for_device);
     let called_with =
         parameters.filter_map(|(at, (name, _))| Some((name.clone(), site.called_with(at)?))).collect();

@@ -69,6 +69,24 @@ impl Mapper<'_> {
             ));
         }
         let body = self.follow(&body, &counter.ties(dependences, 1)?, &scope.with([first.limit()]))?;
-        if body.has_grid() { Ok(around(counter, Run::InOrder, body)) } else { alone() }
+        if body.has_grid() {
+            return Ok(around(counter, Run::InOrder, body));
+        }
+        // A permutable band may also run as a wavefront, in which all its rows are parallel.
+        let mut rows = Vec::new();
+        for one in band.rows.iter().filter(|one| band.is_permutable && one.is_plain) {
+            if one.row.respects(dependences)? && scheduler.is_new(&one.row, &statements, scope, &rows) {
+                rows.push(one.row.clone());
+            }
+        }
+        let [first, others @ ..] = &rows[..] else { return alone() };
+        let sum = others.iter().try_fold(first.clone(), |sum, row| sum.plus(row))?;
+        if !others.is_empty() && sum.carries(dependences)? {
+            let body = self.follow(order, &sum.ties(dependences, 1)?, &scope.with([(sum.clone(), 1)]))?;
+            if body.has_grid() {
+                return Ok(around(sum, Run::InOrder, body));
+            }
+        }
+        alone()
     }
 }

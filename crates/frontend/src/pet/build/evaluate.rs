@@ -140,9 +140,14 @@ impl<'a> Builder<'a> {
     pub(super) fn access(&mut self, reference: &Reference, env: &Env) -> Result<Access> {
         let mut nested = Nested::default();
         let mut subscripts = Vec::new();
+        let mut valid = Set::universe(&env.space()?)?;
         for term in reference.subscripts() {
             let written = self.substituted(term, env)?;
             let value = self.subscript(written, &mut nested, env)?;
+            let value = value.intersect_domain(&valid)?;
+            if nested.arguments.is_empty() {
+                valid = value.domain()?;
+            }
             subscripts.push(value.intersect_domain(&value.nonneg_set()?)?);
         }
         let mut range = Space::named_set(self.name(reference.variable), reference.path[0].1.len())?;

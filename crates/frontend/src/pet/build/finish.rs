@@ -59,6 +59,9 @@ fn simplify(scop: &mut Scop) -> Result<()> {
         let known = Set::universe(&instances.space()?)?.intersect_params(&scop.context)?;
         statement.domain = statement.domain.gist(&bounded(&known, &statement.arguments, &bounds)?)?;
     }
+    for array in scop.arrays.iter_mut().filter(|array| array.uniquely_defined) {
+        array.extent = array.extent.gist_params(&scop.context)?;
+    }
     scop.schedule = scop.schedule.gist_domain_params(&scop.context)?;
     Ok(())
 }

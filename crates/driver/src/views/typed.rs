@@ -14,6 +14,10 @@ pub fn statements(region: &Region, text: &[u8]) -> Vec<Node> {
     statements.collect()
 }
 
+pub fn body(region: &Region, text: &[u8], body: &Body) -> Node {
+    Trees { region, text }.body(body)
+}
+
 struct Trees<'a> {
     region: &'a Region,
     text: &'a [u8],

@@ -136,7 +136,7 @@ pub fn picture(checked: &Checked) -> Result<Option<(String, String)>> {
     let place = |point: &[i64]| [1, 0].map(|at| MARGIN + CELL / 2 + (point[at] - ends[at].0) * CELL);
     let [width, height] = place(&[ends[0].1, ends[1].1]).map(|last| last + CELL);
     let mut svg = format!(
-        r##"<svg role="img" aria-label="The iteration space" width="{width}" height="{height}" font-size="11" text-anchor="middle"><marker id="head{0}" viewBox="0 0 6 6" refX="10" refY="3" markerWidth="6" markerHeight="6" orient="auto"><path d="M0 0L6 3L0 6z" fill="#b3401e"/></marker>"##,
+        r##"<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="The iteration space" width="{width}" height="{height}" font-size="11" text-anchor="middle"><marker id="head{0}" viewBox="0 0 6 6" refX="10" refY="3" markerWidth="6" markerHeight="6" orient="auto"><path d="M0 0L6 3L0 6z" fill="#b3401e"/></marker>"##,
         scop.region.place.line
     );
     for point in points.iter().filter(|_| !tiles.is_empty()) {

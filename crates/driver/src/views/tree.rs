@@ -1,8 +1,9 @@
 //! The schedule tree, for people.
 
-use scopc_driver::report::line_of;
 use scopc_sched::{Row, Run, Step, Tree};
 use scopc_scop::{Scop, StmtId};
+
+use crate::report::line_of;
 
 /// `row` in the counters of statement `id`, without its constant.
 pub fn formula(scop: &Scop, row: &Row, id: StmtId) -> String {
