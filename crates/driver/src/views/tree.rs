@@ -18,7 +18,7 @@ pub fn formula(scop: &Scop, row: &Row, id: StmtId) -> String {
     );
     match String::from_iter(terms) {
         sum if sum.is_empty() => row.function(id).to_string(),
-        sum => sum.trim_start_matches(" + ").trim_start().into(),
+        sum => sum.strip_prefix(" - ").map_or_else(|| sum[" + ".len()..].into(), |rest| format!("-{rest}")),
     }
 }
 

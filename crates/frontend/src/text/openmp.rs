@@ -14,6 +14,8 @@ pub struct Directive<'a> {
     /// Each with the tokens between its parentheses.
     pub clauses: Vec<(&'a str, Vec<&'a str>)>,
     pub span: Span,
+    /// In the preprocessed text.
+    pub offset: usize,
 }
 
 impl<'a> Directive<'a> {
@@ -73,7 +75,7 @@ impl<'a> Pragma<'a> {
             );
             at = end;
         }
-        Some(Directive { words, clauses, span: unit.line_span(self.origin.line) })
+        Some(Directive { words, clauses, span: unit.line_span(self.origin.line), offset: self.offset })
     }
 
     /// Whether it belongs to the next statement in such a way that a region can take both.

@@ -14,14 +14,14 @@ impl Directive<'_> {
 }
 
 impl Site<'_> {
-    /// A positive number, or a macro for one.
-    fn number(&self, words: &[&str]) -> Option<i64> {
+    /// A positive number, or a macro for one at this `offset`.
+    fn number(&self, words: &[&str], offset: usize) -> Option<i64> {
         let mut words = Vec::from_iter(words.iter().map(|word| word.as_bytes()));
         for _ in 0..8 {
             words.retain(|word| *word != b"(" && *word != b")");
             let [word] = words[..] else { return None };
             let word = str::from_utf8(word).ok()?;
-            match self.unit().macros.get(word, self.offset) {
+            match self.unit().macros.get(word, offset) {
                 Some(found) => words = found.body.iter().map(|token| token.text).collect(),
                 None => return word.parse::<u16>().ok().filter(|number| *number > 0).map(i64::from),
             }
@@ -36,7 +36,8 @@ impl Site<'_> {
             _ => return None,
         };
         let numbers = operands.split(|word| *word == ",").filter(|words| !words.is_empty());
-        let numbers: Vec<i64> = numbers.map(|words| self.number(words)).collect::<Option<_>>()?;
+        let numbers: Vec<i64> =
+            numbers.map(|words| self.number(words, directive.offset)).collect::<Option<_>>()?;
         let is_permutation = (1..=numbers.len() as i64).all(|number| numbers.contains(&number));
         Some(match (directive.words[0], clause, &numbers[..]) {
             ("tile", "sizes", [_, ..]) => Kind::Tile(numbers),

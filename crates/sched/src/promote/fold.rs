@@ -90,7 +90,7 @@ fn store(scop: &Scop, tree: &Tree, variable: VarId) -> Result<Store> {
     let mut loops = loops_around(tree, &statements);
     // { Element[] -> [counters] }
     let mut touched = Map::empty(&found.extent.space()?.to(&Space::set(loops.len())?)?)?;
-    for id in statements {
+    for id in statements.iter().copied() {
         let mut counters = Map::from_domain(&scop.statement(id).domain)?;
         for inner in &loops {
             counters = counters.flat_range_product(&Map::from_pw_aff(&inner.counter_of(id)?)?)?;
@@ -107,7 +107,7 @@ fn store(scop: &Scop, tree: &Tree, variable: VarId) -> Result<Store> {
     }
     let window = |at| {
         let alone = touched.project_out(Dim::In, at + 1, found.rank - at - 1)?.project_out(Dim::In, 0, at)?;
-        window(scop, &alone.reverse()?, &loops)
+        window(scop, &alone.reverse()?, &loops, &statements)
     };
     Ok(Store {
         variable,
@@ -142,8 +142,18 @@ fn fastest(scop: &Scop, tree: &Tree, variable: VarId) -> Result<Option<usize>> {
     Ok(votes.into_iter().max_by_key(|vote| vote.1).map(|vote| vote.0))
 }
 
-/// `values` is `{ [counters] -> [subscript] }`, with a counter for each of `loops`.
-fn window(scop: &Scop, values: &Map, loops: &[&Loop]) -> Result<Option<Window>> {
+/// Whether those of `statements` that `tree` has are all inside a [`Tree::Tile`] of it. Windows move at the start of one.
+fn encloses(tree: &Tree, statements: &[StmtId]) -> bool {
+    match tree {
+        Tree::Leaf(leaf) => !statements.contains(&leaf.statement),
+        Tree::Sequence(parts) => parts.iter().all(|part| encloses(part, statements)),
+        Tree::Loop(inner) => encloses(&inner.body, statements),
+        Tree::Tile(_) => true,
+    }
+}
+
+/// `values` is `{ [counters] -> [subscript] }` for these `statements`, with a counter for each of `loops`.
+fn window(scop: &Scop, values: &Map, loops: &[&Loop], statements: &[StmtId]) -> Result<Option<Window>> {
     if values.is_single_valued()? {
         return Ok(None);
     }
@@ -152,7 +162,7 @@ fn window(scop: &Scop, values: &Map, loops: &[&Loop]) -> Result<Option<Window>> 
     let subscript = PwAff::variable(&pairs.space()?, loops.len())?;
     let tiles = loops.iter().enumerate().filter(|(_, inner)| !matches!(inner.step, Step::Wavefront));
     for (number, (at, inner)) in tiles.enumerate() {
-        let Step::Tile(_, size) = inner.step else { continue };
+        let (&Step::Tile(_, size), true) = (&inner.step, encloses(&inner.body, statements)) else { continue };
         for step in [size, -size] {
             let offset = subscript.sub(&PwAff::variable(&pairs.space()?, at)?.scale(&Val::int(step)?)?)?;
             let offsets = pairs.apply(&Map::from_pw_aff(&offset)?)?.project_out_all_params()?;

@@ -153,7 +153,7 @@ fn a_bug_leaves_the_region_and_says_so() {
     for (cause, fault) in faults {
         for autodetect in [false, true] {
             let compiled = compile(fault, autodetect);
-            let said = compiled.warnings.concat();
+            let said = String::from_iter(compiled.warnings.iter().map(ToString::to_string));
             assert_eq!(compiled.text, original);
             assert!(
                 said.contains(&format!("internal error: {cause}")) && said.contains("please report it"),

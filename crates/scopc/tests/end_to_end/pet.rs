@@ -13,6 +13,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         the_comparison_sees_bounds_flags_and_orders,
         each_flag_changes_the_model,
+        the_form_is_pets,
         a_binary_called_pet_is_pet,
         regions_are_chosen_by_function,
         stored_models_are_dumped,
@@ -42,6 +43,31 @@ void second(int c[4]) {
 fn model(flags: &str, source: impl AsRef<[u8]>) -> pet::Scop {
     let printed = scopc(&format!("pet {flags}"), Folder::new().write("a file.c", source)).exits(0).stdout;
     pet::from_yaml(&printed).unwrap().remove(0)
+}
+
+/// What pet prints for this was noted by running it.
+fn the_form_is_pets() {
+    let source = "#define FIFTH 0.2
+typedef double real;
+void f(int m, int n, int p, const real a[9][9], real *b) {
+#pragma scop
+  for (int i = 0; i < m; i++) {
+    for (int j = 0; j < n; j++)
+      if (j < i) b[i * n + j] = FIFTH; else b[i * n + j] = 0.2;
+    for (int k = 0; k < p; k++) b[k] += a[0][k];
+  }
+#pragma endscop
+}";
+    let printed = scopc("pet", Folder::new().write("f.c", source))
+        .exits(0)
+        .says("'0.20000000000000001'")
+        .says("'0.2'")
+        .stdout;
+    assert_eq!(crate::pet_suite::bands(&printed), ["[m,p,n]->L_0", "[m,n]->L_1", "[m,p]->L_2"]);
+    let scop = pet::from_yaml(&printed).unwrap().remove(0);
+    assert_eq!(Vec::from_iter(scop.arrays.iter().map(|array| &array.element_type[..])), ["double", "real"]);
+    assert_eq!(scop.statements.len(), 3);
+    assert!(printed.contains("b[((j + i2)"), "{printed}");
 }
 
 fn the_comparison_sees_bounds_flags_and_orders() {
@@ -164,9 +190,8 @@ fn trees_stand_beside_their_lines() {
         (&json!("out"), &json!(["write"]), &json!(1))
     );
     assert_equal(write["must_write"].as_str().unwrap(), "{ S_1[i] -> out[i] }");
-    assert_eq!((&read["reference"], &read["children"][0]["text"]), (&json!("__pet_ref_5"), &json!("shift")));
-    let near = "{ S_1[i] -> in[k] : i - 2 <= k <= i + 4 and (0 <= k <= i + 1 or i < k < 2^31) }";
-    assert_equal(read["may_read"].as_str().unwrap(), near);
+    assert_eq!((&read["reference"], &read["children"][0]["text"]), (&json!("__pet_ref_5"), &json!("%")));
+    assert_equal(read["may_read"].as_str().unwrap(), "{ S_1[i] -> in[k] : k >= 0 }");
 }
 
 fn files_as_people_save_them() {

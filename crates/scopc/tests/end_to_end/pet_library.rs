@@ -32,7 +32,7 @@ fn first_expression(scop: &pet::Scop) -> Expr {
 }
 
 fn nested_accesses_become_arguments() {
-    let scop = extract("a[i + at[i] + 2 * at[i]] = 0;");
+    let scop = extract("a[i + at[i] + at[i] + at[i]] = 0;");
     let expr = first_expression(&scop);
     let write = expr.arguments()[0].as_access().unwrap();
     assert_eq!(write.arguments.len(), 1);

@@ -2,7 +2,7 @@
 
 use libtest_mimic::Trial;
 
-use super::{printed, product, sh, text};
+use super::{printed, product, sh, sweep, text};
 use crate::support::{
     Folder, assert_equal, benchmarks, command, kernel, path, run, sample, scopc, shared, trial, trials, turns,
 };
@@ -12,7 +12,12 @@ pub fn trials() -> Vec<Trial> {
         a_schedule_is_saved_edited_and_loaded,
         tiles_and_splits_of_the_user_are_kept,
         an_illegal_schedule_names_a_swapped_pair,
-        false_marks_are_refused,
+        a_false_mark_is_dropped_or_refused,
+        flat_maps_load,
+        groups_of_statements_load,
+        options_are_honoured_or_named,
+        a_tiled_band_gives_a_kernel,
+        a_saved_schedule_needs_no_private_copies,
         a_schedule_for_other_statements_is_refused,
         each_region_has_a_document,
         constraints_are_the_dependences,
@@ -56,15 +61,6 @@ const SYMM: &str = "void symm(int m, int n, double alpha, double c[m][n], double
 #pragma endscop
 }
 ";
-
-/// A stencil whose statement is on line 5, in `kernel.c`.
-fn sweep() -> Folder {
-    let folder = Folder::new();
-    let region =
-        "for (int i = 1; i < n; i++)\nfor (int j = 0; j < n - 1; j++)\nS: a[i][j] = a[i - 1][j + 1] + 1;";
-    kernel(&folder, "int n, double a[n][n]", region);
-    folder
-}
 
 /// A schedule for [`sweep`] with one band.
 fn band(rows: &[&str], marks: &str) -> String {
@@ -120,15 +116,97 @@ fn an_illegal_schedule_names_a_swapped_pair() {
     }
 }
 
-fn false_marks_are_refused() {
+fn a_false_mark_is_dropped_or_refused() {
     let folder = sweep();
     let load = |marks| {
         folder.write("s.yaml", band(&["i", "j"], marks));
         sh(&folder, "scopc verify kernel.c --tile-size 4 --load-schedule s.yaml")
     };
     load("coincident: [ 0, 1 ]").exits(0);
-    load("coincident: [ 1, 0 ]").exits(1).says("as coincident");
+    load("coincident: [ 1, 0 ]").exits(0).says("so its marks are dropped");
     load("permutable: 1").exits(1).says("as permutable");
+}
+
+fn flat_maps_load() {
+    let folder = sweep();
+    let load = |times: &str| {
+        folder.write("s.isl", format!("[n] -> {{ S[i, j] -> [{times}] }}"));
+        sh(&folder, "scopc verify --strict kernel.c --load-schedule s.isl")
+    };
+    load("0, floor((i + j)/8), i, 1, j").exits(0);
+    load("j, i").exits(1).says("swaps");
+    load("i, t").exits(1).says("not a schedule");
+}
+
+/// The second expansion has one target for many sources, outside the domain.
+fn groups_of_statements_load() {
+    let folder = Folder::new();
+    let region = "for (int i = 0; i < n; i++) { A: a[i] = i; B: b[i] = a[i] + 1; }\nfor (int i = 0; i < n; i++) \
+        for (int j = i; j <= i; j++) C: a[j] += b[i];";
+    kernel(&folder, "int n, double a[n], double b[n]", region);
+    let schedule = r#"domain: "[n] -> { G[i] : -n < i <= 0; C[i, i] : 0 <= i < n }"
+child:
+  schedule: "[{ G[i] -> [(i)]; C[i, j] -> [(-j)] }]"
+  child:
+    sequence:
+    - filter: "{ G[i] }"
+      child:
+        contraction: "{ A[i] -> G[(-i)]; B[i] -> G[(-i)] }"
+        expansion: "{ G[i] -> A[-i]; G[i] -> B[-i] }"
+        child:
+          sequence:
+          - filter: "{ A[i] }"
+          - filter: "{ B[i] }"
+    - filter: "{ C[i, j] }"
+      child:
+        contraction: "{ C[i, j] -> C[(i), (i)] }"
+        expansion: "{ C[i, j] -> C[i, i] }"
+"#;
+    folder.write("s.yaml", schedule);
+    sh(&folder, "scopc verify --strict kernel.c --load-schedule s.yaml").exits(0);
+    folder.write("s.yaml", schedule.replace("(-j)", "(-j - 1)"));
+    sh(&folder, "scopc compile kernel.c --load-schedule s.yaml").exits(1).says("swaps");
+}
+
+fn options_are_honoured_or_named() {
+    let folder = sweep();
+    let load = |marks| {
+        folder.write("s.yaml", band(&["i", "floor(j/4)", "j"], marks));
+        sh(
+            &folder,
+            "scopc verify kernel.c --load-schedule s.yaml; scopc compile kernel.c --load-schedule s.yaml",
+        )
+        .exits(0)
+    };
+    let copies = |marks| load(marks).stdout.matches("+ 1;").count();
+    assert!(copies("options: \"{ unroll[2] }\"") >= copies("") + 3);
+    load("options: \"{ separate[1] }\"").says("is ignored");
+    load("child:\n    mark: \"mine\"").says("`mine` is ignored");
+}
+
+/// No loop of it is parallel, so only a wavefront has threads.
+fn a_tiled_band_gives_a_kernel() {
+    let folder = Folder::new();
+    let region = "for (int i = 1; i < n; i++) for (int j = 0; j < n - 1; j++) S: a[i][j + 1] += a[i - 1][j + 1] * a[i][j];";
+    kernel(&folder, "int n, double a[n][n]", region);
+    let points = "permutable: 1\n  child:\n    schedule: \"[{ S[i, j] -> [((i) mod 8)] }, { S[i, j] -> [((j) mod 8)] }]\"";
+    for schedule in [band(&["i", "j"], "permutable: 1"), band(&["i - (i) mod 8", "j - (j) mod 8"], points)] {
+        folder.write("s.yaml", schedule);
+        sh(&folder, "scopc verify --emulate --strict --target cuda kernel.c --load-schedule s.yaml").exits(0);
+    }
+}
+
+/// With a copy of `sum` for each `i`, the loops could be interchanged.
+fn a_saved_schedule_needs_no_private_copies() {
+    let folder = Folder::new();
+    let region =
+        "for (int i = 0; i < n; i++) { sum = 0; for (int j = 0; j < n; j++) sum += a[j][i]; b[i] = sum; }";
+    kernel(&folder, "int n, double a[n][n], double b[n], double sum", region);
+    for target in ["c", "cuda"] {
+        let save = format!("scopc compile kernel.c --target {target} -o {target} --save-schedule s.yaml");
+        let load = "scopc ppcg --target=c --no-live-range-reordering kernel.c --load-schedule=s.yaml";
+        assert!(!sh(&folder, &format!("{save}; {load}")).exits(0).stderr.contains("schedule"));
+    }
 }
 
 fn a_schedule_for_other_statements_is_refused() {

@@ -18,11 +18,14 @@ pub fn trials() -> Vec<Trial> {
     all
 }
 
-/// How the commands start that build scopc itself, or that need a GPU or a download.
-const NOT_RUN: [&str; 8] = [
+/// How the commands start that build scopc itself, or that need a GPU, a download or another tool.
+const NOT_RUN: [&str; 11] = [
     "make demo",
     "make test",
     "make install",
+    "make wheel",
+    "pip install",
+    "pluto ",
     "cargo ",
     "SCOPC_SEEDS=",
     "gpu/run.sh",

@@ -4,7 +4,10 @@ mod builds;
 mod explain;
 mod given;
 mod manual;
+mod openmp;
+mod openscop;
 mod ppcg;
+mod scripts;
 mod steering;
 mod tune;
 
@@ -13,7 +16,7 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 
-use crate::support::{Folder, Ran, cc, run};
+use crate::support::{Folder, Ran, cc, kernel, run};
 
 pub fn trials() -> Vec<Trial> {
     [
@@ -21,7 +24,10 @@ pub fn trials() -> Vec<Trial> {
         explain::trials,
         given::trials,
         manual::trials,
+        openmp::trials,
+        openscop::trials,
         ppcg::trials,
+        scripts::trials,
         steering::trials,
         tune::trials,
     ]
@@ -84,6 +90,15 @@ pub fn text(folder: &Folder, name: &str) -> String {
 pub fn product() -> Folder {
     let folder = Folder::new();
     folder.write("p.c", PRODUCT);
+    folder
+}
+
+/// A stencil whose statement is on line 5, in `kernel.c`.
+fn sweep() -> Folder {
+    let folder = Folder::new();
+    let region =
+        "for (int i = 1; i < n; i++)\nfor (int j = 0; j < n - 1; j++)\nS: a[i][j] = a[i - 1][j + 1] + 1;";
+    kernel(&folder, "int n, double a[n][n]", region);
     folder
 }
 

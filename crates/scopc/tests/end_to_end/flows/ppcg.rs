@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
         the_order_of_the_source_can_be_kept,
         dumps_use_the_names_of_pet,
         other_flags_are_named,
+        flags_have_all_the_spellings_of_isl,
         hybrid_asks_for_tiles_in_time,
         a_host_file_that_is_not_cpp_gets_a_hint,
     ];
@@ -117,6 +118,20 @@ fn dumps_use_the_names_of_pet() {
     sh(&folder, "scopc ppcg --dump-schedule p.c").exits(0).says("S_1[i, j, k]");
     sh(&folder, "scopc ppcg --dump-schedule-constraints p.c").exits(0).says("validity").says("S_0[");
     sh(&folder, "scopc ppcg --dump-final-schedule --target=c --tile -DN=900 p.c").exits(0).says("tile");
+}
+
+fn flags_have_all_the_spellings_of_isl() {
+    let folder = product();
+    let flags = "--autodetect --schedule-fuse=min --pet-no-pencil --include-path . --opencl-no-use-gpu --no-opencl-use-gpu \
+        --schedule-algorithm feautrier --isl-no-schedule-parametric";
+    sh(&folder, &format!("scopc ppcg --target=c {flags} p.c"))
+        .exits(0)
+        .says("--schedule-algorithm is not honoured");
+    let plain = sh(&folder, "scopc pet p.c").exits(0).stdout;
+    let ran = sh(&folder, "scopc pet --isl-gbr once --no-isl-pip-symmetry --include-path=. p.c").exits(0);
+    assert_eq!(ran.says("--isl-gbr has no effect").stdout, plain);
+    sh(&folder, "scopc pet -V").exits(0).says(env!("CARGO_PKG_VERSION"));
+    sh(&folder, "scopc ppcg --no-no-tile p.c").exits(2);
 }
 
 fn other_flags_are_named() {

@@ -8,6 +8,7 @@ use crate::support::{Folder, trials};
 pub fn trials() -> Vec<Trial> {
     trials![
         the_fastest_candidate_is_saved,
+        an_edited_step_is_saved_and_the_losers_are_cached,
         the_best_so_far_survives_an_interruption,
         a_wrong_candidate_is_not_kept,
         a_file_of_version_1_applies,
@@ -64,6 +65,19 @@ fn the_fastest_candidate_is_saved() {
         sh(&folder, &format!("scopc compile t.c --cpu sse2 {flags}")).exits(0).stdout.contains("omp parallel")
     };
     assert!(has_threads("") && !has_threads("--tuning t.tuning"));
+}
+
+/// The C compiler slows the clock of every build that does not share its iterations dynamically.
+fn an_edited_step_is_saved_and_the_losers_are_cached() {
+    let folder = timed();
+    let slow = r#"by=9; for word; do case $word in /*.c) grep -q 'dynamic' "$word" && by=1;; esac; done; exec cc -DBY=$by "$@""#;
+    folder.write("slow", slow);
+    folder.write("t.c", TIMED.replace("__libc_single_threaded ? 1 : 2", "BY"));
+    let tune = format!("CC=\"sh $PWD/slow\" {TUNE}");
+    assert!(!sh(&folder, &tune).exits(0).says("9.00 times").stdout.contains("cache"));
+    assert!(text(&folder, "t.tuning").contains("thread-dynamically"));
+    sh(&folder, "scopc compile t.c -DBY=1 --cpu sse2 --tuning t.tuning").exits(0).says("dynamic");
+    sh(&folder, &tune).exits(0).says("9.00 times").says("candidates tried: 1, and");
 }
 
 /// The program interrupts its parent once there is a file.
