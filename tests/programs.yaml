@@ -20,7 +20,7 @@ choices:
 closures:
   - 4 new, 0 fallback; lines of via and from* to, to* via from, from* via
   - 4 new, 0 fallback; lines of k and i* j, j* k i, i* k j, j* i k
-  - 4 new, 0 fallback; lines of k and i* j, k* i, j* i, i* k, j* k i, k* i, j* i k, j* k, k* i, j* i k, i* j, i* k j, j* i k, i* k, j* i k
+  - 4 new, 0 fallback; lines of k and i* j, k* i, j* i, i* k, j* k i, k* i, j* i k, j*, k* i, j* i k, i* j, i* k j, j* i k, i* k, j* i k
 complex_numbers:
   - 2 new, 0 fallback; j*
 continue:
