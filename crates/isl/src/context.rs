@@ -39,13 +39,29 @@ thread_local! {
     static MISUSE: Cell<Option<Error>> = const { Cell::new(None) };
 }
 
+/// The largest that isl's scheduler uses. Large ones give loops with large strides and long bounds.
+pub const USUAL_COEFFICIENT: i32 = 4;
+
+/// The result of `f`, in which the scheduler may use coefficients up to `largest`.
+pub fn with_coefficients<T>(largest: i32, f: impl FnOnce() -> T) -> T {
+    /// Brings back the usual limit, also after a panic.
+    struct Restore;
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            _ = with(|ctx| Options::set_schedule_max_coefficient(ctx, USUAL_COEFFICIENT));
+        }
+    }
+    let _usual = Restore;
+    _ = with(|ctx| Options::set_schedule_max_coefficient(ctx, largest));
+    f()
+}
+
 fn new_context() -> Context {
     const ON_ERROR_CONTINUE: i32 = 1;
     let ctx = Context::alloc();
     let set = [
         Options::set_on_error(&ctx, ON_ERROR_CONTINUE),
-        // Large coefficients give loops with large strides and long bounds.
-        Options::set_schedule_max_coefficient(&ctx, 4),
+        Options::set_schedule_max_coefficient(&ctx, USUAL_COEFFICIENT),
         Options::set_schedule_max_constant_term(&ctx, 20),
         // The bound on coefficients already keeps one loop from standing in for two.
         Options::set_schedule_treat_coalescing(&ctx, 0),

@@ -23,7 +23,7 @@ mod space;
 mod stored;
 mod wrap;
 
-pub use context::{Error, Result, take_misuse, version, with_budget};
+pub use context::{Error, Result, USUAL_COEFFICIENT, take_misuse, version, with_budget, with_coefficients};
 pub use function::{Aff, MultiAff, MultiPwAff, MultiUnionPwAff, PwAff, UnionPwAff};
 pub use isl_rs::{ASTLoopType as LoopType, DimType as Dim, ScheduleNodeType as NodeKind};
 pub use matrix::Matrix;

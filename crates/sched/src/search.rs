@@ -1,6 +1,9 @@
 //! Asks isl's scheduler for a band, which may skew, shift and reverse loops.
 
-use scopc_isl::{Dim, Id, Map, NodeKind, PwAff, Result, ScheduleConstraints, Set, UnionMap, with_budget};
+use scopc_isl::{
+    Dim, Id, Map, NodeKind, PwAff, Result, ScheduleConstraints, Set, USUAL_COEFFICIENT, UnionMap,
+    with_budget, with_coefficients,
+};
 use scopc_scop::{Scop, StmtId};
 
 use crate::{Row, graph};
@@ -31,7 +34,7 @@ fn search(scop: &Scop, statements: &[StmtId], dependences: &UnionMap) -> Result<
     let deepest = statements.iter().map(|id| scop.statement(*id).iterators.len()).max().unwrap_or(0);
     // A box around a stencil's distances mostly allows the same band, at a fraction of the cost.
     let boxed = |pairs: &Map| match shifts(pairs)? {
-        (all, true) => Ok(all),
+        (all, Some(_)) => Ok(all),
         _ => without_sizes(pairs),
     };
     let quick = (deepest >= DEEP).then(|| attempt(&boxed)).and_then(Result::ok);
@@ -39,6 +42,14 @@ fn search(scop: &Scop, statements: &[StmtId], dependences: &UnionMap) -> Result<
         return Ok(rows);
     }
     let rows = attempt(&without_sizes)?;
+    // A stencil's tiles lean by the radii of all its statements together.
+    if rows.len() < deepest
+        && let Some(lean) = lean(statements, dependences)?.filter(|lean| *lean > USUAL_COEFFICIENT)
+        && let Ok(steep) = with_coefficients(lean, || attempt(&boxed))
+        && steep.len() == deepest
+    {
+        return Ok(steep);
+    }
     // Two iterations at one constant place are close, which is lost with the constant.
     match rows.len() < 2 && deepest > 2 && statements.iter().any(|id| scop.is_piece(*id)) {
         true => attempt(&|pairs| without_sizes(pairs)?.intersect(&shifts(pairs)?.0)),
@@ -46,27 +57,36 @@ fn search(scop: &Scop, statements: &[StmtId], dependences: &UnionMap) -> Result<
     }
 }
 
-/// All pairs whose distance along each loop lies in the range of those of `pairs`, where that is small. Also whether it is
-/// along all.
-fn shifts(pairs: &Map) -> Result<(Map, bool)> {
+/// The most that a row has to be skewed, if all `dependences` are short.
+fn lean(statements: &[StmtId], dependences: &UnionMap) -> Result<Option<i32>> {
+    let radii =
+        dependences.maps()?.iter().map(|pairs| Ok(shifts(pairs)?.1)).collect::<Result<Option<Vec<_>>>>()?;
+    let radius = radii.and_then(|all| all.into_iter().max());
+    Ok(radius.map(|radius| (radius * statements.len() as i64).min(LARGEST_OFFSET) as i32))
+}
+
+/// All pairs whose distance along each loop lies in the range of those of `pairs`, where that is small. If it is along all, also
+/// the longest.
+fn shifts(pairs: &Map) -> Result<(Map, Option<i64>)> {
     let dims = pairs.dim(Dim::In)?;
     let mut all = Map::universe(&pairs.space()?.drop_all_params()?)?.wrap()?;
-    let mut is_box = dims == pairs.dim(Dim::Out)?;
+    let mut radius = (dims == pairs.dim(Dim::Out)?).then_some(0);
     let own = pairs.wrap()?.project_out_all_params()?.remove_divs()?;
-    for at in 0..if is_box { dims } else { 0 } {
+    for at in 0..if radius.is_some() { dims } else { 0 } {
         let space = all.space()?;
         let distance = PwAff::variable(&space, dims + at)?.sub(&PwAff::variable(&space, at)?)?;
         let values = own.apply(&Map::from_pw_aff(&distance)?)?;
         let ends = values.dim_min_val(0)?.to_i64()?.zip(values.dim_max_val(0)?.to_i64()?);
         let Some((low, high)) = ends.filter(|ends| ends.0 >= -LARGEST_OFFSET && ends.1 <= LARGEST_OFFSET)
         else {
-            is_box = false;
+            radius = None;
             continue;
         };
+        radius = radius.map(|radius: i64| radius.max(high).max(-low));
         all = all.intersect(&distance.ge_set(&PwAff::constant(&space, low)?)?)?;
         all = all.intersect(&distance.le_set(&PwAff::constant(&space, high)?)?)?;
     }
-    Ok((all.unwrap()?, is_box))
+    Ok((all.unwrap()?, radius))
 }
 
 fn outermost(scop: &Scop, statements: &[StmtId], general: &UnionMap) -> Result<Vec<Row>> {

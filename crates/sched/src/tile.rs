@@ -16,6 +16,9 @@ use crate::{Feature, Row, Run};
 const SIZE: f64 = 32.0;
 const SMALLEST_SIZE: f64 = 8.0;
 
+/// The least side of a skewed tile, in the steps by which it moves. Each step fetches that many new rows.
+const STEPS_IN_SIDE: f64 = 4.0;
+
 /// The bytes along the innermost row. A few such strips fit the first-level cache.
 const STRIP: f64 = 2048.0;
 
@@ -68,6 +71,8 @@ struct Side {
     row: Row,
     span: f64,
     size: f64,
+    /// How far it moves in one iteration of another loop.
+    skew: f64,
     /// Whether it will be the innermost loop.
     is_inner: bool,
     /// Whether each run along it fits one strip. Tiles on a skewed row would only cut the runs in two.
@@ -274,7 +279,17 @@ impl Scheduler<'_> {
                 .iter()
                 .map(|(id, parallelotope)| parallelotope.span(row.slope(*id)))
                 .fold(1.0, f64::max);
-            Side { row: row.clone(), span, size: SIZE, is_inner: false, is_short: false }
+            let slopes =
+                parallelotopes.iter().filter_map(|(id, _)| Some(&row.slope(*id)[..row.source_loop(*id)?]));
+            let skew = slopes.flatten().map(|factor| factor.abs() as f64).fold(0.0, f64::max);
+            Side {
+                row: row.clone(),
+                span,
+                skew,
+                size: SIZE.max(STEPS_IN_SIDE * skew),
+                is_inner: false,
+                is_short: false,
+            }
         };
         let mut sides: Vec<_> = group.band.iter().map(side).collect();
         let lead = self.lead(&group.statements, scope);
@@ -339,7 +354,9 @@ impl Scheduler<'_> {
                 .then_some((NARROWEST / 2.0, 1.0)),
         ];
         for (inner, outer) in tries.into_iter().flatten() {
-            let slack = |side: &Side| side.size / if side.is_inner { inner } else { outer };
+            let slack = |side: &Side| {
+                side.size / if side.is_inner { inner } else { outer.max(STEPS_IN_SIDE * side.skew) }
+            };
             while !fits(sides)
                 && let Some(side) = sides
                     .iter_mut()
