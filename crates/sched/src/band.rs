@@ -3,6 +3,7 @@
 use scopc_isl::{NodeKind, Result, UnionMap};
 use scopc_scop::{Scop, StmtId};
 
+use crate::graph::among;
 use crate::nest::{Scheduler, Scope};
 use crate::{Feature, Row, search};
 
@@ -37,7 +38,33 @@ impl Scheduler<'_> {
             return Ok(source);
         }
         let found = self.useful(&search::band(self.scop, statements, dependences), statements, scope);
-        Ok(if found.len() > source.len() { found } else { source })
+        let is_better =
+            found.len() > source.len() && !self.is_askew(&found, &source, statements, dependences, scope)?;
+        Ok(if is_better { found } else { source })
+    }
+
+    /// Whether `found` mixes two loops that are parallel inside the `source` band. Its tiles would be diamonds with short rows.
+    fn is_askew(
+        &self,
+        found: &[Row],
+        source: &[Row],
+        statements: &[StmtId],
+        dependences: &UnionMap,
+        scope: &Scope,
+    ) -> Result<bool> {
+        let lead = self.lead(statements, scope);
+        let outer = source.iter().filter_map(|row| row.source_loop(lead)).max().map_or(0, |last| last + 1);
+        if outer == 0
+            || found
+                .iter()
+                .all(|row| row.slope(lead)[outer..].iter().filter(|factor| **factor != 0).count() < 2)
+        {
+            return Ok(false);
+        }
+        source
+            .iter()
+            .try_fold(among(self.scop, dependences, &[lead])?, |left, row| row.ties(&left, 1))?
+            .is_empty()
     }
 
     /// The outermost loops that the source has around all of `statements`, while they are permutable.

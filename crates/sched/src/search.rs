@@ -34,7 +34,7 @@ fn search(scop: &Scop, statements: &[StmtId], dependences: &UnionMap) -> Result<
     let deepest = statements.iter().map(|id| scop.statement(*id).iterators.len()).max().unwrap_or(0);
     // A box around a stencil's distances mostly allows the same band, at a fraction of the cost.
     let boxed = |pairs: &Map| match shifts(pairs)? {
-        (all, Some(_)) => Ok(all),
+        (all, Some(_)) if pairs.dim(Dim::In)? == pairs.dim(Dim::Out)? => Ok(all),
         _ => without_sizes(pairs),
     };
     let quick = (deepest >= DEEP).then(|| attempt(&boxed)).and_then(Result::ok);
@@ -46,7 +46,7 @@ fn search(scop: &Scop, statements: &[StmtId], dependences: &UnionMap) -> Result<
     if rows.len() < deepest
         && let Some(lean) = lean(statements, dependences)?.filter(|lean| *lean > USUAL_COEFFICIENT)
         && let Ok(steep) = with_coefficients(lean, || attempt(&boxed))
-        && steep.len() == deepest
+        && steep.len() > rows.len()
     {
         return Ok(steep);
     }
@@ -65,14 +65,14 @@ fn lean(statements: &[StmtId], dependences: &UnionMap) -> Result<Option<i32>> {
     Ok(radius.map(|radius| (radius * statements.len() as i64).min(LARGEST_OFFSET) as i32))
 }
 
-/// All pairs whose distance along each loop lies in the range of those of `pairs`, where that is small. If it is along all, also
-/// the longest.
+/// All pairs whose distance along each loop lies in the range of those of `pairs`, where that is small. If it is along all that
+/// both ends have, also the longest.
 fn shifts(pairs: &Map) -> Result<(Map, Option<i64>)> {
     let dims = pairs.dim(Dim::In)?;
     let mut all = Map::universe(&pairs.space()?.drop_all_params()?)?.wrap()?;
-    let mut radius = (dims == pairs.dim(Dim::Out)?).then_some(0);
+    let mut radius = Some(0);
     let own = pairs.wrap()?.project_out_all_params()?.remove_divs()?;
-    for at in 0..if radius.is_some() { dims } else { 0 } {
+    for at in 0..dims.min(pairs.dim(Dim::Out)?) {
         let space = all.space()?;
         let distance = PwAff::variable(&space, dims + at)?.sub(&PwAff::variable(&space, at)?)?;
         let values = own.apply(&Map::from_pw_aff(&distance)?)?;
@@ -83,8 +83,10 @@ fn shifts(pairs: &Map) -> Result<(Map, Option<i64>)> {
             continue;
         };
         radius = radius.map(|radius: i64| radius.max(high).max(-low));
-        all = all.intersect(&distance.ge_set(&PwAff::constant(&space, low)?)?)?;
-        all = all.intersect(&distance.le_set(&PwAff::constant(&space, high)?)?)?;
+        if dims == pairs.dim(Dim::Out)? {
+            all = all.intersect(&distance.ge_set(&PwAff::constant(&space, low)?)?)?;
+            all = all.intersect(&distance.le_set(&PwAff::constant(&space, high)?)?)?;
+        }
     }
     Ok((all.unwrap()?, radius))
 }

@@ -80,9 +80,30 @@ fn plan(program: &Program, id: VarId, range: &Range) -> Result<Option<Plan>> {
             let Some(expr) = expr else { return Ok(None) };
             sources.push((cast(program.element_type(id), &expr), value.1.domain()?));
         }
-        plans.push((*at, sources));
+        plans.push((*at, merged(program, sources)?));
     }
     Ok(Some(plans))
+}
+
+/// One source for all, if they are the same element. The first step of a stencil reads the input there, and the others their own results.
+fn merged(program: &Program, sources: Vec<Source>) -> Result<Vec<Source>> {
+    let [(first, instances), others @ ..] = &sources[..] else { return Ok(sources) };
+    let Some((own, index)) = first.as_access().and_then(|own| Some((own, own.index.as_ref()?))) else {
+        return Ok(sources);
+    };
+    let mut all = instances.clone();
+    for (expr, instances) in others {
+        if expr.as_access().map(|other| own.is_same_element(other)).transpose()? != Some(true) {
+            return Ok(sources);
+        }
+        all = all.union(instances)?.coalesce()?;
+    }
+    let index = (0..index.size()?).map(|at| index.at(at)).collect::<Result<Vec<_>>>()?;
+    Ok(if others.is_empty() {
+        sources
+    } else {
+        vec![(program.element(own.variable, AccessKind::Read, &index, &all)?, all)]
+    })
 }
 
 /// Whether a read of `variable` anywhere in `reader` sees what was there when the instance started.
