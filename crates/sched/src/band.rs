@@ -7,6 +7,9 @@ use crate::graph::among;
 use crate::nest::{Scheduler, Scope};
 use crate::{Feature, Row, search};
 
+/// The most iterations of a loop over the neighbours of a point.
+const WINDOW: f64 = 9.0;
+
 /// The loops of the source, each before those inside it.
 pub fn source_rows(scop: &Scop) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
@@ -37,7 +40,15 @@ impl Scheduler<'_> {
         {
             return Ok(source);
         }
-        let found = self.useful(&search::band(self.scop, statements, dependences), statements, scope);
+        let mut found = self.useful(&search::band(self.scop, statements, dependences), statements, scope);
+        // Skewed tiles along a stencil's window would only cut its steps in time short.
+        let lead = self.lead(statements, scope);
+        found.retain(|row| {
+            let Some(at) = row.source_loop(lead) else { return true };
+            self.shape(lead).spans[at] > WINDOW
+                || row.slope(lead)[..at].iter().all(|factor| *factor == 0)
+                || self.options.tile_size.is_some()
+        });
         let is_better =
             found.len() > source.len() && !self.is_askew(&found, &source, statements, dependences, scope)?;
         Ok(if is_better { found } else { source })

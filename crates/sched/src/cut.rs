@@ -73,6 +73,8 @@ pub fn cut_rows(checked: &Checked, id: StmtId) -> Result<Vec<Row>> {
     let scop = checked.scop();
     let mut tied = scop.dependences.all()?;
     let mut tree = checked.tree();
+    // The loops around the nest have one value in each run of it.
+    let mut outer = Vec::new();
     loop {
         tree = match tree {
             Tree::Loop(inner) if inner.run.has_threads() && matches!(inner.step, Step::Tile(..)) => {
@@ -83,10 +85,12 @@ pub fn cut_rows(checked: &Checked, id: StmtId) -> Result<Vec<Row>> {
                 return Ok(cuts(scop, tree, &all, &tied, checked.stores())?
                     .into_iter()
                     .map(|cut| cut.row)
+                    .filter(|row| !outer.contains(&row.source_loop(id)))
                     .collect());
             }
             Tree::Loop(inner) if !inner.run.has_threads() && !matches!(inner.step, Step::Wavefront) => {
                 tied = tied.eq_at(&inner.counter()?)?;
+                outer.extend(Loop::point_rows(&[inner]).iter().map(|row| row.source_loop(id)));
                 &inner.body
             }
             Tree::Tile(body) => body,

@@ -25,6 +25,7 @@ mod respelled;
 mod scaling;
 mod schedules;
 mod snapshots;
+mod stencils;
 mod support;
 mod zones;
 
@@ -56,6 +57,7 @@ fn main() {
         respelled::trials(),
         scaling::trials(),
         schedules::trials(),
+        stencils::trials(),
         snapshots::trials(),
         zones::trials(),
     ]
