@@ -71,7 +71,7 @@ def test_a_saved_schedule_loads(stencil, tmp_path, notation):
 
 
 @pytest.mark.parametrize(
-    ("target", "word"), [("cuda", "__global__"), ("opencl", "kernel void"), ("hls", "#pragma HLS")]
+    ("target", "word"), [("cuda", "__global__"), ("opencl", "CL_DEVICE_TYPE"), ("hls", "#pragma HLS")]
 )
 def test_each_target_has_its_files(root, target, word):
     program = scopc.load(root / "examples/matmul.c")
