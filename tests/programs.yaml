@@ -75,7 +75,7 @@ indirect_subscripts:
   - 1 new, 0 fallback; no tiles
 initialisers:
   - 3 new, 0 fallback; j* i
-  - 3 new, 0 fallback; i*, i*, i*
+  - 3 new, 0 fallback; i*, i*, lines of i* k, i*
 inline_helper_calls:
   - 8 new, 0 fallback; i* i
 inplace_stencil_skewing:
@@ -140,7 +140,7 @@ overlapping_pointer_arguments:
   - 19 new, 30 fallback; i*
 own_openmp:
   - 1 new, 0 fallback; no tiles
-  - 1 new, 0 fallback; wave i, j* i
+  - 1 new, 0 fallback; j* i, j* i
   - 1 new, 0 fallback; j* i
   - 2 new, 0 fallback; i*
 pipelines:
