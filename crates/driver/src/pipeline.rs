@@ -34,21 +34,28 @@ fn stages<T>(unit: &Unit, model: Model, last: &Last<T>) -> Result<Choice<T>> {
     let plan = options.backend.schedule(&scop, options.scheduling())?;
     let plain = plan.check(&scop)?;
     // The same again after each round of passes, for the nests that it changes.
-    improve::with_best(unit, &plain, options, |checked, steps| {
-        match improve::objection(unit, checked, options)? {
-            Some(objection) => Ok(Err(objection)),
-            None => last(checked, steps).map(Ok),
-        }
-    })
+    improve::with_best(unit, &plain, options, |checked, steps| finish(unit, checked, steps, options, last))
 }
 
-/// The same with the user's steps in the place of the scheduler and the passes.
-fn scripted<T>(unit: &Unit, region: &Region, options: &Options, last: &Last<T>) -> Result<Choice<T>> {
-    let finish = |checked: &Checked, steps: &[Step]| match improve::objection(unit, checked, options)? {
+/// What `last` gives, unless there is an objection to the schedule.
+fn finish<T>(
+    unit: &Unit,
+    checked: &Checked,
+    steps: &[Step],
+    options: &Options,
+    last: &Last<T>,
+) -> Result<Choice<T>> {
+    match improve::objection(unit, checked, options)? {
         Some(objection) => Ok(Err(objection)),
         None => last(checked, steps).map(Ok),
+    }
+}
+
+/// As [`stages`], with the user's steps in the place of the scheduler and the passes.
+fn scripted<T>(unit: &Unit, region: &Region, options: &Options, last: &Last<T>) -> Result<Choice<T>> {
+    let work = || {
+        script::stages(unit, region, options, |checked, steps| finish(unit, checked, steps, options, last))
     };
-    let work = || script::stages(unit, region, options, finish);
     match unit.attempt(region, work, |verdict: &Verdict<Choice<T>>| matches!(verdict, Ok(Ok(_))))? {
         Ok(choice) => Ok(choice),
         Err(note) => {

@@ -13,7 +13,7 @@ pub const ADAPT: &str = "adapt";
 /// Where a step is written.
 #[derive(Clone, Debug)]
 pub enum Origin {
-    /// As in "line 3 of gemm.script".
+    /// As in "gemm.script:3".
     Elsewhere(String),
     Pragma(Span),
 }
@@ -46,6 +46,11 @@ pub fn numbered(file: &SourceFile) -> Vec<(&Region, usize)> {
         pending.extend(region.inner.iter().rev());
     }
     all
+}
+
+/// The region of `file` that `model` is a model of, with its number in its function.
+pub(crate) fn source_of<'f>(model: &Region, file: &'f SourceFile) -> Option<(&'f Region, usize)> {
+    numbered(file).into_iter().find(|one| one.0.place.whole == model.place.whole)
 }
 
 pub(crate) fn uncommented(line: &str) -> &str {
@@ -89,7 +94,7 @@ impl Script {
 
     /// The steps for the region that `model` is a model of, if it has any.
     pub(crate) fn lines(&self, model: &Region, file: &SourceFile) -> Option<&[Line]> {
-        let (_, number) = numbered(file).into_iter().find(|one| one.0.place.whole == model.place.whole)?;
+        let (_, number) = source_of(model, file)?;
         let own = (model.function.name.clone(), number);
         let section =
             self.sections.iter().find(|section| section.region.as_ref().is_none_or(|named| *named == own))?;

@@ -80,7 +80,6 @@ impl Context<'_> {
 #[derive(Clone, Debug)]
 pub struct Hls(pub Options);
 
-/// The command line refuses the flags that lead here.
 impl Backend for Hls {
     fn device(&self) -> Option<&dyn scopc_codegen::Device> {
         Some(self)

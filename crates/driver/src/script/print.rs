@@ -6,7 +6,7 @@ use scopc_scop::passes::Step;
 use scopc_scop::{Result, Scop, StmtId};
 
 use crate::report::line_of;
-use crate::steps::{ADAPT, numbered};
+use crate::steps::{ADAPT, source_of};
 use crate::unit::Unit;
 
 /// The steps before those on loops: those that choose the model, and the passes.
@@ -14,7 +14,7 @@ fn opening(unit: &Unit, scop: &Scop, steps: &[Step]) -> Vec<String> {
     let region = &scop.region;
     let plainer =
         |region: &Region| std::iter::successors(Some(region), |region| region.plainer.as_deref()).count();
-    let first = numbered(&unit.file).into_iter().find(|one| one.0.place.whole == region.place.whole);
+    let first = source_of(region, &unit.file);
     let mut lines = Vec::from_iter((!unit.own_options(region).insists()).then(|| ADAPT.to_owned()));
     match region.is_coarse {
         true => lines.push("model: coarse".into()),
@@ -39,7 +39,7 @@ pub fn outline(unit: &Unit, checked: &Checked, steps: &[Step]) -> Result<Vec<Lis
 /// The lines of a script for one region, with comments on its statements.
 pub fn section(unit: &Unit, checked: &Checked, steps: &[Step]) -> Result<Vec<String>> {
     let scop = checked.scop();
-    let own = numbered(&unit.file).into_iter().find(|one| one.0.place.whole == scop.region.place.whole);
+    let own = source_of(&scop.region, &unit.file);
     let number = own.filter(|one| one.1 > 1).map(|one| format!(" {}", one.1)).unwrap_or_default();
     let mut lines = vec![format!("region {}{number}", scop.region.function.name)];
     lines.extend(opening(unit, scop, steps));

@@ -15,7 +15,7 @@ use crate::options::Options;
 use crate::report::{Note, Severity};
 use crate::script::{self, Replay, Verdict};
 use crate::stack::with_large_stack;
-use crate::steps::{Line, Origin, numbered, uncommented};
+use crate::steps::{Line, Origin, source_of, uncommented};
 use crate::unit::{Outcomes, Unit};
 use crate::views::{space, tree};
 use crate::{fallback, pipeline};
@@ -39,8 +39,7 @@ pub fn regions(path: &Path, options: &Options) -> Outcomes<Region> {
     let (starts, warnings) = fallback::each_region(&unit, |model| {
         let own = unit.own_options(model);
         let start = Replay::start(model, &[], &own, &unit.file.text, |model| unit.analyse(model, &own))?;
-        let all = numbered(&unit.file);
-        let number = all.iter().find(|one| one.0.place.whole == model.place.whole).map_or(1, |one| one.1);
+        let number = source_of(model, &unit.file).map_or(1, |one| one.1);
         Ok((Rc::new(model.clone()), number, own, start.expect("there is no step to refuse")))
     })?;
     let file = Rc::new(unit.file);

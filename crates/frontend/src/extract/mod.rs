@@ -197,6 +197,7 @@ fn extract<'a>(
         parameters.filter_map(|(at, (name, _))| Some((name.clone(), site.called_with(at)?))).collect();
     let definitions = site.macros().into_iter().chain(scopes.definitions).collect();
     let unit = site.outline.unit;
+    let directives = unit.directives(site.tokens.start)?;
     Ok(Some(Region {
         place: site.place.clone(),
         function,
@@ -207,8 +208,8 @@ fn extract<'a>(
             .iter()
             .flat_map(|token| [token.text, b" "].concat())
             .collect(),
-        tile_sizes: unit.directives(site.tokens.start)?.tile_sizes,
-        steps: unit.directives(site.tokens.start)?.steps,
+        tile_sizes: directives.tile_sizes,
+        steps: directives.steps,
         transformations: site.transformations()?,
         schedule,
         context,

@@ -61,11 +61,10 @@ fn has_pets_model(file: &Path, flags: &str) {
 /// These files are not whole programs. `tests/programs` runs each of their constructs.
 fn compiles(file: &Path) {
     let folder = Folder::new();
-    let ran = run(command("compile", file).arg("-o").arg(folder.path("new.c"))).exits(0);
-    // One has a pragma with words that no tool defines.
-    assert!(
-        !ran.stderr.contains("stays as written") || ran.stderr.contains("does not model this"),
-        "{ran:?}"
-    );
+    // This one has a pragma with words that no tool defines, so its region stays as written.
+    let is_declined = file.ends_with("independent4.c");
+    let compile = if is_declined { "compile" } else { "compile --strict" };
+    let ran = run(command(compile, file).arg("-o").arg(folder.path("new.c"))).exits(0);
+    assert!(!is_declined || ran.stderr.contains("does not model this"), "{ran:?}");
     cc("-c -w -fopenmp", &folder.path("new.c"), &folder.path("new.o")).exits(0);
 }
