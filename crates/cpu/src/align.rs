@@ -10,6 +10,7 @@ use scopc_frontend::{BinaryOp, Scalar};
 use scopc_sched::Run;
 
 use crate::pass::Context;
+use crate::slide;
 
 /// In a loop with fewer vectors, the next one would wait for the stores that overlap.
 const LONG: i128 = 8;
@@ -35,11 +36,18 @@ pub fn step(element: &Element, counter: CounterId) -> Option<bool> {
 /// A SIMD loop of one assignment, which walks along rows that it has seen before.
 pub struct Sweep<'a> {
     op: Option<BinaryOp>,
-    place: &'a Value,
+    pub place: &'a Value,
     value: &'a Value,
-    ty: Scalar,
+    pub ty: Scalar,
     /// The elements of `ty` in a vector.
     pub lanes: i128,
+}
+
+impl Sweep<'_> {
+    /// What it stores.
+    pub fn new_value(&self) -> Value {
+        self.op.map_or(self.value.clone(), |op| Value::binary(op, self.place.clone(), self.value.clone()))
+    }
 }
 
 pub fn sweep<'a>(Context { scop, vector_bytes, .. }: &Context, inner: &'a For) -> Option<Sweep<'a>> {
@@ -83,7 +91,7 @@ pub fn divides(context: &Context, node: &Node) -> bool {
 }
 
 fn aligned(context: &Context, inner: &For) -> Option<Node> {
-    let Sweep { op, place, value, ty, lanes } = sweep(context, inner)?;
+    let sweep @ Sweep { place, ty, lanes, .. } = sweep(context, inner)?;
     let [low, high, start, lane] = [(); 4].map(|()| context.ids.counter());
     let shortest = lanes * if context.weighs_sizes { LONG } else { 1 };
     let is_long = match (inner.last.clone() - inner.first.clone()).as_constant() {
@@ -95,7 +103,7 @@ fn aligned(context: &Context, inner: &For) -> Option<Node> {
         let body = Node::at(&[node], inner.counter, &(from.clone() + lane.int()));
         Node::For(For { run: Run::Simd, ..For::new(lane, "lane", 0.into(), (lanes - 1).into(), body) })
     };
-    let new = op.map_or(value.clone(), |op| Value::binary(op, place.clone(), value.clone()));
+    let new = sweep.new_value();
     let mut before = Vec::new();
     let mut after = Vec::new();
     for (stem, from) in [("head", low.int()), ("tail", high.int() - (lanes - 1))] {
@@ -115,6 +123,7 @@ fn aligned(context: &Context, inner: &For) -> Option<Node> {
         inner.counter,
         &low.int(),
     ));
+    before.extend(slide::vectors(context, inner, &sweep, start, &high.int()));
 
     let count = Int::from(Atom::Quotient(high.int() - start.int(), lanes)) * lanes;
     let middle = For { first: start.int(), last: start.int() + count - 1, ..inner.clone() };

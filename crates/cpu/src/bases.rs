@@ -3,7 +3,7 @@
 //! gcc keeps one address for each reference of a vector loop, even where they lie at a constant distance. With more than it has
 //! registers, it loads those addresses from the stack in each iteration.
 
-use scopc_codegen::{Definition, Element, For, Int, Node, Ty, Value};
+use scopc_codegen::{CounterId, Definition, Element, For, Int, Node, TempId, Ty, Value};
 use scopc_frontend::{Extent, Layout, Variable};
 use scopc_sched::Run;
 
@@ -51,7 +51,53 @@ fn distance(base: &Element, other: &Element, strides: &[Option<i128>]) -> Option
     each.sum::<Option<i128>>().filter(|_| base.variable == other.variable)
 }
 
-fn with_bases(Context { scop, ids, .. }: &Context, inner: &For) -> Option<Node> {
+/// Pointers to some elements as they are in the first iteration of a loop.
+pub struct Bases {
+    pub definitions: Vec<Node>,
+    /// Each element with its pointer, and its distance from that.
+    places: Vec<(Element, TempId, i128)>,
+}
+
+impl Bases {
+    /// One pointer for each set of at least `fewest` of `elements` that lie at constant distances.
+    pub fn new(
+        context: &Context,
+        elements: &[&Element],
+        counter: CounterId,
+        first: &Int,
+        fewest: usize,
+    ) -> Bases {
+        let mut bases = Bases { definitions: Vec::new(), places: Vec::new() };
+        let mut left = elements.to_vec();
+        while let Some(base) = left.first().copied() {
+            let variable = context.scop.region.variable(base.variable);
+            let strides = strides(variable);
+            let near =
+                Vec::from_iter(left.iter().filter_map(|one| Some((*one, distance(base, one, &strides)?))));
+            left.retain(|one| *one != base && near.iter().all(|(own, _)| own != one));
+            if near.len() < fewest {
+                continue;
+            }
+            let pointer = context.ids.temporary();
+            let ty = Ty::Pointer(Ty::Source(variable.element.clone()).into());
+            let address = Value::Address(Value::Element(base.clone()).into());
+            let definition =
+                Definition::temporary(pointer, format!("{}_base", variable.stem()), ty, Some(address));
+            bases.definitions.extend(Node::at(&[definition.node()], counter, first));
+            bases.definitions.extend((near.len() > 1).then_some(Node::Hidden(pointer)));
+            bases.places.extend(near.into_iter().map(|(one, distance)| (one.clone(), pointer, distance)));
+        }
+        bases
+    }
+
+    /// The element that lies so much `further` along the row than `element` does at first, if that has a pointer.
+    pub fn element(&self, element: &Element, further: Int) -> Option<Value> {
+        let (_, pointer, distance) = self.places.iter().find(|place| place.0 == *element)?;
+        Some(Value::Temporary(*pointer).index(further + *distance))
+    }
+}
+
+fn with_bases(context: &Context, inner: &For) -> Option<Node> {
     if inner.run != Run::Simd || inner.step != 1 || inner.instances().is_empty() {
         return None;
     }
@@ -75,32 +121,18 @@ fn with_bases(Context { scop, ids, .. }: &Context, inner: &For) -> Option<Node> 
     if !is_certain || loads.len() <= MOST_ADDRESSES {
         return None;
     }
-    let variable = |element: &Element| scop.region.variable(element.variable);
+    let variable = |element: &Element| context.scop.region.variable(element.variable);
     loads.retain(|load| {
         !stores.contains(&&Value::Element((*load).clone())) && variable(load).element.scalar().is_some()
     });
 
+    let bases = Bases::new(context, &loads, inner.counter, &inner.first, 2);
     let mut body = inner.body.clone();
-    let mut before = Vec::new();
-    while let Some(base) = loads.first().copied() {
-        let strides = strides(variable(base));
-        let near =
-            Vec::from_iter(loads.iter().filter_map(|load| Some((*load, distance(base, load, &strides)?))));
-        loads.retain(|load| near.iter().all(|(own, _)| own != load));
-        if near.len() < 2 {
-            continue;
-        }
-        let pointer = ids.temporary();
-        let ty = Ty::Pointer(Ty::Source(variable(base).element.clone()).into());
-        let address = Value::Address(Value::Element(base.clone()).into());
-        let definition =
-            Definition::temporary(pointer, format!("{}_base", variable(base).stem()), ty, Some(address));
-        before.extend(Node::at(&[definition.node(), Node::Hidden(pointer)], inner.counter, &inner.first));
-        for (load, distance) in near {
-            let new = Value::Temporary(pointer).index(inner.counter.int() - inner.first.clone() + distance);
-            body.iter_mut().for_each(|node| node.replace(&Value::Element(load.clone()), &new));
-        }
+    for load in loads {
+        let Some(new) = bases.element(load, inner.counter.int() - inner.first.clone()) else { continue };
+        body.iter_mut().for_each(|node| node.replace(&Value::Element(load.clone()), &new));
     }
+    let before = bases.definitions;
     let body = Node::at(&body, inner.counter, &(inner.counter.int() + inner.first.clone()));
     let from_zero =
         For { first: 0.into(), last: inner.last.clone() - inner.first.clone(), ..inner.around(body) };

@@ -20,6 +20,7 @@ mod pays;
 mod product;
 mod registers;
 mod selects;
+mod slide;
 mod steps;
 mod strides;
 mod strips;

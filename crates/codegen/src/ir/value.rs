@@ -52,8 +52,8 @@ pub enum VectorOp {
     Bits(Box<Value>),
     /// Each element of another vector, converted.
     Convert(Box<Value>),
-    /// A macro on two vectors of this type.
-    Apply(&'static Shared, Box<Value>, Box<Value>),
+    /// A macro that gives a vector of this type.
+    Apply(&'static Shared, Vec<Value>),
 }
 
 /// The operands of `$value`, borrowed as it is.
@@ -68,19 +68,17 @@ macro_rules! operands {
             | Value::Test(_)
             | Value::Literal(_)
             | Value::Vector(_, VectorOp::Zero) => Vec::new(),
-            Value::Element(Element { subscripts: all, .. }) | Value::Call(_, all) | Value::List(all) => {
-                all.into_iter().collect()
-            }
+            Value::Element(Element { subscripts: all, .. })
+            | Value::Call(_, all)
+            | Value::List(all)
+            | Value::Vector(_, VectorOp::Apply(_, all)) => all.into_iter().collect(),
             Value::Unary(_, a)
             | Value::Cast(_, a)
             | Value::Member(a, _)
             | Value::Address(a)
             | Value::SizeOf(a)
             | Value::Vector(_, VectorOp::At(a) | VectorOp::Bits(a) | VectorOp::Convert(a)) => vec![a],
-            Value::Binary(_, a, b)
-            | Value::Assign(_, a, b)
-            | Value::Index(a, b)
-            | Value::Vector(_, VectorOp::Apply(_, a, b)) => vec![a, b],
+            Value::Binary(_, a, b) | Value::Assign(_, a, b) | Value::Index(a, b) => vec![a, b],
             Value::Conditional(a, b, c) => vec![a, b, c],
             Value::Apply(..) => unreachable!("its operands are of two kinds"),
         }

@@ -183,15 +183,9 @@ impl Printer<'_> {
             VectorOp::Zero => Text(Level::Unary, format!("({ty}){{0}}")),
             VectorOp::At(first) => Text(Level::Unary, format!("*({ty} *)&{}", operand(first))),
             VectorOp::Bits(other) => Text(Level::Unary, format!("({ty}){}", operand(other))),
-            VectorOp::Apply(function, a, b) => Text(
-                Level::Postfix,
-                format!(
-                    "(({ty}){}({}, {}))",
-                    self.shared(function),
-                    self.initialiser(a),
-                    self.initialiser(b)
-                ),
-            ),
+            VectorOp::Apply(function, operands) => {
+                Text(Level::Postfix, format!("(({ty}){}({}))", self.shared(function), self.list(operands)))
+            }
             VectorOp::Convert(other) => {
                 Text(Level::Postfix, format!("__builtin_convertvector({}, {ty})", self.initialiser(other)))
             }

@@ -29,7 +29,8 @@ use scopc_frontend::Expr;
 use scopc_sched::Run;
 use scopc_sched::product::{Product, Side};
 use scopc_scop::{Result, Scop};
-use vector::{VECTOR_BYTES, Vectors};
+pub use vector::VECTOR_BYTES;
+use vector::Vectors;
 
 /// The most bytes of copies in one tile.
 const LARGEST: i128 = 64 << 20;

@@ -116,8 +116,8 @@ impl Vectors {
                 self.op(ty, VectorOp::Bits(Value::binary(*op, of(a, a.ty), of(b, a.ty)).into()))
             }
             Kind::Binary(BinaryOp::Mul, a, b) if self.has_pairs => {
-                let [a, b] = [a, b].map(|factor| of(factor, wrapping(ty)).into());
-                self.bits(wrapping(ty), ty, self.op(wrapping(ty), VectorOp::Apply(&MULTIPLY, a, b)))
+                let factors = Vec::from([a, b].map(|factor| of(factor, wrapping(ty))));
+                self.bits(wrapping(ty), ty, self.op(wrapping(ty), VectorOp::Apply(&MULTIPLY, factors)))
             }
             Kind::Binary(op, a, b) => {
                 self.bits(wrapping(ty), ty, Value::binary(*op, of(a, wrapping(ty)), of(b, wrapping(ty))))
@@ -128,7 +128,7 @@ impl Vectors {
                         && ty.size() as i128 == self.widest
                         && self.most * self.widest >= NARROWEST =>
                 {
-                    self.op(ty, VectorOp::Apply(function, of(a, ty).into(), of(b, ty).into()))
+                    self.op(ty, VectorOp::Apply(function, vec![of(a, ty), of(b, ty)]))
                 }
                 _ => {
                     let test = Value::binary(*op, of(a, ty), of(b, ty));
