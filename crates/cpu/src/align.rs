@@ -66,13 +66,7 @@ pub fn sweep<'a>(Context { scop, vector_bytes, .. }: &Context, inner: &'a For) -
         _ => is_plain &= part.target().is_none(),
     });
     // It pays where the data comes from a cache, which takes more loops than the array has, apart from planes that take turns.
-    let takes_turns = |subscript: &&Value| {
-        let mut found = false;
-        if let Value::Int(int) = subscript {
-            int.atoms(&mut |atom| found |= matches!(atom, Atom::Floor(..) | Atom::Remainder(..)));
-        }
-        found
-    };
+    let takes_turns = |subscript: &&Value| matches!(subscript, Value::Int(int) if int.has_division());
     let planes = element.subscripts.iter().take_while(takes_turns).count();
     (is_plain && scop.statement(*statement).iterators.len() + planes > element.subscripts.len())
         .then_some(Sweep { op: *op, place, value, ty, lanes })

@@ -181,6 +181,13 @@ impl Int {
         self.terms.get(atom).copied().unwrap_or(0)
     }
 
+    /// Whether one of its terms is a quotient or a remainder.
+    pub fn has_division(&self) -> bool {
+        self.terms
+            .keys()
+            .any(|atom| matches!(atom, Atom::Floor(..) | Atom::Quotient(..) | Atom::Remainder(..)))
+    }
+
     /// The largest magnitude among the factors of its terms.
     pub fn largest_factor(&self) -> i128 {
         self.terms.values().map(|factor| factor.abs()).max().unwrap_or(0)

@@ -1,10 +1,10 @@
 //! Runs a wavefront of tiles with no barriers.
 //!
-//! A line is all tiles with the same first counter, or the same first two if there are more. Threads take lines in the order
-//! of the waves, and each tile waits for its own predecessors. `cpu/runtime/relay.c` has the waiting.
+//! A line is all tiles with the same first counter, or the same first two if there are more. Threads take lines in an order
+//! that has each after its predecessors, and each tile waits for its own predecessors. `cpu/runtime/relay.c` has the waiting.
 
 use scopc_frontend::BinaryOp;
-use scopc_isl::{Dim, Id, Map, Set};
+use scopc_isl::{Dim, Id, Map, PwAff, Set};
 use scopc_sched::{Relay, Run, Tree};
 use scopc_scop::Result;
 
@@ -54,6 +54,8 @@ struct Numbering {
     before: Vec<Node>,
     /// It binds the counters of a line.
     decode: Vec<Node>,
+    /// Whether those are within its band.
+    exists: Condition,
 }
 
 impl Lowering<'_> {
@@ -86,7 +88,8 @@ impl Lowering<'_> {
             return Ok(None);
         }
         let [count, taken, turn] = [(); 3].map(|()| self.ids.counter());
-        let Numbering { before, decode } = self.numbering(&lines, &levels, &inside.context, count, taken)?;
+        let Numbering { before, decode, exists } =
+            self.numbering(&lines, &levels, &inside.context, team.size, [count, taken])?;
 
         let seat = team.seat;
         let position =
@@ -96,7 +99,7 @@ impl Lowering<'_> {
         work.extend((!relay.has_steps).then(|| wait(seat, 0.into())));
         work.extend(self.nodes(relay.body, &within)?);
         fold::follow_tiles(self.stores, &within.outer, inside.outer.len(), &mut work);
-        let exists = open_condition(&self.scop.region, &within.context, &inside.context)?;
+        let exists = exists.and(open_condition(&self.scop.region, &within.context, &inside.context)?);
         let body = [
             vec![bind(taken, "line", 0), set(taken, call(&TAKE, seat, []))],
             decode,
@@ -114,48 +117,73 @@ impl Lowering<'_> {
         Ok(Some(self.unit(domain, place, &inside, vec![Node::Block(code.concat())])))
     }
 
-    /// `lines` has a dimension for each of `levels`. Each wave gets as many numbers as the widest has lines.
+    /// `lines` has a dimension for each of `levels`. With two, a band has one value of the first for each of the `team`, and
+    /// is finished wave by wave before the next. So the data that one line leaves is still in the last cache when its
+    /// successors come. Each band gets as many numbers as the longest has waves, and each wave as the widest has lines.
     fn numbering(
         &self,
         lines: &Set,
         levels: &[Level],
         context: &Set,
-        count: CounterId,
-        taken: CounterId,
+        team: TempId,
+        [count, taken]: [CounterId; 2],
     ) -> Result<Numbering> {
+        use BinaryOp::{Div, Mul, Rem};
         let ends = |values: &Set| open_ends(&self.scop.region, values, context);
         let own = |at: usize, value: Int| bind(levels[at].counter, &self.stem(levels[at].inner), value);
+        let (top, bottom) = ends(&lines.project_out(Dim::Set, 1, levels.len() - 1)?)?;
         if levels.len() == 1 {
-            let (first, last) = ends(lines)?;
-            let before = vec![bind(count, "lines", last.clone() - first.clone() + 1)];
-            return Ok(Numbering { before, decode: vec![own(0, Int::least([first + taken.int(), last]))] });
+            let before = vec![bind(count, "lines", bottom.clone() - top.clone() + 1)];
+            let decode = vec![own(0, Int::least([top + taken.int(), bottom]))];
+            return Ok(Numbering { before, decode, exists: Condition::Always(true) });
         }
-        let [wave, width, waves, across] = [(); 4].map(|()| self.ids.counter());
-        let skewed = lines.apply(&"{ [a, b] -> [a + b, a] }".parse::<Map>()?)?;
+        let [bands, band, skipped, low, high, wave, width, length, waves, across] =
+            [(); 10].map(|()| self.ids.counter());
+        let space = lines.space()?;
+        let row = PwAff::variable(&space, 0)?;
+        let within =
+            row.ge_set(&low.parameter(&space)?)?.intersect(&row.le_set(&high.parameter(&space)?)?)?;
+        let skewed = lines.intersect(&within)?.apply(&"{ [a, b] -> [a + b, a] }".parse::<Map>()?)?;
         let (start, end) = ends(&skewed.project_out(Dim::Set, 1, 1)?)?;
         let named = skewed.set_dim_id(Dim::Set, 0, &Id::new(&wave.parameter_name())?)?;
         let (first, last) = ends(&named.move_dims(Dim::Param, 0, Dim::Set, 0, 1)?)?;
 
-        let length = last.clone() - first.clone() + 1;
-        let is_wider = Condition::compare(length.clone(), Relation::Greater, width.int());
-        let widen = Node::guarded(is_wider, vec![set(width, Value::Int(length))], Vec::new());
-        let by_width = |op, int: Int| Value::binary(op, Value::Int(int), Value::Int(width.int()));
-        let before = vec![
-            bind(width, "width", 0),
-            Node::For(For::new(wave, "each_wave", start.clone(), end.clone(), widen)),
-            bind(count, "lines", 0),
-            set(count, by_width(BinaryOp::Mul, end.clone() - start.clone() + 1)),
-        ];
+        let by = |a: Value, op, b: CounterId| Value::binary(op, a, Value::Int(b.int()));
+        let by_team = |a: Int, op| Value::binary(op, Value::Int(a), Value::Temporary(team));
+        let computed = |counter, stem, value| [bind(counter, stem, 0), set(counter, value)];
+        let raise = |most: CounterId, to: Int| set(most, Value::Int(Int::greatest([most.int(), to])));
         // The upper bounds show that the counters fit their type.
-        let decode = vec![
-            bind(waves, "waves", 0),
-            set(waves, by_width(BinaryOp::Div, taken.int())),
-            bind(across, "across", 0),
-            set(across, by_width(BinaryOp::Rem, taken.int())),
-            bind(wave, "wave", Int::least([start + waves.int(), end])),
-            own(0, Int::least([first + across.int(), last + 1])),
-            own(1, wave.int() - levels[0].counter.int()),
+        let rows = [
+            &computed(skipped, "skipped", by_team(band.int(), Mul))[..],
+            &[bind(low, "band_first", Int::least([top.clone() + skipped.int(), bottom.clone()]))],
+            &[set(skipped, by_team(band.int() + 1, Mul))],
+            &[bind(high, "band_last", Int::least([top.clone() + skipped.int() - 1, bottom.clone()]))],
+        ]
+        .concat();
+        let widen = vec![raise(width, last.clone() - first.clone() + 1)];
+        let measure = [
+            raise(length, end.clone() - start.clone() + 1),
+            Node::For(For::new(wave, "each_wave", start.clone(), end.clone(), widen)),
         ];
-        Ok(Numbering { before, decode })
+        let before = [
+            &computed(bands, "bands", by_team(bottom - top, Div))[..],
+            &[bind(width, "width", 0), bind(length, "length", 0)],
+            &[Node::For(For::new(band, "each_band", 0.into(), bands.int(), [&rows[..], &measure].concat()))],
+            &computed(count, "lines", by(by(Value::Int(bands.int() + 1), Mul, length), Mul, width)),
+        ];
+        let whole_waves = || by(Value::Int(taken.int()), Div, width);
+        let decode = [
+            &computed(band, "band", by(whole_waves(), Div, length))[..],
+            &computed(waves, "waves", by(whole_waves(), Rem, length)),
+            &computed(across, "across", by(Value::Int(taken.int()), Rem, width)),
+            &rows,
+            &[
+                bind(wave, "wave", Int::least([start + waves.int(), end.clone() + 1])),
+                own(0, Int::least([first + across.int(), last.clone() + 1])),
+                own(1, wave.int() - levels[0].counter.int()),
+            ],
+        ];
+        let exists = Condition::compare(levels[0].counter.int(), Relation::AtMost, high.int());
+        Ok(Numbering { before: before.concat(), decode: decode.concat(), exists })
     }
 }
