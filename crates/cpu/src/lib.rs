@@ -22,6 +22,7 @@ mod registers;
 mod selects;
 mod slide;
 mod steps;
+mod streams;
 mod strides;
 mod strips;
 mod team;

@@ -15,11 +15,11 @@ use crate::pays::Pays;
 use crate::product::{self, Workspace, wide};
 use crate::team::{self, Team};
 use crate::{
-    align, bases, carry, crowd, edges, gather, jam, maths, modes, openmp, registers, selects, steps, strides,
-    strips,
+    align, bases, carry, crowd, edges, gather, jam, maths, modes, openmp, registers, selects, steps, streams,
+    strides, strips,
 };
 
-const PASSES: [(&str, Pass); 15] = [
+const PASSES: [(&str, Pass); 16] = [
     ("jam", jam::run),
     ("modes", modes::run),
     ("gather", gather::run),
@@ -32,6 +32,7 @@ const PASSES: [(&str, Pass); 15] = [
     // After jamming, which is what makes elements repeat in a body.
     ("carry", carry::run),
     ("registers", registers::run),
+    ("streams", streams::run),
     ("steps", steps::run),
     // It copies whole loops, so it comes after all that changes a body.
     ("align", align::run),
