@@ -5,6 +5,7 @@
 mod align;
 mod bases;
 mod carry;
+mod crosswise;
 mod crowd;
 mod edges;
 mod gather;
@@ -26,6 +27,7 @@ mod streams;
 mod strides;
 mod strips;
 mod team;
+mod transposes;
 
 use scopc_codegen::{Backend, Generated, Settings, Surroundings};
 use scopc_frontend::{Diagnostic, Region};

@@ -15,11 +15,12 @@ use crate::pays::Pays;
 use crate::product::{self, Workspace, wide};
 use crate::team::{self, Team};
 use crate::{
-    align, bases, carry, crowd, edges, gather, jam, maths, modes, openmp, registers, selects, steps, streams,
-    strides, strips,
+    align, bases, carry, crosswise, crowd, edges, gather, jam, maths, modes, openmp, registers, selects,
+    steps, streams, strides, strips, transposes,
 };
 
-const PASSES: [(&str, Pass); 16] = [
+const PASSES: [(&str, Pass); 17] = [
+    ("transposes", transposes::run),
     ("jam", jam::run),
     ("modes", modes::run),
     ("gather", gather::run),
@@ -94,6 +95,8 @@ impl Loops {
                 otherwise: nodes,
             }];
         }
+        // It takes memory, so it comes before the passes that are told of that.
+        crosswise::run(&workspace, &mut nodes);
 
         let mut memory = Memory::new(checked, ids, team, &|_| true)?;
         if workspace.bytes.get() > 0 {
@@ -124,13 +127,15 @@ impl Loops {
         }
 
         let gains = (!settings.insists).then(|| scopc_sched::gains(checked, options.clone())).transpose()?;
+        let mut support = crew.as_ref().map(team::support).unwrap_or_default();
+        support.extend(transposes::support(&nodes));
         Ok(Loops {
             nodes,
             memory,
             team: team.map(|id| Team::new(id, scop, tree, weighs_sizes, settings.has_pragmas)).transpose()?,
             pays: gains.map(|gains| Pays::new(scop, tree, &gains)).transpose()?,
             wide,
-            support: crew.as_ref().map(team::support).unwrap_or_default(),
+            support,
         })
     }
 }

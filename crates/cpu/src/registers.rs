@@ -34,7 +34,7 @@ fn list(context: &Context, nodes: Vec<Node>) -> Vec<Node> {
 /// How one iteration uses one element.
 pub struct Use {
     pub element: Element,
-    reads: usize,
+    pub reads: usize,
     pub writes: usize,
     /// Whether it is touched whatever the data, so that it is safe to load.
     pub certain: bool,

@@ -31,7 +31,16 @@ fn below(first: &Element, rows: i128) -> Option<Element> {
     Some(element)
 }
 
-fn address(element: &Element) -> Value {
+/// Asks for the cache line at this integer.
+pub fn fetch(address: Value) -> Node {
+    Node::Do(Value::Call(
+        "__builtin_prefetch".into(),
+        vec![address.untyped(), Value::int(0), Value::int(SECOND_LEVEL)],
+    ))
+}
+
+/// As an integer.
+pub fn address(element: &Element) -> Value {
     Value::Address(Value::Element(element.clone()).into()).cast(Scalar::UnsignedLong)
 }
 
@@ -64,8 +73,7 @@ fn fetching(Context { scop, ids, .. }: &Context, inner: &For) -> Option<Node> {
         let turn = Value::binary(BitAnd, Value::Int(inner.counter.int()), Value::int(rows - 1));
         let row = Value::binary(Add, Value::int(rows), turn).cast(Scalar::UnsignedLong);
         let next = Value::binary(Add, address(top), Value::binary(Mul, row, Value::Temporary(pitch)));
-        let arguments = vec![next.untyped(), Value::int(0), Value::int(SECOND_LEVEL)];
-        fetches.push(Node::Do(Value::Call("__builtin_prefetch".into(), arguments)));
+        fetches.push(fetch(next));
     }
     if fetches.is_empty() {
         return None;

@@ -43,7 +43,7 @@ pub use extent::extent;
 pub use gain::{Gain, Gains, gains};
 pub use given::{Claim, Names, Order};
 pub use graph::among;
-pub use machine::{Machine, STREAMING_CORES, TEAM_WORK, THREAD_WORK};
+pub use machine::{CROSSWISE_ROWS, Machine, STREAMING_CORES, TEAM_WORK, THREAD_WORK};
 pub use nest::{Options, schedule};
 pub use promote::{Instances, Local, STORE_LIMIT, Store};
 pub use row::{Row, steps};

@@ -58,6 +58,9 @@ const MANY_CORES: f64 = 64.0;
 /// The most cores that are faster as a wavefront that reads a matrix once than side by side, reading it twice.
 pub const STREAMING_CORES: u16 = 4;
 
+/// The most rows that vectors may run across and get a transposed copy for, which has to stay in the first-level cache.
+pub const CROSSWISE_ROWS: u8 = 64;
+
 /// The bytes that one core gets from beyond its own caches in a cycle: 24 GB/s at 3 GHz.
 pub const BANDWIDTH: f64 = 8.0;
 

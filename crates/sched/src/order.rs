@@ -6,7 +6,7 @@
 use scopc_isl::Result;
 use scopc_scop::StmtId;
 
-use crate::machine::{LOOP_START, Machine, PORTS};
+use crate::machine::{CROSSWISE_ROWS, LOOP_START, Machine, PORTS};
 use crate::nest::{Group, Scheduler, Scope};
 use crate::parallelotope::{Direction, along, directions, is_zero, unit};
 use crate::promote::diagonal;
@@ -22,6 +22,9 @@ const LARGEST_BODY: f64 = 128.0;
 
 /// The cycles of a load from another row of an array, and so often from another page.
 const FAR_LOAD: f64 = 12.0;
+
+/// The loads that take as long as transposing one element.
+const TRANSPOSING: f64 = 1.0;
 
 /// How many recurrences that feed each other run at once.
 const OVERLAP: f64 = 2.0;
@@ -91,6 +94,10 @@ fn cycles(machine: &Machine, shape: &Shape, inner: &Axis, pace: Pace, jams: &[(&
     let mut misses = 0.0;
     // The values that wait for the stores at the end of the body.
     let mut pending = 0.0;
+    let may_transpose =
+        pace == Pace::Vector && jams.is_empty() && (8.0..=CROSSWISE_ROWS.into()).contains(&inner.span);
+    let is_along =
+        |at: usize| inner.direction.iter().enumerate().all(|(own, step)| *step == f64::from(own == at));
     for reference in &shape.references {
         let moves = |(axis, _): &&(&Axis, i64)| stride(reference, &axis.direction) != Stride::None;
         let distinct: f64 = jams.iter().filter(moves).map(|(_, factor)| *factor as f64).product();
@@ -104,6 +111,11 @@ fn cycles(machine: &Machine, shape: &Shape, inner: &Axis, pace: Pace, jams: &[(&
                 misses += if crosses_rows { distinct } else { 0.0 };
             }
             Stride::Unit => memory += distinct * touches,
+            // The references to one array share a transposed copy.
+            Stride::Other if may_transpose && reference.crosswise.is_some_and(is_along) => {
+                let sharers = shape.references.iter().filter(|other| other.variable == reference.variable);
+                memory += touches + lanes * TRANSPOSING / sharers.count() as f64;
+            }
             Stride::Other => memory += distinct * touches * lanes * 2.5,
         }
         if reference.writes {

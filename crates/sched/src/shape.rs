@@ -4,7 +4,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 use scopc_frontend::{
-    Access, BinaryOp, Body, Expr, ExprKind, Lowering, Subscript, VarId, is_library_function, lowering,
+    Access, BinaryOp, Body, Expr, ExprKind, Layout, Lowering, Subscript, VarId, is_library_function, lowering,
 };
 use scopc_isl::{Dim, PwAff, Result, Set, Val};
 use scopc_scop::{Scop, Statement, StmtId};
@@ -45,6 +45,8 @@ pub struct Reference {
     pub has_free_layout: bool,
     /// Whether its last subscript has several cases or a division, which vectors cannot follow.
     pub jumps: bool,
+    /// The iterator that moves it from row to row, if vectors along that can have a transposed copy.
+    pub crosswise: Option<usize>,
 }
 
 impl Reference {
@@ -126,6 +128,10 @@ impl Shape {
         });
         let own =
             scop.dependences.all()?.extract_map(&statement.domain.space()?.map_from_set()?)?.deltas()?;
+        let is_box = is_box(&statement.domain)?;
+        if is_box && accesses.iter().all(|access| access.certain) {
+            mark_crosswise(scop, &mut references);
+        }
         let crosses_rows = |reference: &Reference| {
             let mut outer = reference.subscripts.iter().rev().skip(1).flatten();
             !reference.has_free_layout && outer.any(|slope| slope.last().is_some_and(|step| *step != 0))
@@ -135,7 +141,7 @@ impl Shape {
             spans,
             open,
             toil: toil(&statement.body),
-            is_box: is_box(&statement.domain)?,
+            is_box,
             tied: (0..)
                 .zip(statement.domain.free_dims()?)
                 .filter(|(_, is_free)| !is_free)
@@ -171,6 +177,27 @@ impl Shape {
             .filter(|reference| !reference.subscripts.is_empty())
             .map(|reference| reference.bytes)
             .fold(1.0, f64::max)
+    }
+}
+
+/// Sets [`Reference::crosswise`] for those whose rows and columns are the last two loops, if the statement fills a matrix
+/// in those. Sums along rows are as fast in plain loops.
+fn mark_crosswise(scop: &Scop, references: &mut [Reference]) {
+    let rows = |reference: &Reference| {
+        let [.., Some(row), Some(column)] = &reference.subscripts[..] else { return None };
+        let last = row.len().checked_sub(2)?;
+        match (&row[last..], &column[last..]) {
+            ([1, 0], [0, 1 | -1]) => Some(last),
+            ([0, 1], [1 | -1, 0]) => Some(last + 1),
+            _ => None,
+        }
+    };
+    if references.iter().all(|reference| !reference.writes || rows(reference).is_some()) {
+        for reference in references {
+            let is_table = scop.region.variable(reference.variable).layout == Layout::Table;
+            reference.crosswise =
+                rows(reference).filter(|_| !is_table && [4.0, 8.0].contains(&reference.bytes));
+        }
     }
 }
 
@@ -321,6 +348,7 @@ fn references(scop: &Scop, accesses: &[&Access], lengths: &mut Lengths) -> Resul
                 }
                 _ => false,
             },
+            crosswise: None,
         };
         candidates.push(found.len());
         found.push((access, reference));

@@ -344,14 +344,15 @@ impl Scheduler<'_> {
             && !has_temporaries
             && has_inner_loops
             && self.options.machine.vector_bytes > 32;
+        // Fewer vectors of a recurrence would wait for each other.
+        let narrowest =
+            (4.0 * self.options.machine.vector_bytes as f64 / bytes).clamp(NARROWEST / 2.0, NARROWEST);
         // The least size along the innermost row and along the others, for each try.
         let tries = [
             streams.then_some((STREAM, SMALLEST_SIZE)),
             Some((usual, SMALLEST_SIZE)),
-            has_inner_loops
-                .then_some((if is_wide { WIDE_STRIP / bytes } else { NARROWEST / 2.0 }, SMALLEST_SIZE)),
-            (has_inner_loops && has_temporaries && group.joint == Joint::Fused)
-                .then_some((NARROWEST / 2.0, 1.0)),
+            has_inner_loops.then_some((if is_wide { WIDE_STRIP / bytes } else { narrowest }, SMALLEST_SIZE)),
+            (has_inner_loops && has_temporaries && group.joint == Joint::Fused).then_some((narrowest, 1.0)),
         ];
         for (inner, outer) in tries.into_iter().flatten() {
             let slack = |side: &Side| {

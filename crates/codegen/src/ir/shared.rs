@@ -14,3 +14,17 @@ impl PartialEq for Shared {
         self.stem == other.stem
     }
 }
+
+/// A [`Shared`] that declares a function of a back end's run-time code, and names it.
+#[macro_export]
+macro_rules! declared {
+    ($name:ident, $stem:literal, $returns:literal, $function:literal, $parameters:literal) => {
+        static $name: Shared = Shared {
+            stem: $stem,
+            lines: |name| {
+                let declaration = concat!("extern ", $returns, " ", $function, $parameters, ";");
+                vec![declaration.into(), format!("#define {name} {}", $function)]
+            },
+        };
+    };
+}

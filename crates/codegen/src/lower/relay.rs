@@ -11,24 +11,12 @@ use scopc_scop::Result;
 use super::share::{bind, set};
 use super::{Level, Line, Lowering, Place, Unit, fold, tile};
 use crate::{
-    Condition, CounterId, For, Int, Node, Relation, Shared, TempId, Value, open_condition, open_ends,
+    Condition, CounterId, For, Int, Node, Relation, Shared, TempId, Value, declared, open_condition,
+    open_ends,
 };
 
 /// The bytes of each thread's `struct scopc_seat`.
 pub const SEAT_BYTES: i128 = 256;
-
-macro_rules! declared {
-    ($name:ident, $stem:literal, $returns:literal, $function:literal, $parameters:literal) => {
-        static $name: Shared = Shared {
-            stem: $stem,
-            lines: |name| {
-                let declaration = concat!("extern ", $returns, " ", $function, $parameters, ";");
-                vec![declaration.into(), format!("#define {name} {}", $function)]
-            },
-        };
-    };
-}
-pub(super) use declared;
 
 declared!(START, "scopc_start", "void", "scopc_relay_start", "(void *, long)");
 declared!(TAKE, "scopc_take", "long", "scopc_relay_take", "(void *)");

@@ -8,11 +8,10 @@ use scopc_isl::{Dim, Id, Map, Set, Space};
 use scopc_sched::{Cut, Run, Step, THREAD_WORK, Tree, cuts};
 use scopc_scop::Result;
 
-use super::relay::declared;
 use super::{Level, Lowering, Place, Unit, tile};
 use crate::{
     Condition, CounterId, Definition, For, Ids, Int, Load, Node, Relation, Shared, TempId, Ty, Value,
-    open_condition, open_ends,
+    declared, open_condition, open_ends,
 };
 
 /// The most shares for each thread where they take turns, and where their work is too little to say. More would even out

@@ -1,6 +1,6 @@
 //! Asks for what a product will soon copy or update. The pieces are too short for the processor to predict.
 //!
-//! Each address is that of an element which the statement uses, since C does not allow others to be computed.
+//! Each subscript has a value that the statement uses, since C does not allow others to be computed.
 
 use scopc_codegen::{Atom, Condition, CounterId, Int, Node, Relation, Value};
 use scopc_frontend::{Expr, Scalar};
@@ -73,12 +73,20 @@ impl Kernel<'_> {
         let rows = &self.domain.ranges[0].0;
         let columns = &self.domain.ranges[1].0;
         let mut nodes = Vec::new();
-        if self.in_place.is_none() && self.long_depth().is_some() && self.domain.rows.is_empty() {
+        if self.in_place.is_none() && self.long_depth().is_some() {
             let panel = (self.at(Index::Left) - columns.first.clone()).over(self.product.columns().into());
             let row = self.at(Index::Top) + i128::from(self.product.rows) + panel;
             let moves = [(rows.counter, Int::least([row, rows.last.clone()]))];
+            let depth = self.depths()[0].counter;
             for (_, operand) in self.product.formula.side(Side::Rows) {
-                nodes.extend(self.fetch(&operand.expr, &moves, SECOND_LEVEL)?);
+                // In a triangle, that row may lack this point of the depth. Each subscript on its own is still in range.
+                let mut is_mixed = false;
+                self.value(&operand.expr)?.walk(&mut |value| {
+                    is_mixed |= matches!(value, Value::Int(int) if int.mentions(rows.counter) && int.mentions(depth))
+                });
+                if !is_mixed || self.domain.rows.is_empty() {
+                    nodes.extend(self.fetch(&operand.expr, &moves, SECOND_LEVEL)?);
+                }
             }
         }
         Ok(nodes)

@@ -172,8 +172,6 @@ impl Program {
             if is_local && !range.is_live_in && !last.iter().any(|(at, _)| range.writers.contains(at)) {
                 let own =
                     self.temporary(variable, self.element_type(variable), self.variable(variable).rank)?;
-                // Its users walk it side by side with arrays of the same shape.
-                self.variables[own.0].has_free_layout = false;
                 for at in range.statements() {
                     self.redirect(at, [variable, own], &[], |access| range.has(at, access))?;
                 }
