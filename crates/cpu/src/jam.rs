@@ -1,6 +1,6 @@
 //! Unroll-and-jam, by the factors that the schedule gives.
 
-use scopc_codegen::{Atom, CounterId, For, Instance, Int, Node};
+use scopc_codegen::{Atom, Condition, CounterId, For, Instance, Int, Node, Relation};
 use scopc_sched::Run;
 
 use crate::pass::Context;
@@ -52,10 +52,9 @@ fn jammed(loops: &[&For], instance: &Instance, copies: Vec<Vec<(CounterId, i128)
         return vec![Node::Instance(Instance { body, jam: Vec::new(), unaliased_in, ..*instance })];
     };
     let For { counter, step, run, .. } = **outer;
-    let is_rectangular =
-        inside.iter().all(|inner| !inner.first.mentions(counter) && !inner.last.mentions(counter));
     let factor = instance.jam.iter().find(|jam| jam.0 == counter).map(|jam| jam.1);
-    let Some(factor) = factor.filter(|_| is_rectangular && !inside.is_empty() && run == Run::InOrder) else {
+    let factor = factor.filter(|_| !inside.is_empty() && run == Run::InOrder);
+    let Some((factor, is_even)) = factor.and_then(|factor| Some((factor, evenness(outer, inside)?))) else {
         return vec![Node::For(outer.around(jammed(inside, instance, copies)))];
     };
 
@@ -63,5 +62,31 @@ fn jammed(loops: &[&For], instance: &Instance, copies: Vec<Vec<(CounterId, i128)
         .iter()
         .flat_map(|copy| (0..factor).map(move |at| [&copy[..], &[(counter, at * step)]].concat()));
     let body = jammed(inside, instance, more.collect());
-    outer.in_groups(factor, body, || jammed(inside, instance, copies))
+    let single = || jammed(inside, instance, copies);
+    if is_even == Condition::Always(true) {
+        return outer.in_groups(factor, body, single);
+    }
+    Node::guarded(
+        is_even,
+        outer.in_groups(factor, body, single.clone()),
+        vec![Node::For(outer.around(single()))],
+    )
+}
+
+/// When the loops `inside` have the same ends in all iterations of `outer`, as in the tiles away from a diagonal.
+fn evenness(outer: &For, inside: &[&For]) -> Option<Condition> {
+    let mut all = Condition::Always(true);
+    for end in inside.iter().flat_map(|inner| [&inner.first, &inner.last]) {
+        if end.mentions(outer.counter) {
+            // It is monotonic, so equal at both ends of the loop is equal all along it.
+            if !end.levels_off(outer.counter) || inside.iter().any(|inner| end.mentions(inner.counter)) {
+                return None;
+            }
+            let at = |value: &Int| {
+                end.substituted(&|atom| (*atom == Atom::Counter(outer.counter)).then(|| value.clone()))
+            };
+            all = all.and(Condition::compare(at(&outer.first), Relation::Equal, at(&outer.last)));
+        }
+    }
+    Some(all)
 }

@@ -188,6 +188,19 @@ impl Int {
             .any(|atom| matches!(atom, Atom::Floor(..) | Atom::Quotient(..) | Atom::Remainder(..)))
     }
 
+    /// Whether it is the least or the greatest of some sums, of which one has `counter` as a term and the others lack it.
+    pub fn levels_off(&self, counter: CounterId) -> bool {
+        let Some((Atom::Min(parts) | Atom::Max(parts), _)) =
+            self.terms.first_key_value().filter(|_| self.terms.len() == 1)
+        else {
+            return false;
+        };
+        let is_linear = |part: &Int| {
+            !(part.clone() - counter.int() * part.factor(&Atom::Counter(counter))).mentions(counter)
+        };
+        parts.iter().filter(|part| part.mentions(counter)).count() == 1 && parts.iter().all(is_linear)
+    }
+
     /// The largest magnitude among the factors of its terms.
     pub fn largest_factor(&self) -> i128 {
         self.terms.values().map(|factor| factor.abs()).max().unwrap_or(0)

@@ -2,14 +2,15 @@
 //!
 //! Each subscript has a value that the statement uses, since C does not allow others to be computed.
 
-use scopc_codegen::{Atom, Condition, CounterId, Int, Node, Relation, Value};
-use scopc_frontend::{Expr, Scalar};
+use scopc_codegen::{Atom, Condition, CounterId, Element, For, Int, Node, Relation, Value};
+use scopc_frontend::{BinaryOp, Expr, Scalar};
 use scopc_sched::Run;
 use scopc_sched::product::Side;
 use scopc_scop::Result;
 
 use super::domain::Range;
 use super::{Index, Kernel};
+use crate::streams::{address, fetch};
 
 /// The bytes of a cache line.
 const LINE: u64 = 64;
@@ -17,12 +18,34 @@ const LINE: u64 = 64;
 /// How many points of the depth the copy of the columns looks ahead.
 const AHEAD: i128 = 3;
 
+/// The most rows that one block fetches for the next sliver.
+const MOST_ROWS: i128 = 3;
+
 /// The least depth for which a block takes long enough to hide a fetch.
 const SHORTEST: i128 = 32;
 
 /// `__builtin_prefetch`'s numbers for the caches.
 const FIRST_LEVEL: i128 = 3;
 const SECOND_LEVEL: i128 = 2;
+
+/// The elements in `value` that `counter` selects, unless it has a test.
+fn certain_elements(value: &Value, counter: CounterId) -> Vec<&Element> {
+    let mut elements = Vec::new();
+    let mut is_certain = true;
+    value.walk(&mut |value| match value {
+        _ if value.branches() => is_certain = false,
+        Value::Element(element)
+            if element.subscripts.iter().all(|one| matches!(one, Value::Int(_)))
+                && element.subscripts.iter().any(|one| one.moves_with(counter))
+                && !elements.contains(&element) =>
+        {
+            elements.push(element)
+        }
+        _ => {}
+    });
+    elements.retain(|_| is_certain);
+    elements
+}
 
 impl Kernel<'_> {
     /// The only loop of the depth, if it is a long one.
@@ -33,25 +56,9 @@ impl Kernel<'_> {
     /// Fetches the elements of `expr` that the first counter of `moves` selects, with those counters at their new values.
     fn fetch(&self, expr: &Expr, moves: &[(CounterId, Int)], level: i128) -> Result<Vec<Node>> {
         let value = self.value(expr)?;
-        let mut elements = Vec::new();
-        let mut is_certain = true;
-        value.walk(&mut |value| match value {
-            _ if value.branches() => is_certain = false,
-            Value::Element(element)
-                if element.subscripts.iter().all(|one| matches!(one, Value::Int(_)))
-                    && element
-                        .subscripts
-                        .iter()
-                        .any(|one| matches!(one, Value::Int(int) if int.mentions(moves[0].0)))
-                    && !elements.contains(&value) =>
-            {
-                elements.push(value)
-            }
-            _ => {}
-        });
         let moved = |atom: &Atom| Some(moves.iter().find(|one| *atom == Atom::Counter(one.0))?.1.clone());
-        let each = elements.into_iter().filter(|_| is_certain).map(|element| {
-            let address = Value::Address(element.clone().substituted(&moved).into());
+        let each = certain_elements(&value, moves[0].0).into_iter().map(|element| {
+            let address = Value::Address(Value::Element(element.clone()).substituted(&moved).into());
             let arguments = vec![address, Value::Int(0.into()), Value::Int(level.into())];
             Node::Do(Value::Call("__builtin_prefetch".into(), arguments))
         });
@@ -75,8 +82,11 @@ impl Kernel<'_> {
         let mut nodes = Vec::new();
         if self.in_place.is_none() && self.long_depth().is_some() {
             let panel = (self.at(Index::Left) - columns.first.clone()).over(self.product.columns().into());
-            let row = self.at(Index::Top) + i128::from(self.product.rows) + panel;
-            let moves = [(rows.counter, Int::least([row, rows.last.clone()]))];
+            let panels = self.domain.ranges[1].1.map_or(1, |most| (most / self.product.columns()).max(1));
+            let share =
+                if self.is_strided(Side::Rows, rows) { (self.product.rows + panels - 1) / panels } else { 1 };
+            let share = i128::from(share).min(MOST_ROWS);
+            let first = self.at(Index::Top) + i128::from(self.product.rows) + panel * share;
             let depth = self.depths()[0].counter;
             for (_, operand) in self.product.formula.side(Side::Rows) {
                 // In a triangle, that row may lack this point of the depth. Each subscript on its own is still in range.
@@ -84,7 +94,8 @@ impl Kernel<'_> {
                 self.value(&operand.expr)?.walk(&mut |value| {
                     is_mixed |= matches!(value, Value::Int(int) if int.mentions(rows.counter) && int.mentions(depth))
                 });
-                if !is_mixed || self.domain.rows.is_empty() {
+                for row in (0..share).filter(|_| !is_mixed || self.domain.rows.is_empty()) {
+                    let moves = [(rows.counter, Int::least([first.clone() + row, rows.last.clone()]))];
                     nodes.extend(self.fetch(&operand.expr, &moves, SECOND_LEVEL)?);
                 }
             }
@@ -113,6 +124,43 @@ impl Kernel<'_> {
             return Ok(Vec::new());
         }
         Ok(Node::guarded(exists, self.nest(&[&rows], Run::InOrder, row), Vec::new()))
+    }
+
+    /// For the start of a block: some of its panel's operands in the next tile along the depth. The last slivers share
+    /// those among them. That tile may not exist, so the addresses are computed as integers.
+    pub fn fetch_next_tile(&self) -> Result<Vec<Node>> {
+        let is_tiled = |depth: &&Range| depth.first.as_constant().is_none() && self.domain.columns.is_empty();
+        let Some(depth) = self.long_depth().filter(is_tiled) else { return Ok(Vec::new()) };
+        let columns = self.columns();
+        let slivers =
+            (self.domain.ranges[0].0.last.clone() - self.at(Index::Top)).over(self.product.rows.into());
+        let mut nodes = Vec::new();
+        for (_, operand) in self.product.formula.side(Side::Columns) {
+            let line = i128::from(LINE / operand.ty.size());
+            let first = depth.first.clone() + slivers.clone() * line;
+            let points =
+                Range { last: Int::least([first.clone() + line - 1, depth.last.clone()]), first, ..*depth };
+            let mut fetches = Vec::new();
+            for element in certain_elements(&self.value(&operand.expr)?, depth.counter) {
+                let at = |end: &Int| {
+                    address(element)
+                        .substituted(&|atom| (*atom == Atom::Counter(depth.counter)).then(|| end.clone()))
+                };
+                let length = Value::binary(BinaryOp::Sub, at(&depth.last), at(&depth.first));
+                fetches.push(fetch(Value::binary(BinaryOp::Add, address(element), length)));
+            }
+            let is_strided = self.is_strided(Side::Columns, &columns);
+            let [across, down] =
+                [(&columns, !is_strided), (&points, is_strided)].map(|(range, is_along)| For {
+                    step: if is_along { line } else { 1 },
+                    ..For::new(range.counter, "ahead", range.first.clone(), range.last.clone(), Vec::new())
+                });
+            nodes.extend(
+                (!fetches.is_empty())
+                    .then(|| Node::For(down.around(vec![Node::For(across.around(fetches))]))),
+            );
+        }
+        Ok(nodes)
     }
 
     /// For the copy of a panel at one point of the depth: the same columns, a few points later.
