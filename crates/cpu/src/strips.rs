@@ -8,6 +8,7 @@ use scopc_sched::Run;
 
 use crate::align::step;
 use crate::pass::Context;
+use crate::streams::{address, fetch};
 
 /// The bytes of a cache line, and of the widest strip.
 const LINE: i128 = 64;
@@ -54,8 +55,15 @@ fn fetches(Context { scop, .. }: &Context, outer: &For, around: CounterId) -> Op
         node.walk(&mut |value| match value {
             Value::Element(element) if step(element, inner.counter) == Some(true) => {
                 let row = &element.subscripts[..element.subscripts.len() - 1];
+                // Neighbouring rows get their turn in other iterations.
+                let is_near = |pair: (&Value, &Value)| match pair {
+                    (Value::Int(a), Value::Int(b)) if a.mentions(outer.counter) && outer.step == 1 => {
+                        (a.clone() - b.clone()).as_constant().is_some()
+                    }
+                    (a, b) => a == b,
+                };
                 let is_known = |other: &&Element| {
-                    other.variable == element.variable && other.subscripts.starts_with(row)
+                    other.variable == element.variable && row.iter().zip(&other.subscripts).all(is_near)
                 };
                 if scop.region.variable(element.variable).storage != Storage::Added
                     && row.iter().any(|subscript| subscript.moves_with(outer.counter))
@@ -70,10 +78,7 @@ fn fetches(Context { scop, .. }: &Context, outer: &For, around: CounterId) -> Op
     let mut nodes = Vec::new();
     for element in rows {
         let bytes = i128::from(scop.region.variable(element.variable).element.size()?);
-        let fetch = [Node::Do(Value::Call(
-            "__builtin_prefetch".into(),
-            vec![Value::Address(Value::Element(element.clone()).into())],
-        ))];
+        let fetch = [fetch(address(element))];
         let lines = (0..width * bytes)
             .step_by(LINE as usize)
             .map(|offset| Int::least([inner.first.clone() + offset / bytes, inner.last.clone()]));
