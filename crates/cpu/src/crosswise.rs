@@ -14,11 +14,16 @@ use crate::registers::{Uses, is_plain};
 use crate::streams::{address, fetch};
 use crate::transposes::slope;
 
-/// The columns of a copy, and the most rows and columns that neighbours may add to it.
-const COLUMNS: i128 = 64;
+/// The bytes of all copies of a block, unless that would leave it under [`FEWEST`] columns.
+const ROOM: i128 = 16 << 10;
+const FEWEST: i128 = 16;
+
+/// The most rows and columns that neighbours may add to a copy.
 const HALO: i128 = 16;
 
+/// The bytes of a cache line, and how many bytes ahead a row is fetched.
 const LINE: i128 = 64;
+const AHEAD: i128 = 512;
 
 /// Distances in rows and in columns, as the least and the greatest of each.
 type Reach = [[i128; 2]; 2];
@@ -130,7 +135,7 @@ impl Copy<'_> {
         self.transfer(workspace, Direction::In, ends)
     }
 
-    /// For an iteration of `outer`: a share of the cache lines of the next block. Each takes its own rows in turn.
+    /// For an iteration of `outer`: a share of the cache lines of a later block. Each takes its own rows in turn.
     fn fetch_next(&self, outer: &For) -> Vec<Node> {
         use BinaryOp::{Add, BitAnd, Mul, Sub};
         let size = i128::from(self.of.ty.size());
@@ -143,7 +148,7 @@ impl Copy<'_> {
         let [top, bottom] = self.widened(self.of.reach)[0].clone();
         let pitch = Value::binary(Sub, in_row(Int::least([top.clone() + 1, bottom])), in_row(top.clone()));
         let turn = Value::binary(BitAnd, Value::Int(outer.counter.int()), Value::int(LINE / size - 1));
-        let further = Value::int(self.of.sign * COLUMNS * size).cast(Scalar::UnsignedLong);
+        let further = Value::int(self.of.sign * AHEAD).cast(Scalar::UnsignedLong);
         let each = (0..self.pitch).step_by((LINE / size) as usize).map(|first| {
             let row = Value::binary(Add, turn.clone(), Value::int(first)).cast(Scalar::UnsignedLong);
             let down = Value::binary(Add, in_row(top.clone()), Value::binary(Mul, row, pitch.clone()));
@@ -203,6 +208,8 @@ fn in_blocks(workspace: &Workspace, outer: &For) -> Option<Node> {
         return None;
     }
 
+    let column_bytes: i128 = all.iter().map(|of| rows * i128::from(of.ty.size())).sum();
+    let length = 1 << (ROOM / column_bytes).max(FEWEST).ilog2();
     let [start, end] = [(); 2].map(|()| workspace.ids.counter());
     let [mut before, mut each, mut after] = [const { Vec::new() }; 3];
     let mut bytes = 0;
@@ -224,7 +231,7 @@ fn in_blocks(workspace: &Workspace, outer: &For) -> Option<Node> {
             ],
         };
         let place = Value::Address(Value::Temporary(workspace.scratch).index(bytes.into()).into()).untyped();
-        bytes += copy.pitch * (COLUMNS + width) * size;
+        bytes += copy.pitch * (length + width) * size;
         let stem = format!("{}_crosswise", workspace.scop.region.variable(of.origin.variable).stem());
         before.push(
             Definition::temporary(copy.pointer, stem, Ty::Restricted(Ty::from(of.ty).into()), Some(place))
@@ -244,7 +251,7 @@ fn in_blocks(workspace: &Workspace, outer: &For) -> Option<Node> {
         }
     }
     workspace.reserve(bytes);
-    let last = Int::least([start.int() + COLUMNS - 1, outer.last.clone()]);
+    let last = Int::least([start.int() + length - 1, outer.last.clone()]);
     each.push(Node::For(inner.around(body)));
     let columns = For { first: start.int(), last: end.int(), ..outer.around(each) };
     let block = [
@@ -254,7 +261,7 @@ fn in_blocks(workspace: &Workspace, outer: &For) -> Option<Node> {
         after,
     ];
     let blocks = For {
-        step: COLUMNS,
+        step: length,
         ..For::new(start, "start", outer.first.clone(), outer.last.clone(), block.concat())
     };
     Some(Node::Block(Node::guarded(inner.runs(), vec![Node::For(blocks)], Vec::new())))

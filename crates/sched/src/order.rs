@@ -3,6 +3,8 @@
 //! Both follow from one estimate: the cycles per instance of an innermost loop, with up to two
 //! other loops unrolled into it.
 
+use std::collections::BTreeSet;
+
 use scopc_isl::Result;
 use scopc_scop::StmtId;
 
@@ -79,6 +81,17 @@ fn stride(reference: &Reference, direction: &[f64]) -> Stride {
     }
 }
 
+/// Whether vectors along `inner` need one copy in or out. Memory is idle while that is used, so more would not pay.
+fn suits_a_transposed_copy(shape: &Shape, inner: &Axis) -> bool {
+    let mut transfers = BTreeSet::new();
+    for one in shape.references.iter().filter(|one| stride(one, &inner.direction) == Stride::Other) {
+        let fills = |other: &Reference| other.variable == one.variable && other.writes && !other.reads;
+        transfers.extend((one.reads && !shape.references.iter().any(fills)).then_some((one.variable, false)));
+        transfers.extend(one.writes.then_some((one.variable, true)));
+    }
+    transfers.len() == 1 && (8.0..=CROSSWISE_ROWS.into()).contains(&inner.span)
+}
+
 /// The cycles per instance of the loop along `inner`, with each of `jams` unrolled into it.
 fn cycles(machine: &Machine, shape: &Shape, inner: &Axis, pace: Pace, jams: &[(&Axis, i64)]) -> f64 {
     let copies: f64 = jams.iter().map(|(_, factor)| *factor as f64).product();
@@ -94,8 +107,7 @@ fn cycles(machine: &Machine, shape: &Shape, inner: &Axis, pace: Pace, jams: &[(&
     let mut misses = 0.0;
     // The values that wait for the stores at the end of the body.
     let mut pending = 0.0;
-    let may_transpose =
-        pace == Pace::Vector && jams.is_empty() && (8.0..=CROSSWISE_ROWS.into()).contains(&inner.span);
+    let may_transpose = pace == Pace::Vector && jams.is_empty() && suits_a_transposed_copy(shape, inner);
     let is_along =
         |at: usize| inner.direction.iter().enumerate().all(|(own, step)| *step == f64::from(own == at));
     for reference in &shape.references {
