@@ -61,6 +61,7 @@ impl Backend for OpenMp {
 
     fn rounds(&self) -> &'static [&'static [Pass]] {
         &[
+            &[Pass::Unroll, Pass::Forward, Pass::Split, Pass::DeadWrites, Pass::Privatise],
             STORAGE,
             // An accumulator may gain by its element only once the statement that finishes it is split.
             &[Pass::Map, Pass::DeadWrites, Pass::Peel, Pass::Snapshot],

@@ -155,8 +155,10 @@ impl<'a> Search<'a> {
         let weighs = self.options.tile_size.is_none();
         let leaves = checked.tree().leaves();
         let has_threads = |loops: &[&Loop]| loops.iter().any(|inner| inner.run.has_threads());
-        if !draft.may_suit(passes[passes.len() - 1])? {
-            return Ok(Vec::new());
+        for pass in passes {
+            if !draft.may_suit(*pass)? {
+                return Ok(Vec::new());
+            }
         }
         let is_for_terms = passes.contains(&Pass::Terms);
         let statements = if is_for_terms {

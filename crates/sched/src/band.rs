@@ -165,7 +165,7 @@ impl Scheduler<'_> {
                 && references.any(|reference| {
                     reference.writes
                         && !reference.reads
-                        && reference.subscripts.len() + 2 <= self.shape(*id).spans.len()
+                        && reference.subscripts.len() + 2 <= self.shape(*id).depth()
                 })
         })
     }

@@ -415,7 +415,8 @@ impl<'a> Scheduler<'a> {
     /// The number of loops that the statement needs after those of `scope` and `rows`.
     pub fn rank(&self, id: StmtId, scope: &Scope, rows: &[Row]) -> usize {
         let dims = self.shape(id).spans.len();
-        let slopes = scope.fixed(id).chain(rows.iter().map(|row| row.slope(id)));
+        let still = self.shape(id).still.iter().map(Vec::as_slice);
+        let slopes = still.chain(scope.fixed(id)).chain(rows.iter().map(|row| row.slope(id)));
         dims - directions(dims, slopes).iter().flatten().count()
     }
 

@@ -9,13 +9,16 @@ use scopc_frontend::{
 use scopc_isl::{Dim, PwAff, Result, Set, Val};
 use scopc_scop::{Scop, Statement, StmtId};
 
-use crate::extent::open_iterators;
+use crate::extent::{LONG, extent, open_iterators};
 use crate::parallelotope::{Parallelotope, unit};
 use crate::row::{Slope, slope};
 use crate::{branches, window};
 
 /// The span of a dimension that nothing bounds.
 const UNKNOWN_SPAN: f64 = 1024.0;
+
+/// The same for the only loop of a sweep, which has as many points as a plane would.
+const UNKNOWN_LINE: f64 = UNKNOWN_SPAN * UNKNOWN_SPAN;
 
 /// The iterations that a loop inside a statement is expected to have.
 const INNER_TRIPS: f64 = 32.0;
@@ -78,6 +81,8 @@ pub struct Shape {
     pub is_box: bool,
     /// The iterators whose value follows from the parameters and those before them.
     pub tied: Vec<usize>,
+    /// The slopes of those that have only one value, and so need no loop.
+    pub still: Vec<Slope>,
     pub references: Vec<Reference>,
     /// The arithmetic of one instance, counted in additions.
     pub operations: f64,
@@ -105,6 +110,12 @@ impl Shape {
         let mut spans = spans(&statement.domain, &scop.typical, UNKNOWN_SPAN)?;
         let open = open_iterators(scop, id)?;
         window::recognise(&scop.region, &mut references, &mut spans, &open);
+        if spans.len() == 2 && open.contains(&1) && spans[1] >= LONG && is_line(&references) {
+            spans[1] = UNKNOWN_LINE;
+            references
+                .iter_mut()
+                .for_each(|one| one.lengths.iter_mut().for_each(|length| *length = length.max(UNKNOWN_LINE)));
+        }
         let written: Vec<_> = references
             .iter()
             .filter(|reference| reference.writes)
@@ -132,6 +143,12 @@ impl Shape {
         if is_box && accesses.iter().all(|access| access.certain) {
             mark_crosswise(scop, &mut references);
         }
+        let free = statement.domain.free_dims()?;
+        let tied = Vec::from_iter((0..free.len()).filter(|at| !free[*at]));
+        let mut still = Vec::new();
+        for at in &tied {
+            still.extend((extent(&statement.domain, *at)? == Some(1)).then(|| unit(free.len(), *at)));
+        }
         let crosses_rows = |reference: &Reference| {
             let mut outer = reference.subscripts.iter().rev().skip(1).flatten();
             !reference.has_free_layout && outer.any(|slope| slope.last().is_some_and(|step| *step != 0))
@@ -142,11 +159,8 @@ impl Shape {
             open,
             toil: toil(&statement.body),
             is_box,
-            tied: (0..)
-                .zip(statement.domain.free_dims()?)
-                .filter(|(_, is_free)| !is_free)
-                .map(|one| one.0)
-                .collect(),
+            tied,
+            still,
             distances: Distances(own.project_out_all_params()?.coalesce()?),
             references,
             operations,
@@ -178,6 +192,20 @@ impl Shape {
             .map(|reference| reference.bytes)
             .fold(1.0, f64::max)
     }
+}
+
+/// Whether these are the `references` of a sweep along one line, inside one loop over time, that is not in place.
+fn is_line(references: &[Reference]) -> bool {
+    let is_along = |one: &Reference| matches!(&one.subscripts[..], [Some(slope)] if slope[..] == [0, 1]);
+    let is_fixed = |one: &Reference| {
+        one.subscripts.iter().all(|slope| slope.as_ref().is_some_and(|slope| slope[..] == [0, 0]))
+    };
+    let is_alone =
+        |one: &Reference| references.iter().filter(|other| other.variable == one.variable).count() == 1;
+    references.iter().any(is_along)
+        && references.iter().filter(|one| !one.has_free_layout).all(|one| {
+            if one.writes { is_along(one) && is_alone(one) } else { is_along(one) || is_fixed(one) }
+        })
 }
 
 /// Sets [`Reference::crosswise`] for those whose rows and columns are the last two loops, if the statement fills a matrix

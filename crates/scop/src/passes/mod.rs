@@ -11,6 +11,7 @@ mod peel;
 mod privatise;
 mod reduce;
 mod terms;
+mod unroll;
 
 pub use reduce::accumulation;
 use scopc_frontend::{Access, Extent, Layout, Subscript, VarId, Variable};
@@ -54,6 +55,8 @@ pub enum Pass {
     Overwritten,
     /// Copies a matrix before a nest that overwrites it, for the reads that see only its initial values.
     Initial,
+    /// Writes out the loops over a stencil's window, and over the stages of a time step.
+    Unroll,
 }
 
 impl Pass {
@@ -72,6 +75,7 @@ impl Pass {
         Pass::Halve,
         Pass::Overwritten,
         Pass::Initial,
+        Pass::Unroll,
     ];
 
     /// Its name on the command line.
@@ -91,6 +95,7 @@ impl Pass {
             Pass::Halve => "halve",
             Pass::Overwritten => "overwritten",
             Pass::Initial => "initial",
+            Pass::Unroll => "unroll",
         }
     }
 }
@@ -218,6 +223,8 @@ impl Draft {
                 .statements
                 .iter()
                 .try_fold(false, |found, one| Ok::<_, Error>(found || halve::wraps(program, one)?))?,
+            Pass::Unroll => (0..program.statements.len())
+                .try_fold(false, |found, at| Ok::<_, Error>(found || unroll::suits(program, at)?))?,
             _ => true,
         })
     }
@@ -267,6 +274,7 @@ impl Draft {
                 Pass::Halve => halve::run,
                 Pass::Overwritten => overwritten::run,
                 Pass::Initial => copy::initial,
+                Pass::Unroll => unroll::run,
             };
             let head = |nest: &usize| {
                 let is_inside =
