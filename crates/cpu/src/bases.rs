@@ -7,8 +7,8 @@ use scopc_codegen::{CounterId, Definition, Element, For, Int, Node, TempId, Ty, 
 use scopc_frontend::{Extent, Layout, Variable};
 use scopc_sched::Run;
 
-use crate::align::step;
 use crate::pass::Context;
+use crate::sweep::step;
 
 /// The addresses that fit the registers of x86-64.
 const MOST_ADDRESSES: usize = 12;

@@ -8,10 +8,10 @@ use scopc_codegen::{CounterId, Definition, Direction, Element, For, Instance, In
 use scopc_frontend::{BinaryOp, Layout, Scalar, Storage, VarId};
 use scopc_sched::{CROSSWISE_ROWS, Run};
 
-use crate::align::step;
 use crate::product::Workspace;
 use crate::registers::{Uses, is_plain};
 use crate::streams::{address, fetch};
+use crate::sweep::step;
 use crate::transposes::slope;
 
 /// The bytes of all copies of a block, unless that would leave it under [`FEWEST`] columns.

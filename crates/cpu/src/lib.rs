@@ -26,6 +26,7 @@ mod steps;
 mod streams;
 mod strides;
 mod strips;
+mod sweep;
 mod team;
 mod transposes;
 

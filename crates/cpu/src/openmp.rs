@@ -8,8 +8,8 @@ use scopc_codegen::{
 use scopc_frontend::{Storage, VarId};
 use scopc_sched::Run;
 
-use crate::align;
 use crate::pass::Context;
+use crate::sweep::{Sweep, divides};
 
 /// The reductions by `fmin` and `fmax`. OpenMP's own `min` and `max` can keep a NaN.
 static FMIN: Shared = Shared { stem: "scopc_fmin", lines: |name| declared_reduction(name, "fmin") };
@@ -58,7 +58,7 @@ impl Touched {
 pub fn run(context: &Context, nodes: &mut Vec<Node>) {
     // On Intel's processors, compilers use half of a 512-bit vector unless they are asked. Whole ones lower the
     // clock and divide no faster.
-    let is_wide = context.vector_bytes > 32 && !nodes.iter().any(|node| align::divides(context, node));
+    let is_wide = context.vector_bytes > 32 && !nodes.iter().any(|node| divides(context, node));
     let mut mark = |node: &mut Node| {
         let Node::For(inner) = node else { return };
         let pragma = match inner.run {
@@ -82,7 +82,7 @@ fn simd(context: &Context, inner: &For, is_wide: bool) -> Option<Pragma> {
     if inner.run == Run::SimdReduction && inner.instances().into_iter().all(is_exact) {
         return None;
     }
-    let lanes = align::sweep(context, inner).filter(|_| is_wide).map(|sweep| sweep.lanes);
+    let lanes = Sweep::of(context, inner).filter(|_| is_wide).map(|sweep| sweep.lanes);
     Some(Pragma::Simd { lanes, reductions: reductions(context, inner)? })
 }
 

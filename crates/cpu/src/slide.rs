@@ -9,12 +9,12 @@ use scopc_codegen::{
     Atom, Condition, CounterId, Definition, Element, For, Int, Node, Relation, Shared, Ty, Value, VectorOp,
     VectorTypes,
 };
-use scopc_frontend::{BinaryOp, Expr, ExprKind, Scalar, UnaryOp};
+use scopc_frontend::{BinaryOp, Body, Expr, ExprKind, Scalar, UnaryOp, VarId};
 
-use crate::align::{Sweep, step};
 use crate::bases::Bases;
 use crate::pass::Context;
 use crate::product::VECTOR_BYTES;
+use crate::sweep::{Sweep, step};
 
 const BYTES: i128 = 64;
 
@@ -43,16 +43,25 @@ static SLIDE: Shared = Shared {
     },
 };
 
-/// Whether all arithmetic on elements of arrays in `expr` is in `ty`.
+/// Whether all arithmetic on elements of arrays and on local variables in `expr` is in `ty`.
 fn has_one_type(expr: &Expr, ty: Scalar) -> bool {
     let mut has_element = false;
-    expr.walk(&mut |part| has_element |= part.as_access().is_some_and(|one| !one.subscripts.is_empty()));
+    expr.walk(&mut |part| {
+        has_element |= matches!(part.kind, ExprKind::Variable(_))
+            || part.as_access().is_some_and(|one| !one.subscripts.is_empty())
+    });
     let is_own = |part: &Expr| part.ty.scalar() == Some(ty);
     match &expr.kind {
         ExprKind::Access(_) => true,
         ExprKind::Assign(_, _, value) => is_own(value) && has_one_type(value, ty),
         _ => !has_element || is_own(expr) && expr.operands().into_iter().all(|one| has_one_type(one, ty)),
     }
+}
+
+fn all_have_one_type(body: &Body, ty: Scalar) -> bool {
+    let (own, below) = body.parts();
+    own.into_iter().all(|expr| has_one_type(expr, ty))
+        && below.into_iter().all(|body| all_have_one_type(body, ty))
 }
 
 /// The elements of one row by their distance from the column of the sweep's target, or failing that from one of them.
@@ -80,12 +89,13 @@ fn rows<'a>(loads: &[&'a Element], target: &Element) -> Vec<Row<'a>> {
 /// The loop over vectors, while it is built.
 struct Builder<'a> {
     context: &'a Context<'a>,
+    locals: &'a [VarId],
     ty: Scalar,
     lanes: i128,
     counter: CounterId,
     bases: Bases,
-    /// The vectors in registers, by the element that they start with.
-    slid: Vec<(&'a Element, Value)>,
+    /// The vectors in registers, by the element that they start with, or by their local variable.
+    slid: Vec<(Value, Value)>,
     before: Vec<Node>,
     loads: Vec<Node>,
     moves: Vec<Node>,
@@ -139,7 +149,7 @@ impl<'a> Builder<'a> {
                 0 => vectors[at].clone(),
                 by => self.slide(&vectors[at], &vectors[at + 1], by),
             };
-            self.slid.push((element, value));
+            self.slid.push((Value::Element((*element).clone()), value));
         }
         Some(last * lanes - most)
     }
@@ -148,7 +158,11 @@ impl<'a> Builder<'a> {
     fn lifted(&mut self, value: &Value) -> Option<Value> {
         let mut moves = false;
         Node::Do(value.clone()).atoms(&mut |atom| moves |= *atom == Atom::Counter(self.counter));
+        value.walk(&mut |part| moves |= matches!(part, Value::Variable(id) if self.locals.contains(id)));
         match value {
+            _ if let Some((_, vector)) = self.slid.iter().rfind(|one| one.0 == *value) => {
+                Some(vector.clone())
+            }
             // Adding zero would lose the sign of `-0.0`.
             _ if !moves => {
                 let spread =
@@ -157,10 +171,7 @@ impl<'a> Builder<'a> {
                 self.before.push(definition);
                 Some(vector)
             }
-            Value::Element(element) => match self.slid.iter().find(|one| one.0 == element) {
-                Some((_, vector)) => Some(vector.clone()),
-                None => self.load(element, self.counter.int()),
-            },
+            Value::Element(element) => self.load(element, self.counter.int()),
             Value::Unary(op @ (UnaryOp::Minus | UnaryOp::Plus), a) => {
                 Some(Value::Unary(*op, self.lifted(a)?.into()))
             }
@@ -175,26 +186,29 @@ impl<'a> Builder<'a> {
 /// Runs the vectors of `inner` from `start` on, as far as their loads stay within the elements that it reads up to `last`,
 /// and moves `start` past them.
 pub fn vectors(context: &Context, inner: &For, sweep: &Sweep, start: CounterId, last: &Int) -> Option<Node> {
-    let Sweep { place: Value::Element(target), ty, lanes, .. } = *sweep else { return None };
+    let Sweep { ty, lanes, .. } = *sweep;
     let Context { scop, ids, .. } = context;
-    let new = sweep.new_value();
-    let mut loads = vec![target];
-    new.walk(&mut |value| match value {
-        Value::Element(element) if step(element, inner.counter).is_some() && !loads.contains(&element) => {
-            loads.push(element)
-        }
-        _ => {}
-    });
-    let mut is_uniform =
-        loads.iter().all(|load| scop.region.variable(load.variable).element.scalar() == Some(ty));
-    let (own, _) = scop.statement(inner.instances()[0].statement).body.parts();
-    is_uniform &= matches!(own[..], [whole] if has_one_type(whole, ty));
+    let mut loads = Vec::from_iter(&sweep.stores);
+    for (_, new) in &sweep.assignments {
+        new.walk(&mut |value| match value {
+            Value::Element(element)
+                if step(element, inner.counter).is_some() && !loads.contains(&element) =>
+            {
+                loads.push(element)
+            }
+            _ => {}
+        });
+    }
+    let mut variables = loads.iter().map(|load| &load.variable).chain(&sweep.locals);
+    let is_uniform = variables.all(|id| scop.region.variable(*id).element.scalar() == Some(ty))
+        && inner.instances().iter().all(|one| all_have_one_type(&scop.statement(one.statement).body, ty));
     if !is_uniform || i128::from(context.vector_bytes) != BYTES || ![8, 16].contains(&lanes) {
         return None;
     }
     let bases = Bases::new(context, &loads, inner.counter, &start.int(), 1);
     let mut builder = Builder {
         context,
+        locals: &sweep.locals,
         ty,
         lanes,
         counter: inner.counter,
@@ -204,11 +218,25 @@ pub fn vectors(context: &Context, inner: &For, sweep: &Sweep, start: CounterId, 
         loads: Vec::new(),
         moves: Vec::new(),
     };
-    let reach = rows(&loads[1..], target).iter().filter_map(|row| builder.keep(row)).max()?;
-    let store = Node::assign(builder.load(target, inner.counter.int())?, builder.lifted(&new)?);
+    let reach = rows(&loads[sweep.stores.len()..], &sweep.stores[0])
+        .iter()
+        .filter_map(|row| builder.keep(row))
+        .max()?;
+    let mut steps = Vec::new();
+    for (place, new) in &sweep.assignments {
+        let new = builder.lifted(new)?;
+        steps.push(match place {
+            Value::Element(element) => Node::assign(builder.load(element, inner.counter.int())?, new),
+            _ => {
+                let (definition, vector) = builder.define("local".into(), new);
+                builder.slid.push((place.clone(), vector));
+                definition
+            }
+        });
+    }
 
     let (constant, length) = (ids.temporary(), ids.counter());
-    let body = [builder.loads, vec![store], builder.moves].concat();
+    let body = [builder.loads, steps, builder.moves].concat();
     let each = For { step: lanes, ..For::new(inner.counter, &inner.stem, 0.into(), length.int() - 1, body) };
     let whole = Int::from(Atom::Quotient(last.clone() - start.int() + 1 - reach, lanes)) * lanes;
     let nodes = [

@@ -8,9 +8,9 @@ use scopc_codegen::{Definition, Element, For, Node, Value};
 use scopc_frontend::{BinaryOp, Scalar, Storage};
 use scopc_sched::Run;
 
-use crate::align::step;
 use crate::pass::Context;
 use crate::registers::{Use, Uses};
+use crate::sweep::step;
 
 /// The fewest rows, and the fewest iterations that the loop must be able to have.
 const FEWEST: usize = 4;

@@ -6,9 +6,9 @@ use scopc_codegen::{CounterId, Element, For, Int, Node, Value};
 use scopc_frontend::Storage;
 use scopc_sched::Run;
 
-use crate::align::step;
 use crate::pass::Context;
 use crate::streams::{address, fetch};
+use crate::sweep::step;
 
 /// The bytes of a cache line, and of the widest strip.
 const LINE: i128 = 64;
