@@ -105,6 +105,7 @@ impl Loops {
         if let Some(crew) = crew.as_ref().filter(|crew| crew.has_relay.get()) {
             memory.add_scratch(ids, crew.seat, "seat", SEAT_BYTES);
         }
+        let keeps_memory = crew.is_some() && memory.keep_between_runs();
         let wide = workspace.wide.into_inner();
         let context = Context {
             scop,
@@ -128,6 +129,7 @@ impl Loops {
 
         let gains = (!settings.insists).then(|| scopc_sched::gains(checked, options.clone())).transpose()?;
         let mut support = crew.as_ref().map(team::support).unwrap_or_default();
+        support.extend(keeps_memory.then_some(include_str!("../runtime/keep.c")));
         support.extend(transposes::support(&nodes));
         Ok(Loops {
             nodes,

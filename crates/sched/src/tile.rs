@@ -77,6 +77,8 @@ struct Side {
     is_inner: bool,
     /// Whether each run along it fits one strip. Tiles on a skewed row would only cut the runs in two.
     is_short: bool,
+    /// Whether it is the innermost row of a stencil that is tiled in time. Each run along it has a vector to spare at both ends.
+    is_sweep: bool,
 }
 
 impl Side {
@@ -289,6 +291,7 @@ impl Scheduler<'_> {
                 size: SIZE.max(STEPS_IN_SIDE * skew),
                 is_inner: false,
                 is_short: false,
+                is_sweep: false,
             }
         };
         let mut sides: Vec<_> = group.band.iter().map(side).collect();
@@ -300,8 +303,10 @@ impl Scheduler<'_> {
             }
             let side = &mut sides[inner.at];
             let bytes = self.shape(lead).element_bytes();
+            side.is_sweep = side.skew > 0.0 && !inner.strided && self.rank(lead, scope, &[]) > 2;
             side.size = match inner.strided {
                 true => 2.0 * SIZE,
+                false if side.is_sweep => 2.0 * STRIP / bytes,
                 false if self.rank(lead, scope, &[]) > 2 => STRIP / bytes,
                 false => STREAM / bytes,
             };
@@ -385,11 +390,15 @@ impl Scheduler<'_> {
             side.size = SMALLEST_SIZE;
         }
         let work = self.work(&group.statements, scope);
+        let shortest_sweep = STRIP / self.shape(self.lead(&group.statements, scope)).element_bytes();
         loop {
             let each = self.work(&group.statements, &within(scope, sides));
             let longest_path = each * sides.iter().map(Side::tiles).sum::<f64>();
-            let can_halve =
-                |side: &&mut Side| side.size >= 2.0 * if side.is_inner { NARROWEST } else { SMALLEST_SIZE };
+            let can_halve = |side: &&mut Side| match (side.is_sweep, side.is_inner) {
+                (true, _) => side.size >= 2.0 * shortest_sweep,
+                (_, true) => side.size >= 2.0 * NARROWEST,
+                _ => side.size >= 2.0 * SMALLEST_SIZE.max(2.0 * side.skew),
+            };
             match sides.iter_mut().filter(can_halve).min_by(|a, b| a.tiles().total_cmp(&b.tiles())) {
                 Some(side)
                     if each >= LONG_TILE && 2.0 * work < self.options.machine.most_cores() * longest_path =>

@@ -51,6 +51,31 @@ static HUGE_PAGES: Shared = Shared {
     },
 };
 
+/// `malloc` and `free` for a team's copies, which also take its size. `cpu/runtime/keep.c` has them.
+static BORROW: Shared = Shared {
+    stem: "scopc_borrow",
+    lines: |name| {
+        with_openmp(name, "void *scopc_borrow_block(long, long)", "scopc_borrow_block", "__builtin_malloc")
+    },
+};
+static RETURN: Shared = Shared {
+    stem: "scopc_return",
+    lines: |name| {
+        with_openmp(name, "void scopc_return_block(void *, long)", "scopc_return_block", "__builtin_free")
+    },
+};
+
+fn with_openmp(name: &str, declaration: &str, function: &str, otherwise: &str) -> Vec<String> {
+    vec![
+        "#ifdef _OPENMP".into(),
+        format!("extern {declaration};"),
+        format!("#define {name} {function}"),
+        "#else".into(),
+        format!("#define {name}(block, team) {otherwise}(block)"),
+        "#endif".into(),
+    ]
+}
+
 /// A block on the heap, with room for one copy of something or for one in each thread.
 struct Allocation {
     stem: String,
@@ -77,6 +102,8 @@ pub struct Memory {
     team: Option<TempId>,
     /// Pointers to bytes that each thread has for its own use.
     scratch: Vec<(TempId, Allocation)>,
+    /// Whether the threads' copies outlast a run.
+    keeps: bool,
 }
 
 impl Memory {
@@ -120,6 +147,19 @@ impl Memory {
             .push((pointer, Allocation::new(ids, stem, Scalar::Char.into(), vec![bytes.into()], true)));
     }
 
+    /// Lets the threads' copies outlast a run. Returns whether there are any, which then need `cpu/runtime/keep.c`.
+    pub fn keep_between_runs(&mut self) -> bool {
+        self.keeps = true;
+        self.allocations().any(|heap| self.keeper(heap).is_some())
+    }
+
+    /// The team that borrows `heap`, if one does.
+    fn keeper(&self, heap: &Allocation) -> Option<TempId> {
+        let is_tiny =
+            matches!(&heap.lengths[..], [only] if only.as_constant().is_some_and(|length| length <= SMALL));
+        self.team.filter(|_| self.keeps && heap.is_private && !is_tiny)
+    }
+
     fn allocations(&self) -> impl Iterator<Item = &Allocation> {
         let temporaries = self.temporaries.iter().filter_map(|temporary| temporary.heap.as_ref());
         temporaries.chain(self.scratch.iter().map(|(_, allocation)| allocation))
@@ -148,7 +188,14 @@ impl Memory {
             let fits = format!("{copies}{bytes} <= {STORE_LIMIT}");
             let test = if safe == "1" { fits } else { format!("{safe} && {fits}") };
             printer.line(format!("long {size} = {test} ? ((long)({bytes}) + {}) & -{LINE} : 0;", LINE - 1));
-            printer.line(format!("void *{block} = {size} ? __builtin_malloc({copies}{size} + {LINE}) : 0;"));
+            let all = format!("{copies}{size} + {LINE}");
+            let new = match self.keeper(heap) {
+                Some(team) => {
+                    format!("{}({all}, {})", printer.shared(&BORROW), printer.value(&Value::Temporary(team)))
+                }
+                None => format!("__builtin_malloc({all})"),
+            };
+            printer.line(format!("void *{block} = {size} ? {new} : 0;"));
             if heap.may_be_huge() {
                 printer.line(format!("{}({block}, {copies}{size});", printer.shared(&HUGE_PAGES)));
             }
@@ -163,7 +210,13 @@ impl Memory {
 
     pub(super) fn free(&self, printer: &mut Printer) {
         let free = |heap: &Allocation| {
-            Node::Do(Value::Call("__builtin_free".into(), vec![Value::Temporary(heap.block)]))
+            let block = Value::Temporary(heap.block);
+            Node::Do(match self.keeper(heap) {
+                Some(team) => {
+                    Value::Apply(Value::Shared(&RETURN).into(), vec![block, Value::Temporary(team)])
+                }
+                None => Value::Call("__builtin_free".into(), vec![block]),
+            })
         };
         printer.nodes(&Vec::from_iter(self.allocations().map(free)));
     }
