@@ -4,10 +4,9 @@ use std::cell::{Cell, RefCell};
 
 use scopc_codegen::host::{Memory, NewCode};
 use scopc_codegen::{
-    Crew, Ids, Node, Printer, SEAT_BYTES, Scope, Settings, TileOf, Tuning, Value, fence, lower, verify,
+    Crew, Ids, Node, Printer, SEAT_BYTES, Scope, Settings, TileOf, Tuning, fence, lower, verify,
 };
-use scopc_frontend::BinaryOp;
-use scopc_sched::{Checked, Loop, STREAMING_CORES, Step, Tree};
+use scopc_sched::{Checked, Loop, Step, Tree};
 use scopc_scop::Result;
 
 use crate::pass::{Context, Pass};
@@ -80,21 +79,9 @@ impl Loops {
             has_relay: Cell::new(false),
         });
         let tuning = Some(Tuning { products, scratch, team: crew.as_ref(), is_lean });
-        let mut nodes = lower(checked, tree, ids, tuning)?;
-        if let Some(crew) = &crew
-            && let Some(other) = crowd::schedule(checked, settings)?
-        {
-            let condition = Value::binary(
-                BinaryOp::Gt,
-                Value::Temporary(crew.size),
-                Value::int(i128::from(STREAMING_CORES)),
-            );
-            nodes = vec![Node::If {
-                condition,
-                then: lower(&other, other.tree(), ids, tuning)?,
-                otherwise: nodes,
-            }];
-        }
+        let lower = &|checked: &Checked, tree: &Tree| lower(checked, tree, ids, tuning);
+        let for_any_team = crew.as_ref().map(|crew| crowd::code(checked, settings, crew.size, lower));
+        let mut nodes = for_any_team.transpose()?.flatten().map_or_else(|| lower(checked, tree), Ok)?;
         // It takes memory, so it comes before the passes that are told of that.
         crosswise::run(&workspace, &mut nodes);
 

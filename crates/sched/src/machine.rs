@@ -58,6 +58,9 @@ const MANY_CORES: f64 = 64.0;
 /// The most cores that are faster as a wavefront that reads a matrix once than side by side, reading it twice.
 pub const STREAMING_CORES: u16 = 4;
 
+/// A team with more threads gains by finer tiles in a wavefront.
+pub const CROWD: u16 = 16;
+
 /// The most rows that vectors may run across and get a transposed copy for, which has to stay in the first-level cache.
 pub const CROSSWISE_ROWS: u8 = 64;
 

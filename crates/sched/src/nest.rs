@@ -12,7 +12,7 @@ use scopc_isl::{Map, Result, UnionMap};
 use scopc_scop::{Part, Scop, StmtId};
 
 use crate::graph::{Graph, among};
-use crate::machine::{BANDWIDTH, Machine, TEAM_WORK, THREAD_WORK};
+use crate::machine::{BANDWIDTH, CROWD, Machine, TEAM_WORK, THREAD_WORK};
 use crate::parallelotope::{Parallelotope, directions};
 use crate::product::Product;
 use crate::shape::{Reference, Shape, work};
@@ -123,7 +123,17 @@ pub(crate) struct Groups {
 pub fn schedule(scop: &Scop, options: Options) -> Result<Tree> {
     let dependences = scop.dependences.all()?;
     let (scheduler, whole) = Scheduler::for_cpu(scop, options)?;
-    scheduler.part(&scop.parts, &dependences, &whole)
+    let mut tree = scheduler.part(&scop.parts, &dependences, &whole)?;
+    let Options { machine, tile_size, choices, kept, .. } = &scheduler.options;
+    if machine.cores > Some(CROWD) && tile_size.is_none() && choices.sizes.is_empty() {
+        let is_kept = |part: &Tree| kept.iter().any(|old| old.statements() == part.statements());
+        let parts =
+            if let Tree::Sequence(parts) = &mut tree { parts } else { std::slice::from_mut(&mut tree) };
+        for part in parts.iter_mut().filter(|part| !is_kept(part)) {
+            scheduler.halve_tiles(part);
+        }
+    }
+    Ok(tree)
 }
 
 pub(crate) fn sequence(mut parts: Vec<Tree>) -> Tree {
