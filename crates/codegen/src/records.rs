@@ -79,9 +79,14 @@ impl<Dialect: Spelling> Records<Dialect> {
 
 /// The tests in C that the elements of variable `id` have the layout that no attribute or pragma has changed.
 pub fn layout_tests(printer: &Printer, region: &Region, id: VarId) -> Vec<String> {
+    tests_of(&first_element(printer, region, id), &region.variable(id).element)
+}
+
+/// As C, for `sizeof` and `__typeof__`.
+pub fn first_element(printer: &Printer, region: &Region, id: VarId) -> String {
     let variable = region.variable(id);
     let subscripts = if variable.layout.is_flat() { 1 } else { variable.rank };
-    tests_of(&format!("{}{}", printer.variable(id), "[0]".repeat(subscripts)), &variable.element)
+    format!("{}{}", printer.variable(id), "[0]".repeat(subscripts))
 }
 
 fn tests_of(place: &str, ty: &Type) -> Vec<String> {

@@ -207,6 +207,7 @@ impl Verifier {
                 require(matches!(operand, Kind::Vector(_)), "a scalar is taken for a vector")?;
                 self.vector(*element)
             }
+            (Value::Address(_), [Kind::Vector(_)]) => Ok(Kind::Unknown),
             (Value::Vector(element, _), _) => self.vector(*element),
             (Value::Index(..), [Kind::Indexable(element), _]) => Ok(element.into()),
             (Value::Index(..), [Kind::Scalar | Kind::Vector(_), _]) => {

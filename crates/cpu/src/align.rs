@@ -7,6 +7,7 @@ use scopc_codegen::{Atom, Condition, Definition, For, Int, Node, Relation, Ty, V
 use scopc_frontend::{BinaryOp, Scalar};
 use scopc_sched::Run;
 
+use crate::bases::MOST_ADDRESSES;
 use crate::pass::Context;
 use crate::slide;
 use crate::sweep::Sweep;
@@ -30,6 +31,16 @@ fn aligned(context: &Context, inner: &For) -> Option<Node> {
         Some(_) => Condition::Always(true),
         None => Condition::compare(high.int(), Relation::AtLeast, low.int() + shortest),
     };
+    let ends = vec![
+        Node::Bind { counter: low, stem: "low".into(), value: inner.first.clone() },
+        Node::Bind { counter: high, stem: "high".into(), value: inner.last.clone() },
+    ];
+    // The ends would cost more in addresses than aligned stores save.
+    if sweep.rows(inner.counter) > MOST_ADDRESSES {
+        let slid = slide::vectors(context, inner, &sweep, low, &high.int())?;
+        let rest = For { first: low.int(), last: high.int(), ..inner.clone() };
+        return Some(Node::Block([ends, vec![slid, Node::For(rest)]].concat()));
+    }
     let vector = |from: &Int, nodes: &[Node]| {
         let body = Node::at(nodes, inner.counter, &(from.clone() + lane.int()));
         Node::For(For { run: Run::Simd, ..For::new(lane, "lane", 0.into(), (lanes - 1).into(), body) })
@@ -69,10 +80,6 @@ fn aligned(context: &Context, inner: &For) -> Option<Node> {
 
     let count = Int::from(Atom::Quotient(high.int() - start.int(), lanes)) * lanes;
     let middle = For { first: start.int(), last: start.int() + count - 1, ..inner.clone() };
-    let ends = vec![
-        Node::Bind { counter: low, stem: "low".into(), value: inner.first.clone() },
-        Node::Bind { counter: high, stem: "high".into(), value: inner.last.clone() },
-    ];
     let long = [before, vec![Node::For(middle)], after].concat();
     Some(Node::Block([ends, Node::guarded(is_long, long, vec![Node::For(inner.clone())])].concat()))
 }

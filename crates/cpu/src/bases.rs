@@ -11,7 +11,7 @@ use crate::pass::Context;
 use crate::sweep::step;
 
 /// The addresses that fit the registers of x86-64.
-const MOST_ADDRESSES: usize = 12;
+pub const MOST_ADDRESSES: usize = 12;
 
 pub fn run(context: &Context, nodes: &mut Vec<Node>) {
     nodes.iter_mut().for_each(|node| node.replace_loops(&|inner| with_bases(context, inner)));

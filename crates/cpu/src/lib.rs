@@ -7,6 +7,7 @@ mod bases;
 mod carry;
 mod crosswise;
 mod crowd;
+mod dots;
 mod edges;
 mod gather;
 mod invariant;

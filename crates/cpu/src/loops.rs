@@ -14,11 +14,11 @@ use crate::pays::Pays;
 use crate::product::{self, Workspace, wide};
 use crate::team::{self, Team};
 use crate::{
-    align, bases, carry, crosswise, crowd, edges, gather, jam, maths, modes, openmp, registers, selects,
-    steps, streams, strides, strips, transposes,
+    align, bases, carry, crosswise, crowd, dots, edges, gather, jam, maths, modes, openmp, registers,
+    selects, steps, streams, strides, strips, transposes,
 };
 
-const PASSES: [(&str, Pass); 17] = [
+const PASSES: [(&str, Pass); 18] = [
     ("transposes", transposes::run),
     ("jam", jam::run),
     ("modes", modes::run),
@@ -32,6 +32,7 @@ const PASSES: [(&str, Pass); 17] = [
     // After jamming, which is what makes elements repeat in a body.
     ("carry", carry::run),
     ("registers", registers::run),
+    ("dots", dots::run),
     ("streams", streams::run),
     ("steps", steps::run),
     // It copies whole loops, so it comes after all that changes a body.
@@ -100,6 +101,7 @@ impl Loops {
             memory: &memory,
             team,
             vector_bytes: options.machine.vector_bytes,
+            adds_pairs: options.machine.adds_pairs,
             weighs_sizes,
             // Only a nest that is tiled in time sees its rows again soon enough for short code to matter less.
             aligns: !is_lean || has_loop(tree, |inner| matches!(inner.step, Step::Wavefront)),

@@ -10,6 +10,8 @@ pub struct Context<'a> {
     pub memory: &'a Memory,
     pub team: Option<TempId>,
     pub vector_bytes: i64,
+    /// As [`scopc_sched::Machine::adds_pairs`].
+    pub adds_pairs: bool,
     /// If not, every version of a loop is taken however small the sizes are at run time.
     pub weighs_sizes: bool,
     /// Whether aligned stores are worth their code.

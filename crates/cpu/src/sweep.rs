@@ -74,6 +74,21 @@ impl Sweep {
         (is_uniform && sweep.stores.len() <= MOST_STORES).then_some(sweep)
     }
 
+    /// The number of rows that `counter` walks along.
+    pub fn rows(&self, counter: CounterId) -> usize {
+        let mut rows = Vec::new();
+        for part in self.assignments.iter().flat_map(|(place, new)| [place, new]) {
+            part.walk(&mut |value| match value {
+                Value::Element(one) if step(one, counter).is_some() => {
+                    let row = (one.variable, &one.subscripts[..one.subscripts.len() - 1]);
+                    rows.extend((!rows.contains(&row)).then_some(row));
+                }
+                _ => {}
+            });
+        }
+        rows.len()
+    }
+
     fn add(&mut self, node: &Node, counter: CounterId) -> Option<()> {
         let (op, place, value) = match node {
             Node::Block(inner) => return inner.iter().try_for_each(|node| self.add(node, counter)),

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use scopc_codegen::host::{Memory, NewCode};
-use scopc_codegen::records::layout_tests;
+use scopc_codegen::records::{first_element, layout_tests};
 use scopc_codegen::{Atom, Element, Int, Node, Printer, TempId, Value, each_element};
 use scopc_frontend::{Storage, VarId};
 use scopc_isl::Set;
@@ -174,10 +174,21 @@ impl NewCode for Caller<'_> {
                 Some(at) => String::clone(&names[at]),
                 None => {
                     let name = printer.temporary(*pointer, &format!("{stem}_packed"));
-                    printer.line(format!(
-                        "{} *{name} = scopc_allocate({count}L * {bytes});",
-                        element.as_deref().unwrap_or("char")
-                    ));
+                    let region = &self.scop.region;
+                    let ty = match (element, self.used.iter().find(|used| *used == id)) {
+                        // A struct may have no name. The comma drops its qualifiers.
+                        (Some(_), Some(id))
+                            if region
+                                .variable(*id)
+                                .element
+                                .record()
+                                .is_some_and(|record| record.name().is_none()) =>
+                        {
+                            format!("__typeof__(((void)0, {}))", first_element(printer, region, *id))
+                        }
+                        _ => element.as_deref().unwrap_or("char").into(),
+                    };
+                    printer.line(format!("{ty} *{name} = scopc_allocate({count}L * {bytes});"));
                     name
                 }
             };

@@ -25,6 +25,9 @@ const LARGEST_BODY: f64 = 128.0;
 /// The cycles of a load from another row of an array, and so often from another page.
 const FAR_LOAD: f64 = 12.0;
 
+/// The bytes of a run through memory that is too short for the processor to follow.
+const BRIEF_RUN: f64 = 128.0;
+
 /// The loads that take as long as transposing one element.
 const TRANSPOSING: f64 = 1.0;
 
@@ -122,7 +125,15 @@ fn cycles(machine: &Machine, shape: &Shape, inner: &Axis, pace: Pace, jams: &[(&
                     jams.iter().any(|(axis, _)| stride(reference, &axis.direction) == Stride::Other);
                 misses += if crosses_rows { distinct } else { 0.0 };
             }
-            Stride::Unit => memory += distinct * touches,
+            Stride::Unit => {
+                memory += distinct * touches;
+                // Runs of a line or two are one stream while they follow each other, and not side by side.
+                let is_moved = |at: usize| reference.subscripts.iter().flatten().any(|slope| slope[at] != 0);
+                let is_brief = inner.span * reference.bytes <= BRIEF_RUN
+                    && shape.spans.len() > 2
+                    && (0..shape.spans.len()).all(is_moved);
+                misses += if is_brief { distinct - 1.0 } else { 0.0 };
+            }
             // The references to one array share a transposed copy.
             Stride::Other if may_transpose && reference.crosswise.is_some_and(is_along) => {
                 let sharers = shape.references.iter().filter(|other| other.variable == reference.variable);

@@ -109,7 +109,7 @@ impl Scheduler<'_> {
         let lead = self.lead(&group.statements, scope);
         // Tiles would only cut its runs through memory short.
         let is_stream = forced.is_none()
-            && group.joint == Joint::Given
+            && (group.joint == Joint::Given || self.scop.statement(lead).reduction.is_some())
             && self.rank(lead, &Scope::default(), &[]) > 2
             && self.product(lead, scope).is_none()
             && group
@@ -172,9 +172,8 @@ impl Scheduler<'_> {
 
         let run = match shared {
             0 => Run::InOrder,
-            1 if self.shape(self.lead(&group.statements, scope)).is_box && work / SHARES < LONG_SHARE => {
-                Run::Threads
-            }
+            // Neighbouring strips of columns share pages and cache lines, so threads do not take turns at those.
+            1 if self.shape(lead).is_box && (work / SHARES < LONG_SHARE || sides[0].is_inner) => Run::Threads,
             _ => Run::UnevenThreads,
         };
         let rows: Vec<_> = sides.into_iter().map(|side| (side.row, side.size as i64)).collect();

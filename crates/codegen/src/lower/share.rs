@@ -94,9 +94,7 @@ impl Lowering<'_> {
             .iter()
             .any(|(leaf, _)| leaf.product.as_ref().is_some_and(|product| !product.is_direct));
         // A thread keeps its data from nest to nest, unless each of those is known to be long.
-        // Nor do threads take turns at strips of columns, where neighbours share pages and cache lines.
-        let is_long =
-            first.run == Run::UnevenThreads && (has_products || load.is_constant() && cuts[0].grain == 1);
+        let is_long = first.run == Run::UnevenThreads && (has_products || load.is_constant());
         let sharing = Sharing::new(self.ids, cuts, is_long);
         let context = inside.context.clone();
         let mut ranges = Vec::new();

@@ -20,6 +20,7 @@ pub mod wide;
 use std::cell::{Cell, RefCell};
 
 use domain::{Domain, Range};
+pub use instruction::MULTIPLY;
 use pairs::Pairs;
 use scopc_codegen::{
     Atom, Condition, CounterId, Definition, For, Ids, Int, Node, Relation, TempId, TileOf, Ty, Value,

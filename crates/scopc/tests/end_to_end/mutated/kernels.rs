@@ -139,7 +139,34 @@ fn stencil(rng: &mut Rng) -> (Vec<Matrix>, String) {
             offsets.iter().map(|[down, along]| from.at(&format!("i {down:+}"), &format!("j {along:+}")));
         format!("{loops}{} = (T)0.2 * ({});\n", to.at("i", "j"), Vec::from_iter(terms).join(" + "))
     };
-    let step = match rng.u8(..4) {
+    let window = |counter| each(counter, &(-reach).to_string(), &(reach + 1).to_string());
+    let [own, new] = [&a, &b].map(|matrix| matrix.at("i", "j"));
+    let step = match rng.u8(..8) {
+        4 => {
+            let (down, along, near) = (window("u"), window("v"), a.at("i + u", "j + v"));
+            format!(
+                "{loops}{{ T sum = 0; {down}{along}sum += {near}; {new} = sum * (T)0.04; }}\n{loops}{own} = {new};"
+            )
+        }
+        5 => {
+            let sides = [("i - 1", "j"), ("i + 1", "j"), ("i", "j - 1"), ("i", "j + 1")]
+                .map(|(y, x)| a.at(y, x))
+                .join(" + ");
+            format!("{}{loops}if ((i + j) % 2 == c) {own} = (T)0.2 * ({sides} + {new});", each("c", "0", "2"))
+        }
+        6 => {
+            let [left, right] = [b.at("i", "j - 1"), b.at("i", "j + 1")];
+            format!(
+                "{loops}{{ T slope = {right} - {left}; {own} = (T)0.3 * ({own} + slope * slope); }}\n{}",
+                sweep(&b, &a)
+            )
+        }
+        7 => format!(
+            "{loops}{own} = (T)1 / (3 + {} * {});\n{}",
+            a.at("i", "j - 1"),
+            a.at("i", "j - 1"),
+            sweep(&b, &a)
+        ),
         0 => sweep(&a, &a),
         1 => format!("{}{loops}{} = {};", sweep(&b, &a), a.at("i", "j"), b.at("i", "j")),
         2 if a.spelling != 1 => {
