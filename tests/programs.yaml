@@ -7,6 +7,10 @@ awkward_macros:
   - 1 new, 0 fallback; i*
 bounds_near_the_limits:
   - 2 new, 1 fallback; lines of i* j
+byte_sums:
+  - 4 new, 0 fallback; i*
+  - 4 new, 0 fallback; j*
+  - 4 new, 0 fallback; i*
 called_from_threads:
   - 8 new, 0 fallback; i*
 calls_keep_their_order:
@@ -31,6 +35,10 @@ counters_after_loops:
   - 56 new, 0 fallback; j* i, k*
 counters_of_strided_nests:
   - 169 new, 0 fallback; i*, k* i, i*
+crosswise:
+  - 6 new, 0 fallback; i* j
+  - 6 new, 0 fallback; i* j
+  - 6 new, 0 fallback; j* i, i* j
 data_dependent_if_ternary:
   - 8 new, 0 fallback; i* j
 declarations:
@@ -127,6 +135,11 @@ near_products:
   - 2 new, 0 fallback; j* i k
   - 2 new, 0 fallback; j* i k
   - 2 new, 0 fallback; at*
+neighbours:
+  - 9 new, 0 fallback; lines of t and i* j
+  - 9 new, 0 fallback; lines of t* i
+  - 9 new, 0 fallback; lines of t* i
+  - 9 new, 0 fallback; i* t j
 non_ascii_comments:
   - 8 new, 0 fallback; i* j
 nonaffine_bounds_and_steps:
@@ -144,8 +157,8 @@ own_openmp:
   - 1 new, 0 fallback; j* i
   - 2 new, 0 fallback; i*
 pipelines:
+  - 4 new, 0 fallback; y_block* x_block x
   - 4 new, 0 fallback; y_block* x_block
-  - 4 new, 0 fallback; y_block* x_block y x
   - 4 new, 0 fallback; x* y
   - 4 new, 0 fallback; x* y
 pivots:
@@ -161,7 +174,7 @@ preprocessor_in_region:
   - 8 new, 0 fallback; i* j
 recurrences:
   - 6 new, 0 fallback; lines of i* j
-  - 6 new, 0 fallback; lines of t and i* j, i j
+  - 6 new, 0 fallback; lines of t and i* j, j* i
   - 6 new, 0 fallback; lines of i* j
 reduction_sum_max:
   - 8 new, 0 fallback; j* i
@@ -177,6 +190,11 @@ scalar_privatisation:
 scans:
   - 1 new, 1 fallback; i* t
   - 1 new, 1 fallback; i*
+short_loops:
+  - 4 new, 0 fallback; lines of t and i* j
+  - 4 new, 0 fallback; i* j u v
+  - 4 new, 0 fallback; i* j
+  - 4 new, 0 fallback; lines of t and i* j
 side_effect_calls:
   - 8 new, 0 fallback; no tiles
 skewed_subscripts:
@@ -237,7 +255,7 @@ windows:
   - 5 new, 3 fallback; c* y x
   - 8 new, 0 fallback; y* x v
 wrap_around:
-  - 3 new, 1 fallback; lines of t* i, i j
+  - 3 new, 1 fallback; lines of t* i, j* i
   - 3 new, 0 fallback; no tiles
   - 1 new, 1 fallback; no tiles
 write_meets_read:

@@ -12,9 +12,10 @@ const SIZES: [(&str, &str); 2] =
     [("linearised_subscripts", "--param n=0..150,m=0..150"), ("vla_parameters", "--param n=0..150,m=0..150")];
 
 /// The files of `tests/programs` in which some region cannot be a design.
-const NOT_WHOLE: &str = "attributes calls_keep_their_order complex_numbers everyday_operators flat_arrays functions gathers \
-    helpers initialisers loops_on_data maths_calls members memory_calls own_openmp pointer_to_a_bound pointers_that_move \
-    scans spellings structs tables_of_rows types_and_literals variable_length_temporaries windows";
+const NOT_WHOLE: &str = "attributes byte_sums calls_keep_their_order complex_numbers crosswise everyday_operators flat_arrays \
+    functions gathers helpers initialisers loops_on_data maths_calls members memory_calls neighbours own_openmp \
+    pointer_to_a_bound pointers_that_move scans spellings structs sweeps tables_of_rows types_and_literals \
+    variable_length_temporaries windows";
 
 pub fn trials() -> Vec<Trial> {
     let mut all = Vec::new();
