@@ -7,7 +7,7 @@ static float wide[ROWS][COLUMNS], tall[COLUMNS][ROWS];
 static double grid[ROWS][COLUMNS], turned[COLUMNS][ROWS];
 static long numbers[ROWS * COLUMNS], moved[ROWS * COLUMNS];
 
-static void reads_across(int rows, int columns) {
+static void reads_across(int rows, int columns, float wide[rows][columns], float tall[columns][rows]) {
 #pragma scop
   for (int i = 1; i < rows - 1; i++)
     for (int j = 1; j < columns; j++)
@@ -15,7 +15,7 @@ static void reads_across(int rows, int columns) {
 #pragma endscop
 }
 
-static void writes_across_and_backwards(int rows, int columns) {
+static void writes_across_and_backwards(int rows, int columns, double grid[rows][columns], double turned[columns][rows]) {
 #pragma scop
   for (int i = 0; i < rows; i++)
     for (int j = columns - 3; j >= 0; j--)
@@ -42,8 +42,8 @@ int main(void) {
   FILL(double, turned, 0.7);
   FILL(long, numbers, 1L << 31);
   for (int at = 0; at < 6; at++) {
-    reads_across(sizes[at][0], sizes[at][1]);
-    writes_across_and_backwards(sizes[at][0], sizes[at][1]);
+    reads_across(sizes[at][0], sizes[at][1], (void *)wide, (void *)tall);
+    writes_across_and_backwards(sizes[at][0], sizes[at][1], (void *)grid, (void *)turned);
     SHOW(tall), SHOW(grid);
     transposes(sizes[at][0], sizes[at][1], numbers, moved);
     SHOW(moved), SHOW(wide);

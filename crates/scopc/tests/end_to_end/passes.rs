@@ -21,6 +21,7 @@ pub fn trials() -> Vec<Trial> {
         without_memory_the_original_runs,
         short_sides_leave_no_thread_idle,
         sweeps_and_closures_get_vectors,
+        test_programs_reach_the_code_that_they_are_for,
         ordered_sums_leave_their_terms_to_threads,
     ]
 }
@@ -44,6 +45,22 @@ fn sweeps_and_closures_get_vectors() {
         closure.matches("Update one block").count() >= 4 && closure.contains("scopc_min_int(sum"),
         "{closure}"
     );
+}
+
+fn test_programs_reach_the_code_that_they_are_for() {
+    for (name, text, least) in [
+        ("neighbours", "Neighbours along the row", 4),
+        ("crosswise", "Fill wide_crosswise", 1),
+        ("crosswise", "Write grid_crosswise", 1),
+        ("byte_sums", "scopc_total(&", 3),
+    ] {
+        let code =
+            scopc("compile --insist --cpu avx512", path(&format!("tests/programs/{name}.c"))).exits(0).stdout;
+        assert!(code.matches(text).count() >= least, "{name}: {text}");
+    }
+    let all = passes("", "tests/programs/short_loops.c");
+    let unrolled = Vec::from_iter(all.iter().map(|steps| steps.iter().any(|step| step.0 == "unroll")));
+    assert_eq!([unrolled[0], unrolled[1], unrolled[3]], [true, false, true]);
 }
 
 fn temporaries_no_longer_hold_back_threads() {

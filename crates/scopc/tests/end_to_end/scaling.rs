@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
         wavefronts_have_no_race,
         a_matrix_is_read_once_by_few_threads_and_twice_by_many,
         the_shares_cover_a_nest_on_any_team,
+        a_crowd_gets_finer_tiles,
     ]
 }
 
@@ -36,6 +37,17 @@ fn simulated_cores_share_the_traffic() {
         assert!(2 * bytes("16 cores", "busiest") < bytes("16 cores", "all"), "{tools}");
     }
     scopc("bench --simulate-cores 1000", path("polybench/gemm.c")).exits(2).says("2..=256");
+}
+
+fn a_crowd_gets_finer_tiles() {
+    let (sizes, file) = ("-DPOLYBENCH_USE_SCALAR_LB --cpu avx2", path("polybench/cholesky.c"));
+    let has_two =
+        |flags| scopc(&format!("compile {sizes} {flags}"), &file).exits(0).stdout.contains("team > 16");
+    assert_eq!(["", "--cores 8", "--cores 64"].map(has_two), [true, false, false]);
+    scopc(&format!("dump script {sizes} --cores 8"), &file).exits(0).says("i by 128");
+    scopc(&format!("dump script {sizes} --cores 64"), &file).exits(0).says("i by 64");
+    let ran = scopc(&format!("bench --runs 1 --simulate-cores 17 {sizes}"), &file).exits(0);
+    assert!(!ran.stdout.contains("wrong"), "{}", ran.stdout);
 }
 
 /// In the simulator, the order of the tiles is as far from that of one thread as their waits allow.
