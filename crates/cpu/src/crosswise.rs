@@ -159,6 +159,9 @@ impl Copy<'_> {
 }
 
 pub fn run(workspace: &Workspace, nodes: &mut [Node]) {
+    // A tile may have other copies.
+    let taken = (workspace.bytes.get() + LINE - 1) / LINE * LINE;
+    let in_blocks = |workspace, outer: &For| in_blocks(workspace, outer, taken);
     let change = |outer: &For| {
         in_blocks(workspace, outer).or_else(|| in_blocks(workspace, &interchanged(workspace, outer)?))
     };
@@ -187,7 +190,8 @@ fn interchanged(workspace: &Workspace, outer: &For) -> Option<For> {
     is_free.then(|| For { run: Run::InOrder, ..inner.around(vec![across]) })
 }
 
-fn in_blocks(workspace: &Workspace, outer: &For) -> Option<Node> {
+/// Its copies lie after the bytes of scratch that are `taken`.
+fn in_blocks(workspace: &Workspace, outer: &For, taken: i128) -> Option<Node> {
     let [Node::For(inner @ For { run: Run::Simd, step: 1, .. })] = &outer.body[..] else { return None };
     let rows = inner.first.most_below(&inner.last).filter(|distance| *distance < CROSSWISE_ROWS.into())? + 1;
     if outer.run != Run::InOrder
@@ -212,7 +216,7 @@ fn in_blocks(workspace: &Workspace, outer: &For) -> Option<Node> {
     let length = 1 << (ROOM / column_bytes).max(FEWEST).ilog2();
     let [start, end] = [(); 2].map(|()| workspace.ids.counter());
     let [mut before, mut each, mut after] = [const { Vec::new() }; 3];
-    let mut bytes = 0;
+    let mut bytes = taken;
     for of in &all {
         let size = i128::from(of.ty.size());
         let [height, width] = of.reach.map(|[low, high]| high - low);
