@@ -3,7 +3,7 @@
 use scopc_codegen::statement_text;
 use scopc_frontend::Storage;
 use scopc_isl::{Dim, Set, Val};
-use scopc_sched::{Checked, Run, Step};
+use scopc_sched::{Checked, Loop, Run, Step};
 use scopc_scop::{Result, Scop, StmtId};
 
 /// The values of the innermost loop, from a multiple of [`ALIGNED`], and those of each other loop but that over time.
@@ -66,6 +66,8 @@ pub fn lines(checked: &Checked) -> Result<Option<Vec<String>>> {
         }
         let is_sweep = loops.first().is_some_and(|outer| matches!(outer.step, Step::Wavefront))
             && loops.last().is_some_and(|inner| inner.run == Run::Simd)
+            // Vectors along diagonals have no counterpart in the source's loops.
+            && Loop::point_rows(&loops).last().and_then(|row| row.source_loop(leaf.statement)) == Some(statement.iterators.len() - 1)
             && leaf.product.is_none()
             && statement
                 .body
