@@ -7,6 +7,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal, kill_process};
 use scopc_codegen::Tool;
 use scopc_driver::Options;
 use scopc_frontend::Compiler;
@@ -151,7 +152,7 @@ impl Workshop {
             None => Some(child.wait()?),
         };
         if status.is_none() {
-            child.kill()?;
+            kill_with_descendants(Pid::from_child(&child));
             child.wait()?;
         }
         Ok(Outcome { status, messages: String::from_utf8_lossy(&fs::read(log)?).into_owned() })
@@ -163,4 +164,17 @@ impl Workshop {
         let outcome = self.finish(command.env("SCOPC_REPORT", &report), limit)?;
         Ok((outcome, String::from_utf8_lossy(&fs::read(report)?).into_owned()))
     }
+}
+
+/// A script or a compiler's driver would leave its children running, and they would slow all that is timed after it. A process
+/// group of their own would not get the terminal's interrupt.
+fn kill_with_descendants(process: Pid) {
+    let id = process.as_raw_nonzero();
+    let children = fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap_or_default();
+    // It may have ended by now.
+    let _ = kill_process(process, Signal::KILL);
+    children
+        .split_whitespace()
+        .filter_map(|child| Pid::from_raw(child.parse().ok()?))
+        .for_each(kill_with_descendants);
 }

@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
         a_matrix_is_read_once_by_few_threads_and_twice_by_many,
         the_shares_cover_a_nest_on_any_team,
         a_crowd_gets_finer_tiles,
+        a_build_that_times_out_leaves_no_core_busy,
     ]
 }
 
@@ -37,6 +38,22 @@ fn simulated_cores_share_the_traffic() {
         assert!(2 * bytes("16 cores", "busiest") < bytes("16 cores", "all"), "{tools}");
     }
     scopc("bench --simulate-cores 1000", path("polybench/gemm.c")).exits(2).says("2..=256");
+}
+
+/// The C compiler is a script whose child never ends when it builds a program.
+fn a_build_that_times_out_leaves_no_core_busy() {
+    let folder = Folder::new();
+    let child = folder.path("child");
+    let script = format!(
+        "case \"$*\" in *-O3*) sleep 100 & echo $! > '{}'; wait;; esac; exec cc \"$@\"",
+        child.display()
+    );
+    let compiler = format!("sh '{}'", folder.write("stuck", script).display());
+    let mut bench = command("bench --no-peers --timeout 2 -DMINI_DATASET", path("polybench/gemm.c"));
+    run(bench.env("CC", compiler)).says("timed out");
+    let id = fs::read_to_string(child).unwrap();
+    let state = fs::read_to_string(format!("/proc/{}/stat", id.trim())).unwrap_or_default();
+    assert!(!state.contains("(sleep) S"), "{state}");
 }
 
 fn a_crowd_gets_finer_tiles() {
