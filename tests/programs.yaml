@@ -56,6 +56,8 @@ flat_arrays:
   - 1 new, 1 fallback; j* i
   - 1 new, 0 fallback; i* j
   - 1 new, 0 fallback; i* j
+fractional_pivot:
+  - 2 new, 0 fallback; lines of i and j* k
 functions:
   - 2 new, 0 fallback; i*, i*, j* i
   - 2 new, 0 fallback; j* i
