@@ -10,6 +10,7 @@ use scopc_sched::Run;
 use crate::bases::MOST_ADDRESSES;
 use crate::pass::Context;
 use crate::slide;
+use crate::streams::address;
 use crate::sweep::Sweep;
 
 /// In a loop with fewer vectors, the next one would wait for the stores that overlap.
@@ -67,8 +68,7 @@ fn aligned(context: &Context, inner: &For) -> Option<Node> {
         );
     }
     // The middle starts at the first aligned element after the first of the loop.
-    let address = Value::Address(Value::Element(sweep.stores[0].clone()).into()).cast(Scalar::UnsignedLong);
-    let position = Value::binary(BinaryOp::Div, address, Value::int(i128::from(ty.size())));
+    let position = Value::binary(BinaryOp::Div, address(&sweep.stores[0]), Value::int(i128::from(ty.size())));
     let excess = Value::binary(BinaryOp::Rem, position, Value::int(lanes)).cast(Scalar::Long);
     before.push(Node::Bind { counter: start, stem: "aligned".into(), value: low.int() + lanes });
     before.extend(Node::at(

@@ -12,7 +12,6 @@ use crate::product::Workspace;
 use crate::registers::{Uses, is_plain};
 use crate::streams::{address, fetch};
 use crate::sweep::step;
-use crate::transposes::slope;
 
 /// The bytes of all copies of a block, unless that would leave it under [`FEWEST`] columns.
 const ROOM: i128 = 16 << 10;
@@ -50,7 +49,7 @@ fn crossed(workspace: &Workspace, uses: &Uses, id: VarId, [outer, inner]: [Count
         .filter(|ty| [4, 8].contains(&ty.size()) && variable.layout != Layout::Table)?;
     let own = Vec::from_iter(uses.0.iter().filter(|usage| usage.element.variable == id));
     let origin = own[0].subscripts()?;
-    let slopes = origin.iter().map(|int| Some([slope(int, outer)?, slope(int, inner)?]));
+    let slopes = origin.iter().map(|int| Some([int.slope(outer)?, int.slope(inner)?]));
     let [planes @ .., [0, 1], [sign @ (1 | -1), 0]] = &slopes.collect::<Option<Vec<_>>>()?[..] else {
         return None;
     };

@@ -17,7 +17,7 @@ const FEWEST: usize = 4;
 const LONG: i128 = 128;
 
 /// `__builtin_prefetch`'s number for the second-level cache.
-const SECOND_LEVEL: i128 = 2;
+pub const SECOND_LEVEL: i128 = 2;
 
 pub fn run(context: &Context, nodes: &mut Vec<Node>) {
     nodes.iter_mut().for_each(|node| node.replace_loops(&|inner| fetching(context, inner)));

@@ -13,9 +13,7 @@ const MOST_STORES: usize = 6;
 pub fn step(element: &Element, counter: CounterId) -> Option<bool> {
     let moves = |subscript: &Value| subscript.moves_with(counter);
     match element.subscripts.split_last().filter(|_| element.subscripts.iter().any(moves))? {
-        (Value::Int(last), outer) if !outer.iter().any(moves) => {
-            Some(!(last.clone() - counter.int()).mentions(counter))
-        }
+        (Value::Int(last), outer) if !outer.iter().any(moves) => Some(last.slope(counter) == Some(1)),
         _ => Some(false),
     }
 }

@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use scopc_codegen::{
-    Atom, Condition, CounterId, Definition, For, Int, Name, Node, Relation, Shared, TempId, Ty, Value,
-    declared,
+    Atom, Condition, CounterId, Definition, For, Name, Node, Relation, Shared, TempId, Ty, Value, declared,
 };
 use scopc_frontend::{BinaryOp, Layout, Scalar};
 
@@ -46,12 +45,6 @@ pub fn run(context: &Context, nodes: &mut Vec<Node>) {
     nodes.iter_mut().for_each(|node| node.replace_loops(&|outer| called(context, &copies, outer)));
 }
 
-/// By how much `counter` moves `int`, if that is a constant.
-pub fn slope(int: &Int, counter: CounterId) -> Option<i128> {
-    let factor = int.factor(&Atom::Counter(counter));
-    (!(int.clone() - counter.int() * factor).mentions(counter)).then_some(factor)
-}
-
 /// The type of `place`, and the array or copy that it is in, if it walks `along` a row, and `down` evenly spaced rows.
 fn matrix(
     context: &Context,
@@ -63,7 +56,7 @@ fn matrix(
         Value::Element(element) => {
             let variable = context.scop.region.variable(element.variable);
             let slopes = element.subscripts.iter().map(|subscript| match subscript {
-                Value::Int(int) => Some([slope(int, down)?, slope(int, along)?]),
+                Value::Int(int) => Some([int.slope(down)?, int.slope(along)?]),
                 _ => None,
             });
             let slopes = slopes.collect::<Option<Vec<_>>>()?;
@@ -74,7 +67,7 @@ fn matrix(
             Some((variable.element.scalar().filter(|_| is_even)?, Value::Variable(element.variable)))
         }
         Value::Index(whole, at) if let (Value::Temporary(id), Value::Int(at)) = (&**whole, &**at) => {
-            let ty = copies.get(id).filter(|_| slope(at, along) == Some(1) && slope(at, down) > Some(1))?;
+            let ty = copies.get(id).filter(|_| at.slope(along) == Some(1) && at.slope(down) > Some(1))?;
             Some((*ty, Value::Temporary(*id)))
         }
         _ => None,

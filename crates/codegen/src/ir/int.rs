@@ -195,10 +195,14 @@ impl Int {
         else {
             return false;
         };
-        let is_linear = |part: &Int| {
-            !(part.clone() - counter.int() * part.factor(&Atom::Counter(counter))).mentions(counter)
-        };
-        parts.iter().filter(|part| part.mentions(counter)).count() == 1 && parts.iter().all(is_linear)
+        parts.iter().filter(|part| part.mentions(counter)).count() == 1
+            && parts.iter().all(|part| part.slope(counter).is_some())
+    }
+
+    /// By how much a step of `counter` moves it, if that is a constant.
+    pub fn slope(&self, counter: CounterId) -> Option<i128> {
+        let factor = self.factor(&Atom::Counter(counter));
+        (!(self.clone() - counter.int() * factor).mentions(counter)).then_some(factor)
     }
 
     /// The largest magnitude among the factors of its terms.

@@ -10,7 +10,7 @@ use scopc_scop::Result;
 
 use super::domain::Range;
 use super::{Index, Kernel};
-use crate::streams::{address, fetch};
+use crate::streams::{SECOND_LEVEL, address, fetch};
 
 /// The bytes of a cache line.
 const LINE: u64 = 64;
@@ -24,9 +24,8 @@ const MOST_ROWS: i128 = 3;
 /// The least depth for which a block takes long enough to hide a fetch.
 const SHORTEST: i128 = 32;
 
-/// `__builtin_prefetch`'s numbers for the caches.
+/// `__builtin_prefetch`'s number for the first-level cache.
 const FIRST_LEVEL: i128 = 3;
-const SECOND_LEVEL: i128 = 2;
 
 /// The elements in `value` that `counter` selects, unless it has a test.
 fn certain_elements(value: &Value, counter: CounterId) -> Vec<&Element> {

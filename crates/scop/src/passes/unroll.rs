@@ -15,7 +15,7 @@ use crate::program::{Placed, Program, assignment, cast};
 const LARGEST_WINDOW: usize = 49;
 const MOST_STAGES: usize = 4;
 
-/// The values of the statement's loop at `depth` in their order, if they are at most `most`, and the same whatever the others are.
+/// The values of the statement's loop at `depth` in their order, if they lie in a constant range of at most `most`.
 fn values(statement: &Placed, depth: usize, most: usize) -> Result<Option<Vec<i64>>> {
     let all = statement.domain.project_out_all_params()?;
     let ends = all.dim_min_val(depth)?.to_i64()?.zip(all.dim_max_val(depth)?.to_i64()?);
