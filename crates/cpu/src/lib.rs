@@ -17,6 +17,7 @@ mod maths;
 mod modes;
 mod objection;
 mod openmp;
+mod pages;
 mod pass;
 mod pays;
 mod product;

@@ -14,7 +14,7 @@ use crate::pays::Pays;
 use crate::product::{self, Workspace, wide};
 use crate::team::{self, Team};
 use crate::{
-    align, bases, carry, crosswise, crowd, dots, edges, gather, jam, maths, modes, openmp, registers,
+    align, bases, carry, crosswise, crowd, dots, edges, gather, jam, maths, modes, openmp, pages, registers,
     selects, steps, streams, strides, strips, transposes,
 };
 
@@ -120,6 +120,10 @@ impl Loops {
         let mut support = crew.as_ref().map(team::support).unwrap_or_default();
         support.extend(keeps_memory.then_some(include_str!("../runtime/keep.c")));
         support.extend(transposes::support(&nodes));
+        if let Some(hint) = pages::code(scop, ids)? {
+            nodes.insert(0, hint);
+            support.push(pages::SUPPORT);
+        }
         Ok(Loops {
             nodes,
             memory,

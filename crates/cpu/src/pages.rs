@@ -1,0 +1,140 @@
+//! Tells `runtime/pages.c` of the large arrays that a region fills, so that fresh ones get huge pages.
+
+use std::collections::BTreeMap;
+
+use scopc_codegen::{
+    Condition, Definition, Element, Ids, Int, Node, Shared, Ty, Value, check_ranges, declared,
+    open_condition, open_ends,
+};
+use scopc_frontend::{BinaryOp, Scalar, Storage, VarId};
+use scopc_isl::{Dim, Set};
+use scopc_scop::{Result, Scop};
+
+pub const SUPPORT: &str = include_str!("../runtime/pages.c");
+
+declared!(EXPECT, "scopc_will_fill", "void", "scopc_expect_writes", "(long, unsigned long (*)[2])");
+
+/// The fewest bytes of all arrays that always hold a whole huge page, and the fewest of one that is worth a mention.
+const LEAST: i128 = 4 << 20;
+const LEAST_OF_ONE: i128 = LEAST / 8;
+
+/// A region that fills more arrays is unlikely to find them fresh.
+const MOST_ARRAYS: usize = 8;
+
+/// A box of elements that are all written.
+struct Fill {
+    middle: Value,
+    size: i128,
+    lengths: Vec<Int>,
+    exists: Condition,
+}
+
+impl Fill {
+    fn of(scop: &Scop, variable: VarId, written: &Set) -> Result<Option<Fill>> {
+        let context = &scop.context.context_of(written)?;
+        let written = written.intersect_params(context)?.reset_tuple_id()?.coalesce()?;
+        let rank = written.dim(Dim::Set)?;
+        let Some(size) = scop.region.variable(variable).element.size() else { return Ok(None) };
+        let exists = written.params()?.remove_divs()?.coalesce()?;
+        let mut whole = exists.from_params()?;
+        let mut ends = Vec::new();
+        for dim in 0..rank {
+            let values =
+                written.project_out(Dim::Set, dim + 1, rank - dim - 1)?.project_out(Dim::Set, 0, dim)?;
+            let values = values.remove_divs()?.coalesce()?;
+            if values.n_basic_set()? != 1 || !values.is_bounded()? {
+                return Ok(None);
+            }
+            whole = whole.flat_product(&values)?;
+            ends.push(open_ends(&scop.region, &values, &context.intersect(&exists)?)?);
+        }
+        if !whole.is_subset(&written)? {
+            return Ok(None);
+        }
+        let middles = ends.iter().map(|(first, last)| Value::Int((first.clone() + last.clone()).over(2)));
+        Ok(Some(Fill {
+            middle: Value::Element(Element { variable, subscripts: middles.collect() }),
+            size: size.into(),
+            lengths: ends.into_iter().map(|(first, last)| last - first + 1).collect(),
+            exists: open_condition(&scop.region, &exists, context)?,
+        }))
+    }
+
+    fn constant_bytes(&self) -> Option<i128> {
+        self.lengths.iter().try_fold(self.size, |bytes, length| bytes.checked_mul(length.as_constant()?))
+    }
+
+    /// In `double`, which cannot overflow.
+    fn bytes(&self) -> Value {
+        let times = |all, length: &Int| Value::binary(BinaryOp::Mul, all, Value::Int(length.clone()));
+        self.lengths.iter().fold(Value::Literal(format!("{}.0", self.size)), times)
+    }
+
+    fn row(&self) -> Value {
+        let row = [Value::Address(self.middle.clone().into()), self.bytes()];
+        Value::List(row.map(|value| value.cast(Scalar::UnsignedLong)).into())
+    }
+}
+
+/// The elements that the region is certain to write, of each array that it finds in place.
+fn written(scop: &Scop) -> Result<BTreeMap<VarId, Set>> {
+    let mut all = BTreeMap::<VarId, Set>::new();
+    for statement in &scop.statements {
+        for (access, _) in statement.body.accesses() {
+            let variable = scop.region.variable(access.variable);
+            let is_there = !matches!(variable.storage, Storage::Region | Storage::Statement | Storage::Added);
+            if let Some(relation) = access.must_write().filter(|_| is_there && variable.rank > 0) {
+                let own = statement.domain.apply(relation)?;
+                let known = all.entry(access.variable).or_insert(Set::empty(&own.space()?)?);
+                *known = known.union(&own)?;
+            }
+        }
+    }
+    Ok(all)
+}
+
+/// The code that goes before the region's loops, if it may fill enough.
+pub fn code(scop: &Scop, ids: &Ids) -> Result<Option<Node>> {
+    let written = written(scop)?;
+    if written.len() > 2 * MOST_ARRAYS || scop.is_last_resort {
+        return Ok(None);
+    }
+    let mut fills = Vec::new();
+    for (variable, elements) in &written {
+        fills.extend(Fill::of(scop, *variable, elements)?);
+    }
+    // Beside a matrix, a vector is nothing.
+    let free = |fill: &Fill| fill.lengths.iter().filter(|length| length.as_constant().is_none()).count();
+    let most_free = fills.iter().map(free).max().unwrap_or(0);
+    fills.retain(|fill| {
+        fill.constant_bytes().map_or(free(fill) >= most_free.min(2), |bytes| bytes >= LEAST_OF_ONE)
+    });
+    fills.truncate(MOST_ARRAYS);
+
+    let exist = fills.iter().fold(Condition::Always(true), |all, fill| all.and(fill.exists.clone()));
+    let mut tests = Vec::from_iter((exist != Condition::Always(true)).then_some(Value::Test(exist)));
+    match fills.iter().map(Fill::constant_bytes).sum::<Option<i128>>() {
+        Some(bytes) if bytes < LEAST => return Ok(None),
+        Some(_) => {}
+        None => {
+            let bytes = fills.iter().map(Fill::bytes).reduce(|a, b| Value::binary(BinaryOp::Add, a, b));
+            tests.extend(bytes.map(|bytes| Value::binary(BinaryOp::Ge, bytes, Value::int(LEAST))));
+        }
+    }
+    let (table, count) = (ids.temporary(), fills.len() as i128);
+    let rows = Value::List(fills.iter().map(Fill::row).collect());
+    let then = vec![
+        Node::Comment("These arrays are about to be filled."),
+        Definition::temporary(table, "fills", Ty::from(Scalar::UnsignedLong).array([count, 2]), Some(rows))
+            .node(),
+        Node::Do(Value::Apply(
+            Value::Shared(&EXPECT).into(),
+            vec![Value::int(count), Value::Temporary(table)],
+        )),
+    ];
+    let node = match tests.into_iter().reduce(|a, b| Value::binary(BinaryOp::And, a, b)) {
+        Some(condition) => Node::If { condition, then, otherwise: Vec::new() },
+        None => Node::Block(then),
+    };
+    Ok(check_ranges(&scop.region, std::slice::from_ref(&node), &[]).is_ok().then_some(node))
+}
