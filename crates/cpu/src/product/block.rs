@@ -1,7 +1,7 @@
 //! One block of a product's elements, in registers.
 //!
-//! A block that an edge of the domain cuts goes through a small array. There it takes the updates that only some of its
-//! elements have, before and after those that all have.
+//! A block that lacks some of its elements goes through a small array. The updates that only some of a block's elements have
+//! are made in memory, before and after those that all have.
 //!
 //! Built for narrower vectors than it was tuned for, a block takes several passes, each with a part of every vector.
 
@@ -98,6 +98,8 @@ impl Kernel<'_> {
         for (at, operand) in formula.side(Side::Columns) {
             for (number, (_, column)) in self.places(vectors).take(vectors as usize).enumerate() {
                 let value = self.operand(at, 0.into(), self.at(Index::Vector) + column);
+                let value =
+                    if self.in_place.is_none() { self.vectors.held(operand.ty, value) } else { value };
                 let id = self.workspace.ids.temporary();
                 loaded.insert((at, column), id);
                 nodes.push(
@@ -124,8 +126,8 @@ impl Kernel<'_> {
         nodes
     }
 
-    /// Updates the elements in the small array that have an instance, over this part of the outermost depth.
-    fn fringe(&self, first: Int, last: Int) -> Vec<Node> {
+    /// Updates the elements that have an instance, over this part of the outermost depth. `home` gives the address of a row.
+    fn fringe(&self, first: Int, last: Int, home: &dyn Fn(Int) -> Value) -> Vec<Node> {
         let instances = &self.domain.instances;
         let lanes = i128::from(self.product.lanes);
         let whole = mask_type(self.ty());
@@ -134,7 +136,7 @@ impl Kernel<'_> {
         let depths = self.depths();
         let row = self.at(Index::Row) - self.at(Index::Top);
         let start = self.at(Index::Vector);
-        let place = self.vectors.at(self.ty(), self.edge(row.clone(), start.clone()));
+        let place = self.vectors.at(self.ty(), home(row.clone()).index(start.clone()));
         let mut value = self.vectors.value(&self.product.formula.value, &|leaf| {
             leaf.map_or(place.clone(), |at| self.operand(at, row.clone(), start.clone()))
         });
@@ -257,9 +259,20 @@ impl Kernel<'_> {
         let inner = cuts.only(|one| is_of(one, &depths[1..]));
         let any = outer.somewhere(&block).clip(outermost);
         let all = outer.throughout(&block).clip(outermost);
-        let is_equal = |a: Int, b: Int| Condition::compare(a, Relation::Equal, b);
-        let mut is_plain =
+        let is_plain =
             self.is_full(0).and(self.is_full(1)).and(self.domain.elements.throughout(&block).condition());
+
+        let plain = self.workspace.ids.temporary();
+        let element = self.value(&product.formula.accumulator)?;
+        let home = |row: Int| {
+            let places = [self.in_block(&element, &row, &0.into()), self.edge(row, 0.into())];
+            let [own, small] = places.map(|place| Value::Address(place.into()));
+            match is_plain {
+                Condition::Always(true) => own,
+                Condition::Always(false) => small,
+                _ => Value::Conditional(Value::Temporary(plain).into(), own.into(), small.into()),
+            }
+        };
 
         let mut nodes = Vec::new();
         let mut common = outermost.clone();
@@ -275,12 +288,9 @@ impl Kernel<'_> {
             (common.first, common.last) = (self.at(Index::Start), self.at(Index::End));
             nodes.push(self.bind(Index::Start, "start", start));
             nodes.push(self.bind(Index::End, "end", Int::greatest([all.last, common.first.clone() - 1])));
-            is_plain = is_plain
-                .and(is_equal(common.first.clone(), any.first.clone()))
-                .and(is_equal(common.last.clone(), any.last.clone()));
             let parts = [(any.first, common.first.clone() - 1), (common.last.clone() + 1, any.last)];
             for (at, (first, last)) in parts.into_iter().enumerate().filter(|(at, _)| needs[*at]) {
-                fringes[at] = self.fringe(first, last);
+                fringes[at] = self.fringe(first, last, &home);
             }
         }
         let is_known = matches!(is_plain, Condition::Always(_));
@@ -293,7 +303,6 @@ impl Kernel<'_> {
             // It is read only where it has been filled.
             nodes.push(Node::Filled(self.edge));
         }
-        let plain = self.workspace.ids.temporary();
         if !is_known {
             nodes.push(
                 Definition::temporary(plain, "is_plain", Scalar::Int, Some(Value::Test(is_plain.clone())))
@@ -301,7 +310,6 @@ impl Kernel<'_> {
             );
         }
 
-        let element = self.value(&product.formula.accumulator)?;
         let edge = || Value::Temporary(self.edge);
         let clear = Value::Call(
             "__builtin_memset".into(),
@@ -315,27 +323,20 @@ impl Kernel<'_> {
                 vec![Node::If { condition, then: nodes, otherwise: Vec::new() }]
             }
         };
-        nodes.extend(otherwise([vec![Node::Do(clear)], self.transfer(&element, false), before].concat()));
+        nodes.extend(otherwise([vec![Node::Do(clear)], self.transfer(&element, false)].concat()));
+        nodes.extend(before);
         let step = [self.fetch_next_rows()?, self.step(product.vectors)].concat();
         let shared = [&[&common], &depths[1..]].concat();
         let steps = self.nest(&shared, Run::InOrder, step);
-        let start = |row: i128| {
-            let places = [self.in_block(&element, &row.into(), &0.into()), self.edge(row.into(), 0.into())];
-            let [own, small] = places.map(|place| Value::Address(place.into()));
-            match is_plain {
-                Condition::Always(true) => own,
-                Condition::Always(false) => small,
-                _ => Value::Conditional(Value::Temporary(plain).into(), own.into(), small.into()),
-            }
-        };
         nodes.push(Node::Comment("Update one block in registers."));
         let whole = [
-            self.define_rows(&|row| Some(start(row))).map(Definition::node).collect(),
+            self.define_rows(&|row| Some(home(row.into()))).map(Definition::node).collect(),
             self.widened(self.pass(steps), &shared),
         ]
         .concat();
         nodes.extend(Node::guarded(self.is_narrow(), vec![self.narrow(&shared)], whole));
-        nodes.extend(otherwise([after, self.transfer(&element, true)].concat()));
+        nodes.extend(after);
+        nodes.extend(otherwise(self.transfer(&element, true)));
         Ok(Node::guarded(self.domain.elements.somewhere(&block).condition(), nodes, Vec::new()))
     }
 }

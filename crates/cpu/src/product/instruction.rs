@@ -34,6 +34,22 @@ fn typedef(element: &str, name: &str, bytes: u32) -> String {
     format!("typedef {element} {name} __attribute__((__vector_size__({bytes}), __unused__));")
 }
 
+/// A vector that stays in a register. Where those are scarce, gcc would load it again for each use, and loads become the limit.
+pub static HELD: Shared = Shared {
+    stem: "scopc_held",
+    lines: |name| {
+        vec![
+            "#if defined __SSE2__ && !defined __clang__".into(),
+            format!(
+                "#define {name}(x) __extension__({{ __typeof__(x) {name}_x = x; __asm__(\"\" : \"+v\"({name}_x)); {name}_x; }})"
+            ),
+            "#else".into(),
+            format!("#define {name}(x) (x)"),
+            "#endif".into(),
+        ]
+    },
+};
+
 /// Multiplies the 16-bit halves of two vectors of `unsigned`, and adds the products of each lane.
 pub static MULTIPLY: Shared =
     Shared { stem: "scopc_pairs", lines: |name| by_width(name, "unsigned", multiply) };

@@ -93,20 +93,46 @@ impl Kernel<'_> {
             zeros.push(Node::assign(place, Value::Int(0.into())));
         }
         let is_outer = side == Side::Rows && self.keeps_rows();
-        let nest = |across: &Range, body, run| {
-            let order = if is_outer { [&[across], depths].concat() } else { [depths, &[across]].concat() };
-            self.nest(&order, run, body)
+        let run = match self.domain.ranges.last().is_some_and(|inner| inner.1 >= Some(self.product.lanes)) {
+            is_long if is_outer && is_long || !self.is_strided(side, own) => Run::Simd,
+            _ => Run::InOrder,
         };
+        let order = |across, depths: &[&Range]| -> Vec<Range> {
+            let all = if is_outer { [&[across], depths].concat() } else { [depths, &[across]].concat() };
+            all.into_iter().cloned().collect()
+        };
+        let nest = |order: &[Range], run, body| self.nest(&Vec::from_iter(order), run, body);
+        let whole = |depths: &[&Range]| nest(&order(&all, depths), run, values.clone());
+        let part = |depths: &[&Range]| {
+            let mut outer = order(own, depths);
+            let inner = shadow.clip(&outer.pop().expect("the range is in it"));
+            let rest = shadow.only(|int| !int.mentions(inner.counter)).condition();
+            let row = Node::guarded(rest, vec![self.each(&inner, Run::InOrder, values.clone())], Vec::new());
+            [nest(&order(&all, depths), Run::InOrder, zeros.clone()), nest(&outer, Run::InOrder, row)]
+                .concat()
+        };
+
+        // Blocks read no zeros beyond a diagonal that only moves with their rows.
+        let has_masks = !self.domain.instances.only(|int| int.mentions(self.columns().counter)).is_empty();
+        if let ([depth], Side::Rows, false) = (depths, side, has_masks || shadow.is_empty())
+            && shadow.only(|int| !int.mentions(depth.counter)).is_empty()
+        {
+            let instances = &self.domain.instances;
+            let (any, common) =
+                (instances.somewhere(&[own]).clip(depth), shadow.throughout(&[own]).clip(depth));
+            let span = |first, last| Range { first, last, counter: depth.counter };
+            let mut nodes = whole(&[&common]);
+            if common.first != any.first {
+                nodes.extend(part(&[&span(any.first.clone(), common.first.clone() - 1)]));
+            }
+            if common.last != any.last {
+                nodes.extend(part(&[&span(common.last.clone() + 1, any.last.clone())]));
+            }
+            let has_common = Condition::compare(common.first, Relation::AtMost, common.last);
+            return Ok(Node::guarded(is_full.and(has_common), nodes, part(&[&any])));
+        }
         let is_whole = is_full.and(shadow.throughout(&[&[own], depths].concat()).condition());
-        let mut part = nest(&all, zeros, Run::InOrder);
-        let mut order = if is_outer { [&[own], depths].concat() } else { [depths, &[own]].concat() };
-        let inner = shadow.clip(order.pop().expect("the range is in it"));
-        let rest = shadow.only(|int| !int.mentions(inner.counter)).condition();
-        let row = Node::guarded(rest, vec![self.each(&inner, Run::InOrder, values.clone())], Vec::new());
-        part.extend(self.nest(&order, Run::InOrder, row));
-        let is_long = self.domain.ranges.last().is_some_and(|inner| inner.1 >= Some(self.product.lanes));
-        let run = if is_outer && is_long || !self.is_strided(side, own) { Run::Simd } else { Run::InOrder };
-        Ok(Node::guarded(is_whole, nest(&all, values, run), part))
+        Ok(Node::guarded(is_whole, whole(depths), part(depths)))
     }
 
     pub fn pack_rows(&self, is_ragged: bool) -> Result<Vec<Node>> {

@@ -7,7 +7,7 @@ use scopc_codegen::{Definition, Ids, Node, Shared, TempId, Ty, Value, VectorOp, 
 use scopc_frontend::{BinaryOp, Scalar, UnaryOp};
 use scopc_sched::product::{Kind, Product, Term, mask_type};
 
-use super::instruction::{MULTIPLY, extreme};
+use super::instruction::{HELD, MULTIPLY, extreme};
 
 /// The bytes of the widest vectors that the code is built for. gcc takes wider ones apart through memory, which is slower
 /// than plain loops.
@@ -97,6 +97,16 @@ impl Vectors {
         Value::binary(BinaryOp::Sub, value, self.zero(ty))
     }
 
+    /// Whether a vector of `ty` fills a register, whatever the code is built for.
+    fn is_whole(&self, ty: Scalar) -> bool {
+        i128::from(ty.size()) == self.widest && self.most * self.widest >= NARROWEST
+    }
+
+    /// `vector`, which is then not loaded again.
+    pub fn held(&self, ty: Scalar, vector: Value) -> Value {
+        if self.is_whole(ty) { self.op(ty, VectorOp::Apply(&HELD, vec![vector])) } else { vector }
+    }
+
     /// The same bits as another type.
     fn bits(&self, from: Scalar, to: Scalar, value: Value) -> Value {
         if from == to { value } else { self.op(to, VectorOp::Bits(value.into())) }
@@ -123,11 +133,7 @@ impl Vectors {
                 self.bits(wrapping(ty), ty, Value::binary(*op, of(a, wrapping(ty)), of(b, wrapping(ty))))
             }
             Kind::Extreme(op, a, b) => match extreme(ty, *op == BinaryOp::Lt) {
-                Some(function)
-                    if !self.is_wide
-                        && ty.size() as i128 == self.widest
-                        && self.most * self.widest >= NARROWEST =>
-                {
+                Some(function) if !self.is_wide && self.is_whole(ty) => {
                     self.op(ty, VectorOp::Apply(function, vec![of(a, ty), of(b, ty)]))
                 }
                 _ => {
