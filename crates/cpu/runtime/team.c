@@ -16,18 +16,33 @@ static int scopc_is_child;
 static void scopc_in_child(void) { scopc_is_child = 1; }
 __attribute__((__constructor__)) static void scopc_watch_forks(void) { scopc_at_fork(0, 0, scopc_in_child); }
 
+#if defined __linux__ && (defined __x86_64__ || defined __aarch64__)
+extern long scopc_map(void *, unsigned long, int, int, int, long) __asm__("mmap");
+extern int scopc_unmap(long, unsigned long) __asm__("munmap");
+
+/* `malloc` would touch the block, and freeing it would then interrupt every thread. */
+static int scopc_has_room(unsigned long scopc_bytes) {
+  enum { scopc_read_write = 3, scopc_private_anonymous = 0x22 };
+  long scopc_room = scopc_map(0, scopc_bytes, scopc_read_write, scopc_private_anonymous, -1, 0);
+  return scopc_room != -1 && !scopc_unmap(scopc_room, scopc_bytes);
+}
+#else
+static int scopc_has_room(unsigned long scopc_bytes) {
+  void *volatile scopc_room = __builtin_malloc(scopc_bytes);
+  int scopc_found = scopc_room != 0;
+  __builtin_free(scopc_room);
+  return scopc_found;
+}
+#endif
+
 __attribute__((__weak__)) int scopc_team(void) {
   /* The largest team that has had room for its stacks. OpenMP ends the program if there is none. */
   static __thread int scopc_tried, scopc_fitted;
   int scopc_wanted = scopc_is_child || omp_in_parallel() ? 1 : omp_get_max_threads();
   if (scopc_wanted > scopc_tried && scopc_wanted > 1) {
-    for (scopc_fitted = scopc_tried = scopc_wanted; scopc_fitted > 1; scopc_fitted /= 2) {
-      void *volatile scopc_room = __builtin_malloc((unsigned long)scopc_fitted * (9UL << 20));
-      int scopc_has_room = scopc_room != 0;
-      __builtin_free(scopc_room);
-      if (scopc_has_room)
-        break;
-    }
+    scopc_fitted = scopc_tried = scopc_wanted;
+    while (scopc_fitted > 1 && !scopc_has_room((unsigned long)scopc_fitted * (9UL << 20)))
+      scopc_fitted /= 2;
   }
   return scopc_wanted > 1 && scopc_wanted > scopc_fitted ? scopc_fitted : scopc_wanted;
 }
