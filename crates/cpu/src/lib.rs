@@ -66,12 +66,14 @@ impl Backend for OpenMp {
         &[
             &[Pass::Unroll, Pass::Forward, Pass::Split, Pass::DeadWrites, Pass::Privatise],
             STORAGE,
+            &[Pass::Hoist],
             // An accumulator may gain by its element only once the statement that finishes it is split.
             &[Pass::Map, Pass::DeadWrites, Pass::Peel, Pass::Snapshot],
             &[Pass::Privatise, Pass::Overlap],
             &[Pass::Halve],
             &[Pass::Overwritten],
             &[Pass::Reduce, Pass::Transpose],
+            &[Pass::Intervals],
             &[Pass::Split, Pass::Privatise, Pass::Terms],
         ]
     }

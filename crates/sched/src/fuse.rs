@@ -19,6 +19,7 @@ const LONGEST_SHIFT: i64 = 2;
 
 /// How many groups back a partner is sought.
 const REACH: usize = 8;
+use crate::shape::Shape;
 
 impl Scheduler<'_> {
     /// Joins in `graph` the users of each temporary that has a copy for each iteration, if they can then
@@ -55,6 +56,7 @@ impl Scheduler<'_> {
                 continue;
             }
             joined.join(&users);
+            let parts = graph.components(statements);
             let Some(statements) =
                 joined.components(statements).into_iter().find(|one| one.contains(&users[0]))
             else {
@@ -88,13 +90,26 @@ impl Scheduler<'_> {
             {
                 *graph = joined;
                 groups.push(Group { band: group.band[..1].to_vec(), joint: Joint::Strips, ..group });
-            } else if !group.band.is_empty() && (is_open && is_summed() || bytes > STORE_LIMIT / 2.0) {
+            } else if !group.band.is_empty() && (is_open && is_summed() || bytes > STORE_LIMIT / 2.0)
+                || group.band.len() > 1
+                    && bytes > self.options.machine.cache()
+                    && self.only_joins_copies(&group, &parts)
+            {
                 // They may be able to further in, and apart they would need too much.
                 *graph = joined;
                 groups.push(Group { joint: Joint::Given, ..group });
             }
         }
         Ok(groups)
+    }
+
+    /// Whether all of `group` but one of `parts` computes nothing, and so loses nothing in a wavefront.
+    fn only_joins_copies(&self, group: &Group, parts: &[Vec<StmtId>]) -> bool {
+        let has_work = |shape: &Shape| shape.operations > 0.0 && shape.references.iter().any(|one| one.reads);
+        let computes = |part: &&Vec<StmtId>| {
+            part.iter().any(|id| group.statements.contains(id) && has_work(self.shape(*id)))
+        };
+        matches!(Vec::from_iter(parts.iter().filter(computes))[..], [cycle] if cycle.len() > 1)
     }
 
     /// The outermost loops of `statements` as one, if that is parallel.

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use scopc_frontend::{
     Access, BinaryOp, Body, Expr, ExprKind, Layout, Lowering, Subscript, VarId, is_library_function, lowering,
 };
-use scopc_isl::{Dim, PwAff, Result, Set, Val};
+use scopc_isl::{Dim, Map, PwAff, Result, Set, Val};
 use scopc_scop::{Scop, Statement, StmtId};
 
 use crate::extent::{LONG, extent, open_iterators};
@@ -96,6 +96,8 @@ pub struct Shape {
     pub has_vectors: bool,
     /// Whether it calls the maths library, which keeps a C compiler from making vectors of the source.
     pub has_calls: bool,
+    /// The most iterations of the innermost loop, if its ends move and that is bounded, as in a band matrix.
+    width: Option<f64>,
     pub distances: Distances,
     /// Whether no instance depends on another, and the innermost loop moves along the rows of its arrays.
     pub is_elementwise: bool,
@@ -159,6 +161,7 @@ impl Shape {
             open,
             toil: toil(&statement.body),
             is_box,
+            width: if is_box || free.last() != Some(&true) { None } else { width(&statement.domain)? },
             tied,
             still,
             distances: Distances(own.project_out_all_params()?.coalesce()?),
@@ -177,7 +180,9 @@ impl Shape {
 
     pub fn instances(&self, parallelotope: &Parallelotope) -> f64 {
         let tied = self.tied.iter().map(|at| parallelotope.span(&unit(self.spans.len(), *at)));
-        parallelotope.volume() / tied.product::<f64>() * if self.is_box { 1.0 } else { 0.5 }
+        let last = || parallelotope.span(&unit(self.spans.len(), self.spans.len() - 1));
+        let filled = self.width.map_or(1.0, |width| (2.0 * width / last()).min(1.0));
+        parallelotope.volume() / tied.product::<f64>() * filled * if self.is_box { 1.0 } else { 0.5 }
     }
 
     /// The number of loops that its instances need.
@@ -313,6 +318,13 @@ fn spans(set: &Set, typical: &Set, unknown: f64) -> Result<Vec<f64>> {
         })
     };
     (0..set.dim(Dim::Set)?).map(span).collect()
+}
+
+fn width(domain: &Set) -> Result<Option<f64>> {
+    let last = domain.dim(Dim::Set)? - 1;
+    let pairs = Map::from_domain_and_range(domain, domain)?;
+    let pairs = (0..last).try_fold(pairs, |pairs, at| pairs.equate(Dim::In, at, Dim::Out, at))?;
+    Ok(pairs.deltas()?.project_out_all_params()?.dim_max_val(last)?.to_i64()?.map(|most| most as f64 + 1.0))
 }
 
 fn is_box(domain: &Set) -> Result<bool> {

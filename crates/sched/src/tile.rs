@@ -1,7 +1,7 @@
 //! Decides whether to tile a band, with which sizes, and how threads share the tiles.
 
 use scopc_frontend::{Storage, VarId};
-use scopc_isl::Result;
+use scopc_isl::{Result, UnionMap};
 use scopc_scop::StmtId;
 
 use crate::choices::chosen;
@@ -236,10 +236,21 @@ impl Scheduler<'_> {
             parallel.extend((!row.carries(&group.dependences)?).then_some(at));
             rows.push((at, row.clone()));
         }
-        let comes_apart =
-            Graph::new(self.scop, &group.dependences)?.components(&group.statements).contains(&vec![id]);
-        if !is_cube && !comes_apart {
-            return Ok(None);
+        let comes_apart = |dependences: &UnionMap| -> Result<bool> {
+            Ok(Graph::new(self.scop, dependences)?.components(&group.statements).contains(&vec![id]))
+        };
+        if !is_cube && !comes_apart(&group.dependences)? {
+            // It may read only what other tiles have written, as the middle of a table over intervals does.
+            let size = SIZE as i64;
+            let in_tile =
+                group.band.iter().try_fold(group.dependences.clone(), |left, row| row.ties(&left, size))?;
+            let suits = rows.len() == 2 && parallel.is_empty() && comes_apart(&in_tile)?;
+            return Ok(suits.then(|| Tiling {
+                rows: rows.into_iter().map(|(_, row)| (row, size)).collect(),
+                run: if wants_threads { Run::UnevenThreads } else { Run::InOrder },
+                wavefront: wants_threads,
+                has_products: false,
+            }));
         }
         let Sizes { mut sizes, shared } =
             self.product_sizes(product, if wants_threads { &parallel } else { &[] }, scope)?;

@@ -230,6 +230,13 @@ impl Product {
         }))
     }
 
+    /// With the block that suits a tile with these `spans`.
+    fn within(&self, machine: &Machine, spans: &[f64]) -> Product {
+        let sides = [spans[self.row], spans[self.column]];
+        let (rows, vectors, _) = block(&self.formula, machine, self.lanes, sides, self.is_direct);
+        Product { rows, vectors, ..self.clone() }
+    }
+
     /// The columns of the block in registers.
     pub fn columns(&self) -> i64 {
         self.vectors * self.lanes

@@ -201,6 +201,13 @@ impl Scheduler<'_> {
         }
         let loops = self.source_loops(id);
         let spans = self.spans(id, scope);
+        let product = &match spans[product.column] as i64 {
+            // The tile around it has not been sized for its block.
+            width if scope.tiles > 0 && width < 2 * product.columns() => {
+                Rc::new(product.within(&self.options.machine, &spans))
+            }
+            _ => product.clone(),
+        };
         let mut parallel = Vec::new();
         let cycles = self.shape(id).instances(&self.parallelotope(id, scope)) * product.cycles();
         let wants_threads = match scope.limits.is_empty() {

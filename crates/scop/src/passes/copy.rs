@@ -1,6 +1,6 @@
 //! Lets a statement read from a copy of a matrix that its nest also writes.
 
-use scopc_frontend::{Access, AccessKind, ExprKind, VarId};
+use scopc_frontend::{Access, AccessKind, VarId};
 use scopc_isl::{Dim, Id, Map, MultiAff, PwAff, Result, Set, Space, UnionMap};
 
 use super::{Licence, quoted};
@@ -64,29 +64,9 @@ fn redirect(
     copy: VarId,
     index: fn(&[PwAff]) -> Vec<PwAff>,
 ) -> Result<()> {
-    let mut body = program.statements[at].body.clone();
-    let mut result = Ok(());
-    let each = |access: &mut Access| {
-        if let (Some(own), AccessKind::Read, true) =
-            (&access.index, access.kind, access.is_same_element(read)?)
-        {
-            let new = program.access(
-                copy,
-                AccessKind::Read,
-                &index(&subscripts(own)?),
-                &access.relation.domain()?,
-            )?;
-            *access = Access { certain: access.certain, ..new };
-        }
-        Ok(())
-    };
-    body.rewrite(&mut |expr| {
-        if let ExprKind::Access(access) = &mut expr.kind {
-            result = result.clone().and_then(|()| each(access));
-        }
-    });
-    program.statements[at].statement.body = body;
-    result
+    let is_same =
+        |access: &Access| access.kind == AccessKind::Read && access.is_same_element(read) == Ok(true);
+    program.move_accesses(at, [read.variable, copy], is_same, |own| index(&own))
 }
 
 /// Gives `statement` the body `to[...] = from[...]`.

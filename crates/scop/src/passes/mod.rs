@@ -4,6 +4,8 @@ mod copy;
 mod dead;
 mod forward;
 mod halve;
+mod hoist;
+mod intervals;
 mod map;
 mod overlap;
 mod overwritten;
@@ -57,6 +59,10 @@ pub enum Pass {
     Initial,
     /// Writes out the loops over a stencil's window, and over the stages of a time step.
     Unroll,
+    /// Fills a temporary once where each iteration would fill its own copy with the same values.
+    Hoist,
+    /// Gives the terms of a table over intervals that are far from both ends a statement of their own, which is a product.
+    Intervals,
 }
 
 impl Pass {
@@ -76,6 +82,8 @@ impl Pass {
         Pass::Overwritten,
         Pass::Initial,
         Pass::Unroll,
+        Pass::Hoist,
+        Pass::Intervals,
     ];
 
     /// Its name on the command line.
@@ -96,6 +104,8 @@ impl Pass {
             Pass::Overwritten => "overwritten",
             Pass::Initial => "initial",
             Pass::Unroll => "unroll",
+            Pass::Hoist => "hoist",
+            Pass::Intervals => "intervals",
         }
     }
 }
@@ -225,6 +235,9 @@ impl Draft {
                 .try_fold(false, |found, one| Ok::<_, Error>(found || halve::wraps(program, one)?))?,
             Pass::Unroll => (0..program.statements.len())
                 .try_fold(false, |found, at| Ok::<_, Error>(found || unroll::suits(program, at)?))?,
+            Pass::Intervals => (0..program.statements.len()).try_fold(false, |found, at| {
+                Ok::<_, Error>(found || intervals::entry(program, at)?.is_some())
+            })?,
             _ => true,
         })
     }
@@ -275,6 +288,8 @@ impl Draft {
                 Pass::Overwritten => overwritten::run,
                 Pass::Initial => copy::initial,
                 Pass::Unroll => unroll::run,
+                Pass::Hoist => hoist::run,
+                Pass::Intervals => intervals::run,
             };
             let head = |nest: &usize| {
                 let is_inside =

@@ -101,14 +101,25 @@ impl Program {
         leading: &[PwAff],
         is_moved: impl Fn(&Access) -> bool,
     ) -> Result<()> {
+        let rank = self.variable(to).rank;
+        self.move_accesses(at, [from, to], is_moved, |own| [leading, &own].concat()[..rank].to_vec())
+    }
+
+    /// The same, with the subscripts that `index` makes of theirs.
+    pub fn move_accesses(
+        &mut self,
+        at: usize,
+        [from, to]: [VarId; 2],
+        is_moved: impl Fn(&Access) -> bool,
+        index: impl Fn(Vec<PwAff>) -> Vec<PwAff>,
+    ) -> Result<()> {
         let mut body = self.statements[at].body.clone();
         let mut result = Ok(());
         let moved = |access: &Access| {
             let own = access.index.as_ref().map_or(Ok(Vec::new()), subscripts)?;
-            let all = &[leading, &own].concat()[..self.variable(to).rank];
             Ok(Access {
                 certain: access.certain,
-                ..self.access(to, access.kind, all, &access.relation.domain()?)?
+                ..self.access(to, access.kind, &index(own), &access.relation.domain()?)?
             })
         };
         body.rewrite(&mut |expr| {
