@@ -73,7 +73,7 @@ impl Backend for OpenMp {
             &[Pass::Halve],
             &[Pass::Overwritten],
             &[Pass::Reduce, Pass::Transpose],
-            &[Pass::Intervals],
+            &[Pass::Reduce, Pass::Transpose, Pass::Intervals],
             &[Pass::Split, Pass::Privatise, Pass::Terms],
         ]
     }

@@ -164,7 +164,7 @@ impl<'a> Search<'a> {
         let statements = if is_for_terms {
             let serial = leaves.iter().filter(|(_, loops)| !has_threads(loops));
             serial.map(|(leaf, _)| leaf.statement).filter(|id| draft.has_terms(name(*id))).collect()
-        } else if passes.contains(&Pass::Reduce) && weighs {
+        } else if passes.contains(&Pass::Reduce) && !passes.contains(&Pass::Intervals) && weighs {
             slow_statements(checked)?
         } else {
             let open = leaves

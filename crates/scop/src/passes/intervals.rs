@@ -13,39 +13,45 @@ use crate::program::{Level, Placed, Program, assignment, subscripts};
 /// The terms at each end that stay. No tile of the table is longer.
 const NEAR: i64 = 32;
 
-/// The row and the column of the entry that statement `at` computes, if it is the reduction of such a table.
-pub fn entry(program: &Program, at: usize) -> Result<Option<[PwAff; 2]>> {
+/// The row and the column of the entry that statement `at` computes, and the `k` between them, if it combines the terms of such a
+/// table.
+pub fn entry(program: &Program, at: usize) -> Result<Option<[PwAff; 3]>> {
     let statement = &program.statements[at];
     let nest = || program.statements.iter().filter(|other| other.shared_loops(statement) > 0);
     if statement.loops.len() != 3
-        || statement.reduction.is_none_or(|reduction| program.variable(reduction.accumulator).rank != 2)
         || nest().any(|other| other.is_opaque || other.shared_loops(statement) < 2)
         || nest().filter(|other| other.shared_loops(statement) > 2).count() > 1
     {
         return Ok(None);
     }
     let mut ends = Vec::<PwAff>::new();
+    let mut between = None;
     for (access, _) in statement.body.accesses() {
         let is_filled =
             nest().any(|other| other.writes().iter().any(|write| write.variable == access.variable));
         let index = access.index.as_ref().filter(|_| is_filled).map_or(Ok(Vec::new()), subscripts)?;
-        let mut still = Vec::new();
-        for subscript in &index {
-            still.extend((!subscript.involves_dims(Dim::In, 2, 1)?).then_some(subscript));
-        }
-        if let ([end], 2) = (&still[..], index.len())
-            && !ends.iter().any(|known| known.sub(end).and_then(|apart| apart.as_constant()) != Ok(None))
+        let [first, second] = &index[..] else { continue };
+        let (end, moving) = match (first.involves_dims(Dim::In, 2, 1)?, second.involves_dims(Dim::In, 2, 1)?)
         {
-            ends.push((*end).clone());
+            (false, true) => (first, second),
+            (true, false) => (second, first),
+            _ => continue,
+        };
+        between.get_or_insert_with(|| moving.clone());
+        if ends.iter().all(|known| known.sub(end).and_then(|apart| apart.as_constant()) == Ok(None)) {
+            ends.push(end.clone());
         }
     }
+    ends.extend(between);
     Ok(ends.try_into().ok())
 }
 
 pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
     let mut notes = Vec::new();
     for at in (0..program.statements.len()).rev() {
+        let reduction = program.statements[at].reduction;
         if licence.covers(&program.statements[at])
+            && reduction.is_some_and(|reduction| program.variable(reduction.accumulator).rank == 2)
             && let Some(entry) = entry(program, at)?
             && !middle(&program.statements[at])?.is_empty()?
             && follow_the_table(program, at, entry)?
@@ -97,24 +103,28 @@ fn order(directions: [i64; 2]) -> Result<Map> {
     time.apply_range(&Map::lex_lt(&space)?)?.apply_range(&time.reverse()?)
 }
 
-/// Lets the outer loops around statement `at` count the row and the column of its `entry`, as those over a length and a start do
-/// not. Returns whether they do now.
-fn follow_the_table(program: &mut Program, at: usize, entry: [PwAff; 2]) -> Result<bool> {
+/// Whether `map` pairs all points of its two spaces one to one.
+fn is_renumbering(map: &Map) -> Result<bool> {
+    Ok(map.is_injective()? && map.domain()?.is_universe()? && map.range()?.is_universe()?)
+}
+
+/// Lets the loops around statement `at` count the three parts of its `entry`, as those over a length and a start do not. Returns
+/// whether they do now.
+fn follow_the_table(program: &mut Program, at: usize, entry: [PwAff; 3]) -> Result<bool> {
     let statement = program.statements[at].clone();
-    let mut moves = Vec::new();
-    for end in &entry {
-        moves.push([end.involves_dims(Dim::In, 0, 1)?, end.involves_dims(Dim::In, 1, 1)?]);
+    let mut moves = 0;
+    for part in &entry {
+        for dim in 0..3 {
+            moves += usize::from(part.involves_dims(Dim::In, dim, 1)?);
+        }
     }
-    if moves.contains(&[true, false]) && moves.contains(&[false, true]) {
+    if moves == 3 {
         return Ok(true);
     }
-    let index = MultiPwAff::from_parts(&statement.domain.space()?, &Space::set(2)?, &entry)?;
-    let to_new = Map::from_multi_pw_aff(&index)?.project_out(Dim::In, 2, 1)?.reset_tuple_id(Dim::In)?;
-    let plane = Set::universe(&Space::set(2)?)?;
-    if !to_new.is_injective()?
-        || !plane.is_subset(&to_new.domain()?)?
-        || !plane.is_subset(&to_new.range()?)?
-    {
+    let index = MultiPwAff::from_parts(&statement.domain.space()?, &Space::set(3)?, &entry)?;
+    let whole = Map::from_multi_pw_aff(&index)?.reset_tuple_id(Dim::In)?;
+    let to_new = whole.project_out(Dim::In, 2, 1)?.project_out(Dim::Out, 2, 1)?;
+    if !is_renumbering(&whole)? || !is_renumbering(&to_new)? {
         return Ok(false);
     }
     let is_inside = |at: &usize| program.statements[*at].shared_loops(&statement) > 0;
@@ -132,24 +142,25 @@ fn follow_the_table(program: &mut Program, at: usize, entry: [PwAff; 2]) -> Resu
     for at in nest.iter().copied() {
         let old = program.statements[at].clone();
         let inside = old.loops.len() - 2;
-        let mut change = to_new.add_dims(Dim::In, inside)?.add_dims(Dim::Out, inside)?;
-        for dim in 2..old.loops.len() {
-            change = change.equate(Dim::In, dim, Dim::Out, dim)?;
-        }
+        let change = match old.name == statement.name {
+            true => whole.clone(),
+            false => (2..old.loops.len())
+                .try_fold(to_new.add_dims(Dim::In, inside)?.add_dims(Dim::Out, inside)?, |change, dim| {
+                    change.equate(Dim::In, dim, Dim::Out, dim)
+                })?,
+        };
         let name = Id::new(&old.name)?;
         let change = change.set_tuple_id(Dim::In, &name)?.set_tuple_id(Dim::Out, &name)?;
         let mut new = program.beside(&old, &old.domain.apply(&change)?)?;
         let to_old = change.reverse()?.set_tuple_id(Dim::In, &Id::new(&new.name)?)?.function()?;
         new.statement.body = program.narrowed(&old.body, &to_old, &new.domain)?;
-        new.statement.reduction = old.reduction;
         new.statement.iterators.splice(..2, ["row", "column"].map(String::from));
         new.loops.iter_mut().zip(directions).for_each(|(level, direction)| level.direction = direction);
         program.statements[at] = new;
         for id in own.iter().copied() {
-            let (iterators, reduction) = (program.statements[at].iterators(2)?, old.reduction);
-            program.redirect(at, [id, id], &iterators, |_| true)?;
-            program.statements[at].statement.reduction = reduction;
+            program.redirect(at, [id, id], &program.statements[at].iterators(2)?, |_| true)?;
         }
+        program.statements[at].statement.reduction = old.reduction;
     }
     Ok(true)
 }
@@ -204,7 +215,7 @@ fn combined(operator: &str, [total, again]: [Expr; 2], [part, twice]: [Expr; 2])
 /// Splits statement `at` in three, and returns the name of the middle.
 fn split(program: &mut Program, at: usize) -> Result<String> {
     let whole = program.statements[at].clone();
-    let Reduction { accumulator, operator, .. } = whole.reduction.expect("it has an entry");
+    let Reduction { accumulator, operator, .. } = whole.reduction.expect("`run` has seen it");
     let ty = program.element_type(accumulator);
     let partial = program.temporary(accumulator, ty, 2)?;
     let (middle, later) = (middle(&whole)?, inner(&whole, -1)?);
