@@ -73,6 +73,12 @@ helpers:
   - 1 new, 0 fallback; j* i, j* i
   - 1 new, 0 fallback; i* i, i* j, i*
   - 1 new, 0 fallback; no tiles
+histograms:
+  - 4 new, 0 fallback; bin*, i*, bin*
+  - 4 new, 0 fallback; bin*, i*, bin*
+  - 4 new, 0 fallback; bin*, i*, bin*
+  - 4 new, 0 fallback; bin*, y* x, bin*
+  - 4 new, 0 fallback; no tiles
 host_code_extensions:
   - 2 new, 0 fallback; i* j
 imperfect_nest_chain:
@@ -90,6 +96,14 @@ inline_helper_calls:
   - 8 new, 0 fallback; i* i
 inplace_stencil_skewing:
   - 7 new, 0 fallback; lines of t and i* j
+intervals:
+  - 7 new, 0 fallback; length*, row* column, lines of row* column column k
+  - 7 new, 0 fallback; j*, i* j, lines of i* j
+  - 7 new, 0 fallback; j*, j* i, lines of j* i j k
+  - 7 new, 0 fallback; column*, row* column, lines of row* column column part
+  - 7 new, 0 fallback; length*, lines of length* i
+  - 7 new, 0 fallback; i*, s*
+  - 7 new, 0 fallback; i*, i*, s* i, i*
 iterator_live_after_loop:
   - 8 new, 0 fallback; i* j, k*
 iterator_types:
@@ -187,6 +201,14 @@ reductions:
   - 3 new, 0 fallback; no tiles
 row_pointers:
   - 8 new, 4 fallback; i* j
+running_sums:
+  - 4 new, 0 fallback; no tiles
+  - 8 new, 0 fallback; no tiles
+  - 4 new, 0 fallback; no tiles
+  - 4 new, 0 fallback; y*, lines of y* x
+  - 4 new, 0 fallback; no tiles
+  - 4 new, 0 fallback; no tiles
+  - 4 new, 0 fallback; no tiles
 scalar_privatisation:
   - 8 new, 0 fallback; i* j
 scans:

@@ -137,7 +137,7 @@ impl Verifier {
             }
             Node::Jump(_) => require(control.is_in_while, "a jump would leave a loop of the schedule")?,
             Node::Barrier => require(!control.diverges, "some threads may not reach a barrier")?,
-            Node::Filled(id) | Node::Hidden(id) => drop(self.temporary(*id)?),
+            Node::Filled(id) | Node::Hidden(id) | Node::Scan { total: id, .. } => drop(self.temporary(*id)?),
             Node::Declare(..) | Node::Origin(_) | Node::Fence | Node::Comment(_) => {}
         }
         Ok(())
@@ -178,7 +178,7 @@ impl Verifier {
                 team.map(|team| self.temporary(team)).transpose()?;
                 reductions
             }
-            Some(Pragma::Unroll(_)) | None => &[],
+            Some(Pragma::Unroll(_) | Pragma::Scan(_)) | None => &[],
         };
         reductions
             .iter()

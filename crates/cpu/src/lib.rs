@@ -22,6 +22,7 @@ mod pass;
 mod pays;
 mod product;
 mod registers;
+mod scans;
 mod selects;
 mod slide;
 mod steps;
@@ -74,6 +75,7 @@ impl Backend for OpenMp {
             &[Pass::Overwritten],
             &[Pass::Reduce, Pass::Transpose],
             &[Pass::Reduce, Pass::Transpose, Pass::Intervals],
+            &[Pass::Privatise, Pass::Bins],
             &[Pass::Split, Pass::Privatise, Pass::Terms],
         ]
     }

@@ -15,10 +15,10 @@ use crate::product::{self, Workspace, wide};
 use crate::team::{self, Team};
 use crate::{
     align, bases, carry, crosswise, crowd, dots, edges, gather, jam, maths, modes, openmp, pages, registers,
-    selects, steps, streams, strides, strips, transposes,
+    scans, selects, steps, streams, strides, strips, transposes,
 };
 
-const PASSES: [(&str, Pass); 18] = [
+const PASSES: [(&str, Pass); 19] = [
     ("transposes", transposes::run),
     ("jam", jam::run),
     ("modes", modes::run),
@@ -29,6 +29,7 @@ const PASSES: [(&str, Pass); 18] = [
     ("edges", edges::run),
     ("selects", selects::run),
     ("strips", strips::run),
+    ("scans", scans::run),
     // After jamming, which is what makes elements repeat in a body.
     ("carry", carry::run),
     ("registers", registers::run),
@@ -106,6 +107,7 @@ impl Loops {
             // Only a nest that is tiled in time sees its rows again soon enough for short code to matter less.
             aligns: !is_lean || has_loop(tree, |inner| matches!(inner.step, Step::Wavefront)),
             reassociates: options.reassociates,
+            running_sums: scopc_sched::running_sums(checked, options.clone())?,
             has_pragmas: settings.has_pragmas,
         };
         let scope = Scope { temporaries: [memory.in_scope(), wide.in_scope()].concat(), ..Scope::default() };

@@ -62,7 +62,7 @@ pub fn run(context: &Context, nodes: &mut Vec<Node>) {
     let mut mark = |node: &mut Node| {
         let Node::For(inner) = node else { return };
         let pragma = match inner.run {
-            Run::InOrder => None,
+            Run::InOrder => return,
             _ if inner.instances().iter().any(|instance| instance.is_opaque) => None,
             run if run.has_threads() => threads(context, inner),
             _ => simd(context, inner, is_wide),
@@ -93,11 +93,15 @@ fn threads(context: &Context, inner: &mut For) -> Option<Pragma> {
     // A nest with little work has one share.
     let count = inner.last.clone() + 1;
     let counts_shares = count.as_counter().is_some() && inner.first == 0.into();
+    let is_summed =
+        |id: &VarId| reductions.iter().any(|one| one.accumulators.contains(&Value::Variable(*id)));
+    let copied =
+        touched.variables.iter().copied().filter(|id| is_copied(context, *id, &touched) && !is_summed(id));
     Some(Pragma::Threads {
         is_dynamic: inner.run == Run::UnevenThreads,
         only_if: counts_shares.then(|| Condition::compare(count, Relation::Greater, 1.into())),
         team: context.team,
-        copied: touched.variables.iter().copied().filter(|id| is_copied(context, *id, &touched)).collect(),
+        copied: copied.collect(),
         reductions,
     })
 }
@@ -147,7 +151,8 @@ fn reductions(context: &Context, inner: &For) -> Option<Vec<Reduction>> {
             "fmax" => Operator::Declared(&FMAX),
             builtin => Operator::Builtin(builtin),
         };
-        let own = Reduction { operator, accumulators };
+        let length = context.memory.length(reduction.accumulator).filter(|_| reduction.is_scalar);
+        let own = Reduction { operator, accumulators, length };
         all.extend((!all.contains(&own)).then_some(own));
     }
     Some(all)

@@ -2,7 +2,7 @@
 
 use scopc_codegen::host::Memory;
 use scopc_codegen::{Ids, Node, TempId};
-use scopc_scop::Scop;
+use scopc_scop::{Scop, StmtId};
 
 pub struct Context<'a> {
     pub scop: &'a Scop,
@@ -17,6 +17,8 @@ pub struct Context<'a> {
     /// Whether aligned stores are worth their code.
     pub aligns: bool,
     pub reassociates: bool,
+    /// As [`scopc_sched::running_sums`].
+    pub running_sums: Vec<StmtId>,
     pub has_pragmas: bool,
 }
 

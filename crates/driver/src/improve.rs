@@ -238,6 +238,8 @@ impl<'a> Search<'a> {
             let Some(narrower) = self.variant(draft, checked, passes, &better)? else { return Ok(None) };
             variant = narrower;
         }
-        Ok((variant.cycles.values().sum::<f64>() < before.values().sum()).then_some(variant))
+        // A histogram of unknown length is taken to dwarf its table, and gets no threads where it does not.
+        let is_open = passes.contains(&Pass::Bins) && checked.scop().has_open_sizes;
+        Ok((is_open || variant.cycles.values().sum::<f64>() < before.values().sum()).then_some(variant))
     }
 }

@@ -129,7 +129,9 @@ impl Scheduler<'_> {
             _ if leaf.product.is_some() => Some(Gain::Product),
             _ if is_wavefront && (has_vectors(loops) || !has_diagonals) => Some(Gain::Locality),
             _ if is_wavefront => Some(Gain::Order),
-            _ if self.has_better_order(leaf, loops, leaves) => Some(Gain::Order),
+            _ if self.has_better_order(leaf, loops, leaves) || self.is_running_sum(leaf, loops) => {
+                Some(Gain::Order)
+            }
             _ if has_locality => Some(Gain::Locality),
             _ => (loops.iter().any(|inner| inner.run.has_threads()) && !had_threads(scop, id))
                 .then_some(Gain::Threads),

@@ -27,6 +27,7 @@ mod parallelotope;
 pub mod product;
 pub mod promote;
 mod row;
+mod running;
 mod search;
 mod serial;
 mod shape;
@@ -49,5 +50,6 @@ pub use machine::{CROSSWISE_ROWS, CROWD, Machine, STREAMING_CORES, TEAM_WORK, TH
 pub use nest::{Options, schedule};
 pub use promote::{Instances, Local, STORE_LIMIT, Store};
 pub use row::{Row, steps};
+pub use running::running_sums;
 pub use shape::{gains_by_gathering, has_gather, work};
 pub use tree::{Leaf, Loop, Run, Step, Tree};

@@ -127,6 +127,7 @@ impl Shape {
         let mut latency = 0.0_f64;
         let has_vectors = !statement.is_opaque
             && !statement.body.has_loop()
+            && !scop.is_histogram(id)
             && branches::has_vectors(scop, &statement.body, reassociates);
         let mut has_calls = false;
         statement.body.walk(&mut |expr| {

@@ -116,6 +116,7 @@ impl Scheduler<'_> {
                 .statements
                 .iter()
                 .all(|id| self.streams(*id) || self.rank(*id, scope, &[]) < self.rank(lead, scope, &[]));
+        let is_stream = is_stream || forced.is_none() && self.scop.is_histogram(lead);
         let wants_locality = group.joint == Joint::Fused
             || group.band.len() > 1
                 && (forced.is_some() || footprint > self.options.machine.cache() && !is_stream);

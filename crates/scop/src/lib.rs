@@ -61,6 +61,7 @@ pub struct Reduction {
     pub accumulator: VarId,
     /// As OpenMP spells it, or `fmin` or `fmax`, which pass over a NaN.
     pub operator: &'static str,
+    /// Whether the accumulator is one for all instances: a scalar, or the table of a histogram.
     pub is_scalar: bool,
 }
 
@@ -101,6 +102,12 @@ impl Scop {
     pub fn is_piece(&self, id: StmtId) -> bool {
         let own = self.statement(id);
         self.statements.iter().any(|other| other.origin == own.origin && other.name != own.name)
+    }
+
+    /// Whether the statement adds to a table, whose elements threads can have copies of and vector lanes cannot.
+    pub fn is_histogram(&self, id: StmtId) -> bool {
+        let reduction = self.statement(id).reduction;
+        reduction.is_some_and(|one| one.is_scalar && self.region.variable(one.accumulator).rank > 0)
     }
 
     pub fn is_written(&self, variable: scopc_frontend::VarId) -> bool {

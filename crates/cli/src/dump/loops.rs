@@ -113,7 +113,7 @@ fn node(printer: &mut Printer, scop: &Scop, node: &Node) -> Value {
         }
         Node::Copy(copy) => json!({ "kind": "copy", "body": printed(printer, scop, &copy.body) }),
         Node::Barrier => json!({ "kind": "barrier" }),
-        Node::Fence | Node::Filled(_) | Node::Hidden(_) => json!({ "kind": "fence" }),
+        Node::Fence | Node::Filled(_) | Node::Hidden(_) | Node::Scan { .. } => json!({ "kind": "fence" }),
         Node::Comment(text) => json!({ "kind": "comment", "text": text }),
         Node::Do(value) => json!({ "kind": "expression", "text": printer.value(value) }),
         Node::Block(body) => json!({ "kind": "block", "body": list(printer, scop, body) }),

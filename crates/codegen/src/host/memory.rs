@@ -246,6 +246,11 @@ impl Memory {
             .collect()
     }
 
+    /// The outermost length of a temporary that is an array.
+    pub fn length(&self, id: VarId) -> Option<Int> {
+        self.temporaries.iter().find(|temporary| temporary.variable == id)?.lengths.first().cloned()
+    }
+
     pub fn is_shared_pointer(&self, id: VarId) -> bool {
         self.temporaries
             .iter()

@@ -40,6 +40,11 @@ pub enum Node {
     Filled(TempId),
     /// Makes the C compiler forget how this pointer was computed.
     Hidden(TempId),
+    /// Parts the update of a running sum from its uses, which follow it if it `is_inclusive`.
+    Scan {
+        total: TempId,
+        is_inclusive: bool,
+    },
     /// One line on what the next nodes are for.
     Comment(&'static str),
 }
@@ -215,6 +220,7 @@ macro_rules! parts {
             | Node::Fence
             | Node::Filled(_)
             | Node::Hidden(_)
+            | Node::Scan { .. }
             | Node::Comment(_) => Default::default(),
         }
     };

@@ -2,7 +2,7 @@
 
 use scopc_frontend::VarId;
 
-use super::{Condition, Shared, TempId, Value};
+use super::{Condition, Int, Shared, TempId, Value};
 
 #[derive(Clone, Debug)]
 pub enum Pragma {
@@ -12,6 +12,8 @@ pub enum Pragma {
         lanes: Option<i128>,
         reductions: Vec<Reduction>,
     },
+    /// The same for a loop with a running sum in this temporary. Its body has a [`super::Node::Scan`].
+    Scan(TempId),
     Threads {
         /// Whether each thread takes the next iteration when it is free.
         is_dynamic: bool,
@@ -29,6 +31,8 @@ pub enum Pragma {
 pub struct Reduction {
     pub operator: Operator,
     pub accumulators: Vec<Value>,
+    /// The length of each, if they are arrays.
+    pub length: Option<Int>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -3,7 +3,7 @@
 use scopc_frontend::VarId;
 
 use super::Printer;
-use crate::{Copy, Direction, Element, For, Node, Pace, Value, While};
+use crate::{Copy, Direction, Element, For, Node, Pace, Pragma, Value, While};
 
 impl Printer<'_> {
     pub fn nodes(&mut self, nodes: &[Node]) {
@@ -49,6 +49,10 @@ impl Printer<'_> {
                 }
                 Node::Hidden(id) => {
                     self.line(format!("__asm__(\"\" : \"+r\"({}));", self.value(&Value::Temporary(*id))))
+                }
+                Node::Scan { total, is_inclusive } => {
+                    let kind = if *is_inclusive { "inclusive" } else { "exclusive" };
+                    self.scan_pragma(format!("omp scan {kind}({})", self.value(&Value::Temporary(*total))))
                 }
                 Node::Comment(text) => self.line(format!("/* {text} */")),
                 Node::Block(body) => {
@@ -111,8 +115,10 @@ impl Printer<'_> {
     }
 
     fn for_loop(&mut self, inner: &For) {
-        if let Some(pragma) = &inner.pragma {
-            self.line(format!("#pragma {}", self.pragma(pragma)));
+        match inner.pragma.as_deref() {
+            Some(scan @ Pragma::Scan(_)) => self.scan_pragma(self.pragma(scan)),
+            Some(pragma) => self.line(format!("#pragma {}", self.pragma(pragma))),
+            None => {}
         }
         let first = self.int(&inner.first);
         let test = match inner.last.constant == -1 && !inner.last.terms.is_empty() {

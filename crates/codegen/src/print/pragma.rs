@@ -8,7 +8,18 @@ fn clause(start: &str, operands: impl IntoIterator<Item = String>) -> String {
     if operands.is_empty() { String::new() } else { format!(" {start}{})", operands.join(", ")) }
 }
 
+/// Only gcc makes vectors of a scan. clang warns that it cannot.
+const HAS_SCANS: &str =
+    "#if __GNUC__ >= 11 && !defined __clang__ && !defined __INTEL_COMPILER && !defined __NVCOMPILER";
+
 impl Printer<'_> {
+    /// Prints a pragma of a scan, without `#pragma`, for the compilers that know it.
+    pub(super) fn scan_pragma(&mut self, text: String) {
+        [HAS_SCANS.into(), format!("#pragma {text}"), "#endif".into()]
+            .into_iter()
+            .for_each(|line| self.line(line));
+    }
+
     /// Without `#pragma`.
     pub(super) fn pragma(&self, pragma: &Pragma) -> String {
         match pragma {
@@ -20,6 +31,9 @@ impl Printer<'_> {
                     clause("simdlen(", lanes.map(|lanes| lanes.to_string())),
                     self.reductions(reductions)
                 )
+            }
+            Pragma::Scan(total) => {
+                format!("omp simd reduction(inscan, +: {})", self.value(&Value::Temporary(*total)))
             }
             Pragma::Threads { is_dynamic, only_if, team, copied, reductions } => format!(
                 "omp parallel for schedule({}){}{}{}{}",
@@ -33,12 +47,15 @@ impl Printer<'_> {
     }
 
     fn reductions(&self, reductions: &[Reduction]) -> String {
-        let each = reductions.iter().map(|Reduction { operator, accumulators }| {
+        let each = reductions.iter().map(|Reduction { operator, accumulators, length }| {
             let operator = match operator {
                 Operator::Builtin(symbol) => (*symbol).into(),
                 Operator::Declared(shared) => self.shared(shared),
             };
-            clause(&format!("reduction({operator}: "), accumulators.iter().map(|place| self.value(place)))
+            let section =
+                length.as_ref().map(|length| format!("[:{}]", self.int(length))).unwrap_or_default();
+            let places = accumulators.iter().map(|place| self.value(place) + &section);
+            clause(&format!("reduction({operator}: "), places)
         });
         each.collect()
     }

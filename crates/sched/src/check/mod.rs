@@ -58,6 +58,8 @@ pub enum Illegal {
     Parts,
     #[error("threads of the schedule use an accumulator while they add to it")]
     Accumulator,
+    #[error("the lanes of a vector could add to the same bin of a histogram")]
+    Lanes,
     #[error("a loop of the schedule is not defined for all of {0}")]
     Undefined(String),
     #[error("the schedule {fault} {first} and {second}, which depends on it: {pairs}")]
@@ -183,6 +185,10 @@ fn walk(scop: &Scop, tree: &Tree, tied: &UnionMap, levels: &[Level]) -> Result<(
             }
             if inner.run.is_grid() && grid::shares_an_accumulator(scop, &inner.body.statements()) {
                 return Err(Illegal::Accumulator);
+            }
+            let has_vectors = matches!(inner.run, Run::Simd | Run::SimdReduction);
+            if has_vectors && inner.body.statements().into_iter().any(|id| scop.is_histogram(id)) {
+                return Err(Illegal::Lanes);
             }
             let counter = inner.counter()?;
             forbid(&tied.lex_gt_at(&counter)?, "swaps")?;

@@ -1,5 +1,6 @@
 //! Transformations that remove false dependences. Each keeps every value that later code can read.
 
+mod bins;
 mod copy;
 mod dead;
 mod forward;
@@ -15,7 +16,8 @@ mod reduce;
 mod terms;
 mod unroll;
 
-pub use reduce::accumulation;
+pub(crate) use bins::lengths as table_lengths;
+pub use reduce::{accumulation, free_type};
 use scopc_frontend::{Access, Extent, Layout, Subscript, VarId, Variable};
 use scopc_isl::{Error, Result};
 
@@ -63,6 +65,8 @@ pub enum Pass {
     Hoist,
     /// Gives the terms of a table over intervals that are far from both ends a statement of their own, which is a product.
     Intervals,
+    /// Counts a histogram in a table of its own, of which each thread has a copy.
+    Bins,
 }
 
 impl Pass {
@@ -84,6 +88,7 @@ impl Pass {
         Pass::Unroll,
         Pass::Hoist,
         Pass::Intervals,
+        Pass::Bins,
     ];
 
     /// Its name on the command line.
@@ -106,6 +111,7 @@ impl Pass {
             Pass::Unroll => "unroll",
             Pass::Hoist => "hoist",
             Pass::Intervals => "intervals",
+            Pass::Bins => "bins",
         }
     }
 }
@@ -238,6 +244,7 @@ impl Draft {
             Pass::Intervals => (0..program.statements.len()).try_fold(false, |found, at| {
                 Ok::<_, Error>(found || intervals::entry(program, at)?.is_some())
             })?,
+            Pass::Bins => !program.tables.is_empty(),
             _ => true,
         })
     }
@@ -290,6 +297,7 @@ impl Draft {
                 Pass::Unroll => unroll::run,
                 Pass::Hoist => hoist::run,
                 Pass::Intervals => intervals::run,
+                Pass::Bins => bins::run,
             };
             let head = |nest: &usize| {
                 let is_inside =

@@ -144,12 +144,17 @@ fn find(program: &Program, statement: &Placed, reassociate: bool) -> Option<Foun
     .then(|| Found {
         target: target.clone(),
         operator,
-        ty: match ty.size() {
-            _ if !is_exact || matches!(operator, "min" | "max") => ty,
-            ..=4 => Scalar::UnsignedInt,
-            _ => Scalar::UnsignedLong,
-        },
+        ty: if matches!(operator, "min" | "max") { ty } else { free_type(ty) },
     })
+}
+
+/// The type in which a sum or product of `ty` overflows in no order.
+pub fn free_type(ty: Scalar) -> Scalar {
+    match ty.size() {
+        _ if !ty.is_integer() => ty,
+        ..=4 => Scalar::UnsignedInt,
+        _ => Scalar::UnsignedLong,
+    }
 }
 
 /// The fewest outer loops in one iteration of which statement `at` has one element to itself.
@@ -237,7 +242,7 @@ fn separate(program: &mut Program, at: usize, depth: usize, found: &Found) -> Re
 }
 
 /// Makes `expr` compute in the unsigned `ty` if it is the accumulator, or an operator on a partial result.
-fn wrap(expr: &mut Expr, accumulator: scopc_frontend::VarId, ty: Scalar) {
+pub fn wrap(expr: &mut Expr, accumulator: scopc_frontend::VarId, ty: Scalar) {
     let is_partial = |expr: &Expr| {
         let mut found = false;
         expr.walk(&mut |part| found |= part.as_access().is_some_and(|access| access.variable == accumulator));

@@ -115,6 +115,8 @@ pub struct Program {
     pub variables: Vec<Variable>,
     /// In the order of the source.
     pub statements: Vec<Placed>,
+    /// The lengths of a table that could stand for each histogram.
+    pub tables: HashMap<VarId, Vec<i64>>,
     /// The user's counter variables.
     counters: Vec<VarId>,
     /// The number that the next reference gets.
@@ -192,7 +194,12 @@ impl Program {
             references = references.max(access.id.0 + 1);
         }
         let counter = |role| if let Role::Counter(id) = role { Some(id) } else { None };
+        let mut tables = HashMap::new();
+        for id in scop.region.variable_ids().filter(|id| scop.region.variable(*id).rank > 0) {
+            tables.extend(crate::passes::table_lengths(&scop.region, id)?.map(|lengths| (id, lengths)));
+        }
         Ok(Program {
+            tables,
             variables: scop.region.variables.clone(),
             counters: scop.region.statements.iter().filter_map(|statement| counter(statement.role)).collect(),
             references: references.into(),

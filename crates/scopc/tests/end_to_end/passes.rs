@@ -53,6 +53,10 @@ fn test_programs_reach_the_code_that_they_are_for() {
         ("crosswise", "Fill wide_crosswise", 1),
         ("crosswise", "Write grid_crosswise", 1),
         ("byte_sums", "scopc_total(&", 3),
+        ("running_sums", "#pragma omp scan inclusive", 3),
+        ("running_sums", "#pragma omp scan exclusive", 1),
+        ("histograms", "reduction(+: ", 5),
+        ("intervals", "Update one block", 2),
     ] {
         let code =
             scopc("compile --insist --cpu avx512", path(&format!("tests/programs/{name}.c"))).exits(0).stdout;
@@ -61,6 +65,10 @@ fn test_programs_reach_the_code_that_they_are_for() {
     let all = passes("", "tests/programs/short_loops.c");
     let unrolled = Vec::from_iter(all.iter().map(|steps| steps.iter().any(|step| step.0 == "unroll")));
     assert_eq!([unrolled[0], unrolled[1], unrolled[3]], [true, false, true]);
+    let all = passes("--tile-size 32", "tests/programs/intervals.c");
+    let has = |pass: &str| Vec::from_iter(all.iter().map(|steps| steps.iter().any(|step| step.0 == pass)));
+    assert_eq!(has("intervals"), [true, true, true, true, false, false, false]);
+    assert_eq!(has("hoist")[5..], [true, true]);
 }
 
 fn temporaries_no_longer_hold_back_threads() {
@@ -141,6 +149,14 @@ fn floating_point_sums_are_regrouped_on_request() {
         scopc("dump ast --reassociate", &file).exits(0).says("omp simd reduction(+: ");
         scopc("verify --strict --reassociate --tile-size 8 -DSMALL_DATASET", &file).exits(0);
     }
+    let running = "float x[9000], y[9000];
+        void f(int n) {\n#pragma scop\nfor (int i = 1; i < n; i++) y[i] = y[i - 1] + x[i] * x[i];\n#pragma endscop\n}
+        int main(void) { for (int i = 0; i < 9000; i++) x[i] = i % 17 / 3.0f; f(9000); }";
+    let folder = Folder::new();
+    let running = folder.write("running.c", running);
+    assert!(!scopc("compile --insist", &running).exits(0).stdout.contains("inscan"));
+    assert!(scopc("compile --reassociate", &running).exits(0).stdout.contains("inscan"));
+    scopc("verify --strict --reassociate", &running).exits(0).says("within the tolerance");
     let cancelling = "double a[999], s;
         int main(void) { for (int i = 0; i < 999; i++) a[i] = 1; a[0] = 1e30, a[500] = -1e30;
         #pragma scop\nfor (int i = 0; i < 999; i++) s += a[i];\n#pragma endscop\n}";

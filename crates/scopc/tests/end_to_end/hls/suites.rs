@@ -13,7 +13,7 @@ const SIZES: [(&str, &str); 2] =
 
 /// The files of `tests/programs` in which some region cannot be a design.
 const NOT_WHOLE: &str = "attributes byte_sums calls_keep_their_order complex_numbers crosswise everyday_operators flat_arrays \
-    functions gathers helpers initialisers loops_on_data maths_calls members memory_calls neighbours own_openmp \
+    functions gathers helpers histograms initialisers loops_on_data maths_calls members memory_calls neighbours own_openmp \
     pointer_to_a_bound pointers_that_move scans spellings structs sweeps tables_of_rows types_and_literals \
     variable_length_temporaries windows";
 
