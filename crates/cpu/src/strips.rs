@@ -1,22 +1,26 @@
-//! Fetches ahead where a long loop walks down a narrow strip of an array.
+//! Fetches ahead where a long loop walks down a strip of an array.
 //!
-//! Each row of the strip is a few cache lines, and often on a page of its own, so the processor predicts none of them.
+//! Each row of a narrow strip is a few cache lines, and often on a page of its own, so the processor predicts none of them. It
+//! needs much of a row of a wider one, as in the tiles of an image, to see where that goes.
 
 use scopc_codegen::{CounterId, Element, For, Int, Node, Value};
-use scopc_frontend::Storage;
+use scopc_frontend::{Storage, Subscript, VarId};
+use scopc_isl::Dim;
 use scopc_sched::Run;
+use scopc_scop::Scop;
 
 use crate::pass::Context;
 use crate::streams::{address, fetch};
 use crate::sweep::step;
 
-/// The bytes of a cache line, and of the widest strip.
+/// The bytes of a cache line, of the widest narrow strip, and of the widest that is fetched at all.
 const LINE: i128 = 64;
-const WIDEST: i128 = 512;
+const NARROW: i128 = 512;
+const WIDEST: i128 = 9 << 10;
 
-/// How many rows ahead it fetches, and the fewest that a loop must be able to have.
-const AHEAD: i128 = 16;
-const LONG: i128 = 8 * AHEAD;
+/// How many rows ahead it fetches a narrow strip and a wide one. A loop must be able to have some times as many.
+const AHEAD: [i128; 2] = [16, 2];
+const LONG: i128 = 8;
 
 /// The most fetches in one iteration.
 const MOST: usize = 48;
@@ -35,19 +39,8 @@ fn visit(context: &Context, node: &mut Node, mut around: Option<CounterId>) {
     node.parts_mut().1.into_iter().for_each(|child| visit(context, child, around));
 }
 
-/// Each address is that of an element which a later iteration of `outer` uses.
-fn fetches(Context { scop, .. }: &Context, outer: &For, around: CounterId) -> Option<Vec<Node>> {
-    let [Node::For(inner @ For { run: Run::Simd, step: 1, .. })] = &outer.body[..] else { return None };
-    let width = inner.first.most_below(&inner.last)? + 1;
-    // A strip that the loop around comes back to is in the cache.
-    let is_strip = inner.first.mentions(around)
-        && ![&inner.first, &inner.last].iter().any(|end| end.mentions(outer.counter));
-    if outer.run != Run::InOrder
-        || !is_strip
-        || outer.first.most_below(&outer.last).is_some_and(|rows| rows < LONG)
-    {
-        return None;
-    }
+/// One element of each array that `inner` walks along and `outer` walks down, if all are certain. It is that of the last row.
+fn leading_rows<'a>(scop: &Scop, outer: &For, inner: &'a For) -> Option<Vec<&'a Element>> {
     let mut rows = Vec::<&Element>::new();
     let mut is_certain = true;
     for node in &inner.body {
@@ -56,38 +49,86 @@ fn fetches(Context { scop, .. }: &Context, outer: &For, around: CounterId) -> Op
             Value::Element(element) if step(element, inner.counter) == Some(true) => {
                 let row = &element.subscripts[..element.subscripts.len() - 1];
                 // Neighbouring rows get their turn in other iterations.
-                let is_near = |pair: (&Value, &Value)| match pair {
+                let lead = |pair: (&Value, &Value)| match pair {
                     (Value::Int(a), Value::Int(b)) if a.mentions(outer.counter) && outer.step == 1 => {
-                        (a.clone() - b.clone()).as_constant().is_some()
+                        Some((a.clone() - b.clone()).as_constant()? * a.slope(outer.counter).unwrap_or(0))
                     }
-                    (a, b) => a == b,
+                    (a, b) => (a == b).then_some(0),
                 };
-                let is_known = |other: &&Element| {
-                    other.variable == element.variable && row.iter().zip(&other.subscripts).all(is_near)
+                let lead = |other: &Element| match other.variable == element.variable {
+                    true => row.iter().zip(&other.subscripts).map(lead).sum::<Option<i128>>(),
+                    false => None,
                 };
-                if scop.region.variable(element.variable).storage != Storage::Added
-                    && row.iter().any(|subscript| subscript.moves_with(outer.counter))
-                    && !rows.iter().any(is_known)
-                {
-                    rows.push(element);
+                match rows.iter_mut().find_map(|other| Some((lead(other)?, other))) {
+                    Some((1.., other)) => *other = element,
+                    None if scop.region.variable(element.variable).storage != Storage::Added
+                        && row.iter().any(|subscript| subscript.moves_with(outer.counter)) =>
+                    {
+                        rows.push(element)
+                    }
+                    _ => {}
                 }
             }
             _ => is_certain &= !value.branches(),
         });
     }
-    let mut nodes = Vec::new();
-    for element in rows {
+    is_certain.then_some(rows)
+}
+
+/// Whether the statements of `inner` only read `variable`, and each of their loops moves on through it.
+fn is_input(scop: &Scop, inner: &For, variable: VarId) -> bool {
+    let mut accesses =
+        inner.instances().into_iter().flat_map(|one| scop.statement(one.statement).body.accesses());
+    accesses.all(|(access, _)| {
+        let moves = |at| {
+            let has = |one: &Subscript| matches!(one, Subscript::Affine(value) if value.involves_dims(Dim::In, at, 1) == Ok(true));
+            access.subscripts.iter().any(has)
+        };
+        access.variable != variable || !access.kind.writes() && (0..access.relation.dim(Dim::In).unwrap_or(0)).all(moves)
+    })
+}
+
+/// Each address is that of an element which a later iteration of `outer` uses.
+fn fetches(Context { scop, ids, .. }: &Context, outer: &For, around: CounterId) -> Option<Vec<Node>> {
+    let [Node::For(inner @ For { run: Run::Simd, step: 1, .. })] = &outer.body[..] else { return None };
+    let width = inner.first.most_below(&inner.last)? + 1;
+    if outer.run != Run::InOrder || [&inner.first, &inner.last].iter().any(|end| end.mentions(outer.counter))
+    {
+        return None;
+    }
+    let [mut narrow, mut wide] = [const { Vec::new() }; 2];
+    for element in leading_rows(scop, outer, inner)? {
         let bytes = i128::from(scop.region.variable(element.variable).element.size()?);
         let fetch = [fetch(address(element))];
-        let lines = (0..width * bytes)
-            .step_by(LINE as usize)
-            .map(|offset| Int::least([inner.first.clone() + offset / bytes, inner.last.clone()]));
-        for column in lines.chain([inner.last.clone()]).filter(|_| width * bytes <= WIDEST) {
-            nodes.extend(Node::at(&fetch, inner.counter, &column));
+        let at = |column: Int| Node::at(&fetch, inner.counter, &Int::least([column, inner.last.clone()]));
+        // A strip that the loop around comes back to is in the cache.
+        if width * bytes <= NARROW && inner.first.mentions(around) {
+            let lines =
+                (0..width * bytes).step_by(LINE as usize).map(|offset| inner.first.clone() + offset / bytes);
+            narrow.extend(lines.chain([inner.last.clone()]).flat_map(at));
+        } else if (NARROW + 1..=WIDEST).contains(&(width * bytes))
+            && inner.first.as_constant().is_none()
+            && is_input(scop, inner, element.variable)
+        {
+            let (column, step) = (ids.counter(), LINE / bytes);
+            let lines = For::new(
+                column,
+                "ahead",
+                inner.first.clone(),
+                inner.last.clone() + (step - 1),
+                at(column.int()),
+            );
+            wide.push(Node::For(For { step, ..lines }));
         }
     }
-    let later = outer.counter.int() + (AHEAD / outer.step).max(1) * outer.step;
-    let exists = inner.runs().and(For { first: later.clone(), ..outer.around(Vec::new()) }.runs());
-    (is_certain && (1..=MOST).contains(&nodes.len()))
-        .then(|| Node::guarded(exists, Node::at(&nodes, outer.counter, &later), Vec::new()))
+    let each = [narrow, wide].into_iter().zip(AHEAD).flat_map(|(nodes, ahead)| {
+        let later = outer.counter.int() + (ahead / outer.step).max(1) * outer.step;
+        let exists = inner.runs().and(For { first: later.clone(), ..outer.around(Vec::new()) }.runs());
+        let is_long = outer.first.most_below(&outer.last).is_none_or(|rows| rows >= LONG * ahead);
+        match is_long && (1..=MOST).contains(&nodes.len()) {
+            true => Node::guarded(exists, Node::at(&nodes, outer.counter, &later), Vec::new()),
+            false => Vec::new(),
+        }
+    });
+    Some(each.collect())
 }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use scopc_frontend::{Access, ExprKind, Subscript, VarId};
 use scopc_isl::{Dim, Map, MultiPwAff, PwAff, Result, Set, Space, Val};
 
-use super::{Licence, quoted};
+use super::{Licence, privatise, quoted};
 use crate::program::{Level, Placed, Program, subscripts};
 
 /// The least sides of a tile, from the innermost loop outwards.
@@ -258,6 +258,63 @@ fn tile(program: &mut Program, stages: &[Stage], depth: usize) -> Result<Option<
         (new.statement.domain, new.statement.body) = (domain, body);
         program.statements[at] = new;
     }
+    let mut start = stages[0].statements.start;
+    for stage in &stages[1..] {
+        if !join(program, start..stage.statements.start, stage.statements.clone())? {
+            start = stage.statements.start;
+        }
+    }
+    for temporary in temporaries.values() {
+        contract(program, *temporary)?;
+    }
     let names = Vec::from_iter(temporaries.keys().map(|id| quoted(program, *id)));
     Ok(Some(format!("each tile computes its own part of {}", names.join(", "))))
+}
+
+/// Whether all accesses of the statements `among` to `variable` name the same element in one iteration of their loops.
+fn is_pointwise(program: &Program, among: Range<usize>, variable: VarId) -> Result<bool> {
+    let mut first = None::<Map>;
+    for (at, access) in program.accesses(variable).into_iter().filter(|(at, _)| among.contains(at)) {
+        let own = program.statements[at].touched(access)?.reset_tuple_id(Dim::In)?;
+        if !own.is_subset(first.get_or_insert(own.clone()))? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Moves the statements of a `later` stage into the loops of those `before` it, if they need only the results of their own point.
+fn join(program: &mut Program, before: Range<usize>, later: Range<usize>) -> Result<bool> {
+    let (first, all) = (program.statements[before.start].clone(), before.start..later.end);
+    for (at, other) in program.statements[all.clone()].iter().enumerate() {
+        let head = &program.statements[if at < before.len() { before.start } else { later.start }];
+        let is_alike = other.loops == head.loops
+            && other.loops.len() == first.loops.len()
+            && other.domain.reset_tuple_id()?.is_equal(&first.domain.reset_tuple_id()?)?;
+        let mut writes = other.writes().into_iter();
+        if !is_alike || writes.any(|write| is_pointwise(program, all.clone(), write.variable) != Ok(true)) {
+            return Ok(false);
+        }
+    }
+    program.statements[later].iter_mut().for_each(|statement| statement.loops = first.loops.clone());
+    Ok(true)
+}
+
+/// Replaces `temporary` by a local variable, if each element is written and used in one iteration.
+fn contract(program: &mut Program, temporary: VarId) -> Result<()> {
+    let users = program.users(temporary);
+    let (first, last) = (users[0], users[users.len() - 1]);
+    let loops = &program.statements[first].loops;
+    if *loops == program.statements[last].loops
+        && loops.len() == program.variable(temporary).rank
+        && is_pointwise(program, first..last + 1, temporary)?
+    {
+        let mut trial = program.clone();
+        let scalar = trial.temporary(temporary, program.element_type(temporary), 0)?;
+        users.into_iter().try_for_each(|at| trial.redirect(at, [temporary, scalar], &[], |_| true))?;
+        if privatise::merge(&mut trial, scalar)?.is_some() {
+            *program = trial;
+        }
+    }
+    Ok(())
 }

@@ -22,7 +22,8 @@ pub fn keeping_statements(program: &mut Program, licence: Licence) -> Result<Vec
     each_temporary(program, licence.temporaries(program), expand)
 }
 
-fn merge(program: &mut Program, scalar: VarId) -> Result<Option<String>> {
+/// Makes `scalar` a variable of one statement, if its users can be that.
+pub fn merge(program: &mut Program, scalar: VarId) -> Result<Option<String>> {
     let users = program.users(scalar);
     let run = users[0]..users[users.len() - 1] + 1;
     let first = &program.statements[run.start];
