@@ -4,7 +4,7 @@
 //! needs much of a row of a wider one, as in the tiles of an image, to see where that goes.
 
 use scopc_codegen::{CounterId, Element, For, Int, Node, Value};
-use scopc_frontend::{Storage, Subscript, VarId};
+use scopc_frontend::{Access, Body, Storage, Subscript, VarId};
 use scopc_isl::Dim;
 use scopc_sched::Run;
 use scopc_scop::Scop;
@@ -75,17 +75,18 @@ fn leading_rows<'a>(scop: &Scop, outer: &For, inner: &'a For) -> Option<Vec<&'a 
     is_certain.then_some(rows)
 }
 
-/// Whether the statements of `inner` only read `variable`, and each of their loops moves on through it.
+/// Whether the statements of `inner` read `variable`, and each of their loops moves on through it.
 fn is_input(scop: &Scop, inner: &For, variable: VarId) -> bool {
-    let mut accesses =
-        inner.instances().into_iter().flat_map(|one| scop.statement(one.statement).body.accesses());
-    accesses.all(|(access, _)| {
-        let moves = |at| {
-            let has = |one: &Subscript| matches!(one, Subscript::Affine(value) if value.involves_dims(Dim::In, at, 1) == Ok(true));
-            access.subscripts.iter().any(has)
-        };
-        access.variable != variable || !access.kind.writes() && (0..access.relation.dim(Dim::In).unwrap_or(0)).all(moves)
-    })
+    let bodies = inner.instances().into_iter().map(|one| &scop.statement(one.statement).body);
+    let own = Vec::from_iter(
+        bodies.flat_map(Body::accesses).map(|one| one.0).filter(|one| one.variable == variable),
+    );
+    let moves_on = |access: &&Access| {
+        let has = |at, one: &Subscript| matches!(one, Subscript::Affine(value) if value.involves_dims(Dim::In, at, 1) == Ok(true));
+        let moves = |at| access.subscripts.iter().any(|one| has(at, one));
+        (0..access.relation.dim(Dim::In).unwrap_or(0)).all(moves)
+    };
+    own.iter().any(|access| access.kind.reads()) && own.iter().all(moves_on)
 }
 
 /// Each address is that of an element which a later iteration of `outer` uses.
