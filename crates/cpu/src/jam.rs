@@ -5,23 +5,74 @@ use scopc_sched::Run;
 
 use crate::pass::Context;
 
-pub fn run(_: &Context, nodes: &mut Vec<Node>) {
-    *nodes = list(std::mem::take(nodes));
+pub fn run(context: &Context, nodes: &mut Vec<Node>) {
+    *nodes = list(context, std::mem::take(nodes));
 }
 
-fn list(nodes: Vec<Node>) -> Vec<Node> {
+fn list(context: &Context, nodes: Vec<Node>) -> Vec<Node> {
     let each = |node| match node {
         Node::For(outer) => match nest(&outer) {
             Some((loops, instance)) => jammed(&loops, instance, vec![Vec::new()]),
-            None => vec![Node::For(For { body: list(outer.body), ..outer })],
+            None => triangle(context, &outer)
+                .unwrap_or_else(|| vec![Node::For(For { body: list(context, outer.body), ..outer })]),
         },
         Node::If { condition, then, otherwise } => {
-            vec![Node::If { condition, then: list(then), otherwise: list(otherwise) }]
+            vec![Node::If { condition, then: list(context, then), otherwise: list(context, otherwise) }]
         }
-        Node::Block(body) => vec![Node::Block(list(body))],
+        Node::Block(body) => vec![Node::Block(list(context, body))],
         other => vec![other],
     };
     nodes.into_iter().flat_map(each).collect()
+}
+
+/// Jams the part of the inner loops that some iterations of `outer` have in common, where one end of those moves with it. The
+/// corner that is left runs as it did, with the other statements of `outer`.
+fn triangle(context: &Context, outer: &For) -> Option<Vec<Node>> {
+    let at = outer.body.iter().position(Node::has_loop)?;
+    let Node::For(inner) = &outer.body[at] else { return None };
+    let [Node::Instance(instance)] = &inner.body[..] else { return None };
+    let counter = outer.counter;
+    let factor = instance.jam.iter().find(|jam| jam.0 == counter)?.1;
+    // The inner loop starts beyond the outer counter, or ends before it.
+    let is_after = *context.triangles.get(&instance.statement)?;
+    let is_plain = (is_after || !inner.first.mentions(counter))
+        && (outer.run, outer.step, inner.step) == (Run::InOrder, 1, 1)
+        && outer.body.iter().all(|node| matches!(node, Node::For(_) | Node::Instance(_) | Node::If { .. }))
+        && !outer.body[at + 1..].iter().any(Node::has_loop)
+        && [&inner.first, &inner.last].iter().all(|end| end.rises_with(counter));
+    let moved = |end: &Int, by: i128| {
+        end.substituted(&|atom| (*atom == Atom::Counter(counter)).then(|| counter.int() + by))
+    };
+    let latest = moved(&inner.first, factor - 1);
+    let is_even = match is_after {
+        true => Condition::compare(inner.last.clone(), Relation::Equal, moved(&inner.last, factor - 1))
+            .and(Condition::compare(inner.last.clone(), Relation::AtLeast, latest.clone() - 1)),
+        false => Condition::compare(inner.last.clone(), Relation::AtLeast, inner.first.clone() - 1),
+    };
+    if !is_plain {
+        return None;
+    }
+
+    let row = |offset: i128, first: Int, last: Int| {
+        let mut body = Node::at(&outer.body, counter, &(counter.int() + offset));
+        if let Some(Node::For(own)) = body.iter_mut().find(|node| node.has_loop()) {
+            (own.first, own.last, own.run) = (first, last, Run::InOrder);
+        }
+        Node::Block(body)
+    };
+    let corner = (0..factor).map(|offset| match is_after {
+        true => row(offset, moved(&inner.first, offset), latest.clone() - 1),
+        false => row(offset, inner.last.clone() + 1, moved(&inner.last, offset)),
+    });
+    let common = For { first: latest.clone(), ..inner.clone() };
+    let copies = (0..factor).map(|offset| vec![(counter, offset)]).collect();
+    let mut parts = [jammed(&[&common], instance, copies), corner.collect()];
+    parts.rotate_left(usize::from(is_after));
+    let own = context.ids.counter();
+    let rows = Node::at(&outer.body, counter, &own.int());
+    let plain = For::new(own, outer.stem.clone(), counter.int(), counter.int() + (factor - 1), rows);
+    let group = Node::guarded(is_even, parts.concat(), vec![Node::For(plain)]);
+    Some(outer.in_groups(factor, group, || outer.body.clone()))
 }
 
 /// The loops from `outer` inwards, if they are a perfect nest around one instance.

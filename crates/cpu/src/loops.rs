@@ -107,6 +107,7 @@ impl Loops {
             // Only a nest that is tiled in time sees its rows again soon enough for short code to matter less.
             aligns: !is_lean || has_loop(tree, |inner| matches!(inner.step, Step::Wavefront)),
             reassociates: options.reassociates,
+            triangles: if is_lean { Default::default() } else { scopc_sched::triangles(checked)? },
             running_sums: scopc_sched::running_sums(checked, options.clone())?,
             has_pragmas: settings.has_pragmas,
         };

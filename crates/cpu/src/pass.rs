@@ -1,5 +1,7 @@
 //! What the passes on the IR of one region know.
 
+use std::collections::BTreeMap;
+
 use scopc_codegen::host::Memory;
 use scopc_codegen::{Ids, Node, TempId};
 use scopc_scop::{Scop, StmtId};
@@ -19,6 +21,8 @@ pub struct Context<'a> {
     pub reassociates: bool,
     /// As [`scopc_sched::running_sums`].
     pub running_sums: Vec<StmtId>,
+    /// As [`scopc_sched::triangles`].
+    pub triangles: BTreeMap<StmtId, bool>,
     pub has_pragmas: bool,
 }
 

@@ -35,7 +35,7 @@ mod tile;
 mod tree;
 mod window;
 
-pub use check::{Checked, Illegal, Relay, check, check_box, check_local};
+pub use check::{Checked, Illegal, Relay, check, check_box, check_local, triangles};
 pub use choices::{Choices, Feature};
 pub use cpu::Cpu;
 pub use cut::{Cut, cut_rows, cuts};

@@ -199,6 +199,18 @@ impl Int {
             && parts.iter().all(|part| part.slope(counter).is_some())
     }
 
+    /// Whether it never falls as `counter` grows.
+    pub fn rises_with(&self, counter: CounterId) -> bool {
+        self.terms.iter().all(|(atom, factor)| match atom {
+            _ if !Int::from(atom.clone()).mentions(counter) => true,
+            Atom::Counter(_) => *factor > 0,
+            Atom::Min(parts) | Atom::Max(parts) => {
+                *factor > 0 && parts.iter().all(|part| part.rises_with(counter))
+            }
+            _ => false,
+        })
+    }
+
     /// By how much a step of `counter` moves it, if that is a constant.
     pub fn slope(&self, counter: CounterId) -> Option<i128> {
         let factor = self.factor(&Atom::Counter(counter));

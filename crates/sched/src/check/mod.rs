@@ -5,6 +5,7 @@
 
 mod promotion;
 mod relay;
+mod triangle;
 
 use std::cell::OnceCell;
 
@@ -12,6 +13,7 @@ pub use promotion::{check_box, check_local};
 pub use relay::Relay;
 use scopc_isl::{Dim, Map, MultiUnionPwAff, UnionMap, UnionSet};
 use scopc_scop::{Part, Scop, StmtId};
+pub use triangle::triangles;
 
 use crate::promote::fold;
 use crate::{Gains, Leaf, Loop, Plan, Run, Step, Store, Tree, grid};
