@@ -57,7 +57,7 @@ flat_arrays:
   - 1 new, 0 fallback; i* j
   - 1 new, 0 fallback; i* j
 fractional_pivot:
-  - 2 new, 0 fallback; lines of i and j* k
+  - 2 new, 0 fallback; j*, j
 functions:
   - 2 new, 0 fallback; i*, i*, j* i
   - 2 new, 0 fallback; j* i
@@ -234,10 +234,18 @@ stale_reduction:
   - 72 new, 0 fallback; lines of k*, lines of i* k
 stencil_in_place:
   - 3 new, 0 fallback; lines of t and i* j
+strided_last_writes:
+  - 1 new, 0 fallback; k*
 structs:
   - 1 new, 1 fallback; i*
 subscript_leaves_its_row:
   - 1 new, 1 fallback; j* i
+substitutions:
+  - 8 new, 0 fallback; lines of j* i
+  - 8 new, 0 fallback; lines of k* j
+  - 8 new, 0 fallback; i* k j
+  - 8 new, 0 fallback; j*
+  - 8 new, 0 fallback; i*
 sweeps:
   - 5 new, 0 fallback; lines of t and i* j
   - 5 new, 0 fallback; lines of t and i* j

@@ -148,23 +148,21 @@ methods!(PwAff {
     fn ge_set(other: &PwAff) -> Set;
     fn gist(context: &Set) -> PwAff;
     fn gist_params(context: &Set) -> PwAff;
-    fn gt_set(other: &PwAff) -> Set;
     fn insert_domain(space: &Space) -> PwAff;
     fn intersect_domain(domain: &Set) -> PwAff;
     fn involves_dims(dim: Dim, first: usize, count: usize) -> bool;
     fn involves_param_id(name: &Id) -> bool;
     fn is_equal(other: &PwAff) -> bool;
     fn le_set(other: &PwAff) -> Set;
-    fn lt_set(other: &PwAff) -> Set;
     fn max(other: &PwAff) -> PwAff;
     fn min(other: &PwAff) -> PwAff;
     fn mod_val(modulus: &Val) -> PwAff;
     fn move_dims(to: Dim, to_at: usize, from: Dim, from_at: usize, count: usize) -> PwAff;
     fn n_piece() -> usize;
-    fn ne_set(other: &PwAff) -> Set;
     fn neg() -> PwAff;
     fn non_zero_set() -> Set;
     fn nonneg_set() -> Set;
+    fn pos_set() -> Set;
     fn project_domain_on_params() -> PwAff;
     fn pullback = pullback_multi_aff(function: &MultiAff) -> PwAff;
     fn pullback_piecewise = pullback_multi_pw_aff(function: &MultiPwAff) -> PwAff;
@@ -178,6 +176,21 @@ methods!(PwAff {
     fn union_add(other: &PwAff) -> PwAff;
     fn zero_set() -> Set;
 });
+
+/// isl's own take `a < b` for `a <= b - 1`, which is wrong for a fraction such as `(i + 2) / 4`.
+impl PwAff {
+    pub fn gt_set(&self, other: &PwAff) -> Result<Set> {
+        self.sub(other)?.pos_set()
+    }
+
+    pub fn lt_set(&self, other: &PwAff) -> Result<Set> {
+        other.gt_set(self)
+    }
+
+    pub fn ne_set(&self, other: &PwAff) -> Result<Set> {
+        self.lt_set(other)?.union(&self.gt_set(other)?)
+    }
+}
 
 methods!(Set {
     fn indicator_function() -> PwAff;

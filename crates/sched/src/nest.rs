@@ -248,9 +248,10 @@ impl<'a> Scheduler<'a> {
         let mut graph = Graph::new(self.scop, dependences)?;
         let kept = self.keep_temporaries_local(statements, &mut graph, dependences, scope)?;
         let components = self.keep_neighbours(graph.components(statements), &kept, dependences, scope)?;
-        // Loops that hold several statements cannot be jammed, unless a full tile has only one of them.
+        // Loops that hold several statements cannot be jammed, unless a full tile has only one of them, or they are a substitution.
         let is_split = components.len() > 1
             && scope.points > 0
+            && !self.may_be_triangle(statements, scope)
             && (scope.tiles == 0 || self.share_tiles(&components, scope)?);
         let scope = &Scope { points: if is_split { 0 } else { scope.points }, ..scope.clone() };
         let mut groups = Vec::new();
@@ -289,6 +290,13 @@ impl<'a> Scheduler<'a> {
         }
         let groups = self.overlap_sums(self.fuse(groups, &graph, dependences, scope)?, dependences, scope)?;
         Ok(Groups { groups, finished, scope: scope.clone() })
+    }
+
+    /// Whether only one of `statements` has a loop left, whose ends move. [`crate::triangles`] has the last word.
+    fn may_be_triangle(&self, statements: &[StmtId], scope: &Scope) -> bool {
+        let deeper = Vec::from_iter(statements.iter().filter(|id| self.rank(**id, scope, &[]) > 0));
+        !self.options.is_detected
+            && matches!(deeper[..], [only] if self.rank(*only, scope, &[]) == 1 && !self.shape(*only).is_box)
     }
 
     /// Whether the full tiles of the busiest statement hold others of these `components` too.

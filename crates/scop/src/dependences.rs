@@ -90,7 +90,14 @@ impl Dependences {
             [&changing, may, must].map(|all| all.intersect_range(&uncertain));
         let vague = Dependences::searched(&vague_reads?, &vague_may?, &vague_must?, schedule)?;
         let [exact_reads, exact_writes] = [&changing, must].map(|all| all.subtract_range(&uncertain));
-        let exact = Dependences::of_certain_writes(&exact_reads?, &exact_writes?, schedule, earlier)?;
+        let (exact_reads, exact_writes) = (exact_reads?, exact_writes?);
+        let exact = match Dependences::of_certain_writes(&exact_reads, &exact_writes, schedule, earlier) {
+            // isl fails to find the last write in some strided nests. All earlier ones will do.
+            Err(scopc_isl::Error::Failed(_)) => {
+                Dependences::searched(&exact_reads, &exact_writes, &UnionMap::empty()?, schedule)
+            }
+            exact => exact,
+        }?;
         let Dependences { flow, anti, output, live_in, .. } = exact.union(&vague)?;
         let live_in = live_in.coalesce()?.union(&reads.subtract_range(&written)?)?;
         let all = Dependences::of(flow.coalesce()?, anti.coalesce()?, output.coalesce()?, live_in);

@@ -51,11 +51,6 @@ fn pieces(program: &mut Program, whole: &Placed, parts: &[Set]) -> Result<Vec<Pl
     Ok(program.statements.split_off(count))
 }
 
-/// Whether each instance is in one of `sides`. isl leaves some out of a comparison with a fraction, such as `(i + 2) / 4`.
-fn cover(sides: &[Set], statement: &Placed) -> Result<bool> {
-    sides.iter().try_fold(statement.domain.clone(), |left, side| left.subtract(side))?.is_empty()
-}
-
 /// `function` as one expression without divisions, if it is that on `instances`.
 fn plain(function: &PwAff, instances: &Set) -> Result<Option<PwAff>> {
     let there = Map::from_pw_aff(function)?.intersect_domain(instances)?.coalesce()?.function()?.at(0)?;
@@ -149,8 +144,7 @@ fn sides(program: &mut Program, at: usize) -> Result<Option<Vec<Placed>>> {
     if !(a.involves_dims(Dim::In, 0, depth)? && b.involves_dims(Dim::In, 0, depth)?) {
         return Ok(None);
     }
-    let sides = [a.lt_set(b)?, a.ge_set(b)?];
-    if cover(&sides, statement)? { pieces(program, statement, &sides).map(Some) } else { Ok(None) }
+    pieces(program, statement, &[a.lt_set(b)?, a.ge_set(b)?]).map(Some)
 }
 
 /// The value of the iterator at `depth` at which the statement writes what its other iterations read, as a function of
@@ -181,8 +175,7 @@ fn pivot(statement: &Placed, depth: usize) -> Result<Option<PwAff>> {
     let Some(value) = value.function()?.at(0)?.only_piece()? else { return Ok(None) };
     let value = PwAff::from_aff(&value)?.pullback(&MultiAff::prefix(&space, &Space::set(depth)?)?)?;
     let has = |side: Set| side.intersect(&statement.domain)?.is_empty().map(|is_empty| !is_empty);
-    let sides = [own.lt_set(&value)?, own.eq_set(&value)?, own.gt_set(&value)?];
-    Ok((has(sides[0].clone())? && has(sides[2].clone())? && cover(&sides, statement)?).then_some(value))
+    Ok((has(own.lt_set(&value)?)? && has(own.gt_set(&value)?)?).then_some(value))
 }
 
 /// The pieces of statement `at`. Each loop with a pivot holds it alone, and becomes three loops.
