@@ -235,7 +235,7 @@ stale_reduction:
 stencil_in_place:
   - 3 new, 0 fallback; lines of t and i* j
 strided_last_writes:
-  - 1 new, 0 fallback; k*
+  - 1 new, 0 fallback; j* k, k*
 structs:
   - 1 new, 1 fallback; i*
 subscript_leaves_its_row:

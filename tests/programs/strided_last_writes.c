@@ -1,4 +1,4 @@
-/* isl cannot find the last write before each of these accesses, so all earlier ones count. */
+/* Once `n` and `m` are fixed, isl cannot find the last write before these accesses, so all earlier ones count. */
 #include "../check.h"
 
 static unsigned a[100][80];
@@ -8,8 +8,7 @@ static void add_to(int n, unsigned *to, const unsigned *from) {
     to[i] = to[i] * 3 + from[i];
 }
 
-static void update(void) {
-  enum { n = 13, m = 21 };
+static void update(int n, int m) {
   int j = 0;
 #pragma scop
   for (int i = -2; i < m; i++) {
@@ -25,6 +24,6 @@ static void update(void) {
 
 int main(void) {
   FILL(unsigned, a, 1);
-  update();
+  update(13, 21);
   SHOW(a);
 }

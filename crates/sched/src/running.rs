@@ -64,6 +64,6 @@ impl Scheduler<'_> {
             && leaf.jam.is_empty()
             && statement.reduction.is_none()
             && references.filter(|one| one.variable == access.variable).count() > 1
-            && beside.iter().all(|id| has_vectors(id))
+            && beside.iter().all(has_vectors)
     }
 }

@@ -10,7 +10,7 @@ use super::Licence;
 use crate::Reduction;
 use crate::program::{Level, Placed, Program, assignment, subscripts};
 
-/// The terms at each end that stay. No tile of the table is longer.
+/// The terms at each end that stay. The scheduler gives the table tiles of this size.
 const NEAR: i64 = 32;
 
 /// The row and the column of the entry that statement `at` computes, and the `k` between them, if it combines the terms of such a
@@ -49,9 +49,14 @@ pub fn entry(program: &Program, at: usize) -> Result<Option<[PwAff; 3]>> {
 pub fn run(program: &mut Program, licence: Licence) -> Result<Vec<String>> {
     let mut notes = Vec::new();
     for at in (0..program.statements.len()).rev() {
-        let reduction = program.statements[at].reduction;
+        // Neither a plain `char` nor `fmin` has a constant that it passes over everywhere.
+        let suits = |Reduction { accumulator, operator, .. }| {
+            program.variable(accumulator).rank == 2
+                && program.element_type(accumulator) != Scalar::Char
+                && !operator.starts_with('f')
+        };
         if licence.covers(&program.statements[at])
-            && reduction.is_some_and(|reduction| program.variable(reduction.accumulator).rank == 2)
+            && program.statements[at].reduction.is_some_and(suits)
             && let Some(entry) = entry(program, at)?
             && !middle(&program.statements[at])?.is_empty()?
             && follow_the_table(program, at, entry)?
@@ -184,8 +189,8 @@ fn private_entries(program: &Program, nest: &[usize]) -> Result<Vec<VarId>> {
 /// The value of `ty` that `operator` passes over.
 fn neutral(operator: &str, like: &Expr, ty: Scalar) -> Expr {
     let integer = |value: i128, spelling| ExprKind::Integer { value: Some(value), spelling };
-    let (least, most) = (*ty.widest_range().start(), *ty.widest_range().end());
-    let kind = match (operator.trim_start_matches('f'), ty.is_integer()) {
+    let (least, most) = ty.range().into_inner();
+    let kind = match (operator, ty.is_integer()) {
         ("min", false) => ExprKind::Float("__builtin_inf()".into()),
         ("max", false) => ExprKind::Float("(-__builtin_inf())".into()),
         ("min" | "&", _) => integer(most, format!("{most}UL")),
@@ -203,8 +208,7 @@ fn combined(operator: &str, [total, again]: [Expr; 2], [part, twice]: [Expr; 2])
     let kind = match [Add, Mul, BitAnd, BitOr, BitXor].into_iter().find(|op| op.symbol() == operator) {
         Some(op) => ExprKind::Binary(op, total.into(), part.into()),
         None => {
-            let test =
-                ExprKind::Binary(if operator.ends_with("min") { Lt } else { Gt }, part.into(), total.into());
+            let test = ExprKind::Binary(if operator == "min" { Lt } else { Gt }, part.into(), total.into());
             let test = Expr { kind: test, ty: Scalar::Int.into(), span: like.span };
             ExprKind::Conditional(test.into(), twice.into(), again.into())
         }

@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
         nests_that_stream_one_matrix_are_fused,
         small_data_is_left_to_one_thread,
         constant_sizes_do_not_upset_the_search,
+        strides_do_not_upset_the_search_for_last_writes,
     ]
 }
 
@@ -112,4 +113,10 @@ fn constant_sizes_do_not_upset_the_search() {
     for file in ["polybench/lu.c", "polybench/heat-3d.c"] {
         assert!(nests("-DPOLYBENCH_USE_SCALAR_LB", file).iter().all(|nest| nest[0] == "wavefront"), "{file}");
     }
+}
+
+fn strides_do_not_upset_the_search_for_last_writes() {
+    let file = path("tests/programs/strided_last_writes.c");
+    let verified = scopc("verify --strict --target hls --param n=13,m=21", file).exits(0);
+    assert!(!verified.stderr.contains("isl failed"), "{}", verified.stderr);
 }
