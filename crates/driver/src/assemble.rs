@@ -45,7 +45,7 @@ pub(crate) fn replace(unit: &Unit, scop: &Scop, code: &dyn NewCode, probe: Probe
     let line_of = |span| line_of(&unit.file.text, span);
     let style = Style { probe, is_cpp: steering.is_cpp, line_of: steering.marks_lines.then_some(&line_of) };
     let lines = host::replacement(scop, code, &unit.file.identifiers, style)?;
-    Ok(Edit::replacing(&scop.region.place, lines).with_support(code.support()))
+    Ok(Edit::replacing(&scop.region.place, lines).with_support(code.support(), steering.marks_lines))
 }
 
 /// The change to the file that gives a region its new code.

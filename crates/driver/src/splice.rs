@@ -15,6 +15,8 @@ pub struct Edit {
     lines: Replacement,
     /// What the lines need at the end of the file.
     support: Vec<&'static str>,
+    /// Whether a debugger is to know that those are no lines of the file.
+    sets_support_apart: bool,
 }
 
 impl Edit {
@@ -22,7 +24,7 @@ impl Edit {
     pub fn replacing(place: &Place, mut lines: Replacement) -> Edit {
         lines.before.push(format!("#line {}", place.body_line));
         lines.after.push(format!("#line {}", place.next_line));
-        Edit { whole: place.whole, kept: place.body, lines, support: Vec::new() }
+        Edit { whole: place.whole, kept: place.body, lines, support: Vec::new(), sets_support_apart: false }
     }
 
     /// Puts `lines` in place of the whole region.
@@ -34,16 +36,17 @@ impl Edit {
             kept,
             lines: Replacement { before: lines, after: Vec::new(), shared: Default::default() },
             support: Vec::new(),
+            sets_support_apart: false,
         }
     }
 
-    pub fn with_support(self, support: &[&'static str]) -> Edit {
-        Edit { support: support.to_vec(), ..self }
+    pub fn with_support(self, support: &[&'static str], is_apart: bool) -> Edit {
+        Edit { support: support.to_vec(), sets_support_apart: is_apart && !support.is_empty(), ..self }
     }
 
     /// Puts `lines` outside the pragmas.
     pub fn surrounding(place: &Place, lines: Replacement) -> Edit {
-        Edit { whole: place.whole, kept: place.whole, lines, support: Vec::new() }
+        Edit { whole: place.whole, kept: place.whole, lines, support: Vec::new(), sets_support_apart: false }
     }
 }
 
@@ -85,7 +88,8 @@ pub fn apply(text: &[u8], edits: &[Edit]) -> Vec<u8> {
     }
     output.extend(&text[done..]);
     let support = std::collections::BTreeSet::from_iter(edits.iter().flat_map(|edit| &edit.support));
-    for line in support.into_iter().flat_map(|text| text.lines()) {
+    let mark = edits.iter().any(|edit| edit.sets_support_apart).then_some(&"\n#line 1 \"<scopc>\"");
+    for line in mark.into_iter().chain(support).flat_map(|text| text.lines()) {
         output.extend(line.bytes().chain(usual_end.bytes()));
     }
     output

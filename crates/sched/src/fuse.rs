@@ -32,7 +32,7 @@ impl Scheduler<'_> {
         scope: &Scope,
     ) -> Result<Vec<Group>> {
         let region = &self.scop.region;
-        let mut groups = Vec::new();
+        let (mut groups, all) = (Vec::new(), statements);
         let is_expanded =
             |id: &VarId| region.variable(*id).storage == Storage::Added && region.variable(*id).rank > 0;
         for variable in region.variable_ids().filter(is_expanded) {
@@ -56,7 +56,6 @@ impl Scheduler<'_> {
                 continue;
             }
             joined.join(&users);
-            let parts = graph.components(statements);
             let Some(statements) =
                 joined.components(statements).into_iter().find(|one| one.contains(&users[0]))
             else {
@@ -90,14 +89,15 @@ impl Scheduler<'_> {
             {
                 *graph = joined;
                 groups.push(Group { band: group.band[..1].to_vec(), joint: Joint::Strips, ..group });
-            } else if !group.band.is_empty() && (is_open && is_summed() || bytes > STORE_LIMIT / 2.0)
-                || group.band.len() > 1
-                    && bytes > self.options.machine.cache()
-                    && self.only_joins_copies(&group, &parts)
-            {
+            } else if !group.band.is_empty() && (is_open && is_summed() || bytes > STORE_LIMIT / 2.0) {
                 // They may be able to further in, and apart they would need too much.
                 *graph = joined;
                 groups.push(Group { joint: Joint::Given, ..group });
+            } else if group.band.len() > 1
+                && bytes > self.options.machine.cache()
+                && self.only_joins_copies(&group, &graph.components(all))
+            {
+                *graph = joined;
             }
         }
         Ok(groups)

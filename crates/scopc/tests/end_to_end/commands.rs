@@ -276,7 +276,8 @@ fn dumps_of_a_running_sum() {
 
     assert_eq!(data("schedule")["run"], "sequential");
     scopc("dump schedule", &file).stdout.parse::<scopc_isl::Schedule>().unwrap();
-    let carried = &data("ast")[0]["body"][0]["then"][1];
+    // The first node asks for huge pages.
+    let carried = &data("ast")[1]["body"][0]["then"][1];
     assert_eq!(carried["body"][0]["body"][1]["body"][0]["text"], "a_0_1 += a_0_0", "{carried}");
 }
 

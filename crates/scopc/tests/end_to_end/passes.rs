@@ -55,7 +55,8 @@ fn test_programs_reach_the_code_that_they_are_for() {
         ("byte_sums", "scopc_total(&", 3),
         ("running_sums", "#pragma omp scan inclusive", 3),
         ("running_sums", "#pragma omp scan exclusive", 1),
-        ("substitutions", "i1 + 7][", 8),
+        ("substitutions", "matrix[i1 + 7][", 2),
+        ("substitutions", "matrix[k1 + 7][", 2),
         ("histograms", "reduction(+: ", 5),
         ("intervals", "Update one block", 2),
     ] {
