@@ -244,6 +244,7 @@ substitutions:
   - 8 new, 0 fallback; lines of j* i
   - 8 new, 0 fallback; lines of k* j
   - 8 new, 0 fallback; i* k j
+  - 8 new, 0 fallback; t* i j
   - 8 new, 0 fallback; j*
   - 8 new, 0 fallback; i*
 sweeps:

@@ -37,6 +37,16 @@ static void many_sides(int m, int n) {
 #pragma endscop
 }
 
+/* The columns run backwards, and each row needs what the one before has read. */
+static void transposed(int m, int n) {
+#pragma scop
+  for (int t = 0; t < m; t++)
+    for (int i = 1; i < n; i++)
+      for (int j = i - 1; j >= 0; j--)
+        rows[t][j] -= matrix[i][j] * rows[t][i];
+#pragma endscop
+}
+
 /* Each step also takes a value from far along, which the steps before it have to finish first. */
 static void looks_ahead(int n) {
 #pragma scop
@@ -72,6 +82,7 @@ int main(void) {
     by_rows(sizes[run]);
     by_columns(sizes[run]);
     many_sides(sizes[7 - run], sizes[run]);
+    transposed(sizes[run] / 3, sizes[run]);
     looks_ahead(sizes[run]);
     looks_back(sizes[run]);
     SHOW(x);

@@ -10,7 +10,7 @@ use scopc_scop::{Scop, StmtId};
 use crate::branches::has_selects;
 use crate::nest::{Options, Scheduler};
 use crate::shape::Reference;
-use crate::{Checked, Leaf, Loop, Run, Step, gains_by_gathering, triangles, work};
+use crate::{Checked, Leaf, Loop, Run, Step, gains_by_gathering, work};
 
 /// The most pairs of pointers that gcc tests for overlap in order to vectorise a loop.
 const TESTED_PAIRS: usize = 10;
@@ -63,14 +63,7 @@ fn find(checked: &Checked, options: Options) -> Result<Gains> {
     let cycles = |id| scheduler.instances(id) * work(scop.statement(id));
     let is_worth = (scop.has_open_sizes || scop.statement_ids().map(cycles).sum::<f64>() >= TINY)
         && !scheduler.only_waits(&Vec::from_iter(heavy.clone().copied()));
-    let triangles = triangles(checked)?;
-    let gain = |leaf: &Leaf, loops: &[&Loop]| {
-        let has_company = loops.iter().rev().nth(1).is_some_and(|outer| outer.body.statements().len() > 1);
-        let is_tiled = loops.iter().any(|inner| matches!(inner.step, Step::Tile(..)));
-        let can_jam = !has_company || is_tiled || triangles.contains_key(&leaf.statement);
-        let leaf = Leaf { jam: if can_jam { leaf.jam.clone() } else { Vec::new() }, ..leaf.clone() };
-        scheduler.gain(&leaf, loops, &leaves).filter(|_| is_worth)
-    };
+    let gain = |leaf, loops| scheduler.gain(leaf, loops, &leaves).filter(|_| is_worth);
     let mut all = Vec::from_iter(heavy.map(|(leaf, loops)| (leaf.statement, gain(leaf, loops))));
     // Threads for the lesser part of a loop would fetch its data from the core that runs the rest.
     let share = |id, kind| -> f64 {

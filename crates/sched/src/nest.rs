@@ -17,7 +17,7 @@ use crate::parallelotope::{Parallelotope, directions};
 use crate::product::Product;
 use crate::shape::{Reference, Shape, work};
 use crate::tile::Tiling;
-use crate::{Checked, Choices, Feature, Leaf, Loop, Row, Run, Step, Tree, band};
+use crate::{Checked, Choices, Feature, Leaf, Loop, Row, Run, Step, Tree, band, check};
 
 /// A nest with sizes that nothing bounds gets threads if it would with this many times the expected work.
 const OPEN_ROOM: f64 = 250.0;
@@ -124,6 +124,7 @@ pub fn schedule(scop: &Scop, options: Options) -> Result<Tree> {
     let dependences = scop.dependences.all()?;
     let (scheduler, whole) = Scheduler::for_cpu(scop, options)?;
     let mut tree = scheduler.part(&scop.parts, &dependences, &whole)?;
+    drop_idle_jams(scop, &mut tree)?;
     let Options { machine, tile_size, choices, kept, .. } = &scheduler.options;
     if machine.cores > Some(CROWD) && tile_size.is_none() && choices.sizes.is_empty() {
         let is_kept = |part: &Tree| kept.iter().any(|old| old.statements() == part.statements());
@@ -134,6 +135,28 @@ pub fn schedule(scop: &Scop, options: Options) -> Result<Tree> {
         }
     }
     Ok(tree)
+}
+
+/// Takes the factors from statements outside tiles whose outer loop has others too, unless that is a substitution.
+fn drop_idle_jams(scop: &Scop, tree: &mut Tree) -> Result<()> {
+    let mut idle = Vec::new();
+    for (leaf, loops) in tree.leaves().into_iter().filter(|(leaf, _)| !leaf.jam.is_empty()) {
+        let is_tiled = loops.iter().any(|inner| matches!(inner.step, Step::Tile(..)));
+        let has_company = matches!(&loops[..], [.., outer, _] if outer.body.statements().len() > 1);
+        if !is_tiled && has_company && check::side(scop, leaf.statement, &loops)?.is_none() {
+            idle.push(leaf.statement);
+        }
+    }
+    let mut pending = vec![tree];
+    while let Some(next) = pending.pop() {
+        match next {
+            Tree::Leaf(leaf) => leaf.jam.retain(|_| !idle.contains(&leaf.statement)),
+            Tree::Sequence(parts) => pending.extend(parts),
+            Tree::Loop(inner) => pending.push(&mut inner.body),
+            Tree::Tile(_) => {}
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn sequence(mut parts: Vec<Tree>) -> Tree {
@@ -292,7 +315,7 @@ impl<'a> Scheduler<'a> {
         Ok(Groups { groups, finished, scope: scope.clone() })
     }
 
-    /// Whether only one of `statements` has a loop left, whose ends move. [`crate::triangles`] has the last word.
+    /// Whether only one of `statements` has a loop left, whose ends move. [`drop_idle_jams`] has the last word.
     fn may_be_triangle(&self, statements: &[StmtId], scope: &Scope) -> bool {
         let deeper = Vec::from_iter(statements.iter().filter(|id| self.rank(**id, scope, &[]) > 0));
         !self.options.is_detected

@@ -13,6 +13,7 @@ pub use promotion::{check_box, check_local};
 pub use relay::Relay;
 use scopc_isl::{Dim, Map, MultiUnionPwAff, UnionMap, UnionSet};
 use scopc_scop::{Part, Scop, StmtId};
+pub(crate) use triangle::side;
 pub use triangle::triangles;
 
 use crate::promote::fold;

@@ -6,38 +6,40 @@
 use std::collections::BTreeMap;
 
 use scopc_isl::{Map, Result};
-use scopc_scop::StmtId;
+use scopc_scop::{Scop, StmtId};
 
 use crate::promote::fold::users;
 use crate::{Checked, Loop, Step, Tree};
 
-/// The statements in such inner loops. Each has whether its inner counter is always after the outer one, and not before it.
+/// The statements in such inner loops, each with its [`side`].
 pub fn triangles(checked: &Checked) -> Result<BTreeMap<StmtId, bool>> {
+    let scop = checked.scop();
     let mut found = BTreeMap::new();
+    // The iterations of the outer loop may share one copy of a temporary.
+    let is_folded = |user: &StmtId| {
+        checked.stores().iter().any(|store| store.loops > 0 && users(scop, store.variable).contains(user))
+    };
     for (leaf, loops) in checked.tree().leaves() {
-        if leaf.jam.first().is_some_and(|factor| *factor > 1) {
-            found.extend(side(checked, leaf.statement, &loops)?.map(|is_after| (leaf.statement, is_after)));
+        if let [.., outer, _] = &loops[..]
+            && leaf.jam.first().is_some_and(|factor| *factor > 1)
+            && !outer.body.statements().iter().any(is_folded)
+        {
+            found.extend(side(scop, leaf.statement, &loops)?.map(|is_after| (leaf.statement, is_after)));
         }
     }
     Ok(found)
 }
 
-fn side(checked: &Checked, id: StmtId, loops: &[&Loop]) -> Result<Option<bool>> {
-    let scop = checked.scop();
+/// Whether the last of the `loops` around `id` is always after the one around it, and not before it. It is absent if the two
+/// are no such triangle.
+pub(crate) fn side(scop: &Scop, id: StmtId, loops: &[&Loop]) -> Result<Option<bool>> {
     let [around @ .., outer @ Loop { step: Step::Point(_), body: Tree::Sequence(parts), .. }, inner] = loops
     else {
         return Ok(None);
     };
     let others =
         Vec::from_iter(parts.iter().filter(|part| matches!(part, Tree::Leaf(_))).flat_map(Tree::statements));
-    // The iterations of the outer loop may share one copy of a temporary.
-    let is_folded = |user: &StmtId| {
-        checked.stores().iter().any(|store| store.loops > 0 && users(scop, store.variable).contains(user))
-    };
-    if others.len() + 1 != parts.len()
-        || inner.body.statements() != [id]
-        || outer.body.statements().iter().any(is_folded)
-    {
+    if others.len() + 1 != parts.len() || inner.body.statements() != [id] {
         return Ok(None);
     }
     let domain = &scop.statement(id).domain;

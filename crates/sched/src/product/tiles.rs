@@ -215,7 +215,9 @@ impl Scheduler<'_> {
             false => self.wants_threads(cycles, scope),
         };
         for at in (0..loops.len()).filter(|_| wants_threads) {
-            parallel.extend((spans[at] > 1.0 && !loops[at].carries(dependences)?).then_some(at));
+            // A loop of the source that is not outermost may have dependences that go backwards.
+            let is_parallel = loops[at].respects(dependences)? && !loops[at].carries(dependences)?;
+            parallel.extend((spans[at] > 1.0 && is_parallel).then_some(at));
         }
         let Sizes { sizes, shared } = self.product_sizes(product, &parallel, scope)?;
         let rank = |at: &usize| {
