@@ -3,7 +3,7 @@
 use libtest_mimic::Trial;
 use serde_json::Value;
 
-use crate::support::{path, scopc, trials};
+use crate::support::{Folder, path, scopc, trials};
 
 pub fn trials() -> Vec<Trial> {
     trials![
@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
         small_data_is_left_to_one_thread,
         constant_sizes_do_not_upset_the_search,
         strides_do_not_upset_the_search_for_last_writes,
+        columns_whose_dependences_go_backwards_get_no_threads,
     ]
 }
 
@@ -119,4 +120,19 @@ fn strides_do_not_upset_the_search_for_last_writes() {
     let file = path("tests/programs/strided_last_writes.c");
     let verified = scopc("verify --strict --target hls --param n=13,m=21", file).exits(0);
     assert!(!verified.stderr.contains("isl failed"), "{}", verified.stderr);
+}
+
+fn columns_whose_dependences_go_backwards_get_no_threads() {
+    let solve = "double a[640][640], b[640][640];
+        void solve(int m, int n) {\n#pragma scop
+          for (int t = 0; t < m / 9; t++)
+            for (int i = 1; i < n; i++)
+              for (int j = i - 1; j >= 0; j--)
+                b[t][j] -= a[i][j] * b[t][i];\n#pragma endscop\n}";
+    let script =
+        scopc("dump script --strict --cpu avx2", Folder::new().write("solve.c", solve)).exits(0).stdout;
+    assert!(
+        script.lines().any(|line| line.starts_with("thread") && line.ends_with("tiles of t")),
+        "{script}"
+    );
 }
