@@ -164,8 +164,10 @@ impl Pays {
         let best = gains.iter().filter_map(|one| one.1).max();
         let gain = |id| Some(gains.iter().find(|one| one.0 == id)?.1);
         let needs_team = best == Some(Gain::Threads);
-        let work =
-            Load::of(scop, tree, &|id, _| gain(id).map(|_| &scop.statement(id).domain), &scop.context)?;
+        // The box around a statement that a pass has put in tiles would count each of those as full.
+        let has_tiles = |id| scop.statement(id).iterators.len() > scop.source(id).iterators.len();
+        let domain = |id| if has_tiles(id) { &scop.source(id).domain } else { &scop.statement(id).domain };
+        let work = Load::of(scop, tree, &|id, _| gain(id).map(|_| domain(id)), &scop.context)?;
         // The scheduler has judged constant sizes.
         if work.is_constant() {
             return Ok(Pays { needs_team, tests: Vec::new() });
@@ -178,11 +180,12 @@ impl Pays {
             points: Vec::new(),
             products: Vec::new(),
         };
-        let least = match best.filter(|_| scop.guard.scans.is_empty()) {
-            Some(Gain::Product) => LEAST_WORK,
-            Some(Gain::Order) => LEAST_WORK + START_WORK * outer_teams(tree) as f64,
-            _ => 2.0 * THREAD_WORK,
-        };
+        let least =
+            match best.filter(|_| scop.guard.scans.is_empty() && !gains.iter().any(|one| has_tiles(one.0))) {
+                Some(Gain::Product) => LEAST_WORK,
+                Some(Gain::Order) => LEAST_WORK + START_WORK * outer_teams(tree) as f64,
+                _ => 2.0 * THREAD_WORK,
+            };
         needs.work.add_once(least, Vec::new());
         for (leaf, loops) in tree.leaves() {
             let Some(own) = gain(leaf.statement) else { continue };
