@@ -1,5 +1,6 @@
 /* A region fills a part of a mapping that the program then grows, and errno has a value meanwhile. */
 #define _GNU_SOURCE
+#define SCOPC_HUGE_PAGES 1
 #include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>

@@ -8,7 +8,7 @@
 /* Each row has an address in an array, and the bytes that the region writes of it. */
 extern void scopc_expect_writes(long, unsigned long (*)[2]);
 
-#if defined __linux__ && !defined __ANDROID__ && !defined SCOPC_SMALL_PAGES
+#if defined __linux__ && !defined __ANDROID__ && (!defined SCOPC_HUGE_PAGES || SCOPC_HUGE_PAGES)
 extern int scopc_residents(unsigned long, unsigned long, unsigned char *) __asm__("mincore");
 extern int scopc_advise(unsigned long, unsigned long, int) __asm__("madvise");
 extern int scopc_page_size(void) __asm__("getpagesize"), *scopc_errno(void) __asm__("__errno_location");
@@ -30,6 +30,19 @@ static unsigned long scopc_absent(unsigned long scopc_from, unsigned long scopc_
   return scopc_bytes;
 }
 
+/* Whether Linux hands its free huge pages to a hypervisor. Getting one back then takes longer than small pages do. */
+static int scopc_are_given_away(void) {
+  int scopc_order = -1;
+#ifndef SCOPC_HUGE_PAGES
+  void *scopc_setting = scopc_open("/sys/module/page_reporting/parameters/page_reporting_order", "re");
+  if (scopc_setting) {
+    scopc_scan(scopc_setting, "%d", &scopc_order);
+    scopc_close(scopc_setting);
+  }
+#endif
+  return scopc_order >= 0 && scopc_order <= 10;
+}
+
 /* The advice is for whole mappings, since a part would become a mapping of its own, and the program's `mremap` would fail. So it is
    given only where these arrays are most of what is still absent: the program then takes little more memory than it would have. */
 __attribute__((__weak__)) void scopc_expect_writes(long scopc_count, unsigned long (*scopc_arrays)[2]) {
@@ -44,7 +57,7 @@ __attribute__((__weak__)) void scopc_expect_writes(long scopc_count, unsigned lo
       scopc_arrays[scopc_at][1] = 0;
     scopc_left += scopc_arrays[scopc_at][1];
   }
-  scopc_maps = scopc_left >= scopc_least ? scopc_open("/proc/self/maps", "re") : 0;
+  scopc_maps = scopc_left >= scopc_least && !scopc_are_given_away() ? scopc_open("/proc/self/maps", "re") : 0;
   while (scopc_maps && scopc_left >= scopc_least &&
          scopc_scan(scopc_maps, "%lx-%lx %*s %*s %*s %lu%*[^\n]", &scopc_from, &scopc_to, &scopc_inode) == 3) {
     int scopc_is_stack = (unsigned long)&scopc_inode - scopc_from < scopc_to - scopc_from;
