@@ -40,6 +40,9 @@ fn triangle(context: &Context, outer: &For) -> Option<Vec<Node>> {
         && outer.body.iter().all(|node| matches!(node, Node::For(_) | Node::Instance(_) | Node::If { .. }))
         && !outer.body[at + 1..].iter().any(Node::has_loop)
         && [&inner.first, &inner.last].iter().all(|end| end.rises_with(counter));
+    if !is_plain {
+        return None;
+    }
     let moved = |end: &Int, by: i128| {
         end.substituted(&|atom| (*atom == Atom::Counter(counter)).then(|| counter.int() + by))
     };
@@ -49,9 +52,6 @@ fn triangle(context: &Context, outer: &For) -> Option<Vec<Node>> {
             .and(Condition::compare(inner.last.clone(), Relation::AtLeast, latest.clone() - 1)),
         false => Condition::compare(inner.last.clone(), Relation::AtLeast, inner.first.clone() - 1),
     };
-    if !is_plain {
-        return None;
-    }
 
     let row = |offset: i128, first: Int, last: Int| {
         let mut body = Node::at(&outer.body, counter, &(counter.int() + offset));

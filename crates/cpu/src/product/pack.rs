@@ -93,10 +93,8 @@ impl Kernel<'_> {
             zeros.push(Node::assign(place, Value::Int(0.into())));
         }
         let is_outer = side == Side::Rows && self.keeps_rows();
-        let run = match self.domain.ranges.last().is_some_and(|inner| inner.1 >= Some(self.product.lanes)) {
-            is_long if is_outer && is_long || !self.is_strided(side, own) => Run::Simd,
-            _ => Run::InOrder,
-        };
+        let is_long = self.domain.ranges.last().is_some_and(|inner| inner.1 >= Some(self.product.lanes));
+        let run = if is_outer && is_long || !self.is_strided(side, own) { Run::Simd } else { Run::InOrder };
         let order = |across, depths: &[&Range]| -> Vec<Range> {
             let all = if is_outer { [&[across], depths].concat() } else { [depths, &[across]].concat() };
             all.into_iter().cloned().collect()

@@ -11,7 +11,7 @@ use scopc_scop::{Scop, StmtId};
 use crate::promote::fold::users;
 use crate::{Checked, Loop, Step, Tree};
 
-/// The statements in such inner loops, each with its [`side`].
+/// The statements in such inner loops, each with whether its inner counter is always after the outer one.
 pub fn triangles(checked: &Checked) -> Result<BTreeMap<StmtId, bool>> {
     let scop = checked.scop();
     let mut found = BTreeMap::new();
