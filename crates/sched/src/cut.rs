@@ -143,7 +143,7 @@ pub fn cuts(
         let tiles = top_tiles(top).into_iter().find(|(own, _)| is_along(own, &row));
         let row = tiles.map_or(&row, |tiles| tiles.0).only(&statements);
         let values = own.apply(&Map::from_pw_aff(row.function(id))?)?;
-        if !values.free_dims()?[0] || row.carries(tied)? || !row.respects(tied)? {
+        if !values.free_dims()?[0] || !row.is_parallel(tied)? {
             continue;
         }
         let at = row.source_loop(id);

@@ -9,6 +9,7 @@ use crate::machine::{BANDWIDTH, STREAMING_CORES};
 use crate::nest::{Group, Joint, Scheduler, Scope};
 use crate::parallelotope::{along, directions, is_zero};
 use crate::promote::fold;
+use crate::shape::Shape;
 use crate::{Feature, Row, STORE_LIMIT, work};
 
 /// The share of the two groups' time that fusion must save.
@@ -19,7 +20,6 @@ const LONGEST_SHIFT: i64 = 2;
 
 /// How many groups back a partner is sought.
 const REACH: usize = 8;
-use crate::shape::Shape;
 
 impl Scheduler<'_> {
     /// Joins in `graph` the users of each temporary that has a copy for each iteration, if they can then
@@ -119,7 +119,7 @@ impl Scheduler<'_> {
             let Some(own) = self.source_loops(*id).into_iter().next() else { return Ok(None) };
             row.extend(&own);
         }
-        Ok((row.respects(dependences)? && !row.carries(dependences)?).then_some(row))
+        Ok(row.is_parallel(dependences)?.then_some(row))
     }
 
     /// Whether the instances of `writer` are independent along the first row of `group`, and only a later statement's
@@ -182,7 +182,7 @@ impl Scheduler<'_> {
                 let dependences = among(self.scop, dependences, &statements)?;
                 for row in self.source_rows.iter().filter(|row| row.covers(statements[0])) {
                     let row = row.only(&statements);
-                    is_parallel = is_parallel && !row.carries(&dependences)? && row.respects(&dependences)?;
+                    is_parallel = is_parallel && row.is_parallel(&dependences)?;
                 }
             }
             if is_parallel { joined.push(statements) } else { joined.extend_from_slice(run) }

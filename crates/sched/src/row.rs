@@ -211,6 +211,11 @@ impl Row {
         Ok(!dependences.lex_lt_at(&self.tiles(1)?)?.is_empty()?)
     }
 
+    /// Whether no pair in `dependences` moves along this row, either way.
+    pub fn is_parallel(&self, dependences: &UnionMap) -> Result<bool> {
+        Ok(!self.carries(dependences)? && self.respects(dependences)?)
+    }
+
     /// The pairs in `dependences` that fall in one tile of `size` values.
     pub fn ties(&self, dependences: &UnionMap, size: i64) -> Result<UnionMap> {
         dependences.eq_at(&self.tiles(size)?)

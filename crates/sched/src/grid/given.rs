@@ -7,7 +7,7 @@ use super::{Device, Mapper, around};
 use crate::given::Band;
 use crate::graph::among;
 use crate::nest::{Options, Scheduler, Scope, sequence};
-use crate::{Order, Row, Run, Tree};
+use crate::{Order, Run, Tree};
 
 /// `order` has no [fault](Order::fault). `can_run` says which statements the device can run.
 pub fn follow(
@@ -39,14 +39,12 @@ impl Mapper<'_> {
 
         // The parallel rows at the front, which those of a permutable band can all move to. Kernels have their own tiles, so
         // threads share the points of a row whose tiles come first.
-        let is_parallel =
-            |row: &Row| Ok::<_, scopc_isl::Error>(!row.carries(dependences)? && row.respects(dependences)?);
         let mut shared = Vec::new();
         let mut rest = order.clone();
         while let Order::Band(Band { rows, is_permutable, .. }) = &rest {
             let mut found = None;
             for one in rows.iter().take(if *is_permutable { rows.len() } else { 1 }) {
-                if found.is_none() && one.is_plain && is_parallel(&one.row)? {
+                if found.is_none() && one.is_plain && one.row.is_parallel(dependences)? {
                     found = Some(one.row.clone());
                 }
             }
@@ -58,7 +56,7 @@ impl Mapper<'_> {
         let (first, body) = Order::Band(band.clone()).without_row(0);
         let counter = first.counter()?;
         // Only whole tiles are independent, as in a wavefront.
-        if shared.is_empty() && first.is_plain && first.size > 1 && is_parallel(&counter)? {
+        if shared.is_empty() && first.is_plain && first.size > 1 && counter.is_parallel(dependences)? {
             (shared, rest, inside) = (vec![counter.clone()], body.clone(), scope.with([first.limit()]));
         }
         if !shared.is_empty() {

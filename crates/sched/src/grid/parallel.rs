@@ -68,7 +68,7 @@ impl Mapper<'_> {
             if self.scheduler.is_new(&row, &[lead], scope, &band)
                 && self.span(statements, &row, scope) > 1.0
                 && !self.follows(lead, &row, &band)
-                && (reduces || is_parallel(&row, &group.dependences)?)
+                && (reduces || row.is_parallel(&group.dependences)?)
             {
                 band.push(row);
             }
@@ -100,7 +100,7 @@ impl Mapper<'_> {
         let mut others = Vec::new();
         for row in self.scheduler.source_loops(id) {
             if self.scheduler.is_new(&row, &[id], scope, &[&band[..], &others].concat()) {
-                if is_parallel(&row, &group.dependences)? { band.push(row) } else { others.push(row) }
+                if row.is_parallel(&group.dependences)? { band.push(row) } else { others.push(row) }
             }
         }
         let [row] = &others[..] else { return Ok(None) };
@@ -188,7 +188,7 @@ impl Mapper<'_> {
             for (ours, theirs) in first.band.iter().zip(&order) {
                 band.push(ours.joined(theirs, 0)?);
                 let row = &band[band.len() - 1];
-                if !is_parallel(row, &dependences)? || !self.stay_close(first, second, row)? {
+                if !row.is_parallel(&dependences)? || !self.stay_close(first, second, row)? {
                     continue 'orders;
                 }
             }
@@ -255,10 +255,6 @@ impl Mapper<'_> {
         }
         Ok(volume)
     }
-}
-
-fn is_parallel(row: &Row, dependences: &UnionMap) -> Result<bool> {
-    Ok(!row.carries(dependences)? && row.respects(dependences)?)
 }
 
 /// Whether one of `statements` reduces into a scalar that another touches. Threads could not have their own.

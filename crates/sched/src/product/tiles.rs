@@ -156,9 +156,7 @@ impl Scheduler<'_> {
         let mut leaf =
             Leaf { product: Some(product.clone()), shape: Some(self.shapes[id.0].clone()), ..Leaf::new(id) };
         let column = &loops[product.column];
-        let is_parallel =
-            |tied: &UnionMap| -> Result<bool> { Ok(column.respects(tied)? && !column.carries(tied)?) };
-        let may_jam = is_parallel(dependences)?;
+        let may_jam = column.is_parallel(dependences)?;
         let mut may_vectorise = true;
         if !may_jam {
             let mut tied = dependences.clone();
@@ -166,7 +164,7 @@ impl Scheduler<'_> {
                 may_vectorise = may_vectorise && row.respects(&tied)?;
                 tied = row.ties(&tied, 1)?;
             }
-            may_vectorise = may_vectorise && is_parallel(&tied)?;
+            may_vectorise = may_vectorise && column.is_parallel(&tied)?;
         }
         let mut order =
             Vec::from_iter(loops.into_iter().enumerate().map(|(at, row)| (at, row, Run::InOrder)));
@@ -216,8 +214,7 @@ impl Scheduler<'_> {
         };
         for at in (0..loops.len()).filter(|_| wants_threads) {
             // A loop of the source that is not outermost may have dependences that go backwards.
-            let is_parallel = loops[at].respects(dependences)? && !loops[at].carries(dependences)?;
-            parallel.extend((spans[at] > 1.0 && is_parallel).then_some(at));
+            parallel.extend((spans[at] > 1.0 && loops[at].is_parallel(dependences)?).then_some(at));
         }
         let Sizes { sizes, shared } = self.product_sizes(product, &parallel, scope)?;
         let rank = |at: &usize| {

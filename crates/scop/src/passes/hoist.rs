@@ -44,7 +44,7 @@ fn all<T>(items: impl IntoIterator<Item = T>, mut holds: impl FnMut(T) -> Result
 }
 
 /// The number of loops around all users of `id` whose iterators are its first subscripts, so that each iteration has its own part.
-/// The last loop of a writer is not one of them, since a C compiler hoists what that does not change.
+/// Its last subscript does not count, since a C compiler hoists what that does not change.
 fn own_loops(program: &Program, id: VarId) -> Result<usize> {
     let accesses = program.accesses(id);
     let first = &program.statements[accesses[0].0];

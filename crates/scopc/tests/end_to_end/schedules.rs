@@ -19,6 +19,7 @@ pub fn trials() -> Vec<Trial> {
         constant_sizes_do_not_upset_the_search,
         strides_do_not_upset_the_search_for_last_writes,
         columns_whose_dependences_go_backwards_get_no_threads,
+        a_pipeline_weighs_its_image_and_not_its_tiles,
     ]
 }
 
@@ -135,4 +136,10 @@ fn columns_whose_dependences_go_backwards_get_no_threads() {
         script.lines().any(|line| line.starts_with("thread") && line.ends_with("tiles of t")),
         "{script}"
     );
+}
+
+fn a_pipeline_weighs_its_image_and_not_its_tiles() {
+    let code = scopc("compile --strict --cpu avx2", path("kernels/corners.c")).exits(0).stdout;
+    let test = code.lines().find(|line| line.contains("int safe = ")).unwrap();
+    assert!(test.contains("((long)m - 2) * ((long)n - 2)") && test.contains(">= 120000"), "{test}");
 }
