@@ -210,9 +210,8 @@ impl Verifier {
             (Value::Address(_), [Kind::Vector(_)]) => Ok(Kind::Unknown),
             (Value::Vector(element, _), _) => self.vector(*element),
             (Value::Index(..), [Kind::Indexable(element), _]) => Ok(element.into()),
-            (Value::Index(..), [Kind::Scalar | Kind::Vector(_), _]) => {
-                Err("something is indexed that is no array")
-            }
+            (Value::Index(..), [Kind::Vector(_), _]) => Ok(Kind::Scalar),
+            (Value::Index(..), [Kind::Scalar, _]) => Err("something is indexed that is no array"),
             (Value::Assign(..), [place, new]) => fits(place, new).map(|()| place.clone()),
             (Value::Binary(..), [Kind::Vector(a), Kind::Vector(b)]) if a != b => {
                 Err("two kinds of vector meet")

@@ -2,6 +2,7 @@
 
 #![expect(clippy::ptr_arg, reason = "all passes have one signature, and some add nodes")]
 
+mod across;
 mod align;
 mod bases;
 mod carry;

@@ -14,11 +14,11 @@ use crate::pays::Pays;
 use crate::product::{self, Workspace, wide};
 use crate::team::{self, Team};
 use crate::{
-    align, bases, carry, crosswise, crowd, dots, edges, gather, jam, maths, modes, openmp, pages, registers,
-    scans, selects, steps, streams, strides, strips, transposes,
+    across, align, bases, carry, crosswise, crowd, dots, edges, gather, jam, maths, modes, openmp, pages,
+    registers, scans, selects, steps, streams, strides, strips, transposes,
 };
 
-const PASSES: [(&str, Pass); 19] = [
+const PASSES: [(&str, Pass); 20] = [
     ("transposes", transposes::run),
     ("jam", jam::run),
     ("modes", modes::run),
@@ -35,6 +35,7 @@ const PASSES: [(&str, Pass); 19] = [
     ("registers", registers::run),
     ("dots", dots::run),
     ("streams", streams::run),
+    ("across", across::run),
     ("steps", steps::run),
     // It copies whole loops, so it comes after all that changes a body.
     ("align", align::run),
@@ -123,7 +124,7 @@ impl Loops {
         let mut support = crew.as_ref().map(team::support).unwrap_or_default();
         support.extend(keeps_memory.then_some(include_str!("../runtime/keep.c")));
         support.extend(transposes::support(&nodes));
-        if let Some(hint) = pages::code(scop, ids)? {
+        if let Some(hint) = pages::code(scop, ids, team)? {
             nodes.insert(0, hint);
             support.push(pages::SUPPORT);
         }

@@ -1,18 +1,20 @@
-//! Tells `runtime/pages.c` of the large arrays that a region fills, so that fresh ones get huge pages.
+//! Tells `runtime/pages.c` of the large arrays that a region fills, so that fresh ones get their pages at once.
 
 use std::collections::BTreeMap;
 
 use scopc_codegen::{
-    Condition, Definition, Element, Ids, Int, Node, Shared, Ty, Value, check_ranges, declared,
+    Condition, Definition, Element, Ids, Int, Node, Shared, TempId, Ty, Value, check_ranges, declared,
     open_condition, open_ends,
 };
-use scopc_frontend::{BinaryOp, Scalar, Storage, VarId};
+use scopc_frontend::{BinaryOp, Layout, Scalar, Storage, VarId};
 use scopc_isl::{Dim, Set};
 use scopc_scop::{Result, Scop};
 
+use crate::streams::address;
+
 pub const SUPPORT: &str = include_str!("../runtime/pages.c");
 
-declared!(EXPECT, "scopc_will_fill", "void", "scopc_expect_writes", "(long, unsigned long (*)[2])");
+declared!(EXPECT, "scopc_will_fill", "void", "scopc_provide_pages", "(long, unsigned long (*)[4], int)");
 
 /// The fewest bytes of all arrays that always hold a whole huge page, and the fewest of one that is worth a mention.
 const LEAST: i128 = 4 << 20;
@@ -23,7 +25,8 @@ const MOST_ARRAYS: usize = 8;
 
 /// A box of elements that are all written.
 struct Fill {
-    middle: Value,
+    /// The first, a middle and the last.
+    elements: [Element; 3],
     size: i128,
     lengths: Vec<Int>,
     exists: Condition,
@@ -51,9 +54,15 @@ impl Fill {
         if !whole.is_subset(&written)? {
             return Ok(None);
         }
-        let middles = ends.iter().map(|(first, last)| Value::Int((first.clone() + last.clone()).over(2)));
+        // The rows of a table need not lie in order.
+        let is_table = scop.region.variable(variable).layout == Layout::Table;
+        let element = |halves: i128| {
+            let between =
+                |(first, last): &(Int, Int)| (first.clone() * (2 - halves) + last.clone() * halves).over(2);
+            Element { variable, subscripts: ends.iter().map(between).map(Value::Int).collect() }
+        };
         Ok(Some(Fill {
-            middle: Value::Element(Element { variable, subscripts: middles.collect() }),
+            elements: if is_table { [1; 3] } else { [0, 1, 2] }.map(element),
             size: size.into(),
             lengths: ends.into_iter().map(|(first, last)| last - first + 1).collect(),
             exists: open_condition(&scop.region, &exists, context)?,
@@ -71,8 +80,9 @@ impl Fill {
     }
 
     fn row(&self) -> Value {
-        let row = [Value::Address(self.middle.clone().into()), self.bytes()];
-        Value::List(row.map(|value| value.cast(Scalar::UnsignedLong)).into())
+        Value::List(
+            self.elements.iter().map(address).chain([self.bytes().cast(Scalar::UnsignedLong)]).collect(),
+        )
     }
 }
 
@@ -94,7 +104,7 @@ fn written(scop: &Scop) -> Result<BTreeMap<VarId, Set>> {
 }
 
 /// The code that goes before the region's loops, if it may fill enough.
-pub fn code(scop: &Scop, ids: &Ids) -> Result<Option<Node>> {
+pub fn code(scop: &Scop, ids: &Ids, team: Option<TempId>) -> Result<Option<Node>> {
     let written = written(scop)?;
     if written.len() > 2 * MOST_ARRAYS || scop.is_last_resort {
         return Ok(None);
@@ -125,11 +135,11 @@ pub fn code(scop: &Scop, ids: &Ids) -> Result<Option<Node>> {
     let rows = Value::List(fills.iter().map(Fill::row).collect());
     let then = vec![
         Node::Comment("These arrays are about to be filled."),
-        Definition::temporary(table, "fills", Ty::from(Scalar::UnsignedLong).array([count, 2]), Some(rows))
+        Definition::temporary(table, "fills", Ty::from(Scalar::UnsignedLong).array([count, 4]), Some(rows))
             .node(),
         Node::Do(Value::Apply(
             Value::Shared(&EXPECT).into(),
-            vec![Value::int(count), Value::Temporary(table)],
+            vec![Value::int(count), Value::Temporary(table), team.map_or(Value::int(1), Value::Temporary)],
         )),
     ];
     let node = match tests.into_iter().reduce(|a, b| Value::binary(BinaryOp::And, a, b)) {

@@ -9,12 +9,12 @@ use scopc_codegen::{
     Atom, Condition, CounterId, Definition, Element, For, Int, Node, Relation, Shared, Ty, Value, VectorOp,
     VectorTypes,
 };
-use scopc_frontend::{BinaryOp, Body, Expr, ExprKind, Scalar, UnaryOp, VarId};
+use scopc_frontend::{BinaryOp, Scalar, UnaryOp, VarId};
 
 use crate::bases::Bases;
 use crate::pass::Context;
 use crate::product::VECTOR_BYTES;
-use crate::sweep::{Sweep, step};
+use crate::sweep::{Sweep, has_one_type, step};
 
 const BYTES: i128 = 64;
 
@@ -42,27 +42,6 @@ static SLIDE: Shared = Shared {
         ]
     },
 };
-
-/// Whether all arithmetic on elements of arrays and on local variables in `expr` is in `ty`.
-fn has_one_type(expr: &Expr, ty: Scalar) -> bool {
-    let mut has_element = false;
-    expr.walk(&mut |part| {
-        has_element |= matches!(part.kind, ExprKind::Variable(_))
-            || part.as_access().is_some_and(|one| !one.subscripts.is_empty())
-    });
-    let is_own = |part: &Expr| part.ty.scalar() == Some(ty);
-    match &expr.kind {
-        ExprKind::Access(_) => true,
-        ExprKind::Assign(_, _, value) => is_own(value) && has_one_type(value, ty),
-        _ => !has_element || is_own(expr) && expr.operands().into_iter().all(|one| has_one_type(one, ty)),
-    }
-}
-
-fn all_have_one_type(body: &Body, ty: Scalar) -> bool {
-    let (own, below) = body.parts();
-    own.into_iter().all(|expr| has_one_type(expr, ty))
-        && below.into_iter().all(|body| all_have_one_type(body, ty))
-}
 
 /// The elements of one row by their distance from the column of the sweep's target, or failing that from one of them.
 type Row<'a> = BTreeMap<i128, &'a Element>;
@@ -156,17 +135,14 @@ impl<'a> Builder<'a> {
 
     /// `value` for all lanes, if vectors have its operators.
     fn lifted(&mut self, value: &Value) -> Option<Value> {
-        let mut moves = false;
-        Node::Do(value.clone()).atoms(&mut |atom| moves |= *atom == Atom::Counter(self.counter));
+        let mut moves = value.mentions(self.counter);
         value.walk(&mut |part| moves |= matches!(part, Value::Variable(id) if self.locals.contains(id)));
         match value {
             _ if let Some((_, vector)) = self.slid.iter().rfind(|one| one.0 == *value) => {
                 Some(vector.clone())
             }
-            // Adding zero would lose the sign of `-0.0`.
             _ if !moves => {
-                let spread =
-                    Value::binary(BinaryOp::Sub, value.clone().cast(self.ty), self.vector(VectorOp::Zero));
+                let spread = Value::spread(self.ty, value.clone().cast(self.ty));
                 let (definition, vector) = self.define("fixed".into(), spread);
                 self.before.push(definition);
                 Some(vector)
@@ -201,7 +177,7 @@ pub fn vectors(context: &Context, inner: &For, sweep: &Sweep, start: CounterId, 
     }
     let mut variables = loads.iter().map(|load| &load.variable).chain(&sweep.locals);
     let is_uniform = variables.all(|id| scop.region.variable(*id).element.scalar() == Some(ty))
-        && inner.instances().iter().all(|one| all_have_one_type(&scop.statement(one.statement).body, ty));
+        && inner.instances().iter().all(|one| has_one_type(&scop.statement(one.statement).body, ty));
     if !is_uniform || i128::from(context.vector_bytes) != BYTES || ![8, 16].contains(&lanes) {
         return None;
     }

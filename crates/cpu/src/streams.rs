@@ -20,7 +20,10 @@ const LONG: i128 = 128;
 pub const SECOND_LEVEL: i128 = 2;
 
 pub fn run(context: &Context, nodes: &mut Vec<Node>) {
-    nodes.iter_mut().for_each(|node| node.replace_loops(&|inner| fetching(context, inner)));
+    // A Zen 4 gains by it. A Zen 3 sees the rows by itself, and loses up to a third.
+    for node in nodes.iter_mut().filter(|_| context.vector_bytes > 32) {
+        node.replace_loops(&|inner| fetching(context, inner));
+    }
 }
 
 /// The element so many `rows` below `first`.

@@ -1,7 +1,7 @@
 //! Recognises a sweep: a SIMD loop of plain assignments, which walk along rows that it has seen before.
 
 use scopc_codegen::{CounterId, Element, For, Instance, Node, Value};
-use scopc_frontend::{BinaryOp, Scalar, VarId};
+use scopc_frontend::{BinaryOp, Body, Expr, ExprKind, Scalar, VarId};
 use scopc_sched::Run;
 
 use crate::pass::Context;
@@ -16,6 +16,27 @@ pub fn step(element: &Element, counter: CounterId) -> Option<bool> {
         (Value::Int(last), outer) if !outer.iter().any(moves) => Some(last.slope(counter) == Some(1)),
         _ => Some(false),
     }
+}
+
+/// Whether all arithmetic on elements of arrays and on local variables in `expr` is in `ty`.
+fn is_in(expr: &Expr, ty: Scalar) -> bool {
+    let mut has_element = false;
+    expr.walk(&mut |part| {
+        has_element |= matches!(part.kind, ExprKind::Variable(_))
+            || part.as_access().is_some_and(|one| !one.subscripts.is_empty())
+    });
+    let is_own = |part: &Expr| part.ty.scalar() == Some(ty);
+    match &expr.kind {
+        ExprKind::Access(_) => true,
+        ExprKind::Assign(_, _, value) => is_own(value) && is_in(value, ty),
+        _ => !has_element || is_own(expr) && expr.operands().into_iter().all(|one| is_in(one, ty)),
+    }
+}
+
+/// The same for all of `body`.
+pub fn has_one_type(body: &Body, ty: Scalar) -> bool {
+    let (own, below) = body.parts();
+    own.into_iter().all(|expr| is_in(expr, ty)) && below.into_iter().all(|body| has_one_type(body, ty))
 }
 
 pub struct Sweep {

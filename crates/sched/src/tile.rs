@@ -397,11 +397,13 @@ impl Scheduler<'_> {
     /// first, so that should be the one that passes less data from thread to thread.
     fn shape_wavefront(&self, group: &Group, sides: &mut [Side], scope: &Scope) {
         // A thread that keeps to a few rows of a matrix lets the processor see where their runs go on.
-        for side in sides.iter_mut().filter(|side| group.joint == Joint::Fused && !side.is_inner) {
+        let lead = self.lead(&group.statements, scope);
+        let streams = group.joint == Joint::Fused || self.streams(lead);
+        for side in sides.iter_mut().filter(|side| streams && !side.is_inner) {
             side.size = SMALLEST_SIZE;
         }
         let work = self.work(&group.statements, scope);
-        let shortest_sweep = STRIP / self.shape(self.lead(&group.statements, scope)).element_bytes();
+        let shortest_sweep = STRIP / self.shape(lead).element_bytes();
         loop {
             let each = self.work(&group.statements, &within(scope, sides));
             let longest_path = each * sides.iter().map(Side::tiles).sum::<f64>();
@@ -423,7 +425,7 @@ impl Scheduler<'_> {
             let passed = |side: &Side| {
                 let all = self.footprints(&group.statements, &within(scope, std::slice::from_ref(side)));
                 let is_written = |variable| {
-                    let mut references = self.shape(self.lead(&group.statements, scope)).references.iter();
+                    let mut references = self.shape(lead).references.iter();
                     references.any(|one| one.variable == variable && one.writes)
                 };
                 let weighed =

@@ -46,6 +46,8 @@ pub enum Value {
 #[derive(Clone, Debug, PartialEq)]
 pub enum VectorOp {
     Zero,
+    /// One value for each lane.
+    Lanes(Vec<Value>),
     /// The elements in memory from this one on. It can be assigned to.
     At(Box<Value>),
     /// The bits of another vector.
@@ -71,7 +73,7 @@ macro_rules! operands {
             Value::Element(Element { subscripts: all, .. })
             | Value::Call(_, all)
             | Value::List(all)
-            | Value::Vector(_, VectorOp::Apply(_, all)) => all.into_iter().collect(),
+            | Value::Vector(_, VectorOp::Lanes(all) | VectorOp::Apply(_, all)) => all.into_iter().collect(),
             Value::Unary(_, a)
             | Value::Cast(_, a)
             | Value::Member(a, _)
@@ -96,6 +98,11 @@ impl Value {
 
     pub fn cast(self, ty: impl Into<Type>) -> Value {
         Value::Cast(ty.into(), self.into())
+    }
+
+    /// A vector with `value` in each lane. Adding zero would lose the sign of `-0.0`.
+    pub fn spread(ty: Scalar, value: Value) -> Value {
+        Value::binary(BinaryOp::Sub, value, Value::Vector(ty, VectorOp::Zero))
     }
 
     pub fn index(self, at: Int) -> Value {
@@ -124,6 +131,12 @@ impl Value {
     /// Whether this subscript may change with `counter`. One that is not affine may.
     pub fn moves_with(&self, counter: super::CounterId) -> bool {
         !matches!(self, Value::Int(int) if !int.mentions(counter))
+    }
+
+    pub fn mentions(&self, counter: super::CounterId) -> bool {
+        let mut found = false;
+        super::Node::Do(self.clone()).atoms(&mut |atom| found |= *atom == super::Atom::Counter(counter));
+        found
     }
 
     /// Visits the operands, and then this value.

@@ -181,6 +181,7 @@ impl Printer<'_> {
         let operand = |value| self.value_text(value).at(Level::Unary);
         match op {
             VectorOp::Zero => Text(Level::Unary, format!("({ty}){{0}}")),
+            VectorOp::Lanes(all) => Text(Level::Unary, format!("({ty}){{{}}}", self.list(all))),
             VectorOp::At(first) => Text(Level::Unary, format!("*({ty} *)&{}", operand(first))),
             VectorOp::Bits(other) => Text(Level::Unary, format!("({ty}){}", operand(other))),
             VectorOp::Apply(function, operands) => {

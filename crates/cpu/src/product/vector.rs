@@ -92,9 +92,10 @@ impl Vectors {
         self.op(ty, VectorOp::Zero)
     }
 
-    /// `value` in each lane. Adding zero would lose the sign of `-0.0`.
+    /// As [`Value::spread`].
     pub fn spread(&self, ty: Scalar, value: Value) -> Value {
-        Value::binary(BinaryOp::Sub, value, self.zero(ty))
+        self.used.borrow_mut().insert(ty);
+        Value::spread(ty, value)
     }
 
     /// Whether a vector of `ty` fills a register, whatever the code is built for.
