@@ -23,7 +23,10 @@ pub use backend::{
 pub use body::{expression, statement_text};
 pub use convert::{condition, open_condition, open_ends, open_value, value};
 pub use ir::*;
-pub use lower::{Crew, Load, SEAT_BYTES, TileOf, Tuning, counter_stem, lower, lower_outline, lower_within};
+pub use lower::{
+    Crew, Load, SEAT_BYTES, Strip, StripCopy, TileOf, Tuning, counter_stem, lower, lower_outline,
+    lower_within,
+};
 pub use print::{Printer, SharedDefinitions};
 pub use range::check as check_ranges;
 pub use rows::{each_element, each_row};

@@ -4,14 +4,14 @@ use std::cell::{Cell, RefCell};
 
 use scopc_codegen::host::{Memory, NewCode};
 use scopc_codegen::{
-    Crew, Ids, Node, Printer, SEAT_BYTES, Scope, Settings, TileOf, Tuning, fence, lower, verify,
+    Crew, Ids, Node, Printer, SEAT_BYTES, Scope, Settings, Strip, TileOf, Tuning, fence, lower, verify,
 };
 use scopc_sched::{Checked, Loop, Step, Tree};
 use scopc_scop::Result;
 
 use crate::pass::{Context, Pass};
 use crate::pays::Pays;
-use crate::product::{self, Workspace, wide};
+use crate::product::{self, Workspace, solves, wide};
 use crate::team::{self, Team};
 use crate::{
     across, align, bases, carry, crosswise, crowd, dots, edges, gather, jam, maths, modes, openmp, pages,
@@ -73,6 +73,7 @@ impl Loops {
         let workspace =
             Workspace { scop, ids, scratch: ids.temporary(), bytes: Cell::new(0), wide, weighs_sizes };
         let products = &|tile: TileOf| product::code(&workspace, &tile);
+        let strips = &|strip: Strip| solves::code(&workspace, strip);
         let scratch = &|bytes| workspace.reserve(bytes);
         let crew = team.filter(|_| settings.has_pragmas).map(|size| Crew {
             size,
@@ -81,7 +82,7 @@ impl Loops {
             has_cuts: Cell::new(false),
             has_relay: Cell::new(false),
         });
-        let tuning = Some(Tuning { products, scratch, team: crew.as_ref(), is_lean });
+        let tuning = Some(Tuning { products, strips, scratch, team: crew.as_ref(), is_lean });
         let lower = &|checked: &Checked, tree: &Tree| lower(checked, tree, ids, tuning);
         let for_any_team = crew.as_ref().map(|crew| crowd::code(checked, settings, crew.size, lower));
         let mut nodes = for_any_team.transpose()?.flatten().map_or_else(|| lower(checked, tree), Ok)?;

@@ -235,6 +235,13 @@ impl Node {
         Node::Do(Value::Assign(op, place.into(), value.into()))
     }
 
+    /// The place and its new value, if it is an assignment.
+    pub fn assignment(&self) -> Option<(Value, Value)> {
+        let Node::Do(Value::Assign(op, place, value)) = self else { return None };
+        let (place, value) = ((**place).clone(), (**value).clone());
+        Some((place.clone(), op.map_or(value.clone(), |op| Value::binary(op, place, value))))
+    }
+
     /// `body`, where `condition` holds.
     pub fn guarded(condition: Condition, body: Vec<Node>, otherwise: Vec<Node>) -> Vec<Node> {
         match condition {

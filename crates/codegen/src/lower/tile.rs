@@ -13,9 +13,9 @@ const MOST_VERSIONS: usize = 3;
 /// A loop whose counter is a parameter inside it: it numbers the tiles of `size` values of `row`.
 #[derive(Clone)]
 pub(super) struct Axis {
-    row: Row,
-    size: i64,
-    counter: CounterId,
+    pub row: Row,
+    pub size: i64,
+    pub counter: CounterId,
 }
 
 /// A wavefront has no axis: its counter follows from the next two.
@@ -30,7 +30,7 @@ pub(super) fn axes(levels: &[Level]) -> Vec<Axis> {
 
 impl Axis {
     /// Where `value` lies in the current tile.
-    fn within(&self, value: &PwAff) -> Result<Set> {
+    pub fn within(&self, value: &PwAff) -> Result<Set> {
         let space = value.domain_space()?;
         let offset = value.sub(&self.counter.parameter(&space)?.scale(&Val::int(self.size)?)?)?;
         let is_below = offset.lt_set(&PwAff::constant(&space, self.size)?)?;
@@ -114,7 +114,9 @@ impl Lowering<'_> {
                 return Ok(code);
             }
             let condition = open_condition(&self.scop.region, &untangled, &inside.context)?;
-            return Ok(Node::guarded(condition, code, self.nodes(body, inside)?));
+            let tangled = inside.context.subtract(&untangled)?;
+            let others = self.in_strips(body, inside, axes, &tangled, self.nodes(body, inside)?)?;
+            return Ok(Node::guarded(condition, code, others));
         }
         let loops = &|| self.full_or_not(body, inside, axes);
         self.sheared(body, inside, loops)?.map_or_else(loops, Ok)

@@ -14,6 +14,7 @@ mod instruction;
 mod pack;
 mod pairs;
 mod prefetch;
+pub mod solves;
 mod vector;
 pub mod wide;
 

@@ -26,6 +26,10 @@ impl Instances {
         Instances(BTreeMap::from([(statement, instances)]))
     }
 
+    pub fn each(instances: BTreeMap<StmtId, Set>) -> Instances {
+        Instances(instances)
+    }
+
     pub fn statements(&self) -> impl Iterator<Item = StmtId> {
         self.0.keys().copied()
     }

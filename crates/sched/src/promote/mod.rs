@@ -6,12 +6,14 @@
 //! - `fold` lets the iterations of a loop share one copy of an expanded temporary.
 //! - `register` says in which loops an element can stay in a register.
 //! - `operand` says in which tiles a product can copy its operands first.
+//! - `shear` and `strip` find the tiles that run on a copy with another layout.
 
 pub(crate) mod fold;
 mod local;
 pub(crate) mod operand;
 mod register;
 mod shear;
+mod strip;
 
 pub use fold::{STORE_LIMIT, Store, Window};
 pub use local::{Instances, Local, locals};
@@ -19,3 +21,4 @@ pub use operand::untangled;
 pub use register::conflicts;
 pub(crate) use shear::diagonal;
 pub use shear::{Sheared, sheared};
+pub use strip::{crossed, lane};
