@@ -178,10 +178,8 @@ pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
         workspace.reserve(bytes);
         body.extend(copies);
         body.extend(kernel.ragged_or_not(|is_ragged| kernel.pack_columns(is_ragged))?);
-        let blocks = kernel.each_panel(
-            [kernel.fetch_next_block()?, kernel.fetch_next_tile()?, kernel.pack_elements()?, kernel.block()?]
-                .concat(),
-        );
+        let blocks = kernel
+            .each_panel([kernel.fetch_next_block()?, kernel.pack_elements()?, kernel.block()?].concat());
         let sliver = kernel.ragged_or_not(|is_ragged| kernel.pack_rows(is_ragged))?;
         kernel.each_sliver([sliver, vec![blocks]].concat())
     };

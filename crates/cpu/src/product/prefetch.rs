@@ -2,15 +2,15 @@
 //!
 //! Each subscript has a value that the statement uses, since C does not allow others to be computed.
 
-use scopc_codegen::{Atom, Condition, CounterId, Element, For, Int, Node, Relation, Value};
-use scopc_frontend::{BinaryOp, Expr, Scalar};
+use scopc_codegen::{Atom, Condition, CounterId, Element, Int, Node, Relation, Value};
+use scopc_frontend::{Expr, Scalar};
 use scopc_sched::Run;
 use scopc_sched::product::Side;
 use scopc_scop::Result;
 
 use super::domain::Range;
 use super::{Index, Kernel};
-use crate::streams::{SECOND_LEVEL, address, fetch};
+use crate::streams::SECOND_LEVEL;
 
 /// The bytes of a cache line.
 const LINE: u64 = 64;
@@ -123,43 +123,6 @@ impl Kernel<'_> {
             return Ok(Vec::new());
         }
         Ok(Node::guarded(exists, self.nest(&[&rows], Run::InOrder, row), Vec::new()))
-    }
-
-    /// For the start of a block: some of its panel's operands in the next tile along the depth. The last slivers share
-    /// those among them. That tile may not exist, so the addresses are computed as integers.
-    pub fn fetch_next_tile(&self) -> Result<Vec<Node>> {
-        let is_tiled = |depth: &&Range| depth.first.as_constant().is_none() && self.domain.columns.is_empty();
-        let Some(depth) = self.long_depth().filter(is_tiled) else { return Ok(Vec::new()) };
-        let columns = self.columns();
-        let slivers =
-            (self.domain.ranges[0].0.last.clone() - self.at(Index::Top)).over(self.product.rows.into());
-        let mut nodes = Vec::new();
-        for (_, operand) in self.product.formula.side(Side::Columns) {
-            let line = i128::from(LINE / operand.ty.size());
-            let first = depth.first.clone() + slivers.clone() * line;
-            let points =
-                Range { last: Int::least([first.clone() + line - 1, depth.last.clone()]), first, ..*depth };
-            let mut fetches = Vec::new();
-            for element in certain_elements(&self.value(&operand.expr)?, depth.counter) {
-                let at = |end: &Int| {
-                    address(element)
-                        .substituted(&|atom| (*atom == Atom::Counter(depth.counter)).then(|| end.clone()))
-                };
-                let length = Value::binary(BinaryOp::Sub, at(&depth.last), at(&depth.first));
-                fetches.push(fetch(Value::binary(BinaryOp::Add, address(element), length)));
-            }
-            let is_strided = self.is_strided(Side::Columns, &columns);
-            let [across, down] =
-                [(&columns, !is_strided), (&points, is_strided)].map(|(range, is_along)| For {
-                    step: if is_along { line } else { 1 },
-                    ..For::new(range.counter, "ahead", range.first.clone(), range.last.clone(), Vec::new())
-                });
-            nodes.extend(
-                (!fetches.is_empty())
-                    .then(|| Node::For(down.around(vec![Node::For(across.around(fetches))]))),
-            );
-        }
-        Ok(nodes)
     }
 
     /// For the copy of a panel at one point of the depth: the same columns, a few points later.

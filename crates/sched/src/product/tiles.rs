@@ -29,8 +29,12 @@ const STACKED_ROWS: f64 = 256.0;
 /// The share of the second-level cache for the operands of a tile's columns.
 const CACHE_SHARE: f64 = 0.6;
 
-/// The most bytes for them. More save next to no copies of the rows, and take new pages.
+/// The most bytes for each of them. More save next to no copies of the rows, and take new pages.
 const MOST_ROOM: f64 = 327_680.0;
+
+/// The most that a tile's depth may be of the side of a square in that room. Depth saves passes over the elements, and width
+/// saves copies of the rows.
+const OBLONG: f64 = 1.25;
 
 /// The share of a product's time that getting memory for those may take, and the bytes that they get in any case.
 const FRESH_SHARE: f64 = 0.15;
@@ -98,15 +102,18 @@ impl Scheduler<'_> {
         let room = (FRESH_SHARE * cycles / FRESH_BYTE)
             .max(LEAST_ROOM)
             .min(CACHE_SHARE * machine.cache())
-            .min(MOST_ROOM);
+            .min(MOST_ROOM * product.formula.side(Side::Columns).count().max(1) as f64);
         // The operands of one block's rows stay in the first-level cache.
         let deepest = (machine.first_cache as f64 / 2.0 / product.rows as f64 / bytes(Side::Rows))
+            .min(OBLONG * (room / bytes(Side::Columns)).sqrt())
             .clamp(64.0, 512.0)
             .min(room / product.columns() as f64 / bytes(Side::Columns));
         for (at, _) in product.depth.iter().rev() {
             // Only the outermost of them can have tiles, since the updates keep their order.
             let Some(extent) = extents[*at].filter(|extent| depth * extent <= 1.25 * deepest) else {
-                let size = at_most(spans[*at], deepest / depth, 1);
+                // The copies of the rows then start at whole vectors.
+                let step = if deepest / depth >= 8.0 * product.lanes as f64 { product.lanes } else { 1 };
+                let size = at_most(spans[*at], deepest / depth, step);
                 (sizes[*at], depth) = (Some(size), depth * size as f64);
                 break;
             };
