@@ -7,6 +7,10 @@
 #pragma GCC diagnostic ignored "-Wredundant-decls"
 /* Each row has the addresses of the first, a middle and the last element that the region writes of an array, and their bytes. */
 extern void scopc_provide_pages(long, unsigned long (*)[4], int);
+/* The same for a block of scopc's own, with its bytes. So many threads map it at once, if they are more than one. */
+extern void scopc_provide_block(void *, long, int);
+/* Has so many threads give back the pages of such a block, which `free` would do on one. */
+extern void scopc_release_block(void *, long, int);
 enum { scopc_first_at, scopc_middle_at, scopc_last_at, scopc_bytes_at };
 
 #if defined __linux__ && !defined __ANDROID__
@@ -15,6 +19,7 @@ extern int scopc_advise(unsigned long, unsigned long, int) __asm__("madvise");
 extern int scopc_page_size(void) __asm__("getpagesize"), *scopc_errno(void) __asm__("__errno_location");
 extern void *scopc_open(const char *, const char *) __asm__("fopen");
 extern int scopc_scan(void *, const char *, ...) __asm__("fscanf"), scopc_close(void *) __asm__("fclose");
+enum { scopc_madv_dontneed = 4, scopc_madv_hugepage = 14, scopc_madv_populate_write = 23 };
 
 /* The bytes from one page up to another that have no memory yet. */
 static unsigned long scopc_absent(unsigned long scopc_from, unsigned long scopc_to, unsigned long scopc_page) {
@@ -49,7 +54,7 @@ static int scopc_wants_huge_pages(void) {
 /* The advice is for whole mappings, since a part would become a mapping of its own, and the program's `mremap` would fail. So it is
    given only where these arrays are most of what is still absent: the program then takes little more memory than it would have. */
 static void scopc_ask_for_huge_pages(long scopc_count, unsigned long (*scopc_arrays)[4], unsigned long scopc_left, unsigned long scopc_page) {
-  enum { scopc_least = 4 << 20, scopc_madv_hugepage = 14 };
+  enum { scopc_least = 4 << 20 };
   unsigned long scopc_from, scopc_to, scopc_inode, scopc_own;
   long scopc_at;
   void *scopc_maps = scopc_left >= scopc_least && scopc_wants_huge_pages() ? scopc_open("/proc/self/maps", "re") : 0;
@@ -68,45 +73,65 @@ static void scopc_ask_for_huge_pages(long scopc_count, unsigned long (*scopc_arr
     scopc_close(scopc_maps);
 }
 
-/* Has Linux map one share of each array in one call, unless the array has many gaps. That changes no contents. */
-static void scopc_populate(long scopc_count, unsigned long (*scopc_arrays)[4], unsigned long scopc_share, unsigned long scopc_shares,
-                           unsigned long scopc_page) {
-  enum { scopc_madv_populate_write = 23 };
-  for (; scopc_count > 0; scopc_count--, scopc_arrays++) {
-    unsigned long scopc_from = (*scopc_arrays)[scopc_first_at] & -scopc_page, scopc_bytes = (*scopc_arrays)[scopc_bytes_at];
-    unsigned long scopc_pages = ((*scopc_arrays)[scopc_last_at] - scopc_from) / scopc_page + 1;
-    unsigned long scopc_before = scopc_pages * scopc_share / scopc_shares, scopc_until = scopc_pages * (scopc_share + 1) / scopc_shares;
-    if (scopc_pages <= (scopc_bytes + scopc_bytes / 8) / scopc_page)
-      scopc_advise(scopc_from + scopc_before * scopc_page, (scopc_until - scopc_before) * scopc_page, scopc_madv_populate_write);
-  }
-}
-
-__attribute__((__weak__)) void scopc_provide_pages(long scopc_count, unsigned long (*scopc_arrays)[4], int scopc_shares) {
-  unsigned long scopc_page = (unsigned long)scopc_page_size(), scopc_fresh = 0;
-  int scopc_error = *scopc_errno();
-  long scopc_at;
-  for (scopc_at = 0; scopc_at < scopc_count; scopc_at++) {
-    unsigned long scopc_middle = scopc_arrays[scopc_at][scopc_middle_at] & -scopc_page;
-    if (!scopc_absent(scopc_middle, scopc_middle + scopc_page, scopc_page))
-      scopc_arrays[scopc_at][scopc_bytes_at] = 0;
-    scopc_fresh += scopc_arrays[scopc_at][scopc_bytes_at];
-  }
-  if (scopc_fresh) {
-    scopc_ask_for_huge_pages(scopc_count, scopc_arrays, scopc_fresh, scopc_page);
+/* Gives the advice for the pages that lie wholly in these bytes. Each thread does so for one share. */
+static void scopc_advise_together(unsigned long scopc_start, unsigned long scopc_bytes, int scopc_advice, int scopc_shares) {
+  unsigned long scopc_page = (unsigned long)scopc_page_size(), scopc_from = (scopc_start + scopc_page - 1) & -scopc_page;
+  long scopc_at, scopc_pages = (long)(scopc_start + scopc_bytes - scopc_from) / (long)scopc_page;
 #ifdef _OPENMP
 #pragma omp parallel for schedule(static) if(scopc_shares > 1) num_threads(scopc_shares)
 #endif
-    for (scopc_at = 0; scopc_at < scopc_shares; scopc_at++)
-      scopc_populate(scopc_count, scopc_arrays, (unsigned long)scopc_at, (unsigned long)scopc_shares, scopc_page);
+  for (scopc_at = 0; scopc_at < scopc_shares; scopc_at++) {
+    long scopc_before = scopc_pages * scopc_at / scopc_shares, scopc_own = scopc_pages * (scopc_at + 1) / scopc_shares - scopc_before;
+    scopc_advise(scopc_from + (unsigned long)scopc_before * scopc_page, (unsigned long)scopc_own * scopc_page, scopc_advice);
+  }
+}
+
+static int scopc_is_fresh(unsigned long scopc_address) {
+  unsigned long scopc_page = (unsigned long)scopc_page_size();
+  return scopc_absent(scopc_address & -scopc_page, (scopc_address & -scopc_page) + scopc_page, scopc_page) != 0;
+}
+
+__attribute__((__weak__)) void scopc_provide_block(void *scopc_block, long scopc_bytes, int scopc_shares) {
+  enum { scopc_huge = 2 << 20 };
+  unsigned long scopc_start = (unsigned long)scopc_block, scopc_size = (unsigned long)scopc_bytes;
+  int scopc_error = *scopc_errno();
+  if (scopc_is_fresh(scopc_start + scopc_size / 2)) {
+    if (scopc_size >= 4 * scopc_huge && scopc_wants_huge_pages())
+      scopc_advise((scopc_start + scopc_huge - 1) / scopc_huge * scopc_huge, scopc_size - scopc_huge, scopc_madv_hugepage);
+    if (scopc_shares > 1)
+      scopc_advise_together(scopc_start, scopc_size, scopc_madv_populate_write, scopc_shares);
+  }
+  *scopc_errno() = scopc_error;
+}
+
+__attribute__((__weak__)) void scopc_release_block(void *scopc_block, long scopc_bytes, int scopc_shares) {
+  int scopc_error = *scopc_errno();
+  scopc_advise_together((unsigned long)scopc_block, (unsigned long)scopc_bytes, scopc_madv_dontneed, scopc_shares);
+  *scopc_errno() = scopc_error;
+}
+
+__attribute__((__weak__)) void scopc_provide_pages(long scopc_count, unsigned long (*scopc_arrays)[4], int scopc_shares) {
+  unsigned long scopc_fresh = 0, (*scopc_row)[4];
+  int scopc_error = *scopc_errno();
+  for (scopc_row = scopc_arrays; scopc_row < scopc_arrays + scopc_count; scopc_row++) {
+    if (!scopc_is_fresh((*scopc_row)[scopc_middle_at]))
+      (*scopc_row)[scopc_bytes_at] = 0;
+    scopc_fresh += (*scopc_row)[scopc_bytes_at];
+  }
+  scopc_ask_for_huge_pages(scopc_count, scopc_arrays, scopc_fresh, (unsigned long)scopc_page_size());
+  /* Mapping them changes no contents. An array with many gaps would take more memory than it needs. */
+  for (scopc_row = scopc_arrays; scopc_row < scopc_arrays + scopc_count; scopc_row++) {
+    unsigned long scopc_span = (*scopc_row)[scopc_last_at] - (*scopc_row)[scopc_first_at];
+    if (scopc_span > 0 && scopc_span <= (*scopc_row)[scopc_bytes_at] + (*scopc_row)[scopc_bytes_at] / 8)
+      scopc_advise_together((*scopc_row)[scopc_first_at], scopc_span, scopc_madv_populate_write, scopc_shares);
   }
   *scopc_errno() = scopc_error;
 }
 #else
-__attribute__((__weak__)) void scopc_provide_pages(long scopc_count, unsigned long (*scopc_arrays)[4], int scopc_shares) {
-  (void)scopc_count;
-  (void)scopc_arrays;
-  (void)scopc_shares;
-}
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+__attribute__((__weak__)) void scopc_provide_pages(long scopc_count, unsigned long (*scopc_arrays)[4], int scopc_shares) {}
+__attribute__((__weak__)) void scopc_provide_block(void *scopc_block, long scopc_bytes, int scopc_shares) {}
+__attribute__((__weak__)) void scopc_release_block(void *scopc_block, long scopc_bytes, int scopc_shares) {}
 #endif
 #pragma GCC diagnostic pop
 #endif

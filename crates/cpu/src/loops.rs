@@ -93,7 +93,8 @@ impl Loops {
         if workspace.bytes.get() > 0 {
             memory.add_scratch(ids, workspace.scratch, "scratch", workspace.bytes.get());
         }
-        if let Some(crew) = crew.as_ref().filter(|crew| crew.has_relay.get()) {
+        let relay = crew.as_ref().filter(|crew| crew.has_relay.get());
+        if let Some(crew) = relay {
             memory.add_scratch(ids, crew.seat, "seat", SEAT_BYTES);
         }
         let keeps_memory = crew.is_some() && memory.keep_between_runs();
@@ -125,10 +126,10 @@ impl Loops {
         let mut support = crew.as_ref().map(team::support).unwrap_or_default();
         support.extend(keeps_memory.then_some(include_str!("../runtime/keep.c")));
         support.extend(transposes::support(&nodes));
-        if let Some(hint) = pages::code(scop, ids, team)? {
-            nodes.insert(0, hint);
-            support.push(pages::SUPPORT);
-        }
+        let [mut hints, endings] = pages::for_blocks(&memory, relay.map(|crew| (crew.size, workspace.scratch)));
+        hints.extend(pages::for_arrays(scop, ids, team)?);
+        support.extend((!hints.is_empty()).then_some(pages::SUPPORT));
+        let nodes = [hints, nodes, endings].concat();
         Ok(Loops {
             nodes,
             memory,

@@ -1,13 +1,15 @@
-//! Tells `runtime/pages.c` of the large arrays that a region fills, so that fresh ones get their pages at once.
+//! Tells `runtime/pages.c` of the large arrays that a region fills and of its own blocks, so that fresh ones get their pages at once.
 
 use std::collections::BTreeMap;
 
+use scopc_codegen::host::Memory;
 use scopc_codegen::{
     Condition, Definition, Element, Ids, Int, Node, Shared, TempId, Ty, Value, check_ranges, declared,
     open_condition, open_ends,
 };
 use scopc_frontend::{BinaryOp, Layout, Scalar, Storage, VarId};
 use scopc_isl::{Dim, Set};
+use scopc_sched::CROWD;
 use scopc_scop::{Result, Scop};
 
 use crate::streams::address;
@@ -15,10 +17,15 @@ use crate::streams::address;
 pub const SUPPORT: &str = include_str!("../runtime/pages.c");
 
 declared!(EXPECT, "scopc_will_fill", "void", "scopc_provide_pages", "(long, unsigned long (*)[4], int)");
+declared!(PREPARE, "scopc_will_use", "void", "scopc_provide_block", "(void *, long, int)");
+declared!(RELEASE, "scopc_has_used", "void", "scopc_release_block", "(void *, long, int)");
 
 /// The fewest bytes of all arrays that always hold a whole huge page, and the fewest of one that is worth a mention.
 const LEAST: i128 = 4 << 20;
 const LEAST_OF_ONE: i128 = LEAST / 8;
+
+/// The fewest bytes of a block of our own for which huge pages pay, or threads to free it.
+const LARGE_BLOCK: i128 = 8 << 20;
 
 /// A region that fills more arrays is unlikely to find them fresh.
 const MOST_ARRAYS: usize = 8;
@@ -103,8 +110,8 @@ fn written(scop: &Scop) -> Result<BTreeMap<VarId, Set>> {
     Ok(all)
 }
 
-/// The code that goes before the region's loops, if it may fill enough.
-pub fn code(scop: &Scop, ids: &Ids, team: Option<TempId>) -> Result<Option<Node>> {
+/// The code for the region's arrays, if it may fill enough of them.
+pub fn for_arrays(scop: &Scop, ids: &Ids, team: Option<TempId>) -> Result<Option<Node>> {
     let written = written(scop)?;
     if written.len() > 2 * MOST_ARRAYS || scop.is_last_resort {
         return Ok(None);
@@ -147,4 +154,31 @@ pub fn code(scop: &Scop, ids: &Ids, team: Option<TempId>) -> Result<Option<Node>
         None => Node::Block(then),
     };
     Ok(check_ranges(&scop.region, std::slice::from_ref(&node), &[]).is_ok().then_some(node))
+}
+
+/// The code for the region's large blocks, before its loops and after them. In a wavefront, a large team would wait for one page
+/// fault after another. So if there is a `relay`, with its team and its scratch, such a team maps and frees them together.
+pub fn for_blocks(memory: &Memory, relay: Option<(TempId, TempId)>) -> [Vec<Node>; 2] {
+    let at_least = |value: &Value, least, then: Vec<Node>, otherwise| match then.is_empty() {
+        true => otherwise,
+        false => vec![Node::If { condition: Value::binary(BinaryOp::Ge, value.clone(), Value::int(least)), then, otherwise }],
+    };
+    let call = |function, block, bytes: Value, shares: &Value, least| {
+        let arguments = vec![Value::Temporary(block), bytes.clone(), shares.clone()];
+        at_least(&bytes, least, vec![Node::Do(Value::Apply(Value::Shared(function).into(), arguments))], Vec::new())
+    };
+    let shared = |function, shares: &Value, least| {
+        let blocks = memory.shared_blocks(least).into_iter();
+        Vec::from_iter(blocks.flat_map(|[block, bytes]| call(function, block, Value::Temporary(bytes), shares, least)))
+    };
+    let alone = shared(&PREPARE, &Value::int(1), LARGE_BLOCK);
+    let Some((team, scratch)) = relay else { return [alone, Vec::new()] };
+    let team = &Value::Temporary(team);
+    let mut together = shared(&PREPARE, team, LEAST_OF_ONE);
+    if let Some([block, each]) = memory.scratch_block(scratch) {
+        let bytes = Value::binary(BinaryOp::Mul, team.clone(), Value::Temporary(each));
+        together.extend(call(&PREPARE, block, bytes, team, LEAST_OF_ONE));
+    }
+    [(together, alone), (shared(&RELEASE, team, LARGE_BLOCK), Vec::new())]
+        .map(|(then, otherwise)| at_least(team, CROWD.into(), then, otherwise))
 }

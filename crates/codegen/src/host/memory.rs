@@ -27,30 +27,6 @@ static THREAD: Shared = Shared {
     },
 };
 
-/// The bytes of a huge page, and the fewest that a block needs for them to pay.
-const HUGE: i128 = 2 << 20;
-const LEAST_HUGE: i128 = 4 * HUGE;
-
-/// Asks Linux for huge pages for a large block, since a fault on each small one takes longer than its first use.
-static HUGE_PAGES: Shared = Shared {
-    stem: "scopc_huge_pages",
-    lines: |name| {
-        let start = format!("(void *)(((unsigned long)(block) + {}) & -{HUGE}UL)", HUGE - 1);
-        // 14 is `MADV_HUGEPAGE`.
-        let call = format!("{name}_advise({start}, (unsigned long)(bytes) - {HUGE}, 14)");
-        vec![
-            format!("#ifndef {name}"),
-            "#ifdef __linux__".into(),
-            format!("extern int {name}_advise(void *, unsigned long, int) __asm__(\"madvise\");"),
-            format!("#define {name}(block, bytes) ((void)((block) && (bytes) >= {LEAST_HUGE} && {call}))"),
-            "#else".into(),
-            format!("#define {name}(block, bytes) ((void)0)"),
-            "#endif".into(),
-            "#endif".into(),
-        ]
-    },
-};
-
 /// `malloc` and `free` for a team's copies, which also take its size. `cpu/runtime/keep.c` has them.
 static BORROW: Shared = Shared {
     stem: "scopc_borrow",
@@ -165,6 +141,18 @@ impl Memory {
         temporaries.chain(self.scratch.iter().map(|(_, allocation)| allocation))
     }
 
+    /// The blocks that are not private to a thread and may have `least` bytes, each with its size.
+    pub fn shared_blocks(&self, least: i128) -> Vec<[TempId; 2]> {
+        let is_large = |heap: &&Allocation| heap.constant_bytes().is_none_or(|bytes| bytes >= least);
+        let large = self.allocations().filter(|heap| !heap.is_private).filter(is_large);
+        large.map(|heap| [heap.block, heap.size]).collect()
+    }
+
+    /// The block of a scratch `pointer`, and the size of one thread's part.
+    pub fn scratch_block(&self, pointer: TempId) -> Option<[TempId; 2]> {
+        self.scratch.iter().find(|one| one.0 == pointer).map(|(_, heap)| [heap.block, heap.size])
+    }
+
     /// The temporaries that the new code finds declared, with their types.
     pub fn in_scope(&self) -> Vec<(TempId, Ty)> {
         let numbers = self.allocations().flat_map(|heap| [heap.block, heap.size]).chain(self.team);
@@ -196,9 +184,6 @@ impl Memory {
                 None => format!("__builtin_malloc({all})"),
             };
             printer.line(format!("void *{block} = {size} ? {new} : 0;"));
-            if heap.may_be_huge() {
-                printer.line(format!("{}({block}, {copies}{size});", printer.shared(&HUGE_PAGES)));
-            }
             if safe == "1" {
                 *safe = printer.fresh("safe");
                 printer.line(format!("int {safe} = {block} != 0;"));
@@ -277,11 +262,9 @@ impl Allocation {
         }
     }
 
-    fn may_be_huge(&self) -> bool {
+    fn constant_bytes(&self) -> Option<i128> {
         let size = i128::from(self.element.size().unwrap_or(16));
-        let bytes =
-            self.lengths.iter().try_fold(size, |bytes, length| bytes.checked_mul(length.as_constant()?));
-        !self.is_private && bytes.is_none_or(|bytes| bytes >= LEAST_HUGE)
+        self.lengths.iter().try_fold(size, |bytes, length| bytes.checked_mul(length.as_constant()?))
     }
 
     /// Defines `pointer` as its [address](Allocation::address).
