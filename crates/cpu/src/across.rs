@@ -4,11 +4,13 @@
 //! in registers.
 
 use scopc_codegen::{Atom, CounterId, Definition, For, Int, Node, Shared, Ty, Value, VectorOp, VectorTypes};
-use scopc_frontend::{BinaryOp, Scalar, UnaryOp};
+use scopc_frontend::{BinaryOp, Scalar, Type, UnaryOp};
 use scopc_sched::Run;
+use scopc_sched::product::mask_type;
 
 use crate::pass::Context;
 use crate::product::VECTOR_BYTES;
+use crate::streams;
 use crate::sweep::{has_one_type, step};
 
 /// The bytes within which shuffles are cheap everywhere, and those of the widest vectors that are used.
@@ -17,15 +19,6 @@ const WIDEST: i128 = 32;
 
 /// The fewest iterations that the loop must be able to have.
 const LONG: i128 = 16;
-
-/// The macro `name` with these `lines`, which may use `name_16` and `name_32` for so many bytes of words.
-fn on_words(name: &str, lines: &[String]) -> Vec<String> {
-    let types = [PART, WIDEST].map(|bytes| {
-        let attributes = format!("__vector_size__({bytes}), __aligned__(1), __may_alias__, __unused__");
-        format!("typedef int {name}_{bytes} __attribute__(({attributes}));")
-    });
-    [&[format!("#ifndef {name}")], &types[..], lines, &["#endif".into()]].concat()
-}
 
 /// The 16 bytes from the element `x` on, and then those from `y`. Without AVX, the code that has it does not run.
 static JOIN: Shared = Shared {
@@ -43,24 +36,27 @@ static JOIN: Shared = Shared {
             ),
             "#endif".into(),
         ];
-        on_words(name, &lines)
+        let types = [PART, WIDEST].map(|bytes| {
+            let attributes = format!("__vector_size__({bytes}), __aligned__(1), __may_alias__, __unused__");
+            format!("typedef int {name}_{bytes} __attribute__(({attributes}));")
+        });
+        [&[format!("#ifndef {name}")], &types[..], &lines, &["#endif".into()]].concat()
     },
 };
 
-/// The words of two vectors of so many `bytes` that have the numbers which follow.
+/// The elements of two vectors that have the numbers which follow. gcc takes those as a vector of the integer `type`.
 static PICK: Shared = Shared {
     stem: "scopc_pick",
     lines: |name| {
-        let [x, y] = ["x", "y"].map(|vector| format!("({name}_##bytes)({vector})"));
-        let head = format!("#define {name}(bytes, x, y, ...)");
-        let lines = [
+        let head = format!("#define {name}(type, x, y, ...)");
+        let numbers = "(type __attribute__((__vector_size__(sizeof(x))))){__VA_ARGS__}";
+        vec![
             "#ifdef __clang__".into(),
-            format!("{head} __builtin_shufflevector({x}, {y}, __VA_ARGS__)"),
+            format!("{head} __builtin_shufflevector(x, y, __VA_ARGS__)"),
             "#else".into(),
-            format!("{head} __builtin_shuffle({x}, {y}, (({name}_##bytes){{__VA_ARGS__}}))"),
+            format!("{head} __builtin_shuffle(x, y, ({numbers}))"),
             "#endif".into(),
-        ];
-        on_words(name, &lines)
+        ]
     },
 };
 
@@ -73,19 +69,15 @@ fn assignments(node: &Node, locals: &mut Vec<Value>, all: &mut Vec<(Value, Value
     match node {
         Node::Block(inner) => inner.iter().try_for_each(|node| assignments(node, locals, all)),
         Node::Declare(id, lengths) => lengths.is_empty().then(|| locals.push(Value::Variable(*id))),
-        Node::Do(Value::Assign(op, place, value))
-            if matches!(**place, Value::Temporary(_)) || locals.contains(place) =>
-        {
+        _ => {
+            let (place, value) = node.assignment()?;
             let mut is_pure = true;
             value.walk(&mut |part| {
                 is_pure &= part.target().is_none() && !matches!(part, Value::Call(..) | Value::Apply(..))
             });
-            let (place, value) = ((**place).clone(), (**value).clone());
-            is_pure.then(|| {
-                all.push((place.clone(), op.map_or(value.clone(), |op| Value::binary(op, place, value))))
-            })
+            let is_own = matches!(place, Value::Temporary(_)) || locals.contains(&place);
+            (is_pure && is_own).then(|| all.push((place, value)))
         }
-        _ => None,
     }
 }
 
@@ -119,13 +111,12 @@ impl Builder<'_> {
 
     /// The elements of the lower or the upper half of each part of two vectors, in turn.
     fn zip(&mut self, pair: [&Value; 2], is_upper: bool) -> Value {
-        let (words, size) = (self.bytes / 4, i128::from(self.ty.size()) / 4);
-        let places = (0..words).map(|at| {
-            let element = at % 4 / size;
-            at / 4 * 4 + 2 * i128::from(is_upper) + element / 2 * size + at % size + element % 2 * words
-        });
-        let arguments =
-            [Value::int(self.bytes)].into_iter().chain(pair.map(Value::clone)).chain(places.map(Value::int));
+        let size = i128::from(self.ty.size());
+        let (lanes, part) = (self.bytes / size, PART / size);
+        let places = (0..lanes)
+            .map(|at| at / part * part + i128::from(is_upper) * part / 2 + at % part / 2 + at % 2 * lanes);
+        let integer = Value::Literal(Type::from(mask_type(self.ty)).to_string());
+        let arguments = [integer].into_iter().chain(pair.map(Value::clone)).chain(places.map(Value::int));
         self.compute("zipped", Value::Vector(self.ty, VectorOp::Apply(&PICK, arguments.collect())))
     }
 
@@ -215,10 +206,9 @@ impl Builder<'_> {
 
 fn in_lanes(context: &Context, inner: &For) -> Option<Node> {
     let Context { scop, ids, .. } = context;
-    let [fetches @ .., Node::Instance(instance), Node::Fence] = &inner.body[..] else { return None };
+    let [Node::Instance(instance), Node::Fence] = &inner.body[..] else { return None };
     let is_short = inner.first.most_below(&inner.last).is_some_and(|distance| distance + 1 < LONG);
-    let is_fetch = |node: &Node| matches!(node, Node::Do(Value::Call(..)));
-    if inner.run != Run::InOrder || inner.step != 1 || is_short || !fetches.iter().all(is_fetch) {
+    if inner.run != Run::InOrder || inner.step != 1 || is_short {
         return None;
     }
     let [mut locals, mut sums] = [const { Vec::new() }; 2];
@@ -259,9 +249,6 @@ fn in_lanes(context: &Context, inner: &For) -> Option<Node> {
     };
     let mut after = Vec::new();
     let count = PART / size;
-    for further in 0..count {
-        builder.body.extend(Node::at(fetches, inner.counter, &(inner.counter.int() + further)));
-    }
     let length = all.len() / sums.len();
     for (copies, sums) in all.chunks(lanes * length).zip(sums.chunks(lanes)) {
         let (definition, total) = builder.define("sums", Value::Vector(ty, VectorOp::Lanes(sums.to_vec())));
@@ -295,11 +282,16 @@ fn in_lanes(context: &Context, inner: &For) -> Option<Node> {
         Definition::temporary(constant, "lanes", Ty::Constant, Some(Value::int(lanes as i128))).node(),
         Node::Vectors(VectorTypes { lanes: constant, elements: vec![ty] }),
     ];
-    let mut loops = inner.in_groups(count, builder.body, || inner.body.clone());
+    let [distances, fetches] = streams::for_a_line(context, inner).unwrap_or_default();
+    let group = if fetches.is_empty() { count } else { streams::LINE / size };
+    let parts = (0..group)
+        .step_by(count as usize)
+        .map(|further| Node::Block(Node::at(&builder.body, inner.counter, &(inner.counter.int() + further))));
+    let mut loops = inner.in_groups(group, fetches.into_iter().chain(parts).collect(), || inner.body.clone());
     loops.splice(1..1, after);
     Some(Node::If {
         condition: Value::binary(BinaryOp::Ge, Value::Shared(&VECTOR_BYTES), Value::int(bytes)),
-        then: [head, builder.before, loops].concat(),
+        then: Node::guarded(inner.runs(), [head, distances, builder.before, loops].concat(), Vec::new()),
         otherwise: vec![Node::For(inner.clone())],
     })
 }

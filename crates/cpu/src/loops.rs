@@ -34,8 +34,8 @@ const PASSES: [(&str, Pass); 20] = [
     ("carry", carry::run),
     ("registers", registers::run),
     ("dots", dots::run),
-    ("streams", streams::run),
     ("across", across::run),
+    ("streams", streams::run),
     ("steps", steps::run),
     // It copies whole loops, so it comes after all that changes a body.
     ("align", align::run),
@@ -126,7 +126,8 @@ impl Loops {
         let mut support = crew.as_ref().map(team::support).unwrap_or_default();
         support.extend(keeps_memory.then_some(include_str!("../runtime/keep.c")));
         support.extend(transposes::support(&nodes));
-        let [mut hints, endings] = pages::for_blocks(&memory, relay.map(|crew| (crew.size, workspace.scratch)));
+        let [mut hints, endings] =
+            pages::for_blocks(&memory, relay.map(|crew| (crew.size, workspace.scratch)));
         hints.extend(pages::for_arrays(scop, ids, team)?);
         support.extend((!hints.is_empty()).then_some(pages::SUPPORT));
         let nodes = [hints, nodes, endings].concat();

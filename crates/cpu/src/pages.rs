@@ -161,15 +161,26 @@ pub fn for_arrays(scop: &Scop, ids: &Ids, team: Option<TempId>) -> Result<Option
 pub fn for_blocks(memory: &Memory, relay: Option<(TempId, TempId)>) -> [Vec<Node>; 2] {
     let at_least = |value: &Value, least, then: Vec<Node>, otherwise| match then.is_empty() {
         true => otherwise,
-        false => vec![Node::If { condition: Value::binary(BinaryOp::Ge, value.clone(), Value::int(least)), then, otherwise }],
+        false => vec![Node::If {
+            condition: Value::binary(BinaryOp::Ge, value.clone(), Value::int(least)),
+            then,
+            otherwise,
+        }],
     };
     let call = |function, block, bytes: Value, shares: &Value, least| {
         let arguments = vec![Value::Temporary(block), bytes.clone(), shares.clone()];
-        at_least(&bytes, least, vec![Node::Do(Value::Apply(Value::Shared(function).into(), arguments))], Vec::new())
+        at_least(
+            &bytes,
+            least,
+            vec![Node::Do(Value::Apply(Value::Shared(function).into(), arguments))],
+            Vec::new(),
+        )
     };
     let shared = |function, shares: &Value, least| {
         let blocks = memory.shared_blocks(least).into_iter();
-        Vec::from_iter(blocks.flat_map(|[block, bytes]| call(function, block, Value::Temporary(bytes), shares, least)))
+        Vec::from_iter(
+            blocks.flat_map(|[block, bytes]| call(function, block, Value::Temporary(bytes), shares, least)),
+        )
     };
     let alone = shared(&PREPARE, &Value::int(1), LARGE_BLOCK);
     let Some((team, scratch)) = relay else { return [alone, Vec::new()] };

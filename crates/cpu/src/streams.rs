@@ -1,10 +1,10 @@
-//! Fetches the next rows of a matrix while a plain loop walks along several, as for sums that keep their order.
+//! Fetches ahead while a loop walks along several rows of a matrix, as for sums that keep their order.
 //!
 //! Such a loop takes so many instructions for each cache line that the processor sees too few of its loads ahead. Each
-//! iteration asks for the current column of one row of the next group, in turn. That row may not exist, so its address is
+//! iteration of a plain one asks for a later column of one row, in turn. That column may not exist, so its address is
 //! computed as an integer.
 
-use scopc_codegen::{Definition, Element, For, Node, Value};
+use scopc_codegen::{Definition, Element, For, Node, TempId, Value};
 use scopc_frontend::{BinaryOp, Scalar, Storage};
 use scopc_sched::Run;
 
@@ -16,14 +16,19 @@ use crate::sweep::step;
 const FEWEST: usize = 4;
 const LONG: i128 = 128;
 
-/// `__builtin_prefetch`'s number for the second-level cache.
+/// The bytes of a cache line.
+pub const LINE: i128 = 64;
+
+/// The bytes by which the fetches are ahead in a row, and those of a row so short that they are in the next few rows instead.
+const AHEAD: i128 = 1280;
+const SHORT_ROW: i128 = 4096;
+
+/// `__builtin_prefetch`'s numbers for the caches.
+pub const FIRST_LEVEL: i128 = 3;
 pub const SECOND_LEVEL: i128 = 2;
 
 pub fn run(context: &Context, nodes: &mut Vec<Node>) {
-    // A Zen 4 gains by it. A Zen 3 sees the rows by itself, and loses up to a third.
-    for node in nodes.iter_mut().filter(|_| context.vector_bytes > 32) {
-        node.replace_loops(&|inner| fetching(context, inner));
-    }
+    nodes.iter_mut().for_each(|node| node.replace_loops(&|inner| in_turn(context, inner)));
 }
 
 /// The element so many `rows` below `first`.
@@ -34,12 +39,16 @@ fn below(first: &Element, rows: i128) -> Option<Element> {
     Some(element)
 }
 
-/// Asks for the cache line at this integer.
-pub fn fetch(address: Value) -> Node {
+/// Asks for the cache line at this address.
+pub fn fetch_into(level: i128, address: Value) -> Node {
     Node::Do(Value::Call(
         "__builtin_prefetch".into(),
-        vec![address.untyped(), Value::int(0), Value::int(SECOND_LEVEL)],
+        vec![address.untyped(), Value::int(0), Value::int(level)],
     ))
+}
+
+pub fn fetch(address: Value) -> Node {
+    fetch_into(SECOND_LEVEL, address)
 }
 
 /// As an integer.
@@ -47,11 +56,30 @@ pub fn address(element: &Element) -> Value {
     Value::Address(Value::Element(element.clone()).into()).cast(Scalar::UnsignedLong)
 }
 
-fn fetching(Context { scop, ids, .. }: &Context, inner: &For) -> Option<Node> {
-    use BinaryOp::{Add, BitAnd, Mul, Sub};
+/// The rows of one matrix that a loop walks along.
+struct Rows {
+    count: i128,
+    /// What the first of them fetches, and the bytes to the next.
+    address: Value,
+    pitch: TempId,
+}
+
+impl Rows {
+    fn fetch(&self, row: Value) -> Node {
+        let below =
+            Value::binary(BinaryOp::Mul, row.cast(Scalar::UnsignedLong), Value::Temporary(self.pitch));
+        fetch_into(FIRST_LEVEL, Value::binary(BinaryOp::Add, self.address.clone(), below))
+    }
+}
+
+/// Those of `inner`, after the definitions that go before it.
+fn streams(context: &Context, inner: &For) -> Option<(Vec<Node>, Vec<Rows>)> {
+    use BinaryOp::{Add, Le, Mul, Sub};
+    let Context { scop, ids, .. } = context;
     let is_short = inner.first.most_below(&inner.last).is_some_and(|distance| distance < LONG);
     let is_jammed_loop = inner.run == Run::InOrder && inner.step == 1 && inner.instances().len() == 1;
-    if is_short || !is_jammed_loop || inner.body.iter().any(Node::has_loop) {
+    // A Zen 4 and a Zen 5 gain by it. A Zen 3 sees the rows by itself, and has lost up to a third.
+    if context.vector_bytes <= 32 || is_short || !is_jammed_loop || inner.body.iter().any(Node::has_loop) {
         return None;
     }
     let written = inner.written();
@@ -63,25 +91,40 @@ fn fetching(Context { scop, ids, .. }: &Context, inner: &For) -> Option<Node> {
             && !written.contains(&element.variable)
     });
     let is_loaded = |element: Option<Element>| uses.iter().any(|one| Some(&one.element) == element.as_ref());
-    let [mut before, mut fetches] = [const { Vec::new() }; 2];
+    let (mut before, mut all) = (Vec::new(), Vec::new());
     for top in uses.iter().map(|one| &one.element).filter(|element| !is_loaded(below(element, -1))) {
         let rows = (0..).take_while(|row| is_loaded(below(top, *row))).count();
         if rows < FEWEST || !rows.is_power_of_two() {
             continue;
         }
-        let pitch = ids.temporary();
-        let bytes = Value::binary(Sub, address(&below(top, 1)?), address(top));
-        before.push(Definition::temporary(pitch, "pitch", Scalar::UnsignedLong, Some(bytes)).node());
-        let rows = rows as i128;
-        let turn = Value::binary(BitAnd, Value::Int(inner.counter.int()), Value::int(rows - 1));
-        let row = Value::binary(Add, Value::int(rows), turn).cast(Scalar::UnsignedLong);
-        let next = Value::binary(Add, address(top), Value::binary(Mul, row, Value::Temporary(pitch)));
-        fetches.push(fetch(next));
+        let ([pitch, ahead], count) = ([(); 2].map(|()| ids.temporary()), rows as i128);
+        let is_near = Value::binary(Le, Value::Temporary(pitch), Value::int(SHORT_ROW));
+        let next = Value::binary(Mul, Value::int(count), Value::Temporary(pitch));
+        let values = [
+            (pitch, "pitch", Value::binary(Sub, address(&below(top, 1)?), address(top))),
+            (ahead, "ahead", Value::Conditional(is_near.into(), next.into(), Value::int(AHEAD).into())),
+        ];
+        before.extend(values.map(|(id, stem, value)| {
+            Definition::temporary(id, stem, Scalar::UnsignedLong, Some(value)).node()
+        }));
+        all.push(Rows { count, address: Value::binary(Add, address(top), Value::Temporary(ahead)), pitch });
     }
-    if fetches.is_empty() {
-        return None;
-    }
+    (!all.is_empty()).then(|| (Node::at(&before, inner.counter, &inner.first), all))
+}
+
+/// The definitions that go before `inner`, and the fetches for as many of its iterations as take a line of each row.
+pub fn for_a_line(context: &Context, inner: &For) -> Option<[Vec<Node>; 2]> {
+    let (before, all) = streams(context, inner)?;
+    let fetches = all.iter().flat_map(|rows| (0..rows.count).map(|row| rows.fetch(Value::int(row))));
+    Some([before, fetches.collect()])
+}
+
+fn in_turn(context: &Context, inner: &For) -> Option<Node> {
+    let (before, all) = streams(context, inner)?;
+    let turn = |rows: &Rows| {
+        Value::binary(BinaryOp::BitAnd, Value::Int(inner.counter.int()), Value::int(rows.count - 1))
+    };
+    let fetches = Vec::from_iter(all.iter().map(|rows| rows.fetch(turn(rows))));
     let new = Node::For(inner.around([fetches, inner.body.clone()].concat()));
-    let nodes = [Node::at(&before, inner.counter, &inner.first), vec![new]].concat();
-    Some(Node::Block(Node::guarded(inner.runs(), nodes, Vec::new())))
+    Some(Node::Block(Node::guarded(inner.runs(), [before, vec![new]].concat(), Vec::new())))
 }

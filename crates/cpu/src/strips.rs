@@ -10,11 +10,10 @@ use scopc_sched::Run;
 use scopc_scop::Scop;
 
 use crate::pass::Context;
-use crate::streams::{address, fetch};
+use crate::streams::{LINE, address, fetch};
 use crate::sweep::step;
 
-/// The bytes of a cache line, of the widest narrow strip, and of the widest that is fetched at all.
-const LINE: i128 = 64;
+/// The bytes of the widest narrow strip, and of the widest that is fetched at all.
 const NARROW: i128 = 512;
 const WIDEST: i128 = 9 << 10;
 

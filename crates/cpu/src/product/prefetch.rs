@@ -10,10 +10,7 @@ use scopc_scop::Result;
 
 use super::domain::Range;
 use super::{Index, Kernel};
-use crate::streams::SECOND_LEVEL;
-
-/// The bytes of a cache line.
-const LINE: u64 = 64;
+use crate::streams::{FIRST_LEVEL, LINE, SECOND_LEVEL, fetch_into};
 
 /// How many points of the depth the copy of the columns looks ahead.
 const AHEAD: i128 = 3;
@@ -23,9 +20,6 @@ const MOST_ROWS: i128 = 3;
 
 /// The least depth for which a block takes long enough to hide a fetch.
 const SHORTEST: i128 = 32;
-
-/// `__builtin_prefetch`'s number for the first-level cache.
-const FIRST_LEVEL: i128 = 3;
 
 /// The elements in `value` that `counter` selects, unless it has a test.
 fn certain_elements(value: &Value, counter: CounterId) -> Vec<&Element> {
@@ -57,9 +51,7 @@ impl Kernel<'_> {
         let value = self.value(expr)?;
         let moved = |atom: &Atom| Some(moves.iter().find(|one| *atom == Atom::Counter(one.0))?.1.clone());
         let each = certain_elements(&value, moves[0].0).into_iter().map(|element| {
-            let address = Value::Address(Value::Element(element.clone()).substituted(&moved).into());
-            let arguments = vec![address, Value::Int(0.into()), Value::Int(level.into())];
-            Node::Do(Value::Call("__builtin_prefetch".into(), arguments))
+            fetch_into(level, Value::Address(Value::Element(element.clone()).substituted(&moved).into()))
         });
         Ok(each.collect())
     }
@@ -67,7 +59,7 @@ impl Kernel<'_> {
     /// The same for each line of a block's columns, from `left` on.
     fn fetch_across(&self, expr: &Expr, ty: Scalar, left: &Int, down: (CounterId, Int)) -> Result<Vec<Node>> {
         let mut nodes = Vec::new();
-        for offset in (0..self.product.columns()).step_by((LINE / ty.size()) as usize) {
+        for offset in (0..self.product.columns()).step_by((LINE / i128::from(ty.size())) as usize) {
             let column = (self.columns().counter, left.clone() + i128::from(offset));
             nodes.extend(self.fetch(expr, &[column, down.clone()], FIRST_LEVEL)?);
         }
