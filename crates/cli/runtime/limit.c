@@ -1,6 +1,6 @@
 /* Times what bounds a kernel's speed, and writes the seconds to the file that SCOPC_REPORT names.
-   With -DBLAS the arguments are calls of OpenBLAS, each as ROUTINE BYTES M N K. Otherwise the one argument is a
-   number of bytes for all threads to read. Only the second of two rounds counts. */
+   With -DBLAS the arguments are calls of OpenBLAS, each as ROUTINE BYTES M N K. Otherwise they are the bytes for all
+   threads to read, and the bytes for them to update in place. Only the second of two rounds counts. */
 #define _POSIX_C_SOURCE 200809L
 #include <stdio.h>
 #include <stdlib.h>
@@ -77,16 +77,24 @@ static volatile unsigned long result;
 
 static double one_round(char **words) {
   enum { STREAMS = 4 };
-  long length = atol(words[0]) / (STREAMS * (long)sizeof(long)) + 1;
+  long read = atol(words[0]) / (STREAMS * (long)sizeof(long)), updated = atol(words[1]) / (STREAMS * (long)sizeof(long));
+  long length = read + updated + 1;
   unsigned long *data = allocate(STREAMS * length * sizeof *data), all = 0;
   for (long at = 0; at < STREAMS * length; at++)
     data[at] = at;
   double start = now();
-#pragma omp parallel for reduction(^ : all)
-  for (long at = 0; at < length; at++)
-    for (int stream = 0; stream < STREAMS; stream++)
-      all ^= data[stream * length + at];
-  result = all;
+#pragma omp parallel
+  {
+#pragma omp for reduction(^ : all) nowait
+    for (long at = 0; at < read; at++)
+      for (int stream = 0; stream < STREAMS; stream++)
+        all ^= data[stream * length + at];
+#pragma omp for simd nowait
+    for (long at = read; at < length; at++)
+      for (int stream = 0; stream < STREAMS; stream++)
+        data[stream * length + at]++;
+  }
+  result = all ^ data[length - 1];
   double seconds = now() - start;
   free(data);
   return seconds;

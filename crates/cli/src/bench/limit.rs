@@ -1,4 +1,4 @@
-//! What bounds the speed of a kernel with constant sizes: OpenBLAS on products of the same shapes, reading its data, or
+//! What bounds the speed of a kernel with constant sizes: OpenBLAS on products of the same shapes, one pass over its data, or
 //! its own statements on data in the cache.
 
 use std::collections::BTreeMap;
@@ -27,7 +27,8 @@ type Call = (&'static str, u64, [i64; 3]);
 
 pub enum Limit {
     Library(Vec<Call>),
-    Bytes(i64),
+    /// Those of the arrays that it only reads, and of the others.
+    Bytes([i64; 2]),
     /// The code for a [`cached::SAMPLE`] of the work.
     Cache(Vec<String>),
 }
@@ -95,8 +96,8 @@ fn paired(calls: Vec<Call>) -> Vec<Call> {
     }
 }
 
-fn bytes(scop: &Scop) -> scopc_isl::Result<Option<i64>> {
-    let (mut touched, mut instances) = (BTreeMap::<_, Set>::new(), 0);
+fn bytes(scop: &Scop) -> scopc_isl::Result<Option<[i64; 2]>> {
+    let (mut touched, mut written, mut instances) = (BTreeMap::<_, Set>::new(), Vec::new(), 0);
     for statement in &scop.statements {
         instances += statement.domain.project_out_all_params()?.count()?.to_i64()?.unwrap_or(0);
         for (access, _) in statement.body.accesses() {
@@ -104,6 +105,7 @@ fn bytes(scop: &Scop) -> scopc_isl::Result<Option<i64>> {
             if !own.is_bounded()? {
                 return Ok(None);
             }
+            written.extend(access.kind.writes().then_some(access.variable));
             touched.insert(
                 access.variable,
                 touched.get(&access.variable).map_or(Ok(own.clone()), |all| all.union(&own))?,
@@ -111,13 +113,14 @@ fn bytes(scop: &Scop) -> scopc_isl::Result<Option<i64>> {
         }
     }
     let mut elements = 0;
-    let mut bytes = 0;
+    let mut bytes = [0; 2];
     for (id, all) in touched {
         let count = all.count()?.to_i64()?.unwrap_or(0);
         elements += count;
-        bytes += count * scop.region.variable(id).element.size().unwrap_or(0) as i64;
+        bytes[usize::from(written.contains(&id))] +=
+            count * scop.region.variable(id).element.size().unwrap_or(0) as i64;
     }
-    Ok((bytes >= LEAST_BYTES && instances <= MOST_USES * elements).then_some(bytes))
+    Ok((bytes[0] + bytes[1] >= LEAST_BYTES && instances <= MOST_USES * elements).then_some(bytes))
 }
 
 impl Limit {
@@ -175,7 +178,7 @@ impl Limit {
             Limit::Library(calls) => {
                 (&["-DBLAS"][..], Some("-lopenblas"), calls.iter().flat_map(words).collect())
             }
-            Limit::Bytes(bytes) => (&FAST[..], None, vec![bytes.to_string()]),
+            Limit::Bytes(bytes) => (&FAST[..], None, bytes.map(|count| count.to_string()).to_vec()),
             Limit::Cache(lines) => return Ok((builder.build_with(lines)?, Vec::new())),
         };
         let (workshop, compiler): (_, Compiler) =
