@@ -42,6 +42,8 @@ impl Scheduler<'_> {
         let mut chain = 0.0;
         while let Tree::Loop(inner) = tiles
             && let Step::Tile(row, size) = &inner.step
+            // The parts of a tile are on no chain of their own.
+            && tile.limits.iter().all(|(outer, _)| outer.slope(lead) != row.slope(lead))
         {
             chain += (self.parallelotope(lead, &whole).span(row.slope(lead)) / *size as f64).ceil();
             tile = tile.with([(row.clone(), *size)]);

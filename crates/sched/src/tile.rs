@@ -22,7 +22,13 @@ const STEPS_IN_SIDE: f64 = 4.0;
 /// The bytes along the innermost row. A few such strips fit the first-level cache.
 const STRIP: f64 = 2048.0;
 
-/// The same for a nest that streams its data, where long strips help the prefetcher.
+/// The fewest bytes of a sweep that stays in that cache. The ends of a shorter one cost more than the cache saves.
+const SHORTEST_SWEEP: f64 = 1536.0;
+
+/// The share of it for the rows of such sweeps.
+const FIRST_CACHE_SHARE: f64 = 0.85;
+
+/// The bytes along the innermost row for a nest that streams its data, where long strips help the prefetcher.
 const STREAM: f64 = 32768.0;
 
 /// The number of tiles that threads should have to share.
@@ -86,6 +92,13 @@ impl Side {
         (self.span / self.size).ceil()
     }
 
+    /// Gives its tiles about one length, in whole vectors.
+    fn even_out(&mut self) {
+        if self.tiles() > 1.0 {
+            self.size = at_least(self.span / self.tiles(), 16) as f64;
+        }
+    }
+
     /// Shrinks the size until threads have enough tiles to share, but not below `least`.
     fn divide(&mut self, least: f64) {
         while self.tiles() < SHARES && self.size / 2.0 >= least {
@@ -122,8 +135,7 @@ impl Scheduler<'_> {
                 && (forced.is_some() || footprint > self.options.machine.cache() && !is_stream);
         let product = self.product(lead, scope).filter(|_| scope.tiles == 0);
         let is_cube = product.is_some() && self.rank(lead, scope, &group.band) == 0;
-        let wants_locality =
-            wants_locality || is_cube && self.shape(lead).spans.iter().all(|span| *span >= 4.0 * SIZE);
+        let wants_locality = wants_locality || is_cube && self.is_large_product(lead, scope);
         let is_chosen = group.band.iter().any(|row| self.chosen_size(row, group, scope).is_some());
         let may_tile = self.options.choices.allow(Feature::Tiles);
         let wants_locality = may_tile && (wants_locality || is_chosen && group.band.len() > 1);
@@ -148,6 +160,7 @@ impl Scheduler<'_> {
         if shared != 1 && !wants_locality {
             return Ok(None);
         }
+        let mut part = None;
         if let Some(size) = forced {
             sides.iter_mut().for_each(|side| side.size = size as f64);
         } else {
@@ -160,6 +173,7 @@ impl Scheduler<'_> {
             if !is_stream {
                 self.fit(group, &mut sides, scope);
             }
+            part = self.part_of_a_plane(group, &mut sides, scope);
             if shared == 2 {
                 self.shape_wavefront(group, &mut sides, scope);
             }
@@ -177,8 +191,16 @@ impl Scheduler<'_> {
             1 if self.shape(lead).is_box && (work / SHARES < LONG_SHARE || sides[0].is_inner) => Run::Threads,
             _ => Run::UnevenThreads,
         };
-        let rows: Vec<_> = sides.into_iter().map(|side| (side.row, side.size as i64)).collect();
+        let mut rows: Vec<_> = sides.into_iter().map(|side| (side.row, side.size as i64)).collect();
+        if let [_, (middle, whole), _] = &rows[..] {
+            rows.extend(part.filter(|part| part < whole).map(|part| (middle.clone(), part)));
+        }
         Ok((!rows.is_empty()).then_some(Tiling { rows, run, wavefront: shared == 2, has_products: is_cube }))
+    }
+
+    /// Whether its blocks pay for tiles even where all its data is in the cache.
+    pub fn is_large_product(&self, id: StmtId, scope: &Scope) -> bool {
+        self.product(id, scope).is_some() && self.shape(id).spans.iter().all(|span| *span >= 4.0 * SIZE)
     }
 
     /// Whether each instance of the statement touches a new element of some array, in the order of memory, and no two
@@ -387,10 +409,29 @@ impl Scheduler<'_> {
         let is_hopeless = !fits(sides) && !has_temporaries && !is_wide;
         for (side, wanted) in sides.iter_mut().zip(wanted).filter(|(side, _)| side.is_inner) {
             side.size = if is_hopeless { wanted.max(STRIP) } else { side.size };
-            if side.tiles() > 1.0 {
-                side.size = (side.span / side.tiles() / 16.0).ceil() * 16.0;
-            }
+            side.even_out();
         }
+    }
+
+    /// The rows of a 2-D stencil's tile that go through all its time steps together. It narrows the tile until those fit the
+    /// first-level cache, if the sweeps stay long.
+    fn part_of_a_plane(&self, group: &Group, sides: &mut [Side], scope: &Scope) -> Option<i64> {
+        let [time, middle, sweep] = sides else { return None };
+        let lead = self.lead(&group.statements, scope);
+        if !sweep.is_sweep || middle.skew == 0.0 || self.rank(lead, scope, &[]) != 3 {
+            return None;
+        }
+        let room = FIRST_CACHE_SHARE * self.options.machine.first_cache as f64;
+        let (rows, width) = [STEPS_IN_SIDE, STEPS_IN_SIDE / 2.0].into_iter().find_map(|steps| {
+            let rows = ((steps * middle.skew) as u64).next_power_of_two() as i64;
+            let limits = [(&*time, 2), (&*middle, rows + 1), (&*sweep, sweep.size as i64)];
+            let part = scope.with(limits.map(|(side, size)| (side.row.clone(), size)));
+            let width = sweep.size * (room / self.footprint(&group.statements, &part)).min(1.0);
+            (width * self.shape(lead).element_bytes() >= SHORTEST_SWEEP).then_some((rows, width))
+        })?;
+        sweep.size = width;
+        sweep.even_out();
+        Some(rows)
     }
 
     /// Halves long tiles until a wavefront has work for many threads. If it has two rows, a thread keeps one value of the
