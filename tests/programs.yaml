@@ -163,6 +163,12 @@ nonaffine_bounds_and_steps:
 one_iteration:
   - 3 new, 0 fallback; no tiles
   - 3 new, 0 fallback; k* j, j* r k
+ordered_rows:
+  - 4 new, 0 fallback; i* j
+  - 4 new, 0 fallback; i*
+  - 4 new, 0 fallback; i* j
+  - 4 new, 0 fallback; i* j
+  - 4 new, 0 fallback; i*
 overlapping_arguments:
   - 2 new, 2 fallback; i*
 overlapping_pointer_arguments:

@@ -6,6 +6,7 @@ mod cuda;
 mod flows;
 mod hls;
 mod idioms;
+mod large;
 mod layout;
 mod legality;
 mod limits;
@@ -39,6 +40,7 @@ fn main() {
         flows::trials(),
         hls::trials(),
         idioms::trials(),
+        large::trials(),
         layout::trials(),
         legality::trials(),
         limits::trials(),

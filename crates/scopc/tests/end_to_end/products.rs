@@ -5,7 +5,7 @@ use std::process::Command;
 use fastrand::Rng;
 use libtest_mimic::Trial;
 
-use crate::support::{Folder, cc, command, path, reference, run, seeds, trial};
+use crate::support::{Folder, command, path, reference, run, seeds, trial};
 
 /// `C` is the element, `A` and `B` the operands, and `s` a scalar.
 const UPDATES: [&str; 14] = [
@@ -130,18 +130,6 @@ fn check(seed: u64) -> bool {
     new.contains("__vector_size__")
 }
 
-fn factorisations_run_strips_of_solves() {
-    let (folder, file) = (Folder::new(), path("tests/programs/large/factorisations.c"));
-    let new = run(&mut command("compile --strict --cpu avx512", &file)).exits(0).stdout;
-    let functions = new.split("static void ").filter(|text| text.contains("#line"));
-    let strips = Vec::from_iter(functions.map(|text| text.matches("a solve of its own").count()));
-    assert!(strips.len() == 5 && !strips.contains(&0), "{strips:?}");
-    let flags = format!("{} -fopenmp -I {}", BUILDS[1], path("tests/programs/large").display());
-    cc(&flags, &folder.write("new.c", &new), &folder.path("new")).exits(0);
-    let ran = run(Command::new(folder.path("new")).env("OMP_NUM_THREADS", "3")).exits(0);
-    assert_eq!(ran.stdout, reference("", &file));
-}
-
 pub fn trials() -> Vec<Trial> {
     let all = Vec::from_iter(seeds([14, 560]));
     let each = all.chunks(UPDATES.len()).map(<[_]>::to_vec).map(|group| {
@@ -150,6 +138,5 @@ pub fn trials() -> Vec<Trial> {
             assert!(2 * plain.len() <= UPDATES.len(), "these have no vectors: {plain:?}");
         })
     });
-    let strips = trial("products::factorisations_run_strips_of_solves", factorisations_run_strips_of_solves);
-    each.chain([strips]).collect()
+    each.collect()
 }
