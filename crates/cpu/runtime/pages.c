@@ -19,6 +19,8 @@ extern int scopc_advise(unsigned long, unsigned long, int) __asm__("madvise");
 extern int scopc_page_size(void) __asm__("getpagesize"), *scopc_errno(void) __asm__("__errno_location");
 extern void *scopc_open(const char *, const char *) __asm__("fopen");
 extern int scopc_scan(void *, const char *, ...) __asm__("fscanf"), scopc_close(void *) __asm__("fclose");
+/* The program has it if it has threads. */
+extern void scopc_share_out(void (*)(void *, long), void *, int) __attribute__((__weak__));
 enum { scopc_madv_dontneed = 4, scopc_madv_hugepage = 14, scopc_madv_populate_write = 23 };
 
 /* The bytes from one page up to another that have no memory yet. */
@@ -73,17 +75,30 @@ static void scopc_ask_for_huge_pages(long scopc_count, unsigned long (*scopc_arr
     scopc_close(scopc_maps);
 }
 
+struct scopc_advice {
+  unsigned long scopc_from, scopc_pages, scopc_shares, scopc_kind;
+};
+
+static void scopc_advise_share(void *scopc_data, long scopc_number) {
+  struct scopc_advice *scopc_all = (struct scopc_advice *)scopc_data;
+  unsigned long scopc_page = (unsigned long)scopc_page_size(), scopc_share = (unsigned long)scopc_number;
+  unsigned long scopc_before = scopc_all->scopc_pages * scopc_share / scopc_all->scopc_shares;
+  unsigned long scopc_until = scopc_all->scopc_pages * (scopc_share + 1) / scopc_all->scopc_shares;
+  scopc_advise(scopc_all->scopc_from + scopc_before * scopc_page, (scopc_until - scopc_before) * scopc_page, (int)scopc_all->scopc_kind);
+}
+
 /* Gives the advice for the pages that lie wholly in these bytes. Each thread does so for one share. */
-static void scopc_advise_together(unsigned long scopc_start, unsigned long scopc_bytes, int scopc_advice, int scopc_shares) {
-  unsigned long scopc_page = (unsigned long)scopc_page_size(), scopc_from = (scopc_start + scopc_page - 1) & -scopc_page;
-  long scopc_at, scopc_pages = (long)(scopc_start + scopc_bytes - scopc_from) / (long)scopc_page;
-#ifdef _OPENMP
-#pragma omp parallel for schedule(static) if(scopc_shares > 1) num_threads(scopc_shares)
-#endif
-  for (scopc_at = 0; scopc_at < scopc_shares; scopc_at++) {
-    long scopc_before = scopc_pages * scopc_at / scopc_shares, scopc_own = scopc_pages * (scopc_at + 1) / scopc_shares - scopc_before;
-    scopc_advise(scopc_from + (unsigned long)scopc_before * scopc_page, (unsigned long)scopc_own * scopc_page, scopc_advice);
-  }
+static void scopc_advise_together(unsigned long scopc_start, unsigned long scopc_bytes, unsigned long scopc_kind, int scopc_shares) {
+  unsigned long scopc_page = (unsigned long)scopc_page_size(), scopc_end = scopc_start + scopc_bytes;
+  struct scopc_advice scopc_all;
+  scopc_all.scopc_from = (scopc_start + scopc_page - 1) & -scopc_page;
+  scopc_all.scopc_pages = scopc_end > scopc_all.scopc_from ? (scopc_end - scopc_all.scopc_from) / scopc_page : 0;
+  scopc_all.scopc_shares = (unsigned long)scopc_shares;
+  scopc_all.scopc_kind = scopc_kind;
+  if (scopc_shares > 1)
+    scopc_share_out(scopc_advise_share, &scopc_all, scopc_shares);
+  else
+    scopc_advise_share(&scopc_all, 0);
 }
 
 static int scopc_is_fresh(unsigned long scopc_address) {

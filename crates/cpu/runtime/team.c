@@ -1,10 +1,11 @@
 
-/* The number of threads that scopc's loops may use here. */
+/* The number of threads that scopc's loops may use here, and a way for its other support code to use them. */
 #if defined _OPENMP && !defined SCOPC_HAS_TEAM
 #define SCOPC_HAS_TEAM
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wredundant-decls"
 extern int scopc_team(void);
+extern void scopc_share_out(void (*)(void *, long), void *, int);
 #define SCOPC_LABEL_TEXT(prefix, name) __asm__(#prefix name)
 #define SCOPC_LABEL(prefix, name) SCOPC_LABEL_TEXT(prefix, name)
 extern int scopc_at_fork(void (*)(void), void (*)(void), void (*)(void))
@@ -45,6 +46,13 @@ __attribute__((__weak__)) int scopc_team(void) {
       scopc_fitted /= 2;
   }
   return scopc_wanted > 1 && scopc_wanted > scopc_fitted ? scopc_fitted : scopc_wanted;
+}
+
+__attribute__((__weak__)) void scopc_share_out(void (*scopc_work)(void *, long), void *scopc_data, int scopc_shares) {
+  int scopc_share;
+#pragma omp parallel for schedule(static) num_threads(scopc_shares)
+  for (scopc_share = 0; scopc_share < scopc_shares; scopc_share++)
+    scopc_work(scopc_data, scopc_share);
 }
 #pragma GCC diagnostic pop
 #endif
