@@ -210,6 +210,11 @@ impl Sharing {
         nodes
     }
 
+    /// Whether all parts but the last ones are as wide as the widest has to be. They then cross the fewest of the fixed tiles.
+    fn has_equal_parts(&self, cut: &Cut) -> bool {
+        cut.is_aligned && cut.grain > 1 && !self.takes_turns
+    }
+
     /// Declares the ends of the current share along cut `at`. Neighbouring shares differ in the first cut.
     fn ends(&self, at: usize) -> Vec<Node> {
         use BinaryOp::*;
@@ -217,8 +222,13 @@ impl Sharing {
         let origin = self.cuts[at].origin();
         let grains = (last.int() - origin.clone()).over(cut.grain.into()) + 1;
         let before = |part: Int| {
-            let all = Value::binary(Mul, Value::Int(grains.clone()), Value::Int(part));
-            let grains = Value::binary(Div, all, self.parts(at));
+            let grains = if self.has_equal_parts(cut) {
+                let each = Value::binary(Div, Value::Int(grains.clone() - 1), self.parts(at));
+                Value::binary(Mul, Value::binary(Add, each, Value::int(1)), Value::Int(part))
+            } else {
+                let all = Value::binary(Mul, Value::Int(grains.clone()), Value::Int(part));
+                Value::binary(Div, all, self.parts(at))
+            };
             if cut.grain == 1 {
                 grains
             } else {
@@ -247,7 +257,10 @@ impl Sharing {
         ]
     }
 
-    fn each_share(&self, body: Vec<Node>, runs_often: bool) -> Vec<Node> {
+    fn each_share(&self, mut body: Vec<Node>, runs_often: bool) -> Vec<Node> {
+        for CutCode { low, high, .. } in self.cuts.iter().filter(|own| self.has_equal_parts(&own.cut)) {
+            body = Node::guarded(Condition::compare(low.int(), Relation::AtMost, high.int()), body, Vec::new());
+        }
         let body = (0..self.cuts.len()).flat_map(|at| self.ends(at)).chain(body).collect();
         let plain = For::new(self.share, "share", 0.into(), self.shares.int() - 1, body);
         let run = if self.takes_turns { Run::UnevenThreads } else { Run::Threads };
