@@ -87,8 +87,9 @@ fn launched(ran: Ran) -> Ran {
 fn ground(command: &Command) -> (Ran, String) {
     let folder = Folder::new();
     let mut judge = Command::new("oclgrind");
+    // Its optimiser would sum a series in integers of 33 bits, which it cannot run.
     judge
-        .args(["--data-races", "--log"])
+        .args(["--build-options", "-cl-opt-disable", "--data-races", "--log"])
         .arg(folder.path("log"))
         .arg(command.get_program())
         .args(command.get_args());
