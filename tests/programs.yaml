@@ -168,6 +168,8 @@ ordered_rows:
   - 4 new, 0 fallback; i*
   - 4 new, 0 fallback; i* j
   - 4 new, 0 fallback; i* j
+  - 4 new, 0 fallback; i* j
+  - 4 new, 0 fallback; i* j, i* j
   - 4 new, 0 fallback; i*
 overlapping_arguments:
   - 2 new, 2 fallback; i*

@@ -36,12 +36,33 @@ static void deviations(int m, int n) {
 #pragma endscop
 }
 
+static void distances(int m, int n) {
+#pragma scop
+  for (int i = 0; i < m; i++)
+    for (int j = 0; j < n; j++) {
+      double d = matrix[i][j] - x[j];
+      y[i] += d * d * centre[i];
+    }
+#pragma endscop
+}
+
 /* Horner's rule, with a factor of another type that runs backwards. */
 static void polynomials(int m, int n) {
 #pragma scop
   for (int i = 0; i < m; i++)
     for (int j = 0; j < n; j++)
       output[i] = -output[i] * 0.5f + other[i][j] * steps[n - 1 - j];
+#pragma endscop
+}
+
+static void triangles(int m) {
+#pragma scop
+  for (int i = 0; i < m; i++)
+    for (int j = 0; j <= 2 * i - 3; j++)
+      y[i] += matrix[i][j] * x[j];
+  for (int i = 0; i < m; i++)
+    for (int j = i; j < COLUMNS; j++)
+      output[i] -= other[i][j] * input[j];
 #pragma endscop
 }
 
@@ -70,7 +91,7 @@ int main(void) {
   FILL(short, steps, 1);
   for (int less = 0; less < 4; less++) {
     int m = ROWS - less, n = COLUMNS - less;
-    scaled(m, n, 1.1), deviations(m, n), layer(m, n, output, weights), polynomials(m, n), mixed(m, n);
+    scaled(m, n, 1.1), deviations(m, n), distances(m, n), layer(m, n, output, weights), polynomials(m, n), triangles(m), mixed(m, n);
     SHOW(y), SHOW(output);
   }
   return 0;

@@ -11,11 +11,12 @@ pub fn run(context: &Context, nodes: &mut Vec<Node>) {
 
 fn list(context: &Context, nodes: Vec<Node>) -> Vec<Node> {
     let each = |node| match node {
-        Node::For(outer) => match nest(&outer) {
-            Some((loops, instance)) => jammed(&loops, instance, vec![Vec::new()]),
-            None => triangle(context, &outer)
-                .unwrap_or_else(|| vec![Node::For(For { body: list(context, outer.body), ..outer })]),
-        },
+        Node::For(outer) => triangle(context, &outer).unwrap_or_else(|| match nest(&outer) {
+            Some((loops, instance)) if !has_triangle(&loops, instance) => {
+                jammed(&loops, instance, vec![Vec::new()])
+            }
+            _ => vec![Node::For(For { body: list(context, outer.body.clone()), ..outer.clone() })],
+        }),
         Node::If { condition, then, otherwise } => {
             vec![Node::If { condition, then: list(context, then), otherwise: list(context, otherwise) }]
         }
@@ -34,7 +35,10 @@ fn triangle(context: &Context, outer: &For) -> Option<Vec<Node>> {
     let counter = outer.counter;
     let factor = instance.jam.iter().find(|jam| jam.0 == counter)?.1;
     // The inner loop starts beyond the outer counter, or ends before it.
-    let is_after = *context.triangles.get(&instance.statement)?;
+    let is_after = match outer.body.len() {
+        1 => has_triangle(&[outer, inner], instance).then(|| inner.first.mentions(counter))?,
+        _ => *context.triangles.get(&instance.statement)?,
+    };
     let is_plain = (is_after || !inner.first.mentions(counter))
         && (outer.run, outer.step, inner.step) == (Run::InOrder, 1, 1)
         && outer.body.iter().all(|node| matches!(node, Node::For(_) | Node::Instance(_) | Node::If { .. }))
@@ -73,6 +77,16 @@ fn triangle(context: &Context, outer: &For) -> Option<Vec<Node>> {
     let plain = For::new(own, outer.stem.clone(), counter.int(), counter.int() + (factor - 1), rows);
     let group = Node::guarded(is_even, parts.concat(), vec![Node::For(plain)]);
     Some(outer.in_groups(factor, group, || outer.body.clone()))
+}
+
+/// Whether one end of the innermost of these `loops` grows with the loop around it and never levels off, and only that loop is to be
+/// jammed.
+fn has_triangle(loops: &[&For], instance: &Instance) -> bool {
+    let [.., outer, inner] = loops else { return false };
+    let ends = [&inner.first, &inner.last].into_iter().filter(|end| end.mentions(outer.counter));
+    matches!(instance.jam[..], [(only, _)] if only == outer.counter)
+        && matches!(Vec::from_iter(ends)[..], [end] if end.rises_with(outer.counter))
+        && evenness(outer, &[inner]).is_none()
 }
 
 /// The loops from `outer` inwards, if they are a perfect nest around one instance.

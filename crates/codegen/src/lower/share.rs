@@ -259,7 +259,8 @@ impl Sharing {
 
     fn each_share(&self, mut body: Vec<Node>, runs_often: bool) -> Vec<Node> {
         for CutCode { low, high, .. } in self.cuts.iter().filter(|own| self.has_equal_parts(&own.cut)) {
-            body = Node::guarded(Condition::compare(low.int(), Relation::AtMost, high.int()), body, Vec::new());
+            body =
+                Node::guarded(Condition::compare(low.int(), Relation::AtMost, high.int()), body, Vec::new());
         }
         let body = (0..self.cuts.len()).flat_map(|at| self.ends(at)).chain(body).collect();
         let plain = For::new(self.share, "share", 0.into(), self.shares.int() - 1, body);

@@ -5,7 +5,7 @@ use scopc_isl::{Map, Result, UnionMap};
 use scopc_scop::Statement;
 
 /// `{ Stmt[] -> Stmt[] }`: the dependences of `statement` on itself between its write and a reference
-/// with other subscripts. Absent unless the statement is a reduction, or an assignment with no other write in it.
+/// with other subscripts. Absent unless the statement is a reduction, or ends in an assignment and writes nothing else but its own variables.
 ///
 /// Direct dependences are enough for a nest that holds this statement alone: when two of its
 /// instances touch one element, so does a chain of direct dependences between them, inside the nest.
@@ -15,7 +15,13 @@ pub fn conflicts(statement: &Statement, dependences: &UnionMap) -> Result<Option
     if statement.reduction.is_some_and(|reduction| !reduction.is_scalar) {
         return Map::empty(&space).map(Some);
     }
-    let Body::Expr(expr) = &statement.body else { return Ok(None) };
+    let mut last = &statement.body;
+    while let Body::Block(parts) = last
+        && let [.., inner] = &parts[..]
+    {
+        last = inner;
+    }
+    let Body::Expr(expr) = last else { return Ok(None) };
     let ExprKind::Assign(_, target, _) = &expr.kind else { return Ok(None) };
     let Some(write) = target.as_access().filter(|write| write.certain) else { return Ok(None) };
     let mut meetings = Map::empty(&space)?;

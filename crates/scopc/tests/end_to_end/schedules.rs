@@ -97,7 +97,16 @@ fn run_time_sizes_decide_on_threads() {
 }
 
 fn a_stencil_is_skewed_into_a_wavefront() {
-    let expected = ["wavefront", "tile_loop parallel", "tile_loop", "tile_loop", "loop", "loop", "loop simd"];
+    let expected = [
+        "wavefront",
+        "tile_loop parallel",
+        "tile_loop",
+        "tile_loop",
+        "tile_loop",
+        "loop",
+        "loop",
+        "loop simd",
+    ];
     assert_eq!(nests("", "polybench/jacobi-2d.c"), [expected, expected]);
 }
 
