@@ -87,9 +87,8 @@ fn launched(ran: Ran) -> Ran {
 fn ground(command: &Command) -> (Ran, String) {
     let folder = Folder::new();
     let mut judge = Command::new("oclgrind");
-    // Its optimiser would sum a series in integers of 33 bits, which it cannot run.
     judge
-        .args(["--build-options", "-cl-opt-disable", "--data-races", "--log"])
+        .args(["--data-races", "--log"])
         .arg(folder.path("log"))
         .arg(command.get_program())
         .args(command.get_args());
@@ -102,7 +101,11 @@ fn on_both(flags: &str, file: &Path, helper: Option<&Path>) {
     let mut verify = command(&format!("{VERIFY} {flags}"), file);
     verify.args(helper);
     launched(run(&mut verify));
-    let (ran, faults) = ground(&verify);
+    let (mut ran, mut faults) = ground(&verify);
+    // Its optimiser sums a series in integers of 33 bits, which it cannot run. Without the optimiser it is slow.
+    if ran.stderr.contains("Unsupported constant int size") {
+        (ran, faults) = ground(verify.env("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable"));
+    }
     assert_eq!(faults, "");
     launched(ran);
 }
