@@ -143,13 +143,14 @@ impl Scheduler<'_> {
         band
     }
 
-    /// A deeper band is for tiling, which data in the cache needs only for the blocks of a product.
+    /// A deeper band is for tiling, which data in the cache needs only for blocks or vectors.
     fn is_worth_a_search(&self, statements: &[StmtId], scope: &Scope) -> bool {
         let choices = &self.options.choices;
         let is_forced = self.options.tile_size.is_some();
         (is_forced
             || !choices.sizes.is_empty()
             || self.is_large_product(self.lead(statements, scope), scope)
+            || self.is_large_chain(statements, scope)
             || self.footprint(statements, scope) > self.options.machine.cache())
             && choices.allow(Feature::Skewing)
             && choices.allow(Feature::Tiles)

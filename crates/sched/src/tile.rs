@@ -85,6 +85,8 @@ struct Side {
     is_short: bool,
     /// Whether it is the innermost row of a stencil that is tiled in time. Each run along it has a vector to spare at both ends.
     is_sweep: bool,
+    /// Whether it is the innermost row, and each point along it waits for the last. Vectors will run along diagonals, if at all.
+    is_chained: bool,
 }
 
 impl Side {
@@ -135,7 +137,9 @@ impl Scheduler<'_> {
                 && (forced.is_some() || footprint > self.options.machine.cache() && !is_stream);
         let product = self.product(lead, scope).filter(|_| scope.tiles == 0);
         let is_cube = product.is_some() && self.rank(lead, scope, &group.band) == 0;
-        let wants_locality = wants_locality || is_cube && self.is_large_product(lead, scope);
+        let wants_locality = wants_locality
+            || is_cube && self.is_large_product(lead, scope)
+            || scope.tiles == 0 && group.band.len() == 3 && self.is_large_chain(&group.statements, scope);
         let is_chosen = group.band.iter().any(|row| self.chosen_size(row, group, scope).is_some());
         let may_tile = self.options.choices.allow(Feature::Tiles);
         let wants_locality = may_tile && (wants_locality || is_chosen && group.band.len() > 1);
@@ -201,6 +205,17 @@ impl Scheduler<'_> {
     /// Whether its blocks pay for tiles even where all its data is in the cache.
     pub fn is_large_product(&self, id: StmtId, scope: &Scope) -> bool {
         self.product(id, scope).is_some() && self.shape(id).spans.iter().all(|span| *span >= 4.0 * SIZE)
+    }
+
+    /// Whether the one statement sweeps a plane in place, again and again. Only its tiles can have vectors.
+    pub fn is_large_chain(&self, statements: &[StmtId], scope: &Scope) -> bool {
+        let [id] = statements[..] else { return false };
+        let shape = self.shape(id);
+        matches!(shape.spans[..], [steps, rows, columns] if steps >= STEPS_IN_SIDE && rows.min(columns) >= 2.0 * SIZE)
+            && shape.has_vectors
+            && self
+                .innermost(id, &self.source_loops(id), scope)
+                .is_ok_and(|inner| inner.is_some_and(|one| one.is_chained))
     }
 
     /// Whether each instance of the statement touches a new element of some array, in the order of memory, and no two
@@ -325,6 +340,7 @@ impl Scheduler<'_> {
                 is_inner: false,
                 is_short: false,
                 is_sweep: false,
+                is_chained: false,
             }
         };
         let mut sides: Vec<_> = group.band.iter().map(side).collect();
@@ -336,6 +352,7 @@ impl Scheduler<'_> {
             }
             let side = &mut sides[inner.at];
             let bytes = self.shape(lead).element_bytes();
+            side.is_chained = inner.is_chained;
             side.is_sweep = side.skew > 0.0 && !inner.strided && self.rank(lead, scope, &[]) > 2;
             side.size = match inner.strided {
                 true => 2.0 * SIZE,
@@ -418,7 +435,7 @@ impl Scheduler<'_> {
     fn part_of_a_plane(&self, group: &Group, sides: &mut [Side], scope: &Scope) -> Option<i64> {
         let [time, middle, sweep] = sides else { return None };
         let lead = self.lead(&group.statements, scope);
-        if !sweep.is_sweep || middle.skew == 0.0 || self.rank(lead, scope, &[]) != 3 {
+        if !sweep.is_sweep || sweep.is_chained || middle.skew == 0.0 || self.rank(lead, scope, &[]) != 3 {
             return None;
         }
         let room = FIRST_CACHE_SHARE * self.options.machine.first_cache as f64;

@@ -11,6 +11,8 @@ pub fn trials() -> Vec<Trial> {
         factorisations_run_strips_of_solves,
         long_rows_are_fetched_ahead,
         tiles_of_planes_run_in_parts,
+        a_sweep_in_place_gets_whole_tiles_in_the_cache_and_beyond,
+        a_factorisation_in_the_cache_gets_blocks,
         a_large_team_maps_and_frees_its_temporaries,
     ]
 }
@@ -50,6 +52,23 @@ fn tiles_of_planes_run_in_parts() {
     checked(name, "", "3");
     let script = scopc("dump script --cpu avx512", path(name)).exits(0).stdout;
     assert_eq!(script.matches("by 4 inside tiles of t + j").count(), 2, "{script}");
+}
+
+/// Parts of a few rows would cut its diagonals short.
+fn a_sweep_in_place_gets_whole_tiles_in_the_cache_and_beyond() {
+    checked("polybench/seidel-2d.c", "-DSMALL_DATASET", "2");
+    for size in ["SMALL", "LARGE"] {
+        let script =
+            scopc(&format!("dump script --cpu avx512 -D{size}_DATASET"), path("polybench/seidel-2d.c"))
+                .exits(0)
+                .stdout;
+        assert!(script.contains("vectorise") && !script.contains("@2"), "{script}");
+    }
+}
+
+fn a_factorisation_in_the_cache_gets_blocks() {
+    let code = checked("polybench/cholesky.c", "-DMEDIUM_DATASET -DDATA_TYPE_IS_FLOAT", "2");
+    assert!(code.contains("Update one block in registers"));
 }
 
 fn a_large_team_maps_and_frees_its_temporaries() {
