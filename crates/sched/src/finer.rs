@@ -14,7 +14,7 @@ const AMPLE: f64 = 256.0;
 
 /// The least side of a product's tile, and of any other.
 const LEAST_CUBE: i64 = 64;
-const LEAST_SIDE: i64 = 8;
+const LEAST_SIDE: i64 = 4;
 
 /// The schedule with such tiles, if it has any that are too few.
 pub fn finer(checked: &Checked, options: Options) -> Result<Option<Tree>> {
