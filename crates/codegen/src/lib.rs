@@ -24,7 +24,7 @@ pub use body::{expression, statement_text};
 pub use convert::{condition, open_condition, open_ends, open_value, value};
 pub use ir::*;
 pub use lower::{
-    Crew, Load, SEAT_BYTES, Strip, StripCopy, TileOf, Tuning, counter_stem, lower, lower_outline,
+    Crew, Load, SEAT_BYTES, Strip, StripCode, StripCopy, TileOf, Tuning, counter_stem, lower, lower_outline,
     lower_within,
 };
 pub use print::{Printer, SharedDefinitions};

@@ -11,12 +11,11 @@ pub fn run(context: &Context, nodes: &mut Vec<Node>) {
 
 fn list(context: &Context, nodes: Vec<Node>) -> Vec<Node> {
     let each = |node| match node {
-        Node::For(outer) => triangle(context, &outer).unwrap_or_else(|| match nest(&outer) {
-            Some((loops, instance)) if !has_triangle(&loops, instance) => {
-                jammed(&loops, instance, vec![Vec::new()])
-            }
-            _ => vec![Node::For(For { body: list(context, outer.body.clone()), ..outer.clone() })],
-        }),
+        Node::For(outer) if let Some(nodes) = triangle(context, &outer) => nodes,
+        Node::For(outer) => match nest(&outer).filter(|(loops, instance)| !has_triangle(loops, instance)) {
+            Some((loops, instance)) => jammed(&loops, instance, vec![Vec::new()]),
+            None => vec![Node::For(For { body: list(context, outer.body), ..outer })],
+        },
         Node::If { condition, then, otherwise } => {
             vec![Node::If { condition, then: list(context, then), otherwise: list(context, otherwise) }]
         }

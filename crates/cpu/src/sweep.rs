@@ -109,18 +109,16 @@ impl Sweep {
     }
 
     fn add(&mut self, node: &Node, counter: CounterId) -> Option<()> {
-        let (op, place, value) = match node {
+        let (place, new) = match node {
             Node::Block(inner) => return inner.iter().try_for_each(|node| self.add(node, counter)),
             Node::Declare(id, lengths) if lengths.is_empty() && !self.locals.contains(id) => {
                 self.locals.push(*id);
                 return Some(());
             }
-            Node::Do(Value::Assign(op, place, value)) => (op, &**place, &**value),
-            _ => return None,
+            _ => node.assignment()?,
         };
-        let new = op.map_or(value.clone(), |op| Value::binary(op, place.clone(), value.clone()));
         let mut is_plain = true;
-        for part in [place, value] {
+        for part in [&place, &new] {
             part.walk(&mut |part| match part {
                 Value::Element(own) => {
                     is_plain &= step(own, counter) != Some(false)
@@ -129,14 +127,14 @@ impl Sweep {
                 _ => is_plain &= part.target().is_none(),
             });
         }
-        match place {
+        match &place {
             Value::Variable(id) if self.locals.contains(id) => {}
             Value::Element(element) if step(element, counter).is_some() && !self.stores.contains(element) => {
                 self.stores.push(element.clone())
             }
             _ => return None,
         }
-        self.assignments.push((place.clone(), new));
+        self.assignments.push((place, new));
         is_plain.then_some(())
     }
 }

@@ -31,6 +31,7 @@ mod running;
 mod search;
 mod serial;
 mod shape;
+mod sides;
 mod tile;
 mod tree;
 mod window;

@@ -23,10 +23,10 @@ use scopc_isl::{Id, Map, MultiUnionPwAff, PwAff, Schedule, Set, Space, UnionPwAf
 use scopc_sched::product::Product;
 use scopc_sched::{Checked, Instances, Leaf, Loop, Row, Run, Step, Store, Tree, promote};
 use scopc_scop::{Error, Result, Scop, StmtId};
-pub use strip::{Strip, StripCopy};
+pub use strip::{Strip, StripCode, StripCopy};
 
 use crate::convert::Converter;
-use crate::{Atom, Condition, CounterId, Element, For, Ids, Instance, Int, Node, TempId, Value, body, range};
+use crate::{Atom, CounterId, Element, For, Ids, Instance, Int, Node, TempId, Value, body, range};
 
 /// A bound on parameters from which it is taken for the range of a type.
 const LARGE: i64 = 1 << 24;
@@ -46,8 +46,8 @@ pub struct TileOf<'a> {
 pub struct Tuning<'a> {
     /// Gives the code for a product's tile, if it has better than plain loops.
     pub products: &'a dyn Fn(TileOf) -> Result<Option<Vec<Node>>>,
-    /// Gives the code for a tile of independent solves, and the test that it pays.
-    pub strips: &'a dyn Fn(Strip) -> Option<(Condition, Vec<Node>)>,
+    /// Gives the code for a tile of independent solves.
+    pub strips: &'a dyn Fn(Strip) -> Option<StripCode>,
     /// Gives a pointer to at least so many bytes that each thread has for the copies of one tile.
     pub scratch: &'a dyn Fn(i128) -> TempId,
     /// Absent if loops with threads stay as they are scheduled.

@@ -22,6 +22,12 @@ pub struct Strip<'a> {
     pub body: Vec<Node>,
 }
 
+/// The code for such a tile, and the test that it pays.
+pub struct StripCode {
+    pub nodes: Vec<Node>,
+    pub pays: Condition,
+}
+
 /// The elements of one array that a lane has to itself.
 pub struct StripCopy {
     pub variable: VarId,
@@ -95,10 +101,10 @@ impl Lowering<'_> {
                 there.domains.insert(*id, inside.domains[id].intersect_params(&there.context)?);
             }
             if let Some((exists, strip)) = self.strip(body, there, axis, &sides)?
-                && let Some((pays, code)) = (tuning.strips)(strip)
+                && let Some(StripCode { nodes, pays }) = (tuning.strips)(strip)
             {
                 let condition = open_condition(&self.scop.region, &tiles, &inside.context)?;
-                plain = Node::guarded(condition.and(exists).and(pays), code, plain);
+                plain = Node::guarded(condition.and(exists).and(pays), nodes, plain);
             }
         }
         Ok(plain)

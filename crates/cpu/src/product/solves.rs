@@ -8,8 +8,8 @@
 //! ```
 
 use scopc_codegen::{
-    Condition, CounterId, Definition, Direction, Element, For, Int, Node, Pace, Relation, Strip, StripCopy,
-    Ty, Value,
+    Condition, CounterId, Definition, Direction, Element, For, Int, Node, Pace, Relation, Strip, StripCode,
+    StripCopy, Ty, Value,
 };
 use scopc_frontend::{BinaryOp, Scalar, UnaryOp};
 use scopc_sched::Run;
@@ -146,7 +146,7 @@ impl Solver<'_> {
 pub fn code(
     workspace: &Workspace,
     Strip { product, lanes: (first, last), copies, body }: Strip,
-) -> Option<(Condition, Vec<Node>)> {
+) -> Option<StripCode> {
     let Workspace { scop, ids, .. } = *workspace;
     let ty = product.formula.value.ty;
     let (size, lanes) = (i128::from(ty.size()), i128::from(product.lanes));
@@ -209,5 +209,5 @@ pub fn code(
     };
     let strips = Node::For(For { step: width, ..For::new(start, "start", first, last, strip.concat()) });
     let types = solver.vectors.definitions(Value::Shared(&VECTOR_BYTES));
-    Some((pays, vec![Node::Block([types, pointers, vec![strips]].concat())]))
+    Some(StripCode { nodes: vec![Node::Block([types, pointers, vec![strips]].concat())], pays })
 }
