@@ -77,7 +77,7 @@ impl Fill {
     }
 
     fn constant_bytes(&self) -> Option<i128> {
-        self.lengths.iter().try_fold(self.size, |bytes, length| bytes.checked_mul(length.as_constant()?))
+        Int::constant_product(self.size, &self.lengths)
     }
 
     /// In `double`, which cannot overflow.

@@ -99,8 +99,7 @@ impl Memory {
                 .map(|window| value(&scop.region, &window.length, &scop.context))
                 .collect::<Result<_>>()?;
             let size = i128::from(variable.element.size().unwrap_or(16));
-            let bytes =
-                lengths.iter().try_fold(size, |bytes, length| bytes.checked_mul(length.as_constant()?));
+            let bytes = Int::constant_product(size, &lengths);
             let element = variable.element.clone();
             let is_private = store.is_private;
             let heap = bytes
@@ -264,7 +263,7 @@ impl Allocation {
 
     fn constant_bytes(&self) -> Option<i128> {
         let size = i128::from(self.element.size().unwrap_or(16));
-        self.lengths.iter().try_fold(size, |bytes, length| bytes.checked_mul(length.as_constant()?))
+        Int::constant_product(size, &self.lengths)
     }
 
     /// Defines `pointer` as its [address](Allocation::address).

@@ -199,6 +199,11 @@ impl Int {
             && parts.iter().all(|part| part.slope(counter).is_some())
     }
 
+    /// The product of `first` and all `factors`, if those are constants and it does not overflow.
+    pub fn constant_product(first: i128, factors: &[Int]) -> Option<i128> {
+        factors.iter().try_fold(first, |product, factor| product.checked_mul(factor.as_constant()?))
+    }
+
     /// Whether it never falls as `counter` grows.
     pub fn rises_with(&self, counter: CounterId) -> bool {
         self.terms.iter().all(|(atom, factor)| match atom {
