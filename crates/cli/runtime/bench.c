@@ -57,6 +57,17 @@ void scopc_probe_value(const char *name, const void *base, long first, long last
   }
 }
 
+extern int main(int, char **);
+
+/* With SCOPC_REHEARSE, the program first runs once off the clock, as `limit.c` does. */
+__attribute__((constructor)) static void rehearse(void) {
+  static char name[] = "kernel", *words[] = {name, NULL};
+  if (getenv("SCOPC_REHEARSE")) {
+    main(1, words);
+    seconds = 0;
+  }
+}
+
 __attribute__((destructor)) static void write_report(void) {
   FILE *report = fopen(getenv("SCOPC_REPORT"), "w");
   if (report) {

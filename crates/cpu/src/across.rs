@@ -5,12 +5,11 @@
 
 use scopc_codegen::{Atom, CounterId, Definition, For, Int, Node, Shared, Ty, Value, VectorOp, VectorTypes};
 use scopc_frontend::{BinaryOp, Scalar, Type, UnaryOp};
-use scopc_sched::Run;
 use scopc_sched::product::mask_type;
 
+use crate::fetch::LINE;
 use crate::pass::Context;
 use crate::product::VECTOR_BYTES;
-use crate::streams;
 use crate::sweep::{has_one_type, step};
 
 /// The bytes within which shuffles are cheap everywhere, and those of the widest vectors that are used.
@@ -59,10 +58,6 @@ static PICK: Shared = Shared {
         ]
     },
 };
-
-pub fn run(context: &Context, nodes: &mut Vec<Node>) {
-    nodes.iter_mut().for_each(|node| node.replace_loops(&|inner| in_lanes(context, inner)));
-}
 
 /// Adds the assignments of `node` as places and values. It must have nothing else, and assign only temporaries and its own locals.
 fn assignments(node: &Node, locals: &mut Vec<Value>, all: &mut Vec<(Value, Value)>) -> Option<()> {
@@ -204,11 +199,12 @@ impl Builder<'_> {
     }
 }
 
-fn in_lanes(context: &Context, inner: &For) -> Option<Node> {
+/// The `fetches` are for as many iterations as take a line of each row. They use the definitions of `distances`.
+pub fn in_lanes(context: &Context, inner: &For, distances: &[Node], fetches: Vec<Node>) -> Option<Node> {
     let Context { scop, ids, .. } = context;
     let [Node::Instance(instance), Node::Fence] = &inner.body[..] else { return None };
     let is_short = inner.first.most_below(&inner.last).is_some_and(|distance| distance + 1 < LONG);
-    if inner.run != Run::InOrder || inner.step != 1 || is_short {
+    if inner.step != 1 || is_short {
         return None;
     }
     let [mut locals, mut sums] = [const { Vec::new() }; 2];
@@ -282,8 +278,7 @@ fn in_lanes(context: &Context, inner: &For) -> Option<Node> {
         Definition::temporary(constant, "lanes", Ty::Constant, Some(Value::int(lanes as i128))).node(),
         Node::Vectors(VectorTypes { lanes: constant, elements: vec![ty] }),
     ];
-    let [distances, fetches] = streams::for_a_line(context, inner).unwrap_or_default();
-    let group = if fetches.is_empty() { count } else { streams::LINE / size };
+    let group = if fetches.is_empty() { count } else { LINE / size };
     let parts = (0..group)
         .step_by(count as usize)
         .map(|further| Node::Block(Node::at(&builder.body, inner.counter, &(inner.counter.int() + further))));
@@ -291,7 +286,11 @@ fn in_lanes(context: &Context, inner: &For) -> Option<Node> {
     loops.splice(1..1, after);
     Some(Node::If {
         condition: Value::binary(BinaryOp::Ge, Value::Shared(&VECTOR_BYTES), Value::int(bytes)),
-        then: Node::guarded(inner.runs(), [head, distances, builder.before, loops].concat(), Vec::new()),
+        then: Node::guarded(
+            inner.runs(),
+            [head, distances.to_vec(), builder.before, loops].concat(),
+            Vec::new(),
+        ),
         otherwise: vec![Node::For(inner.clone())],
     })
 }

@@ -8,9 +8,9 @@ use scopc_frontend::{BinaryOp, Scalar};
 use scopc_sched::Run;
 
 use crate::bases::MOST_ADDRESSES;
+use crate::fetch::address;
 use crate::pass::Context;
 use crate::slide;
-use crate::streams::address;
 use crate::sweep::Sweep;
 
 /// In a loop with fewer vectors, the next one would wait for the stores that overlap.

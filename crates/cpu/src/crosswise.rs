@@ -8,9 +8,9 @@ use scopc_codegen::{CounterId, Definition, Direction, Element, For, Instance, In
 use scopc_frontend::{BinaryOp, Layout, Scalar, Storage, VarId};
 use scopc_sched::{CROSSWISE_ROWS, Run};
 
+use crate::fetch::{LINE, address, fetch};
 use crate::product::Workspace;
 use crate::registers::{Uses, is_plain};
-use crate::streams::{address, fetch};
 use crate::sweep::step;
 
 /// The bytes of all copies of a block, unless that would leave it under [`FEWEST`] columns.
@@ -20,8 +20,7 @@ const FEWEST: i128 = 16;
 /// The most rows and columns that neighbours may add to a copy.
 const HALO: i128 = 16;
 
-/// The bytes of a cache line, and how many bytes ahead a row is fetched.
-const LINE: i128 = 64;
+/// How many bytes ahead a row is fetched.
 const AHEAD: i128 = 512;
 
 /// Distances in rows and in columns, as the least and the greatest of each.

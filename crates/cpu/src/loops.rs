@@ -14,11 +14,11 @@ use crate::pays::Pays;
 use crate::product::{self, Workspace, solves, wide};
 use crate::team::{self, Team};
 use crate::{
-    across, align, bases, carry, crosswise, crowd, dots, edges, gather, jam, maths, modes, openmp, pages,
-    registers, scans, selects, steps, streams, strides, strips, transposes,
+    align, bases, carry, crosswise, crowd, dots, edges, gather, jam, maths, modes, openmp, pages, registers,
+    scans, selects, steps, streams, strides, strips, transposes,
 };
 
-const PASSES: [(&str, Pass); 20] = [
+const PASSES: [(&str, Pass); 19] = [
     ("transposes", transposes::run),
     ("jam", jam::run),
     ("modes", modes::run),
@@ -34,7 +34,6 @@ const PASSES: [(&str, Pass); 20] = [
     ("carry", carry::run),
     ("registers", registers::run),
     ("dots", dots::run),
-    ("across", across::run),
     ("streams", streams::run),
     ("steps", steps::run),
     // It copies whole loops, so it comes after all that changes a body.

@@ -12,7 +12,7 @@ use scopc_isl::{Dim, Set};
 use scopc_sched::CROWD;
 use scopc_scop::{Result, Scop};
 
-use crate::streams::address;
+use crate::fetch::address;
 
 pub const SUPPORT: &str = include_str!("../runtime/pages.c");
 

@@ -1,40 +1,50 @@
 //! Fetches ahead while a loop walks along several rows of a matrix, as for sums that keep their order, or an update
 //! of low rank.
 //!
-//! Such a loop takes so many instructions for each cache line that the processor sees too few of its loads ahead. Each
-//! iteration of a plain one asks for a later column of one row, in turn. That column may not exist, so its address is
-//! computed as an integer.
+//! Such a loop takes so many instructions for each cache line that the processor sees too few of its loads ahead. So it asks for a
+//! later column of its rows, and near their end for the start of the rows that come next.
 
-use scopc_codegen::{Definition, Element, For, Node, TempId, Value};
+use scopc_codegen::{Condition, Definition, Element, For, Int, Node, Relation, TempId, Value};
 use scopc_frontend::{BinaryOp, Scalar, Storage, VarId};
 use scopc_sched::Run;
 
+use crate::across;
+use crate::course::Course;
+use crate::fetch::{FIRST_LEVEL, LINE, address, fetch_into};
 use crate::pass::Context;
 use crate::registers::{Use, Uses};
 use crate::sweep::step;
 
-/// The fewest rows, and the fewest iterations that the loop must be able to have.
+/// The fewest rows, and the fewest columns that a thread must be able to walk along them.
 const FEWEST: usize = 4;
 const LONG: i128 = 128;
 
-/// The bytes of a cache line.
-pub const LINE: i128 = 64;
-
-/// The bytes by which the fetches are ahead in a row, and those of a row so short that they are in the next few rows instead.
+/// The bytes by which the fetches are ahead in a row.
 const AHEAD: i128 = 1280;
+
+/// The bytes of rows so short that the processor follows an update of them by itself.
 const SHORT_ROW: i128 = 4096;
 
-/// `__builtin_prefetch`'s numbers for the caches.
-pub const FIRST_LEVEL: i128 = 3;
-pub const SECOND_LEVEL: i128 = 2;
-
 pub fn run(context: &Context, nodes: &mut Vec<Node>) {
-    let fetching = |inner: &For| match inner.run {
-        Run::InOrder => in_turn(context, inner),
-        Run::Simd => by_lines(context, inner),
-        _ => None,
-    };
-    nodes.iter_mut().for_each(|node| node.replace_loops(&fetching));
+    nodes.iter_mut().for_each(|node| visit(context, node, &mut Vec::new()));
+}
+
+/// The loops `around` the node have no bodies.
+fn visit(context: &Context, node: &mut Node, around: &mut Vec<For>) {
+    let outside = around.len();
+    if let Node::For(inner) = node {
+        let new = match inner.run {
+            Run::InOrder => in_order(context, inner, around),
+            Run::Simd => by_lines(context, inner, around),
+            _ => None,
+        };
+        if let Some(new) = new {
+            return *node = new;
+        }
+        around.push(inner.around(Vec::new()));
+    }
+    node.parts_mut().1.into_iter().for_each(|child| visit(context, child, around));
+    around.truncate(outside);
 }
 
 /// The element so many `rows` below `first`.
@@ -43,23 +53,6 @@ fn below(first: &Element, rows: i128) -> Option<Element> {
     let [.., Value::Int(row), _] = &mut element.subscripts[..] else { return None };
     *row = row.clone() + rows;
     Some(element)
-}
-
-/// Asks for the cache line at this address.
-pub fn fetch_into(level: i128, address: Value) -> Node {
-    Node::Do(Value::Call(
-        "__builtin_prefetch".into(),
-        vec![address.untyped(), Value::int(0), Value::int(level)],
-    ))
-}
-
-pub fn fetch(address: Value) -> Node {
-    fetch_into(SECOND_LEVEL, address)
-}
-
-/// As an integer.
-pub fn address(element: &Element) -> Value {
-    Value::Address(Value::Element(element.clone()).into()).cast(Scalar::UnsignedLong)
 }
 
 /// The rows of one matrix that a loop walks along.
@@ -84,13 +77,15 @@ impl Rows {
 }
 
 /// Those that `inner` only reads, or else those that it `updates`, after the definitions that go before it.
-fn streams(context: &Context, inner: &For, updates: bool) -> Option<(Vec<Node>, Vec<Rows>)> {
-    use BinaryOp::{Add, Le, Mul, Sub};
+fn streams(context: &Context, inner: &For, around: &[For], updates: bool) -> Option<(Vec<Node>, Vec<Rows>)> {
+    use BinaryOp::{Add, Mul, Sub};
     let Context { scop, ids, .. } = context;
-    let is_short = inner.first.most_below(&inner.last).is_some_and(|distance| distance < LONG);
-    let is_jammed_loop = inner.step == 1 && inner.instances().len() == 1;
     // A Zen 4 and a Zen 5 gain by it. A Zen 3 sees the rows by itself, and has lost up to a third.
-    if context.vector_bytes <= 32 || is_short || !is_jammed_loop || inner.body.iter().any(Node::has_loop) {
+    if context.vector_bytes <= 32
+        || inner.step != 1
+        || inner.body.iter().any(Node::has_loop)
+        || inner.instances().len() != 1
+    {
         return None;
     }
     let written = inner.written();
@@ -108,35 +103,43 @@ fn streams(context: &Context, inner: &For, updates: bool) -> Option<(Vec<Node>, 
         if rows < FEWEST || !rows.is_power_of_two() {
             continue;
         }
-        let ([pitch, ahead], count) = ([(); 2].map(|()| ids.temporary()), rows as i128);
-        let is_near = Value::binary(Le, Value::Temporary(pitch), Value::int(SHORT_ROW));
-        let next = Value::binary(Mul, Value::int(count), Value::Temporary(pitch));
+        let count = rows as i128;
+        let Course { first, last, rows } =
+            Course::of(context, inner, around, [top, &below(top, count - 1)?], count)?;
+        let Some(Value::Int(column)) = top.subscripts.last() else { continue };
+        if first.most_below(&last).is_some_and(|distance| distance < LONG) {
+            continue;
+        }
+        let size = i128::from(scop.region.variable(top.variable).element.scalar()?.size());
+        let length = last.clone() - first + 1;
+        let columns = Int::least([length.clone(), (AHEAD / size).into()]);
+        let ([pitch, ahead, beyond], turn) = ([(); 3].map(|()| ids.temporary()), ids.counter());
+        let bytes = |columns: Int| Value::Int(columns * size).cast(Scalar::UnsignedLong);
+        let next = Value::binary(Mul, rows.cast(Scalar::UnsignedLong), Value::Temporary(pitch));
         let values = [
             (pitch, "pitch", Value::binary(Sub, address(&below(top, 1)?), address(top))),
-            (ahead, "ahead", Value::Conditional(is_near.into(), next.into(), Value::int(AHEAD).into())),
+            (ahead, "ahead", bytes(columns.clone())),
+            (
+                beyond,
+                "beyond",
+                Value::binary(Sub, Value::binary(Add, Value::Temporary(ahead), next), bytes(length)),
+            ),
         ];
         before.extend(values.map(|(id, stem, value)| {
             Definition::temporary(id, stem, Scalar::UnsignedLong, Some(value)).node()
         }));
-        all.push(Rows {
-            variable: top.variable,
-            count,
-            address: Value::binary(Add, address(top), Value::Temporary(ahead)),
-            pitch,
-        });
+        before.push(Node::Bind { counter: turn, stem: "near_end".into(), value: last - columns + 1 });
+        let is_near_end = Value::Test(Condition::compare(column.clone(), Relation::AtLeast, turn.int()));
+        let [ahead, beyond] = [ahead, beyond].map(|id| Value::Temporary(id).into());
+        let address = Value::binary(Add, address(top), Value::Conditional(is_near_end.into(), beyond, ahead));
+        all.push(Rows { variable: top.variable, count, address, pitch });
     }
     (!all.is_empty()).then(|| (Node::at(&before, inner.counter, &inner.first), all))
 }
 
-/// The definitions that go before `inner`, and the fetches for as many of its iterations as take a line of each row.
-pub fn for_a_line(context: &Context, inner: &For) -> Option<[Vec<Node>; 2]> {
-    let (before, all) = streams(context, inner, false)?;
-    Some([before, all.iter().flat_map(Rows::fetch_all).collect()])
-}
-
 /// A SIMD loop that updates each element of its rows once. If those are long, it runs a line at a time.
-fn by_lines(context @ Context { scop, ids, .. }: &Context, inner: &For) -> Option<Node> {
-    let (before, all) = streams(context, inner, true)?;
+fn by_lines(context @ Context { scop, ids, .. }: &Context, inner: &For, around: &[For]) -> Option<Node> {
+    let (before, all) = streams(context, inner, around, true)?;
     let [rows] = &all[..] else { return None };
     let variable = scop.region.variable(rows.variable);
     if scop.statement(inner.instances()[0].statement).iterators.len() > variable.rank {
@@ -169,8 +172,14 @@ fn by_lines(context @ Context { scop, ids, .. }: &Context, inner: &For) -> Optio
     Some(Node::Block(Node::guarded(inner.runs(), [before, loops].concat(), Vec::new())))
 }
 
-fn in_turn(context: &Context, inner: &For) -> Option<Node> {
-    let (before, all) = streams(context, inner, false)?;
+/// If its rows get no lanes, each iteration fetches for one of them, in turn.
+fn in_order(context: &Context, inner: &For, around: &[For]) -> Option<Node> {
+    let (before, all) = streams(context, inner, around, false).unwrap_or_default();
+    let lines = all.iter().flat_map(Rows::fetch_all).collect();
+    let in_lanes = across::in_lanes(context, inner, &before, lines);
+    if in_lanes.is_some() || all.is_empty() {
+        return in_lanes;
+    }
     let turn = |rows: &Rows| {
         Value::binary(BinaryOp::BitAnd, Value::Int(inner.counter.int()), Value::int(rows.count - 1))
     };

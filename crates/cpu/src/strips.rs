@@ -9,8 +9,8 @@ use scopc_isl::Dim;
 use scopc_sched::Run;
 use scopc_scop::Scop;
 
+use crate::fetch::{LINE, address, fetch};
 use crate::pass::Context;
-use crate::streams::{LINE, address, fetch};
 use crate::sweep::step;
 
 /// The bytes of the widest narrow strip, and of the widest that is fetched at all.

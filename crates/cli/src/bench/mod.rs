@@ -16,7 +16,7 @@ use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use inputs::Inputs;
 use limit::Limit;
-use results::{Agreement, Entry, Kernel, Results};
+use results::{Agreement, Bound, Entry, Kernel, Results};
 use scopc_driver::{Options, Unit, pipeline};
 use tools::{Builder, Rounding, Run, Tool};
 
@@ -142,7 +142,7 @@ impl Race<'_> {
         };
         let limit = limits.filter(|_| regions == 1).and_then(|(mut limits, _)| limits.pop()?);
         let timer = limit.as_ref().and_then(|limit| limit.build(builder).ok());
-        let mut bounds = Vec::new();
+        let (mut bounds, mut rehearsed) = (Vec::new(), Vec::new());
         let mut goes_on = self.rounds();
         // One run of each tool in turn, so that a slow spell of the machine hits them all.
         while lanes[0].is_ok() && goes_on() {
@@ -156,6 +156,9 @@ impl Race<'_> {
             bounds.extend(
                 timer.as_ref().and_then(|(program, words)| builder.run(program, words, self.threads).ok()),
             );
+            if let (Some(Limit::Bytes(_)), Some(Ok((ours, _)))) = (&limit, lanes.last()) {
+                rehearsed.extend(builder.run_rehearsed(ours, self.threads).ok());
+            }
         }
         let lanes: Vec<Result<Vec<Run>>> = lanes.into_iter().map(|lane| lane.map(|(_, runs)| runs)).collect();
         let expected = match &lanes[0] {
@@ -190,9 +193,12 @@ impl Race<'_> {
             };
             Entry::timed(runs.iter().map(|run| run.seconds).collect(), agreement)
         });
-        let least = bounds.iter().map(|run| run.seconds).reduce(f64::min);
-        let limit =
-            limit.zip(least).map(|(limit, seconds)| (limit.name(), limit.seconds(seconds, self.threads)));
-        Ok(Kernel::new(path, entries.collect(), limit))
+        let least = |runs: &[Run]| runs.iter().map(|run| run.seconds).reduce(f64::min);
+        let bound = limit.zip(least(&bounds)).map(|(limit, seconds)| Bound {
+            name: limit.name(),
+            seconds: limit.seconds(seconds, self.threads),
+            rehearsed: least(&rehearsed),
+        });
+        Ok(Kernel::new(path, entries.collect(), bound))
     }
 }

@@ -59,16 +59,24 @@ impl Entry {
     }
 }
 
+/// What bounds a kernel's speed.
+#[derive(Clone, Copy)]
+pub struct Bound {
+    pub name: &'static str,
+    pub seconds: f64,
+    /// scopc's seconds in the second round of a process, if those are what it is compared with.
+    pub rehearsed: Option<f64>,
+}
+
 pub struct Kernel {
     path: PathBuf,
     /// One for each tool, the plain compiler first.
     entries: Vec<Entry>,
-    /// What bounds its speed, and the seconds which that takes.
-    limit: Option<(&'static str, f64)>,
+    limit: Option<Bound>,
 }
 
 impl Kernel {
-    pub fn new(path: &Path, mut entries: Vec<Entry>, limit: Option<(&'static str, f64)>) -> Kernel {
+    pub fn new(path: &Path, mut entries: Vec<Entry>, limit: Option<Bound>) -> Kernel {
         let baseline = entries[0].best();
         for entry in entries.iter_mut().filter(|entry| entry.passed()) {
             entry.ratio = baseline / entry.best();
@@ -79,7 +87,9 @@ impl Kernel {
     /// Its limit's name and seconds, and scopc's speed as a share of that limit's.
     fn share(&self) -> Option<(&'static str, f64, f64)> {
         let ours = self.entries.last().filter(|entry| entry.passed())?;
-        self.limit.map(|(name, seconds)| (name, seconds, seconds / ours.best()))
+        self.limit.map(|Bound { name, seconds, rehearsed }| {
+            (name, seconds, seconds / rehearsed.unwrap_or(ours.best()))
+        })
     }
 }
 

@@ -114,6 +114,11 @@ impl<'a> Builder<'a> {
         self.finish(self.command(program, threads).args(arguments))
     }
 
+    /// Times the second of two calls of the program's `main`.
+    pub fn run_rehearsed(&self, program: &Path, threads: usize) -> Result<Run> {
+        self.finish(self.command(program, threads).env("SCOPC_REHEARSE", "1"))
+    }
+
     /// Runs a [`Builder::command`].
     pub fn finish(&self, command: &mut Command) -> Result<Run> {
         let (outcome, report) = self.workshop.probe(command, Some(self.limit))?;

@@ -10,7 +10,7 @@ use scopc_scop::Result;
 
 use super::domain::Range;
 use super::{Index, Kernel};
-use crate::streams::{FIRST_LEVEL, LINE, SECOND_LEVEL, fetch_into};
+use crate::fetch::{FIRST_LEVEL, LINE, SECOND_LEVEL, fetch_into};
 
 /// How many points of the depth the copy of the columns looks ahead.
 const AHEAD: i128 = 3;
