@@ -20,7 +20,7 @@ const FEWEST: usize = 4;
 const LONG: i128 = 128;
 
 /// The bytes by which the fetches are ahead in a row.
-const AHEAD: i128 = 1280;
+const AHEAD: i128 = 2048;
 
 /// The bytes of rows so short that the processor follows an update of them by itself.
 const SHORT_ROW: i128 = 4096;

@@ -2,6 +2,7 @@
 
 use scopc_frontend::{Storage, VarId};
 use scopc_isl::Result;
+use scopc_scop::StmtId;
 
 use crate::Row;
 use crate::machine::THREAD_WORK;
@@ -160,6 +161,17 @@ impl Scheduler<'_> {
             && !has_temporaries
             && has_inner_loops
             && self.options.machine.vector_bytes > 32;
+        // Memory is idle while the later statements go over the rows that the first has streamed.
+        let keeps_to_rows = |id: &StmtId| {
+            self.innermost(*id, &group.band, scope).is_ok_and(|inner| inner.is_some_and(|one| !one.strided))
+        };
+        if group.joint == Joint::Fused
+            && streams
+            && !has_temporaries
+            && group.statements.iter().all(keeps_to_rows)
+        {
+            sides.iter_mut().filter(|side| !side.is_inner).for_each(|side| side.size = SMALLEST_SIZE);
+        }
         // Fewer vectors of a recurrence would wait for each other.
         let narrowest =
             (4.0 * self.options.machine.vector_bytes as f64 / bytes).clamp(NARROWEST / 2.0, NARROWEST);
