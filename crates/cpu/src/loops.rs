@@ -44,6 +44,18 @@ const PASSES: [(&str, Pass); 19] = [
     ("openmp", openmp::run),
 ];
 
+/// gcc cannot tell which versions of a loop the sizes rule out, and would warn of their subscripts and tests. The user's own
+/// faults still get their warnings, from the original.
+const QUIET: [&str; 7] = [
+    "#pragma GCC diagnostic push",
+    "#pragma GCC diagnostic ignored \"-Warray-bounds\"",
+    "#pragma GCC diagnostic ignored \"-Wtype-limits\"",
+    "#ifndef __clang__",
+    "#pragma GCC diagnostic ignored \"-Waggressive-loop-optimizations\"",
+    "#pragma GCC diagnostic ignored \"-Wstringop-overflow\"",
+    "#endif",
+];
+
 pub struct Loops {
     nodes: Vec<Node>,
     memory: Memory,
@@ -171,6 +183,8 @@ impl NewCode for Loops {
     }
 
     fn print(&self, printer: &mut Printer, _: Option<&str>) {
+        QUIET.into_iter().for_each(|line| printer.line(line));
         printer.nodes(&self.nodes);
+        printer.line("#pragma GCC diagnostic pop");
     }
 }

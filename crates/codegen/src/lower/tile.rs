@@ -196,7 +196,8 @@ impl Lowering<'_> {
         let mut each = Vec::new();
         for id in body.statements().into_iter().filter(|id| Some(depth(id)) == deepest) {
             let full = filled_by(id, inside, axes)?;
-            if !full.is_empty()? {
+            // An array of fixed size may be too small for a full tile.
+            if !full.intersect(&self.scop.context.context_of(&full)?)?.is_empty()? {
                 all = all.intersect(&full)?;
                 each.push(full);
             }
