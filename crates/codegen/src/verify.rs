@@ -178,7 +178,7 @@ impl Verifier {
                 team.map(|team| self.temporary(team)).transpose()?;
                 reductions
             }
-            Some(Pragma::Unroll(_) | Pragma::Scan(_)) | None => &[],
+            Some(Pragma::Unroll(_) | Pragma::Rolled | Pragma::Scan(_)) | None => &[],
         };
         reductions
             .iter()

@@ -3,7 +3,7 @@
 //! The loop has been jammed, and its sums are in temporaries. An iteration now loads 16 bytes of each row, and transposes those
 //! in registers.
 
-use scopc_codegen::{Atom, CounterId, Definition, For, Int, Node, Shared, Ty, Value, VectorOp, VectorTypes};
+use scopc_codegen::{CounterId, Definition, For, Int, Node, Shared, Ty, Value, VectorOp, VectorTypes};
 use scopc_frontend::{BinaryOp, Scalar, Type, UnaryOp};
 use scopc_sched::product::mask_type;
 
@@ -154,9 +154,10 @@ impl Builder<'_> {
         }
         let is_assigned = values.iter().any(|value| self.is_assigned(value));
         if !is_assigned && values.iter().all(|value| value == first) {
-            let later =
-                |atom: &Atom| (*atom == Atom::Counter(counter)).then(|| counter.int() + further as i128);
-            return Some(Value::spread(ty, first.clone().substituted(&later).cast(ty)));
+            return Some(Value::spread(
+                ty,
+                first.clone().at(counter, &(counter.int() + further as i128)).cast(ty),
+            ));
         }
         if !is_assigned && !values.iter().any(|value| value.mentions(counter)) {
             let list = Value::Vector(

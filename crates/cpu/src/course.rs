@@ -2,7 +2,7 @@
 //!
 //! It is a guess, which only prefetches use.
 
-use scopc_codegen::{Atom, CounterId, Element, For, Int, Value, open_ends};
+use scopc_codegen::{Element, For, Int, Value, open_ends};
 use scopc_frontend::BinaryOp;
 use scopc_isl::{Dim, Id, Set};
 use scopc_sched::Run;
@@ -19,10 +19,6 @@ pub struct Course {
     pub last: Int,
     /// The distance to the rows that come next.
     pub rows: Value,
-}
-
-fn at(int: &Int, counter: CounterId, value: &Int) -> Int {
-    int.substituted(&|atom| (*atom == Atom::Counter(counter)).then(|| value.clone()))
 }
 
 /// The first and the last column that `statement` reaches in the row of `element`, if its part of the array is convex.
@@ -46,7 +42,7 @@ fn columns(context: &Context, statement: &Statement, element: &Element) -> Resul
     }
     let row = reached.move_dims(Dim::Param, 0, Dim::Set, 0, rank - 1)?;
     let (first, last) = open_ends(&scop.region, &row, &Set::universe(&row.params()?.space()?)?)?;
-    let placed = |end: Int| rows.iter().fold(end, |end, (counter, row)| at(&end, *counter, row));
+    let placed = |end: Int| rows.iter().fold(end, |end, (counter, row)| end.at(*counter, row));
     Ok(Some((placed(first), placed(last))))
 }
 
@@ -60,7 +56,7 @@ impl Course {
         count: i128,
     ) -> Option<Course> {
         let [.., Value::Int(row), Value::Int(column)] = &top.subscripts[..] else { return None };
-        let own = [&inner.first, &inner.last].map(|end| at(column, inner.counter, end));
+        let own = [&inner.first, &inner.last].map(|end| column.at(inner.counter, end));
         let is_upwards =
             around.iter().filter_map(|outer| row.slope(outer.counter)).rfind(|by| *by != 0) < Some(0);
         let apart = |rows: i128| Value::int(if is_upwards { -rows } else { rows });
@@ -72,12 +68,11 @@ impl Course {
             let moves_columns = ends.iter().any(|end| end.mentions(outer.counter));
             match (outer.run, row.mentions(outer.counter)) {
                 (Run::InOrder, true) if let Some(groups @ ..=FEW_GROUPS) = groups.filter(|_| ends == own) => {
-                    row = at(&row, outer.counter, &outer.first);
+                    row = row.at(outer.counter, &outer.first);
                     rows *= groups;
                 }
                 (Run::InOrder, false) if moves_columns => {
-                    ends =
-                        [at(&ends[0], outer.counter, &outer.first), at(&ends[1], outer.counter, &outer.last)];
+                    ends = [ends[0].at(outer.counter, &outer.first), ends[1].at(outer.counter, &outer.last)];
                 }
                 (run, _) => {
                     takes_turns = run == Run::UnevenThreads;

@@ -46,9 +46,7 @@ fn triangle(context: &Context, outer: &For) -> Option<Vec<Node>> {
     if !is_plain {
         return None;
     }
-    let moved = |end: &Int, by: i128| {
-        end.substituted(&|atom| (*atom == Atom::Counter(counter)).then(|| counter.int() + by))
-    };
+    let moved = |end: &Int, by: i128| end.at(counter, &(counter.int() + by));
     let latest = moved(&inner.first, factor - 1);
     let is_even = match is_after {
         true => Condition::compare(inner.last.clone(), Relation::Equal, moved(&inner.last, factor - 1))
@@ -146,9 +144,7 @@ fn evenness(outer: &For, inside: &[&For]) -> Option<Condition> {
             if !end.levels_off(outer.counter) || inside.iter().any(|inner| end.mentions(inner.counter)) {
                 return None;
             }
-            let at = |value: &Int| {
-                end.substituted(&|atom| (*atom == Atom::Counter(outer.counter)).then(|| value.clone()))
-            };
+            let at = |value: &Int| end.at(outer.counter, value);
             all = all.and(Condition::compare(at(&outer.first), Relation::Equal, at(&outer.last)));
         }
     }

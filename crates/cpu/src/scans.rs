@@ -3,7 +3,7 @@
 //! In `y[i] = y[i - 1] + x[i]`, and in `sum += x[i]; y[i] = sum;`, the sum moves to a temporary. gcc adds up each vector of
 //! terms in a few steps. Integers are summed unsigned, so that no order overflows.
 
-use scopc_codegen::{Atom, Definition, Element, For, Instance, Node, Pragma, Ty, Value};
+use scopc_codegen::{Definition, Element, For, Instance, Node, Pragma, Ty, Value};
 use scopc_frontend::BinaryOp;
 use scopc_sched::Run;
 use scopc_scop::passes::free_type;
@@ -34,9 +34,7 @@ impl Update {
         use BinaryOp::{Add, Sub};
         let [Node::Do(Value::Assign(op, place, value))] = &instance.body[..] else { return None };
         let Value::Element(target) = &**place else { return None };
-        let earlier = (**place)
-            .clone()
-            .substituted(&|atom| (*atom == Atom::Counter(inner.counter)).then(|| inner.counter.int() - 1));
+        let earlier = (**place).clone().at(inner.counter, &(inner.counter.int() - 1));
         let (op, a, b) = match (op, &**value) {
             (Some(op), _) => (*op, place, value),
             (None, Value::Binary(op, a, b)) => (*op, a, b),

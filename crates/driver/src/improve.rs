@@ -45,7 +45,7 @@ pub fn with_best<T>(
     let is_large = options.is_choosy() && region.coarse.is_some() && !region.inner.is_empty();
     let scops = Arena::new();
     let improved = scopc_isl::with_budget(if is_large { LARGE_PASS_BUDGET } else { PASS_BUDGET }, || {
-        let best = Search { plain, options, scops: &scops }.best()?;
+        let best = Search { plain, options, disabled: &options.disabled_passes, scops: &scops }.best()?;
         best.map(|variant| last(&variant.checked, &variant.draft.steps)).transpose()
     });
     match improved {
@@ -108,32 +108,56 @@ fn by_nest(draft: &Draft, checked: &Checked, estimates: &[f64], counts: impl Fn(
     nests
 }
 
-struct Search<'a> {
+/// What a later `search` finds within a small budget. What earlier ones have gained is worth more than what it might.
+fn unless_too_costly<T>(search: impl FnOnce() -> Result<Option<T>>) -> Result<Option<T>> {
+    match scopc_isl::with_budget(LATER_BUDGET, search) {
+        Err(bug @ Error::Bug(_)) => Err(bug),
+        found => Ok(found.unwrap_or_default()),
+    }
+}
+
+struct Search<'a, 'b> {
     plain: &'a Checked<'a>,
     options: &'a Options,
+    disabled: &'b [Pass],
     /// The regions that the passes have made.
     scops: &'a Arena<Scop>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> Search<'a, '_> {
     /// A faster form of the plain schedule, if the passes find one.
     fn best(&self) -> Result<Option<Variant<'a>>> {
         if !matches!(self.plain.scop().parts, Part::Free(_)) {
             return Ok(None);
         }
+        let best = self.all_rounds()?;
+        let is_unrolled =
+            |variant: &&Variant| variant.draft.steps.iter().any(|step| step.pass == Pass::Unroll);
+        let Some(unrolled) = best.as_ref().filter(is_unrolled).filter(|_| self.options.tile_size.is_none())
+        else {
+            return Ok(best);
+        };
+        // A window that has been written out can no longer be a product.
+        let disabled = &[self.disabled, &[Pass::Unroll]].concat();
+        let rolled = unless_too_costly(|| Search { disabled, ..*self }.all_rounds())?;
+        let total = |variant: &Variant| variant.cycles.values().sum::<f64>();
+        let is_better = |variant: &Variant| {
+            let mut products =
+                variant.checked.tree().leaves().into_iter().filter_map(|(leaf, _)| leaf.product.as_ref());
+            products.any(|product| product.window.is_some())
+                && total(variant) < (1.0 - LEAST_GAIN) * total(unrolled)
+        };
+        Ok(rolled.filter(is_better).or(best))
+    }
+
+    fn all_rounds(&self) -> Result<Option<Variant<'a>>> {
         let start = Draft::new(self.plain.scop())?;
         let mut best = None::<Variant>;
         for passes in self.options.backend.rounds() {
             let found = match &best {
                 None => self.round(&start, self.plain, None, passes)?,
-                // What earlier rounds have gained is worth more than what this one might.
                 Some(Variant { draft, checked, cycles }) => {
-                    match scopc_isl::with_budget(LATER_BUDGET, || {
-                        self.round(draft, checked, Some(cycles), passes)
-                    }) {
-                        Err(bug @ Error::Bug(_)) => return Err(bug),
-                        found => found.unwrap_or_default(),
-                    }
+                    unless_too_costly(|| self.round(draft, checked, Some(cycles), passes))?
                 }
             };
             best = found.or(best);
@@ -196,8 +220,8 @@ impl<'a> Search<'a> {
         passes: &[Pass],
         nests: &[usize],
     ) -> Result<Option<Variant<'a>>> {
-        let Options { backend, disabled_passes, reassociate, .. } = self.options;
-        let licence = Licence { disabled: disabled_passes, reassociate: *reassociate, nests };
+        let Options { backend, reassociate, .. } = self.options;
+        let licence = Licence { disabled: self.disabled, reassociate: *reassociate, nests };
         let Some(draft) = draft.after(passes, licence)? else { return Ok(None) };
         let scop = &*self.scops.alloc(draft.scop(self.plain.scop())?);
         let kept = checked.plan().kept(checked.scop(), scop)?;

@@ -87,6 +87,7 @@ impl Scheduler<'_> {
             / self.parallelotope(id, cached).volume()
             / BANDWIDTH;
         let each = match &leaf.product {
+            Some(product) if product.window.is_some() => product.cycles() + traffic,
             Some(product) => product.cycles(),
             None => self.instance_cycles(leaf, scope)? + self.shape(id).toil + traffic,
         };

@@ -260,8 +260,12 @@ impl Scheduler<'_> {
         let shared: Vec<_> =
             ours.iter().filter_map(|(id, bytes)| Some((*id, bytes.min(*theirs.get(id)?)))).collect();
         let bytes: f64 = shared.iter().map(|(_, bytes)| bytes).sum();
+        let work = |id: &StmtId| match self.product(*id, scope).filter(|_| self.slides(*id, scope)) {
+            Some(product) => product.cycles() * self.shape(*id).instances(&self.parallelotope(*id, scope)),
+            None => self.work(&[*id], scope),
+        };
         let pays = bytes > self.options.machine.cache()
-            && bytes / BANDWIDTH > LEAST_GAIN * self.work(&statements, scope);
+            && bytes / BANDWIDTH > LEAST_GAIN * statements.iter().map(work).sum::<f64>();
         let largest = shared.iter().max_by(|a, b| a.1.total_cmp(&b.1));
         let Some((array, _)) = largest.filter(|_| pays || self.options.tile_size.is_some()) else {
             return Ok(None);

@@ -210,9 +210,8 @@ impl<'a> Scheduler<'a> {
         let mut scheduler = Scheduler::new(scop, options.clone())?;
         let has_products = options.choices.allow(Feature::Products) && options.choices.allow(Feature::Tiles);
         for id in scop.statement_ids().filter(|_| has_products) {
-            let spans = &scheduler.shape(id).spans;
             let loops = scheduler.source_loops(id);
-            let product = Product::new(scop, id, spans, &loops, &options)?;
+            let product = Product::new(scop, id, scheduler.shape(id), &loops, &options)?;
             scheduler.products.extend(product.map(|product| (id, product.into())));
         }
         // A block takes its vectors along the last subscript.
@@ -292,12 +291,17 @@ impl<'a> Scheduler<'a> {
                 continue;
             }
             let dependences = among(self.scop, dependences, &statements)?;
-            // With no band it fuses with nothing.
+            // With no band it fuses with nothing. A window has so few terms that its neighbours' passes over memory matter.
             if let ([only], false) = (&statements[..], scope.has_products)
                 && let Some(tree) = self.product_tree(*only, &dependences, scope)?
             {
                 finished.insert(*only, tree);
-                groups.push(Group { statements, dependences, band: Vec::new(), joint: Joint::Given });
+                let band = if self.slides(*only, scope) {
+                    self.band(&statements, &dependences, scope)?
+                } else {
+                    Vec::new()
+                };
+                groups.push(Group { statements, dependences, band, joint: Joint::Given });
                 continue;
             }
             let band = self.band(&statements, &dependences, scope)?;
@@ -311,7 +315,14 @@ impl<'a> Scheduler<'a> {
             }
             groups.push(Group { statements, dependences, band, joint: Joint::Given });
         }
-        let groups = self.overlap_sums(self.fuse(groups, &graph, dependences, scope)?, dependences, scope)?;
+        let mut groups =
+            self.overlap_sums(self.fuse(groups, &graph, dependences, scope)?, dependences, scope)?;
+        for group in groups
+            .iter_mut()
+            .filter(|group| matches!(group.statements[..], [only] if finished.contains_key(&only)))
+        {
+            group.band.clear();
+        }
         Ok(Groups { groups, finished, scope: scope.clone() })
     }
 

@@ -75,7 +75,7 @@ fn call(scop: &Scop, product: &Product) -> scopc_isl::Result<Option<Call>> {
             (Some(1), true, true, true) => ("potrf", [m.max(n); 3]),
             _ => return Ok(None),
         };
-    let fits = sizes.iter().all(|size| i32::try_from(*size).is_ok());
+    let fits = product.window.is_none() && sizes.iter().all(|size| i32::try_from(*size).is_ok());
     Ok((fits && matches!(value.ty, Scalar::Float | Scalar::Double)).then_some((
         routine,
         value.ty.size(),

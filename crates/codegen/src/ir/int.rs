@@ -144,6 +144,11 @@ impl Int {
         })
     }
 
+    /// With `value` in place of `counter`.
+    pub fn at(&self, counter: CounterId, value: &Int) -> Int {
+        self.substituted(&|atom| (*atom == Atom::Counter(counter)).then(|| value.clone()))
+    }
+
     /// The least and the greatest value, if it is a sum of counters that each lie between 0 and their `last`.
     pub fn bounds(&self, last: &dyn Fn(CounterId) -> Option<i128>) -> Option<(i128, i128)> {
         self.terms.iter().try_fold((self.constant, self.constant), |(low, high), (atom, factor)| {

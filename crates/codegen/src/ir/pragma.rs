@@ -8,6 +8,8 @@ use super::{Condition, Int, Shared, TempId, Value};
 pub enum Pragma {
     /// So many times, or else whole.
     Unroll(Option<i64>),
+    /// The same as once, as gcc spells it.
+    Rolled,
     Simd {
         lanes: Option<i128>,
         reductions: Vec<Reduction>,

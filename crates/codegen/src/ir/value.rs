@@ -2,7 +2,7 @@
 
 use scopc_frontend::{BinaryOp, Scalar, Type, UnaryOp, VarId};
 
-use super::{Condition, Int, Shared, Substitution, TempId};
+use super::{Atom, Condition, CounterId, Int, Shared, Substitution, TempId};
 
 /// A scalar, or an element of an array.
 #[derive(Clone, Debug, PartialEq)]
@@ -164,6 +164,11 @@ impl Value {
     pub fn substituted(mut self, with: Substitution) -> Value {
         self.substitute(with);
         self
+    }
+
+    /// With `value` in place of `counter`.
+    pub fn at(self, counter: CounterId, value: &Int) -> Value {
+        self.substituted(&|atom| (*atom == Atom::Counter(counter)).then(|| value.clone()))
     }
 
     /// The place that this operation writes.

@@ -89,10 +89,9 @@ impl Lowering<'_> {
         }
         let load = Load::within(scop, top, &|id| &inside.domains[&id], &inside.context)?;
 
-        let has_products = top
-            .leaves()
-            .iter()
-            .any(|(leaf, _)| leaf.product.as_ref().is_some_and(|product| !product.is_direct));
+        let has_products = top.leaves().iter().any(|(leaf, _)| {
+            leaf.product.as_ref().is_some_and(|product| !product.is_direct && product.window.is_none())
+        });
         // A thread keeps its data from nest to nest, unless each of those is known to be long.
         let is_long = first.run == Run::UnevenThreads && (has_products || load.is_constant());
         let sharing = Sharing::new(self.ids, cuts, is_long);

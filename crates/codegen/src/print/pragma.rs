@@ -25,6 +25,7 @@ impl Printer<'_> {
         match pragma {
             Pragma::Unroll(None) => "unroll".into(),
             Pragma::Unroll(Some(count)) => format!("unroll {count}"),
+            Pragma::Rolled => "GCC unroll 1".into(),
             Pragma::Simd { lanes, reductions } => {
                 format!(
                     "omp simd{}{}",

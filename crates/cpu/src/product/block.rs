@@ -38,11 +38,10 @@ impl Kernel<'_> {
     /// An operand's vector at this distance from the block's corner.
     fn operand(&self, at: usize, row: Int, column: Int) -> Value {
         let operand = &self.product.formula.operands[at];
-        let place = match (&self.in_place, operand.side) {
-            (Some(values), _) => self.in_block(&values[at], &row, &column),
-            (None, Side::Columns) => self.copy(at, column),
-            (None, Side::Elements) => self.copy(at, row * self.product.columns().into() + column),
-            (None, Side::Rows | Side::Fixed) => self.copy(at, row),
+        let place = match operand.side {
+            Side::Columns => self.copy(at, column),
+            Side::Elements => self.copy(at, row * self.product.columns().into() + column),
+            Side::Rows | Side::Fixed => self.copy(at, row),
         };
         match operand.side {
             Side::Columns | Side::Elements => self.vectors.at(operand.ty, place),
@@ -98,8 +97,7 @@ impl Kernel<'_> {
         for (at, operand) in formula.side(Side::Columns) {
             for (number, (_, column)) in self.places(vectors).take(vectors as usize).enumerate() {
                 let value = self.operand(at, 0.into(), self.at(Index::Vector) + column);
-                let value =
-                    if self.in_place.is_none() { self.vectors.held(operand.ty, value) } else { value };
+                let value = self.vectors.held(operand.ty, value);
                 let id = self.workspace.ids.temporary();
                 loaded.insert((at, column), id);
                 nodes.push(
@@ -182,15 +180,10 @@ impl Kernel<'_> {
         let small = self
             .edge(self.at(Index::Row) - self.at(Index::Top), self.at(Index::Column) - self.at(Index::Left));
         let rows = self.each_row(|Range { counter, first, last }| {
-            let at_start = |atom: &Atom| (*atom == Atom::Counter(counter)).then(|| first.clone());
             let places = if is_store { [element.clone(), small] } else { [small, element.clone()] };
-            let [to, from] = places.map(|place| Value::Address(place.substituted(&at_start).into()));
-            let bytes = (last.clone() - first.clone() + 1) * self.ty().size().into();
-            let copy = Value::Call(
-                "__builtin_memcpy".into(),
-                vec![to, from, Value::Int(bytes).cast(Scalar::UnsignedLong)],
-            );
-            Node::guarded(Condition::compare(first, Relation::AtMost, last), vec![Node::Do(copy)], Vec::new())
+            let [to, from] = places.map(|place| Value::Address(place.at(counter, &first).into()));
+            let copy = super::copy_elements(to, from, last.clone() - first.clone() + 1, self.ty());
+            Node::guarded(Condition::compare(first, Relation::AtMost, last), vec![copy], Vec::new())
         });
         Node::copy(
             if is_store { Direction::Out } else { Direction::In },

@@ -1,12 +1,13 @@
 //! The instances of a product in one tile, as linear inequalities in the counters of the new code.
 
 use scopc_codegen::{
-    Atom, Condition, CounterId, Ids, Int, Relation, Substitution, TileOf, open_condition, open_ends,
-    open_value,
+    Atom, Condition, CounterId, For, Ids, Int, Node, Relation, Substitution, TileOf, Value, expression,
+    open_condition, open_ends, open_value,
 };
-use scopc_frontend::Region;
+use scopc_frontend::{Expr, Region};
 use scopc_isl::{Dim, Id, PwAff, Set};
 use scopc_sched::extent;
+use scopc_sched::product::Product;
 use scopc_scop::{Bounds, Result, Scop};
 
 /// A counter, and its first and last value.
@@ -15,6 +16,16 @@ pub struct Range {
     pub counter: CounterId,
     pub first: Int,
     pub last: Int,
+}
+
+impl Range {
+    pub fn length(&self) -> Int {
+        self.last.clone() - self.first.clone() + 1
+    }
+
+    pub fn is_multiple_of(&self, size: i128) -> bool {
+        self.length().as_constant().is_some_and(|length| length % size == 0)
+    }
 }
 
 /// Sums that are all at least 0.
@@ -72,6 +83,12 @@ impl Inequalities {
     }
 }
 
+pub fn value_at(scop: &Scop, expr: &Expr, iterators: &[Int]) -> Result<Value> {
+    let iterator =
+        |atom: &Atom| if let Atom::Iterator(at) = atom { iterators.get(*at).cloned() } else { None };
+    Ok(expression(&scop.region, expr)?.substituted(&iterator))
+}
+
 pub struct Domain {
     /// Whether there are any instances. All the rest holds only then.
     pub exists: Condition,
@@ -90,6 +107,37 @@ pub struct Domain {
 }
 
 impl Domain {
+    /// `expr` at the current row, column and depth.
+    pub fn value(&self, scop: &Scop, expr: &Expr) -> Result<Value> {
+        value_at(scop, expr, &self.iterators)
+    }
+
+    /// The loop over `range`, named after its iterator.
+    pub fn each(&self, scop: &Scop, product: &Product, range: &Range, body: Vec<Node>) -> For {
+        let iterator =
+            self.iterators.iter().position(|int| int.factor(&Atom::Counter(range.counter)).abs() == 1);
+        let stem = iterator.map_or("at", |at| &scop.statement(product.statement).iterators[at]);
+        For::new(range.counter, stem, range.first.clone(), range.last.clone(), body)
+    }
+
+    /// Gives each end of its ranges that is not constant a counter, and returns their definitions.
+    pub fn name_ends(&mut self, ids: &Ids) -> Vec<Node> {
+        let mut nodes = Vec::new();
+        for (range, _) in &mut self.ranges {
+            for (stem, end) in [("first", &mut range.first), ("last", &mut range.last)] {
+                if end.as_constant().is_none() {
+                    let counter = ids.counter();
+                    nodes.push(Node::Bind {
+                        counter,
+                        stem: stem.into(),
+                        value: std::mem::replace(end, counter.int()),
+                    });
+                }
+            }
+        }
+        nodes
+    }
+
     /// `counters` has those for [`Domain::ranges`], and then for the stack. There is none if the instances have gaps.
     pub fn new(scop: &Scop, ids: &Ids, tile: &TileOf, counters: &[CounterId]) -> Result<Option<Domain>> {
         let region = &scop.region;

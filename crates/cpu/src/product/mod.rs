@@ -9,6 +9,7 @@
 //! ```
 
 mod block;
+mod direct;
 mod domain;
 mod instruction;
 mod pack;
@@ -24,10 +25,9 @@ use domain::{Domain, Range};
 pub use instruction::MULTIPLY;
 use pairs::Pairs;
 use scopc_codegen::{
-    Atom, Condition, CounterId, Definition, For, Ids, Int, Node, Relation, TempId, TileOf, Ty, Value,
-    expression,
+    Condition, CounterId, Definition, For, Ids, Int, Node, Relation, TempId, TileOf, Ty, Value,
 };
-use scopc_frontend::Expr;
+use scopc_frontend::{Expr, Scalar};
 use scopc_sched::Run;
 use scopc_sched::product::{Product, Side};
 use scopc_scop::{Result, Scop};
@@ -94,8 +94,6 @@ struct Kernel<'a> {
     starts: Vec<TempId>,
     vectors: Vectors,
     pairs: Option<Pairs>,
-    /// The value of each operand, if blocks read them where they are.
-    in_place: Option<Vec<Value>>,
     /// The number of points in the depth, at most.
     length: i128,
     /// Whether the rows, and the columns, are a whole number of blocks.
@@ -112,6 +110,19 @@ pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
     let axes = [counters[Index::Row as usize], counters[Index::Column as usize]];
     let axes = [&axes[..], &ids.counters(product.depth.len() + product.stack.len())].concat();
     let Some(mut domain) = Domain::new(scop, ids, tile, &axes)? else { return Ok(None) };
+    let divides = [(0, product.rows), (1, product.columns())]
+        .map(|(axis, size)| domain.ranges[axis].0.is_multiple_of(size.into()));
+    let is_full = domain.instances.is_empty();
+    if is_full && (product.window.is_some() || product.is_direct && divides == [true; 2]) {
+        let mut versions = direct::versions(scop, ids, product, &domain)?;
+        let last = versions.pop_if(|last| last.0 == Condition::Always(true));
+        let last = last.map_or_else(tile.plain, |(_, code)| Ok(vec![code]))?;
+        let code =
+            versions.into_iter().rfold(last, |others, (fits, code)| Node::guarded(fits, vec![code], others));
+        return Ok(Some(Node::guarded(domain.exists, code, Vec::new())));
+    } else if product.window.is_some() {
+        return Ok(None);
+    }
     let pairs = product.has_pairs.then(|| Pairs::of(&mut domain)).flatten();
     let size = |ranges: &[(Range, Option<i64>)]| {
         ranges
@@ -124,26 +135,9 @@ pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
 
     let whole = &scop.statement(product.statement).domain;
     let has_open_sizes = !whole.project_out_all_params()?.is_subset(whole)?;
-    let lengths =
-        Vec::from_iter(domain.ranges.iter().map(|(range, _)| range.last.clone() - range.first.clone() + 1));
-    let divides = [(0, product.rows), (1, product.columns())].map(|(axis, size)| {
-        let Range { first, last, .. } = domain.ranges[axis].0.clone();
-        (last - first + 1).as_constant().is_some_and(|length| length % i128::from(size) == 0)
-    });
-    let mut body = Vec::new();
-    for (range, _) in &mut domain.ranges {
-        for (stem, end) in [("first", &mut range.first), ("last", &mut range.last)] {
-            if end.as_constant().is_none() {
-                let counter = ids.counter();
-                body.push(Node::Bind {
-                    counter,
-                    stem: stem.into(),
-                    value: std::mem::replace(end, counter.int()),
-                });
-            }
-        }
-    }
-    let mut kernel = Kernel {
+    let lengths = Vec::from_iter(domain.ranges.iter().map(|(range, _)| range.length()));
+    let mut body = domain.name_ends(ids);
+    let kernel = Kernel {
         scop,
         workspace,
         product,
@@ -155,34 +149,25 @@ pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
         starts: ids.temporaries(product.rows as usize),
         vectors: Vectors::new(product, ids, pairs.is_some()),
         pairs,
-        in_place: None,
         length,
         divides,
         has_open_sizes,
     };
-    if product.is_direct && divides == [true; 2] && kernel.domain.instances.is_empty() {
-        let values = product.formula.operands.iter().map(|operand| kernel.value(&operand.expr));
-        kernel.in_place = Some(values.collect::<Result<_>>()?);
-    }
-    let pays = match workspace.weighs_sizes && has_open_sizes && kernel.in_place.is_none() {
+    let pays = match workspace.weighs_sizes && has_open_sizes {
         true => pays(&lengths, FEW[usize::from(kernel.is_strided(Side::Columns, &kernel.columns()))]),
         false => Condition::Always(true),
     };
-    let slivers = if kernel.in_place.is_some() {
-        kernel.each_sliver(vec![kernel.each_panel(kernel.block()?)])
-    } else {
-        let (copies, bytes) = kernel.define_copies(width)?;
-        if bytes > LARGEST {
-            return Ok(None);
-        }
-        workspace.reserve(bytes);
-        body.extend(copies);
-        body.extend(kernel.ragged_or_not(|is_ragged| kernel.pack_columns(is_ragged))?);
-        let blocks = kernel
-            .each_panel([kernel.fetch_next_block()?, kernel.pack_elements()?, kernel.block()?].concat());
-        let sliver = kernel.ragged_or_not(|is_ragged| kernel.pack_rows(is_ragged))?;
-        kernel.each_sliver([sliver, vec![blocks]].concat())
-    };
+    let (copies, bytes) = kernel.define_copies(width)?;
+    if bytes > LARGEST {
+        return Ok(None);
+    }
+    workspace.reserve(bytes);
+    body.extend(copies);
+    body.extend(kernel.ragged_or_not(|is_ragged| kernel.pack_columns(is_ragged))?);
+    let blocks =
+        kernel.each_panel([kernel.fetch_next_block()?, kernel.pack_elements()?, kernel.block()?].concat());
+    let sliver = kernel.ragged_or_not(|is_ragged| kernel.pack_rows(is_ragged))?;
+    let slivers = kernel.each_sliver([sliver, vec![blocks]].concat());
     body.extend(kernel.nest(&Vec::from_iter(&kernel.domain.stack), Run::InOrder, vec![slivers]));
 
     let types = kernel.vectors.definitions(Value::Shared(&VECTOR_BYTES));
@@ -193,6 +178,12 @@ pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
         Node::guarded(pays, vec![blocked], plain),
         Vec::new(),
     )))
+}
+
+/// Copies so many elements of type `ty` between two addresses.
+fn copy_elements(to: Value, from: Value, count: Int, ty: Scalar) -> Node {
+    let bytes = Value::Int(count * ty.size().into()).cast(Scalar::UnsignedLong);
+    Node::Do(Value::Call("__builtin_memcpy".into(), vec![to, from, bytes]))
 }
 
 /// Whether a tile with these `lengths` is large enough to pay for the copies.
@@ -307,22 +298,11 @@ impl Kernel<'_> {
 
     /// `expr` at the current row, column and depth.
     fn value(&self, expr: &Expr) -> Result<Value> {
-        self.value_at(expr, &self.domain.iterators)
-    }
-
-    fn value_at(&self, expr: &Expr, iterators: &[Int]) -> Result<Value> {
-        let iterator = |atom: &Atom| {
-            if let Atom::Iterator(at) = atom { iterators.get(*at).cloned() } else { None }
-        };
-        Ok(expression(&self.scop.region, expr)?.substituted(&iterator))
+        self.domain.value(self.scop, expr)
     }
 
     fn each(&self, range: &Range, run: Run, body: Vec<Node>) -> Node {
-        let iterator =
-            self.domain.iterators.iter().position(|int| int.factor(&Atom::Counter(range.counter)).abs() == 1);
-        let stem = iterator.map_or("at", |at| &self.scop.statement(self.product.statement).iterators[at]);
-        let Range { counter, first, last } = range.clone();
-        Node::For(For { run, ..For::new(counter, stem, first, last, body) })
+        Node::For(For { run, ..self.domain.each(self.scop, self.product, range, body) })
     }
 
     /// Loops over `ranges`, the innermost of which runs as `run` says.

@@ -27,8 +27,7 @@ impl Pairs {
         }
         let first = range.first.clone() + range.counter.int() * 2;
         let at = |point: Int| {
-            let moved = |atom: &Atom| (*atom == Atom::Counter(range.counter)).then(|| point.clone());
-            Vec::from_iter(domain.iterators.iter().map(|iterator| iterator.substituted(&moved)))
+            Vec::from_iter(domain.iterators.iter().map(|iterator| iterator.at(range.counter, &point)))
         };
         let distance = range.last.clone() - range.first.clone();
         let pairs = Pairs {
@@ -52,7 +51,7 @@ impl Kernel<'_> {
     pub fn packed(&self, operand: &Expr, is_ragged: bool) -> Result<Value> {
         let first = self.value(operand)?;
         let Some(pairs) = &self.pairs else { return Ok(first) };
-        let mut second = self.value_at(operand, &pairs.iterators)?;
+        let mut second = super::domain::value_at(self.scop, operand, &pairs.iterators)?;
         if is_ragged {
             second = Value::Conditional(
                 Value::Test(pairs.exists.clone()).into(),

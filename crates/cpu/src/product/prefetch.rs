@@ -71,7 +71,7 @@ impl Kernel<'_> {
         let rows = &self.domain.ranges[0].0;
         let columns = &self.domain.ranges[1].0;
         let mut nodes = Vec::new();
-        if self.in_place.is_none() && self.long_depth().is_some() {
+        if self.long_depth().is_some() {
             let panel = (self.at(Index::Left) - columns.first.clone()).over(self.product.columns().into());
             let panels = self.domain.ranges[1].1.map_or(1, |most| (most / self.product.columns()).max(1));
             let share =

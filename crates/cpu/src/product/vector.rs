@@ -22,7 +22,7 @@ pub static VECTOR_BYTES: Shared = Shared {
 };
 
 /// The bytes of the narrowest vectors that have instructions of their own.
-const NARROWEST: i128 = 16;
+pub const NARROWEST: i128 = 16;
 
 pub struct Vectors {
     /// The constant for the lanes that the build has.

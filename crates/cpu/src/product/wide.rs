@@ -128,8 +128,7 @@ impl Kernel<'_> {
         let mut arguments = Vec::from_iter(self.starts.iter().copied().map(Value::Temporary));
         let pointer = |ty| Ty::Pointer(Ty::from(ty).into());
         for (at, operand) in formula.operands.iter().enumerate() {
-            let at_start = |atom: &Atom| (*atom == Atom::Counter(inner.counter)).then(|| inner.first.clone());
-            let copy = self.copy(at, 0.into()).substituted(&at_start);
+            let copy = self.copy(at, 0.into()).at(inner.counter, &inner.first);
             let (stem, ty, argument) = match operand.side {
                 Side::Fixed => ("fixed", operand.ty.into(), copy),
                 Side::Rows => ("sliver", pointer(operand.ty), Value::Address(copy.into())),

@@ -13,7 +13,7 @@ const LARGEST: usize = 200;
 pub enum Side {
     /// Any but the column.
     Rows,
-    /// Any but the row.
+    /// Any but the row, unless blocks read it in place.
     Columns,
     /// Any but those of the depth.
     Elements,
@@ -260,6 +260,7 @@ struct Splitter<'a> {
     row: usize,
     column: usize,
     depth: &'a [usize],
+    is_in_place: bool,
     /// What the statement evaluates whatever the data.
     certain: Vec<&'a Expr>,
     operands: Vec<Operand>,
@@ -291,6 +292,7 @@ impl Splitter<'_> {
         let has = |first, count| involves(expr, first, count);
         match (has(self.row, 1), has(self.column, 1)) {
             _ if is_own => None,
+            (_, true) if self.is_in_place => expr.as_access().map(|_| Side::Columns),
             (true, true) => self.depth.iter().all(|at| !has(*at, 1)).then_some(Side::Elements),
             (false, true) => Some(Side::Columns),
             _ if has(0, self.target.relation.dim(Dim::In).ok()?) => Some(Side::Rows),
@@ -369,12 +371,14 @@ impl Splitter<'_> {
 
 impl Formula {
     /// That of `body`, whose only write is `target`, if no other access depends on the `row`, the `column` and the `depth`.
+    /// If it `is_in_place` they may, and each operand of the columns is one element.
     pub fn new(
         region: &Region,
         body: &Body,
         target: &Access,
         [row, column]: [usize; 2],
         depth: &[usize],
+        is_in_place: bool,
     ) -> Option<Formula> {
         let mut accumulator = None;
         body.walk(&mut |expr| accumulator = accumulator.or(Some(expr).filter(|one| is_element(one, target))));
@@ -388,7 +392,8 @@ impl Formula {
         if !certain.iter().any(|one| is_element(one, target)) {
             return None;
         }
-        let mut splitter = Splitter { target, row, column, depth, certain, operands: Vec::new() };
+        let mut splitter =
+            Splitter { target, row, column, depth, is_in_place, certain, operands: Vec::new() };
         let formula = Formula { value: splitter.term(value)?, accumulator, operands: splitter.operands };
         // Without operands for both rows and columns, it is a stencil.
         let has = |side| formula.side(side).next().is_some();

@@ -6,22 +6,29 @@
 
 mod formula;
 mod tiles;
+mod window;
 
 pub use formula::{Formula, Kind, Operand, Side, Term, mask_type};
 use scopc_frontend::{Access, Subscript};
 use scopc_isl::{Dim, Map, Result, Set};
 use scopc_scop::{Scop, StmtId};
 pub(crate) use tiles::{COPY, Sizes};
+pub use window::Window;
 
 use crate::extent::is_apart;
 use crate::machine::{Machine, PORTS};
 use crate::promote::operand::conflicts;
 use crate::row::slope;
+use crate::shape::Shape;
 use crate::{Options, Row, Tree};
 
 /// The bytes of the widest vectors, and the fewest updates of a block that pay for a call to code that has them.
 const WIDEST: i64 = 64;
 const LEAST_CALL: f64 = 16.0;
+
+/// The most rows of a block, and of one that slides. That one's code grows with their square.
+const TALLEST: i64 = 12;
+const TALLEST_SLIDING: i64 = 4;
 
 /// The most values along each side of a product whose operands stay in the first-level cache where they are.
 pub(crate) const SMALL: f64 = 32.0;
@@ -49,6 +56,8 @@ pub struct Product {
     pub has_pairs: bool,
     /// Whether it is so small, and its columns so plain, that whole blocks can read the operands where they are.
     pub is_direct: bool,
+    /// With one, all blocks do.
+    pub window: Option<Window>,
     /// `{ Stmt[] -> Stmt[] }`: the pairs that cannot share a tile, since one writes an operand of the other.
     pub(crate) conflicts: Map,
 }
@@ -110,13 +119,14 @@ fn block(
     lanes: i64,
     [height, width]: [f64; 2],
     divides: bool,
+    tallest: i64,
 ) -> (i64, i64, f64) {
     let count = |side| formula.side(side).count() as i64;
     let of_rows = count(Side::Rows);
     let of_columns = count(Side::Columns);
     let instructions = formula.instructions();
     let spare = of_rows + count(Side::Fixed) + if instructions > 1.0 { 2 } else { 1 };
-    let blocks = (1..=12).flat_map(|rows| (1..=4).map(move |vectors| (rows, vectors)));
+    let blocks = (1..=tallest).flat_map(|rows| (1..=4).map(move |vectors| (rows, vectors)));
     let costs = blocks
         .filter(|(rows, vectors)| {
             rows * vectors == 1 || (rows + of_columns) * vectors + spare <= machine.registers
@@ -140,15 +150,15 @@ fn block(
 }
 
 impl Product {
-    /// `spans` has the number of values that each iterator is expected to take, and `loops` the source's.
+    /// `loops` are the source's.
     pub(crate) fn new(
         scop: &Scop,
         id: StmtId,
-        spans: &[f64],
+        shape: &Shape,
         loops: &[Row],
         options: &Options,
     ) -> Result<Option<Product>> {
-        let statement = scop.statement(id);
+        let (statement, spans) = (scop.statement(id), &shape.spans);
         let accesses = Vec::from_iter(statement.body.accesses().into_iter().map(|one| one.0));
         let Some(target) = accesses.iter().find(|access| access.kind.writes()) else { return Ok(None) };
         if spans.len() < 3 || statement.is_opaque || loops.len() != spans.len() {
@@ -162,31 +172,63 @@ impl Product {
         };
         let depth = (0..spans.len()).filter(|at| positions[*at].is_none());
         let depth = Vec::from_iter(depth.map(|at| (at, loops[at].slope(id)[at].signum())));
+        if depth.is_empty() || depth.iter().any(|one| one.1 == 0) {
+            return Ok(None);
+        }
         let rows = (0..spans.len()).filter(|at| *at != column && positions[*at].is_some());
         let across = Vec::from_iter(depth.iter().map(|one| one.0));
-        let formulas = rows.filter_map(|row| {
-            Some((row, Formula::new(&scop.region, &statement.body, target, [row, column], &across)?))
-        });
-        let best = formulas
-            .max_by_key(|(row, formula)| (formula.side(Side::Elements).next().is_none(), spans[*row] as u64));
-        let Some((row, formula)) = best.filter(|_| !depth.is_empty() && depth.iter().all(|one| one.1 != 0))
-        else {
-            return Ok(None);
+        let formulas = |is_in_place| {
+            let across = &across;
+            rows.clone().filter_map(move |row| {
+                Some((
+                    row,
+                    Formula::new(&scop.region, &statement.body, target, [row, column], across, is_in_place)?,
+                ))
+            })
         };
         let machine = &options.machine;
         let direction = positions[column].map_or(1, |(_, sign)| sign);
-        let conflicts = conflicts(scop, id, loops, target, row, &formula)?;
         let is_in_place = accesses
             .iter()
             .any(|access| access.variable == target.variable && access.is_same_element(target) != Ok(true));
-        let has_pairs =
-            machine.adds_pairs && formula.has_short_factors() && spans[column] >= 4.0 && !is_in_place;
+        let copied = formulas(false)
+            .max_by_key(|(row, formula)| (formula.side(Side::Elements).next().is_none(), spans[*row] as u64));
+
+        let is_open = |at| has_constant_range(&statement.domain, at) == Ok(false);
+        let is_large = || {
+            across.iter().map(|at| spans[*at]).product::<f64>() >= window::LEAST_POINTS
+                || across.iter().any(|at| is_open(*at))
+        };
+        let mut windows = Vec::new();
+        for (row, formula) in formulas(true).filter(|_| shape.is_box && !is_in_place && direction == 1) {
+            let window = Window::of(&formula, [row, column], &depth, &is_open)?.filter(|window| {
+                (copied.is_none() || *window == Window::Shared)
+                    && spans[column] * formula.widest() as f64 >= machine.vector_bytes as f64
+                    && is_large()
+            });
+            windows.extend(window.map(|window| (row, formula, Some(window))));
+        }
+        let in_place = windows
+            .into_iter()
+            .max_by_key(|(row, _, window)| (*window == Some(Window::Shared), spans[*row] as u64));
+        let Some((row, formula, window)) = in_place.or(copied.map(|(row, formula)| (row, formula, None)))
+        else {
+            return Ok(None);
+        };
+        let conflicts = conflicts(scop, id, loops, target, row, &formula)?;
+        let may_copy = window.is_none();
+        let has_pairs = may_copy
+            && machine.adds_pairs
+            && formula.has_short_factors()
+            && spans[column] >= 4.0
+            && !is_in_place;
         let mut is_direct =
-            !is_in_place && direction == 1 && !has_pairs && has_plain_columns(&formula, column)?;
+            may_copy && !is_in_place && direction == 1 && !has_pairs && has_plain_columns(&formula, column)?;
         for at in across.iter().copied().chain([row, column]) {
             is_direct = is_direct && spans[at] <= SMALL && has_constant_range(&statement.domain, at)?;
         }
         let is_wide = options.may_be_wider
+            && may_copy
             && !has_pairs
             && formula.side(Side::Elements).next().is_none()
             && !scop.region.function.is_inline_definition
@@ -201,10 +243,17 @@ impl Product {
             is_direct && !is_wide && !fits(lanes) && fits(lanes / 2) && lanes * formula.widest() == WIDEST;
         let lanes = if halves { lanes / 2 } else { lanes };
         let is_direct = is_direct && !is_wide && fits(lanes);
-        let (rows, vectors, _) = block(&formula, machine, lanes, sides, is_direct);
+        let tallest = match window {
+            Some(Window::Sliding { depth, .. }) if !is_open(across[depth]) => {
+                TALLEST_SLIDING.min(spans[across[depth]] as i64 + 1)
+            }
+            Some(Window::Sliding { .. }) => TALLEST_SLIDING,
+            _ => TALLEST,
+        };
+        let (rows, vectors, _) = block(&formula, machine, lanes, sides, is_direct, tallest);
         let mut stack = Vec::new();
         for at in (0..spans.len())
-            .filter(|at| !is_in_place && positions[*at].is_some() && ![row, column].contains(at))
+            .filter(|at| may_copy && !is_in_place && positions[*at].is_some() && ![row, column].contains(at))
         {
             if !formula.side(Side::Columns).any(|(_, one)| formula::involves(&one.expr, at, 1))
                 && is_apart(&statement.domain, at)?
@@ -226,6 +275,7 @@ impl Product {
             is_wide,
             has_pairs,
             is_direct,
+            window,
             conflicts,
         }))
     }
@@ -233,8 +283,13 @@ impl Product {
     /// With the block that suits a tile with these `spans`.
     fn within(&self, machine: &Machine, spans: &[f64]) -> Product {
         let sides = [spans[self.row], spans[self.column]];
-        let (rows, vectors, _) = block(&self.formula, machine, self.lanes, sides, self.is_direct);
-        Product { rows, vectors, ..self.clone() }
+        let tallest = if self.window.is_some() { self.rows } else { TALLEST };
+        let (rows, vectors, _) = block(&self.formula, machine, self.lanes, sides, self.is_direct, tallest);
+        self.with_block([rows, vectors, self.lanes])
+    }
+
+    pub fn with_block(&self, [rows, vectors, lanes]: [i64; 3]) -> Product {
+        Product { rows, vectors, lanes, ..self.clone() }
     }
 
     /// The columns of the block in registers.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use scopc_isl::{Result, UnionMap};
 use scopc_scop::StmtId;
 
-use super::{Product, Side};
+use super::{Product, Side, Window};
 use crate::choices::chosen;
 use crate::machine::{FRESH_BYTE, THREAD_WORK};
 use crate::nest::{Scheduler, Scope};
@@ -43,6 +43,11 @@ const LEAST_ROOM: f64 = 8192.0;
 /// The most values of a loop over the depth that plain loops unroll whole.
 const WINDOW: f64 = 9.0;
 
+/// The blocks down the tile of a window that slides and of one that they share, and the bytes across it.
+const SLIDING_BLOCKS: i64 = 2;
+const SHARING_BLOCKS: i64 = 16;
+const WINDOW_STRIP: f64 = 16384.0;
+
 /// The least multiple of `step` that divides `span` into `count` tiles.
 fn even(span: f64, count: f64, step: i64) -> i64 {
     (span / count / step as f64).ceil() as i64 * step
@@ -74,11 +79,17 @@ impl Scheduler<'_> {
             product.depth[whole..].iter().map(|one| spans[one.0]).product(),
         ];
         let pays = match self.options.tile_size {
+            _ if product.window.is_some() => spans[product.row] >= 2.0 && spans[product.column] >= 2.0,
             Some(_) => all.iter().all(|span| *span >= 2.0),
             None if product.is_direct && self.rank(id, scope, &[]) > 2 => true,
             None => COPY / all[0] + COPY / all[1] <= MOST_COPYING && all[2] >= LEAST_DEPTH,
         };
         pays.then_some(product)
+    }
+
+    /// Whether it is one whose window slides.
+    pub fn slides(&self, id: StmtId, scope: &Scope) -> bool {
+        self.product(id, scope).is_some_and(|product| matches!(product.window, Some(Window::Sliding { .. })))
     }
 
     fn spans(&self, id: StmtId, scope: &Scope) -> Vec<f64> {
@@ -89,6 +100,58 @@ impl Scheduler<'_> {
 
     /// `parallel` has the iterators that threads can share.
     pub fn product_sizes(&self, product: &Product, parallel: &[usize], scope: &Scope) -> Result<Sizes> {
+        let id = product.statement;
+        let Sizes { mut sizes, shared } = match product.window {
+            Some(window) => self.sizes_in_place(product, window, parallel, scope)?,
+            None => self.sizes_for_copies(product, parallel, scope)?,
+        };
+        let (_, given) = self.options.choices.sizes_for(self.scop, &[id], id);
+        let outermost = product
+            .depth
+            .iter()
+            .map(|one| one.0)
+            .rfind(|at| sizes[*at].is_some())
+            .unwrap_or(product.depth[0].0);
+        for at in [product.row, product.column, outermost].into_iter().filter(|_| scope.tiles == 0) {
+            sizes[at] = chosen(given, Some(at)).or(sizes[at]);
+        }
+        if let Some(forced) = self.options.tile_size {
+            for at in product.stack.iter().copied().chain([product.row, product.column, outermost]) {
+                sizes[at] = Some(forced);
+            }
+        }
+        Ok(Sizes { shared, sizes })
+    }
+
+    /// A tile has the whole window, and stays in the cache for the statements around it.
+    fn sizes_in_place(
+        &self,
+        product: &Product,
+        window: Window,
+        parallel: &[usize],
+        scope: &Scope,
+    ) -> Result<Sizes> {
+        let spans = self.spans(product.statement, scope);
+        let mut sizes = vec![Some(1); spans.len()];
+        product.depth.iter().for_each(|one| sizes[one.0] = None);
+        let blocks = if window == Window::Shared { SHARING_BLOCKS } else { SLIDING_BLOCKS };
+        sizes[product.row] = Some(at_most(spans[product.row], (blocks * product.rows) as f64, product.rows));
+        let widest = WINDOW_STRIP / product.formula.widest() as f64;
+        let width = if self.shape(product.statement).open.contains(&product.column) {
+            widest
+        } else {
+            spans[product.column]
+        };
+        sizes[product.column] = Some(at_most(width, widest, product.columns()));
+        let shared = parallel.iter().copied().find(|at| sizes[*at].is_some());
+        for (at, extent) in self.extents(product.statement, scope)?.into_iter().enumerate() {
+            sizes[at]
+                .take_if(|size| shared != Some(at) && extent.is_some_and(|extent| extent <= *size as f64));
+        }
+        Ok(Sizes { shared, sizes })
+    }
+
+    fn sizes_for_copies(&self, product: &Product, parallel: &[usize], scope: &Scope) -> Result<Sizes> {
         let id = product.statement;
         let machine = &self.options.machine;
         let spans = self.spans(id, scope);
@@ -136,21 +199,6 @@ impl Scheduler<'_> {
         for at in product.stack.iter().copied().filter(|_| is_open || COPY / spans[row] >= 0.15) {
             sizes[at] =
                 needed(at, if is_open { OPEN_STACK } else { (STACKED_ROWS / spans[row]).ceil() as i64 });
-        }
-        let (_, given) = self.options.choices.sizes_for(self.scop, &[id], id);
-        let outermost = product
-            .depth
-            .iter()
-            .map(|one| one.0)
-            .rfind(|at| sizes[*at].is_some())
-            .unwrap_or(product.depth[0].0);
-        for at in [product.row, product.column, outermost].into_iter().filter(|_| scope.tiles == 0) {
-            sizes[at] = chosen(given, Some(at)).or(sizes[at]);
-        }
-        if let Some(forced) = self.options.tile_size {
-            for at in product.stack.iter().copied().chain([product.row, product.column, outermost]) {
-                sizes[at] = Some(forced);
-            }
         }
         Ok(Sizes { shared, sizes })
     }
