@@ -119,7 +119,7 @@ impl Block<'_> {
             for (operand, value) in formula.operands.iter().zip(&self.operands) {
                 let place = further(self.placed(value, row, vector), row);
                 operands.push(match operand.side {
-                    Side::Rows | Side::Fixed => self.vectors.spread(operand.ty, place),
+                    Side::Rows | Side::Fixed => self.vectors.spread(operand.ty, place.cast(operand.ty)),
                     _ if let Some((_, known)) = loaded.iter().find(|one| one.0 == place) => known.clone(),
                     _ => {
                         let (id, load) = (self.ids.temporary(), self.vectors.at(operand.ty, place.clone()));

@@ -10,6 +10,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         factorisations_run_strips_of_solves,
         long_rows_are_fetched_ahead,
+        windows_get_blocks_in_place,
         tiles_of_planes_run_in_parts,
         a_sweep_in_place_gets_whole_tiles_in_the_cache_and_beyond,
         a_factorisation_in_the_cache_gets_blocks,
@@ -45,6 +46,14 @@ fn long_rows_are_fetched_ahead() {
     let code = checked("tests/programs/large/long_rows.c", "", "3");
     assert_eq!(having(&code, "if (pitch > 4096)"), [true, false, true]);
     assert_eq!(having(&code, "Each lane adds up one row"), [false, true, true]);
+    // In a wavefront, a thread's next rows come after those of all the others.
+    assert!(checked("polybench/trisolv.c", "", "3").contains("(8 * team) * pitch"));
+}
+
+fn windows_get_blocks_in_place() {
+    let code = checked("tests/programs/large/filters.c", "", "3");
+    assert_eq!(having(&code, "Update one block in registers"), [true; 5]);
+    assert_eq!(having(&code, "panels"), [false; 5]);
 }
 
 fn tiles_of_planes_run_in_parts() {
