@@ -23,6 +23,9 @@ const ROOM: i64 = 256 << 10;
 const WIDEST: i64 = 16;
 const MOST_REPEATED: f64 = 1.4;
 
+/// The rows of a margin that add little even to a tile of half the height.
+const LOW: i64 = 2;
+
 /// A loop with no more values is not tiled, and an array with fewer elements stays in the cache as it is.
 const SHORT: i64 = 16;
 const LARGE: f64 = (1 << 17) as f64;
@@ -182,8 +185,11 @@ fn sizes(program: &Program, stages: &[Stage], depth: usize) -> Result<Option<Vec
     }
     let inner = stages[..stages.len() - 1].iter().flat_map(|stage| &stage.written);
     let bytes: u64 = inner.map(|id| program.element_type(*id).size()).sum();
-    let widest = 1 << (ROOM / SIDES[1] / bytes.max(1) as i64).max(SIDES[0]).ilog2();
-    let mut sides = [widest].into_iter().chain(SIDES[1..].iter().copied());
+    // Memory bounds a chain of two, and streams whole rows fastest. So that gives half of its rows for more columns.
+    let is_low = matches!(stages[0].margins[..], [.., (least, most), _] if most - least <= LOW);
+    let rows = if stages.len() == 2 && is_low { SIDES[1] / 2 } else { SIDES[1] };
+    let widest = 1 << (ROOM / rows / bytes.max(1) as i64).max(SIDES[0]).ilog2();
+    let mut sides = [widest, rows, SIDES[2]].into_iter();
     let mut sizes = vec![None; depth];
     let mut points = 1.0;
     for axis in (0..depth).rev() {
