@@ -54,12 +54,13 @@ static void layer(int filters, int m, int n, int p, int q, const float *w, const
 #pragma endscop
 }
 
-static void small_products(int count, float in[][16][16], float out[][16][16]) {
+/* Small products read their operands in place too. A row of these is two vectors that overlap. */
+static void small_products(int count, float in[][12][21], float out[][17][21]) {
 #pragma scop
   for (int e = 0; e < count; e++)
-    for (int i = 0; i < 16; i++)
-      for (int j = 0; j < 16; j++)
-        for (int k = 0; k < 16; k++)
+    for (int i = 0; i < 17; i++)
+      for (int j = 0; j < 21; j++)
+        for (int k = 0; k < 12; k++)
           out[e][i][j] += (i - k) * in[e][k][j];
 #pragma endscop
 }
@@ -87,12 +88,12 @@ int main(void) {
   for (unsigned at = 0; at < sizeof sizes / sizeof *sizes; at++) {
     int m = sizes[at][0], n = sizes[at][1], p = sizes[at][2], q = sizes[at][3], filters = sizes[at][4];
     void *w = floats(3 * filters * (p + 1) * q), *image = floats((m + p) * (n + q)), *out;
-    void *padded = floats((m + 6) * (n + 6)), *planes = floats(3 * (m + p) * (n + q)), *batch = floats(m * 256);
+    void *padded = floats((m + 6) * (n + 6)), *planes = floats(3 * (m + p) * (n + q)), *batch = floats(m * 12 * 21);
     correlation(m, n, p, q, w, image, out = floats(m * n)), show(out, m * n);
     convolution(m, n, padded, out = floats(m * n)), show(out, m * n);
     contrast(m, n, p, q, image, out = floats(m * n)), show(out, m * n);
     layer(filters, m, n, p, q, w, planes, out = floats(filters * m * n)), show(out, filters * m * n);
-    small_products(m, batch, out = floats(m * 256)), show(out, m * 256);
+    small_products(m, batch, out = floats(m * 17 * 21)), show(out, m * 17 * 21);
     free(w), free(image), free(padded), free(planes), free(batch);
   }
   return 0;

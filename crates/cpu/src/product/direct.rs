@@ -4,9 +4,10 @@
 //! block along a side moves back into the tile. It then goes through a small array, from which only its new elements are copied.
 
 use scopc_codegen::{
-    Condition, CounterId, Definition, Direction, For, Ids, Int, Node, Pace, Pragma, Relation, Ty, Value,
+    Condition, CounterId, Definition, Direction, For, Ids, Int, Node, Pace, Pragma, Relation, TileOf, Ty,
+    Value,
 };
-use scopc_frontend::{Scalar, UnaryOp};
+use scopc_frontend::{BinaryOp, Scalar, UnaryOp};
 use scopc_sched::product::{Product, Side, Window};
 use scopc_scop::{Result, Scop};
 
@@ -19,7 +20,7 @@ struct Block<'a> {
     product: &'a Product,
     domain: &'a Domain,
     vectors: Vectors,
-    /// Its rows and its columns.
+    /// Its rows and its columns. Where those are no whole vectors, the last one overlaps the one before.
     sides: [i128; 2],
     /// Its first row and column.
     corner: [CounterId; 2],
@@ -32,20 +33,21 @@ struct Block<'a> {
     sums: Vec<Vec<Value>>,
 }
 
-/// The code for a tile whose instances fill its `domain`, and when it may run. The later versions have smaller
-/// blocks, for thin tiles and low windows.
-pub fn versions(
-    scop: &Scop,
-    ids: &Ids,
-    product: &Product,
-    domain: &Domain,
-) -> Result<Vec<(Condition, Node)>> {
-    let mut all = Vec::new();
+/// The code for a tile whose instances fill its `domain`. It has versions with smaller blocks, for thin tiles and low windows,
+/// and at last the `plain` loops.
+pub fn code(scop: &Scop, ids: &Ids, tile: &TileOf, domain: &Domain) -> Result<Vec<Node>> {
+    let (product, mut versions) = (tile.product, Vec::new());
     let fewest = product.lanes.min(NARROWEST as i64 / product.formula.widest());
     let Product { rows, vectors, lanes, .. } = *product;
-    let shapes = [[rows, vectors, lanes], [1, vectors, lanes], [rows, 1, lanes], [rows, 1, fewest]];
+    let mut shapes = vec![[rows, vectors, lanes], [rows, 1, lanes], [rows, 1, fewest]];
+    shapes.splice(1..1, product.window.map(|_| [1, vectors, lanes]));
+    let width = domain.ranges[1].0.length().as_constant();
+    let mut last = None;
     for (_, shape) in shapes.iter().enumerate().filter(|(at, shape)| !shapes[..*at].contains(shape)) {
         let product = &product.with_block(*shape);
+        let columns = i128::from(product.columns());
+        let ends_in_last_vector =
+            |width: &i128| product.vectors > 1 && (1..product.lanes.into()).contains(&(columns - width));
         let value = |expr| domain.value(scop, expr);
         let row = || Vec::from_iter((0..product.vectors).map(|_| Value::Temporary(ids.temporary())));
         let block = Block {
@@ -54,7 +56,7 @@ pub fn versions(
             product,
             domain,
             vectors: Vectors::new(product, ids, false),
-            sides: [product.rows, product.columns()].map(i128::from),
+            sides: [product.rows.into(), width.filter(ends_in_last_vector).unwrap_or(columns)],
             corner: [(); 2].map(|()| ids.counter()),
             lane: ids.counter(),
             element: value(&product.formula.accumulator)?,
@@ -66,14 +68,26 @@ pub fn versions(
                 .collect::<Result<_>>()?,
             sums: (0..product.rows).map(|_| row()).collect(),
         };
-        let fits = block.fits();
-        let is_last = fits == Condition::Always(true);
-        all.extend((fits != Condition::Always(false)).then(|| (fits, block.tile())));
-        if is_last {
-            break;
+        // In several passes, vectors that overlap would load what others have stored.
+        let bytes = Value::int(i128::from(product.lanes * product.formula.widest()));
+        let is_one_pass = (block.sides[1] < columns)
+            .then(|| Value::binary(BinaryOp::Ge, Value::Shared(&VECTOR_BYTES), bytes));
+        let fits = Some(block.fits()).filter(|fits| *fits != Condition::Always(true));
+        if fits == Some(Condition::Always(false)) {
+            continue;
         }
+        let tests = fits.map(Value::Test).into_iter().chain(is_one_pass);
+        let Some(condition) = tests.reduce(|a, b| Value::binary(BinaryOp::And, a, b)) else {
+            last = Some(vec![block.tile()]);
+            break;
+        };
+        versions.push((condition, vec![block.tile()]));
     }
-    Ok(all)
+    let last = last.map_or_else(tile.plain, Ok)?;
+    let code = versions
+        .into_iter()
+        .rfold(last, |otherwise, (condition, then)| vec![Node::If { condition, then, otherwise }]);
+    Ok(Node::guarded(domain.exists.clone(), code, Vec::new()))
 }
 
 impl Block<'_> {
@@ -99,9 +113,15 @@ impl Block<'_> {
         })
     }
 
+    /// The first column of that vector.
+    fn offset(&self, vector: usize) -> i128 {
+        let lanes = i128::from(self.product.lanes);
+        (vector as i128 * lanes).min(self.sides[1] - lanes)
+    }
+
     /// `value` at this row of the block, and at the first lane of this vector.
     fn placed(&self, value: &Value, row: usize, vector: usize) -> Value {
-        let column = self.corner[1].int() + self.lane.int() + vector as i128 * i128::from(self.product.lanes);
+        let column = self.corner[1].int() + self.lane.int() + self.offset(vector);
         value
             .clone()
             .at(self.range(0).counter, &(self.corner[0].int() + row as i128))
@@ -123,11 +143,7 @@ impl Block<'_> {
                     _ if let Some((_, known)) = loaded.iter().find(|one| one.0 == place) => known.clone(),
                     _ => {
                         let (id, load) = (self.ids.temporary(), self.vectors.at(operand.ty, place.clone()));
-                        let load = if self.product.window.is_some() {
-                            self.vectors.held(operand.ty, load)
-                        } else {
-                            load
-                        };
+                        let load = self.vectors.held(operand.ty, load);
                         let stem = format!("column_{}", loaded.len());
                         nodes.push(
                             Definition::temporary(id, stem, self.vectors.ty(operand.ty), Some(load)).node(),
@@ -197,8 +213,7 @@ impl Block<'_> {
                     )
                     .node(),
                 );
-                let place =
-                    Value::Temporary(start).index((vector as i128 * i128::from(self.product.lanes)).into());
+                let place = Value::Temporary(start).index(self.offset(vector).into());
                 stores.push(Node::assign(self.vectors.at(self.ty(), place), sum.clone()));
             }
         }

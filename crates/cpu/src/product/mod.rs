@@ -112,16 +112,9 @@ pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
     let Some(mut domain) = Domain::new(scop, ids, tile, &axes)? else { return Ok(None) };
     let divides = [(0, product.rows), (1, product.columns())]
         .map(|(axis, size)| domain.ranges[axis].0.is_multiple_of(size.into()));
-    let is_full = domain.instances.is_empty();
-    if is_full && (product.window.is_some() || product.is_direct && divides == [true; 2]) {
-        let mut versions = direct::versions(scop, ids, product, &domain)?;
-        let last = versions.pop_if(|last| last.0 == Condition::Always(true));
-        let last = last.map_or_else(tile.plain, |(_, code)| Ok(vec![code]))?;
-        let code =
-            versions.into_iter().rfold(last, |others, (fits, code)| Node::guarded(fits, vec![code], others));
-        return Ok(Some(Node::guarded(domain.exists, code, Vec::new())));
-    } else if product.window.is_some() {
-        return Ok(None);
+    let is_constant = domain.ranges[..2].iter().all(|(range, _)| range.length().as_constant().is_some());
+    if product.window.is_some() || product.is_direct && is_constant && domain.instances.is_empty() {
+        return domain.instances.is_empty().then(|| direct::code(scop, ids, tile, &domain)).transpose();
     }
     let pairs = product.has_pairs.then(|| Pairs::of(&mut domain)).flatten();
     let size = |ranges: &[(Range, Option<i64>)]| {

@@ -30,6 +30,9 @@ const LEAST_CALL: f64 = 16.0;
 const TALLEST: i64 = 12;
 const TALLEST_SLIDING: i64 = 4;
 
+/// The factor on the time of a small product if some of its blocks go through a copy.
+const EDGES: f64 = 1.3;
+
 /// The most values along each side of a product whose operands stay in the first-level cache where they are.
 pub(crate) const SMALL: f64 = 32.0;
 
@@ -54,7 +57,7 @@ pub struct Product {
     pub is_wide: bool,
     /// Whether a lane can take two points of the depth, as 16-bit halves.
     pub has_pairs: bool,
-    /// Whether it is so small, and its columns so plain, that whole blocks can read the operands where they are.
+    /// Whether it is so small, and its columns so plain, that blocks can read the operands where they are.
     pub is_direct: bool,
     /// With one, all blocks do.
     pub window: Option<Window>,
@@ -111,14 +114,14 @@ fn has_constant_range(domain: &Set, at: usize) -> Result<bool> {
     values.remove_divs()?.simple_hull()?.intersect(&others)?.is_subset(domain)
 }
 
-/// The rows and vectors of the block that takes the fewest cycles for an instance, and those cycles. If it `divides`
-/// the sides, no block is partial.
+/// The rows and vectors of the block that takes the fewest cycles for an instance, and those cycles. If it `is_direct`,
+/// the block lies within the sides, or only its last vector moves back.
 fn block(
     formula: &Formula,
     machine: &Machine,
     lanes: i64,
     [height, width]: [f64; 2],
-    divides: bool,
+    is_direct: bool,
     tallest: i64,
 ) -> (i64, i64, f64) {
     let count = |side| formula.side(side).count() as i64;
@@ -132,7 +135,7 @@ fn block(
             rows * vectors == 1 || (rows + of_columns) * vectors + spare <= machine.registers
         })
         .filter(|(rows, vectors)| {
-            !divides || height as i64 % rows == 0 && width as i64 % (vectors * lanes) == 0
+            !is_direct || *rows <= height as i64 && (vectors - 1) * lanes < width as i64
         })
         .map(|(rows, vectors)| {
             let padding = |span: f64, size: i64| (span / size as f64).ceil() * size as f64 / span;
@@ -140,6 +143,9 @@ fn block(
             let loads = (rows * of_rows + 2 * vectors * (of_columns + rows * count(Side::Elements))) as f64;
             // With fewer than ten instructions, each update waits for the one before.
             let step = ((work * instructions).max(10.0) + 0.15 * loads) / PORTS;
+            let size = (vectors * lanes).min(width as i64).max(1);
+            let has_edges = is_direct && (height as i64 % rows != 0 || width as i64 % size != 0);
+            let step = if has_edges { EDGES * step } else { step };
             (
                 rows,
                 vectors,
@@ -237,12 +243,9 @@ impl Product {
             .min((spans[column] as u64).next_power_of_two() as i64)
             .max(2);
         let sides = [spans[row], spans[column]];
-        // Half vectors that fill the rows beat whole ones that need copies.
-        let fits = |lanes: i64| spans[column] as i64 % lanes == 0;
-        let halves =
-            is_direct && !is_wide && !fits(lanes) && fits(lanes / 2) && lanes * formula.widest() == WIDEST;
-        let lanes = if halves { lanes / 2 } else { lanes };
-        let is_direct = is_direct && !is_wide && fits(lanes);
+        let is_direct = is_direct && !is_wide && spans[column] >= 2.0;
+        // In place, no vector may reach beyond a row.
+        let lanes = if is_direct && lanes as f64 > spans[column] { lanes / 2 } else { lanes };
         let tallest = match window {
             Some(Window::Sliding { depth, .. }) if !is_open(across[depth]) => {
                 TALLEST_SLIDING.min(spans[across[depth]] as i64 + 1)

@@ -54,6 +54,10 @@ fn windows_get_blocks_in_place() {
     let code = checked("tests/programs/large/filters.c", "", "3");
     assert_eq!(having(&code, "Update one block in registers"), [true; 5]);
     assert_eq!(having(&code, "panels"), [false; 5]);
+    // With narrower vectors, a block takes several passes.
+    if cfg!(target_arch = "x86_64") {
+        checked("tests/programs/large/filters.c", "-mno-avx", "2");
+    }
 }
 
 fn tiles_of_planes_run_in_parts() {
