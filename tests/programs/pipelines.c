@@ -3,7 +3,7 @@
 
 #include "../check.h"
 
-#define WIDTH 2300
+#define WIDTH 4400
 
 static float in[70][WIDTH], out[70][WIDTH], across[70][WIDTH], shown[70][WIDTH];
 
@@ -65,7 +65,7 @@ static void read_later(int m, int n) {
 }
 
 int main(void) {
-  static const int sizes[][2] = {{69, WIDTH}, {33, 2049}, {32, 7}, {1, 1}};
+  static const int sizes[][2] = {{69, WIDTH}, {33, 4097}, {32, 7}, {1, 1}};
   FILL(float, in, 0.37);
   for (int at = 0; at < 4; at++) {
     on_the_heap(sizes[at][0], sizes[at][1]);
