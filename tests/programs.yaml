@@ -182,7 +182,7 @@ own_openmp:
   - 2 new, 0 fallback; i*
 pipelines:
   - 4 new, 0 fallback; y_block* x_block x
-  - 4 new, 0 fallback; y_block* x_block
+  - 4 new, 0 fallback; x_block* y_block
   - 4 new, 0 fallback; x* y
   - 4 new, 0 fallback; x* y
 pivots:

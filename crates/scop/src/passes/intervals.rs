@@ -13,9 +13,23 @@ use crate::program::{Level, Placed, Program, assignment, subscripts};
 /// The terms at each end that stay. The scheduler gives the table tiles of this size.
 const NEAR: i64 = 32;
 
+/// In a smaller table, those terms and the copies cost more than the product saves.
+const LEAST_SIDE: i64 = 24 * NEAR;
+
+/// Whether statement `at` combines the terms of such a table, and its size is not known to be small.
+pub fn may_pay(program: &Program, at: usize) -> Result<bool> {
+    if entry(program, at)?.is_none() {
+        return Ok(false);
+    }
+    let domain = &program.statements[at].domain;
+    let all = domain.project_out_all_params()?;
+    let ends = all.dim_min_val(0)?.to_i64()?.zip(all.dim_max_val(0)?.to_i64()?);
+    Ok(!all.is_subset(domain)? || ends.is_none_or(|(first, last)| last - first >= LEAST_SIDE))
+}
+
 /// The row and the column of the entry that statement `at` computes, and the `k` between them, if it combines the terms of such a
 /// table.
-pub fn entry(program: &Program, at: usize) -> Result<Option<[PwAff; 3]>> {
+fn entry(program: &Program, at: usize) -> Result<Option<[PwAff; 3]>> {
     let statement = &program.statements[at];
     let nest = || program.statements.iter().filter(|other| other.shared_loops(statement) > 0);
     if statement.loops.len() != 3

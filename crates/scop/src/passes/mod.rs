@@ -241,9 +241,8 @@ impl Draft {
                 .try_fold(false, |found, one| Ok::<_, Error>(found || halve::wraps(program, one)?))?,
             Pass::Unroll => (0..program.statements.len())
                 .try_fold(false, |found, at| Ok::<_, Error>(found || unroll::suits(program, at)?))?,
-            Pass::Intervals => (0..program.statements.len()).try_fold(false, |found, at| {
-                Ok::<_, Error>(found || intervals::entry(program, at)?.is_some())
-            })?,
+            Pass::Intervals => (0..program.statements.len())
+                .try_fold(false, |found, at| Ok::<_, Error>(found || intervals::may_pay(program, at)?))?,
             Pass::Bins => !program.tables.is_empty(),
             _ => true,
         })
