@@ -124,54 +124,62 @@ impl Kernel<'_> {
         nodes
     }
 
-    /// Updates the elements that have an instance, over this part of the outermost depth. `home` gives the address of a row.
+    /// Updates the elements that have an instance, over this part of the outermost depth and a row at a time. `home` gives the
+    /// address of a row.
     fn fringe(&self, first: Int, last: Int, home: &dyn Fn(Int) -> Value) -> Vec<Node> {
         let instances = &self.domain.instances;
         let lanes = i128::from(self.product.lanes);
         let whole = mask_type(self.ty());
-        let rows = self.rows();
-        let columns = self.columns();
-        let depths = self.depths();
+        let (columns, depths) = (self.columns(), self.depths());
         let row = self.at(Index::Row) - self.at(Index::Top);
-        let start = self.at(Index::Vector);
-        let place = self.vectors.at(self.ty(), home(row.clone()).index(start.clone()));
-        let mut value = self.vectors.value(&self.product.formula.value, &|leaf| {
-            leaf.map_or(place.clone(), |at| self.operand(at, row.clone(), start.clone()))
-        });
         let own = instances.clip(&columns);
-        let mut before = Vec::new();
-        if !instances.only(|int| int.mentions(columns.counter)).is_empty() {
-            let numbers = Value::List((0..lanes).map(|lane| Value::Int(lane.into())).collect());
-            let table = self.workspace.ids.temporary();
-            let definition =
-                Definition::temporary(table, "numbers", Ty::from(whole).array([lanes]), Some(numbers));
-            before.push(Definition { is_static: true, ..definition }.node());
-            let numbers = self.vectors.at(whole, Value::Temporary(table).index(0.into()));
+        let has_masks = !instances.only(|int| int.mentions(columns.counter)).is_empty();
+        let table = self.workspace.ids.temporary();
+        let mask = |start: &Int| {
             let test = |op, end: &Int| {
                 let lane = Int::greatest([
                     Int::least([end.clone() - self.at(Index::Left) - start.clone(), lanes.into()]),
                     (-1).into(),
                 ]);
-                let test = Value::binary(op, numbers.clone(), Value::Int(lane).cast(whole));
-                self.vectors.op(whole, VectorOp::Bits(test.into()))
+                let numbers = self.vectors.at(whole, Value::Temporary(table).index(0.into()));
+                self.vectors.op(
+                    whole,
+                    VectorOp::Bits(Value::binary(op, numbers, Value::Int(lane).cast(whole)).into()),
+                )
             };
-            let mask = Value::binary(
-                BinaryOp::BitAnd,
-                test(BinaryOp::Ge, &own.first),
-                test(BinaryOp::Le, &own.last),
-            );
-            value = self.vectors.select(self.ty(), mask, value, place.clone());
+            Value::binary(BinaryOp::BitAnd, test(BinaryOp::Ge, &own.first), test(BinaryOp::Le, &own.last))
+        };
+        let [mut loads, mut updates, mut stores] = [const { Vec::new() }; 3];
+        for (number, (_, column)) in
+            self.places(self.product.vectors).take(self.product.vectors as usize).enumerate()
+        {
+            let start = self.at(Index::Vector) + column;
+            let place = self.vectors.at(self.ty(), home(row.clone()).index(start.clone()));
+            let value = self.vectors.value(&self.product.formula.value, &|leaf| {
+                leaf.map_or(self.sum(number), |at| self.operand(at, row.clone(), start.clone()))
+            });
+            let value = if has_masks {
+                self.vectors.select(self.ty(), mask(&start), value, self.sum(number))
+            } else {
+                value
+            };
+            loads.push(self.define_sum(number, (0, column), Some(place.clone())));
+            updates.push(Node::assign(self.sum(number), value));
+            stores.push(Node::assign(place, self.sum(number)));
         }
         let others = instances.only(|int| !int.mentions(columns.counter));
-        let update = Node::guarded(
-            others.condition(),
-            vec![self.each_vector(self.product.columns(), vec![Node::assign(place, value)])],
-            Vec::new(),
-        );
-        let update = self.nest(&[&rows], Run::InOrder, update);
-        let outermost = Range { first, last, ..depths[0].clone() };
+        let is_outer = |int: &Int| {
+            int.mentions(depths[0].counter) && !depths[1..].iter().any(|inner| int.mentions(inner.counter))
+        };
+        let outermost = others.only(is_outer).clip(&Range { first, last, ..depths[0].clone() });
+        let updates = Node::guarded(others.only(|int| !is_outer(int)).condition(), updates, Vec::new());
+        let steps = self.nest(&[&[&outermost], &depths[1..]].concat(), Run::InOrder, updates);
+        let pass = self.each_vector(self.product.lanes, [loads, steps, stores].concat());
+        let numbers = Value::List((0..lanes).map(|lane| Value::Int(lane.into())).collect());
+        let numbers = Definition::temporary(table, "numbers", Ty::from(whole).array([lanes]), Some(numbers));
+        let before = has_masks.then(|| Definition { is_static: true, ..numbers }.node());
         vec![Node::Block(
-            [before, self.nest(&[&[&outermost], &depths[1..]].concat(), Run::InOrder, update)].concat(),
+            before.into_iter().chain([self.each(&self.rows(), Run::InOrder, vec![pass])]).collect(),
         )]
     }
 
