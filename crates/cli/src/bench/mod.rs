@@ -156,7 +156,9 @@ impl Race<'_> {
             bounds.extend(
                 timer.as_ref().and_then(|(program, words)| builder.run(program, words, self.threads).ok()),
             );
-            if let (Some(Limit::Bytes(_)), Some(Ok((ours, _)))) = (&limit, lanes.last()) {
+            if let (Some(Limit::Bytes(_) | Limit::Library(_)), Some(_), Some(Ok((ours, _)))) =
+                (&limit, &timer, lanes.last())
+            {
                 rehearsed.extend(builder.run_rehearsed(ours, self.threads).ok());
             }
         }
