@@ -4,7 +4,7 @@
 //! out[x] = x + u < 0 || x + u >= w ? 0 : in[x + u];
 //! ```
 //!
-//! A load under a test needs masks, which are slow where they exist at all. Tests that are linear in the counter all come out the
+//! A load under a test needs masks, which are slow where they exist at all, and a clamped subscript needs a gather. Tests that are linear in the counter all come out the
 //! same way on one interval. That is the middle part.
 
 use scopc_codegen::{Atom, Condition, CounterId, For, Int, Node, Relation, Value};
@@ -78,15 +78,31 @@ impl Inside<'_> {
     fn comparison(&self, op: BinaryOp, a: &Value, b: &Value, wanted: bool) -> Option<Vec<Int>> {
         let mut margins = Vec::new();
         let excess = self.linear(a, &mut margins)? - self.linear(b, &mut margins)?;
-        let margin = match op {
-            BinaryOp::Ge => excess,
-            BinaryOp::Gt => excess - 1,
-            BinaryOp::Le => excess * -1,
-            BinaryOp::Lt => excess * -1 - 1,
+        let relation = match op {
+            BinaryOp::Ge => Relation::AtLeast,
+            BinaryOp::Gt => Relation::Greater,
+            BinaryOp::Le => Relation::AtMost,
+            BinaryOp::Lt => Relation::Less,
             _ => return None,
         };
-        margins.push(if wanted { margin } else { margin * -1 - 1 });
-        margins.iter().all(|margin| !self.split(margin).1.mentions(self.counter)).then_some(margins)
+        margins.push(self.compared(relation, excess, wanted)?);
+        margins.iter().all(|margin| self.is_linear(margin)).then_some(margins)
+    }
+
+    /// The margin under which the `relation` of `excess` to 0 comes out as `wanted`.
+    fn compared(&self, relation: Relation, excess: Int, wanted: bool) -> Option<Int> {
+        let margin = match relation {
+            Relation::AtLeast => excess,
+            Relation::Greater => excess - 1,
+            Relation::AtMost => excess * -1,
+            Relation::Less => excess * -1 - 1,
+            Relation::Equal => return None,
+        };
+        Some(if wanted { margin } else { margin * -1 - 1 }).filter(|margin| self.is_linear(margin))
+    }
+
+    fn is_linear(&self, margin: &Int) -> bool {
+        !self.split(margin).1.mentions(self.counter)
     }
 
     /// The factor of the counter in `margin`, and the rest.
@@ -118,6 +134,49 @@ impl Inside<'_> {
         is_whole
     }
 
+    /// The margins under which `test` comes out as `wanted`, if it does so on one interval.
+    fn margins_of(&self, test: &Condition, wanted: bool) -> Option<Vec<Int>> {
+        match (test, wanted) {
+            (Condition::And(a, b), true) | (Condition::Or(a, b), false) => {
+                Some([self.margins_of(a, wanted)?, self.margins_of(b, wanted)?].concat())
+            }
+            (Condition::Compare(a, relation, b), _) => {
+                self.compared(*relation, a.clone() - b.clone(), wanted).map(|margin| vec![margin])
+            }
+            _ => None,
+        }
+    }
+
+    /// Takes from each choice in `subscript` the one case that goes forward with the counter, as where it is not clamped or mirrored.
+    fn unclamped(&mut self, subscript: &Int) -> Int {
+        subscript.with_terms(&mut |atom| {
+            let cases = match atom {
+                Atom::Min(all) | Atom::Max(all) => all.clone(),
+                Atom::Select(_, a, b) => vec![a.clone(), b.clone()],
+                _ => return None,
+            };
+            let goes_forward = |at: &usize| {
+                cases[*at].mentions(self.counter)
+                    && cases[*at].slope(self.counter).is_none_or(|slope| slope > 0)
+            };
+            let [at] = Vec::from_iter((0..cases.len()).filter(goes_forward))[..] else { return None };
+            let own = self.unclamped(&cases[at]);
+            let others =
+                cases.iter().filter(|other| **other != cases[at]).map(|other| own.clone() - other.clone());
+            let margins = match atom {
+                Atom::Select(test, ..) => self.margins_of(test, at == 0)?,
+                Atom::Min(_) => others
+                    .map(|excess| self.compared(Relation::AtMost, excess, true))
+                    .collect::<Option<_>>()?,
+                _ => others
+                    .map(|excess| self.compared(Relation::AtLeast, excess, true))
+                    .collect::<Option<_>>()?,
+            };
+            self.margins.extend(margins);
+            Some(own)
+        })
+    }
+
     /// Whether `value` is an element that moves with the counter.
     fn moves(&self, value: &Value) -> bool {
         matches!(value, Value::Element(element) if element.subscripts.iter().any(|at| at.moves_with(self.counter)))
@@ -137,6 +196,11 @@ impl Inside<'_> {
         }
         for value in node.parts_mut().0 {
             value.rewrite(&mut |value| {
+                if let Value::Element(element) = value
+                    && let Some(Value::Int(column)) = element.subscripts.last_mut()
+                {
+                    *column = self.unclamped(column);
+                }
                 let Value::Conditional(test, a, b) = value else { return };
                 let [a, b] = [a, b].map(|side| {
                     let mut found = false;

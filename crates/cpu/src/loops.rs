@@ -4,7 +4,8 @@ use std::cell::{Cell, RefCell};
 
 use scopc_codegen::host::{Memory, NewCode};
 use scopc_codegen::{
-    Crew, Ids, Node, Printer, SEAT_BYTES, Scope, Settings, Strip, TileOf, Tuning, fence, lower, verify,
+    Crew, Ids, Node, Printer, SEAT_BYTES, Scope, Settings, Shared, Strip, TileOf, Tuning, fence, lower,
+    verify,
 };
 use scopc_sched::{Checked, Loop, Step, Tree};
 use scopc_scop::Result;
@@ -55,6 +56,16 @@ const QUIET: [&str; 7] = [
     "#pragma GCC diagnostic ignored \"-Wstringop-overflow\"",
     "#endif",
 ];
+
+/// clang warns of an `omp simd` loop that it leaves scalar at the start of the function, or at no place at all.
+static UNVECTORISED: Shared = Shared {
+    stem: "scopc_unvectorised",
+    lines: |_| {
+        ["#ifdef __clang__", "#pragma clang diagnostic ignored \"-Wpass-failed\"", "#endif"]
+            .map(String::from)
+            .into()
+    },
+};
 
 pub struct Loops {
     nodes: Vec<Node>,
@@ -183,6 +194,7 @@ impl NewCode for Loops {
     }
 
     fn print(&self, printer: &mut Printer, _: Option<&str>) {
+        printer.shared(&UNVECTORISED);
         QUIET.into_iter().for_each(|line| printer.line(line));
         printer.nodes(&self.nodes);
         printer.line("#pragma GCC diagnostic pop");

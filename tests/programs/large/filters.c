@@ -54,6 +54,29 @@ static void layer(int filters, int m, int n, int p, int q, const float *w, const
 #pragma endscop
 }
 
+static void clamped(int m, int n, int r, float *w, float in[m][n], float out[m][n]) {
+#pragma scop
+  for (int y = 0; y < m; y++)
+    for (int x = 0; x < n; x++)
+      for (int v = -r; v <= r; v++)
+        for (int u = -r; u <= r; u++) {
+          int row = y + v < 0 ? 0 : y + v >= m ? m - 1 : y + v, column = x - u < 0 ? 0 : x - u >= n ? n - 1 : x - u;
+          out[y][x] += w[(v + r + u * u) % 2] * in[row][column];
+        }
+#pragma endscop
+}
+
+/* Its rows wrap around, it has zeros beside them, and its elements are bytes. */
+static void cylinder(int m, int n, unsigned char in[m][n], float out[m][n]) {
+#pragma scop
+  for (int y = 0; y < m; y++)
+    for (int x = 0; x < n; x++)
+      for (int v = 0; v < 5; v++)
+        for (int u = 0; u < 4; u++)
+          out[y][x] += (v + 1) * (x + u < n ? in[(y - v + 2 * m) % m][x + u] * 0.3f : 0);
+#pragma endscop
+}
+
 /* Small products read their operands in place too. A row of these is two vectors that overlap. */
 static void small_products(int count, float in[][12][21], float out[][17][21]) {
 #pragma scop
@@ -93,6 +116,8 @@ int main(void) {
     convolution(m, n, padded, out = floats(m * n)), show(out, m * n);
     contrast(m, n, p, q, image, out = floats(m * n)), show(out, m * n);
     layer(filters, m, n, p, q, w, planes, out = floats(filters * m * n)), show(out, filters * m * n);
+    clamped(m, n, at == 5 ? 25 : p, w, image, out = floats(m * n)), show(out, m * n);
+    cylinder(m, n, image, out = floats(m * n)), show(out, m * n);
     small_products(m, batch, out = floats(m * 17 * 21)), show(out, m * 17 * 21);
     free(w), free(image), free(padded), free(planes), free(batch);
   }

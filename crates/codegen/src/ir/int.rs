@@ -144,6 +144,15 @@ impl Int {
         })
     }
 
+    /// With what `change` gives in place of the atoms of its own terms.
+    pub fn with_terms(&self, change: &mut dyn FnMut(&Atom) -> Option<Int>) -> Int {
+        let each = self
+            .terms
+            .iter()
+            .map(|(atom, factor)| change(atom).unwrap_or_else(|| atom.clone().into()) * *factor);
+        each.fold(self.constant.into(), Int::add)
+    }
+
     /// With `value` in place of `counter`.
     pub fn at(&self, counter: CounterId, value: &Int) -> Int {
         self.substituted(&|atom| (*atom == Atom::Counter(counter)).then(|| value.clone()))

@@ -8,11 +8,12 @@ use scopc_codegen::{
     Value,
 };
 use scopc_frontend::{BinaryOp, Scalar, UnaryOp};
-use scopc_sched::product::{Product, Side, Window};
+use scopc_sched::product::{Product, Side, Slide};
 use scopc_scop::{Result, Scop};
 
 use super::domain::{Domain, Range};
 use super::vector::{NARROWEST, VECTOR_BYTES, Vectors};
+use super::{Workspace, padded};
 
 struct Block<'a> {
     scop: &'a Scop,
@@ -27,20 +28,29 @@ struct Block<'a> {
     /// The first lane of this pass, in a build with narrower vectors.
     lane: CounterId,
     /// The statement's element, and the value of each operand.
-    element: Value,
-    operands: Vec<Value>,
+    element: &'a Value,
+    operands: &'a [Value],
     /// By rows.
     sums: Vec<Vec<Value>>,
 }
 
 /// The code for a tile whose instances fill its `domain`. It has versions with smaller blocks, for thin tiles and low windows,
 /// and at last the `plain` loops.
-pub fn code(scop: &Scop, ids: &Ids, tile: &TileOf, domain: &Domain) -> Result<Vec<Node>> {
-    let (product, mut versions) = (tile.product, Vec::new());
+pub fn code(workspace: &Workspace, tile: &TileOf, domain: &Domain) -> Result<Option<Vec<Node>>> {
+    let (Workspace { scop, ids, .. }, product) = (workspace, tile.product);
+    let values = product.formula.operands.iter().map(|operand| domain.value(scop, &operand.expr));
+    let mut operands = values.collect::<Result<Vec<_>>>()?;
+    let copies = match product.window.as_ref().filter(|window| !window.copied.is_empty()) {
+        Some(window) => padded::copies(workspace, product, window, domain, &mut operands),
+        None => Some((Condition::Always(true), Vec::new())),
+    };
+    let Some((has_room, copies)) = copies else { return Ok(None) };
+    let element = domain.value(scop, &product.formula.accumulator)?;
+    let mut versions = Vec::new();
     let fewest = product.lanes.min(NARROWEST as i64 / product.formula.widest());
     let Product { rows, vectors, lanes, .. } = *product;
     let mut shapes = vec![[rows, vectors, lanes], [rows, 1, lanes], [rows, 1, fewest]];
-    shapes.splice(1..1, product.window.map(|_| [1, vectors, lanes]));
+    shapes.splice(1..1, product.window.as_ref().map(|_| [1, vectors, lanes]));
     let width = domain.ranges[1].0.length().as_constant();
     let mut last = None;
     for (_, shape) in shapes.iter().enumerate().filter(|(at, shape)| !shapes[..*at].contains(shape)) {
@@ -48,7 +58,6 @@ pub fn code(scop: &Scop, ids: &Ids, tile: &TileOf, domain: &Domain) -> Result<Ve
         let columns = i128::from(product.columns());
         let ends_in_last_vector =
             |width: &i128| product.vectors > 1 && (1..product.lanes.into()).contains(&(columns - width));
-        let value = |expr| domain.value(scop, expr);
         let row = || Vec::from_iter((0..product.vectors).map(|_| Value::Temporary(ids.temporary())));
         let block = Block {
             scop,
@@ -59,13 +68,8 @@ pub fn code(scop: &Scop, ids: &Ids, tile: &TileOf, domain: &Domain) -> Result<Ve
             sides: [product.rows.into(), width.filter(ends_in_last_vector).unwrap_or(columns)],
             corner: [(); 2].map(|()| ids.counter()),
             lane: ids.counter(),
-            element: value(&product.formula.accumulator)?,
-            operands: product
-                .formula
-                .operands
-                .iter()
-                .map(|operand| value(&operand.expr))
-                .collect::<Result<_>>()?,
+            element: &element,
+            operands: &operands,
             sums: (0..product.rows).map(|_| row()).collect(),
         };
         // In several passes, vectors that overlap would load what others have stored.
@@ -83,11 +87,20 @@ pub fn code(scop: &Scop, ids: &Ids, tile: &TileOf, domain: &Domain) -> Result<Ve
         };
         versions.push((condition, vec![block.tile()]));
     }
-    let last = last.map_or_else(tile.plain, Ok)?;
-    let code = versions
+    // The copies are made only if some version runs, and the plain loops stand once.
+    let any = versions.iter().map(|one| one.0.clone()).reduce(|a, b| Value::binary(BinaryOp::Or, a, b));
+    let mut tests = Vec::from_iter(any.filter(|_| last.is_none()));
+    tests.extend((has_room != Condition::Always(true)).then_some(Value::Test(has_room)));
+    let Some(last) = last.or_else(|| Some(versions.pop()?.1)) else { return Ok(None) };
+    let blocks = versions
         .into_iter()
         .rfold(last, |otherwise, (condition, then)| vec![Node::If { condition, then, otherwise }]);
-    Ok(Node::guarded(domain.exists.clone(), code, Vec::new()))
+    let then = [vec![Node::Origin(product.statement)], copies, blocks].concat();
+    let code = match tests.into_iter().reduce(|a, b| Value::binary(BinaryOp::And, a, b)) {
+        Some(condition) => Node::If { condition, then, otherwise: (tile.plain)()? },
+        None => Node::Block(then),
+    };
+    Ok(Some(Node::guarded(domain.exists.clone(), vec![code], Vec::new())))
 }
 
 impl Block<'_> {
@@ -102,7 +115,7 @@ impl Block<'_> {
     /// Whether the tile holds a block, and the window is tall enough to reach from its first row to its last.
     fn fits(&self) -> Condition {
         let mut needs = vec![(0, self.sides[0]), (1, self.sides[1])];
-        if let Some(Window::Sliding { depth, .. }) = self.product.window {
+        if let Some(Slide { depth, .. }) = self.product.slide() {
             needs.push((2 + depth, self.sides[0] - 1));
         }
         needs.into_iter().fold(Condition::Always(true), |all, (axis, least)| {
@@ -136,7 +149,7 @@ impl Block<'_> {
             rows.iter().flat_map(|row| self.sums[*row].iter().enumerate().map(move |one| (*row, one)))
         {
             let mut operands = Vec::new();
-            for (operand, value) in formula.operands.iter().zip(&self.operands) {
+            for (operand, value) in formula.operands.iter().zip(self.operands) {
                 let place = further(self.placed(value, row, vector), row);
                 operands.push(match operand.side {
                     Side::Rows | Side::Fixed => self.vectors.spread(operand.ty, place.cast(operand.ty)),
@@ -162,7 +175,7 @@ impl Block<'_> {
 
     fn around(&self, ranges: &[(Range, Option<i64>)], body: Vec<Node>) -> Vec<Node> {
         // gcc would load all the weights of a constant window first, and have no registers for them.
-        let pragma = self.product.window.map(|_| Pragma::Rolled.into());
+        let pragma = self.product.window.as_ref().map(|_| Pragma::Rolled.into());
         ranges.iter().rfold(body, |body, (range, _)| {
             vec![Node::For(For {
                 pragma: pragma.clone(),
@@ -175,16 +188,16 @@ impl Block<'_> {
     fn updates(&self) -> Vec<Node> {
         let depths = &self.domain.ranges[2..];
         let mut rows = Vec::from_iter(0..self.sums.len());
-        let Some(Window::Sliding { depth, is_downwards }) = self.product.window else {
+        let Some(Slide { depth, is_forward }) = self.product.slide() else {
             return self.around(depths, self.step(&rows, &|value, _| value));
         };
-        if !is_downwards {
+        if !is_forward {
             rows.reverse();
         }
         // The first of `rows` leads, and the others join it one by one and leave it in the same order.
         let (sliding, last) = (&depths[depth].0, rows.len() - 1);
         let part = |taking: &[usize], lead: Int| {
-            let lag = |row| if is_downwards { row } else { last - row } as i128;
+            let lag = |row| if is_forward { row } else { last - row } as i128;
             let step = self.step(taking, &|value, row| value.at(sliding.counter, &(lead.clone() - lag(row))));
             Node::Block(self.around(&depths[depth + 1..], step))
         };
@@ -203,7 +216,7 @@ impl Block<'_> {
             stores.push(Definition::temporary(start, format!("row_{row}"), ty, Some(home(row))).node());
             for (vector, sum) in sums.iter().enumerate() {
                 let Value::Temporary(id) = *sum else { continue };
-                let old = self.vectors.at(self.ty(), self.placed(&self.element, row, vector));
+                let old = self.vectors.at(self.ty(), self.placed(self.element, row, vector));
                 loads.push(
                     Definition::temporary(
                         id,
@@ -231,7 +244,7 @@ impl Block<'_> {
         let is_whole =
             Condition::compare(skipped_rows.clone() + skipped_columns.clone(), Relation::Equal, 0.into());
         let home = |row: usize| {
-            let own = Value::Address(self.placed(&self.element, row, 0).into());
+            let own = Value::Address(self.placed(self.element, row, 0).into());
             Value::Conditional(
                 Value::Temporary(is_new).into(),
                 own.into(),
@@ -273,7 +286,7 @@ impl Block<'_> {
         let first = [0, 1].map(|axis| if divides[axis] { self.corner[axis] } else { self.ids.counter() });
         let mut body = match divides {
             [true, true] => {
-                vec![self.passes(&|row| Value::Address(self.placed(&self.element, row, 0).into()))]
+                vec![self.passes(&|row| Value::Address(self.placed(self.element, row, 0).into()))]
             }
             _ => self.moved_back(first),
         };
@@ -292,6 +305,6 @@ impl Block<'_> {
         let body =
             self.domain.stack.iter().rfold(body, |body, range| self.around(&[(range.clone(), None)], body));
         let types = self.vectors.definitions(Value::Shared(&VECTOR_BYTES));
-        Node::Block([vec![Node::Origin(self.product.statement)], types, body].concat())
+        Node::Block([types, body].concat())
     }
 }

@@ -13,6 +13,7 @@ mod direct;
 mod domain;
 mod instruction;
 mod pack;
+mod padded;
 mod pairs;
 mod prefetch;
 pub mod solves;
@@ -114,7 +115,7 @@ pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
         .map(|(axis, size)| domain.ranges[axis].0.is_multiple_of(size.into()));
     let is_constant = domain.ranges[..2].iter().all(|(range, _)| range.length().as_constant().is_some());
     if product.window.is_some() || product.is_direct && is_constant && domain.instances.is_empty() {
-        return domain.instances.is_empty().then(|| direct::code(scop, ids, tile, &domain)).transpose();
+        return if domain.instances.is_empty() { direct::code(workspace, tile, &domain) } else { Ok(None) };
     }
     let pairs = product.has_pairs.then(|| Pairs::of(&mut domain)).flatten();
     let size = |ranges: &[(Range, Option<i64>)]| {

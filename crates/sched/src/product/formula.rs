@@ -13,7 +13,7 @@ const LARGEST: usize = 200;
 pub enum Side {
     /// Any but the column.
     Rows,
-    /// Any but the row, unless blocks read it in place.
+    /// Any but the row, unless it is read through a window.
     Columns,
     /// Any but those of the depth.
     Elements,
@@ -260,7 +260,7 @@ struct Splitter<'a> {
     row: usize,
     column: usize,
     depth: &'a [usize],
-    is_in_place: bool,
+    is_whole: Option<&'a dyn Fn(&Expr) -> bool>,
     /// What the statement evaluates whatever the data.
     certain: Vec<&'a Expr>,
     operands: Vec<Operand>,
@@ -292,7 +292,7 @@ impl Splitter<'_> {
         let has = |first, count| involves(expr, first, count);
         match (has(self.row, 1), has(self.column, 1)) {
             _ if is_own => None,
-            (_, true) if self.is_in_place => expr.as_access().map(|_| Side::Columns),
+            (_, true) if let Some(is_whole) = self.is_whole => is_whole(expr).then_some(Side::Columns),
             (true, true) => self.depth.iter().all(|at| !has(*at, 1)).then_some(Side::Elements),
             (false, true) => Some(Side::Columns),
             _ if has(0, self.target.relation.dim(Dim::In).ok()?) => Some(Side::Rows),
@@ -342,7 +342,7 @@ impl Splitter<'_> {
                     }
                     ("abs" | "labs" | "llabs", [a]) => {
                         let a = own(a)?;
-                        a.clone().with(Lt, Term::zero(ty)).select(a.clone().unary(UnaryOp::Minus), a)
+                        Term { ty, kind: Kind::Extreme(Gt, a.clone().into(), a.unary(UnaryOp::Minus).into()) }
                     }
                     _ => return None,
                 }
@@ -369,31 +369,35 @@ impl Splitter<'_> {
     }
 }
 
+/// The element `target`, and the one expression for the value that `body` leaves in it.
+pub(super) fn update(region: &Region, body: &Body, target: &Access) -> Option<(Expr, Expr)> {
+    let mut accumulator = None;
+    body.walk(&mut |expr| accumulator = accumulator.or(Some(expr).filter(|one| is_element(one, target))));
+    let accumulator = accumulator?.clone();
+    let mut state = State { region, target, values: BTreeMap::from([(None, accumulator.clone())]) };
+    state.run(body)?;
+    Some((accumulator, state.values.remove(&None)?))
+}
+
 impl Formula {
     /// That of `body`, whose only write is `target`, if no other access depends on the `row`, the `column` and the `depth`.
-    /// If it `is_in_place` they may, and each operand of the columns is one element.
+    /// With `is_whole` they may, and that picks the operands among the parts that depend on the column.
     pub fn new(
         region: &Region,
         body: &Body,
         target: &Access,
         [row, column]: [usize; 2],
         depth: &[usize],
-        is_in_place: bool,
+        is_whole: Option<&dyn Fn(&Expr) -> bool>,
     ) -> Option<Formula> {
-        let mut accumulator = None;
-        body.walk(&mut |expr| accumulator = accumulator.or(Some(expr).filter(|one| is_element(one, target))));
-        let accumulator = accumulator?.clone();
-        let mut state = State { region, target, values: BTreeMap::from([(None, accumulator.clone())]) };
-        state.run(body)?;
-        let value = &state.values[&None];
+        let (accumulator, ref value) = update(region, body, target)?;
         let mut certain = Vec::new();
         unguarded(value, &mut certain);
         // The element is loaded and stored whatever the data.
         if !certain.iter().any(|one| is_element(one, target)) {
             return None;
         }
-        let mut splitter =
-            Splitter { target, row, column, depth, is_in_place, certain, operands: Vec::new() };
+        let mut splitter = Splitter { target, row, column, depth, is_whole, certain, operands: Vec::new() };
         let formula = Formula { value: splitter.term(value)?, accumulator, operands: splitter.operands };
         // Without operands for both rows and columns, it is a stencil.
         let has = |side| formula.side(side).next().is_some();

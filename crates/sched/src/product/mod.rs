@@ -9,11 +9,12 @@ mod tiles;
 mod window;
 
 pub use formula::{Formula, Kind, Operand, Side, Term, mask_type};
-use scopc_frontend::{Access, Subscript};
+use scopc_frontend::{Access, Expr, Subscript};
 use scopc_isl::{Dim, Map, Result, Set};
 use scopc_scop::{Scop, StmtId};
 pub(crate) use tiles::{COPY, Sizes};
-pub use window::Window;
+use window::Candidate;
+pub use window::{Slide, Window};
 
 use crate::extent::is_apart;
 use crate::machine::{Machine, PORTS};
@@ -87,22 +88,25 @@ fn positions(target: &Access, dims: usize) -> Result<Option<Vec<Moved>>> {
     Ok(Some(found))
 }
 
-/// Whether each operand of the columns is an element that `column` moves along its row, and no operand needs a copy.
-fn has_plain_columns(formula: &Formula, column: usize) -> Result<bool> {
-    for operand in
-        formula.operands.iter().filter(|operand| matches!(operand.side, Side::Columns | Side::Elements))
-    {
-        let Some(access) = operand.expr.as_access() else { return Ok(false) };
-        for (at, subscript) in access.subscripts.iter().rev().enumerate() {
-            let Subscript::Affine(function) = subscript else { return Ok(false) };
-            if function.only_piece()?.map_or(Ok(true), |piece| piece.involves_locals())?
-                || slope(function)?.is_none_or(|slope| slope[column] != i64::from(at == 0))
-            {
-                return Ok(false);
-            }
+/// Whether `expr` is an element that `column` moves along its row.
+fn is_plain(expr: &Expr, column: usize) -> Result<bool> {
+    let Some(access) = expr.as_access() else { return Ok(false) };
+    for (at, subscript) in access.subscripts.iter().rev().enumerate() {
+        let Subscript::Affine(function) = subscript else { return Ok(false) };
+        if function.only_piece()?.map_or(Ok(true), |piece| piece.involves_locals())?
+            || slope(function)?.is_none_or(|slope| slope[column] != i64::from(at == 0))
+        {
+            return Ok(false);
         }
     }
     Ok(true)
+}
+
+/// Whether each operand that depends on the column is one.
+fn has_plain_columns(formula: &Formula, column: usize) -> bool {
+    let mut moved =
+        formula.operands.iter().filter(|operand| matches!(operand.side, Side::Columns | Side::Elements));
+    moved.all(|operand| is_plain(&operand.expr, column) == Ok(true))
 }
 
 /// Whether iterator `at` takes the same values whatever the others and the parameters are.
@@ -183,21 +187,19 @@ impl Product {
         }
         let rows = (0..spans.len()).filter(|at| *at != column && positions[*at].is_some());
         let across = Vec::from_iter(depth.iter().map(|one| one.0));
-        let formulas = |is_in_place| {
-            let across = &across;
-            rows.clone().filter_map(move |row| {
-                Some((
-                    row,
-                    Formula::new(&scop.region, &statement.body, target, [row, column], across, is_in_place)?,
-                ))
-            })
-        };
         let machine = &options.machine;
         let direction = positions[column].map_or(1, |(_, sign)| sign);
         let is_in_place = accesses
             .iter()
             .any(|access| access.variable == target.variable && access.is_same_element(target) != Ok(true));
-        let copied = formulas(false)
+        let packed = rows
+            .clone()
+            .filter_map(|row| {
+                Some((
+                    row,
+                    Formula::new(&scop.region, &statement.body, target, [row, column], &across, None)?,
+                ))
+            })
             .max_by_key(|(row, formula)| (formula.side(Side::Elements).next().is_none(), spans[*row] as u64));
 
         let is_open = |at| has_constant_range(&statement.domain, at) == Ok(false);
@@ -205,20 +207,17 @@ impl Product {
             across.iter().map(|at| spans[*at]).product::<f64>() >= window::LEAST_POINTS
                 || across.iter().any(|at| is_open(*at))
         };
-        let mut windows = Vec::new();
-        for (row, formula) in formulas(true).filter(|_| shape.is_box && !is_in_place && direction == 1) {
-            let window = Window::of(&formula, [row, column], &depth, &is_open)?.filter(|window| {
-                (copied.is_none() || *window == Window::Shared)
-                    && spans[column] * formula.widest() as f64 >= machine.vector_bytes as f64
-                    && is_large()
-            });
-            windows.extend(window.map(|window| (row, formula, Some(window))));
-        }
-        let in_place = windows
-            .into_iter()
-            .max_by_key(|(row, _, window)| (*window == Some(Window::Shared), spans[*row] as u64));
-        let Some((row, formula, window)) = in_place.or(copied.map(|(row, formula)| (row, formula, None)))
-        else {
+        let may_slide = shape.is_box && !is_in_place && direction == 1 && is_large();
+        let windows = rows.filter(|_| may_slide).filter_map(|row| {
+            let candidate =
+                Candidate { scop, statement, target, row, column, depth: &depth, is_open: &is_open };
+            let (formula, window) = candidate.window()?;
+            let is_wide = spans[column] * formula.widest() as f64 >= machine.vector_bytes as f64;
+            (is_wide && (packed.is_none() || window.down.is_none())).then_some((row, formula, window))
+        });
+        let best = windows.max_by_key(|(row, _, window)| (window.down.is_none(), spans[*row] as u64));
+        let best = best.map(|(row, formula, window)| (row, formula, Some(window)));
+        let Some((row, formula, window)) = best.or(packed.map(|(row, formula)| (row, formula, None))) else {
             return Ok(None);
         };
         let conflicts = conflicts(scop, id, loops, target, row, &formula)?;
@@ -229,7 +228,7 @@ impl Product {
             && spans[column] >= 4.0
             && !is_in_place;
         let mut is_direct =
-            may_copy && !is_in_place && direction == 1 && !has_pairs && has_plain_columns(&formula, column)?;
+            may_copy && !is_in_place && direction == 1 && !has_pairs && has_plain_columns(&formula, column);
         for at in across.iter().copied().chain([row, column]) {
             is_direct = is_direct && spans[at] <= SMALL && has_constant_range(&statement.domain, at)?;
         }
@@ -246,12 +245,10 @@ impl Product {
         let is_direct = is_direct && !is_wide && spans[column] >= 2.0;
         // In place, no vector may reach beyond a row.
         let lanes = if is_direct && lanes as f64 > spans[column] { lanes / 2 } else { lanes };
-        let tallest = match window {
-            Some(Window::Sliding { depth, .. }) if !is_open(across[depth]) => {
-                TALLEST_SLIDING.min(spans[across[depth]] as i64 + 1)
-            }
-            Some(Window::Sliding { .. }) => TALLEST_SLIDING,
-            _ => TALLEST,
+        let tallest = match window.as_ref().and_then(|window| window.down) {
+            Some(down) if is_open(across[down.depth]) => TALLEST_SLIDING,
+            Some(down) => TALLEST_SLIDING.min(spans[across[down.depth]] as i64 + 1),
+            None => TALLEST,
         };
         let (rows, vectors, _) = block(&formula, machine, lanes, sides, is_direct, tallest);
         let mut stack = Vec::new();
@@ -293,6 +290,11 @@ impl Product {
 
     pub fn with_block(&self, [rows, vectors, lanes]: [i64; 3]) -> Product {
         Product { rows, vectors, lanes, ..self.clone() }
+    }
+
+    /// How its window slides from row to row, if it does.
+    pub fn slide(&self) -> Option<Slide> {
+        self.window.as_ref()?.down
     }
 
     /// The columns of the block in registers.

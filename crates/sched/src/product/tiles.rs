@@ -43,10 +43,10 @@ const LEAST_ROOM: f64 = 8192.0;
 /// The most values of a loop over the depth that plain loops unroll whole.
 const WINDOW: f64 = 9.0;
 
-/// The blocks down the tile of a window that slides and of one that they share, and the bytes across it.
-const SLIDING_BLOCKS: i64 = 2;
-const SHARING_BLOCKS: i64 = 16;
-const WINDOW_STRIP: f64 = 16384.0;
+/// The blocks down the tile of a window, and the bytes across it. Neighbouring tiles repeat the margins of their copies.
+const SLIDING_TILE: (i64, f64) = (2, 16384.0);
+const SHARING_TILE: (i64, f64) = (16, 16384.0);
+const COPYING_TILE: (i64, f64) = (8, 8192.0);
 
 /// The least multiple of `step` that divides `span` into `count` tiles.
 fn even(span: f64, count: f64, step: i64) -> i64 {
@@ -89,7 +89,7 @@ impl Scheduler<'_> {
 
     /// Whether it is one whose window slides.
     pub fn slides(&self, id: StmtId, scope: &Scope) -> bool {
-        self.product(id, scope).is_some_and(|product| matches!(product.window, Some(Window::Sliding { .. })))
+        self.product(id, scope).is_some_and(|product| product.slide().is_some())
     }
 
     fn spans(&self, id: StmtId, scope: &Scope) -> Vec<f64> {
@@ -101,7 +101,7 @@ impl Scheduler<'_> {
     /// `parallel` has the iterators that threads can share.
     pub fn product_sizes(&self, product: &Product, parallel: &[usize], scope: &Scope) -> Result<Sizes> {
         let id = product.statement;
-        let Sizes { mut sizes, shared } = match product.window {
+        let Sizes { mut sizes, shared } = match &product.window {
             Some(window) => self.sizes_in_place(product, window, parallel, scope)?,
             None => self.sizes_for_copies(product, parallel, scope)?,
         };
@@ -127,16 +127,20 @@ impl Scheduler<'_> {
     fn sizes_in_place(
         &self,
         product: &Product,
-        window: Window,
+        window: &Window,
         parallel: &[usize],
         scope: &Scope,
     ) -> Result<Sizes> {
         let spans = self.spans(product.statement, scope);
         let mut sizes = vec![Some(1); spans.len()];
         product.depth.iter().for_each(|one| sizes[one.0] = None);
-        let blocks = if window == Window::Shared { SHARING_BLOCKS } else { SLIDING_BLOCKS };
+        let (blocks, bytes) = match window.down {
+            None => SHARING_TILE,
+            Some(_) if window.copied.is_empty() => SLIDING_TILE,
+            Some(_) => COPYING_TILE,
+        };
         sizes[product.row] = Some(at_most(spans[product.row], (blocks * product.rows) as f64, product.rows));
-        let widest = WINDOW_STRIP / product.formula.widest() as f64;
+        let widest = bytes / product.formula.widest() as f64;
         let width = if self.shape(product.statement).open.contains(&product.column) {
             widest
         } else {
