@@ -54,7 +54,7 @@ fn windows_get_blocks_in_place() {
     let code = checked("tests/programs/large/filters.c", "", "3");
     assert_eq!(having(&code, "Update one block in registers"), [true; 7]);
     assert_eq!(having(&code, "panels"), [false; 7]);
-    assert_eq!(having(&code, "padded["), [false, false, false, false, true, true, false]);
+    assert_eq!(having(&code, "Fill padded"), [false, false, false, false, true, true, false]);
     // With narrower vectors, a block takes several passes.
     if cfg!(target_arch = "x86_64") {
         checked("tests/programs/large/filters.c", "-mno-avx", "2");
