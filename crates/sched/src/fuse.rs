@@ -260,7 +260,7 @@ impl Scheduler<'_> {
         let shared: Vec<_> =
             ours.iter().filter_map(|(id, bytes)| Some((*id, bytes.min(*theirs.get(id)?)))).collect();
         let bytes: f64 = shared.iter().map(|(_, bytes)| bytes).sum();
-        let work = |id: &StmtId| match self.product(*id, scope).filter(|_| self.slides(*id, scope)) {
+        let work = |id: &StmtId| match self.product(*id, scope).filter(|product| product.slide().is_some()) {
             Some(product) => product.cycles() * self.shape(*id).instances(&self.parallelotope(*id, scope)),
             None => self.work(&[*id], scope),
         };

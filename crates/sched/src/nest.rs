@@ -296,7 +296,7 @@ impl<'a> Scheduler<'a> {
                 && let Some(tree) = self.product_tree(*only, &dependences, scope)?
             {
                 finished.insert(*only, tree);
-                let band = if self.slides(*only, scope) {
+                let band = if self.products[only].slide().is_some() {
                     self.band(&statements, &dependences, scope)?
                 } else {
                     Vec::new()

@@ -34,10 +34,9 @@ struct Block<'a> {
     sums: Vec<Vec<Value>>,
 }
 
-/// The code for a tile whose instances fill its `domain`. It has versions with smaller blocks, for thin tiles and low windows,
-/// and at last the `plain` loops.
+/// The code for a tile whose instances fill its `domain`. It ends in the `plain` loops if no block may fit.
 pub fn code(workspace: &Workspace, tile: &TileOf, domain: &Domain) -> Result<Option<Vec<Node>>> {
-    let (Workspace { scop, ids, .. }, product) = (workspace, tile.product);
+    let (scop, product) = (workspace.scop, tile.product);
     let values = product.formula.operands.iter().map(|operand| domain.value(scop, &operand.expr));
     let mut operands = values.collect::<Result<Vec<_>>>()?;
     let copies = match product.window.as_ref().filter(|window| !window.copied.is_empty()) {
@@ -46,13 +45,39 @@ pub fn code(workspace: &Workspace, tile: &TileOf, domain: &Domain) -> Result<Opt
     };
     let Some((has_room, copies)) = copies else { return Ok(None) };
     let element = domain.value(scop, &product.formula.accumulator)?;
+    let (mut versions, last) = versions(workspace, product, domain, &element, &operands);
+    // The copies are made only if some version runs, and the plain loops stand once.
+    let any = versions.iter().map(|one| one.0.clone()).reduce(|a, b| Value::binary(BinaryOp::Or, a, b));
+    let mut tests = Vec::from_iter(any.filter(|_| last.is_none()));
+    tests.extend((has_room != Condition::Always(true)).then_some(Value::Test(has_room)));
+    let Some(last) = last.or_else(|| Some(versions.pop()?.1)) else { return Ok(None) };
+    let blocks = versions.into_iter().rfold(last, |otherwise, (condition, then)| Node::If {
+        condition,
+        then: vec![then],
+        otherwise: vec![otherwise],
+    });
+    let then = [vec![Node::Origin(product.statement)], copies, vec![blocks]].concat();
+    let code = match tests.into_iter().reduce(|a, b| Value::binary(BinaryOp::And, a, b)) {
+        Some(condition) => Node::If { condition, then, otherwise: (tile.plain)()? },
+        None => Node::Block(then),
+    };
+    Ok(Some(Node::guarded(domain.exists.clone(), vec![code], Vec::new())))
+}
+
+/// The code for ever smaller blocks, each after its test, and for the first that needs none. They serve thin tiles and low windows.
+fn versions(
+    Workspace { scop, ids, .. }: &Workspace,
+    product: &Product,
+    domain: &Domain,
+    element: &Value,
+    operands: &[Value],
+) -> (Vec<(Value, Node)>, Option<Node>) {
     let mut versions = Vec::new();
     let fewest = product.lanes.min(NARROWEST as i64 / product.formula.widest());
     let Product { rows, vectors, lanes, .. } = *product;
     let mut shapes = vec![[rows, vectors, lanes], [rows, 1, lanes], [rows, 1, fewest]];
     shapes.splice(1..1, product.window.as_ref().map(|_| [1, vectors, lanes]));
     let width = domain.ranges[1].0.length().as_constant();
-    let mut last = None;
     for (_, shape) in shapes.iter().enumerate().filter(|(at, shape)| !shapes[..*at].contains(shape)) {
         let product = &product.with_block(*shape);
         let columns = i128::from(product.columns());
@@ -68,8 +93,8 @@ pub fn code(workspace: &Workspace, tile: &TileOf, domain: &Domain) -> Result<Opt
             sides: [product.rows.into(), width.filter(ends_in_last_vector).unwrap_or(columns)],
             corner: [(); 2].map(|()| ids.counter()),
             lane: ids.counter(),
-            element: &element,
-            operands: &operands,
+            element,
+            operands,
             sums: (0..product.rows).map(|_| row()).collect(),
         };
         // In several passes, vectors that overlap would load what others have stored.
@@ -82,25 +107,11 @@ pub fn code(workspace: &Workspace, tile: &TileOf, domain: &Domain) -> Result<Opt
         }
         let tests = fits.map(Value::Test).into_iter().chain(is_one_pass);
         let Some(condition) = tests.reduce(|a, b| Value::binary(BinaryOp::And, a, b)) else {
-            last = Some(vec![block.tile()]);
-            break;
+            return (versions, Some(block.tile()));
         };
-        versions.push((condition, vec![block.tile()]));
+        versions.push((condition, block.tile()));
     }
-    // The copies are made only if some version runs, and the plain loops stand once.
-    let any = versions.iter().map(|one| one.0.clone()).reduce(|a, b| Value::binary(BinaryOp::Or, a, b));
-    let mut tests = Vec::from_iter(any.filter(|_| last.is_none()));
-    tests.extend((has_room != Condition::Always(true)).then_some(Value::Test(has_room)));
-    let Some(last) = last.or_else(|| Some(versions.pop()?.1)) else { return Ok(None) };
-    let blocks = versions
-        .into_iter()
-        .rfold(last, |otherwise, (condition, then)| vec![Node::If { condition, then, otherwise }]);
-    let then = [vec![Node::Origin(product.statement)], copies, blocks].concat();
-    let code = match tests.into_iter().reduce(|a, b| Value::binary(BinaryOp::And, a, b)) {
-        Some(condition) => Node::If { condition, then, otherwise: (tile.plain)()? },
-        None => Node::Block(then),
-    };
-    Ok(Some(Node::guarded(domain.exists.clone(), vec![code], Vec::new())))
+    (versions, None)
 }
 
 impl Block<'_> {

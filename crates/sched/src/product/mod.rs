@@ -4,10 +4,12 @@
 //! Within a tile, a back end may first copy the operands of all columns. It then takes a few rows at a time, copies
 //! their operands, and keeps blocks of elements in registers. Each element gets its updates in the source's order.
 
+mod block;
 mod formula;
 mod tiles;
 mod window;
 
+use block::block;
 pub use formula::{Formula, Kind, Operand, Side, Term, mask_type};
 use scopc_frontend::{Access, Expr, Subscript};
 use scopc_isl::{Dim, Map, Result, Set};
@@ -30,9 +32,6 @@ const LEAST_CALL: f64 = 16.0;
 /// The most rows of a block, and of one that slides. That one's code grows with their square.
 const TALLEST: i64 = 12;
 const TALLEST_SLIDING: i64 = 4;
-
-/// The factor on the time of a small product if some of its blocks go through a copy.
-const EDGES: f64 = 1.3;
 
 /// The most values along each side of a product whose operands stay in the first-level cache where they are.
 pub(crate) const SMALL: f64 = 32.0;
@@ -116,47 +115,6 @@ fn has_constant_range(domain: &Set, at: usize) -> Result<bool> {
     let values =
         values.eliminate(Dim::Set, 0, at)?.eliminate(Dim::Set, at + 1, domain.dim(Dim::Set)? - at - 1)?;
     values.remove_divs()?.simple_hull()?.intersect(&others)?.is_subset(domain)
-}
-
-/// The rows and vectors of the block that takes the fewest cycles for an instance, and those cycles. If it `is_direct`,
-/// the block lies within the sides, or only its last vector moves back.
-fn block(
-    formula: &Formula,
-    machine: &Machine,
-    lanes: i64,
-    [height, width]: [f64; 2],
-    is_direct: bool,
-    tallest: i64,
-) -> (i64, i64, f64) {
-    let count = |side| formula.side(side).count() as i64;
-    let of_rows = count(Side::Rows);
-    let of_columns = count(Side::Columns);
-    let instructions = formula.instructions();
-    let spare = of_rows + count(Side::Fixed) + if instructions > 1.0 { 2 } else { 1 };
-    let blocks = (1..=tallest).flat_map(|rows| (1..=4).map(move |vectors| (rows, vectors)));
-    let costs = blocks
-        .filter(|(rows, vectors)| {
-            rows * vectors == 1 || (rows + of_columns) * vectors + spare <= machine.registers
-        })
-        .filter(|(rows, vectors)| {
-            !is_direct || *rows <= height as i64 && (vectors - 1) * lanes < width as i64
-        })
-        .map(|(rows, vectors)| {
-            let padding = |span: f64, size: i64| (span / size as f64).ceil() * size as f64 / span;
-            let work = (rows * vectors) as f64;
-            let loads = (rows * of_rows + 2 * vectors * (of_columns + rows * count(Side::Elements))) as f64;
-            // With fewer than ten instructions, each update waits for the one before.
-            let step = ((work * instructions).max(10.0) + 0.15 * loads) / PORTS;
-            let size = (vectors * lanes).min(width as i64).max(1);
-            let has_edges = is_direct && (height as i64 % rows != 0 || width as i64 % size != 0);
-            let step = if has_edges { EDGES * step } else { step };
-            (
-                rows,
-                vectors,
-                step / work / lanes as f64 * padding(height, rows) * padding(width, vectors * lanes),
-            )
-        });
-    costs.min_by(|a, b| a.2.total_cmp(&b.2)).expect("one vector always fits")
 }
 
 impl Product {
@@ -250,7 +208,7 @@ impl Product {
             Some(down) => TALLEST_SLIDING.min(spans[across[down.depth]] as i64 + 1),
             None => TALLEST,
         };
-        let (rows, vectors, _) = block(&formula, machine, lanes, sides, is_direct, tallest);
+        let (rows, vectors) = block(&formula, machine, lanes, sides, is_direct, tallest);
         let mut stack = Vec::new();
         for at in (0..spans.len())
             .filter(|at| may_copy && !is_in_place && positions[*at].is_some() && ![row, column].contains(at))
@@ -284,7 +242,7 @@ impl Product {
     fn within(&self, machine: &Machine, spans: &[f64]) -> Product {
         let sides = [spans[self.row], spans[self.column]];
         let tallest = if self.window.is_some() { self.rows } else { TALLEST };
-        let (rows, vectors, _) = block(&self.formula, machine, self.lanes, sides, self.is_direct, tallest);
+        let (rows, vectors) = block(&self.formula, machine, self.lanes, sides, self.is_direct, tallest);
         self.with_block([rows, vectors, self.lanes])
     }
 

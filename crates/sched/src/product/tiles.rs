@@ -87,11 +87,6 @@ impl Scheduler<'_> {
         pays.then_some(product)
     }
 
-    /// Whether it is one whose window slides.
-    pub fn slides(&self, id: StmtId, scope: &Scope) -> bool {
-        self.product(id, scope).is_some_and(|product| product.slide().is_some())
-    }
-
     fn spans(&self, id: StmtId, scope: &Scope) -> Vec<f64> {
         let parallelotope = self.parallelotope(id, scope);
         let dims = self.shape(id).spans.len();

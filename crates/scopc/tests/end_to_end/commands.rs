@@ -27,6 +27,7 @@ pub fn trials() -> Vec<Trial> {
         dumps_of_a_running_sum,
         bench_times_checks_and_averages,
         bench_times_limits_and_draws_a_chart,
+        bench_calls_main_again_for_a_limit_and_survives_a_refusal,
         the_library_compiles_like_the_command,
     ]
 }
@@ -296,6 +297,29 @@ fn bench_times_limits_and_draws_a_chart() {
         assert_eq!(table.contains(&format!("% of {limit}\n")), has_library || limit == "memory", "{table}");
         assert!(fs::read_to_string(folder.path("chart.svg")).unwrap().contains(">a&lt;&amp;b</text>"));
     }
+}
+
+fn bench_calls_main_again_for_a_limit_and_survives_a_refusal() {
+    let folder = Folder::new();
+    let text = "#include <stdio.h>
+#include <stdlib.h>
+double a[1000][1000], x[1000], y[1000];
+int main(void) {
+  static int calls;
+  if (++calls == 2) {
+    fclose(fopen(getenv(\"AGAIN\"), \"w\"));
+    abort();
+  }
+#pragma scop
+  for (int i = 0; i < 1000; i++)
+    for (int j = 0; j < 1000; j++)
+      y[i] += a[i][j] * x[j];
+#pragma endscop
+}
+";
+    let mut bench = command("bench --runs 1", folder.write("once.c", text));
+    let table = run(bench.env("AGAIN", folder.path("again"))).exits(0).stdout;
+    assert!(folder.path("again").exists() && table.contains("% of memory"), "{table}");
 }
 
 fn bench_times_checks_and_averages() {
