@@ -114,7 +114,10 @@ impl Needs<'_> {
             self.scop.statement(*other).origin != self.scop.statement(id).origin
                 && self.scop.are_beside(*other, id)
         };
-        if self.products.iter().any(is_beside) && columns.as_constant().is_none() {
+        // A window has no block that is narrower than a vector.
+        if (product.window.is_some() || self.products.iter().any(is_beside))
+            && columns.as_constant().is_none()
+        {
             self.lengths.entry(columns.clone()).or_insert(LONG / 2);
         }
         self.products.push(id);
