@@ -4,8 +4,8 @@
 //! out[x] = x + u < 0 || x + u >= w ? 0 : in[x + u];
 //! ```
 //!
-//! A load under a test needs masks, which are slow where they exist at all, and a clamped subscript needs a gather. Tests that are linear in the counter all come out the
-//! same way on one interval. That is the middle part.
+//! A load under a test needs masks, which are slow where they exist at all, and a clamped subscript needs a gather. Tests that are
+//! linear in the counter all come out the same way on one interval. That is the middle part.
 
 use scopc_codegen::{Atom, Condition, CounterId, For, Int, Node, Relation, Value};
 use scopc_frontend::{BinaryOp, Scalar, Storage, UnaryOp};
@@ -165,12 +165,10 @@ impl Inside<'_> {
                 cases.iter().filter(|other| **other != cases[at]).map(|other| own.clone() - other.clone());
             let margins = match atom {
                 Atom::Select(test, ..) => self.margins_of(test, at == 0)?,
-                Atom::Min(_) => others
-                    .map(|excess| self.compared(Relation::AtMost, excess, true))
-                    .collect::<Option<_>>()?,
-                _ => others
-                    .map(|excess| self.compared(Relation::AtLeast, excess, true))
-                    .collect::<Option<_>>()?,
+                _ => {
+                    let relation = if let Atom::Min(_) = atom { Relation::AtMost } else { Relation::AtLeast };
+                    others.map(|excess| self.compared(relation, excess, true)).collect::<Option<_>>()?
+                }
             };
             self.margins.extend(margins);
             Some(own)

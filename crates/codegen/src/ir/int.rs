@@ -127,8 +127,8 @@ impl Int {
 
     pub fn substituted(&self, with: Substitution) -> Int {
         let all = |parts: &[Int]| parts.iter().map(|part| part.substituted(with)).collect();
-        self.terms.iter().fold(self.constant.into(), |sum: Int, (atom, factor)| {
-            let value = match atom {
+        self.with_terms(&mut |atom| {
+            Some(match atom {
                 Atom::Min(parts) => Atom::Min(all(parts)).into(),
                 Atom::Max(parts) => Atom::Max(all(parts)).into(),
                 Atom::Floor(a, b) => Atom::Floor(a.substituted(with), *b).into(),
@@ -138,9 +138,8 @@ impl Int {
                     Atom::Select(test.substituted(with).into(), a.substituted(with), b.substituted(with))
                         .into()
                 }
-                plain => with(plain).unwrap_or_else(|| plain.clone().into()),
-            };
-            sum + value * *factor
+                plain => return with(plain),
+            })
         })
     }
 

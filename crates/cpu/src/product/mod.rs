@@ -61,6 +61,12 @@ impl Workspace<'_> {
         self.bytes.set(self.bytes.get().max(bytes));
         self.scratch
     }
+
+    /// Defines `id` as the pointer to elements of type `ty`, so many `bytes` into the room.
+    fn define_copy(&self, id: TempId, stem: &str, ty: Scalar, bytes: i128) -> Node {
+        let start = Value::Address(Value::Temporary(self.scratch).index(bytes.into()).into()).untyped();
+        Definition::temporary(id, stem, Ty::Restricted(Ty::from(ty).into()), Some(start)).node()
+    }
 }
 
 /// The counters of the code, beside those of the depth.
@@ -213,16 +219,7 @@ impl Kernel<'_> {
                 Side::Elements => ("factors", i128::from(self.product.rows) * columns),
                 Side::Columns => ("panels", (width + columns - 1) / columns * columns * self.length),
             };
-            let place = Value::Address(Value::Temporary(self.workspace.scratch).index(bytes.into()).into());
-            nodes.push(
-                Definition::temporary(
-                    *id,
-                    stem,
-                    Ty::Restricted(Ty::from(operand.ty).into()),
-                    Some(place.untyped()),
-                )
-                .node(),
-            );
+            nodes.push(self.workspace.define_copy(*id, stem, operand.ty, bytes));
             // The extra line keeps the copies from sharing sets of the cache.
             bytes += (elements * i128::from(operand.ty.size()) + 127) / 64 * 64;
         }

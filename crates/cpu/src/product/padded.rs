@@ -1,6 +1,6 @@
 //! Computes the operands of a window once for each position that a tile reads, where they are clamped, converted or the like.
 
-use scopc_codegen::{Condition, Definition, Direction, For, Int, Node, Relation, Ty, Value};
+use scopc_codegen::{Condition, Direction, For, Int, Node, Relation, Value};
 use scopc_sched::Run;
 use scopc_sched::product::{Product, Slide, Window};
 
@@ -65,9 +65,8 @@ pub fn copies(
         fits = fits.clone().and(Condition::compare(range.length(), Relation::AtMost, longest.into()));
         Some(Axis { own, window: Some((range, is_forward)), length: i128::from((*most)?) + longest - 1 })
     };
-    let is_sliding =
-        |depth: &usize| [window.down, window.across].iter().flatten().any(|slide| slide.depth == *depth);
-    let others = (0..product.depth.len()).filter(|depth| !is_sliding(depth)).map(|depth| (2 + depth, None));
+    let others =
+        (0..product.depth.len()).filter(|depth| !window.slides_along(*depth)).map(|depth| (2 + depth, None));
     let axes = others.chain([(0, window.down), (1, window.across)]).map(|(at, slide)| axis(at, slide));
     let mut axes = axes.collect::<Option<Vec<_>>>()?;
     // Each row starts a cache line, and none has the same sets of the cache as the next few.
@@ -76,15 +75,14 @@ pub fn copies(
     columns.length = (((columns.length * size + LINE - 1) / LINE) | 1) * LINE / size;
     let bytes = axes.iter().try_fold(size, |bytes, axis| bytes.checked_mul(axis.length))?;
     let all = bytes.checked_mul(window.copied.len() as i128).filter(|all| *all <= ROOM)?;
-    let scratch = Value::Temporary(workspace.reserve(all));
+    workspace.reserve(all);
 
     let index = axes.iter().fold(Int::default(), |outer, axis| outer * axis.length + axis.position());
     let [mut nodes, mut body] = [const { Vec::new() }; 2];
     let mut locals = Vec::new();
     for (number, at) in (0..).zip(&window.copied) {
-        let (id, ty) = (workspace.ids.temporary(), Ty::from(product.formula.operands[*at].ty));
-        let start = Value::Address(scratch.clone().index((number * bytes).into()).into()).untyped();
-        nodes.push(Definition::temporary(id, "padded", Ty::Restricted(ty.into()), Some(start)).node());
+        let id = workspace.ids.temporary();
+        nodes.push(workspace.define_copy(id, "padded", product.formula.operands[*at].ty, number * bytes));
         let place = Value::Temporary(id).index(index.clone());
         body.push(Node::assign(place.clone(), std::mem::replace(&mut operands[*at], place)));
         locals.push(Value::Temporary(id));

@@ -31,6 +31,13 @@ pub struct Window {
     pub copied: Vec<usize>,
 }
 
+impl Window {
+    /// Whether it slides along the loop at this position of the depth.
+    pub fn slides_along(&self, depth: usize) -> bool {
+        [self.down, self.across].iter().flatten().any(|slide| slide.depth == depth)
+    }
+}
+
 /// A statement whose instances fill a box, with the parts of a [`super::Product`].
 pub(super) struct Candidate<'a> {
     pub scop: &'a Scop,
@@ -161,12 +168,12 @@ impl Candidate<'_> {
         if let Some(formula) = split(&is_plain) {
             return Some((formula, Window { down, across: None, copied: Vec::new() }));
         }
+        if is_shared {
+            return None;
+        }
         let across = self.slide(&loads, column);
         let slides = |expr: &Expr| {
             self.stays(expr, row, down) && (across.is_none() || self.stays(expr, column, across))
-        };
-        let is_known = |at: usize| {
-            [down, across].iter().flatten().any(|slide| slide.depth == at) || !(self.is_open)(depth[at])
         };
         let formula = split(&|expr| is_plain(expr) || slides(expr))?;
         let copied = formula
@@ -175,7 +182,8 @@ impl Candidate<'_> {
             .map(|one| one.0)
             .collect();
         let is_apart = down.zip(across).is_none_or(|(down, across)| down.depth != across.depth);
-        (!is_shared && is_apart && (0..depth.len()).all(is_known))
-            .then_some((formula, Window { down, across, copied }))
+        let window = Window { down, across, copied };
+        let is_known = |at: usize| window.slides_along(at) || !(self.is_open)(depth[at]);
+        (is_apart && (0..depth.len()).all(is_known)).then_some((formula, window))
     }
 }
