@@ -9,6 +9,7 @@
 extern void scopc_relay_start(void *, long), scopc_relay_enter(void *, long, long), scopc_relay_await(void *, long);
 extern long scopc_relay_take(void *);
 extern void scopc_relay_leave(void *);
+extern long scopc_choose_diamonds(long, long, long, long, double, double, double, long, double);
 #define SCOPC_RELAY_LABEL_TEXT(prefix, name) __asm__(#prefix name)
 #define SCOPC_RELAY_LABEL(prefix, name) SCOPC_RELAY_LABEL_TEXT(prefix, name)
 extern int scopc_yield(void) SCOPC_RELAY_LABEL(__USER_LABEL_PREFIX__, "sched_yield");
@@ -45,6 +46,30 @@ extern void scopc_simulated_news(const void *), scopc_simulated_wait(const void 
 
 /* Most tiles take less time than so many pauses. After those, the other thread probably has no core. */
 #define SCOPC_PATIENCE 2000
+
+/* The grains in a diamond's side: the divisor of `most` with which the team is done soonest. The domain has so many values across,
+   so many steps in time times `lean`, and so many values along a line, whose tiles take `step` of those. */
+__attribute__((__weak__)) long scopc_choose_diamonds(long scopc_team_size, long scopc_grain, long scopc_lean, long scopc_most,
+                                                     double scopc_across, double scopc_height, double scopc_along, long scopc_step,
+                                                     double scopc_cycles) {
+  enum { scopc_cycles_per_line = 50000 };
+  long scopc_grains, scopc_chosen = scopc_most;
+  double scopc_best = 0;
+  for (scopc_grains = scopc_most; scopc_grains > 0; scopc_grains--) {
+    double scopc_side = (double)(scopc_grains * scopc_grain);
+    double scopc_waves = 1 + scopc_height / scopc_side, scopc_lines = (1 + 2 * scopc_across / scopc_side) / 2;
+    /* A line can start when those below it are one tile ahead, so several waves run together. */
+    double scopc_depth = scopc_step ? 1 + scopc_along / ((double)scopc_step + scopc_side / 2) : 1;
+    double scopc_ready = scopc_lines * scopc_waves * scopc_depth / (scopc_waves + scopc_depth - 1);
+    /* A small diamond fetches its rows for fewer steps. */
+    double scopc_work = scopc_cycles * (1 + (double)(2 * scopc_lean) / scopc_side) + scopc_cycles_per_line * scopc_lines * scopc_waves;
+    double scopc_shared = scopc_work / (double)scopc_team_size, scopc_chain = scopc_work / scopc_ready;
+    double scopc_square = scopc_shared * scopc_shared + scopc_chain * scopc_chain;
+    if (scopc_most % scopc_grains == 0 && (scopc_grains == scopc_most || (scopc_team_size > 1 && scopc_square < scopc_best)))
+      scopc_best = scopc_square, scopc_chosen = scopc_grains;
+  }
+  return scopc_chosen;
+}
 
 __attribute__((__weak__)) void scopc_relay_start(void *scopc_all, long scopc_count) {
   struct scopc_seat *scopc_first = (struct scopc_seat *)scopc_all, *scopc_own;
@@ -86,6 +111,9 @@ static long scopc_held_at(struct scopc_seat *scopc_own, struct scopc_seat *scopc
 
 __attribute__((__weak__)) void scopc_relay_await(void *scopc_mine, long scopc_step) {
   struct scopc_seat *scopc_own = (struct scopc_seat *)scopc_mine, *scopc_other = scopc_own->scopc_first;
+  /* The parts of a tile have one step. Others read this cache line. */
+  if (scopc_step == scopc_own->scopc_step)
+    return;
   SCOPC_NEWS(scopc_own);
   __atomic_store_n(&scopc_own->scopc_step, scopc_step, __ATOMIC_RELEASE);
   if (scopc_step < scopc_own->scopc_cleared)

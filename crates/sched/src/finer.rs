@@ -6,7 +6,7 @@ use scopc_isl::Result;
 
 use crate::machine::THREAD_WORK;
 use crate::nest::{Options, Scheduler, Scope};
-use crate::{Checked, Loop, Step, Tree};
+use crate::{Checked, Diamonds, Loop, Step, Tree};
 
 /// The ratio of all tiles to their longest chain that keeps 64 threads busy. It takes a triangle for half of its box, and
 /// the tiles on a diagonal for as fast as the others.
@@ -38,6 +38,10 @@ impl Scheduler<'_> {
         let statements = tiles.statements();
         let whole = Scope::default();
         let lead = self.lead(&statements, &whole);
+        // The code chooses the size of those.
+        if matches!(tiles, Tree::Loop(first) if Diamonds::of(first, lead).is_some()) {
+            return false;
+        }
         let mut tile = whole.clone();
         let mut chain = 0.0;
         while let Tree::Loop(inner) = tiles

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use petgraph::graph::{DiGraph, NodeIndex};
-use scopc_isl::{Dim, Result, UnionMap, UnionSet};
+use scopc_isl::{Dim, Map, Result, UnionMap, UnionSet};
 use scopc_scop::{Scop, StmtId};
 
 /// The pairs of statements with a dependence from the first to the second.
@@ -14,10 +14,8 @@ impl Graph {
     pub fn new(scop: &Scop, dependences: &UnionMap) -> Result<Graph> {
         let mut edges = BTreeSet::new();
         for map in dependences.maps()? {
-            let space = map.space()?;
-            let end = |dim| space.tuple_name(dim).map(|name| scop.statement_named(&name?));
             if !map.is_empty()? {
-                edges.extend(Option::zip(end(Dim::In)?, end(Dim::Out)?));
+                edges.extend(ends(scop, &map)?);
             }
         }
         Ok(Graph(edges))
@@ -50,6 +48,13 @@ impl Graph {
         }
         ordered
     }
+}
+
+/// The source and the sink of some dependences.
+pub fn ends(scop: &Scop, pairs: &Map) -> Result<Option<(StmtId, StmtId)>> {
+    let space = pairs.space()?;
+    let end = |dim| space.tuple_name(dim).map(|name| scop.statement_named(&name?));
+    Ok(Option::zip(end(Dim::In)?, end(Dim::Out)?))
 }
 
 pub fn domain(scop: &Scop, statements: &[StmtId]) -> Result<UnionSet> {

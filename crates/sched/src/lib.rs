@@ -10,6 +10,7 @@ mod choices;
 mod cpu;
 mod cut;
 pub mod dataflow;
+mod diamond;
 mod directive;
 mod estimate;
 mod extent;
@@ -40,6 +41,7 @@ pub use check::{Checked, Illegal, Relay, check, check_box, check_local, triangle
 pub use choices::{Choices, Feature};
 pub use cpu::Cpu;
 pub use cut::{Cut, cut_rows, cuts};
+pub use diamond::{DIVISIONS, Diamonds};
 pub use directive::{Action, Directive, Editor, Listing, Nest, Plan, counters};
 pub use estimate::estimate;
 pub use extent::extent;

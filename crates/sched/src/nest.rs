@@ -419,8 +419,12 @@ impl<'a> Scheduler<'a> {
     }
 
     pub fn tiles(&self, group: &Group, tiling: Tiling, scope: &Scope) -> Result<Tree> {
+        let mut rows = tiling.rows.clone();
+        if let Some((mirror, side)) = tiling.mirror {
+            (rows[0], rows[1].1) = ((mirror, side), side);
+        }
         let mut dependences = group.dependences.clone();
-        for (row, size) in &tiling.rows {
+        for (row, size) in &rows {
             dependences = row.ties(&dependences, *size)?;
         }
         let inside = Scope {
@@ -430,10 +434,10 @@ impl<'a> Scheduler<'a> {
             is_strip: group.joint == Joint::Strips,
             inherited: group.band.clone(),
             threaded: scope.threaded || tiling.run != Run::InOrder,
-            ..scope.with(tiling.rows.iter().cloned())
+            ..scope.with(tiling.rows)
         };
         let mut tree = Tree::Tile(self.nest(&group.statements, &dependences, &inside)?.into());
-        for (at, (row, size)) in tiling.rows.into_iter().enumerate().rev() {
+        for (at, (row, size)) in rows.into_iter().enumerate().rev() {
             let run = if at == 0 { tiling.run } else { Run::InOrder };
             tree = Loop::around(Step::Tile(row, size), run, tree);
         }

@@ -47,7 +47,7 @@ pub fn at_least(size: f64, step: i64) -> i64 {
 /// One row of the band.
 pub struct Side {
     pub row: Row,
-    span: f64,
+    pub span: f64,
     pub size: f64,
     /// How far it moves in one iteration of another loop.
     skew: f64,
@@ -73,8 +73,9 @@ impl Side {
         }
     }
 
-    /// Shrinks the size until threads have enough tiles to share, but not below `least`.
-    fn divide(&mut self, least: f64) {
+    /// Shrinks the size until the threads of a wavefront have enough tiles to share.
+    pub fn divide(&mut self) {
+        let least = if self.is_inner { 2.0 * SIZE } else { SMALLEST_SIZE };
         while self.tiles() < SHARES && self.size / 2.0 >= least {
             self.size /= 2.0;
         }
@@ -127,8 +128,8 @@ impl Scheduler<'_> {
         Ok(sides)
     }
 
-    /// The bytes that `group` uses more than once in a tile with these `sides`.
-    fn reused_bytes(&self, group: &Group, sides: &[Side], scope: &Scope) -> f64 {
+    /// Whether the cache holds what `group` uses more than once in a tile with these `sides`.
+    pub fn fits(&self, group: &Group, sides: &[Side], scope: &Scope) -> bool {
         let tile = within(scope, sides);
         let references = || {
             group
@@ -141,13 +142,14 @@ impl Scheduler<'_> {
             own().count() > 1 || own().any(|(id, one)| one.is_reused(&self.parallelotope(id, &tile)))
         };
         let all = self.footprints(&group.statements, &tile);
-        all.into_iter().filter(|(variable, _)| is_reused(*variable)).map(|(_, bytes)| bytes).sum()
+        let reused = all.into_iter().filter(|(variable, _)| is_reused(*variable));
+        reused.map(|(_, bytes)| bytes).sum::<f64>() <= self.options.machine.cache()
     }
 
     /// Shrinks the tile until that data fits the cache, and evens out the tiles along the innermost row. If nothing fits,
     /// long runs through memory are worth more.
     pub fn fit(&self, group: &Group, sides: &mut [Side], scope: &Scope) {
-        let fits = |sides: &[Side]| self.reused_bytes(group, sides, scope) <= self.options.machine.cache();
+        let fits = |sides: &[Side]| self.fits(group, sides, scope);
         let wanted = Vec::from_iter(sides.iter().map(|side| side.size));
         let lead = self.lead(&group.statements, scope);
         let bytes = self.shape(lead).element_bytes();
@@ -291,9 +293,7 @@ pub fn share(sides: &mut [Side], group: &Group) -> Result<usize> {
         sides[..=at].rotate_right(1);
         return Ok(1);
     }
-    let Some(pair) = sides.get_mut(..2) else { return Ok(0) };
-    pair.iter_mut().for_each(|side| side.divide(if side.is_inner { 2.0 * SIZE } else { SMALLEST_SIZE }));
-    Ok(2)
+    Ok(if sides.len() < 2 { 0 } else { 2 })
 }
 
 /// Whether each front has several tiles, and each of those enough of the `work` to pay for passing it on.

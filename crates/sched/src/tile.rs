@@ -11,7 +11,7 @@ use crate::nest::{Group, Joint, Scheduler, Scope};
 use crate::product::{Product, Sizes};
 use crate::shape::Reference;
 use crate::sides::{SHARES, SIZE, STEPS_IN_SIDE, Side, at_least, share, wavefront_pays};
-use crate::{Feature, Row, Run};
+use crate::{Feature, Row, Run, diamond};
 
 /// The cycles of a share from which taking turns costs nothing. It evens out short tiles and slow cores.
 const LONG_SHARE: f64 = 100.0 * THREAD_WORK;
@@ -33,6 +33,9 @@ pub struct Tiling {
     pub run: Run,
     /// Whether that loop is inside a wavefront over the first two rows.
     pub wavefront: bool,
+    /// Present if the tiles are diamonds with this side, and this row in place of the first. What runs inside them is chosen as
+    /// for the `rows`.
+    pub mirror: Option<(Row, i64)>,
     /// Whether its tiles are cubes of a product, of which those away from the diagonals need no order.
     pub has_products: bool,
 }
@@ -92,10 +95,15 @@ impl Scheduler<'_> {
         if shared != 1 && !wants_locality {
             return Ok(None);
         }
+        let mirror = if shared == 2 && !is_chosen { self.mirror(group, scope)? } else { None };
+        let is_slanted = shared == 2 && mirror.is_none();
         let mut part = None;
         if let Some(size) = forced {
             sides.iter_mut().for_each(|side| side.size = size as f64);
         } else {
+            if is_slanted {
+                sides[..2].iter_mut().for_each(Side::divide);
+            }
             let rest = sides.split_off(shared);
             let chosen = |side: &Side| self.chosen_size(&side.row, group, scope);
             sides.extend(
@@ -106,11 +114,11 @@ impl Scheduler<'_> {
                 self.fit(group, &mut sides, scope);
             }
             part = self.part_of_a_plane(group, &mut sides, scope);
-            if shared == 2 {
+            if is_slanted {
                 self.shape_wavefront(group, &mut sides, scope);
             }
             sides.iter_mut().for_each(|side| side.size = chosen(side).map_or(side.size, |size| size as f64));
-            if shared == 2 && !wavefront_pays(&sides[0], &sides[1], work, self.is_open(lead, scope)) {
+            if is_slanted && !wavefront_pays(&sides[0], &sides[1], work, self.is_open(lead, scope)) {
                 shared = 0;
             }
             let rest = sides.split_off(shared);
@@ -123,11 +131,30 @@ impl Scheduler<'_> {
             1 if self.shape(lead).is_box && (work / SHARES < LONG_SHARE || sides[0].is_inner) => Run::Threads,
             _ => Run::UnevenThreads,
         };
+        // One step of a diamond is wider than one of a slanted box. So it runs as several of those if it has whole rows or planes.
+        let has_parts = mirror.is_some()
+            && forced.is_none()
+            && part.is_none()
+            && !sides[1].is_inner
+            && (sides.len() == 2 || !self.fits(group, &sides, scope));
+        let mirror = mirror.map(|row| {
+            let side = forced.unwrap_or_else(|| diamond::side(&sides[0], &sides[1], &row, lead));
+            (row, side)
+        });
         let mut rows: Vec<_> = sides.into_iter().map(|side| (side.row, side.size as i64)).collect();
         if let [_, (middle, whole), _] = &rows[..] {
             rows.extend(part.filter(|part| part < whole).map(|part| (middle.clone(), part)));
         }
-        Ok((!rows.is_empty()).then_some(Tiling { rows, run, wavefront: shared == 2, has_products: is_cube }))
+        if has_parts {
+            rows.push(rows[1].clone());
+        }
+        Ok((!rows.is_empty()).then_some(Tiling {
+            rows,
+            run,
+            wavefront: shared == 2,
+            mirror,
+            has_products: is_cube,
+        }))
     }
 
     /// Whether its blocks pay for tiles even where all its data is in the cache.
@@ -171,7 +198,7 @@ impl Scheduler<'_> {
         let bytes: f64 = all.into_iter().filter(|(id, _)| is_term(*id)).map(|(_, bytes)| bytes).sum();
         let size = (self.options.machine.cache() / 2.0 / bytes.max(1.0)).max(1.0) as i64;
         let rows = vec![(row, self.options.tile_size.unwrap_or(size))];
-        Tiling { rows, run: Run::InOrder, wavefront: false, has_products: false }
+        Tiling { rows, run: Run::InOrder, wavefront: false, mirror: None, has_products: false }
     }
 
     /// The user's size for the outermost tiles along `row`.
@@ -215,6 +242,7 @@ impl Scheduler<'_> {
                 rows: rows.into_iter().map(|(_, row)| (row, size)).collect(),
                 run: if wants_threads { Run::UnevenThreads } else { Run::InOrder },
                 wavefront: wants_threads,
+                mirror: None,
                 has_products: false,
             }));
         }
@@ -245,6 +273,6 @@ impl Scheduler<'_> {
         let rows = Vec::from_iter(rows.into_iter().filter_map(|(at, row)| Some((row, sizes[at]?))));
         let wavefront = is_cube && wants_threads && shared.is_none() && rows.len() > 2;
         let run = if shared.is_some() || wavefront { Run::UnevenThreads } else { Run::InOrder };
-        Ok((!rows.is_empty()).then_some(Tiling { rows, run, wavefront, has_products: is_cube }))
+        Ok((!rows.is_empty()).then_some(Tiling { rows, run, wavefront, mirror: None, has_products: is_cube }))
     }
 }

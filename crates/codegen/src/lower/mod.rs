@@ -4,6 +4,7 @@
 //! whose iterators are the counters around it. Inside, those counters are parameters. That keeps the
 //! loops over tiles convex and the builder's problems small, and it lets a full tile have its own code.
 
+mod diamond;
 mod fold;
 mod load;
 mod relay;

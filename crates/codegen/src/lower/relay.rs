@@ -61,14 +61,16 @@ impl Lowering<'_> {
         if !Relay::may_suit(top) {
             return Ok(None);
         }
-        let Some((inside, domain)) = tile::enter(top, place, around, number)? else { return Ok(None) };
+        let Some((mut inside, domain)) = tile::enter(top, place, around, number)? else { return Ok(None) };
         let outer = place.outer.len() + around.len();
         let Some(relay) = Relay::of(self.scop, top, &inside.instances(top)?, self.stores, outer)? else {
             return Ok(None);
         };
         let levels =
             Vec::from_iter(relay.lines.iter().map(|inner| Level { inner, counter: self.ids.counter() }));
-        let Some((mut within, lines)) = tile::enter(relay.body, &inside, &levels, 0)? else {
+        let mut axes = tile::axes(&levels);
+        let size = self.diamond_size(top, &relay, team, &mut inside, &mut axes)?;
+        let Some((mut within, lines)) = tile::enter_along(relay.body, &inside, &axes, 0)? else {
             return Ok(None);
         };
         let lines = lines.reset_tuple_id()?;
@@ -77,13 +79,13 @@ impl Lowering<'_> {
         }
         let [count, taken, turn] = [(); 3].map(|()| self.ids.counter());
         let Numbering { before, decode, exists } =
-            self.numbering(&lines, &levels, &inside.context, team.size, [count, taken])?;
+            self.numbering(&lines, &levels, &inside.context, team.size, axes[0].count, [count, taken])?;
 
         let seat = team.seat;
         let position =
             [0, 1].map(|at| Value::Int(levels.get(at).map_or(0.into(), |level| level.counter.int())));
         let mut work = vec![Node::Do(call(&ENTER, seat, position))];
-        within.line = Some(Line { axes: tile::axes(&levels), seat: relay.has_steps.then_some(seat) });
+        within.line = Some(Line { axes, seat: relay.has_steps.then_some(seat) });
         work.extend((!relay.has_steps).then(|| wait(seat, 0.into())));
         work.extend(self.nodes(relay.body, &within)?);
         fold::follow_tiles(self.stores, &within.outer, inside.outer.len(), &mut work);
@@ -97,6 +99,7 @@ impl Lowering<'_> {
         let turns = For::new(turn, "turn", 0.into(), count.int() - 1, body.concat());
         let code = [
             vec![Node::Comment("Each turn takes the next line of tiles, which wait for their predecessors.")],
+            size,
             before,
             vec![Node::Do(call(&START, seat, [Value::Temporary(team.size)]))],
             vec![Node::For(For { run: Run::UnevenThreads, ..turns })],
@@ -108,15 +111,17 @@ impl Lowering<'_> {
     /// `lines` has a dimension for each of `levels`. With two, a band has one value of the first for each of the `team`, and
     /// is finished wave by wave before the next. So the data that one line leaves is still in the last cache when its
     /// successors come. Each band gets as many numbers as the longest has waves, and each wave as the widest has lines.
+    /// With a `stride`, the lines are those whose counters are multiples of it.
     fn numbering(
         &self,
         lines: &Set,
         levels: &[Level],
         context: &Set,
         team: TempId,
+        stride: Option<CounterId>,
         [count, taken]: [CounterId; 2],
     ) -> Result<Numbering> {
-        use BinaryOp::{Div, Mul, Rem};
+        use BinaryOp::{Add, Div, Mul, Rem, Sub};
         let ends = |values: &Set| open_ends(&self.scop.region, values, context);
         let own = |at: usize, value: Int| bind(levels[at].counter, &self.stem(levels[at].inner), value);
         let (top, bottom) = ends(&lines.project_out(Dim::Set, 1, levels.len() - 1)?)?;
@@ -137,7 +142,19 @@ impl Lowering<'_> {
         let (first, last) = ends(&named.move_dims(Dim::Param, 0, Dim::Set, 0, 1)?)?;
 
         let by = |a: Value, op, b: CounterId| Value::binary(op, a, Value::Int(b.int()));
-        let by_team = |a: Int, op| Value::binary(op, Value::Int(a), Value::Temporary(team));
+        let by_stride = |a: Value, op| stride.into_iter().fold(a, |a, stride| by(a, op, stride));
+        let by_team = |a: Int, op| by_stride(Value::binary(op, Value::Int(a), Value::Temporary(team)), op);
+        // The distance from `start` to the first multiple of the stride, and so many strides more.
+        let beyond = |start: &Int, strides: Value| {
+            stride.into_iter().fold(strides, |strides, stride| {
+                let short =
+                    Value::binary(Sub, Value::Int(stride.int()), by(Value::Int(start.clone()), Rem, stride));
+                Value::binary(Add, by(strides, Mul, stride), by(short, Rem, stride))
+            })
+        };
+        let thin_out = |most: CounterId| {
+            stride.map(|stride| set(most, by(Value::Int(most.int() + stride.int() - 1), Div, stride)))
+        };
         let computed = |counter, stem, value| [bind(counter, stem, 0), set(counter, value)];
         let raise = |most: CounterId, to: Int| set(most, Value::Int(Int::greatest([most.int(), to])));
         // The upper bounds show that the counters fit their type.
@@ -157,16 +174,17 @@ impl Lowering<'_> {
             &computed(bands, "bands", by_team(bottom - top, Div))[..],
             &[bind(width, "width", 0), bind(length, "length", 0)],
             &[Node::For(For::new(band, "each_band", 0.into(), bands.int(), [&rows[..], &measure].concat()))],
+            &Vec::from_iter([width, length].into_iter().filter_map(thin_out)),
             &computed(count, "lines", by(by(Value::Int(bands.int() + 1), Mul, length), Mul, width)),
         ];
         let whole_waves = || by(Value::Int(taken.int()), Div, width);
         let decode = [
             &computed(band, "band", by(whole_waves(), Div, length))[..],
-            &computed(waves, "waves", by(whole_waves(), Rem, length)),
-            &computed(across, "across", by(Value::Int(taken.int()), Rem, width)),
             &rows,
+            &computed(waves, "waves", beyond(&start, by(whole_waves(), Rem, length))),
+            &[bind(wave, "wave", Int::least([start + waves.int(), end.clone() + 1]))],
+            &computed(across, "across", beyond(&first, by(Value::Int(taken.int()), Rem, width))),
             &[
-                bind(wave, "wave", Int::least([start + waves.int(), end.clone() + 1])),
                 own(0, Int::least([first + across.int(), last.clone() + 1])),
                 own(1, wave.int() - levels[0].counter.int()),
             ],

@@ -172,7 +172,7 @@ impl Lowering<'_> {
         }
 
         let number = self.ids.counter();
-        let one = Axis { size: 1, counter: number, row: axis.row.clone() };
+        let one = Axis { size: 1, counter: number, row: axis.row.clone(), count: None };
         let mut statements = HashMap::new();
         for id in lane.tree.statements() {
             let redirect = |access: &Access, element: Element| {

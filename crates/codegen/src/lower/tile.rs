@@ -16,13 +16,15 @@ pub(super) struct Axis {
     pub row: Row,
     pub size: i64,
     pub counter: CounterId,
+    /// Present if a tile takes as many of those as this parameter says.
+    pub count: Option<CounterId>,
 }
 
 /// A wavefront has no axis: its counter follows from the next two.
 pub(super) fn axes(levels: &[Level]) -> Vec<Axis> {
     let axis = |&Level { inner, counter }: &Level| match &inner.step {
-        Step::Point(row) => Some(Axis { row: row.clone(), size: 1, counter }),
-        Step::Tile(row, size) => Some(Axis { row: row.clone(), size: *size, counter }),
+        Step::Point(row) => Some(Axis { row: row.clone(), size: 1, counter, count: None }),
+        Step::Tile(row, size) => Some(Axis { row: row.clone(), size: *size, counter, count: None }),
         Step::Wavefront => None,
     };
     levels.iter().filter_map(axis).collect()
@@ -33,7 +35,8 @@ impl Axis {
     pub fn within(&self, value: &PwAff) -> Result<Set> {
         let space = value.domain_space()?;
         let offset = value.sub(&self.counter.parameter(&space)?.scale(&Val::int(self.size)?)?)?;
-        let is_below = offset.lt_set(&PwAff::constant(&space, self.size)?)?;
+        let count = self.count.map_or_else(|| PwAff::constant(&space, 1), |count| count.parameter(&space))?;
+        let is_below = offset.lt_set(&count.scale(&Val::int(self.size)?)?)?;
         Ok(offset.ge_set(&PwAff::constant(&space, 0)?)?.intersect(&is_below)?)
     }
 }
@@ -54,13 +57,22 @@ pub(super) fn enter(
     around: &[Level],
     number: usize,
 ) -> Result<Option<(Place, Set)>> {
-    let axes = axes(around);
+    enter_along(body, place, &axes(around), number)
+}
+
+/// The same for loops with these `axes`.
+pub(super) fn enter_along(
+    body: &Tree,
+    place: &Place,
+    axes: &[Axis],
+    number: usize,
+) -> Result<Option<(Place, Set)>> {
     let mut inside = Place { line: None, ..place.clone() };
     inside.outer.extend(axes.iter().map(|axis| axis.counter));
     let mut tiles = Set::empty(&Space::unit()?)?;
     for id in body.statements() {
         let mut domain = place.domains[&id].clone();
-        for axis in &axes {
+        for axis in axes {
             domain = domain.intersect(&axis.within(axis.row.function(id))?)?;
         }
         tiles = tiles.union(&domain.params()?.remove_divs()?)?;
@@ -68,14 +80,14 @@ pub(super) fn enter(
     }
     // The loops may visit empty tiles: the code inside tests whatever `tiles` does not imply.
     let hull = tiles.simple_hull()?;
-    let is_bounded = as_dims(&hull, &axes)?.is_bounded()?;
+    let is_bounded = as_dims(&hull, axes)?.is_bounded()?;
     inside.context = place.context.intersect(&hull)?;
     if inside.context.is_empty()? {
         return Ok(None);
     }
     let visited = if is_bounded { hull } else { tiles.coalesce()? };
     let name = Id::new(&format!("tile {number}"))?;
-    Ok(Some((inside, as_dims(&visited, &axes)?.set_tuple_id(&name)?)))
+    Ok(Some((inside, as_dims(&visited, axes)?.set_tuple_id(&name)?)))
 }
 
 impl Lowering<'_> {

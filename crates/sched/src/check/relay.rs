@@ -4,10 +4,10 @@
 //! alone, whatever the scheduler meant.
 
 use scopc_isl::{Result, UnionSet};
-use scopc_scop::Scop;
+use scopc_scop::{Scop, StmtId};
 
 use crate::promote::fold::users;
-use crate::{Loop, Step, Store, Tree};
+use crate::{Diamonds, Loop, Step, Store, Tree};
 
 /// A wavefront as lines of tiles. A tile follows those of other lines that are beyond it in no direction.
 pub struct Relay<'a> {
@@ -17,6 +17,9 @@ pub struct Relay<'a> {
     pub body: &'a Tree,
     /// Whether the first loop of `body` is one of those directions. If not, a line waits for whole lines.
     pub has_steps: bool,
+    /// Present if the lines are diamonds that the code may cut into equal parts along both loops. Those run as a wavefront too,
+    /// and each has its instances in the order of the whole.
+    pub diamonds: Option<(StmtId, Diamonds)>,
 }
 
 /// The loops over tiles at the top of `tree`, if they end at a tile.
@@ -53,12 +56,11 @@ impl<'a> Relay<'a> {
     ) -> Result<Option<Relay<'a>>> {
         let Some(mut loops) = threaded_tiles(top) else { return Ok(None) };
         let statements = top.statements();
-        let is_reused_by_waves = |store: &Store| {
-            store.loops > outer
-                && !store.is_private
-                && users(scop, store.variable).iter().any(|id| statements.contains(id))
+        let is_inside = |store: &&Store| {
+            store.loops > outer && users(scop, store.variable).iter().any(|id| statements.contains(id))
         };
-        if stores.iter().any(is_reused_by_waves) {
+        let own = Vec::from_iter(stores.iter().filter(is_inside));
+        if own.iter().any(|store| !store.is_private) {
             return Ok(None);
         }
         let tied = scop.dependences.all()?.intersect_domain(instances)?.intersect_range(instances)?;
@@ -73,8 +75,14 @@ impl<'a> Relay<'a> {
         if forwards < 2 {
             return Ok(None);
         }
-        loops.truncate(if loops.len() == 2 { 1 } else { 2 });
+        let is_rigid =
+            own.iter().any(|store| store.windows.iter().flatten().any(|window| window.moves.is_some()))
+                || top.leaves().iter().any(|(leaf, _)| leaf.product.is_some());
+        let deepest = statements.iter().max_by_key(|id| scop.statement(**id).iterators.len());
+        let diamonds = deepest.filter(|_| !is_rigid).and_then(|id| Some((*id, Diamonds::of(loops[0], *id)?)));
+        loops.truncate(if loops.len() == 2 && diamonds.is_none() { 1 } else { 2 });
         Ok(Some(Relay {
+            diamonds,
             has_steps: forwards > loops.len(),
             body: &loops[loops.len() - 1].body,
             lines: loops,
