@@ -2,6 +2,7 @@
 //!
 //! Large ones use their data more often, and small ones keep more threads busy. `cpu/runtime/relay.c` makes the choice.
 
+use scopc_frontend::BinaryOp::{Ge, Mul};
 use scopc_frontend::Scalar;
 use scopc_isl::{Dim, PwAff, Space};
 use scopc_sched::{DIVISIONS, Relay, Step, Tree};
@@ -10,7 +11,7 @@ use scopc_scop::Result;
 use super::share::{bind, set};
 use super::tile::Axis;
 use super::{Crew, Lowering, Place};
-use crate::{Int, Load, Node, Shared, Value, declared, open_ends};
+use crate::{CounterId, Int, Load, Node, Shared, Value, declared, open_ends};
 
 declared!(
     CHOOSE,
@@ -20,23 +21,35 @@ declared!(
     "(long, long, long, long, double, double, double, long, double)"
 );
 
+/// The diamonds across the domain, for each thread, from which a team keeps busy on a band of them.
+const WIDE: i128 = 2;
+
+/// The side of the diamonds, in parts of the schedule's.
+pub(super) struct Grains {
+    pub count: CounterId,
+    /// It sets the count.
+    pub choice: Vec<Node>,
+    /// Whether a team should finish a band of diamonds before the next. Absent if it never should.
+    pub has_bands: Option<Value>,
+}
+
 impl Lowering<'_> {
-    /// Lets the `axes` of the lines count grains, of which the code that it returns chooses the number in a side.
-    pub(super) fn diamond_size(
+    /// Lets the `axes` of the lines count grains, if those are diamonds that can have any size.
+    pub(super) fn grains(
         &self,
         top: &Tree,
         relay: &Relay,
         team: &Crew,
         inside: &mut Place,
         axes: &mut [Axis],
-    ) -> Result<Vec<Node>> {
+    ) -> Result<Option<Grains>> {
         let Some((id, diamonds)) = relay.diamonds.as_ref().filter(|_| team.weighs_sizes) else {
-            return Ok(Vec::new());
+            return Ok(None);
         };
         let grain = diamonds.side / DIVISIONS;
         let domain = &inside.domains[id];
         if diamonds.side % DIVISIONS != 0 || domain.intersect_params(&inside.context)?.is_empty()? {
-            return Ok(Vec::new());
+            return Ok(None);
         }
         let length = |at: usize| -> Result<Int> {
             let values = domain.project_out(Dim::Set, at + 1, domain.dim(Dim::Set)? - at - 1)?;
@@ -57,7 +70,8 @@ impl Lowering<'_> {
         let (along, step) =
             steps.map_or(Ok((0.into(), 0)), |(at, size)| length(at).map(|all| (all, size)))?;
         let load = Load::within(self.scop, top, &|id| &inside.domains[&id], &inside.context)?;
-        let lengths = [length(diamonds.space)?, length(diamonds.time)? * diamonds.lean.into(), along];
+        let across = length(diamonds.space)?;
+        let lengths = [across.clone(), length(diamonds.time)? * diamonds.lean.into(), along];
         let arguments = [Value::Temporary(team.size)]
             .into_iter()
             .chain([grain, diamonds.lean, DIVISIONS].map(|number| Value::int(i128::from(number))))
@@ -73,6 +87,13 @@ impl Lowering<'_> {
         inside.context = inside.context.intersect(&range)?;
         axes.iter_mut().for_each(|axis| (axis.size, axis.count) = (grain, Some(count)));
         let choice = Value::Apply(Value::Shared(&CHOOSE).into(), arguments.collect());
-        Ok(vec![bind(count, "grains", i128::from(DIVISIONS)), set(count, choice)])
+        let choice = vec![bind(count, "grains", i128::from(DIVISIONS)), set(count, choice)];
+        let wide = Value::binary(
+            Mul,
+            Value::Temporary(team.size),
+            Value::Int(count.int() * (WIDE * i128::from(grain))),
+        );
+        let has_bands = relay.has_steps.then(|| Value::binary(Ge, Value::Int(across), wide));
+        Ok(Some(Grains { count, choice, has_bands }))
     }
 }

@@ -7,6 +7,7 @@
 mod diamond;
 mod fold;
 mod load;
+mod numbering;
 mod relay;
 mod share;
 mod shear;
