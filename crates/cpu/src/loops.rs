@@ -92,8 +92,16 @@ impl Loops {
         let team = has_loop(tree, |inner| inner.run.has_threads()).then(|| ids.temporary());
 
         let wide = RefCell::new(wide::Functions::new(ids));
-        let workspace =
-            Workspace { scop, ids, scratch: ids.temporary(), bytes: Cell::new(0), wide, weighs_sizes };
+        let workspace = Workspace {
+            scop,
+            ids,
+            scratch: ids.temporary(),
+            bytes: Cell::new(0),
+            wide,
+            weighs_sizes,
+            team: team.filter(|_| weighs_sizes),
+            cache: options.machine.second_cache.into(),
+        };
         let products = &|tile: TileOf| product::code(&workspace, &tile);
         let strips = &|strip: Strip| solves::code(&workspace, strip);
         let scratch = &|bytes| workspace.reserve(bytes);

@@ -12,6 +12,7 @@ mod block;
 mod direct;
 mod domain;
 mod instruction;
+mod layers;
 mod pack;
 mod padded;
 mod pairs;
@@ -24,6 +25,7 @@ use std::cell::{Cell, RefCell};
 
 use domain::{Domain, Range};
 pub use instruction::MULTIPLY;
+use layers::Layers;
 use pairs::Pairs;
 use scopc_codegen::{
     Condition, CounterId, Definition, For, Ids, Int, Node, Relation, TempId, TileOf, Ty, Value,
@@ -53,6 +55,9 @@ pub struct Workspace<'a> {
     pub bytes: Cell<i128>,
     pub wide: RefCell<wide::Functions>,
     pub weighs_sizes: bool,
+    /// The number of threads, if the code may adapt to it, and the bytes of each one's second-level cache.
+    pub team: Option<TempId>,
+    pub cache: i128,
 }
 
 impl Workspace<'_> {
@@ -137,6 +142,7 @@ pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
     let has_open_sizes = !whole.project_out_all_params()?.is_subset(whole)?;
     let lengths = Vec::from_iter(domain.ranges.iter().map(|(range, _)| range.length()));
     let mut body = domain.name_ends(ids);
+    let layers = pairs.is_none().then(|| Layers::of(workspace, product, &mut domain, width)).flatten();
     let kernel = Kernel {
         scop,
         workspace,
@@ -163,12 +169,16 @@ pub fn code(workspace: &Workspace, tile: &TileOf) -> Result<Option<Vec<Node>>> {
     }
     workspace.reserve(bytes);
     body.extend(copies);
-    body.extend(kernel.ragged_or_not(|is_ragged| kernel.pack_columns(is_ragged))?);
+    let mut work = kernel.ragged_or_not(|is_ragged| kernel.pack_columns(is_ragged))?;
     let blocks =
         kernel.each_panel([kernel.fetch_next_block()?, kernel.pack_elements()?, kernel.block()?].concat());
     let sliver = kernel.ragged_or_not(|is_ragged| kernel.pack_rows(is_ragged))?;
     let slivers = kernel.each_sliver([sliver, vec![blocks]].concat());
-    body.extend(kernel.nest(&Vec::from_iter(&kernel.domain.stack), Run::InOrder, vec![slivers]));
+    work.extend(kernel.nest(&Vec::from_iter(&kernel.domain.stack), Run::InOrder, vec![slivers]));
+    body.extend(match layers {
+        Some(layers) => layers.around(work),
+        None => work,
+    });
 
     let types = kernel.vectors.definitions(Value::Shared(&VECTOR_BYTES));
     let blocked = Node::Block([vec![Node::Origin(product.statement)], types, body].concat());

@@ -57,6 +57,8 @@ pub struct Product {
     pub is_wide: bool,
     /// Whether a lane can take two points of the depth, as 16-bit halves.
     pub has_pairs: bool,
+    /// Whether an operand reads the array that it updates.
+    pub is_in_place: bool,
     /// Whether it is so small, and its columns so plain, that blocks can read the operands where they are.
     pub is_direct: bool,
     /// With one, all blocks do.
@@ -233,6 +235,7 @@ impl Product {
             is_wide,
             has_pairs,
             is_direct,
+            is_in_place,
             window,
             conflicts,
         }))
