@@ -152,9 +152,9 @@ near_products:
   - 2 new, 0 fallback; j* i k
   - 2 new, 0 fallback; at*
 neighbours:
-  - 9 new, 0 fallback; lines of t and i* j
-  - 9 new, 0 fallback; lines of t* i
-  - 9 new, 0 fallback; lines of t* i
+  - 9 new, 0 fallback; lines of i and i* j
+  - 9 new, 0 fallback; lines of i and i*
+  - 9 new, 0 fallback; lines of i and i*
   - 9 new, 0 fallback; i* t j
 non_ascii_comments:
   - 8 new, 0 fallback; i* j
@@ -296,7 +296,7 @@ windows:
   - 5 new, 3 fallback; c* y x
   - 8 new, 0 fallback; y* x v
 wrap_around:
-  - 3 new, 1 fallback; lines of t* i, j* i
+  - 3 new, 1 fallback; lines of i and i*, j* i
   - 3 new, 0 fallback; no tiles
   - 1 new, 1 fallback; no tiles
 write_meets_read:

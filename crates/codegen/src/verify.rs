@@ -138,7 +138,7 @@ impl Verifier {
             Node::Jump(_) => require(control.is_in_while, "a jump would leave a loop of the schedule")?,
             Node::Barrier => require(!control.diverges, "some threads may not reach a barrier")?,
             Node::Filled(id) | Node::Hidden(id) | Node::Scan { total: id, .. } => drop(self.temporary(*id)?),
-            Node::Declare(..) | Node::Origin(_) | Node::Fence | Node::Comment(_) => {}
+            Node::Declare(..) | Node::Origin(_) | Node::Pragma(_) | Node::Fence | Node::Comment(_) => {}
         }
         Ok(())
     }
@@ -178,6 +178,7 @@ impl Verifier {
                 team.map(|team| self.temporary(team)).transpose()?;
                 reductions
             }
+            Some(Pragma::Team { .. } | Pragma::Wait) => return Err("a loop has the pragma of a block"),
             Some(Pragma::Unroll(_) | Pragma::Rolled | Pragma::Scan(_)) | None => &[],
         };
         reductions

@@ -34,6 +34,7 @@ mod strides;
 mod strips;
 mod sweep;
 mod team;
+mod together;
 mod transposes;
 
 use scopc_codegen::{Backend, Generated, Settings, Surroundings};

@@ -16,10 +16,10 @@ use crate::product::{self, Workspace, solves, wide};
 use crate::team::{self, Team};
 use crate::{
     align, bases, carry, crosswise, crowd, dots, edges, gather, jam, maths, modes, openmp, pages, registers,
-    scans, selects, steps, streams, strides, strips, transposes,
+    scans, selects, steps, streams, strides, strips, together, transposes,
 };
 
-const PASSES: [(&str, Pass); 19] = [
+const PASSES: [(&str, Pass); 20] = [
     ("transposes", transposes::run),
     ("jam", jam::run),
     ("modes", modes::run),
@@ -41,8 +41,9 @@ const PASSES: [(&str, Pass); 19] = [
     ("align", align::run),
     ("bases", bases::run),
     ("fence", |_, nodes| fence::run(nodes)),
-    // Last, since its clauses list what each loop has come to use.
+    // Last, since their clauses list what each loop has come to use.
     ("openmp", openmp::run),
+    ("together", together::run),
 ];
 
 /// gcc cannot tell which versions of a loop the sizes rule out, and would warn of their subscripts and tests. The user's own

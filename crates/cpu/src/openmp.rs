@@ -31,14 +31,14 @@ fn declared_reduction(name: &str, function: &str) -> Vec<String> {
 
 /// What some code uses, and the places that it writes.
 #[derive(Default)]
-struct Touched {
-    variables: BTreeSet<VarId>,
+pub struct Touched {
+    pub variables: BTreeSet<VarId>,
     temporaries: BTreeSet<TempId>,
-    targets: Vec<Value>,
+    pub targets: Vec<Value>,
 }
 
 impl Touched {
-    fn by(nodes: &[Node]) -> Touched {
+    pub fn by(nodes: &[Node]) -> Touched {
         let mut touched = Touched::default();
         for node in nodes {
             node.walk(&mut |value| match value {
@@ -98,6 +98,7 @@ fn threads(context: &Context, inner: &mut For) -> Option<Pragma> {
     let copied =
         touched.variables.iter().copied().filter(|id| is_copied(context, *id, &touched) && !is_summed(id));
     Some(Pragma::Threads {
+        is_in_team: false,
         is_dynamic: inner.run == Run::UnevenThreads,
         only_if: counts_shares.then(|| Condition::compare(count, Relation::Greater, 1.into())),
         team: context.team,
@@ -108,7 +109,7 @@ fn threads(context: &Context, inner: &mut For) -> Option<Pragma> {
 
 /// The function's pointers and scalars that the loop uses and leaves alone. A thread that has its own
 /// copy of one need not load it again after each store.
-fn is_copied(context: &Context, id: VarId, touched: &Touched) -> bool {
+pub fn is_copied(context: &Context, id: VarId, touched: &Touched) -> bool {
     let variable = context.scop.region.variable(id);
     match variable.storage {
         Storage::Global | Storage::Static => false,

@@ -114,6 +114,7 @@ fn node(printer: &mut Printer, scop: &Scop, node: &Node) -> Value {
         Node::Copy(copy) => json!({ "kind": "copy", "body": printed(printer, scop, &copy.body) }),
         Node::Barrier => json!({ "kind": "barrier" }),
         Node::Fence | Node::Filled(_) | Node::Hidden(_) | Node::Scan { .. } => json!({ "kind": "fence" }),
+        Node::Pragma(pragma) => json!({ "kind": "pragma", "text": printer.pragma(pragma) }),
         Node::Comment(text) => json!({ "kind": "comment", "text": text }),
         Node::Do(value) => json!({ "kind": "expression", "text": printer.value(value) }),
         Node::Block(body) => json!({ "kind": "block", "body": list(printer, scop, body) }),

@@ -15,7 +15,7 @@ const SMALL: i128 = 512;
 const LINE: i128 = 64;
 
 /// The number of this thread in its team.
-static THREAD: Shared = Shared {
+pub static THREAD: Shared = Shared {
     stem: "scopc_thread",
     lines: |name| {
         let own = [

@@ -10,7 +10,7 @@ mod tables;
 use std::collections::HashSet;
 
 pub use definitions::CPP_SUPPORT;
-pub use memory::Memory;
+pub use memory::{Memory, THREAD};
 pub use probe::{Probe, timed, unreported};
 use scopc_frontend::{Definition, ExprKind, Origin, Region, Span, Storage, TypeKind, VarId, Variable};
 use scopc_scop::{Result, Scop};

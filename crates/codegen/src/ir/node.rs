@@ -34,6 +34,8 @@ pub enum Node {
     Jump(Jump),
     /// Each thread of a GPU's block waits here for the others.
     Barrier,
+    /// One that belongs to no loop.
+    Pragma(Box<Pragma>),
     /// The C compiler moves no loop across it. It costs no instruction.
     Fence,
     /// Tells the C compiler to take this array for filled, where it cannot see that and would warn.
@@ -217,6 +219,7 @@ macro_rules! parts {
             | Node::Bind { .. }
             | Node::Vectors(_)
             | Node::Barrier
+            | Node::Pragma(_)
             | Node::Fence
             | Node::Filled(_)
             | Node::Hidden(_)

@@ -16,7 +16,18 @@ pub enum Pragma {
     },
     /// The same for a loop with a running sum in this temporary. Its body has a [`super::Node::Scan`].
     Scan(TempId),
+    /// Before a block that all threads run. Each has its own copy of these variables.
+    Team {
+        /// No team starts unless this holds.
+        only_if: Option<Value>,
+        size: TempId,
+        copied: Vec<VarId>,
+    },
+    /// In such a block, each thread waits here for the others.
+    Wait,
     Threads {
+        /// Whether it is in such a block, and so starts no team of its own.
+        is_in_team: bool,
         /// Whether each thread takes the next iteration when it is free.
         is_dynamic: bool,
         /// No team starts unless this holds.

@@ -43,6 +43,7 @@ impl Printer<'_> {
                 Node::While(inner) => self.while_loop(inner),
                 Node::Jump(jump) => self.line(format!("{};", jump.keyword())),
                 Node::Barrier => self.line(format!("{};", self.barrier)),
+                Node::Pragma(pragma) => self.line(format!("#pragma {}", self.pragma(pragma))),
                 Node::Fence => self.line("__asm__ volatile(\"\");"),
                 Node::Filled(id) => {
                     self.line(format!("__asm__(\"\" : \"=m\"({}));", self.value(&Value::Temporary(*id))))

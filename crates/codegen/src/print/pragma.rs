@@ -1,4 +1,6 @@
-//! Prints the pragmas of loops.
+//! Prints the pragmas of loops and of teams.
+
+use scopc_frontend::VarId;
 
 use super::Printer;
 use crate::{Operator, Pragma, Reduction, Value};
@@ -21,7 +23,7 @@ impl Printer<'_> {
     }
 
     /// Without `#pragma`.
-    pub(super) fn pragma(&self, pragma: &Pragma) -> String {
+    pub fn pragma(&self, pragma: &Pragma) -> String {
         match pragma {
             Pragma::Unroll(None) => "unroll".into(),
             Pragma::Unroll(Some(count)) => format!("unroll {count}"),
@@ -36,15 +38,27 @@ impl Printer<'_> {
             Pragma::Scan(total) => {
                 format!("omp simd reduction(inscan, +: {})", self.value(&Value::Temporary(*total)))
             }
-            Pragma::Threads { is_dynamic, only_if, team, copied, reductions } => format!(
-                "omp parallel for schedule({}){}{}{}{}",
+            Pragma::Team { only_if, size, copied } => format!(
+                "omp parallel{} num_threads({}){}",
+                clause("if(", only_if.iter().map(|test| self.value(test))),
+                self.value(&Value::Temporary(*size)),
+                self.copies(copied)
+            ),
+            Pragma::Wait => "omp barrier".into(),
+            Pragma::Threads { is_in_team, is_dynamic, only_if, team, copied, reductions } => format!(
+                "omp {}for schedule({}){}{}{}{}",
+                if *is_in_team { "" } else { "parallel " },
                 if *is_dynamic { "dynamic" } else { "static" },
                 clause("if(", only_if.iter().map(|test| self.condition(test))),
                 clause("num_threads(", team.map(|team| self.value(&Value::Temporary(team)))),
-                clause("firstprivate(", copied.iter().map(|id| self.variable(*id).to_owned())),
+                self.copies(copied),
                 self.reductions(reductions),
             ),
         }
+    }
+
+    fn copies(&self, copied: &[VarId]) -> String {
+        clause("firstprivate(", copied.iter().map(|id| self.variable(*id).to_owned()))
     }
 
     fn reductions(&self, reductions: &[Reduction]) -> String {

@@ -12,17 +12,17 @@ const KINDS: [(&str, &str, &str); 3] = [
     (
         "wide",
         "b[i][j] = 0.25f * (a[i - 4][j] + a[i + 4][j] + a[i][j - 4] + a[i][j + 4]);",
-        "8t + i + 4 by 32",
+        "8t - i + 4 by 168",
     ),
     (
         "loop_over_the_radius",
         "{ float s = 0; for (int r = 1; r <= 4; r++) s += a[i - r][j] + a[i + r][j] + a[i][j - r] + a[i][j + r]; b[i][j] = s / 16; }",
-        "8t + i + 4 by 32",
+        "8t - i + 4 by 168",
     ),
     (
         "operands_in_scalars",
         "{ float u = a[i][j], v = u * u / 64; b[i][j] = (a[i - 1][j] + a[i + 1][j] + a[i][j - 1] + a[i][j + 1] + v) / (4 + v); }",
-        "2t + i + 1 by 32",
+        "2t - i + 1 by 96",
     ),
 ];
 
@@ -47,7 +47,7 @@ pub fn trials() -> Vec<Trial> {
             );
         })
     }));
-    all.push(trial("stencils::a_source_in_the_middle_gives_no_diamonds".into(), || {
+    all.push(trial("stencils::a_source_in_the_middle_does_not_mix_rows_and_columns".into(), || {
         let point = "b[i][j] = 0.25f * (a[i - 1][j] + a[i + 1][j] + a[i][j - 1] + a[i][j + 1]);";
         let script = script(&steps("if (n > 0) a[n / 2][n / 2] += t;", point));
         assert!(
