@@ -243,7 +243,48 @@ impl Scheduler<'_> {
         if scope.tiles > 0 || !self.options.choices.allow(Feature::Fusion) {
             return Ok(groups);
         }
-        pair_up(groups, graph, |first, second| self.fused(first, second, dependences, scope))
+        let mut groups =
+            pair_up(groups, graph, |first, second| self.fused(first, second, dependences, scope))?;
+        loop {
+            let before = groups.len();
+            groups = pair_up(groups, graph, |first, second| {
+                self.on_one_thread(first, second, dependences, scope)
+            })?;
+            if groups.len() == before {
+                return Ok(groups);
+            }
+        }
+    }
+
+    /// Gives the lesser group's iterations to the threads that have the same ones of the other, if a loop repeats the two. Apart,
+    /// the team would wait for one thread each time, and then fetch from it what it has written.
+    fn on_one_thread(
+        &self,
+        first: &Group,
+        second: &Group,
+        dependences: &UnionMap,
+        scope: &Scope,
+    ) -> Result<Option<Group>> {
+        let rank = |group: &Group| self.rank(self.lead(&group.statements, scope), scope, &[]);
+        let (lesser, greater) = if rank(first) < rank(second) { (first, second) } else { (second, first) };
+        let mut statements = [&first.statements[..], &second.statements].concat();
+        statements.sort();
+        let is_free =
+            |id: &StmtId| !self.scop.statement(*id).is_opaque && self.scop.statement(*id).reduction.is_none();
+        let ([own], [row, ..]) = (&lesser.band[..], &greater.band[..]) else { return Ok(None) };
+        if scope.limits.is_empty()
+            || rank(lesser) != 1
+            || rank(greater) == 1
+            || !statements.iter().all(is_free)
+            || !self.may_want_threads(&greater.statements, self.work(&greater.statements, scope), scope)
+        {
+            return Ok(None);
+        }
+        let dependences = among(self.scop, dependences, &statements)?;
+        let joined = row.joined(own, 0)?;
+        let is_related = Graph::new(self.scop, &dependences)?.links(&first.statements, &second.statements);
+        let suits = is_related && joined.is_parallel(&dependences)?;
+        Ok(suits.then(|| Group { statements, dependences, band: vec![joined], joint: Joint::Fused }))
     }
 
     fn fused(
