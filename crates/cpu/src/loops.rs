@@ -158,9 +158,9 @@ impl Loops {
         support.extend(keeps_memory.then_some(include_str!("../runtime/keep.c")));
         support.extend(transposes::support(&nodes));
         let [mut hints, endings] =
-            pages::for_blocks(&memory, relay.map(|crew| (crew.size, workspace.scratch)));
+            pages::for_blocks(&memory, crew.as_ref().map(|crew| crew.size), relay.map(|_| workspace.scratch));
         hints.extend(pages::for_arrays(scop, ids, team)?);
-        support.extend((!hints.is_empty()).then_some(pages::SUPPORT));
+        support.extend((!hints.is_empty() || !endings.is_empty()).then_some(pages::SUPPORT));
         let nodes = [hints, nodes, endings].concat();
         Ok(Loops {
             nodes,

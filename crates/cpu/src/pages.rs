@@ -27,6 +27,9 @@ const LEAST_OF_ONE: i128 = LEAST / 8;
 /// The fewest bytes of a block of our own for which huge pages pay, or threads to free it.
 const LARGE_BLOCK: i128 = 8 << 20;
 
+/// The fewest bytes for each thread that `runtime/keep.c` does not keep for the next run.
+const NOT_KEPT: i128 = 2 << 20;
+
 /// A region that fills more arrays is unlikely to find them fresh.
 const MOST_ARRAYS: usize = 8;
 
@@ -156,9 +159,9 @@ pub fn for_arrays(scop: &Scop, ids: &Ids, team: Option<TempId>) -> Result<Option
     Ok(check_ranges(&scop.region, std::slice::from_ref(&node), &[]).is_ok().then_some(node))
 }
 
-/// The code for the region's large blocks, before its loops and after them. In a wavefront, a large team would wait for one page
-/// fault after another. So if there is a `relay`, with its team and its scratch, such a team maps and frees them together.
-pub fn for_blocks(memory: &Memory, relay: Option<(TempId, TempId)>) -> [Vec<Node>; 2] {
+/// The code for the region's large blocks, before its loops and after them. A large `team` frees them together. In a wavefront it
+/// would also wait for one page fault after another, so it maps them together if there is a `relay`, with this scratch.
+pub fn for_blocks(memory: &Memory, team: Option<TempId>, relay: Option<TempId>) -> [Vec<Node>; 2] {
     let at_least = |value: &Value, least, then: Vec<Node>, otherwise| match then.is_empty() {
         true => otherwise,
         false => vec![Node::If {
@@ -167,29 +170,38 @@ pub fn for_blocks(memory: &Memory, relay: Option<(TempId, TempId)>) -> [Vec<Node
             otherwise,
         }],
     };
-    let call = |function, block, bytes: Value, shares: &Value, least| {
+    let call = |function, block, bytes: &Value, shares: &Value| {
         let arguments = vec![Value::Temporary(block), bytes.clone(), shares.clone()];
-        at_least(
-            &bytes,
-            least,
-            vec![Node::Do(Value::Apply(Value::Shared(function).into(), arguments))],
-            Vec::new(),
-        )
+        vec![Node::Do(Value::Apply(Value::Shared(function).into(), arguments))]
     };
     let shared = |function, shares: &Value, least| {
-        let blocks = memory.shared_blocks(least).into_iter();
-        Vec::from_iter(
-            blocks.flat_map(|[block, bytes]| call(function, block, Value::Temporary(bytes), shares, least)),
-        )
+        let each = memory.shared_blocks(least).into_iter().flat_map(|[block, bytes]| {
+            let bytes = &Value::Temporary(bytes);
+            at_least(bytes, least, call(function, block, bytes, shares), Vec::new())
+        });
+        Vec::from_iter(each)
     };
     let alone = shared(&PREPARE, &Value::int(1), LARGE_BLOCK);
-    let Some((team, scratch)) = relay else { return [alone, Vec::new()] };
-    let team = &Value::Temporary(team);
-    let mut together = shared(&PREPARE, team, LEAST_OF_ONE);
-    if let Some([block, each]) = memory.scratch_block(scratch) {
-        let bytes = Value::binary(BinaryOp::Mul, team.clone(), Value::Temporary(each));
-        together.extend(call(&PREPARE, block, bytes, team, LEAST_OF_ONE));
+    let Some(team) = &team.map(Value::Temporary) else { return [alone, Vec::new()] };
+    let all = |each| Value::binary(BinaryOp::Mul, team.clone(), Value::Temporary(each));
+    let mut together = relay.map_or_else(Vec::new, |_| shared(&PREPARE, team, LEAST_OF_ONE));
+    if let Some([block, each]) = relay.and_then(|scratch| memory.scratch_block(scratch)) {
+        together.extend(at_least(
+            &all(each),
+            LEAST_OF_ONE,
+            call(&PREPARE, block, &all(each), team),
+            Vec::new(),
+        ));
     }
-    [(together, alone), (shared(&RELEASE, team, LARGE_BLOCK), Vec::new())]
+    let mut release = shared(&RELEASE, team, LARGE_BLOCK);
+    for [block, each] in memory.private_blocks(NOT_KEPT) {
+        release.extend(at_least(
+            &Value::Temporary(each),
+            NOT_KEPT,
+            call(&RELEASE, block, &all(each), team),
+            Vec::new(),
+        ));
+    }
+    [(together, alone), (release, Vec::new())]
         .map(|(then, otherwise)| at_least(team, CROWD.into(), then, otherwise))
 }

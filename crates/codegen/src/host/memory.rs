@@ -142,9 +142,21 @@ impl Memory {
 
     /// The blocks that are not private to a thread and may have `least` bytes, each with its size.
     pub fn shared_blocks(&self, least: i128) -> Vec<[TempId; 2]> {
+        self.blocks(false, least)
+    }
+
+    /// The same for the temporaries of which each thread has a copy, with the size of one.
+    pub fn private_blocks(&self, least: i128) -> Vec<[TempId; 2]> {
+        self.blocks(true, least)
+    }
+
+    fn blocks(&self, is_private: bool, least: i128) -> Vec<[TempId; 2]> {
         let is_large = |heap: &&Allocation| heap.constant_bytes().is_none_or(|bytes| bytes >= least);
-        let large = self.allocations().filter(|heap| !heap.is_private).filter(is_large);
-        large.map(|heap| [heap.block, heap.size]).collect()
+        let all = self.temporaries.iter().filter_map(|temporary| temporary.heap.as_ref());
+        all.filter(|heap| heap.is_private == is_private)
+            .filter(is_large)
+            .map(|heap| [heap.block, heap.size])
+            .collect()
     }
 
     /// The block of a scratch `pointer`, and the size of one thread's part.
