@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 
 use scopc_codegen::host::{Memory, NewCode};
 use scopc_codegen::{
-    Crew, Ids, Node, Printer, SEAT_BYTES, Scope, Settings, Shared, Strip, TileOf, Tuning, fence, lower,
-    verify,
+    Condition, Crew, Ids, Node, Printer, SEAT_BYTES, Scope, Settings, Shared, Strip, TileOf, Tuning, Value,
+    fence, lower, verify,
 };
 use scopc_sched::{Checked, Loop, Step, Tree};
 use scopc_scop::Result;
@@ -74,6 +74,8 @@ pub struct Loops {
     team: Option<Team>,
     /// Absent if the new code runs at all sizes.
     pays: Option<Pays>,
+    /// As [`Crew::needs`].
+    needs: Vec<Condition>,
     wide: wide::Functions,
     support: Vec<&'static str>,
 }
@@ -112,6 +114,7 @@ impl Loops {
             weighs_sizes,
             has_cuts: Cell::new(false),
             has_relay: Cell::new(false),
+            needs: RefCell::default(),
         });
         let tuning = Some(Tuning { products, strips, scratch, team: crew.as_ref(), is_lean });
         let lower = &|checked: &Checked, tree: &Tree| lower(checked, tree, ids, tuning);
@@ -167,6 +170,7 @@ impl Loops {
             memory,
             team: team.map(|id| Team::new(id, scop, tree, weighs_sizes, settings.has_pragmas)).transpose()?,
             pays: gains.map(|gains| Pays::new(scop, tree, &gains)).transpose()?,
+            needs: crew.map(|crew| crew.needs.into_inner()).unwrap_or_default(),
             wide,
             support,
         })
@@ -183,7 +187,8 @@ impl NewCode for Loops {
     }
 
     fn size_tests(&self, printer: &Printer) -> Vec<String> {
-        self.pays.iter().flat_map(|pays| pays.tests(printer)).collect()
+        let needs = self.needs.iter().map(|test| printer.value(&Value::Test(test.clone())));
+        needs.chain(self.pays.iter().flat_map(|pays| pays.tests(printer))).collect()
     }
 
     fn needs_team(&self) -> bool {

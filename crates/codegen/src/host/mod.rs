@@ -31,7 +31,7 @@ pub trait NewCode {
         None
     }
 
-    /// The tests that the sizes are large enough for it to beat the original.
+    /// The tests that the sizes are large enough for it, and for it to beat the original.
     fn size_tests(&self, _: &Printer) -> Vec<String> {
         Vec::new()
     }

@@ -15,20 +15,20 @@ mod strip;
 mod tile;
 mod unroll;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
 pub use load::Load;
 pub use relay::SEAT_BYTES;
 use scopc_frontend::{Access, Region};
-use scopc_isl::{Id, Map, MultiUnionPwAff, PwAff, Schedule, Set, Space, UnionPwAff, UnionSet, ast};
+use scopc_isl::{Id, LoopType, Map, MultiUnionPwAff, PwAff, Schedule, Set, Space, UnionPwAff, UnionSet, ast};
 use scopc_sched::product::Product;
 use scopc_sched::{Checked, Instances, Leaf, Loop, Row, Run, Step, Store, Tree, promote};
 use scopc_scop::{Error, Result, Scop, StmtId};
 pub use strip::{Strip, StripCode, StripCopy};
 
 use crate::convert::Converter;
-use crate::{Atom, CounterId, Element, For, Ids, Instance, Int, Node, TempId, Value, body, range};
+use crate::{Atom, Condition, CounterId, Element, For, Ids, Instance, Int, Node, TempId, Value, body, range};
 
 /// A bound on parameters from which it is taken for the range of a type.
 const LARGE: i64 = 1 << 24;
@@ -68,6 +68,8 @@ pub struct Crew {
     pub weighs_sizes: bool,
     pub has_cuts: Cell<bool>,
     pub has_relay: Cell<bool>,
+    /// What the code takes for granted of the sizes. The original has to run where one fails.
+    pub needs: RefCell<Vec<Condition>>,
 }
 
 /// The loops of `tree`, which is the schedule or a part of its outermost sequence.
@@ -118,7 +120,14 @@ pub fn lower_within(
     }
     lowering.nodes(
         tree,
-        &Place { outer: Vec::new(), is_shared: false, line: None, domains, context: context.clone() },
+        &Place {
+            outer: Vec::new(),
+            is_shared: false,
+            has_edges: false,
+            line: None,
+            domains,
+            context: context.clone(),
+        },
     )
 }
 
@@ -164,6 +173,8 @@ struct Place {
     outer: Vec<CounterId>,
     /// Whether it is inside one thread's share of a nest.
     is_shared: bool,
+    /// Whether it is inside the tiles of a stencil with statements for its edges.
+    has_edges: bool,
     /// Present if it is a line of a wavefront.
     line: Option<Line>,
     /// The instances that run here.
@@ -185,7 +196,7 @@ impl Place {
         }
         // Its divisions say what the inequalities do not.
         let context = if hull.remove_divs()?.is_subset(&hull)? && !hull.is_empty()? { context } else { hull };
-        Ok(Place { outer: Vec::new(), is_shared: false, line: None, domains, context })
+        Ok(Place { outer: Vec::new(), is_shared: false, has_edges: false, line: None, domains, context })
     }
 
     /// Those of `tree` that run here.
@@ -308,9 +319,12 @@ impl<'a> Lowering<'a> {
         )?)?;
         let mark = Id::new(&input.loops.len().to_string())?;
         input.loops.push((level, around.len(), self.stem(inner)));
+        // Each edge lies in other steps of a tile, and each of their orders would get its own copy of the loops inside.
+        let is_whole = place.has_edges && matches!(inner.body, Tree::Sequence(_)) && around.is_empty();
         body.insert_partial_schedule(&band)?
             .root()?
             .child(0)?
+            .band_set_loop_type(0, if is_whole { LoopType::Atomic } else { LoopType::Default })?
             .insert_mark(&mark)?
             .schedule()
             .map(Some)
