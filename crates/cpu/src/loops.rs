@@ -74,7 +74,7 @@ pub struct Loops {
     team: Option<Team>,
     /// Absent if the new code runs at all sizes.
     pays: Option<Pays>,
-    /// As [`Crew::needs`].
+    /// As [`Tuning::needs`].
     needs: Vec<Condition>,
     wide: wide::Functions,
     support: Vec<&'static str>,
@@ -114,9 +114,9 @@ impl Loops {
             weighs_sizes,
             has_cuts: Cell::new(false),
             has_relay: Cell::new(false),
-            needs: RefCell::default(),
         });
-        let tuning = Some(Tuning { products, strips, scratch, team: crew.as_ref(), is_lean });
+        let needs = RefCell::default();
+        let tuning = Some(Tuning { needs: &needs, products, strips, scratch, team: crew.as_ref(), is_lean });
         let lower = &|checked: &Checked, tree: &Tree| lower(checked, tree, ids, tuning);
         let for_any_team = crew.as_ref().map(|crew| crowd::code(checked, settings, crew.size, lower));
         let mut nodes = for_any_team.transpose()?.flatten().map_or_else(|| lower(checked, tree), Ok)?;
@@ -170,7 +170,7 @@ impl Loops {
             memory,
             team: team.map(|id| Team::new(id, scop, tree, weighs_sizes, settings.has_pragmas)).transpose()?,
             pays: gains.map(|gains| Pays::new(scop, tree, &gains)).transpose()?,
-            needs: crew.map(|crew| crew.needs.into_inner()).unwrap_or_default(),
+            needs: needs.into_inner(),
             wide,
             support,
         })

@@ -5,6 +5,7 @@
 //! loops over tiles convex and the builder's problems small, and it lets a full tile have its own code.
 
 mod diamond;
+mod edges;
 mod fold;
 mod load;
 mod numbering;
@@ -18,6 +19,7 @@ mod unroll;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
+use edges::Edges;
 pub use load::Load;
 pub use relay::SEAT_BYTES;
 use scopc_frontend::{Access, Region};
@@ -28,7 +30,10 @@ use scopc_scop::{Error, Result, Scop, StmtId};
 pub use strip::{Strip, StripCode, StripCopy};
 
 use crate::convert::Converter;
-use crate::{Atom, Condition, CounterId, Element, For, Ids, Instance, Int, Node, TempId, Value, body, range};
+use crate::{
+    Atom, Condition, CounterId, Element, For, Ids, Instance, Int, Node, TempId, Value, body, open_condition,
+    range,
+};
 
 /// A bound on parameters from which it is taken for the range of a type.
 const LARGE: i64 = 1 << 24;
@@ -54,6 +59,8 @@ pub struct Tuning<'a> {
     pub scratch: &'a dyn Fn(i128) -> TempId,
     /// Absent if loops with threads stay as they are scheduled.
     pub team: Option<&'a Crew>,
+    /// It gets what the code takes for granted of the sizes. The original has to run where one fails.
+    pub needs: &'a RefCell<Vec<Condition>>,
     /// Whether short code matters more than a version for full tiles.
     pub is_lean: bool,
 }
@@ -68,8 +75,6 @@ pub struct Crew {
     pub weighs_sizes: bool,
     pub has_cuts: Cell<bool>,
     pub has_relay: Cell<bool>,
-    /// What the code takes for granted of the sizes. The original has to run where one fails.
-    pub needs: RefCell<Vec<Condition>>,
 }
 
 /// The loops of `tree`, which is the schedule or a part of its outermost sequence.
@@ -84,7 +89,14 @@ pub fn lower(checked: &Checked, tree: &Tree, ids: &Ids, tuning: Option<Tuning>) 
     let statements = statements.collect::<Result<_>>()?;
     let mut lowering = Lowering { stores: checked.stores(), statements, tuning, ..Lowering::new(scop, ids) };
     lowering.count_loops(tree, 0);
-    let mut nodes = lowering.nodes(tree, &Place::whole(scop)?)?;
+    let mut place = Place::whole(scop)?;
+    if let Some(tuning) = tuning {
+        let Edges { statements, sizes } = Edges::of(scop, tree)?;
+        let needs = open_condition(&scop.region, &sizes, &place.context)?;
+        tuning.needs.borrow_mut().extend((needs != Condition::Always(true)).then_some(needs));
+        (lowering.with_edges, place.context) = (statements, place.context.intersect(&sizes)?);
+    }
+    let mut nodes = lowering.nodes(tree, &place)?;
     fold::finish(scop, checked.stores(), &mut nodes)?;
     range::check(&scop.region, &nodes, &[])?;
     Ok(nodes)
@@ -120,14 +132,7 @@ pub fn lower_within(
     }
     lowering.nodes(
         tree,
-        &Place {
-            outer: Vec::new(),
-            is_shared: false,
-            has_edges: false,
-            line: None,
-            domains,
-            context: context.clone(),
-        },
+        &Place { outer: Vec::new(), is_shared: false, line: None, domains, context: context.clone() },
     )
 }
 
@@ -146,6 +151,8 @@ struct Lowering<'a> {
     statements: HashMap<StmtId, (Node, Option<Map>)>,
     /// For each statement, the number of loops around its innermost tile.
     outside_tiles: HashMap<StmtId, usize>,
+    /// As [`Edges::statements`].
+    with_edges: Vec<StmtId>,
     call: Option<Call<'a>>,
     tuning: Option<Tuning<'a>>,
 }
@@ -173,8 +180,6 @@ struct Place {
     outer: Vec<CounterId>,
     /// Whether it is inside one thread's share of a nest.
     is_shared: bool,
-    /// Whether it is inside the tiles of a stencil with statements for its edges.
-    has_edges: bool,
     /// Present if it is a line of a wavefront.
     line: Option<Line>,
     /// The instances that run here.
@@ -196,7 +201,7 @@ impl Place {
         }
         // Its divisions say what the inequalities do not.
         let context = if hull.remove_divs()?.is_subset(&hull)? && !hull.is_empty()? { context } else { hull };
-        Ok(Place { outer: Vec::new(), is_shared: false, has_edges: false, line: None, domains, context })
+        Ok(Place { outer: Vec::new(), is_shared: false, line: None, domains, context })
     }
 
     /// Those of `tree` that run here.
@@ -231,6 +236,7 @@ impl<'a> Lowering<'a> {
             stores: &[],
             statements: HashMap::new(),
             outside_tiles: HashMap::new(),
+            with_edges: Vec::new(),
             call: None,
             tuning: None,
         }
@@ -319,8 +325,10 @@ impl<'a> Lowering<'a> {
         )?)?;
         let mark = Id::new(&input.loops.len().to_string())?;
         input.loops.push((level, around.len(), self.stem(inner)));
-        // Each edge lies in other steps of a tile, and each of their orders would get its own copy of the loops inside.
-        let is_whole = place.has_edges && matches!(inner.body, Tree::Sequence(_)) && around.is_empty();
+        // The steps of a tile with edges stay one loop.
+        let is_whole = matches!(inner.body, Tree::Sequence(_))
+            && around.is_empty()
+            && inner.body.statements().iter().all(|id| self.with_edges.contains(id));
         body.insert_partial_schedule(&band)?
             .root()?
             .child(0)?

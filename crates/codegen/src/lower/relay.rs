@@ -3,14 +3,13 @@
 //! A line is all tiles with the same first counter, or the same first two if there are more. Threads take lines in an order
 //! that has each after its predecessors, and each tile waits for its own predecessors. `cpu/runtime/relay.c` has the waiting.
 
-use scopc_isl::{Set, Space};
-use scopc_sched::{Leaf, Loop, Relay, Row, Run, Step, Tree};
-use scopc_scop::{Result, Statement};
+use scopc_sched::{Relay, Run, Tree};
+use scopc_scop::Result;
 
 use super::numbering::Numbering;
 use super::share::{bind, set};
 use super::{Level, Line, Lowering, Place, Unit, fold, tile};
-use crate::{Condition, For, Int, Node, Shared, TempId, Value, declared, open_condition};
+use crate::{For, Int, Node, Shared, TempId, Value, declared, open_condition};
 
 /// The bytes of each thread's `struct scopc_seat`.
 pub const SEAT_BYTES: i128 = 256;
@@ -53,11 +52,6 @@ impl Lowering<'_> {
         let Some(relay) = Relay::of(self.scop, top, &inside.instances(top)?, self.stores, outer)? else {
             return Ok(None);
         };
-        let sizes = self.sizes_with_an_inside(top)?;
-        inside.has_edges = sizes.is_some();
-        let sizes = sizes.map_or_else(|| Set::universe(&Space::unit()?), Ok)?;
-        let needs = open_condition(&self.scop.region, &sizes, &Place::whole(self.scop)?.context)?;
-        inside.context = inside.context.intersect(&sizes)?;
         let levels =
             Vec::from_iter(relay.lines.iter().map(|inner| Level { inner, counter: self.ids.counter() }));
         let mut axes = tile::axes(&levels);
@@ -97,33 +91,6 @@ impl Lowering<'_> {
             vec![Node::For(For { run: Run::UnevenThreads, ..turns })],
         ];
         team.has_relay.set(true);
-        team.needs.borrow_mut().extend((needs != Condition::Always(true)).then_some(needs));
         Ok(Some(self.unit(domain, place, &inside, vec![Node::Block(code.concat())])))
-    }
-
-    /// If a stencil has statements for its edges, the sizes at which the others have instances. The tiles of all sizes would
-    /// have no convex bounds, and each case would get its own copy of the code.
-    fn sizes_with_an_inside(&self, top: &Tree) -> Result<Option<Set>> {
-        let is_skewed = |(leaf, loops): &(&Leaf, Vec<&Loop>)| {
-            let mixes =
-                |row: &Row| row.slope(leaf.statement).iter().filter(|factor| **factor != 0).count() > 1;
-            loops.iter().any(|inner| matches!(&inner.step, Step::Tile(row, _) if mixes(row)))
-        };
-        let leaves = top.leaves();
-        let statements = Vec::from_iter(top.statements().into_iter().map(|id| self.scop.statement(id)));
-        let deepest = statements.iter().map(|one| one.iterators.len()).max();
-        let inner =
-            Vec::from_iter(statements.iter().copied().filter(|one| Some(one.iterators.len()) == deepest));
-        if inner.len() == statements.len()
-            || !leaves.iter().any(is_skewed)
-            || leaves.iter().any(|(leaf, _)| leaf.product.is_some())
-        {
-            return Ok(None);
-        }
-        let hull = |statements: &[&Statement]| {
-            let mut each = statements.iter().map(|one| one.domain.params()?.remove_divs());
-            each.try_fold(Set::empty(&Space::unit()?)?, |all, own| all.union(&own?))?.simple_hull()
-        };
-        Ok(Some(hull(&inner)?.gist(&hull(&statements)?)?))
     }
 }

@@ -15,10 +15,13 @@ pub fn trials() -> Vec<Trial> {
         a_sweep_in_place_gets_whole_tiles_in_the_cache_and_beyond,
         a_factorisation_in_the_cache_gets_blocks,
         a_large_team_maps_and_frees_its_temporaries,
+        stencils_start_concurrently_in_short_code,
+        nests_share_one_team,
+        a_large_team_cuts_the_depth_of_a_product,
     ]
 }
 
-/// The new code of a program, after it has run on so many `threads`.
+/// The new code of a program, after it has run on each of these numbers of `threads`.
 fn checked(name: &str, flags: &str, threads: &str) -> String {
     let (folder, file) = (Folder::new(), path(name));
     let new = scopc(&format!("compile --strict --cpu avx512 {flags}"), &file).exits(0).stdout;
@@ -26,8 +29,11 @@ fn checked(name: &str, flags: &str, threads: &str) -> String {
         "-O1 -march=native -ffp-contract=off -fopenmp -fsanitize=address,undefined -fno-sanitize-recover=all";
     let build = format!("{build} {flags} -I {}", file.parent().unwrap().display());
     cc(&build, &folder.write("new.c", &new), &folder.path("new")).exits(0);
-    let ran = run(Command::new(folder.path("new")).env("OMP_NUM_THREADS", threads)).exits(0);
-    assert_eq!(ran.stdout, reference(flags, &file));
+    let expected = reference(flags, &file);
+    for count in threads.split(',') {
+        let ran = run(Command::new(folder.path("new")).env("OMP_NUM_THREADS", count)).exits(0);
+        assert_eq!(ran.stdout, expected, "{count} threads");
+    }
     new
 }
 
@@ -88,4 +94,28 @@ fn a_factorisation_in_the_cache_gets_blocks() {
 fn a_large_team_maps_and_frees_its_temporaries() {
     let code = checked("polybench/nussinov.c", "", "17");
     assert!(code.contains("scopc_will_use(") && code.contains("scopc_has_used("));
+}
+
+/// Each team takes diamonds of another size.
+fn stencils_start_concurrently_in_short_code() {
+    let code = checked("tests/programs/large/edges.c", "", "1,3,9,40");
+    assert_eq!(having(&code, "= scopc_diamond("), [true; 4]);
+    assert!(code.lines().count() < 2500, "{} lines", code.lines().count());
+}
+
+fn nests_share_one_team() {
+    let name = "tests/programs/large/teams.c";
+    let code = checked(name, "", "1,2,5");
+    assert_eq!(having(&code, "#pragma omp barrier"), [true; 2]);
+    assert_eq!(code.matches("#pragma omp parallel if(").count(), 2);
+    // The threads of a sum also start it and finish it.
+    let script = scopc("dump script --cpu avx512", path(name)).exits(0).stdout;
+    assert!(script.contains("split S_1 | S_3 | S_4: inside the tile"), "{script}");
+}
+
+fn a_large_team_cuts_the_depth_of_a_product() {
+    for kernel in ["gemm", "symm"] {
+        let code = checked(&format!("polybench/{kernel}.c"), "", "17");
+        assert!(code.contains("has_layers = team >= 16"), "{kernel}");
+    }
 }
