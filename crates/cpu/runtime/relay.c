@@ -57,7 +57,8 @@ __attribute__((__weak__)) long scopc_choose_diamonds(long scopc_team_size, long 
   double scopc_best = 0;
   for (scopc_grains = scopc_most; scopc_grains > 0; scopc_grains--) {
     double scopc_side = (double)(scopc_grains * scopc_grain);
-    double scopc_waves = 1 + scopc_height / scopc_side, scopc_lines = (1 + 2 * scopc_across / scopc_side) / 2;
+    double scopc_waves = 1 + scopc_height / scopc_side;
+    double scopc_lines = 2 * scopc_across > scopc_side ? (1 + 2 * scopc_across / scopc_side) / 2 : 1;
     /* A line can start when those below it are one tile ahead, so several waves run together. */
     double scopc_depth = scopc_step ? 1 + scopc_along / ((double)scopc_step + scopc_side / 2) : 1;
     double scopc_ready = scopc_lines * scopc_waves * scopc_depth / (scopc_waves + scopc_depth - 1);

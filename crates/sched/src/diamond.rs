@@ -88,11 +88,19 @@ impl Scheduler<'_> {
     }
 }
 
-/// The side of a diamond that touches as many rows as a tile along `time` and `space` does.
-pub fn side(time: &Side, space: &Side, mirror: &Row, lead: StmtId) -> i64 {
+/// `mirror` with the side of a diamond that touches as many rows as a tile along `time` and `space` does, unless one is `forced`.
+pub fn sized(
+    mirror: Row,
+    [time, space]: [&Side; 2],
+    lead: StmtId,
+    forced: Option<i64>,
+) -> Result<(Row, i64)> {
     let at = time.row.source_loop(lead).expect("time is a loop");
     let lean = (mirror.slope(lead)[at] + space.row.slope(lead)[at]) as f64 / time.row.slope(lead)[at] as f64;
-    at_least(space.size + lean / 2.0 * time.size.min(time.span), DIVISIONS)
+    let side = forced.unwrap_or(at_least(space.size + lean / 2.0 * time.size.min(time.span), DIVISIONS));
+    // A short line then lies in one diamond, and its sweeps stay whole.
+    let delay = if space.is_inner { -side / 2 } else { 0 };
+    Ok((Row::default().joined(&mirror, delay)?, side))
 }
 
 /// The loops of a statement that the tiles along two rows lie in, if they are diamonds.

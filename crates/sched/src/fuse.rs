@@ -203,8 +203,7 @@ impl Scheduler<'_> {
         };
         let mut at = 1;
         while let Some([first, second]) = groups.get(at - 1..=at).filter(|_| scope.tiles == 0) {
-            let mut statements = [&first.statements[..], &second.statements].concat();
-            statements.sort();
+            let statements = first.with(second);
             let is_free = |group: &Group| !group.band.is_empty() && group.joint == Joint::Given;
             let is_alike =
                 |id| loops(id) == loops(&statements[0]) && self.scop.statement(*id).reduction.is_none();
@@ -267,8 +266,7 @@ impl Scheduler<'_> {
     ) -> Result<Option<Group>> {
         let rank = |group: &Group| self.rank(self.lead(&group.statements, scope), scope, &[]);
         let (lesser, greater) = if rank(first) < rank(second) { (first, second) } else { (second, first) };
-        let mut statements = [&first.statements[..], &second.statements].concat();
-        statements.sort();
+        let statements = first.with(second);
         let is_free =
             |id: &StmtId| !self.scop.statement(*id).is_opaque && self.scop.statement(*id).reduction.is_none();
         let ([own], [row, ..]) = (&lesser.band[..], &greater.band[..]) else { return Ok(None) };
@@ -294,8 +292,7 @@ impl Scheduler<'_> {
         dependences: &UnionMap,
         scope: &Scope,
     ) -> Result<Option<Group>> {
-        let mut statements = [&first.statements[..], &second.statements].concat();
-        statements.sort();
+        let statements = first.with(second);
         let ours = self.footprints(&first.statements, scope);
         let theirs = self.footprints(&second.statements, scope);
         let shared: Vec<_> =

@@ -112,6 +112,15 @@ pub(crate) enum Joint {
     Strips,
 }
 
+impl Group {
+    /// Its statements and those of `other`, in the order of the source.
+    pub fn with(&self, other: &Group) -> Vec<StmtId> {
+        let mut statements = [&self.statements[..], &other.statements].concat();
+        statements.sort();
+        statements
+    }
+}
+
 pub(crate) struct Groups {
     pub groups: Vec<Group>,
     /// The loops of those with no band that are products or have been kept, by their first statement.

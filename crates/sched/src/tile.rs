@@ -137,10 +137,8 @@ impl Scheduler<'_> {
             && part.is_none()
             && !sides[1].is_inner
             && (sides.len() == 2 || !self.fits(group, &sides, scope));
-        let mirror = mirror.map(|row| {
-            let side = forced.unwrap_or_else(|| diamond::side(&sides[0], &sides[1], &row, lead));
-            (row, side)
-        });
+        let mirror =
+            mirror.map(|row| diamond::sized(row, [&sides[0], &sides[1]], lead, forced)).transpose()?;
         let mut rows: Vec<_> = sides.into_iter().map(|side| (side.row, side.size as i64)).collect();
         if let [_, (middle, whole), _] = &rows[..] {
             rows.extend(part.filter(|part| part < whole).map(|part| (middle.clone(), part)));

@@ -155,8 +155,7 @@ impl Mapper<'_> {
         let is_regrouped =
             |group: &Group| group.statements.iter().any(is_scalar_sum) || self.is_one_reduction(group, scope);
         let count = first.band.len();
-        let mut statements = [&first.statements[..], &second.statements].concat();
-        statements.sort();
+        let statements = first.with(second);
         // Sums into different scalars can share a pass over their data.
         let are_sums =
             statements.iter().all(is_scalar_sum) && !shares_an_accumulator(self.scheduler.scop, &statements);
