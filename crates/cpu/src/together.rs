@@ -5,7 +5,7 @@
 //! when they come to a nest.
 
 use scopc_codegen::host::THREAD;
-use scopc_codegen::{Atom, Condition, CounterId, For, Node, Pragma, Relation, Value};
+use scopc_codegen::{Condition, CounterId, For, Node, Pragma, Relation, Value};
 use scopc_frontend::{BinaryOp, VarId};
 
 use crate::openmp::{Touched, is_copied};
@@ -153,39 +153,48 @@ fn tests(nodes: &[Node]) -> Option<Vec<Value>> {
     Some(all)
 }
 
-/// `nodes` in one team, if that saves a start.
-fn in_team(context: &Context, nodes: &[Node]) -> Option<Vec<Node>> {
-    let size = context.team.filter(|_| starts(nodes) > 1)?;
-    let tests = tests(nodes).unwrap_or_default();
-    let mut is_known = tests.len() <= MOST_TESTS;
-    let mut changed = Vec::new();
-    let mut unknown = Vec::new();
-    tests.iter().for_each(|test| Node::Do(test.clone()).atoms(&mut |atom| unknown.push(atom.clone())));
+/// Whether the counters that `nodes` set are their own, and neither the `tests` nor what follows can use those.
+fn is_closed(nodes: &[Node], tests: &[Value]) -> bool {
+    let mut is_closed = !nodes.iter().any(|node| matches!(node, Node::Bind { .. } | Node::Define(_)));
     let mut own = Vec::new();
     for node in nodes {
         node.each(&mut |node| match node {
-            Node::Bind { counter, .. } => {
-                is_known &= !unknown.contains(&Atom::Counter(*counter));
-                own.push(Value::Int(counter.int()));
-            }
-            Node::Do(value) if let Some(counter @ Value::Int(_)) = value.target() => {
-                is_known &= own.contains(counter)
-            }
-            Node::For(For { pragma: Some(pragma), .. })
-                if let Pragma::Threads { reductions, .. } = &**pragma =>
-            {
-                changed.extend(reductions.iter().flat_map(|one| one.accumulators.iter().cloned()))
+            Node::Bind { counter, .. } => own.push(*counter),
+            Node::Do(value) if let Some(Value::Int(counter)) = value.target() => {
+                is_closed &= own.iter().any(|own| own.int() == *counter)
             }
             _ => {}
         });
     }
-    // What follows may use the counters that the list itself binds.
-    if !is_known || nodes.iter().any(|node| matches!(node, Node::Bind { .. } | Node::Define(_))) {
+    is_closed && !tests.iter().any(|test| own.iter().any(|counter| test.mentions(*counter)))
+}
+
+/// Those of the nests in `nodes`, which the team has to share.
+fn accumulators(nodes: &[Node]) -> Vec<&Value> {
+    let mut all = Vec::new();
+    for node in nodes {
+        node.each(&mut |node| {
+            if let Some(Pragma::Threads { reductions, .. }) =
+                nest(node).and_then(|inner| inner.pragma.as_deref())
+            {
+                all.extend(reductions.iter().flat_map(|one| &one.accumulators));
+            }
+        });
+    }
+    all
+}
+
+/// `nodes` in one team, if that saves a start.
+fn in_team(context: &Context, nodes: &[Node]) -> Option<Vec<Node>> {
+    let size = context.team.filter(|_| starts(nodes) > 1)?;
+    let tests = tests(nodes).unwrap_or_default();
+    if tests.len() > MOST_TESTS || !is_closed(nodes, &tests) {
         return None;
     }
+    let summed = accumulators(nodes);
     let touched = Touched::by(nodes);
     let is_changed = |id: VarId| {
-        changed.contains(&Value::Variable(id))
+        summed.contains(&&Value::Variable(id))
             || touched.targets.iter().any(|place| scalar(place) == Some(id))
     };
     let copied =

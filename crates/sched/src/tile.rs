@@ -95,7 +95,8 @@ impl Scheduler<'_> {
         if shared != 1 && !wants_locality {
             return Ok(None);
         }
-        let mirror = if shared == 2 && !is_chosen { self.mirror(group, scope)? } else { None };
+        let is_free = sides.iter().take(2).all(|side| self.chosen_size(&side.row, group, scope).is_none());
+        let mirror = if shared == 2 && is_free { self.mirror(group, scope)? } else { None };
         let is_slanted = shared == 2 && mirror.is_none();
         let mut part = None;
         if let Some(size) = forced {

@@ -1,9 +1,9 @@
 //! Asks isl's scheduler for a band, which may skew, shift and reverse loops.
 
-use std::collections::BTreeSet;
+mod edges;
 
 use scopc_isl::{
-    Dim, Id, Map, NodeKind, PwAff, Result, ScheduleConstraints, Set, Space, USUAL_COEFFICIENT, UnionMap, Val,
+    Dim, Id, Map, NodeKind, PwAff, Result, ScheduleConstraints, Set, USUAL_COEFFICIENT, UnionMap,
     with_budget, with_coefficients,
 };
 use scopc_scop::{Scop, StmtId};
@@ -19,9 +19,6 @@ const EDGE_BUDGET: u64 = 3 * BUDGET;
 /// A constant above this is taken for a size, and not for a distance.
 const LARGEST_OFFSET: i64 = 16;
 
-/// The most sizes that get a parameter each.
-const MOST_SIZES: usize = 6;
-
 /// The number of loops from which an exact search takes seconds.
 const DEEP: usize = 4;
 
@@ -32,11 +29,11 @@ const SIZE: &str = "a size";
 pub fn band(scop: &Scop, statements: &[StmtId], dependences: &UnionMap) -> Vec<Row> {
     let rows = with_budget(BUDGET, || search(scop, statements, dependences)).unwrap_or_default();
     let deepest = statements.iter().map(|id| scop.statement(*id).iterators.len()).max().unwrap_or(0);
-    let far = || match rows.len() < deepest && has_edges(scop, statements, dependences, deepest)? {
-        true => with_named_sizes(scop, statements, dependences, deepest),
-        false => Ok(Vec::new()),
-    };
-    with_budget(EDGE_BUDGET, far).ok().filter(|far| far.len() > rows.len()).unwrap_or(rows)
+    if rows.len() == deepest {
+        return rows;
+    }
+    let far = with_budget(EDGE_BUDGET, || edges::band(scop, statements, dependences, deepest));
+    far.ok().filter(|far| far.len() > rows.len()).unwrap_or(rows)
 }
 
 fn search(scop: &Scop, statements: &[StmtId], dependences: &UnionMap) -> Result<Vec<Row>> {
@@ -66,82 +63,6 @@ fn search(scop: &Scop, statements: &[StmtId], dependences: &UnionMap) -> Result<
         true => attempt(&|pairs| without_sizes(pairs)?.intersect(&shifts(pairs)?.0)),
         false => Ok(rows),
     }
-}
-
-/// Whether the `deepest` statements are a stencil, and there are others.
-fn has_edges(scop: &Scop, statements: &[StmtId], dependences: &UnionMap, deepest: usize) -> Result<bool> {
-    let inner = Vec::from_iter(
-        statements.iter().copied().filter(|id| scop.statement(*id).iterators.len() == deepest),
-    );
-    Ok(inner.len() < statements.len() && lean(&inner, &graph::among(scop, dependences, &inner)?)? > Some(0))
-}
-
-/// The band with a parameter for each large constant, by which a row can shift the statements at a stencil's far edges.
-fn with_named_sizes(
-    scop: &Scop,
-    statements: &[StmtId],
-    dependences: &UnionMap,
-    deepest: usize,
-) -> Result<Vec<Row>> {
-    let name = |size: i64| format!("{SIZE} of {size}");
-    let mut constants = BTreeSet::new();
-    for pairs in dependences.maps()? {
-        for inequality in pairs.wrap()?.inequalities()?.concat() {
-            constants.extend(inequality.constant()?.to_i64()?.map(i64::abs));
-        }
-    }
-    // A corner of a grid has the sum of two sizes.
-    let parts = |sizes: &[i64], constant: i64| {
-        let mut sums = sizes.iter().flat_map(|a| sizes.iter().map(|b| [*a, *b]));
-        sums.find(|[a, b]| (constant.abs() - a - b).abs() <= LARGEST_OFFSET)
-    };
-    let mut sizes = vec![0];
-    for constant in constants.into_iter().take_while(|constant| *constant < i64::from(i32::MAX)) {
-        sizes.extend(parts(&sizes, constant).is_none().then_some(constant));
-        if sizes.len() > MOST_SIZES {
-            return Ok(Vec::new());
-        }
-    }
-    if sizes.len() == 1 {
-        return Ok(Vec::new());
-    }
-    let mut general = UnionMap::empty()?;
-    for pairs in dependences.maps()? {
-        if pairs.dim(Dim::In)? == deepest
-            && let Some(all) = as_box(&pairs)?
-        {
-            general = general.add_map(&all)?;
-            continue;
-        }
-        let own = with_constants(&pairs, &mut |rest, constant| {
-            let space = rest.domain_space()?;
-            let mut sum = rest.add(&PwAff::constant(&space, constant)?)?;
-            let mut are_large = Set::universe(&space)?;
-            for size in parts(&sizes, constant).into_iter().flatten().filter(|size| *size > 0) {
-                let named = PwAff::parameter(&space, &name(size))?;
-                let excess = named.sub(&PwAff::constant(&space, size)?)?;
-                sum = sum.add(&excess.scale(&Val::int(constant.signum())?)?)?;
-                are_large = are_large.intersect(&named.gt_set(&PwAff::constant(&space, LARGEST_OFFSET)?)?)?;
-            }
-            are_large.intersect(&sum.nonneg_set()?)
-        })?;
-        general = general.add_map(&own)?;
-    }
-    let with_values = |function: &PwAff| {
-        sizes[1..].iter().try_fold(function.clone(), |function, size| {
-            let space = function.domain_space()?;
-            let excess = PwAff::parameter(&space, &name(*size))?.sub(&PwAff::constant(&space, *size)?)?;
-            // That parameter is then the first.
-            let first = function.align_params(&Space::unit()?.add_param(&Id::new(&name(*size))?)?)?;
-            let factor = first.only_piece()?.expect("a row is affine").coefficient(Dim::Param, 0)?;
-            function.sub(&excess.scale(&factor)?)
-        })
-    };
-    let each = outermost(scop, statements, &general)?.into_iter().map(|row| {
-        let functions = statements.iter().map(|id| Ok((*id, with_values(row.function(*id))?)));
-        Ok(Row::of_functions(functions.collect::<Result<Vec<_>>>()?)?.0)
-    });
-    each.collect()
 }
 
 /// The most that a row has to be skewed, if all `dependences` are short.
