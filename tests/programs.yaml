@@ -137,7 +137,7 @@ memory_calls:
 min_max_macro_bounds:
   - 8 new, 0 fallback; i*
 modulo_time_buffer:
-  - 8 new, 0 fallback; lines of t* i, i*
+  - 8 new, 0 fallback; lines of i and i*, i*
 multiple_regions:
   - 24 new, 0 fallback; i*
   - 8 new, 0 fallback; i* j
@@ -198,7 +198,7 @@ preprocessor_in_region:
   - 8 new, 0 fallback; i* j
 recurrences:
   - 6 new, 0 fallback; lines of i* j
-  - 6 new, 0 fallback; lines of t and i* j, j* i
+  - 6 new, 0 fallback; lines of i and i* j, j* i
   - 6 new, 0 fallback; lines of i* j
 reduction_sum_max:
   - 8 new, 0 fallback; j* i
@@ -223,10 +223,10 @@ scans:
   - 1 new, 1 fallback; i* t
   - 1 new, 1 fallback; i*
 short_loops:
-  - 4 new, 0 fallback; lines of t and i* j
+  - 4 new, 0 fallback; lines of i and i* j
   - 4 new, 0 fallback; i* j u v
   - 4 new, 0 fallback; i* j
-  - 4 new, 0 fallback; lines of t and i* j
+  - 4 new, 0 fallback; lines of i and i* j
 side_effect_calls:
   - 8 new, 0 fallback; no tiles
 skewed_subscripts:
@@ -234,7 +234,7 @@ skewed_subscripts:
 spellings:
   - 4 new, 0 fallback; i* j
   - 4 new, 0 fallback; i* j
-  - 1 new, 3 fallback; lines of t and i* j
+  - 1 new, 3 fallback; lines of i and i* j
   - 2 new, 2 fallback; j* t i
   - 3 new, 1 fallback; left* i
   - 4 new, 0 fallback; lines of ii and i* j

@@ -199,11 +199,12 @@ fn in_team(context: &Context, nodes: &[Node]) -> Option<Vec<Node>> {
     };
     let copied =
         touched.variables.iter().copied().filter(|id| is_copied(context, *id, &touched) && !is_changed(*id));
-    let team = Team {
+    let mut team = Team {
         copied: copied.collect(),
         is_ahead: context.ids.counter(),
         has_statements: has_statements(nodes),
     };
+    team.copied.sort_by_key(|id| &context.scop.region.variable(*id).name);
     let mut body = nodes.to_vec();
     team.share(&mut body);
     if team.has_statements {

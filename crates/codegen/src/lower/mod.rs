@@ -94,6 +94,9 @@ pub fn lower(checked: &Checked, tree: &Tree, ids: &Ids, tuning: Option<Tuning>) 
         let Edges { statements, sizes } = Edges::of(scop, tree)?;
         let needs = open_condition(&scop.region, &sizes, &place.context)?;
         tuning.needs.borrow_mut().extend((needs != Condition::Always(true)).then_some(needs));
+        for id in &statements {
+            place.domains.insert(*id, place.domains[id].intersect_params(&sizes)?);
+        }
         (lowering.with_edges, place.context) = (statements, place.context.intersect(&sizes)?);
     }
     let mut nodes = lowering.nodes(tree, &place)?;

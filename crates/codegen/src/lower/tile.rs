@@ -79,11 +79,7 @@ pub(super) fn enter_along(
         inside.domains.insert(id, domain);
     }
     // The loops may visit empty tiles: the code inside tests whatever `tiles` does not imply.
-    let mut hull = tiles.simple_hull()?;
-    // The tiles of an edge lie among those of the inside, unless that has a negative size.
-    if !as_dims(&hull, axes)?.is_bounded()? {
-        hull = tiles.intersect(&place.context)?.simple_hull()?;
-    }
+    let hull = tiles.simple_hull()?;
     let is_bounded = as_dims(&hull, axes)?.is_bounded()?;
     inside.context = place.context.intersect(&hull)?;
     if inside.context.is_empty()? {

@@ -65,9 +65,13 @@ fn prints_the_same(file: &Path, compiler: &str) {
 /// The outermost tile loops in `nodes`, with a `*` on those that threads share.
 fn tiles(nodes: &Value) -> Vec<String> {
     let mut found = Vec::new();
+    let mut is_team = false;
     for node in nodes.as_array().into_iter().flatten() {
         let mut inside: Vec<_> = ["body", "then", "else"].iter().flat_map(|key| tiles(&node[key])).collect();
-        inside.dedup();
+        // The block of a team has whole nests, and any other has versions of one.
+        if !std::mem::replace(&mut is_team, node["kind"] == "pragma") {
+            inside.dedup();
+        }
         let name = stem(&node["counter"]);
         let bound = node["body"]
             .as_array()
